@@ -1,0 +1,34 @@
+// What an agent does for the users of its host: it serves the API, vouches for each caller to the negotiator,
+// and writes job event logs.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/config/home.hpp"
+#include "core/transport/loop.hpp"
+#include "core/wire/messages.hpp"
+
+namespace gangway {
+
+class SubmitHost {
+ public:
+  // `send` is called only between connected() and disconnected().
+  SubmitHost(Loop& loop, const Home& home, const std::string& name,
+             std::function<void(const wire::ToNegotiator&)> send);
+  ~SubmitHost();
+
+  // After Welcome.
+  void connected();
+  void disconnected();
+
+  void receive(wire::Answer answer);
+  void receive(wire::LogEvent event);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(core_config core_model core_os PkgConfig::toml)

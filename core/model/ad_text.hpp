@@ -1,0 +1,13 @@
+// Ads to and from the form in which they cross the wire.
+#pragma once
+
+#include "core/classad/ad.hpp"
+#include "core/model/node_offer.hpp"
+
+namespace gangway {
+
+AdText toText(const classad::Ad& ad);
+// Throws Error.
+classad::Ad adFromText(const AdText& text);
+
+}  // namespace gangway

@@ -1,0 +1,49 @@
+// What one submit queues: an ad common to all its rows, plus columns of the values that differ. In the
+// vanilla universe each row is a job. In the parallel universe the rows are the parts of one gang, which is
+// job 0; a part has MaxHosts slots, and ranks are numbered through the parts in order.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+#include "core/model/ids.hpp"
+
+namespace gangway {
+
+inline constexpr std::uint32_t maxClusterRows = 1'000'000;
+inline constexpr std::uint32_t maxGangSlots = 65'536;
+
+struct Column {
+  std::string name;
+  // An expression's text for each row; empty where the row lacks the attribute.
+  std::vector<std::string> values;
+};
+
+struct Cluster {
+  ClusterId id{};
+  std::uint32_t rows = 0;
+  // Never null. The negotiator adds ClusterId, Owner, QDate and SubmitHost.
+  std::shared_ptr<const classad::Ad> common;
+  std::vector<Column> columns;
+
+  // Environments stay outside the ads, where no constraint or listing reaches them.
+  // NAME=value entries taken from the submitter by `getenv`.
+  std::vector<std::string> inherited;
+  // The `environment` command, as words in the syntax of the Arguments attribute: none, one for all rows, or
+  // one for each row.
+  std::vector<std::string> environments;
+
+  bool isGang() const;
+  std::uint32_t jobs() const { return isGang() ? 1 : rows; }
+
+  // The row's values and its ProcId, over `common`.
+  classad::Ad ad(ProcId row) const;
+  // The row's entry in `environments`, or nothing.
+  std::string environment(ProcId row) const;
+  bool varies(std::string_view attribute) const;
+};
+
+}  // namespace gangway

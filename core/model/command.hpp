@@ -1,0 +1,41 @@
+// From a job's ad to the process that one of its slots runs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+
+namespace gangway {
+
+// What $(Node) becomes in a gang's ad, as in HTCondor.
+inline constexpr std::string_view nodePlaceholder = "#pArAlLeLnOdE#";
+
+// The syntax of the Arguments attribute: spaces separate words, single quotes group them, and '' inside
+// quotes is one quote. splitWords throws Error.
+std::vector<std::string> splitWords(std::string_view text);
+std::string joinWords(const std::vector<std::string>& words);
+
+// The file that `attribute` (Cmd, In, Out, Err or UserLog) names for `rank`, made absolute against Iwd;
+// "/dev/null" if the job names none.
+std::string jobFile(const classad::Ad& job, std::string_view attribute, std::uint32_t rank);
+
+struct Command {
+  std::string executable;
+  // Without argv[0].
+  std::vector<std::string> arguments;
+  // NAME=value entries of the job's `environment` command.
+  std::vector<std::string> environment;
+  std::string directory;
+  std::string input;
+  std::string output;
+  std::string error;
+};
+
+// Fills in $(Node) and $$(attribute), and makes every path absolute. Throws Error.
+Command commandOf(const classad::Ad& job, std::string_view environment, const classad::Ad& machine,
+                  std::uint32_t rank);
+
+}  // namespace gangway

@@ -1,0 +1,104 @@
+// What one node knows of one attempt. It only ever grows, so a repeated or skipped report does no harm.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/model/ids.hpp"
+#include "core/text/quantities.hpp"
+
+namespace gangway {
+
+// How one process of a job ended.
+struct Exit {
+  enum class Kind : std::uint8_t {
+    exited,       // `code` is its status
+    signalled,    // `code` is the signal
+    aborted,      // it called MPI_Abort with `code`
+    unfinalized,  // it called MPI_Init, and exited with status 0 without MPI_Finalize
+  };
+
+  std::uint32_t rank = 0;
+  Kind kind = Kind::exited;
+  std::int32_t code = 0;
+  // On the node's clock; orders failures that nodes report at nearly the same moment.
+  std::int64_t unixMicroseconds = 0;
+
+  bool clean() const { return kind == Kind::exited && code == 0; }
+  bool operator==(const Exit&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & rank & kind & code & unixMicroseconds;
+  }
+};
+
+// Why the node could not run the job, or deliver its output. The job is held.
+struct Fault {
+  HoldCode code = HoldCode::cannotStart;
+  std::int32_t errorNumber = 0;
+  // Cause and remedy. The negotiator adds the node's name.
+  std::string reason;
+
+  bool operator==(const Fault&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & code & errorNumber & reason;
+  }
+};
+
+// Summed over the node's processes of the attempt.
+struct Usage {
+  Duration userCpu{};
+  Duration systemCpu{};
+  MiB peakMemory;
+
+  bool operator==(const Usage&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & userCpu & systemCpu & peakMemory;
+  }
+};
+
+struct Progress {
+  enum class Phase : std::uint8_t {
+    preparing,
+    prepared,  // a gang's node is ready, and waits for Go
+    running,
+    ended,  // none of its processes is left on this node
+  };
+
+  AttemptId attempt;
+  Phase phase = Phase::preparing;
+  // Whether any rank here has connected to the spawn layer.
+  bool mpi = false;
+
+  // Exits count only if they came before the node began to stop the attempt.
+  // Of a single job's process, or of a gang's rank 0.
+  std::optional<Exit> leader;
+  // The first that was not clean.
+  std::optional<Exit> firstFailure;
+  // The first of a rank that never connected to the spawn layer.
+  std::optional<Exit> firstUnconnected;
+
+  std::optional<Fault> fault;
+  // The node ended the attempt for a reason of its own: shutdown, a lease that ran out, a dead keeper. The
+  // job is requeued.
+  bool interrupted = false;
+  Usage usage;
+  // From the start of the first process here to the end of the last; set once ended.
+  Duration runTime{};
+
+  bool operator==(const Progress&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & phase & mpi & leader & firstFailure & firstUnconnected & fault & interrupted & usage &
+        runTime;
+  }
+};
+
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(core_os core_text spdlog::spdlog)

@@ -1,0 +1,84 @@
+#include "core/os/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <filesystem>
+
+#include "core/text/error.hpp"
+
+namespace gangway {
+namespace fs = std::filesystem;
+
+Descriptor openFile(const std::string& path, int flags, mode_t mode) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!file) throw systemError("cannot open " + path);
+  return file;
+}
+
+std::string readFile(const std::string& path, std::size_t limit) {
+  const Descriptor file = openFile(path, O_RDONLY);
+  std::string contents;
+  std::array<char, 65536> buffer;
+  while (true) {
+    const auto count = ::read(file.get(), buffer.data(), buffer.size());
+    if (count == 0) return contents;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw systemError("cannot read " + path);
+    contents.append(buffer.data(), static_cast<std::size_t>(count));
+    if (contents.size() > limit)
+      throw Error(fmt::format("{} is larger than the limit of {} bytes", path, limit));
+  }
+}
+
+void replaceFile(const std::string& path, std::string_view contents, mode_t mode) {
+  const std::string draft = fmt::format("{}.{}.new", path, ::getpid());
+  const Descriptor file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  if (!writeAll(file.get(), contents) || ::rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(draft.c_str());
+    errno = cause;
+    throw systemError("cannot write " + path);
+  }
+}
+
+bool writeAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto count = ::write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+void makeDirectories(const std::string& path, mode_t mode) {
+  int result = ::mkdir(path.c_str(), mode);
+  if (const auto parent = fs::path(path).parent_path(); result != 0 && errno == ENOENT && !parent.empty()) {
+    makeDirectories(parent, mode);
+    result = ::mkdir(path.c_str(), mode);
+  }
+  if (result != 0 && errno != EEXIST) throw systemError("cannot make the directory " + path);
+}
+
+void removeTree(const std::string& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) return;
+  const auto openUp = [&error](const fs::path& entry) {
+    if (fs::is_directory(fs::symlink_status(entry, error))) ::chmod(entry.c_str(), 0700);
+  };
+  openUp(path);
+  for (fs::recursive_directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+    openUp(entry->path());
+  }
+  fs::remove_all(path, error);
+  if (error) throw Error(fmt::format("cannot remove {}: {}", path, error.message()));
+}
+
+std::string siblingProgram(std::string_view name) {
+  return fs::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+}  // namespace gangway

@@ -1,0 +1,41 @@
+#include "core/os/log.hpp"
+
+#include <spdlog/async_logger.h>
+#include <spdlog/details/thread_pool.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+
+#include "core/text/error.hpp"
+
+namespace gangway {
+namespace {
+
+std::shared_ptr<spdlog::details::thread_pool> writer;
+std::shared_ptr<spdlog::async_logger> logger;
+
+}  // namespace
+
+void openLog(const std::string& path) {
+  constexpr std::size_t fileBytes = std::size_t{16} << 20;
+  constexpr std::size_t waitingLines = 2048;
+  try {
+    auto file = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, fileBytes, 2);
+    writer = std::make_shared<spdlog::details::thread_pool>(waitingLines, 1);
+    logger = std::make_shared<spdlog::async_logger>("", std::move(file), writer,
+                                                    spdlog::async_overflow_policy::overrun_oldest);
+  } catch (const spdlog::spdlog_ex& failure) {
+    throw Error(failure.what());
+  }
+  logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  logger->flush_on(spdlog::level::info);
+}
+
+void writeLog(Severity severity, std::string_view line) {
+  if (!logger) {
+    fmt::print(stderr, "{}\n", line);
+    return;
+  }
+  logger->log(severity == Severity::info ? spdlog::level::info : spdlog::level::warn,
+              spdlog::string_view_t(line.data(), line.size()));
+}
+
+}  // namespace gangway

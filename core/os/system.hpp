@@ -1,0 +1,29 @@
+// What the host knows: clocks, users, randomness.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+#include "core/text/quantities.hpp"
+
+namespace gangway {
+
+Time currentTime();
+
+// CLOCK_BOOTTIME: never jumps, and goes on while the machine is suspended. Leases are measured on it.
+Duration timeSinceBoot();
+
+// The login name, or the number where the user has none.
+std::string userName(uid_t uid);
+
+std::string hostName();
+
+// From the kernel's generator.
+std::uint64_t randomNumber();
+
+// Raises the soft limit on open descriptors to the hard one.
+void raiseDescriptorLimit();
+
+}  // namespace gangway

@@ -1,0 +1,41 @@
+// Turns a submit file into the cluster that it describes (docs/submit.md).
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/cluster.hpp"
+
+namespace gangway::submit {
+
+struct Source {
+  // What messages call it.
+  std::string name;
+  std::string text;
+};
+
+struct Options {
+  // What relative paths start from. Absolute.
+  std::string directory;
+  // The submitter's, as NAME=value, for `getenv` and $ENV().
+  std::vector<std::string> environment;
+  // `name=value` words of the command line. They hold against the file's own definitions.
+  std::vector<std::string> overrides;
+  // The value of $(Cluster).
+  ClusterId clusterId{1};
+  // Whether to check that the executable, input and directories exist.
+  bool checkFiles = true;
+};
+
+struct Expansion {
+  Cluster cluster;
+  // Each with its file and line.
+  std::vector<std::string> warnings;
+  // If set, the result holds only for Options::clusterId: reserve an id, and expand again.
+  bool usesClusterId = false;
+};
+
+// Throws Error with file, line, cause and remedy.
+Expansion expand(const Source& source, const Options& options);
+
+}  // namespace gangway::submit

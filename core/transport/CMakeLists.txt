@@ -1,0 +1,1 @@
+gangway_library(core_transport core_os Boost::headers)

@@ -1,0 +1,1 @@
+gangway_library(core_wire core_model Boost::headers)

@@ -1,0 +1,240 @@
+// What an agent and the negotiator say to each other. Orders and reports are idempotent. New alternatives go
+// at the end of a variant, and new members behind a class version, since positions are the wire format.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/model/node_offer.hpp"
+#include "core/model/progress.hpp"
+#include "core/model/slot.hpp"
+
+namespace gangway::wire {
+
+// ---- Joining and leases ----
+
+// An agent's first message on every connection.
+struct Hello {
+  std::string name;
+  // Absent on a submit host.
+  std::optional<NodeOffer> offer;
+  // Where other agents reach this one.
+  std::string address;
+  // Random, and the same for as long as the node's keeper lives. While it is, an attempt that is missing from
+  // `attempts` never arrived, and is ordered again; otherwise it is lost.
+  std::uint64_t incarnation = 0;
+  // Every attempt that the node has been given and not been told to forget.
+  std::vector<Progress> attempts;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & name & offer & address & incarnation & attempts;
+  }
+};
+
+// Grants the first lease, counted from when Hello was sent.
+struct Welcome {
+  std::uint64_t epoch = 0;
+  Duration lease{};
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & epoch & lease;
+  }
+};
+
+// Instead of Welcome.
+struct Refusal {
+  std::string reason;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & reason;
+  }
+};
+
+// A node sends it several times in each lease, and the negotiator echoes it. The lease then runs from
+// `askedAt`, which is on the node's timeSinceBoot().
+struct Renewal {
+  Duration askedAt{};
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & askedAt;
+  }
+};
+
+// The node is shutting down: it takes no more jobs, and will report those it has as interrupted.
+struct Leaving {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+// ---- Running jobs. A node answers with Progress whenever that changes. ----
+
+struct Part {
+  AdText ad;
+  // For commandOf().
+  std::string environment;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & ad & environment;
+  }
+};
+
+struct Peer {
+  std::string name;
+  std::string address;
+  std::string host;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & name & address & host;
+  }
+};
+
+struct Gang {
+  // In the order of their lowest ranks.
+  std::vector<Peer> nodes;
+  // Each rank's index into `nodes`.
+  std::vector<std::uint32_t> nodeOfRank;
+  // Random for each attempt; part of the PMIx namespace.
+  std::uint64_t nonce = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & nodes & nodeOfRank & nonce;
+  }
+};
+
+// Starts a single job. A gang is only prepared: its ranks start on Go.
+struct Start {
+  AttemptId attempt;
+  std::uint64_t epoch = 0;
+  // Indexed by Slot::part.
+  std::vector<Part> parts;
+  std::vector<std::string> inherited;
+  // On this node, in rank order.
+  std::vector<Slot> slots;
+  std::optional<Gang> gang;
+  // The node's ad as the policy sees it, for $$() and the machine ad file.
+  AdText machine;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & epoch & parts & inherited & slots & gang & machine;
+  }
+};
+
+// Every node of the gang is prepared.
+struct Go {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
+// Sends the job's KillSig to its processes, and SIGKILL to what is left after `grace`. A node that does not
+// know the attempt reports it as ended.
+struct Stop {
+  AttemptId attempt;
+  Duration grace{};
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & grace;
+  }
+};
+
+// The attempt's end is recorded.
+struct Forget {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
+// ---- Users' requests, which the agent of their host vouches for and passes on ----
+
+struct Call {
+  std::uint64_t id = 0;
+  std::string user;
+  std::string method;
+  std::string target;
+  std::string body;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & user & method & target & body;
+  }
+};
+
+// The caller hung up.
+struct Cancel {
+  std::uint64_t id = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id;
+  }
+};
+
+struct Answer {
+  std::uint64_t id = 0;
+  std::uint16_t status = 0;
+  std::string body;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & status & body;
+  }
+};
+
+// ---- Job event logs, which the submit host writes ----
+
+// One event for each job of `jobs`. Sent again on each connection until acknowledged.
+struct LogEvent {
+  // Rises with each event of a pool.
+  std::uint64_t number = 0;
+  std::string path;
+  JobRange jobs;
+  // HTCondor's event number, and the lines that follow the event's header.
+  std::uint16_t type = 0;
+  std::uint32_t node = 0;
+  Time time{};
+  std::string text;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & number & path & jobs & type & node & time & text;
+  }
+};
+
+// Every event up to `number` is written.
+struct Logged {
+  std::uint64_t number = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & number;
+  }
+};
+
+using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged>;
+using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent>;
+
+// One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
+std::string encode(const ToNegotiator& message);
+std::string encode(const ToAgent& message);
+ToNegotiator decodeToNegotiator(std::string_view payload);
+ToAgent decodeToAgent(std::string_view payload);
+
+}  // namespace gangway::wire

@@ -1,0 +1,1 @@
+gangway_library(negotiator_policy core_config core_topology)
