@@ -3,7 +3,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/model/node_offer.hpp"
 #include "core/text/quantities.hpp"
@@ -18,6 +22,53 @@ struct NodeConfig {
   AdText attributes;
 };
 
+// One [[nodes]] table. Later ones lie over earlier ones.
+struct NodeRule {
+  // Empty for every node.
+  std::set<std::string> names;
+  std::optional<bool> countThreads;
+  std::map<std::string, std::int64_t> resources;
+  AdText attributes;
+};
+
+struct SchedulingConfig {
+  // `fcfs` and `easy` are the textbook policies, for comparison.
+  enum class Kind : std::uint8_t { fairShare, easy, fcfs };
+
+  Kind policy = Kind::fairShare;
+  // Of past usage.
+  Duration halfLife = std::chrono::hours(24);
+  // A job that has waited this long goes ahead of fair share.
+  Duration overdueAfter = std::chrono::hours(24);
+  // Whether room is made by evicting instead of by draining.
+  bool evict = false;
+  bool evictGangs = false;
+  // A job is not evicted before it has run this long.
+  Duration retirement{};
+};
+
+struct UserConfig {
+  // As in HTCondor: twice the factor, half the share.
+  double factor = 1;
+  // The names that the user may give as accounting_group_user.
+  std::set<std::string> mayCharge;
+};
+
+struct GroupConfig {
+  double weight = 1;
+  // The most CPUs that the group's jobs, with its subgroups', hold at once.
+  std::optional<std::int64_t> quota;
+  // Empty admits everyone.
+  std::set<std::string> members;
+};
+
+// The network as a forest.
+struct SwitchTree {
+  // Every switch, with the one above it or "".
+  std::map<std::string, std::string> parents;
+  std::map<std::string, std::string> switchOfNode;
+};
+
 struct PoolConfig {
   // How long jobs go on running on a node that cannot reach the negotiator.
   Duration jobLease = std::chrono::minutes(5);
@@ -26,10 +77,23 @@ struct PoolConfig {
   // Whether ranks skip Open MPI's probing for PSM fabrics on nodes that have no such device.
   bool tuneMpi = true;
 
+  SchedulingConfig scheduling;
+  std::map<std::string, UserConfig> users;
+  // Groups and concurrency limits go by their names in lower case.
+  std::map<std::string, GroupConfig> groups;
+  std::map<std::string, std::int64_t> concurrencyLimits;
+  SwitchTree switches;
+  std::vector<NodeRule> nodeRules;
+
   NodeConfig node(const std::string& name) const;
 };
 
 // Throws Error with file, line, cause and remedy. An absent file gives the defaults.
 PoolConfig loadPoolConfig(const std::string& path);
+// `path` is only for messages.
+PoolConfig parsePoolConfig(std::string_view text, const std::string& path);
+
+// "default", "easy" or "fcfs". Throws Error.
+SchedulingConfig::Kind parsePolicyKind(std::string_view name);
 
 }  // namespace gangway

@@ -1,0 +1,138 @@
+#include "core/text/node_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+constexpr std::size_t maxDigits = 9;
+constexpr std::size_t maxNameLength = 255;
+
+[[noreturn]] void refuse(std::string_view list, std::string_view cause) {
+  throw Error(
+      fmt::format("\"{:.80}\" is not a node list: {}; write one such as node[01-08,12],login", list, cause));
+}
+
+void checkCount(std::size_t count, std::string_view list) {
+  if (count > maxNodeListNames) refuse(list, fmt::format("it has more than {} names", maxNodeListNames));
+}
+
+// "01-03,7" gives 01, 02, 03 and 7.
+std::vector<std::string> expandNumbers(std::string_view ranges, std::string_view list) {
+  const auto value = [list](std::string_view text) {
+    if (text.empty() || text.size() > maxDigits || text.find_first_not_of(digits) != std::string_view::npos) {
+      refuse(list, fmt::format("\"{:.20}\" is not a number of up to {} digits", text, maxDigits));
+    }
+    return static_cast<std::size_t>(*parseInteger(text));
+  };
+  std::vector<std::string> numbers;
+  for (const std::string_view range : split(ranges, ",")) {
+    const auto dash = range.find('-');
+    const auto low = trim(range.substr(0, dash));
+    const auto first = value(low);
+    const auto last = dash == std::string_view::npos ? first : value(trim(range.substr(dash + 1)));
+    if (last < first) refuse(list, fmt::format("{} counts down", trim(range)));
+    checkCount(numbers.size() + last - first + 1, list);
+    for (auto number = first; number <= last; ++number) {
+      numbers.push_back(fmt::format("{:0{}}", number, low.size()));
+    }
+  }
+  if (numbers.empty()) refuse(list, "its brackets are empty");
+  return numbers;
+}
+
+// A name cut around its last number.
+struct Numbered {
+  std::string_view prefix;
+  std::string_view number;
+  std::string_view suffix;
+  std::int64_t value = -1;
+
+  explicit Numbered(std::string_view name) : prefix(name) {
+    const auto last = name.find_last_of(digits);
+    if (last == std::string_view::npos) return;
+    const auto first = name.find_last_not_of(digits, last) + 1;
+    if (last + 1 - first > maxDigits) return;
+    prefix = name.substr(0, first);
+    number = name.substr(first, last + 1 - first);
+    suffix = name.substr(last + 1);
+    value = *parseInteger(number);
+  }
+
+  bool isLike(const Numbered& other) const {
+    return value >= 0 && other.value >= 0 && prefix == other.prefix && suffix == other.suffix;
+  }
+  auto order() const { return std::tuple(prefix, suffix, number.size(), value); }
+};
+
+std::string foldNumbers(const std::vector<Numbered>& alike) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < alike.size(); first = ++last) {
+    while (last + 1 < alike.size() && alike[last + 1].number == fmt::format("{:0{}}", alike[last].value + 1,
+                                                                            alike[first].number.size())) {
+      ++last;
+    }
+    ranges.push_back(first == last ? std::string(alike[first].number)
+                                   : fmt::format("{}-{}", alike[first].number, alike[last].number));
+  }
+  return join(ranges, ",");
+}
+
+}  // namespace
+
+std::vector<std::string> expandNodeList(std::string_view list) {
+  constexpr std::string_view separators = ", \t\r\n";
+  std::vector<std::string> names;
+  for (auto at = list.find_first_not_of(separators); at < list.size();
+       at = list.find_first_not_of(separators, at)) {
+    std::vector<std::string> stems{""};
+    while (at < list.size() && separators.find(list[at]) == std::string_view::npos) {
+      if (list[at] == ']') refuse(list, "a ] has no [");
+      const bool bracket = list[at] == '[';
+      const auto end = bracket ? list.find(']', at) : list.find_first_of("[], \t\r\n", at);
+      if (bracket && end == std::string_view::npos) refuse(list, "a [ has no ]");
+      const auto endings = bracket ? expandNumbers(list.substr(at + 1, end - at - 1), list)
+                                   : std::vector{std::string(list.substr(at, end - at))};
+      checkCount(names.size() + stems.size() * endings.size(), list);
+      if (stems.back().size() + endings.back().size() > maxNameLength) {
+        refuse(list, fmt::format("a name is longer than {} characters", maxNameLength));
+      }
+      std::vector<std::string> longer;
+      longer.reserve(stems.size() * endings.size());
+      for (const auto& stem : stems) {
+        for (const auto& ending : endings) longer.push_back(stem + ending);
+      }
+      stems = std::move(longer);
+      at = bracket ? end + 1 : end;
+    }
+    names.insert(names.end(), stems.begin(), stems.end());
+  }
+  return names;
+}
+
+bool nodeNameLess(std::string_view a, std::string_view b) {
+  return Numbered(a).order() < Numbered(b).order();
+}
+
+std::string foldNodeList(std::vector<std::string> names) {
+  std::ranges::sort(names, nodeNameLess);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::vector<std::string> pieces;
+  for (std::size_t at = 0; at < names.size();) {
+    std::vector<Numbered> alike{Numbered(names[at++])};
+    while (at < names.size() && alike.front().isLike(Numbered(names[at]))) alike.emplace_back(names[at++]);
+    pieces.push_back(alike.size() == 1 ? names[at - 1]
+                                       : fmt::format("{}[{}]{}", alike.front().prefix, foldNumbers(alike),
+                                                     alike.front().suffix));
+  }
+  return join(pieces, ",");
+}
+
+}  // namespace gangway
