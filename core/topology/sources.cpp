@@ -1,0 +1,80 @@
+// Where a node's topology comes from: the machine itself, a file, or a description.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/os/files.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "core/topology/devices.hpp"
+#include "core/topology/hwloc_tree.hpp"
+#include "core/topology/topology.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr std::size_t maxFileBytes = std::size_t{32} << 20;
+constexpr std::int64_t maxDescribedThreads = 8192;
+
+// The product of a description's arities, capped just above the limit. hwloc would build them all first.
+std::int64_t describedThreads(const std::string& description) {
+  std::string levels;
+  int depth = 0;
+  for (const char c : description) {
+    if (c == '(' || c == '[') ++depth;
+    levels += depth == 0 ? c : ' ';
+    if (c == ')' || c == ']') --depth;
+  }
+  std::int64_t threads = 1;
+  for (const auto& word : split(levels, " :")) {
+    if (word[0] < '0' || word[0] > '9') continue;
+    const auto arity =
+        std::min(parseInteger(word).value_or(maxDescribedThreads + 1), maxDescribedThreads + 1);
+    threads = std::min(threads * arity, maxDescribedThreads + 1);
+  }
+  return threads;
+}
+
+std::string describedXml(const std::string& text) {
+  const auto description = join(split(text, " \t\r\n"), " ");
+  if (describedThreads(description) > maxDescribedThreads) {
+    throw Error(fmt::format("a description may have at most {} hardware threads", maxDescribedThreads));
+  }
+  const auto tree = HwlocTree::fromDescription(description);
+  if (description.find("memory=") == std::string::npos) {
+    // hwloc makes up 1 GiB for each NUMA node.
+    for (hwloc_obj_t numa : tree.objects(HWLOC_OBJ_NUMANODE)) {
+      auto& stated = numa->attr->numanode;
+      stated.local_memory = 0;
+      for (unsigned type = 0; type < stated.page_types_len; ++type) stated.page_types[type].count = 0;
+    }
+  }
+  return tree.xml();
+}
+
+std::string fileXml(const std::string& path) {
+  // hwloc's own XML parser knows neither a byte order mark nor CRLF.
+  auto xml = replaceAll(readFile(path, maxFileBytes), "\r\n", "\n");
+  if (xml.starts_with("\xEF\xBB\xBF")) xml.erase(0, 3);
+  return HwlocTree::fromXml(std::string(trim(xml)) + "\n").xml();
+}
+
+}  // namespace
+
+std::string discoverTopology() {
+  const auto tree = HwlocTree::ofThisProcess();
+  annotateNvidiaDevices(tree);
+  return tree.xml();
+}
+
+std::string pretendTopology(const std::string& fileOrDescription) {
+  const bool isFile = ::access(fileOrDescription.c_str(), F_OK) == 0;
+  try {
+    return isFile ? fileXml(fileOrDescription) : describedXml(fileOrDescription);
+  } catch (const Error& error) {
+    throw Error(fmt::format("topology \"{}\": {}", fileOrDescription, error.what()));
+  }
+}
+
+}  // namespace gangway

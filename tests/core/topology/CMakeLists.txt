@@ -1,0 +1,1 @@
+gangway_unit_tests(core_topology_tests core_topology)
