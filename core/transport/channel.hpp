@@ -43,6 +43,10 @@ class Channel {
   std::size_t unsent() const;
   void whenSent(std::function<void()> task);
 
+  // While paused, no frame is read, so a slow consumer slows its peer.
+  void pause();
+  void resume();
+
  private:
   std::unique_ptr<Stream> stream_;
 };

@@ -13,16 +13,24 @@ namespace gangway {
 inline constexpr std::size_t maxRequestBodyBytes = std::size_t{120} << 20;
 inline constexpr std::size_t maxRequestHeaderBytes = std::size_t{256} << 10;
 
+// By name in lower case.
+using HttpHeaders = std::map<std::string, std::string>;
+
 struct HttpRequest {
   std::string method;
   std::string target;
   std::string body;
+  HttpHeaders headers;
 };
 
-// The body is JSON.
+// The body is JSON, unless a content-type header says otherwise.
 struct HttpResponse {
   int status = 200;
   std::string body;
+  HttpHeaders headers;
+
+  // {"error": message}
+  static HttpResponse error(int status, const std::string& message);
 };
 
 // A path and its query.

@@ -1,6 +1,6 @@
 // A daemon's event loop, and what can wait on it. Everything here belongs to the loop's thread, but for
 // Loop::post(). Destroying an object cancels its callbacks, also from inside one of them. An exception that
-// leaves a callback is logged, and the loop goes on.
+// leaves a callback is logged, and the loop goes on. A process with a Loop ignores SIGPIPE.
 #pragma once
 
 #include <functional>
@@ -43,7 +43,8 @@ class Timer {
   std::shared_ptr<State> state_;
 };
 
-// One-shot waits on a descriptor, which the caller keeps open for as long as this lives.
+// One-shot waits on a descriptor, which the caller keeps open for as long as this lives. Waiting makes it
+// non-blocking. A descriptor has at most one Watch.
 class Watch {
  public:
   Watch(Loop& loop, int fd);

@@ -25,6 +25,7 @@ uid_t peerUser(int socket);
 class Listener {
  public:
   Listener(Loop& loop, const std::string& path, std::function<void(Descriptor)> onConnection);
+  Listener(Loop& loop, Descriptor listening, std::function<void(Descriptor)> onConnection);
 
  private:
   void accept();
