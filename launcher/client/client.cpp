@@ -1,0 +1,89 @@
+#include "launcher/client/client.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "core/os/pid_lock.hpp"
+#include "core/os/system.hpp"
+#include "core/transport/http.hpp"
+#include "launcher/display/terminal.hpp"
+
+namespace gangway {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int serviceUnavailable = 503;
+constexpr Duration briefPatience = 15s;
+// Both daemons that a request needs may be gone for a moment while a pool restarts.
+constexpr Duration restartAllowance = 10s;
+
+nlohmann::json bodyOf(const HttpResponse& response) {
+  nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);
+  if (response.status < 300 && !body.is_discarded()) return body;
+  const bool explained = body.is_object() && body.contains("error") && body["error"].is_string();
+  throw ApiError(explained
+                     ? body["error"].get<std::string>()
+                     : fmt::format("the pool gave an unreadable answer with status {}", response.status),
+                 response.status);
+}
+
+}  // namespace
+
+nlohmann::json Client::get(const std::string& path, const std::map<std::string, std::string>& query,
+                           Patience patience) const {
+  return call("GET", Target{path, query}.text(), {}, patience);
+}
+
+nlohmann::json Client::post(const std::string& path, const nlohmann::json& body, Patience patience) const {
+  return call("POST", path, body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), patience);
+}
+
+bool Client::anyDaemonRuns() const {
+  return pidLockHolder(home_.negotiatorLock()) || pidLockHolder(home_.agentLock(submitAgentName));
+}
+
+nlohmann::json Client::call(const char* method, const std::string& target, std::string body,
+                            Patience patience) const {
+  if (body.size() > maxRequestBodyBytes) {
+    throw Error(fmt::format("the request is {} MiB, and the limit is {} MiB; split it into several",
+                            (body.size() >> 20) + 1, maxRequestBodyBytes >> 20));
+  }
+  const HttpRequest request{method, target, std::move(body)};
+  std::optional<Duration> awaySince;
+  std::optional<Duration> lastSeen;
+  for (Duration pause = 10ms;; pause = std::min<Duration>(pause * 2, 500ms)) {
+    std::string problem;
+    bool reached = true;
+    try {
+      const HttpResponse response = httpCall(home_.apiSocket(), request);
+      if (response.status != serviceUnavailable) return bodyOf(response);
+      problem = "the negotiator is not answering";
+    } catch (const ConnectionError& error) {
+      reached = error.sent;
+      problem =
+          reached ? "this host's agent went away before it answered" : "this host's agent is not running";
+    }
+    const Duration now = timeSinceBoot();
+    if (reached || anyDaemonRuns()) lastSeen = now;
+    if (!lastSeen || now - *lastSeen > restartAllowance) {
+      throw Error(
+          fmt::format("no pool is running in {}; start one with \"gangway pool start\", or set "
+                      "GANGWAY_HOME to the home of another",
+                      home_.root));
+    }
+    if (patience == Patience::once ||
+        (patience == Patience::brief && now - awaySince.value_or(now) > briefPatience)) {
+      const bool inDoubt = request.method == "POST" && (reached || awaySince);
+      throw Error(fmt::format("{}{}; \"gangway pool start\" starts the daemons that are missing", problem,
+                              inDoubt ? ", and the request may or may not have taken effect" : ""));
+    }
+    if (!awaySince) printNote(problem + "; waiting for it to return");
+    awaySince = awaySince.value_or(now);
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,110 @@
+#include "launcher/client/jobs.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/classad/json.hpp"
+#include "core/text/strings.hpp"
+#include "launcher/display/json_output.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+using Query = std::map<std::string, std::string>;
+
+constexpr std::int64_t pageJobs = 1000;
+
+Query queryOf(const Selection& selection) {
+  Query query;
+  if (!selection.ids.empty()) query["ids"] = join(selection.ids, ",");
+  if (selection.owner) query["owner"] = *selection.owner;
+  if (selection.constraint) query["constraint"] = *selection.constraint;
+  return query;
+}
+
+void forEachJobAsJson(const Client& client, const JobQuery& wanted,
+                      const std::function<void(const json&)>& visit) {
+  Query query = queryOf(wanted.selection);
+  if (!wanted.attributes.empty()) query["attributes"] = join(wanted.attributes, ",");
+  for (std::int64_t left = wanted.limit.value_or(INT64_MAX); left > 0;) {
+    query["limit"] = std::to_string(std::min(left, pageJobs));
+    const json page = client.get(wanted.history ? "/v1/history" : "/v1/jobs", query);
+    for (const json& job : page.at("jobs")) visit(job);
+    left -= std::ssize(page.at("jobs"));
+    const json& next = page.at("next");
+    if (next.is_null()) break;
+    query["after"] = next.is_string() ? next.get<std::string>() : next.dump();
+  }
+}
+
+std::vector<classad::Ad> adsOf(const json& list) {
+  std::vector<classad::Ad> ads;
+  for (const json& ad : list) ads.push_back(classad::adFromJson(ad));
+  return ads;
+}
+
+}  // namespace
+
+void forEachJob(const Client& client, const JobQuery& query,
+                const std::function<void(const classad::Ad&)>& visit) {
+  forEachJobAsJson(client, query, [&](const json& job) { visit(classad::adFromJson(job)); });
+}
+
+void printJobsAsJson(const Client& client, const JobQuery& query) {
+  JsonArrayPrinter printer;
+  forEachJobAsJson(client, query, [&](const json& job) { printer.add(job); });
+  printer.close();
+}
+
+std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection) {
+  const json answer = client.get("/v1/summary", queryOf(selection));
+  std::vector<ClusterSummary> clusters;
+  for (const json& each : answer.at("clusters")) {
+    clusters.push_back({.cluster = ClusterId{each.at("cluster").get<std::uint32_t>()},
+                        .jobs = each.at("jobs"),
+                        .idle = each.at("idle"),
+                        .running = each.at("running"),
+                        .held = each.at("held"),
+                        .removing = each.at("removing"),
+                        .done = each.at("done"),
+                        .ad = classad::adFromJson(each.at("ad"))});
+  }
+  return clusters;
+}
+
+JobDetail describeJob(const Client& client, JobId job, Patience patience) {
+  const json answer = client.get("/v1/jobs/" + job.text(), {}, patience);
+  JobDetail detail{classad::adFromJson(answer.at("job")), adsOf(answer.value("parts", json::array()))};
+  for (const json& slot : answer.value("slots", json::array())) detail.nodes.push_back(slot.at("node"));
+  return detail;
+}
+
+Changed changeJobs(const Client& client, const Change& change) {
+  json body = json::object();
+  if (!change.selection.ids.empty()) body["ids"] = change.selection.ids;
+  if (change.selection.owner) body["owner"] = *change.selection.owner;
+  if (change.selection.constraint) body["constraint"] = *change.selection.constraint;
+  if (change.selection.all) body["all"] = true;
+  if (change.reason) body["reason"] = *change.reason;
+  if (!change.set.empty()) body["set"] = change.set;
+  const json answer = client.post("/v1/jobs/" + change.action, body);
+  return {answer.at("changed"), answer.at("problems")};
+}
+
+Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
+  const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Patience::endless);
+  return {answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
+          adsOf(answer.at("jobs"))};
+}
+
+std::vector<classad::Ad> listNodes(const Client& client, const std::optional<std::string>& constraint) {
+  return adsOf(client.get("/v1/nodes", queryOf({.constraint = constraint})).at("nodes"));
+}
+
+void printAdsAsJson(const std::vector<classad::Ad>& ads) {
+  JsonArrayPrinter printer;
+  for (const classad::Ad& ad : ads) printer.add(classad::toJson(ad));
+  printer.close();
+}
+
+}  // namespace gangway

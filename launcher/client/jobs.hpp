@@ -1,0 +1,102 @@
+// Reading, changing and awaiting jobs, and listing nodes, as ads and plain values.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+#include "core/model/ids.hpp"
+#include "launcher/client/client.hpp"
+
+namespace gangway {
+
+// Jobs that meet every condition given.
+struct Selection {
+  // Clusters and jobs, such as "12" and "13.1".
+  std::vector<std::string> ids;
+  std::optional<std::string> owner;
+  std::optional<std::string> constraint;
+  // For changes only: all of the caller's jobs.
+  bool all = false;
+};
+
+struct JobQuery {
+  Selection selection;
+  // Ended jobs, the latest first, instead of the queue.
+  bool history = false;
+  // All if empty.
+  std::vector<std::string> attributes;
+  std::optional<std::int64_t> limit;
+};
+
+// Holds one page in memory at a time.
+void forEachJob(const Client& client, const JobQuery& query,
+                const std::function<void(const classad::Ad&)>& visit);
+void printJobsAsJson(const Client& client, const JobQuery& query);
+
+struct ClusterSummary {
+  ClusterId cluster{};
+  std::int64_t jobs = 0;
+  std::int64_t idle = 0;
+  std::int64_t running = 0;
+  std::int64_t held = 0;
+  std::int64_t removing = 0;
+  std::int64_t done = 0;
+  // Of its first job in the queue.
+  classad::Ad ad;
+};
+
+// Clusters with jobs in the queue. Takes no constraint.
+std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection);
+
+struct JobDetail {
+  classad::Ad ad;
+  // A gang's rows.
+  std::vector<classad::Ad> parts;
+  // Each rank's node in the last attempt.
+  std::vector<std::string> nodes;
+};
+
+// In the queue or ended.
+JobDetail describeJob(const Client& client, JobId job, Patience patience = Patience::once);
+
+struct Change {
+  // "remove", "hold", "release" or "edit".
+  std::string action;
+  Selection selection;
+  std::optional<std::string> reason;
+  // For "edit": each attribute's new expression.
+  std::map<std::string, std::string> set;
+};
+
+struct Changed {
+  std::int64_t count = 0;
+  std::vector<std::string> problems;
+};
+
+Changed changeJobs(const Client& client, const Change& change);
+
+struct Outcome {
+  std::int64_t succeeded = 0;
+  std::int64_t failed = 0;
+  std::int64_t removed = 0;
+  std::int64_t held = 0;
+  // The first few of those that did not succeed.
+  std::vector<classad::Ad> unsuccessful;
+
+  bool allSucceeded() const { return failed + removed + held == 0; }
+};
+
+// Until each has ended, or is held after a failure. Outlasts restarts of the daemons.
+Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids);
+
+// By name.
+std::vector<classad::Ad> listNodes(const Client& client, const std::optional<std::string>& constraint = {});
+
+void printAdsAsJson(const std::vector<classad::Ad>& ads);
+
+}  // namespace gangway

@@ -1,0 +1,69 @@
+#include "launcher/client/submission.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <nlohmann/json.hpp>
+
+#include "core/model/cluster_json.hpp"
+#include "core/os/files.hpp"
+#include "core/os/system.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr int reservationLost = 409;
+constexpr int mostReservations = 3;
+
+}  // namespace
+
+submit::Source readSubmitFile(const std::string& path) {
+  if (path == "-") return {"<stdin>", readFile("/dev/stdin")};
+  return {path, readFile(path)};
+}
+
+submit::Options callerOptions(std::vector<std::string> overrides) {
+  std::array<char, PATH_MAX> directory{};
+  if (::getcwd(directory.data(), directory.size()) == nullptr)
+    throw systemError("cannot find the current directory");
+  submit::Options options{.directory = directory.data(), .overrides = std::move(overrides)};
+  for (char** entry = environ; *entry != nullptr; ++entry) options.environment.emplace_back(*entry);
+  return options;
+}
+
+Submitted submitCluster(const Client& client, const Cluster& cluster) {
+  nlohmann::json body{{"token", fmt::format("{:016x}{:016x}", randomNumber(), randomNumber())}};
+  body["cluster"] = toJson(cluster);
+  const nlohmann::json answer = client.post("/v1/clusters", body, Patience::brief);
+  return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
+}
+
+Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
+                     const std::function<void(Cluster&)>& adjust) {
+  // Expanding comes first, so that a wrong file uses up no id and is reported even with no pool.
+  submit::Expansion expansion = submit::expand(source, options);
+  expansion.cluster.id = {};
+  for (int reservations = 1;; ++reservations) {
+    if (expansion.usesClusterId) {
+      const nlohmann::json reserved =
+          client.post("/v1/cluster-ids", nlohmann::json::object(), Patience::brief);
+      options.clusterId = ClusterId{reserved.at("cluster").get<std::uint32_t>()};
+      expansion = submit::expand(source, options);
+      expansion.cluster.id = options.clusterId;
+    }
+    if (adjust) adjust(expansion.cluster);
+    try {
+      Submitted submitted = submitCluster(client, expansion.cluster);
+      submitted.warnings.insert(submitted.warnings.begin(), expansion.warnings.begin(),
+                                expansion.warnings.end());
+      return submitted;
+    } catch (const ApiError& error) {
+      if (error.status != reservationLost || !expansion.usesClusterId || reservations == mostReservations)
+        throw;
+    }
+  }
+}
+
+}  // namespace gangway

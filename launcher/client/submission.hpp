@@ -1,0 +1,33 @@
+// Queuing a submit file. A submit is repeated across a restart of the daemons, and still queues only once.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/submit/expand.hpp"
+#include "launcher/client/client.hpp"
+
+namespace gangway {
+
+// The file at `path`, or standard input for "-".
+submit::Source readSubmitFile(const std::string& path);
+
+// With this process's directory and environment.
+submit::Options callerOptions(std::vector<std::string> overrides = {});
+
+struct Submitted {
+  ClusterId cluster{};
+  std::int64_t jobs = 0;
+  // The file's and the pool's.
+  std::vector<std::string> warnings;
+};
+
+Submitted submitCluster(const Client& client, const Cluster& cluster);
+
+// Reserves an id first if the file needs to know it. `adjust` may change the cluster before it is sent.
+Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
+                     const std::function<void(Cluster&)>& adjust = {});
+
+}  // namespace gangway

@@ -1,0 +1,5 @@
+gangway_library(launcher_commands
+  launcher_frame
+)
+gangway_program(gangway launcher_commands)
+target_compile_definitions(gangway PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,34 @@
+// The verbs of `gangway`, each in the file of its name. Each declares its options, parses, acts, and returns
+// the exit status. main.cpp lists them.
+#pragma once
+
+#include "launcher/frame/command_line.hpp"
+
+namespace gangway::verbs {
+
+int submit(CommandLine& line);
+int run(CommandLine& line);
+int wait(CommandLine& line);
+int logs(CommandLine& line);
+int rm(CommandLine& line);
+int hold(CommandLine& line);
+int release(CommandLine& line);
+int edit(CommandLine& line);
+
+int q(CommandLine& line);
+int history(CommandLine& line);
+int why(CommandLine& line);
+int status(CommandLine& line);
+int userprio(CommandLine& line);
+int topology(CommandLine& line);
+int portal(CommandLine& line);
+
+int pool(CommandLine& line);
+int drain(CommandLine& line);
+int resume(CommandLine& line);
+
+int scale(CommandLine& line);
+int simulate(CommandLine& line);
+int eval(CommandLine& line);
+
+}  // namespace gangway::verbs

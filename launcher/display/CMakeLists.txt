@@ -1,0 +1,1 @@
+gangway_library(launcher_display core_os nlohmann_json::nlohmann_json)
