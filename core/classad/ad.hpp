@@ -13,6 +13,12 @@
 
 namespace gangway::classad {
 
+// The most attributes that an ad read from text or JSON may have.
+inline constexpr std::size_t maxAttributes = 4096;
+
+// The same for every letter case of a name.
+std::uint32_t nameHash(std::string_view name);
+
 struct Attribute {
   std::string name;
   Expr expr;
@@ -37,18 +43,29 @@ class Ad {
   // Leaves the parent as it is.
   void erase(std::string_view name);
 
-  const Expr* find(std::string_view name) const;
+  const Expr* find(std::string_view name) const { return find(name, nameHash(name)); }
+  const Expr* find(std::string_view name, std::uint32_t hash) const;
   // The parent's too, sorted by name.
   std::vector<Attribute> attributes() const;
 
-  // Undefined if absent. Never throws: a circular or too deep evaluation is `error` or `undefined`.
+  // Undefined if absent. Never throws: an evaluation that is circular, or passes the limits of evaluator.hpp,
+  // is `error` or `undefined`.
   Value get(std::string_view name, const Context& context = {}) const;
   // With this ad as MY.
   Value evaluate(const Expr& expr, const Context& context = {}) const;
 
  private:
+  struct Entry {
+    std::uint32_t hash;
+    Attribute attribute;
+  };
+
+  // Where `name` is in own_, or own_.size().
+  std::size_t position(std::string_view name, std::uint32_t hash) const;
+
   std::shared_ptr<const Ad> parent_;
-  std::vector<Attribute> own_;
+  // Sorted by hash.
+  std::vector<Entry> own_;
 };
 
 // Whether `name` can be an attribute's name without quoting.

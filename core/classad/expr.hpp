@@ -13,6 +13,16 @@ namespace gangway::classad {
 
 struct Node;
 
+// What the parser refuses: longer text, more terms, deeper brackets and operators. A chain of `&&` or `||` is
+// one level, however long.
+inline constexpr std::size_t maxExpressionBytes = std::size_t{4} << 20;
+inline constexpr std::size_t maxExpressionTerms = 100'000;
+inline constexpr std::size_t maxExpressionDepth = 256;
+
+// The two differ only inside strings. In the old syntax, which submit files and HTCondor's tools use, a
+// backslash escapes nothing but a double quote.
+enum class Syntax { current, old };
+
 // what() is the cause alone; the caller knows the place.
 class SyntaxError : public Error {
  public:
@@ -33,15 +43,17 @@ class Expr {
   explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
 
   // Throws SyntaxError.
-  static Expr parse(std::string_view text);
+  static Expr parse(std::string_view text, Syntax syntax = Syntax::current);
 
   // Parses back to the same expression. One line of valid UTF-8.
   std::string text() const;
+  // As HTCondor's tools print it.
+  std::string oldText() const;
 
   // The value, if this is a literal (negative numbers included).
   const Value* literal() const;
 
-  // Every attribute that the expression names.
+  // Every attribute that the expression names, once each.
   std::vector<Reference> references() const;
 
   // Whether the value can change while no attribute does: time(), random(), CurrentTime, eval().

@@ -16,12 +16,21 @@ class Value;
 
 struct Undefined {};
 struct ErrorValue {};
+// A moment, and the offset east of UTC at which it is shown; both in seconds.
+struct AbsoluteTime {
+  std::int64_t seconds = 0;
+  std::int64_t offset = 0;
+};
+struct RelativeTime {
+  double seconds = 0;
+};
 using List = std::shared_ptr<const std::vector<Value>>;
 using NestedAd = std::shared_ptr<const Ad>;
 
 class Value {
  public:
-  using Data = std::variant<Undefined, ErrorValue, bool, std::int64_t, double, std::string, List, NestedAd>;
+  using Data = std::variant<Undefined, ErrorValue, bool, std::int64_t, double, std::string, List, NestedAd,
+                            AbsoluteTime, RelativeTime>;
 
   Value() = default;
   Value(ErrorValue error) : data_(error) {}
@@ -33,8 +42,17 @@ class Value {
   Value(const char* string) : data_(std::string(string)) {}
   Value(List list) : data_(std::move(list)) {}
   Value(NestedAd ad) : data_(std::move(ad)) {}
+  Value(AbsoluteTime time) : data_(time) {}
+  Value(RelativeTime time) : data_(time) {}
+
+  static Value list(std::vector<Value> items);
 
   const Data& data() const { return data_; }
+  // Null unless the value has exactly this type.
+  template <class Type>
+  const Type* as() const {
+    return std::get_if<Type>(&data_);
+  }
   bool isUndefined() const { return std::holds_alternative<Undefined>(data_); }
   bool isError() const { return std::holds_alternative<ErrorValue>(data_); }
 

@@ -18,6 +18,10 @@ inline constexpr std::string_view nodePlaceholder = "#pArAlLeLnOdE#";
 std::vector<std::string> splitWords(std::string_view text);
 std::string joinWords(const std::vector<std::string>& words);
 
+// `text` with its $(Node) and $$(attribute) filled in. Throws Error.
+std::string fillIn(std::string_view text, const classad::Ad& job, const classad::Ad& machine,
+                   std::uint32_t rank);
+
 // The file that `attribute` (Cmd, In, Out, Err or UserLog) names for `rank`, made absolute against Iwd;
 // "/dev/null" if the job names none.
 std::string jobFile(const classad::Ad& job, std::string_view attribute, std::uint32_t rank);

@@ -1,0 +1,169 @@
+#include "core/classad/expr.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <set>
+
+#include "core/classad/ad.hpp"
+#include "core/classad/functions.hpp"
+#include "core/classad/node.hpp"
+#include "core/classad/unparse.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::classad {
+namespace {
+
+struct Measure {
+  std::size_t weight = 1;
+  std::uint32_t depth = 1;
+
+  void addText(const std::string& text) { weight += text.size() / bytesPerStep; }
+  void addChild(std::size_t childWeight, std::uint32_t childDepth) {
+    weight += childWeight;
+    depth = std::max(depth, childDepth + 1);
+  }
+  void addChild(const Expr& child) { addChild(child.node().weight, child.node().depth); }
+};
+
+Measure measure(const Value& value) {
+  Measure result;
+  if (const auto* text = value.as<std::string>()) {
+    result.addText(*text);
+  } else if (const auto* list = value.as<List>()) {
+    for (const Value& item : **list) {
+      const Measure inner = measure(item);
+      result.addChild(inner.weight, inner.depth);
+    }
+  } else if (const auto* ad = value.as<NestedAd>()) {
+    for (const Attribute& attribute : (*ad)->attributes()) {
+      result.addText(attribute.name);
+      result.addChild(attribute.expr);
+    }
+  }
+  return result;
+}
+
+Measure measure(const Node::Data& data) {
+  if (const auto* value = std::get_if<Value>(&data)) return measure(*value);
+  Measure result;
+  if (const auto* name = std::get_if<Name>(&data)) {
+    result.addText(name->text);
+  } else if (const auto* selection = std::get_if<Selection>(&data)) {
+    result.addText(selection->name);
+    result.addChild(selection->base);
+  } else if (const auto* operation = std::get_if<Operation>(&data)) {
+    for (const Expr& operand : operation->operands) result.addChild(operand);
+  } else {
+    const auto& call = std::get<Call>(data);
+    result.addText(call.name);
+    for (const Expr& argument : call.arguments) result.addChild(argument);
+  }
+  return result;
+}
+
+using Visitor = std::function<void(const Node&)>;
+
+void walk(const Expr& expr, const Visitor& visit) {
+  const Node& node = expr.node();
+  visit(node);
+  if (const auto* value = std::get_if<Value>(&node.data)) {
+    if (const auto* ad = value->as<NestedAd>()) {
+      for (const Attribute& attribute : (*ad)->attributes()) walk(attribute.expr, visit);
+    }
+  } else if (const auto* selection = std::get_if<Selection>(&node.data)) {
+    walk(selection->base, visit);
+  } else if (const auto* operation = std::get_if<Operation>(&node.data)) {
+    for (const Expr& operand : operation->operands) walk(operand, visit);
+  } else if (const auto* call = std::get_if<Call>(&node.data)) {
+    for (const Expr& argument : call->arguments) walk(argument, visit);
+  }
+}
+
+void collectClauses(const Expr& expr, std::vector<Expr>& clauses) {
+  const auto* operation = std::get_if<Operation>(&expr.node().data);
+  if (operation != nullptr && (operation->op == Op::logicalAnd || operation->op == Op::parentheses)) {
+    for (const Expr& operand : operation->operands) collectClauses(operand, clauses);
+  } else {
+    clauses.push_back(expr);
+  }
+}
+
+}  // namespace
+
+Node::Node(Data content) : data(std::move(content)) {
+  const Measure size = measure(data);
+  weight = static_cast<std::uint32_t>(
+      std::min<std::size_t>(size.weight, std::numeric_limits<std::uint32_t>::max()));
+  depth = size.depth;
+}
+
+Expr makeExpr(Node::Data data) {
+  return Expr(std::make_shared<const Node>(std::move(data)));
+}
+
+Node::Data listOf(std::vector<Expr> items) {
+  std::vector<Value> values;
+  for (const Expr& item : items) {
+    const Value* value = item.literal();
+    // A nested ad must be evaluated, to learn the scope that it lies in.
+    if (value == nullptr || value->as<NestedAd>() != nullptr) return Operation{Op::list, std::move(items)};
+    values.push_back(*value);
+  }
+  return Value::list(std::move(values));
+}
+
+Expr::Expr(Value literal) : node_(std::make_shared<const Node>(std::move(literal))) {}
+
+std::string Expr::text() const {
+  return unparse(*this, Style::exact);
+}
+
+std::string Expr::oldText() const {
+  return unparse(*this, Style::old);
+}
+
+const Value* Expr::literal() const {
+  return std::get_if<Value>(&node_->data);
+}
+
+std::vector<Reference> Expr::references() const {
+  std::vector<Reference> found;
+  std::set<std::pair<Scope, std::string>> seen;
+  walk(*this, [&](const Node& node) {
+    const auto* name = std::get_if<Name>(&node.data);
+    if (name != nullptr && seen.emplace(name->scope, lowerCase(name->text)).second) {
+      found.push_back({name->scope, name->text});
+    }
+  });
+  return found;
+}
+
+bool Expr::isVolatile() const {
+  bool found = false;
+  walk(*this, [&](const Node& node) {
+    if (const auto* name = std::get_if<Name>(&node.data)) {
+      // A whole ad, as in TARGET[name], reads attributes that references() cannot list.
+      found = found || equalIgnoringCase(name->text, "CurrentTime") || namesAnAd(*name);
+    } else if (const auto* call = std::get_if<Call>(&node.data)) {
+      found = found || (call->function != nullptr && call->function->isVolatile);
+    }
+  });
+  return found;
+}
+
+std::vector<Expr> Expr::clauses() const {
+  std::vector<Expr> result;
+  collectClauses(*this, result);
+  return result;
+}
+
+bool namesAnAd(const Name& name) {
+  if (name.scope != Scope::either) return false;
+  for (const std::string_view word : {"my", "target", "self", "parent", "root", "toplevel"}) {
+    if (equalIgnoringCase(name.text, word)) return true;
+  }
+  return false;
+}
+
+}  // namespace gangway::classad

@@ -1,0 +1,137 @@
+#include "core/model/command.hpp"
+
+#include <algorithm>
+
+#include "core/classad/characters.hpp"
+#include "core/classad/unparse.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+using classad::Ad;
+using classad::isSpace;
+using classad::Value;
+
+// What $$() may make of one string: a bound on the memory that a job's ad can claim on its node.
+constexpr std::size_t maxFilledBytes = std::size_t{8} << 20;
+
+std::string withRank(std::string text, std::uint32_t rank) {
+  if (text.find(nodePlaceholder) == std::string::npos) return text;
+  return replaceAll(std::move(text), nodePlaceholder, std::to_string(rank));
+}
+
+std::string absolute(const std::string& directory, const std::string& path) {
+  if (path.empty()) return "/dev/null";
+  if (path.starts_with('/')) return path;
+  return directory + (directory.ends_with('/') ? "" : "/") + path;
+}
+
+// `body` is "Name", "Name:default" or "[expression]".
+std::string machineValue(std::string_view body, const Ad& job, const Ad& machine) {
+  if (equalIgnoringCase(body, "DOLLARDOLLAR")) return "$$";
+  Value value;
+  if (body.starts_with('[')) {
+    try {
+      value = job.evaluate(classad::Expr::parse(body.substr(1, body.size() - 2), classad::Syntax::old),
+                           {.target = &machine});
+    } catch (const classad::SyntaxError& error) {
+      throw Error("$$(" + std::string(body) + "): " + error.what());
+    }
+  } else {
+    const std::size_t colon = body.find(':');
+    const std::string_view name = trim(body.substr(0, colon));
+    value = machine.get(name, {.target = &job});
+    if (value.isUndefined() && colon != std::string_view::npos) return std::string(body.substr(colon + 1));
+    if (value.isUndefined()) value = job.get(name, {.target = &machine});
+  }
+  if (value.isUndefined() || value.isError()) {
+    throw Error("$$(" + std::string(body) + ") is " + value.text() +
+                " on this node; give it a default, as in $$(Name:default), or require the attribute");
+  }
+  const auto* text = value.as<std::string>();
+  return text != nullptr ? *text : classad::unparse(value, classad::Style::old);
+}
+
+}  // namespace
+
+std::vector<std::string> splitWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool inWord = false;
+  bool inQuotes = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (!inQuotes && isSpace(c)) {
+      inWord = false;
+      continue;
+    }
+    if (!inWord) words.emplace_back();
+    inWord = true;
+    if (c != '\'') {
+      words.back() += c;
+    } else if (inQuotes && text.substr(at).starts_with("''")) {
+      words.back() += text[at++];
+    } else {
+      inQuotes = !inQuotes;
+    }
+  }
+  if (inQuotes)
+    throw Error("a single quote is not closed; close it, or write '' inside quotes for the character itself");
+  return words;
+}
+
+std::string joinWords(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    if (!text.empty()) text += ' ';
+    if (!word.empty() &&
+        std::none_of(word.begin(), word.end(), [](char c) { return c == '\'' || isSpace(c); })) {
+      text += word;
+    } else {
+      text.append("'").append(replaceAll(word, "'", "''")).append("'");
+    }
+  }
+  return text;
+}
+
+std::string fillIn(std::string_view text, const Ad& job, const Ad& machine, std::uint32_t rank) {
+  std::string result;
+  for (std::size_t start = text.find("$$("); start != std::string_view::npos; start = text.find("$$(")) {
+    const bool expression = text.substr(start + 3).starts_with('[');
+    std::size_t end = text.find(expression ? "])" : ")", start);
+    if (end == std::string_view::npos) break;
+    if (expression) ++end;
+    result += text.substr(0, start);
+    result +=
+        machineValue(withRank(std::string(text.substr(start + 3, end - start - 3)), rank), job, machine);
+    if (result.size() > maxFilledBytes)
+      throw Error("$$() makes a value longer than 8 MiB; use shorter attributes");
+    text.remove_prefix(end + 1);
+  }
+  return withRank(std::move(result += text), rank);
+}
+
+std::string jobFile(const Ad& job, std::string_view attribute, std::uint32_t rank) {
+  return withRank(absolute(job.get("Iwd").string().value_or("/"), job.get(attribute).string().value_or("")),
+                  rank);
+}
+
+Command commandOf(const Ad& job, std::string_view environment, const Ad& machine, std::uint32_t rank) {
+  const auto filled = [&](std::string_view attribute) {
+    return fillIn(job.get(attribute, {.target = &machine}).string().value_or(""), job, machine, rank);
+  };
+  const std::string executable = filled("Cmd");
+  if (executable.empty()) throw Error("the job has no Cmd; name an executable");
+  const std::string iwd = filled("Iwd");
+  Command command{.directory = iwd.empty() ? "/" : iwd};
+  command.executable = absolute(command.directory, executable);
+  command.arguments = splitWords(filled("Arguments"));
+  command.environment = splitWords(fillIn(environment, job, machine, rank));
+  command.input = absolute(command.directory, filled("In"));
+  command.output = absolute(command.directory, filled("Out"));
+  command.error = absolute(command.directory, filled("Err"));
+  return command;
+}
+
+}  // namespace gangway
