@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <span>
 
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
@@ -60,11 +62,36 @@ std::string fileXml(const std::string& path) {
   return HwlocTree::fromXml(std::string(trim(xml)) + "\n").xml();
 }
 
+// Drops host names, addresses and serial numbers, so that like machines send the same text and the pool keeps
+// it once.
+void forgetIdentity(const HwlocTree& tree) {
+  auto objects = tree.objects(HWLOC_OBJ_OS_DEVICE);
+  std::erase_if(objects, [](const hwloc_obj* device) {
+    const auto type = device->attr->osdev.type;
+    return type == HWLOC_OBJ_OSDEV_GPU || type == HWLOC_OBJ_OSDEV_COPROC;
+  });
+  objects.push_back(hwloc_get_root_obj(tree.get()));
+  for (hwloc_obj_t object : objects) {
+    unsigned kept = 0;
+    for (const hwloc_info_s& info : std::span(object->infos, object->infos_count)) {
+      const std::string_view name = info.name;
+      if (name.starts_with("CPU") || name == "Architecture" || name == "Backend") {
+        object->infos[kept++] = info;
+      } else {
+        std::free(info.name);
+        std::free(info.value);
+      }
+    }
+    object->infos_count = kept;
+  }
+}
+
 }  // namespace
 
 std::string discoverTopology() {
   const auto tree = HwlocTree::ofThisProcess();
   annotateNvidiaDevices(tree);
+  forgetIdentity(tree);
   return tree.xml();
 }
 

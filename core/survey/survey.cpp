@@ -1,0 +1,45 @@
+#include "core/survey/survey.hpp"
+
+#include <algorithm>
+
+namespace gangway {
+namespace {
+
+std::vector<const HeldSlot*> holders(const std::vector<HeldSlot>& slots,
+                                     std::vector<std::uint32_t> HeldSlot::* held, std::size_t count) {
+  std::vector<const HeldSlot*> found(count);
+  for (const auto& slot : slots) {
+    for (const auto index : slot.*held) {
+      if (index < count) found[index] = &slot;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<const HeldSlot*> SurveyedNode::cpuHolders() const {
+  return holders(slots, &HeldSlot::cpus, topology().cpus.size());
+}
+
+std::vector<const HeldSlot*> SurveyedNode::gpuHolders() const {
+  return holders(slots, &HeldSlot::gpus, topology().gpus.size());
+}
+
+const SurveyedNode* Survey::find(const std::string& name) const {
+  const auto found = std::ranges::find(nodes, name, &SurveyedNode::name);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+void Capacity::add(const SurveyedNode& node) {
+  ++nodes;
+  idleNodes += node.idle() ? 1 : 0;
+  cpus += node.cpus();
+  freeCpus += node.freeCpus;
+  gpus += static_cast<std::int64_t>(node.topology().gpus.size());
+  freeGpus += node.freeGpus;
+  memory += node.hardware.memory;
+  freeMemory += node.freeMemory;
+}
+
+}  // namespace gangway

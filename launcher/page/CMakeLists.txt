@@ -1,0 +1,1 @@
+gangway_library(launcher_page core_os core_text launcher_display)

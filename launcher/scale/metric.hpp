@@ -1,0 +1,25 @@
+// Finds a study's figure in a program's output.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gangway::scale {
+
+class Metric {
+ public:
+  // A PCRE2 pattern. Throws Error.
+  explicit Metric(const std::string& pattern);
+
+  // The number in the last line that matches: that of the pattern's first group, or else the match's last.
+  // Throws Error if it could be read in two ways.
+  std::optional<double> lastIn(std::string_view output) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<Compiled> compiled_;
+};
+
+}  // namespace gangway::scale

@@ -1,0 +1,1 @@
+gangway_library(launcher_topology core_survey launcher_display launcher_page)

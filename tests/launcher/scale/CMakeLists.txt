@@ -1,0 +1,1 @@
+gangway_unit_tests(launcher_scale_tests launcher_scale)
