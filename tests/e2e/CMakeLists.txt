@@ -1,0 +1,10 @@
+# Debian's own interpreter comes first, since it is the one that has Debian's mpi4py.
+find_program(GANGWAY_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file ${files})
+  cmake_path(GET file STEM name)
+  string(REPLACE "test_" "e2e." name ${name})
+  add_test(NAME ${name} COMMAND ${GANGWAY_PYTHON} -B ${file} -v WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT GANGWAY_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
