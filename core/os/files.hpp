@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/os/descriptor.hpp"
 
@@ -20,6 +21,9 @@ void replaceFile(const std::string& path, std::string_view contents, mode_t mode
 
 // False, with errno set, if not every byte could be written.
 [[nodiscard]] bool writeAll(int fd, std::string_view bytes);
+
+// Without "." and "..", in no order. None if the directory cannot be read.
+std::vector<std::string> namesIn(const std::string& directory);
 
 // Also makes missing parents.
 void makeDirectories(const std::string& path, mode_t mode = 0700);

@@ -51,6 +51,13 @@ Descriptor listenAt(const std::string& path) {
   return socket;
 }
 
+std::pair<Descriptor, Descriptor> socketPair() {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    throw systemError("cannot make a socket pair");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 uid_t peerUser(int socket) {
   ucred credentials{};
   socklen_t size = sizeof credentials;

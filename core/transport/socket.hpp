@@ -18,6 +18,9 @@ Descriptor connectTo(const std::string& path);
 // Replaces a socket left at `path`, so hold the daemon's lock first. Non-blocking. Throws Error.
 Descriptor listenAt(const std::string& path);
 
+// Two connected, blocking sockets. Throws Error.
+std::pair<Descriptor, Descriptor> socketPair();
+
 // The user at the other end, as the kernel knows it. Throws Error.
 uid_t peerUser(int socket);
 

@@ -1,0 +1,203 @@
+#include "agents/daemon/node.hpp"
+
+#include <algorithm>
+
+#include "core/os/log.hpp"
+#include "core/text/error.hpp"
+#include "core/text/overloaded.hpp"
+#include "mpi/link/reports.hpp"
+
+namespace gangway::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long a node that shuts down waits for the negotiator to record its jobs' ends.
+constexpr Duration reportPatience = 2s;
+// And, beyond the grace, for their output and for processes that will not die.
+constexpr Duration endPatience = 10s;
+
+}  // namespace
+
+Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readiness& readiness)
+    : loop_(loop),
+      readiness_(readiness),
+      offer_(std::move(survey.offer)),
+      site_(std::move(survey.site)),
+      sandboxes_(loop, site_, std::move(staging)),
+      keeper_(loop, home, site_.node,
+              {[this](keeper::Report report) { fromKeeper(std::move(report)); },
+               [this](bool heard) { keeperLost(heard); }}),
+      negotiator_(loop, home.negotiatorSocket(), negotiatorHandlers()),
+      keeperRetry_(loop),
+      patience_(loop) {
+  keeper_.open();
+}
+
+NegotiatorLink::Handlers Node::negotiatorHandlers() {
+  return {
+      .hello = [this] { return wire::Hello{site_.node, offer_, address(), incarnation_, attempts_.all()}; },
+      .onLease = [this](Duration until) { keeper_.send(keeper::Lease{until}); },
+      .onWelcome =
+          [this] {
+            readiness_.ready();
+            if (shutdown_ != Shutdown::no) negotiator_.send(wire::Leaving{});
+          },
+      .onRefusal =
+          [this](const std::string& reason) { giveUp("the negotiator refused the node: " + reason); },
+      .onMessage = [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },
+      .onLoss = [this] { continueShutdown(); }};
+}
+
+void Node::giveUp(const std::string& reason) {
+  logWarning("{}", reason);
+  // A node that has once joined has jobs to answer for, and keeps trying.
+  if (!readiness_.pending()) return;
+  readiness_.fail(reason);
+  loop_.stop();
+}
+
+void Node::fromNegotiator(wire::ToAgent message) {
+  std::visit(Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
+                        [this](wire::Go& go) { attempts_.go(go.attempt); },
+                        [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
+                        [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
+                        [](auto& /*forSubmitHosts*/) {}},
+             message);
+  act();
+}
+
+void Node::fromKeeper(keeper::Report report) {
+  std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
+                        [this](const keeper::Record& record) { attempts_.update(record); },
+                        [this](const keeper::Relay& relay) { post(relay); }},
+             report);
+  act();
+}
+
+void Node::adopt(const keeper::Inventory& inventory) {
+  logInfo("the keeper holds {} attempts", inventory.records.size());
+  incarnation_ = inventory.incarnation;
+  attempts_.adopt(inventory);
+  std::vector<AttemptId> kept;
+  for (const Progress& progress : attempts_.all()) {
+    if (progress.phase != Progress::Phase::ended) kept.push_back(progress.attempt);
+  }
+  sandboxes_.removeAllBut(std::move(kept));
+  // Not before now, or a letter for a gang that runs would be sent back.
+  if (!courier_) {
+    courier_.emplace(loop_, address(), [this](AttemptId attempt, const mpi::Order& order) {
+      if (attempts_.running(attempt) == nullptr) return false;
+      keeper_.send(keeper::Relay{attempt, mpi::encodeOrder(order)});
+      return true;
+    });
+  }
+  negotiator_.open();
+}
+
+void Node::keeperLost(bool heard) {
+  if (shutdown_ != Shutdown::no) return loop_.stop();
+  attempts_.keeperAway();
+  // The next Hello will name the next keeper's incarnation.
+  negotiator_.close();
+  if (heard) {
+    logWarning("the keeper has gone; its jobs are ended, and a new one is started");
+    return reopenKeeper();
+  }
+  if (++keeperFailures_ >= 5) giveUp("the keeper does not start; see " + site_.directory + "/keeper.log");
+  keeperRetry_.after(std::min(keeperFailures_, 100) * 20ms, [this] { reopenKeeper(); });
+}
+
+void Node::reopenKeeper() {
+  try {
+    keeper_.open();
+  } catch (const Error& failure) {
+    logWarning("{}", failure.what());
+    keeperLost(false);
+  }
+}
+
+void Node::post(const keeper::Relay& relay) {
+  const wire::Start* order = attempts_.running(relay.attempt);
+  if (order == nullptr || !order->gang) return;
+  try {
+    mpi::Letter letter = mpi::decodeLetter(relay.frame);
+    const wire::Gang& gang = *order->gang;
+    const std::string& address = gang.nodes.at(letter.peer).address;
+    courier_->send(address, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank), std::move(letter));
+  } catch (const std::exception& failure) {
+    logWarning("dropped a letter of {}: {}", relay.attempt.text(), failure.what());
+  }
+}
+
+void Node::act() {
+  // An effect may finish at once and come back here; its own effects wait their turn.
+  if (std::exchange(acting_, true)) return;
+  for (auto effects = attempts_.takeEffects(); !effects.empty(); effects = attempts_.takeEffects()) {
+    for (Effect& effect : effects) {
+      try {
+        carryOut(std::move(effect));
+      } catch (const std::exception& failure) {
+        logWarning("{}", failure.what());
+      }
+    }
+  }
+  acting_ = false;
+  continueShutdown();
+}
+
+void Node::carryOut(Effect effect) {
+  std::visit(Overloaded{[this](Progress& progress) { negotiator_.send(std::move(progress)); },
+                        [this](keeper::Order& order) { keeper_.send(order); },
+                        [this](Prepare& prepare) {
+                          sandboxes_.prepare(prepare.order,
+                                             [this, id = prepare.order->attempt](std::optional<Fault> fault) {
+                                               attempts_.prepared(id, std::move(fault));
+                                               act();
+                                             });
+                        },
+                        [this](Abandon& abandon) { sandboxes_.abandon(abandon.attempt); },
+                        [this](Launch& launch) { keeper_.send(sandboxes_.takeLaunch(launch.attempt)); },
+                        [this](Finish& ending) { finish(std::move(ending)); }},
+             effect);
+}
+
+void Node::finish(Finish effect) {
+  auto delivered = [this, progress = effect.progress](std::optional<Fault> fault) mutable {
+    if (!progress.fault) progress.fault = std::move(fault);
+    keeper_.send(keeper::Settle{progress});
+  };
+  auto done = [this, id = effect.progress.attempt](std::optional<Fault> fault) {
+    attempts_.finished(id, std::move(fault));
+    act();
+  };
+  sandboxes_.finish({std::move(effect.order), std::move(effect.progress), effect.launched, effect.stopped},
+                    std::move(delivered), done);
+}
+
+void Node::shutDown(Duration grace) {
+  if (shutdown_ != Shutdown::no) return;
+  logInfo("shutting down");
+  shutdown_ = Shutdown::stoppingJobs;
+  negotiator_.send(wire::Leaving{});
+  attempts_.leave(grace);
+  patience_.after(grace + endPatience, [this] { endKeeper(); });
+  act();
+}
+
+void Node::continueShutdown() {
+  if (shutdown_ == Shutdown::stoppingJobs && attempts_.allEnded()) {
+    shutdown_ = Shutdown::reporting;
+    patience_.after(reportPatience, [this] { endKeeper(); });
+  }
+  if (shutdown_ == Shutdown::reporting && (attempts_.empty() || !negotiator_.welcomed())) endKeeper();
+}
+
+void Node::endKeeper() {
+  shutdown_ = Shutdown::endingKeeper;
+  if (!keeper_.isOpen()) return loop_.stop();
+  keeper_.send(keeper::Quit{});
+  patience_.after(reportPatience, [this] { loop_.stop(); });
+}
+
+}  // namespace gangway::agent

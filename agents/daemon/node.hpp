@@ -1,0 +1,63 @@
+// The agent of a node with slots. It joins the protocol (agents/protocol) to the world: the negotiator, the
+// keeper, the sandboxes and other agents. It keeps nothing that matters, so it may be killed at any moment.
+#pragma once
+
+#include <optional>
+
+#include "agents/daemon/courier.hpp"
+#include "agents/daemon/keeper_link.hpp"
+#include "agents/daemon/negotiator_link.hpp"
+#include "agents/daemon/readiness.hpp"
+#include "agents/daemon/survey.hpp"
+#include "agents/protocol/attempts.hpp"
+#include "agents/sandbox/sandboxes.hpp"
+
+namespace gangway::agent {
+
+class Node {
+ public:
+  // Stops `loop` if the node cannot join, or has shut down. Throws Error.
+  Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readiness& readiness);
+
+  // Interrupts the jobs, reports them, and ends the keeper.
+  void shutDown(Duration grace);
+
+ private:
+  NegotiatorLink::Handlers negotiatorHandlers();
+  void fromNegotiator(wire::ToAgent message);
+  void fromKeeper(keeper::Report report);
+  void adopt(const keeper::Inventory& inventory);
+  void keeperLost(bool heard);
+  void reopenKeeper();
+  void post(const keeper::Relay& relay);
+  void giveUp(const std::string& reason);
+
+  // Carries out what the protocol has decided.
+  void act();
+  void carryOut(Effect effect);
+  void finish(Finish effect);
+  void continueShutdown();
+  void endKeeper();
+
+  std::string address() const { return site_.directory + "/peers.sock"; }
+
+  Loop& loop_;
+  Readiness& readiness_;
+  NodeOffer offer_;
+  Site site_;
+  Attempts attempts_;
+  Sandboxes sandboxes_;
+  KeeperLink keeper_;
+  NegotiatorLink negotiator_;
+  std::optional<Courier> courier_;
+  std::uint64_t incarnation_ = 0;
+  Timer keeperRetry_;
+  int keeperFailures_ = 0;
+  bool acting_ = false;
+
+  enum class Shutdown : std::uint8_t { no, stoppingJobs, reporting, endingKeeper };
+  Shutdown shutdown_ = Shutdown::no;
+  Timer patience_;
+};
+
+}  // namespace gangway::agent

@@ -1,0 +1,37 @@
+// Tells whoever started the agent how that went, once.
+#pragma once
+
+#include <string_view>
+
+#include "core/os/descriptor.hpp"
+#include "core/os/files.hpp"
+
+namespace gangway::agent {
+
+class Readiness {
+ public:
+  void useDescriptor(int fd) { fd_ = Descriptor(fd); }
+  // Whether the agent has yet to join its pool for the first time.
+  bool pending() const { return pending_; }
+
+  void ready() { tell("ready\n"); }
+  // The agent is to end, with a status that says so.
+  void fail(std::string_view message) {
+    failure_ = message;
+    tell(failure_ + "\n");
+  }
+  const std::string& failure() const { return failure_; }
+
+ private:
+  void tell(std::string_view text) {
+    if (fd_) std::ignore = writeAll(fd_.get(), text);
+    fd_.close();
+    pending_ = false;
+  }
+
+  Descriptor fd_;
+  bool pending_ = true;
+  std::string failure_;
+};
+
+}  // namespace gangway::agent

@@ -1,0 +1,173 @@
+#include "agents/daemon/survey.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sched.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agents/keeper/messages.hpp"
+#include "core/classad/value.hpp"
+#include "core/os/files.hpp"
+#include "core/os/system.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::agent {
+namespace {
+
+constexpr MiB pretendMemoryPerCore{2048};
+
+std::string literal(const std::string& text) {
+  return classad::Value(text).text();
+}
+
+std::string readIfThere(const std::string& path) {
+  return ::access(path.c_str(), R_OK) == 0 ? readFile(path) : "";
+}
+
+// The value of the first "NAME=value" or "NAME : value" line.
+std::string valueIn(std::string_view text, std::string_view name, char separator) {
+  for (const std::string& line : split(text, "\n")) {
+    const auto at = line.find(separator);
+    if (at == std::string::npos || trim(std::string_view(line).substr(0, at)) != name) continue;
+    return replaceAll(std::string(trim(std::string_view(line).substr(at + 1))), "\"", "");
+  }
+  return "";
+}
+
+void describeDistribution(AdText& ad, std::string_view osRelease) {
+  static const std::map<std::string, std::string> names = {
+      {"almalinux", "AlmaLinux"}, {"centos", "CentOS"}, {"rhel", "RedHat"}, {"opensuse-leap", "openSUSE"}};
+  const std::string id = valueIn(osRelease, "ID", '=');
+  if (id.empty()) return;
+  const std::string name = names.contains(id) ? names.at(id) : upperCase(id.substr(0, 1)) + id.substr(1);
+  std::vector<std::string> version = split(valueIn(osRelease, "VERSION_ID", '='), ".");
+  version.resize(2);
+  const std::int64_t major = parseInteger(version[0]).value_or(0);
+  ad["OpSysName"] = ad["OpSysShortName"] = literal(name);
+  ad["OpSysLongName"] = literal(valueIn(osRelease, "PRETTY_NAME", '='));
+  ad["OpSysMajorVer"] = std::to_string(major);
+  ad["OpSysVer"] = std::to_string(major * 100 + parseInteger(version[1]).value_or(0));
+  ad["OpSysAndVer"] = literal(name + std::to_string(major));
+}
+
+void describeProcessor(AdText& ad, std::string_view cpuInfo) {
+  const std::vector<std::string> listed = split(valueIn(cpuInfo, "flags", ':'), " ");
+  const std::set<std::string> flags(listed.begin(), listed.end());
+  for (const char* flag :
+       {"ssse3", "sse4_1", "sse4_2", "avx", "avx2", "avx512f", "avx512dq", "avx512_vnni"}) {
+    if (flags.contains(flag)) ad[std::string("has_") + flag] = "true";
+  }
+  if (!flags.contains("lm")) return;
+  int level = 1;
+  for (const char* needed : {"cx16 popcnt sse4_1 sse4_2 ssse3", "avx avx2 bmi1 bmi2 f16c fma movbe",
+                             "avx512f avx512bw avx512cd avx512dq avx512vl"}) {
+    if (!std::ranges::all_of(split(needed, " "), [&](const auto& flag) { return flags.contains(flag); }))
+      break;
+    ++level;
+  }
+  ad["Microarch"] = literal(fmt::format("x86_64-v{}", level));
+}
+
+MiB freeDisk(const std::string& directory) {
+  struct statvfs disk{};
+  if (::statvfs(directory.c_str(), &disk) != 0) throw systemError("cannot measure the disk of " + directory);
+  return {static_cast<std::int64_t>((disk.f_bavail * disk.f_frsize) >> 20)};
+}
+
+// Discovery sees only the threads that this process may use.
+std::string discoverWithin(const std::vector<std::uint32_t>& threads) {
+  if (threads.empty()) return discoverTopology();
+  std::vector<cpu_set_t> set(std::ranges::max(threads) / CPU_SETSIZE + 1);
+  const std::size_t bytes = set.size() * sizeof(cpu_set_t);
+  for (const std::uint32_t thread : threads) CPU_SET_S(thread, bytes, set.data());
+  if (::sched_setaffinity(0, bytes, set.data()) != 0)
+    throw systemError("--bind-cpus: cannot use these threads");
+  return discoverTopology();
+}
+
+std::string sessionPrefix(const std::string& directory) {
+  if (::access("/dev/shm", W_OK) != 0) return directory + "/session-";
+  return fmt::format("/dev/shm/gangway-{:x}-", std::hash<std::string>()(directory));
+}
+
+}  // namespace
+
+std::vector<std::vector<std::uint32_t>> bindingsOf(const Topology& topology,
+                                                   const std::vector<std::uint32_t>& own) {
+  const std::set<std::uint32_t> owned(own.begin(), own.end());
+  const bool real = std::ranges::all_of(topology.cpus, [&](const Cpu& cpu) {
+    return std::ranges::all_of(cpu.threads, [&](std::uint32_t thread) { return owned.contains(thread); });
+  });
+  const std::size_t share = own.size() / topology.cpus.size();
+  std::vector<std::vector<std::uint32_t>> bindings;
+  if (share == 0) return bindings;
+  for (auto next = own.begin(); const Cpu& cpu : topology.cpus) {
+    const auto first = std::exchange(next, next + static_cast<std::ptrdiff_t>(share));
+    bindings.push_back(real ? cpu.threads : std::vector(first, next));
+  }
+  return bindings;
+}
+
+AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo) {
+  utsname system{};
+  ::uname(&system);
+  const std::string machine = system.machine;
+  AdText ad = {{"Arch", literal(machine == "x86_64" ? "X86_64" : machine)},
+               {"OpSys", literal("LINUX")},
+               {"OpSysLegacy", literal("LINUX")},
+               {"KernelVersion", literal(system.release)},
+               {"FileSystemDomain", literal(system.nodename)},
+               {"UidDomain", literal(system.nodename)},
+               {"HasFileTransfer", "true"},
+               {"HasMPI", "true"}};
+  describeDistribution(ad, osRelease);
+  describeProcessor(ad, cpuInfo);
+  return ad;
+}
+
+Survey surveyNode(const Options& options, const PoolConfig& config) {
+  const NodeConfig node = config.node(options.name);
+  const std::string directory = options.home.agentDirectory(options.name);
+  makeDirectories(keeper::scratchRoot(directory));
+
+  const bool discovers = options.topology.empty();
+  const std::string host = discovers ? discoverWithin(options.bindCpus) : discoverTopology();
+  NodeOffer offer{.name = options.name,
+                  .host = hostName(),
+                  .pretend = !discovers || options.bindCpus.empty(),
+                  .topology = discovers ? host : pretendTopology(options.topology),
+                  .countThreads = node.countThreads,
+                  .disk = freeDisk(directory),
+                  .resources = node.resources,
+                  .attributes = describeSystem(readIfThere("/etc/os-release"), readIfThere("/proc/cpuinfo"))};
+  const Topology topology = readTopology(offer.topology, node.countThreads);
+  offer.memory = options.memory.value_or(
+      topology.memory.count > 0 ? topology.memory : MiB{pretendMemoryPerCore.count * topology.cores});
+  for (const auto& attribute : node.attributes) {
+    std::erase_if(offer.attributes,
+                  [&](const auto& own) { return equalIgnoringCase(own.first, attribute.first); });
+    offer.attributes.insert(attribute);
+  }
+
+  const std::string programs = siblingProgram("");
+  const passwd* user = ::getpwuid(::getuid());
+  Site site{.node = options.name,
+            .directory = directory,
+            .programs = programs.substr(0, programs.size() - 1),
+            .sessionPrefix = sessionPrefix(directory),
+            .userHome = user != nullptr ? user->pw_dir : "",
+            .threadsOfCpu = bindingsOf(topology, options.bindCpus),
+            .pretend = offer.pretend,
+            .tuneMpi = config.tuneMpi};
+  site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
+  for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
+  replaceFile(site.topologyFile(), host, 0644);
+  return {std::move(offer), std::move(site)};
+}
+
+}  // namespace gangway::agent

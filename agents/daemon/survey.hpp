@@ -1,0 +1,31 @@
+// What an agent finds out about its node as it starts. Blocks.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "agents/daemon/options.hpp"
+#include "agents/sandbox/site.hpp"
+#include "core/config/pool_config.hpp"
+#include "core/topology/topology.hpp"
+
+namespace gangway::agent {
+
+struct Survey {
+  NodeOffer offer;
+  Site site;
+};
+
+// Throws Error.
+Survey surveyNode(const Options& options, const PoolConfig& config);
+
+// The real threads of each CPU, or nothing if there are too few for each CPU to have its own. Pretend CPUs
+// get equal shares of `own`.
+std::vector<std::vector<std::uint32_t>> bindingsOf(const Topology& topology,
+                                                   const std::vector<std::uint32_t>& own);
+
+// HTCondor's machine attributes, from the text of /etc/os-release and /proc/cpuinfo.
+AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo);
+
+}  // namespace gangway::agent

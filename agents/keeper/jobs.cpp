@@ -1,0 +1,219 @@
+#include "agents/keeper/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "core/os/system.hpp"
+#include "core/text/error.hpp"
+#include "core/transport/socket.hpp"
+#include "mpi/link/reports.hpp"
+
+namespace gangway::keeper {
+namespace {
+
+using Phase = Progress::Phase;
+
+// A spawn layer kills its own ranks when the grace runs out, and then has this long to write their last
+// output.
+constexpr Duration spawnMargin = std::chrono::seconds(3);
+
+}  // namespace
+
+void Jobs::launch(Launch order) {
+  const auto [entry, isNew] = jobs_.try_emplace(order.attempt);
+  if (!isNew) return;
+  Job& job = entry->second;
+  job.gang = order.spawnPlan.has_value();
+  job.record.progress = {.attempt = order.attempt, .phase = job.gang ? Phase::preparing : Phase::running};
+  job.record.note = std::move(order.note);
+  job.killSignal = order.killSignal;
+  job.started = timeSinceBoot();
+  try {
+    Descriptor theirs;
+    if (job.gang) {
+      auto ends = socketPair();
+      job.spawn = Link(std::move(ends.first), mpi::maxReportBytes);
+      job.spawn.send(*order.spawnPlan);
+      theirs = std::move(ends.second);
+    }
+    job.pid = starter_.start(
+        order.process,
+        {.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true});
+    leaders_[job.pid] = &job;
+  } catch (const Error& failure) {
+    job.record.progress.fault = {HoldCode::cannotStart, errno,
+                                 fmt::format("{}; the node is short of memory or processes", failure.what())};
+    job.record.progress.phase = Phase::ended;
+    job.spawn = Link();
+    report(job);
+  }
+}
+
+void Jobs::relay(const Relay& order) {
+  const auto found = jobs_.find(order.attempt);
+  if (found != jobs_.end() && !found->second.spawn.congested()) found->second.spawn.send(order.frame);
+}
+
+void Jobs::stop(const Stop& order) {
+  const auto found = jobs_.find(order.attempt);
+  if (found == jobs_.end()) return;
+  Job& job = found->second;
+  const auto leader = leaders_.find(job.pid);
+  if (leader == leaders_.end() || leader->second != &job) return;
+
+  const Duration deadline = timeSinceBoot() + order.grace + (job.gang ? spawnMargin : Duration{});
+  job.deadline = std::min(deadline, job.deadline.value_or(deadline));
+  if (job.gang) job.spawn.send(mpi::encodeOrder(mpi::Stop{order.grace}));
+  if (std::exchange(job.record.stopped, true)) return;
+  job.record.progress.interrupted = order.interrupted;
+  if (!job.gang) signalTree(job.pid, job.killSignal);
+}
+
+void Jobs::settle(const Settle& order) {
+  Job& job = jobs_[order.progress.attempt];
+  job.record = {.progress = order.progress, .stopped = job.record.stopped, .settled = true};
+}
+
+void Jobs::forget(AttemptId attempt) {
+  const auto found = jobs_.find(attempt);
+  if (found == jobs_.end()) return;
+  const auto isThis = [&](const auto& entry) { return entry.second == &found->second; };
+  if (std::ranges::none_of(leaders_, isThis) && std::ranges::none_of(ending_, isThis)) jobs_.erase(found);
+}
+
+void Jobs::interruptAll() {
+  for (const auto& [pid, job] : leaders_) {
+    if (!std::exchange(job->record.stopped, true)) job->record.progress.interrupted = true;
+    job->deadline.reset();
+    signalTree(pid, SIGKILL);
+  }
+  for (const auto& [pid, job] : ending_) job->deadline.reset();
+  sweep();
+}
+
+void Jobs::reap() {
+  while (const auto reaped = reapChild()) {
+    auto leader = leaders_.extract(reaped->pid);
+    if (leader.empty()) continue;
+    leaderEnded(*leader.mapped(), *reaped);
+    ending_.insert(std::move(leader));
+  }
+  sweep();
+}
+
+void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
+  while (receive(job)) continue;
+  job.spawn = Link();
+  Progress& progress = job.record.progress;
+  if (job.spawnFinished) return;
+  progress.usage = reaped.usage;
+  progress.runTime = timeSinceBoot() - job.started;
+  if (auto fault = starter_.faultOf(reaped.pid)) progress.fault = std::move(fault);
+  if (job.gang) job.deadline.reset();
+  if (progress.fault || job.record.stopped) return;
+
+  const bool signalled = reaped.exit.kind == Exit::Kind::signalled;
+  if (!job.gang) {
+    progress.leader = progress.firstUnconnected = reaped.exit;
+    if (!reaped.exit.clean()) progress.firstFailure = reaped.exit;
+  } else if (signalled && reaped.exit.code == SIGKILL) {
+    // Done to it from outside, like the loss of the keeper: no fault of the job's.
+    progress.interrupted = true;
+  } else {
+    progress.fault = {HoldCode::cannotStart, 0,
+                      fmt::format("the spawn layer ended with {} {}; see the node's keeper.log",
+                                  signalled ? "signal" : "status", reaped.exit.code)};
+  }
+}
+
+void Jobs::sweep() {
+  if (ending_.empty()) return;
+  // A stray that is still in the session of a job being stopped has the rest of that job's grace.
+  std::set<pid_t> waiting;
+  bool unknownStrays = false;
+  for (const pid_t child : childrenOf(::getpid())) {
+    if (leaders_.contains(child)) continue;
+    const auto owner = ending_.find(::getsid(child));
+    if (owner != ending_.end()) waiting.insert(owner->first);
+    if (owner == ending_.end()) unknownStrays = true;
+    if (owner == ending_.end() || !owner->second->deadline) signalTree(child, SIGKILL);
+  }
+  if (unknownStrays) return;
+  std::erase_if(ending_, [&](const auto& entry) {
+    if (waiting.contains(entry.first)) return false;
+    entry.second->deadline.reset();
+    entry.second->record.progress.phase = Phase::ended;
+    report(*entry.second);
+    return true;
+  });
+}
+
+std::optional<Duration> Jobs::nextDeadline() const {
+  std::optional<Duration> first;
+  const auto consider = [&first](const auto& jobs) {
+    for (const auto& [pid, job] : jobs) {
+      if (job->deadline && (!first || job->deadline < first)) first = job->deadline;
+    }
+  };
+  consider(leaders_);
+  consider(ending_);
+  return first;
+}
+
+void Jobs::killOverdue() {
+  const Duration now = timeSinceBoot();
+  const auto overdue = [now](Job& job) {
+    if (!job.deadline || *job.deadline > now) return false;
+    job.deadline.reset();
+    return true;
+  };
+  for (const auto& [pid, job] : leaders_) {
+    if (overdue(*job)) signalTree(pid, SIGKILL);
+  }
+  for (const auto& [pid, job] : ending_) overdue(*job);
+  sweep();
+}
+
+void Jobs::prepareToPoll(std::vector<pollfd>& interests) {
+  for (const auto& [pid, job] : leaders_) {
+    if (!job->spawn.open()) continue;
+    job->spawn.flush();
+    interests.push_back(job->spawn.interest());
+  }
+}
+
+void Jobs::receiveFrom(int fd) {
+  for (const auto& [pid, job] : leaders_) {
+    if (job->spawn.interest().fd == fd) receive(*job);
+  }
+}
+
+bool Jobs::receive(Job& job) {
+  return job.spawn.receive([&](std::string_view frame) {
+    Progress& progress = job.record.progress;
+    if (!mpi::isStatus(frame)) return report_(Relay{progress.attempt, std::string(frame)});
+    Progress status = mpi::decodeStatus(frame);
+    status.attempt = progress.attempt;
+    status.interrupted = progress.interrupted;
+    // Whether any process is left is for the keeper to say.
+    job.spawnFinished = status.phase == Phase::ended;
+    status.phase = job.spawnFinished ? progress.phase : std::max(status.phase, progress.phase);
+    if (std::exchange(progress, status) != status && !job.spawnFinished) report(job);
+  });
+}
+
+void Jobs::report(const Job& job) {
+  report_(Record{job.record.progress, job.record.stopped, job.record.settled, {}});
+}
+
+std::vector<Record> Jobs::records() const {
+  std::vector<Record> all;
+  all.reserve(jobs_.size());
+  for (const auto& [attempt, job] : jobs_) all.push_back(job.record);
+  return all;
+}
+
+}  // namespace gangway::keeper

@@ -1,0 +1,72 @@
+// The keeper's children, and what is remembered of them.
+//
+// Each job's first process is a subreaper, so while it lives all of the job is below it, daemons too. When it
+// ends, what it leaves becomes the keeper's. So any child that is not a job's first process is a stray of a
+// job that is over, and is killed; a job has ended only once no such stray is left.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agents/keeper/link.hpp"
+#include "agents/keeper/messages.hpp"
+#include "core/process/tree.hpp"
+
+namespace gangway::keeper {
+
+class Jobs {
+ public:
+  explicit Jobs(std::function<void(const Report&)> report) : report_(std::move(report)) {}
+
+  // All are idempotent.
+  void launch(Launch order);
+  void relay(const Relay& order);
+  void stop(const Stop& order);
+  void settle(const Settle& order);
+  void forget(AttemptId attempt);
+  // Kills every job at once, as interrupted.
+  void interruptAll();
+
+  // After SIGCHLD.
+  void reap();
+  // When the first grace period runs out, on timeSinceBoot(); then call killOverdue().
+  std::optional<Duration> nextDeadline() const;
+  void killOverdue();
+
+  // The channels to spawn layers: flushes them and adds what to poll for; reads the one that is `fd`.
+  void prepareToPoll(std::vector<pollfd>& interests);
+  void receiveFrom(int fd);
+
+  std::vector<Record> records() const;
+  bool empty() const { return jobs_.empty(); }
+  bool anyAlive() const { return !leaders_.empty() || !ending_.empty(); }
+
+ private:
+  struct Job {
+    Record record;
+    // Also its session.
+    pid_t pid = 0;
+    int killSignal = 0;
+    Duration started{};
+    std::optional<Duration> deadline;
+    bool gang = false;
+    bool spawnFinished = false;
+    Link spawn;
+  };
+
+  bool receive(Job& job);
+  void leaderEnded(Job& job, const Reaped& reaped);
+  void sweep();
+  void report(const Job& job);
+
+  std::function<void(const Report&)> report_;
+  Starter starter_;
+  std::map<AttemptId, Job> jobs_;
+  // By pid: jobs whose first process lives, and those that may have left strays.
+  std::map<pid_t, Job*> leaders_;
+  std::multimap<pid_t, Job*> ending_;
+};
+
+}  // namespace gangway::keeper

@@ -1,0 +1,44 @@
+// The process that is the parent of all of a node's jobs. It serves one agent at a time and outlives it,
+// holds each job's end until told to forget it, and kills the jobs when their lease runs out.
+#pragma once
+
+#include <string>
+
+#include "agents/keeper/jobs.hpp"
+#include "agents/keeper/link.hpp"
+#include "core/config/home.hpp"
+
+namespace gangway::keeper {
+
+class Keeper {
+ public:
+  // `agent` is connected to the agent that started it. Throws Error.
+  Keeper(const Home& home, const std::string& name, Descriptor agent);
+
+  // Until Quit or SIGTERM, or until it has no agent, no lease and nothing to tell.
+  void run();
+
+ private:
+  void attach(Descriptor agent);
+  void obey(Order order);
+  void takeSignals();
+  void checkClock();
+  void setAlarm();
+  bool needless() const;
+
+  // Closed last: an agent that sees it close may start the next keeper.
+  Link agent_;
+  Descriptor lock_;
+  std::string socketPath_;
+  Descriptor listener_;
+  Descriptor signals_;
+  Descriptor alarm_;
+  std::optional<Duration> alarmAt_;
+  std::uint64_t incarnation_;
+  // Absent before the first, and once it has run out.
+  std::optional<Duration> lease_;
+  bool quitting_ = false;
+  Jobs jobs_;
+};
+
+}  // namespace gangway::keeper

@@ -1,0 +1,23 @@
+#include "agents/keeper/messages.hpp"
+
+#include "core/wire/archive.hpp"
+
+namespace gangway::keeper {
+
+std::string encodeOrder(const Order& order) {
+  return wire::pack(order);
+}
+
+std::string encodeReport(const Report& report) {
+  return wire::pack(report);
+}
+
+Order decodeOrder(std::string_view bytes) {
+  return wire::unpack<Order>(bytes);
+}
+
+Report decodeReport(std::string_view bytes) {
+  return wire::unpack<Report>(bytes);
+}
+
+}  // namespace gangway::keeper

@@ -1,0 +1,134 @@
+// What an agent and its node's keeper say to each other. The keeper speaks first, with an Inventory.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/model/progress.hpp"
+#include "core/process/starter.hpp"
+
+namespace gangway::keeper {
+
+inline std::string socketPath(const std::string& agentDirectory) {
+  return agentDirectory + "/keeper.sock";
+}
+
+// Holds one directory for each attempt.
+inline std::string scratchRoot(const std::string& agentDirectory) {
+  return agentDirectory + "/scratch";
+}
+
+// Jobs may run until this timeSinceBoot().
+struct Lease {
+  Duration until{};
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & until;
+  }
+};
+
+struct Launch {
+  AttemptId attempt;
+  ProcessPlan process;
+  // The job's KillSig.
+  std::int32_t killSignal = 0;
+  // Makes the process a gang's spawn layer, which gets a channel with this as its first frame.
+  std::optional<std::string> spawnPlan;
+  // Kept unread for the agent's successor.
+  std::string note;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & process & killSignal & spawnPlan & note;
+  }
+};
+
+// A frame for, or from, a spawn layer.
+struct Relay {
+  AttemptId attempt;
+  std::string frame;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & frame;
+  }
+};
+
+struct Stop {
+  AttemptId attempt;
+  Duration grace{};
+  // For a reason of the node's own.
+  bool interrupted = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & grace & interrupted;
+  }
+};
+
+// The attempt's output is delivered, and this is the last word on it.
+struct Settle {
+  Progress progress;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & progress;
+  }
+};
+
+struct Forget {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
+// Kills what still runs, and ends the keeper.
+struct Quit {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+// Sent when it changes, but not for the launch itself.
+struct Record {
+  Progress progress;
+  // Whether it was told to stop before it ended.
+  bool stopped = false;
+  bool settled = false;
+  // Only in an Inventory.
+  std::string note;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & progress & stopped & settled & note;
+  }
+};
+
+// No process of an earlier keeper is left when this is sent.
+struct Inventory {
+  std::uint64_t incarnation = 0;
+  std::vector<Record> records;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & incarnation & records;
+  }
+};
+
+using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit>;
+using Report = std::variant<Inventory, Record, Relay>;
+
+// Decoding throws Error.
+std::string encodeOrder(const Order& order);
+std::string encodeReport(const Report& report);
+Order decodeOrder(std::string_view bytes);
+Report decodeReport(std::string_view bytes);
+
+}  // namespace gangway::keeper

@@ -1,0 +1,1 @@
+gangway_library(agents_protocol agents_keeper core_wire)

@@ -1,0 +1,162 @@
+#include "agents/protocol/attempts.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "mpi/link/orders.hpp"
+
+namespace gangway::agent {
+
+using Phase = Progress::Phase;
+
+Attempts::Attempt* Attempts::find(AttemptId id, Step step) {
+  const auto found = attempts_.find(id);
+  return found != attempts_.end() && found->second.step == step ? &found->second : nullptr;
+}
+
+void Attempts::start(wire::Start order) {
+  const auto [entry, isNew] = attempts_.try_emplace(order.attempt);
+  Attempt& attempt = entry->second;
+  if (!isNew) {
+    effects_.emplace_back(attempt.progress);
+    return;
+  }
+  attempt.progress.attempt = order.attempt;
+  attempt.order = std::make_shared<const wire::Start>(std::move(order));
+  if (!leaving_) {
+    effects_.emplace_back(Prepare{attempt.order});
+    return;
+  }
+  attempt.progress.interrupted = true;
+  finish(attempt);
+}
+
+void Attempts::go(AttemptId id) {
+  const Attempt* attempt = find(id, Step::launched);
+  if (attempt == nullptr || attempt->stopped || attempt->progress.phase != Phase::prepared) return;
+  effects_.emplace_back(keeper::Relay{id, mpi::encodeOrder(mpi::Go{})});
+}
+
+void Attempts::stop(AttemptId id, Duration grace) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) {
+    effects_.emplace_back(Progress{.attempt = id, .phase = Phase::ended});
+  } else if (found->second.step == Step::done) {
+    effects_.emplace_back(found->second.progress);
+  } else {
+    halt(found->second, grace, false);
+  }
+}
+
+void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted) {
+  const bool first = !std::exchange(attempt.stopped, true);
+  if (attempt.step == Step::launched) {
+    effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted});
+  } else if (attempt.step == Step::preparing && first) {
+    attempt.progress.interrupted = interrupted;
+    effects_.emplace_back(Abandon{attempt.progress.attempt});
+  }
+}
+
+void Attempts::forget(AttemptId id) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return;
+  // Nobody wants it any more; its end will be reported, and forgotten in turn.
+  if (found->second.step != Step::done) return halt(found->second, Duration{}, false);
+  attempts_.erase(found);
+  effects_.emplace_back(keeper::Forget{id});
+}
+
+void Attempts::leave(Duration grace) {
+  leaving_ = true;
+  for (auto& [id, attempt] : attempts_) halt(attempt, grace, true);
+}
+
+void Attempts::adopt(const keeper::Inventory& inventory) {
+  keeperPresent_ = true;
+  std::set<AttemptId> kept;
+  for (const keeper::Record& record : inventory.records) {
+    const AttemptId id = record.progress.attempt;
+    kept.insert(id);
+    if (!attempts_.contains(id)) {
+      attempts_[id] = record.settled ? Attempt{nullptr, Step::done, record.progress, record.stopped}
+                                     : Attempt{std::make_shared<const wire::Start>(
+                                                   std::get<wire::Start>(wire::decodeToAgent(record.note))),
+                                               Step::launched,
+                                               {.attempt = id},
+                                               record.stopped};
+    }
+    update(record);
+  }
+  for (auto& [id, attempt] : attempts_) {
+    if (attempt.step != Step::launched || kept.contains(id)) continue;
+    attempt.progress.interrupted = true;
+    attempt.stopped = true;
+    finish(attempt);
+  }
+}
+
+void Attempts::update(const keeper::Record& record) {
+  Attempt* attempt = find(record.progress.attempt, Step::launched);
+  if (attempt == nullptr) return;
+  if (record.progress.phase != Phase::ended) return report(*attempt, record.progress);
+
+  const Phase reported = attempt->progress.phase;
+  attempt->progress = record.progress;
+  attempt->progress.phase = reported;
+  // Only the keeper knows whether the order to stop came in time.
+  attempt->stopped = record.stopped;
+  finish(*attempt);
+}
+
+void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {
+  Attempt* attempt = find(id, Step::preparing);
+  if (attempt == nullptr) return;
+  if (!attempt->stopped) attempt->progress.fault = std::move(fault);
+  if (!attempt->stopped && !attempt->progress.fault && !keeperPresent_) attempt->progress.interrupted = true;
+  if (attempt->stopped || attempt->progress.fault || attempt->progress.interrupted) return finish(*attempt);
+
+  attempt->step = Step::launched;
+  effects_.emplace_back(Launch{id});
+  if (!attempt->order->gang) report(*attempt, {.attempt = id, .phase = Phase::running});
+}
+
+void Attempts::finish(Attempt& attempt) {
+  const bool launched = std::exchange(attempt.step, Step::finishing) == Step::launched;
+  Progress ended = attempt.progress;
+  ended.phase = Phase::ended;
+  effects_.emplace_back(Finish{attempt.order, std::move(ended), launched, attempt.stopped});
+}
+
+void Attempts::finished(AttemptId id, std::optional<Fault> fault) {
+  Attempt* attempt = find(id, Step::finishing);
+  if (attempt == nullptr) return;
+  attempt->step = Step::done;
+  attempt->order.reset();
+  attempt->progress.phase = Phase::ended;
+  if (!attempt->progress.fault) attempt->progress.fault = std::move(fault);
+  effects_.emplace_back(attempt->progress);
+}
+
+void Attempts::report(Attempt& attempt, const Progress& progress) {
+  if (std::exchange(attempt.progress, progress) != progress) effects_.emplace_back(progress);
+}
+
+std::vector<Progress> Attempts::all() const {
+  std::vector<Progress> progress;
+  progress.reserve(attempts_.size());
+  for (const auto& [id, attempt] : attempts_) progress.push_back(attempt.progress);
+  return progress;
+}
+
+const wire::Start* Attempts::running(AttemptId id) const {
+  const auto found = attempts_.find(id);
+  return found != attempts_.end() && found->second.step == Step::launched ? found->second.order.get()
+                                                                          : nullptr;
+}
+
+bool Attempts::allEnded() const {
+  return std::ranges::all_of(attempts_, [](const auto& entry) { return entry.second.step == Step::done; });
+}
+
+}  // namespace gangway::agent

@@ -1,0 +1,96 @@
+// The agent's side of the protocol: what a node does about each attempt that it is given. It is deterministic
+// and does no I/O: events go in, and the effects to carry out, in order, come out of takeEffects().
+//
+//   Start -> Prepare -> prepared() -> Launch -> the keeper's last Record -> Finish -> finished() -> Forget
+//
+// An attempt is reported as ended only after finished(), so its output is in place by then.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "agents/keeper/messages.hpp"
+#include "core/wire/messages.hpp"
+
+namespace gangway::agent {
+
+using Order = std::shared_ptr<const wire::Start>;
+
+// Make the sandbox and bring its input, then call prepared().
+struct Prepare {
+  Order order;
+};
+
+// Cut the preparation short, if it can be. prepared() is still due.
+struct Abandon {
+  AttemptId attempt;
+};
+
+// Hand the prepared attempt to the keeper, with its order as the note.
+struct Launch {
+  AttemptId attempt;
+};
+
+// Deliver the output if the attempt was launched, remove the sandbox, then call finished().
+struct Finish {
+  Order order;
+  Progress progress;
+  bool launched = false;
+  bool stopped = false;
+};
+
+// A Progress is for the negotiator, and is dropped while that is away: the next Hello has it.
+using Effect = std::variant<Progress, keeper::Order, Prepare, Abandon, Launch, Finish>;
+
+class Attempts {
+ public:
+  // From the negotiator.
+  void start(wire::Start order);
+  void go(AttemptId id);
+  void stop(AttemptId id, Duration grace);
+  void forget(AttemptId id);
+  // The node is shutting down: interrupts what it has, and all that it is given later.
+  void leave(Duration grace);
+
+  // From the keeper. What it does not list on its return is lost, and is reported as interrupted.
+  void keeperAway() { keeperPresent_ = false; }
+  void adopt(const keeper::Inventory& inventory);
+  void update(const keeper::Record& record);
+
+  void prepared(AttemptId id, std::optional<Fault> fault);
+  void finished(AttemptId id, std::optional<Fault> fault);
+
+  std::vector<Effect> takeEffects() { return std::exchange(effects_, {}); }
+
+  // For Hello.
+  std::vector<Progress> all() const;
+  // The order of an attempt that the keeper runs now; else null.
+  const wire::Start* running(AttemptId id) const;
+  bool empty() const { return attempts_.empty(); }
+  bool allEnded() const;
+
+ private:
+  enum class Step : std::uint8_t { preparing, launched, finishing, done };
+
+  struct Attempt {
+    Order order;
+    Step step = Step::preparing;
+    Progress progress;
+    bool stopped = false;
+  };
+
+  Attempt* find(AttemptId id, Step step);
+  void halt(Attempt& attempt, Duration grace, bool interrupted);
+  void finish(Attempt& attempt);
+  void report(Attempt& attempt, const Progress& progress);
+
+  std::map<AttemptId, Attempt> attempts_;
+  std::vector<Effect> effects_;
+  bool keeperPresent_ = false;
+  bool leaving_ = false;
+};
+
+}  // namespace gangway::agent

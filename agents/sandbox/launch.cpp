@@ -1,0 +1,162 @@
+#include "agents/sandbox/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "core/process/environment.hpp"
+#include "core/text/strings.hpp"
+#include "mpi/link/orders.hpp"
+
+namespace gangway::agent {
+namespace {
+
+// HTCondor's STARTER_NUM_THREADS_ENV_VARS.
+constexpr const char* threadVariables[] = {"CUBACORES",
+                                           "GOMAXPROCS",
+                                           "JULIA_NUM_THREADS",
+                                           "MKL_NUM_THREADS",
+                                           "NUMEXPR_NUM_THREADS",
+                                           "OMP_NUM_THREADS",
+                                           "OPENBLAS_NUM_THREADS",
+                                           "PYTHON_CPU_COUNT",
+                                           "ROOT_MAX_THREADS",
+                                           "TF_LOOP_PARALLEL_ITERATIONS",
+                                           "TF_NUM_THREADS"};
+
+void describeSlot(Environment& environment, const Site& site, const wire::Start& order,
+                  const SlotSetup& setup) {
+  environment.set("BATCH_SYSTEM", "HTCondor");
+  environment.set("_CONDOR_BIN", site.compat);
+  environment.set("_CONDOR_SCRATCH_DIR", setup.scratch);
+  environment.set("_CONDOR_JOB_AD", setup.scratch + "/.job.ad");
+  environment.set("_CONDOR_MACHINE_AD", setup.scratch + "/.machine.ad");
+  environment.set("_CONDOR_JOB_IWD", setup.command.directory);
+  environment.set("_CONDOR_JOB_PIDS", "");
+  environment.set("_CONDOR_SLOT",
+                  fmt::format("slot1_{}", setup.slot.cpus.empty() ? 1 : setup.slot.cpus[0] + 1));
+  environment.set("GANGWAY_JOB", order.attempt.job.text());
+  environment.set("GANGWAY_ATTEMPT", order.attempt.text());
+  environment.set("GANGWAY_NODE", site.node);
+  environment.set("GANGWAY_AGENT_SOCKET", site.jobSocket());
+  if (!site.gpus.empty()) {
+    const std::string gpus = assignedGpus(site, setup.slot);
+    environment.set("CUDA_VISIBLE_DEVICES", gpus);
+    // The node numbers its GPUs by their place on the bus; CUDA would put the fastest first.
+    environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    if (!gpus.empty()) environment.set("_CONDOR_AssignedGPUs", gpus);
+  }
+  if (!order.gang) return;
+  environment.set("_CONDOR_PROCNO", std::to_string(setup.slot.rank));
+  environment.set("_CONDOR_NPROCS", std::to_string(order.gang->nodeOfRank.size()));
+  environment.set("_CONDOR_REMOTE_SPOOL_DIR", "/gangway-spool/" + order.attempt.text());
+}
+
+std::vector<std::string> environmentOf(const Site& site, const wire::Start& order, const SlotSetup& setup) {
+  Environment environment(order.inherited);
+  // A job that is submitted from inside another must not take that one's place for its own.
+  for (const char* prefix :
+       {"_CONDOR_PROCNO", "_CONDOR_NPROCS", "_CONDOR_REMOTE_SPOOL_DIR", "_CONDOR_AssignedGPUs"}) {
+    environment.eraseStartingWith(prefix);
+  }
+  if (environment.find("GANGWAY_GANG_SOCKET")) {
+    for (const char* prefix : {"GANGWAY_GANG_", "OMPI_MCA_", "PRTE_MCA_", "HYDRA_", "PMIX_", "PMI_"}) {
+      environment.eraseStartingWith(prefix);
+    }
+  }
+  for (const char* name : {"TMPDIR", "TMP", "TEMP"}) environment.set(name, setup.scratch);
+  environment.set("PWD", setup.command.directory);
+  environment.add(setup.command.environment);
+
+  const std::string cpus = std::to_string(std::max<std::size_t>(setup.slot.cpus.size(), 1));
+  // The limit would undo a thread count that the job asked for.
+  if (!environment.find("OMP_NUM_THREADS")) environment.suggest("OMP_THREAD_LIMIT", cpus);
+  for (const char* name : threadVariables) environment.suggest(name, cpus);
+  environment.suggest("HOME", site.userHome.empty() ? setup.scratch : site.userHome);
+  environment.set("PATH",
+                  site.compat + ":" + environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
+  describeSlot(environment, site, order, setup);
+  return environment.entries();
+}
+
+mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
+  const wire::Gang& gang = *sandbox.order->gang;
+  const classad::Ad& job = *sandbox.slots.front().job;
+  const auto self = std::ranges::find(gang.nodes, site.node, &wire::Peer::name);
+  if (self == gang.nodes.end()) throw Error("the gang does not list this node");
+  mpi::Plan plan{.name = fmt::format("gangway.{}.{:016x}", sandbox.order->attempt.text(), gang.nonce),
+                 .nodeOfRank = gang.nodeOfRank,
+                 .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
+                 .killSignal = killSignalOf(job),
+                 .labelOutput = job.get("LabelOutput").isTrue(),
+                 .cpusPerSlot = static_cast<std::uint32_t>(
+                     std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
+                 .sessionDirectory = sessionDirectory(site, sandbox.order->attempt),
+                 .topologyFile = site.topologyFile(),
+                 .pretend = site.pretend,
+                 .oneHost = std::ranges::all_of(
+                     gang.nodes, [&](const wire::Peer& peer) { return peer.host == self->host; }),
+                 .sharedCores = site.threadsOfCpu.empty(),
+                 .tune = site.tuneMpi};
+  for (const wire::Peer& peer : gang.nodes) plan.nodes.push_back(peer.name);
+
+  for (const SlotSetup& setup : sandbox.slots) {
+    const std::uint32_t rank = setup.slot.rank;
+    const auto shared = [&](const std::string& path, std::string_view attribute) {
+      const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
+      return gang.nodeOfRank.size() > 1 && path != "/dev/null" && !numbered;
+    };
+    mpi::RankPlan& entry =
+        plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
+                                shared(setup.command.output, "Out"), shared(setup.command.error, "Err"));
+    if (rank != 0 && job.get("InputToRankZero").isTrue()) entry.process.input = "/dev/null";
+  }
+  return plan;
+}
+
+}  // namespace
+
+ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup) {
+  const Command& command = setup.command;
+  ProcessPlan process{command.executable, command.arguments, environmentOf(site, *sandbox.order, setup),
+                      command.directory,  command.input,     command.output,
+                      command.error};
+  if (site.threadsOfCpu.empty()) return process;
+  for (const std::uint32_t cpu : setup.slot.cpus) {
+    if (cpu >= site.threadsOfCpu.size()) throw Error(fmt::format("the node has no CPU {}", cpu));
+    process.threads.insert(process.threads.end(), site.threadsOfCpu[cpu].begin(),
+                           site.threadsOfCpu[cpu].end());
+  }
+  return process;
+}
+
+int killSignalOf(const classad::Ad& job) {
+  const classad::Value value = job.get("KillSig");
+  std::string name = upperCase(trim(value.string().value_or("")));
+  if (name.starts_with("SIG")) name.erase(0, 3);
+  const auto number = name.empty() ? value.integer() : parseInteger(name);
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const char* known = ::sigabbrev_np(signal);
+    if (number == signal || (known != nullptr && name == known)) return signal;
+  }
+  return SIGTERM;
+}
+
+keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
+  keeper::Launch launch{.attempt = sandbox.order->attempt,
+                        .killSignal = killSignalOf(*sandbox.slots.front().job),
+                        .note = wire::encode(wire::ToAgent(*sandbox.order))};
+  if (!sandbox.order->gang) {
+    launch.process = processOf(site, sandbox, sandbox.slots.front());
+    return launch;
+  }
+  launch.process = {.executable = site.programs + "/gangway-spawn",
+                    .arguments = {launch.attempt.text()},
+                    .environment = {"_CONDOR_SCRATCH_DIR=" + sandbox.directory, "HOME=" + sandbox.directory}};
+  launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox));
+  return launch;
+}
+
+}  // namespace gangway::agent

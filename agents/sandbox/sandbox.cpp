@@ -1,0 +1,131 @@
+#include "agents/sandbox/sandbox.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agents/keeper/messages.hpp"
+#include "core/model/ad_text.hpp"
+#include "core/os/files.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::agent {
+namespace {
+
+std::string directoryOf(const Site& site, AttemptId attempt) {
+  return keeper::scratchRoot(site.directory) + "/" + attempt.text();
+}
+
+// The node's ad, with the slot's share in place of what the node has free.
+AdText slotAd(const Site& site, const wire::Start& order, const Slot& slot) {
+  AdText ad = order.machine;
+  const auto set = [&ad](const std::string& name, std::string text) {
+    std::erase_if(ad, [&](const auto& entry) { return equalIgnoringCase(entry.first, name); });
+    ad[name] = std::move(text);
+  };
+  set("Cpus", std::to_string(slot.cpus.size()));
+  set("Memory", std::to_string(slot.memory.count));
+  set("Disk", std::to_string(slot.disk.count * 1024));
+  set("GPUs", std::to_string(slot.gpus.size()));
+  if (!slot.gpus.empty()) set("AssignedGPUs", classad::Value(assignedGpus(site, slot)).text());
+  for (const auto& [name, count] : slot.resources) set(name, std::to_string(count));
+  return ad;
+}
+
+bool refersToMachine(const wire::Part& part) {
+  const auto refers = [](const std::string& text) { return text.find("$$(") != std::string::npos; };
+  return refers(part.environment) ||
+         std::ranges::any_of(part.ad, [&](const auto& entry) { return refers(entry.second); });
+}
+
+std::string adLines(const AdText& ad) {
+  std::string lines;
+  for (const auto& [name, text] : ad) lines.append(name).append(" = ").append(text).append("\n");
+  return lines;
+}
+
+void writeNew(const std::string& path, std::string_view contents) {
+  if (!writeAll(openFile(path, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), contents)) {
+    throw systemError("cannot write " + path);
+  }
+}
+
+}  // namespace
+
+std::string assignedGpus(const Site& site, const Slot& slot) {
+  std::vector<std::string> devices;
+  for (const std::uint32_t gpu : slot.gpus) {
+    if (gpu >= site.gpus.size()) throw Error(fmt::format("the node has no GPU {}", gpu));
+    devices.push_back(site.gpus[gpu]);
+  }
+  return join(devices, ",");
+}
+
+std::string sessionDirectory(const Site& site, AttemptId attempt) {
+  return site.sessionPrefix + attempt.text();
+}
+
+Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) {
+  Sandbox sandbox{.directory = directoryOf(site, order->attempt)};
+  if (order->slots.empty()) throw Error("the order to start names no slot");
+  std::vector<std::shared_ptr<const classad::Ad>> ads(order->parts.size());
+  for (const Slot& slot : order->slots) {
+    if (slot.part >= ads.size()) throw Error("the order to start lacks a slot's part");
+    const wire::Part& part = order->parts[slot.part];
+    auto& job = ads[slot.part];
+    if (!job) job = std::make_shared<const classad::Ad>(adFromText(part.ad));
+    // Few jobs use $$(), and parsing the node's ad would be a good part of the others' start.
+    const classad::Ad machine =
+        refersToMachine(part) ? adFromText(slotAd(site, *order, slot)) : classad::Ad();
+    sandbox.slots.push_back(
+        {slot, job, order->gang ? fmt::format("{}/{}", sandbox.directory, slot.rank) : sandbox.directory,
+         commandOf(*job, part.environment, machine, slot.rank)});
+  }
+  sandbox.order = std::move(order);
+  return sandbox;
+}
+
+void createSandbox(const Site& site, const Sandbox& sandbox) {
+  const wire::Start& order = *sandbox.order;
+  if (::mkdir(sandbox.directory.c_str(), 0700) != 0) {
+    removeTree(sandbox.directory);
+    makeDirectories(sandbox.directory);
+  }
+  for (const SlotSetup& setup : sandbox.slots) {
+    if (order.gang) makeDirectories(setup.scratch);
+    std::string job = adLines(order.parts[setup.slot.part].ad);
+    if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
+    writeNew(setup.scratch + "/.job.ad", job);
+    writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)));
+  }
+  if (!order.gang) return;
+  // Others can write to its parent, so one that is already there is not to be trusted.
+  const std::string session = sessionDirectory(site, order.attempt);
+  removeTree(session);
+  if (::mkdir(session.c_str(), 0700) != 0) throw systemError("cannot make the directory " + session);
+}
+
+void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
+  if (gang) removeTree(sessionDirectory(site, attempt));
+  const std::string directory = directoryOf(site, attempt);
+  // Most jobs leave nothing else, and then no listing is needed.
+  ::unlink((directory + "/.job.ad").c_str());
+  ::unlink((directory + "/.machine.ad").c_str());
+  if (::rmdir(directory.c_str()) != 0) removeTree(directory);
+}
+
+void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
+  std::set<std::string> names;
+  for (const AttemptId attempt : kept) names.insert(attempt.text());
+  const std::string root = keeper::scratchRoot(site.directory) + "/";
+  for (const std::string& name : namesIn(root)) {
+    if (names.contains(name)) continue;
+    removeTree(site.sessionPrefix + name);
+    removeTree(root + name);
+  }
+}
+
+}  // namespace gangway::agent

@@ -1,0 +1,47 @@
+// One attempt's place on a node: a scratch directory for each slot, and what each slot runs.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agents/sandbox/site.hpp"
+#include "core/classad/ad.hpp"
+#include "core/model/command.hpp"
+#include "core/wire/messages.hpp"
+
+namespace gangway::agent {
+
+struct SlotSetup {
+  Slot slot;
+  // The ad of the slot's part.
+  std::shared_ptr<const classad::Ad> job;
+  // _CONDOR_SCRATCH_DIR
+  std::string scratch;
+  Command command;
+};
+
+struct Sandbox {
+  std::shared_ptr<const wire::Start> order;
+  // A single job's scratch directory; a gang's are below it, one for each slot.
+  std::string directory;
+  // In rank order; never empty.
+  std::vector<SlotSetup> slots;
+};
+
+// Touches no disk, and gives the same for the same order, so a restarted agent finds its sandboxes again.
+// Throws Error.
+Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order);
+
+std::string sessionDirectory(const Site& site, AttemptId attempt);
+
+// These block, and throw Error. Scratch directories are made empty but for .job.ad and .machine.ad.
+void createSandbox(const Site& site, const Sandbox& sandbox);
+void removeSandbox(const Site& site, AttemptId attempt, bool gang);
+// What attempts left that the keeper does not know.
+void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept);
+
+// "GPU-a,GPU-b"
+std::string assignedGpus(const Site& site, const Slot& slot);
+
+}  // namespace gangway::agent

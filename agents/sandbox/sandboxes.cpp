@@ -1,0 +1,79 @@
+#include "agents/sandbox/sandboxes.hpp"
+
+#include "agents/sandbox/launch.hpp"
+
+namespace gangway::agent {
+namespace {
+
+template <class Work>
+std::optional<Fault> faultFrom(const Work& work, std::string_view remedy = "") {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const std::exception& failure) {
+    return Fault{HoldCode::cannotStart, 0, failure.what() + std::string(remedy)};
+  }
+}
+
+}  // namespace
+
+Sandboxes::Sandboxes(Loop& loop, const Site& site, Staging staging)
+    : site_(site), staging_(std::move(staging)), maker_(loop), remover_(loop) {}
+
+void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
+  auto sandbox = std::make_shared<Sandbox>();
+  auto fault = std::make_shared<std::optional<Fault>>();
+  maker_.run(
+      [this, sandbox, fault, order = std::move(order)] {
+        *fault = faultFrom([&] { *sandbox = planSandbox(site_, order); });
+        if (*fault) return;
+        *fault = faultFrom([&] { createSandbox(site_, *sandbox); }, "; see to the node's scratch disk");
+      },
+      [this, sandbox, fault, done = std::move(done)] { *fault ? done(*fault) : stageIn(sandbox, done); });
+}
+
+void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done) {
+  const auto plan = [this, sandbox, done](std::optional<Fault> fault) {
+    const auto keep = [&] { entries_[sandbox->order->attempt] = {sandbox, launchOf(site_, *sandbox)}; };
+    done(fault ? std::move(fault) : faultFrom(keep));
+  };
+  if (staging_.in && staged(*sandbox)) return staging_.in(sandbox, plan);
+  plan(std::nullopt);
+}
+
+void Sandboxes::abandon(AttemptId attempt) const {
+  if (staging_.abandon) staging_.abandon(attempt);
+}
+
+keeper::Launch Sandboxes::takeLaunch(AttemptId attempt) {
+  return std::move(entries_.at(attempt).launch);
+}
+
+void Sandboxes::finish(Ending ending, Done delivered, Done done) {
+  const AttemptId attempt = ending.order->attempt;
+  const auto remove = [this, attempt, gang = ending.order->gang.has_value(),
+                       done = std::move(done)](std::optional<Fault> fault) {
+    remover_.run([this, attempt, gang] { removeSandbox(site_, attempt, gang); },
+                 [done, fault = std::move(fault)] { done(fault); });
+  };
+  const auto entry = entries_.extract(attempt);
+  if (!ending.launched || !staging_.out) return remove(std::nullopt);
+
+  auto sandbox = entry.empty() ? std::make_shared<Sandbox>() : entry.mapped().sandbox;
+  if (entry.empty()) {
+    if (auto fault = faultFrom([&] { *sandbox = planSandbox(site_, ending.order); })) return remove(fault);
+  }
+  if (!staged(*sandbox)) return remove(std::nullopt);
+  staging_.out(sandbox, ending.progress, ending.stopped,
+               [remove, delivered = std::move(delivered)](const std::optional<Fault>& fault) {
+                 delivered(fault);
+                 remove(fault);
+               });
+}
+
+void Sandboxes::removeAllBut(std::vector<AttemptId> kept) {
+  // On the thread that makes sandboxes, so that it cannot take a new one for a leftover.
+  maker_.run([this, kept = std::move(kept)] { removeSandboxesBut(site_, kept); });
+}
+
+}  // namespace gangway::agent

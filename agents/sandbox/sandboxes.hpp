@@ -1,0 +1,54 @@
+// A node's sandboxes, made, staged and removed off the event loop.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "agents/keeper/messages.hpp"
+#include "agents/sandbox/staging.hpp"
+#include "core/transport/worker.hpp"
+
+namespace gangway::agent {
+
+class Sandboxes {
+ public:
+  using Done = Staging::Done;
+
+  Sandboxes(Loop& loop, const Site& site, Staging staging);
+
+  // `done` is called later, on the loop. Unless it gets a fault, takeLaunch() may then be called once.
+  void prepare(std::shared_ptr<const wire::Start> order, Done done);
+  void abandon(AttemptId attempt) const;
+  keeper::Launch takeLaunch(AttemptId attempt);
+
+  struct Ending {
+    std::shared_ptr<const wire::Start> order;
+    Progress progress;
+    bool launched = false;
+    bool stopped = false;
+  };
+  // Stages out, removes the sandbox, then calls `done`. If anything was staged, `delivered` is called before
+  // the removal, since after that the staging cannot be repeated.
+  void finish(Ending ending, Done delivered, Done done);
+
+  void removeAllBut(std::vector<AttemptId> kept);
+
+ private:
+  struct Entry {
+    std::shared_ptr<Sandbox> sandbox;
+    keeper::Launch launch;
+  };
+
+  void stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done);
+  bool staged(const Sandbox& sandbox) const { return staging_.wanted && staging_.wanted(sandbox); }
+
+  const Site& site_;
+  Staging staging_;
+  std::map<AttemptId, Entry> entries_;
+  // Two, so that removing a large tree delays no start.
+  Worker maker_;
+  Worker remover_;
+};
+
+}  // namespace gangway::agent

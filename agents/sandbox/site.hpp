@@ -1,0 +1,34 @@
+// What a job's surroundings depend on, of the node that it runs on. Fixed once the agent has started.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace gangway::agent {
+
+struct Site {
+  std::string node;
+  // The agent's own, and that of the gangway programs.
+  std::string directory;
+  std::string programs;
+  // The condor_* commands.
+  std::string compat;
+  // A gang's session directory is this and its attempt.
+  std::string sessionPrefix;
+  // HOME for a job that brings none.
+  std::string userHome;
+
+  // The hardware threads of each CPU that the node offers; empty if bindings are only recorded.
+  std::vector<std::vector<std::uint32_t>> threadsOfCpu;
+  // Each GPU's entry in CUDA_VISIBLE_DEVICES.
+  std::vector<std::string> gpus;
+  bool pretend = false;
+  bool tuneMpi = true;
+
+  // hwloc XML of the real machine, so that no rank has to discover it.
+  std::string topologyFile() const { return directory + "/host.xml"; }
+  std::string jobSocket() const { return directory + "/jobs.sock"; }
+};
+
+}  // namespace gangway::agent

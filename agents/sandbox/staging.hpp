@@ -1,0 +1,31 @@
+// Where file transfer joins an attempt's life: before its processes start, and before its end is reported.
+// Everything is called on the agent's loop, and must not block.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "agents/sandbox/sandbox.hpp"
+
+namespace gangway::agent {
+
+// Any member may be left empty.
+struct Staging {
+  // Call exactly once, on the loop; it may be at once. A fault holds the job.
+  using Done = std::function<void(std::optional<Fault>)>;
+
+  // Whether the attempt has anything to stage. If not, the others are not called for it.
+  std::function<bool(const Sandbox&)> wanted;
+  // The scratch directories exist. Until `done`, the slots' commands may be changed, such as to run in
+  // scratch.
+  std::function<void(const std::shared_ptr<Sandbox>&, Done)> in;
+  // The attempt is being stopped while `in` may be under way, whose `done` is still due.
+  std::function<void(AttemptId)> abandon;
+  // No process is left. `stopped` says that it did not end by itself, as a gang's other nodes do not when it
+  // ends with node 0. An agent that restarts calls this again, with the sandbox as planned, without what `in`
+  // changed.
+  std::function<void(const std::shared_ptr<Sandbox>&, const Progress&, bool stopped, Done)> out;
+};
+
+}  // namespace gangway::agent

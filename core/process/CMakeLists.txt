@@ -1,0 +1,1 @@
+gangway_library(core_process core_model core_os)

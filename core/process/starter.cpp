@@ -1,0 +1,154 @@
+#include "core/process/starter.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+
+#include "core/process/start_fault.hpp"
+#include "core/text/error.hpp"
+
+namespace gangway {
+namespace {
+
+// What a child that gives up writes to the pipe that all children share.
+struct Failure {
+  pid_t pid;
+  StartStep step;
+  int errorNumber;
+  std::array<char, 1024> path;
+  std::array<char, 128> firstBytes;
+};
+static_assert(sizeof(Failure) <= PIPE_BUF, "a longer write would not be atomic");
+
+int openStream(const char* path, int flags) {
+  const int fd = ::open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+  if (fd >= 0) ::fcntl(fd, F_SETFL, flags & O_APPEND);
+  return fd;
+}
+
+// All that needs memory is made before the fork; become() makes only async-signal-safe calls.
+class Child {
+ public:
+  Child(const ProcessPlan& plan, const Handover& handover, int failures)
+      : plan_(plan), handover_(handover), failures_(failures) {
+    arguments_.push_back(plan.executable.c_str());
+    for (const std::string& argument : plan.arguments) arguments_.push_back(argument.c_str());
+    arguments_.push_back(nullptr);
+    for (const std::string& entry : plan.environment) environment_.push_back(entry.c_str());
+    environment_.push_back(nullptr);
+    if (plan.threads.empty()) return;
+    binding_.resize(std::ranges::max(plan.threads) / CPU_SETSIZE + 1);
+    for (const std::uint32_t thread : plan.threads) CPU_SET_S(thread, bindingBytes(), binding_.data());
+  }
+
+  [[noreturn]] void become() const {
+    ::setsid();
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent_) ::_exit(127);
+    if (handover_.adoptsOrphans) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    restoreSignals();
+    if (!binding_.empty() && ::sched_setaffinity(0, bindingBytes(), binding_.data()) != 0) {
+      fail(StartStep::binding, plan_.executable);
+    }
+    if (::chdir(plan_.directory.c_str()) != 0) fail(StartStep::directory, plan_.directory);
+    redirect(STDIN_FILENO, handover_.input, plan_.input);
+    redirect(STDOUT_FILENO, handover_.output, plan_.output);
+    const bool together = handover_.error < 0 && plan_.error == plan_.output;
+    redirect(STDERR_FILENO, together && handover_.output < 0 ? STDOUT_FILENO : handover_.error, plan_.error);
+    // Libraries such as libpmix open descriptors without close-on-exec.
+    ::close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
+    if (handover_.channel >= 0) {
+      ::dup2(handover_.channel, channelDescriptor);
+      ::fcntl(channelDescriptor, F_SETFD, 0);
+    }
+    ::execve(arguments_[0], const_cast<char* const*>(arguments_.data()),
+             const_cast<char* const*>(environment_.data()));
+    fail(StartStep::program, plan_.executable);
+  }
+
+ private:
+  std::size_t bindingBytes() const { return binding_.size() * sizeof(cpu_set_t); }
+
+  static void restoreSignals() {
+    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGCHLD, SIGUSR1}) {
+      std::signal(number, SIG_DFL);
+    }
+    sigset_t none;
+    ::sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  }
+
+  void redirect(int stream, int given, const std::string& path) const {
+    const bool reading = stream == STDIN_FILENO;
+    if (given < 0) given = reading ? openInput(path.c_str()) : openOutput(path.c_str());
+    if (given < 0 || ::dup2(given, stream) < 0) fail(reading ? StartStep::input : StartStep::output, path);
+  }
+
+  [[noreturn]] void fail(StartStep step, const std::string& path) const {
+    Failure failure{.pid = ::getpid(), .step = step, .errorNumber = errno};
+    path.copy(failure.path.data(), failure.path.size() - 1);
+    if (step == StartStep::program) {
+      std::ignore = ::read(openInput(path.c_str()), failure.firstBytes.data(), failure.firstBytes.size() - 1);
+    }
+    std::ignore = ::write(failures_, &failure, sizeof failure);
+    ::_exit(127);
+  }
+
+  const ProcessPlan& plan_;
+  const Handover& handover_;
+  int failures_;
+  pid_t parent_ = ::getpid();
+  std::vector<const char*> arguments_;
+  std::vector<const char*> environment_;
+  std::vector<cpu_set_t> binding_;
+};
+
+}  // namespace
+
+int openInput(const char* path) {
+  return openStream(path, O_RDONLY);
+}
+
+int openOutput(const char* path) {
+  return openStream(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+}
+
+Starter::Starter() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw systemError("cannot make a pipe");
+  failuresIn_ = Descriptor(ends[0]);
+  failuresOut_ = Descriptor(ends[1]);
+  ::fcntl(failuresIn_.get(), F_SETFL, O_NONBLOCK);
+}
+
+pid_t Starter::start(const ProcessPlan& plan, const Handover& handover) {
+  const Child child(plan, handover, failuresOut_.get());
+  // The child must not run this program's signal handlers.
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const pid_t pid = ::_Fork();
+  if (pid == 0) child.become();
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (pid < 0) throw systemError("cannot make a process for " + plan.executable);
+  return pid;
+}
+
+std::optional<Fault> Starter::faultOf(pid_t child) {
+  Failure failure;
+  while (::read(failuresIn_.get(), &failure, sizeof failure) == sizeof failure) {
+    faults_[failure.pid] =
+        startFault(failure.step, failure.errorNumber, failure.path.data(), failure.firstBytes.data());
+  }
+  auto found = faults_.extract(child);
+  if (found.empty()) return std::nullopt;
+  return std::move(found.mapped());
+}
+
+}  // namespace gangway

@@ -1,0 +1,71 @@
+// Starts a job's processes. Whatever can block on a disk (entering the directory, opening files, loading the
+// program) happens in the child, so the caller never waits. Safe in a program with threads.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/progress.hpp"
+#include "core/os/descriptor.hpp"
+
+namespace gangway {
+
+struct ProcessPlan {
+  std::string executable;
+  // Without argv[0].
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  std::string directory = "/";
+  // Output files are emptied, then appended to.
+  std::string input = "/dev/null";
+  std::string output = "/dev/null";
+  std::string error = "/dev/null";
+  // The hardware threads to bind to; none for no binding.
+  std::vector<std::uint32_t> threads;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & executable & arguments & environment & directory & input & output & error & threads;
+  }
+};
+
+// Where a child finds Handover::channel: clear of the numbers that shell scripts pick for themselves.
+inline constexpr int channelDescriptor = 137;
+
+struct Handover {
+  // Open descriptors to use instead of the plan's files.
+  int input = -1;
+  int output = -1;
+  int error = -1;
+  int channel = -1;
+  // Makes the child a subreaper, so that no descendant leaves its tree while it lives.
+  bool adoptsOrphans = false;
+};
+
+class Starter {
+ public:
+  Starter();
+
+  // The child leads a new session, and is killed if the calling thread ends. Throws Error if there is no
+  // child.
+  pid_t start(const ProcessPlan& plan, const Handover& handover = {});
+
+  // Call once for each child that was reaped: why it never became its program, if so.
+  std::optional<Fault> faultOf(pid_t child);
+
+ private:
+  Descriptor failuresIn_;
+  Descriptor failuresOut_;
+  std::map<pid_t, Fault> faults_;
+};
+
+// Opens a job's standard stream. A FIFO is not waited for. -1, with errno set, on failure.
+int openInput(const char* path);
+int openOutput(const char* path);
+
+}  // namespace gangway

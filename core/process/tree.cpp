@@ -1,0 +1,116 @@
+#include "core/process/tree.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "core/os/files.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+// Empty once the process has gone.
+std::string readProcFile(const std::string& path) {
+  try {
+    return readFile(path);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::vector<pid_t> pidsAmong(const std::vector<std::string>& words) {
+  std::vector<pid_t> pids;
+  for (const std::string& word : words) {
+    if (const auto number = parseInteger(word)) pids.push_back(static_cast<pid_t>(*number));
+  }
+  return pids;
+}
+
+// For kernels built without CONFIG_PROC_CHILDREN.
+std::vector<pid_t> childrenByScan(pid_t parent) {
+  const std::string line = fmt::format("\nPPid:\t{}\n", parent);
+  std::vector<pid_t> pids = pidsAmong(namesIn("/proc"));
+  std::erase_if(pids, [&](pid_t pid) {
+    return readProcFile(fmt::format("/proc/{}/status", pid)).find(line) == std::string::npos;
+  });
+  return pids;
+}
+
+Duration durationOf(timeval time) {
+  return std::chrono::seconds(time.tv_sec) + Duration((time.tv_usec + 500) / 1000);
+}
+
+Usage usageOf(const rusage& usage) {
+  return {durationOf(usage.ru_utime), durationOf(usage.ru_stime), MiB{(usage.ru_maxrss + 1023) / 1024}};
+}
+
+}  // namespace
+
+std::vector<pid_t> childrenOf(pid_t parent) {
+  static const bool listed = ::access("/proc/thread-self/children", R_OK) == 0;
+  if (!listed) return childrenByScan(parent);
+  std::string children;
+  for (const std::string& thread : namesIn(fmt::format("/proc/{}/task", parent))) {
+    children += readProcFile(fmt::format("/proc/{}/task/{}/children", parent, thread));
+  }
+  return pidsAmong(split(children, " "));
+}
+
+void signalTree(pid_t root, int signal) {
+  // Listed first, since a parent that dies hands its children to another.
+  std::vector<pid_t> tree{root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    for (const pid_t child : childrenOf(tree[next])) tree.push_back(child);
+  }
+  for (const pid_t pid : tree) ::kill(pid, signal);
+}
+
+Usage killDescendants() {
+  Usage total;
+  // A process hands its children over before it can be reaped, so the listing after that finds them.
+  for (auto children = childrenOf(::getpid()); !children.empty(); children = childrenOf(::getpid())) {
+    for (const pid_t child : children) signalTree(child, SIGKILL);
+    for (const pid_t child : children) {
+      rusage usage{};
+      while (::wait4(child, nullptr, __WALL, &usage) < 0 && errno == EINTR) continue;
+      const Usage own = usageOf(usage);
+      total = {total.userCpu + own.userCpu, total.systemCpu + own.systemCpu,
+               total.peakMemory + own.peakMemory};
+    }
+  }
+  return total;
+}
+
+std::vector<pid_t> processesWithVariable(std::string_view prefix) {
+  const std::string entry = '\0' + std::string(prefix);
+  std::vector<pid_t> pids = pidsAmong(namesIn("/proc"));
+  std::erase_if(pids, [&](pid_t pid) {
+    const std::string environment = '\0' + readProcFile(fmt::format("/proc/{}/environ", pid));
+    return pid == ::getpid() || environment.find(entry) == std::string::npos;
+  });
+  return pids;
+}
+
+std::optional<Reaped> reapChild() {
+  int status = 0;
+  rusage usage{};
+  const pid_t pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+  if (pid <= 0) return std::nullopt;
+  const bool signalled = WIFSIGNALED(status);
+  return Reaped{pid,
+                {.kind = signalled ? Exit::Kind::signalled : Exit::Kind::exited,
+                 .code = signalled ? WTERMSIG(status) : WEXITSTATUS(status),
+                 .unixMicroseconds = unixMicrosecondsNow()},
+                usageOf(usage)};
+}
+
+std::int64_t unixMicrosecondsNow() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(mpi_exchange mpi_link)

@@ -1,0 +1,56 @@
+#include "mpi/exchange/mail.hpp"
+
+#include <algorithm>
+
+#include "mpi/link/fields.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+enum class Kind : std::uint8_t { message, acknowledgement };
+
+}  // namespace
+
+void Mail::post(NodeIndex to, std::string_view message) {
+  Peer& peer = peers_[to];
+  if (peer.gone) return;
+  peer.unacknowledged.push_back(fields(Kind::message, ++peer.posted, message));
+  transmit_(to, peer.unacknowledged.back());
+}
+
+void Mail::receive(NodeIndex from, std::string_view letter) {
+  FieldReader reader(letter);
+  const auto kind = reader.number<Kind>();
+  const std::uint64_t number = reader.number();
+  Peer& peer = peers_[from];
+  if (kind == Kind::acknowledgement) {
+    while (!peer.unacknowledged.empty() && peer.posted - peer.unacknowledged.size() < number) {
+      peer.unacknowledged.pop_front();
+      peer.overdue = false;
+    }
+    return;
+  }
+  const std::string_view message = reader.text();
+  const bool next = number == peer.delivered + 1;
+  if (next) peer.delivered = number;
+  transmit_(from, fields(Kind::acknowledgement, peer.delivered));
+  if (next) deliver_(from, message);
+}
+
+void Mail::gone(NodeIndex peer) {
+  peers_[peer].gone = true;
+  peers_[peer].unacknowledged.clear();
+}
+
+void Mail::repeat() {
+  for (auto& [index, peer] : peers_) {
+    if (!std::exchange(peer.overdue, !peer.unacknowledged.empty())) continue;
+    for (const std::string& letter : peer.unacknowledged) transmit_(index, letter);
+  }
+}
+
+bool Mail::settled() const {
+  return std::ranges::all_of(peers_, [](const auto& entry) { return entry.second.unacknowledged.empty(); });
+}
+
+}  // namespace gangway::mpi

@@ -1,0 +1,49 @@
+// Messages between the spawn layers of one gang, each delivered once and in order, over agents that may lose
+// or repeat letters. No I/O and no clock: the owner calls repeat() now and then while !settled().
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "mpi/link/orders.hpp"
+
+namespace gangway::mpi {
+
+using Send = std::function<void(NodeIndex peer, std::string_view bytes)>;
+
+class Mail {
+ public:
+  // `transmit` gets letters for the agent, and `deliver` gets what peers posted.
+  Mail(Send transmit, Send deliver) : transmit_(std::move(transmit)), deliver_(std::move(deliver)) {}
+
+  void post(NodeIndex to, std::string_view message);
+  // Throws Error on a letter that makes no sense.
+  void receive(NodeIndex from, std::string_view letter);
+  // The peer has ended, so nothing for it is kept.
+  void gone(NodeIndex peer);
+
+  // Sends again to each peer that has been silent since the call before.
+  void repeat();
+  // Whether all that was posted has arrived.
+  bool settled() const;
+
+ private:
+  struct Peer {
+    std::uint64_t posted = 0;
+    std::uint64_t delivered = 0;
+    // The letters numbered up to `posted`.
+    std::deque<std::string> unacknowledged;
+    bool overdue = false;
+    bool gone = false;
+  };
+
+  Send transmit_;
+  Send deliver_;
+  std::map<NodeIndex, Peer> peers_;
+};
+
+}  // namespace gangway::mpi

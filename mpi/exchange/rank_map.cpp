@@ -1,0 +1,70 @@
+#include "mpi/exchange/rank_map.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+#include <set>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::mpi {
+
+std::vector<NodeIndex> allNodes(const Plan& plan) {
+  std::vector<NodeIndex> nodes(plan.nodes.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return nodes;
+}
+
+std::vector<NodeIndex> nodesOfRanks(const Plan& plan, const std::vector<std::uint32_t>& ranks) {
+  std::set<NodeIndex> nodes;
+  for (const std::uint32_t rank : ranks) {
+    if (rank >= plan.nodeOfRank.size()) throw Error(fmt::format("the gang has no rank {}", rank));
+    nodes.insert(plan.nodeOfRank[rank]);
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+std::string ranksByNode(const Plan& plan) {
+  std::vector<std::string> lists(plan.nodes.size());
+  for (std::size_t rank = 0; rank < plan.nodeOfRank.size(); ++rank) {
+    std::string& list = lists.at(plan.nodeOfRank[rank]);
+    list += (list.empty() ? "" : ",") + std::to_string(rank);
+  }
+  return join(lists, ";");
+}
+
+std::string processMapping(const Plan& plan) {
+  struct Block {
+    NodeIndex first;
+    std::uint32_t nodes;
+    std::uint32_t ranksOnEach;
+  };
+  std::vector<Block> runs;
+  for (const NodeIndex node : plan.nodeOfRank) {
+    if (runs.empty() || runs.back().first != node) runs.push_back({node, 1, 0});
+    ++runs.back().ranksOnEach;
+  }
+  std::vector<Block> blocks;
+  for (const Block& run : runs) {
+    const bool continues = !blocks.empty() && blocks.back().first + blocks.back().nodes == run.first &&
+                           blocks.back().ranksOnEach == run.ranksOnEach;
+    if (continues) ++blocks.back().nodes;
+    if (!continues) blocks.push_back(run);
+  }
+  std::string text = "(vector";
+  for (const Block& block : blocks)
+    text += fmt::format(",({},{},{})", block.first, block.nodes, block.ranksOnEach);
+  return text + ")";
+}
+
+std::string hostFile(const Plan& plan, std::string_view separator) {
+  std::vector<std::uint64_t> cpus(plan.nodes.size());
+  for (const NodeIndex node : plan.nodeOfRank) cpus.at(node) += plan.cpusPerSlot;
+  std::string text;
+  for (const NodeIndex node : allNodes(plan))
+    text += fmt::format("{}{}{}\n", plan.nodes[node], separator, cpus[node]);
+  return text;
+}
+
+}  // namespace gangway::mpi

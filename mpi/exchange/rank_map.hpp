@@ -1,0 +1,26 @@
+// Where a gang's ranks are, in the notations that MPI libraries and launchers read.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mpi/link/orders.hpp"
+
+namespace gangway::mpi {
+
+std::vector<NodeIndex> allNodes(const Plan& plan);
+
+// Sorted, each once. Throws Error on a rank that the gang does not have.
+std::vector<NodeIndex> nodesOfRanks(const Plan& plan, const std::vector<std::uint32_t>& ranks);
+
+// For PMIx: "0,1;2,3".
+std::string ranksByNode(const Plan& plan);
+
+// For PMI-1: "(vector,(0,2,2))", whose triples are first node, number of nodes and ranks on each.
+std::string processMapping(const Plan& plan);
+
+// A line for each node: its name, `separator`, and how many CPUs the gang has there.
+std::string hostFile(const Plan& plan, std::string_view separator);
+
+}  // namespace gangway::mpi

@@ -1,0 +1,44 @@
+#include "mpi/exchange/roll.hpp"
+
+#include <utility>
+
+namespace gangway::mpi {
+
+void Roll::fail(Fault fault) {
+  if (!status_.fault) status_.fault = std::move(fault);
+}
+
+void Roll::connected(std::uint32_t rank) {
+  if (stopped_) return;
+  status_.mpi = true;
+  if (ranks_[rank] != State::ended) ranks_[rank] = State::connected;
+}
+
+void Roll::finalized(std::uint32_t rank) {
+  if (ranks_[rank] == State::connected) ranks_[rank] = State::finalized;
+}
+
+void Roll::ended(Exit exit) {
+  const State before = std::exchange(ranks_[exit.rank], State::ended);
+  if (stopped_ || before == State::ended) return;
+  if (exit.clean() && before == State::connected) exit.kind = Exit::Kind::unfinalized;
+  if (exit.rank == 0) status_.leader = exit;
+  if (!exit.clean() && !status_.firstFailure) status_.firstFailure = exit;
+  if (before == State::unconnected && !status_.firstUnconnected) status_.firstUnconnected = exit;
+}
+
+void Roll::charge(const Usage& usage) {
+  usage_.userCpu += usage.userCpu;
+  usage_.systemCpu += usage.systemCpu;
+  usage_.peakMemory += usage.peakMemory;
+}
+
+Progress Roll::status() const {
+  Progress status = status_;
+  if (status.phase != Progress::Phase::ended) return status;
+  status.usage = usage_;
+  status.runTime = runTime_;
+  return status;
+}
+
+}  // namespace gangway::mpi

@@ -1,0 +1,1 @@
+gangway_library(mpi_link core_process core_wire)

@@ -1,0 +1,103 @@
+// What an agent tells the spawn layer of one gang. The first order is the Plan.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/process/starter.hpp"
+
+namespace gangway::mpi {
+
+// An index into Plan::nodes.
+using NodeIndex = std::uint32_t;
+
+struct RankPlan {
+  std::uint32_t rank = 0;
+  std::uint32_t part = 0;
+  ProcessPlan process;
+  // Whether other ranks may name the same file.
+  bool sharesOutput = false;
+  bool sharesError = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & rank & part & process & sharesOutput & sharesError;
+  }
+};
+
+struct Plan {
+  // The PMIx namespace.
+  std::string name;
+  std::vector<std::string> nodes;
+  std::vector<NodeIndex> nodeOfRank;
+  NodeIndex self = 0;
+  // Those on this node, in order.
+  std::vector<RankPlan> ranks;
+
+  std::int32_t killSignal = 0;
+  bool labelOutput = false;
+  // What a nested mpirun may start in each slot.
+  std::uint32_t cpusPerSlot = 1;
+
+  // In memory where possible; private to the gang on this node, and removed by the agent.
+  std::string sessionDirectory;
+  // hwloc XML of the real machine.
+  std::string topologyFile;
+  // Whether the node is a pretend one, all nodes are on one machine, and other jobs may use the same cores.
+  bool pretend = false;
+  bool oneHost = false;
+  bool sharedCores = false;
+  bool tune = true;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & cpusPerSlot &
+        sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune;
+  }
+};
+
+struct Go {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+struct Stop {
+  Duration grace{};
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & grace;
+  }
+};
+
+// From or for the spawn layer on another node. Agents do not read it, and may lose it.
+struct Letter {
+  NodeIndex peer = 0;
+  std::string bytes;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & peer & bytes;
+  }
+};
+
+// The answer to a letter for a spawn layer that has ended.
+struct Gone {
+  NodeIndex peer = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & peer;
+  }
+};
+
+using Order = std::variant<Plan, Go, Stop, Letter, Gone>;
+
+std::string encodeOrder(const Order& order);
+// Throws Error.
+Order decodeOrder(std::string_view bytes);
+
+}  // namespace gangway::mpi

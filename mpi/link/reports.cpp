@@ -1,0 +1,80 @@
+#include "mpi/link/reports.hpp"
+
+#include "mpi/link/fields.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+constexpr char statusMark = 'S';
+constexpr char letterMark = 'L';
+constexpr std::size_t maxReasonBytes = 4096;
+
+std::string exitFields(const std::optional<Exit>& exit) {
+  return exit ? fields(true, exit->rank, exit->kind, exit->code, exit->unixMicroseconds) : fields(false);
+}
+
+template <class Enum>
+Enum readUpTo(FieldReader& reader, Enum last) {
+  const std::uint64_t value = reader.number();
+  if (value > static_cast<std::uint64_t>(last))
+    throw Error("the spawn layer sent a status that makes no sense");
+  return static_cast<Enum>(value);
+}
+
+std::optional<Exit> readExit(FieldReader& reader) {
+  if (!reader.number<bool>()) return std::nullopt;
+  return Exit{reader.number<std::uint32_t>(), readUpTo(reader, Exit::Kind::unfinalized),
+              reader.number<std::int32_t>(), reader.number<std::int64_t>()};
+}
+
+FieldReader readerAfter(char mark, std::string_view report) {
+  if (!report.starts_with(mark)) throw Error("the spawn layer sent a frame of an unknown kind");
+  return FieldReader(report.substr(1));
+}
+
+}  // namespace
+
+std::string encodeStatus(const Progress& status) {
+  const auto& fault = status.fault;
+  return statusMark + fields(status.phase, status.mpi) + exitFields(status.leader) +
+         exitFields(status.firstFailure) + exitFields(status.firstUnconnected) +
+         (fault ? fields(true, fault->code, fault->errorNumber, fault->reason) : fields(false)) +
+         fields(status.usage.userCpu.count(), status.usage.systemCpu.count(), status.usage.peakMemory.count,
+                status.runTime.count());
+}
+
+std::string encodeLetter(NodeIndex to, std::string_view bytes) {
+  return letterMark + fields(to, bytes);
+}
+
+bool isStatus(std::string_view report) {
+  return report.starts_with(statusMark);
+}
+
+Progress decodeStatus(std::string_view report) {
+  FieldReader reader = readerAfter(statusMark, report);
+  // Kept small enough that sums over nodes and attempts cannot overflow.
+  const auto amount = [&reader] {
+    return static_cast<std::int64_t>(reader.number() % (std::uint64_t{1} << 44));
+  };
+  Progress status;
+  status.phase = readUpTo(reader, Progress::Phase::ended);
+  status.mpi = reader.number<bool>();
+  status.leader = readExit(reader);
+  status.firstFailure = readExit(reader);
+  status.firstUnconnected = readExit(reader);
+  if (reader.number<bool>()) {
+    status.fault = Fault{readUpTo(reader, HoldCode::durationExceeded), reader.number<std::int32_t>(),
+                         std::string(reader.text().substr(0, maxReasonBytes))};
+  }
+  status.usage = {Duration(amount()), Duration(amount()), MiB{amount()}};
+  status.runTime = Duration(amount());
+  return status;
+}
+
+Letter decodeLetter(std::string_view report) {
+  FieldReader reader = readerAfter(letterMark, report);
+  return {reader.number<NodeIndex>(), std::string(reader.text())};
+}
+
+}  // namespace gangway::mpi

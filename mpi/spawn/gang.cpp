@@ -1,0 +1,212 @@
+#include "mpi/spawn/gang.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "core/os/system.hpp"
+#include "core/text/overloaded.hpp"
+#include "mpi/exchange/rank_map.hpp"
+#include "mpi/link/fields.hpp"
+#include "mpi/link/reports.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+using Phase = Progress::Phase;
+
+// Letters are lost only while an agent is away.
+constexpr Duration repeatInterval{500};
+
+}  // namespace
+
+Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
+    : loop_(loop),
+      plan_(std::move(plan)),
+      agent_(loop, std::move(agent),
+             {[this](std::string_view frame) { obey(decodeOrder(frame)); },
+              [this](const std::string& reason) {
+                fmt::print(stderr, "gangway-spawn {}: {}\n", plan_.name, reason);
+                loop_.stop();
+              }}),
+      signals_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }),
+      mail_([this](NodeIndex to, std::string_view letter) { agent_.send(encodeLetter(to, letter)); },
+            [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
+      fences_(plan_.self,
+              [this](NodeIndex to, std::string_view message) { post(to, Topic::fence, message); }),
+      ranks_(loop, plan_, starter_, fences_, rankEvents(), [this](Fault fault) { fail(std::move(fault)); }),
+      repeatTimer_(loop),
+      graceTimer_(loop) {
+  prepare();
+}
+
+RankEvents Gang::rankEvents() {
+  return {.connected =
+              [this](std::uint32_t rank) {
+                roll_.connected(rank);
+                report();
+              },
+          .finalized = [this](std::uint32_t rank) { roll_.finalized(rank); },
+          .aborted =
+              [this](std::uint32_t rank, int status) {
+                roll_.ended({rank, Exit::Kind::aborted, status, unixMicrosecondsNow()});
+                report();
+              }};
+}
+
+void Gang::prepare() {
+  try {
+    if (auto fault = ranks_.prepare()) return fail(std::move(*fault));
+    writeHostFiles(plan_);
+    shells_.emplace(loop_, plan_, machine_, starter_,
+                    [this](NodeIndex to, std::string_view message) { post(to, Topic::shell, message); });
+    pmix::startServer(
+        loop_, plan_,
+        {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
+  } catch (const Error& failure) {
+    return fail({HoldCode::cannotStart, 0, failure.what()});
+  }
+  roll_.advance(Phase::prepared);
+  report();
+}
+
+void Gang::obey(const Order& order) {
+  std::visit(Overloaded{[](const Plan& /*again*/) {}, [this](const Go& /*order*/) { go(); },
+                        [this](const Stop& told) { stop(told.grace); },
+                        [this](const Letter& letter) { mail_.receive(letter.peer, letter.bytes); },
+                        [this](const Gone& gone) { mail_.gone(gone.peer); }},
+             order);
+  endIfOver();
+}
+
+void Gang::go() {
+  if (startedAt_ || roll_.stopped()) return;
+  startedAt_ = timeSinceBoot();
+  try {
+    ranks_.start(machine_);
+  } catch (const Error& failure) {
+    return fail({HoldCode::cannotStart, 0, failure.what()});
+  }
+  roll_.advance(Phase::running);
+  report();
+}
+
+void Gang::fail(Fault fault) {
+  roll_.fail(std::move(fault));
+  report();
+  stop(Duration{});
+}
+
+void Gang::stop(Duration grace) {
+  const Duration deadline = timeSinceBoot() + grace;
+  if (ending_ || (stopBy_ && stopBy_ <= deadline)) return;
+  stopBy_ = deadline;
+  graceTimer_.after(grace, [this] { end(); });
+  if (roll_.stopped()) return;
+  roll_.stop();
+  for (const pid_t child : childrenOf(::getpid())) signalTree(child, plan_.killSignal);
+}
+
+void Gang::reap() {
+  // Behind what libpmix's thread has posted, so that a rank's MPI_Finalize is known before its exit.
+  while (const auto child = reapChild()) loop_.post([this, child] { account(*child); });
+}
+
+void Gang::account(const Reaped& child) {
+  const auto rank = ranks_.reaped(child.pid);
+  const bool counted = rank || shells_->reaped(child.pid, child.exit);
+  // Orphans may have run one after another, so their peaks do not add up.
+  roll_.charge({child.usage.userCpu, child.usage.systemCpu, counted ? child.usage.peakMemory : MiB{}});
+  auto fault = starter_.faultOf(child.pid);
+  if (rank) {
+    roll_.setRunTime(timeSinceBoot() - *startedAt_);
+    if (fault) fail(std::move(*fault));
+    Exit exit = child.exit;
+    exit.rank = *rank;
+    roll_.ended(exit);
+    report();
+    if (!ranks_.anyAlive() && !roll_.stopped()) {
+      fences_.enter("end", allNodes(plan_), "", [this](const std::string& /*all*/) { allExited_ = true; });
+    }
+  }
+  endIfOver();
+}
+
+void Gang::endIfOver() {
+  const bool over =
+      roll_.stopped() ? !ranks_.anyAlive() && childrenOf(::getpid()).empty() : allExited_ && mail_.settled();
+  if (over) end();
+}
+
+void Gang::end() {
+  if (std::exchange(ending_, true)) return;
+  if (ranks_.anyAlive()) roll_.setRunTime(timeSinceBoot() - *startedAt_);
+  roll_.stop();
+  roll_.charge(killDescendants());
+  ranks_.finishOutput();
+  // Behind a fault that the last of the output may have met.
+  loop_.post([this] {
+    roll_.advance(Phase::ended);
+    report();
+    agent_.whenSent([this] { loop_.stop(); });
+  });
+}
+
+void Gang::report() {
+  const Progress status = roll_.status();
+  if (std::exchange(reported_, status) != status) agent_.send(encodeStatus(status));
+}
+
+void Gang::post(NodeIndex to, Topic topic, std::string_view message) {
+  std::string whole = fields(topic).append(message);
+  if (to == plan_.self) return loop_.post([this, whole = std::move(whole)] { deliver(plan_.self, whole); });
+  if (whole.size() + 64 > maxReportBytes) {
+    return fail({HoldCode::outOfResources, 0,
+                 fmt::format("the ranks exchange more than the {} MiB that one fence carries; set "
+                             "OMPI_MCA_pmix_base_collect_data=0",
+                             maxReportBytes >> 20)});
+  }
+  mail_.post(to, whole);
+  repeatLater();
+}
+
+void Gang::repeatLater() {
+  if (mail_.settled() || std::exchange(repeating_, true)) return;
+  repeatTimer_.after(repeatInterval, [this] {
+    repeating_ = false;
+    if (agent_.unsent() == 0) mail_.repeat();
+    repeatLater();
+  });
+}
+
+void Gang::deliver(NodeIndex from, std::string_view message) {
+  FieldReader reader(message);
+  const auto topic = reader.number<Topic>();
+  if (topic == Topic::fence) {
+    fences_.receive(reader.rest());
+  } else if (topic == Topic::shell) {
+    if (!roll_.stopped()) shells_->receive(from, reader.rest());
+  } else if (topic == Topic::fetch) {
+    const std::uint64_t id = reader.number();
+    pmix::lookUp(reader.number<std::uint32_t>(), [this, from, id](const std::optional<std::string>& data) {
+      post(from, Topic::fetched, fields(id, data.has_value(), data.value_or("")));
+    });
+  } else if (const auto waiting = fetches_.extract(reader.number()); !waiting.empty()) {
+    waiting.mapped()(reader.number<bool>() ? std::optional<std::string>(reader.text()) : std::nullopt);
+  }
+}
+
+void Gang::fence(const std::vector<std::uint32_t>& ranks, const std::string& data,
+                 const pmix::Answer& answer) {
+  if (!ranks.empty() && ranks.back() >= plan_.nodeOfRank.size()) return answer(std::nullopt);
+  fences_.enter(fmt::format("pmix {}", fmt::join(ranks, ",")),
+                ranks.empty() ? allNodes(plan_) : nodesOfRanks(plan_, ranks), data, answer);
+}
+
+void Gang::fetch(std::uint32_t rank, pmix::Answer answer) {
+  if (rank >= plan_.nodeOfRank.size()) return answer(std::nullopt);
+  fetches_[++fetchCount_] = std::move(answer);
+  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetchCount_, rank));
+}
+
+}  // namespace gangway::mpi

@@ -1,0 +1,72 @@
+// One gang on one node, from its plan to its end. It reports what becomes of the ranks; the negotiator
+// judges.
+//
+// It ends when told to stop, or once the ranks on all nodes have exited, which the nodes learn by a last
+// fence. Until then it stays, even with no rank left, to carry fences and to run remote shells in its slots.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/process/tree.hpp"
+#include "core/transport/channel.hpp"
+#include "mpi/exchange/fences.hpp"
+#include "mpi/exchange/roll.hpp"
+#include "mpi/spawn/pmix_server.hpp"
+#include "mpi/spawn/ranks.hpp"
+#include "mpi/spawn/shells.hpp"
+
+namespace gangway::mpi {
+
+class Gang {
+ public:
+  // `agent` is the channel that the plan came on. Stops `loop` once the last status is sent.
+  Gang(Loop& loop, Descriptor agent, Plan plan);
+
+ private:
+  enum class Topic : std::uint8_t { fence, fetch, fetched, shell };
+
+  RankEvents rankEvents();
+  void prepare();
+  void obey(const Order& order);
+  void go();
+  void stop(Duration grace);
+  void fail(Fault fault);
+
+  void reap();
+  void account(const Reaped& child);
+  void endIfOver();
+  void end();
+  void report();
+
+  void post(NodeIndex to, Topic topic, std::string_view message);
+  void repeatLater();
+  void deliver(NodeIndex from, std::string_view message);
+  void fence(const std::vector<std::uint32_t>& ranks, const std::string& data, const pmix::Answer& answer);
+  void fetch(std::uint32_t rank, pmix::Answer answer);
+
+  Loop& loop_;
+  const Plan plan_;
+  const Machine machine_ = Machine::probe();
+  Channel agent_;
+  Signals signals_;
+  Starter starter_;
+  Roll roll_;
+  Progress reported_;
+  Mail mail_;
+  Fences fences_;
+  Ranks ranks_;
+  std::optional<Shells> shells_;
+  std::map<std::uint64_t, pmix::Answer> fetches_;
+  std::uint64_t fetchCount_ = 0;
+
+  Timer repeatTimer_;
+  bool repeating_ = false;
+  Timer graceTimer_;
+  std::optional<Duration> stopBy_;
+  std::optional<Duration> startedAt_;
+  bool allExited_ = false;
+  bool ending_ = false;
+};
+
+}  // namespace gangway::mpi

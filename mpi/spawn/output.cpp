@@ -1,0 +1,108 @@
+#include "mpi/spawn/output.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/os/files.hpp"
+#include "core/process/starter.hpp"
+#include "core/text/error.hpp"
+
+namespace gangway::mpi {
+
+std::string LineCutter::take(std::string_view bytes) {
+  std::string lines;
+  for (auto end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
+    lines.append(label_).append(std::exchange(partial_, {})).append(bytes.substr(0, end + 1));
+    bytes.remove_prefix(end + 1);
+  }
+  partial_ += bytes;
+  return partial_.size() > maxLineBytes ? lines + finish() : lines;
+}
+
+std::string LineCutter::finish() {
+  return partial_.empty() ? "" : label_ + std::exchange(partial_, {}) + "\n";
+}
+
+int Output::fileAt(const std::string& path) {
+  Descriptor& file = files_[path];
+  if (!file) file = Descriptor(openOutput(path.c_str()));
+  return file.get();
+}
+
+Descriptor Output::direct(const std::string& path) {
+  const int file = fileAt(path);
+  return Descriptor(file < 0 ? -1 : ::fcntl(file, F_DUPFD_CLOEXEC, 0));
+}
+
+Descriptor Output::throughLines(const std::string& path, std::string label) {
+  std::array<int, 2> ends{};
+  if (fileAt(path) < 0 || ::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  sources_.push_back({Descriptor(ends[0]), LineCutter(std::move(label)), path});
+  return Descriptor(ends[1]);
+}
+
+void Output::start() {
+  if (sources_.empty()) return;
+  finishing_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
+  if (!finishing_) throw systemError("cannot relay the ranks' output");
+  thread_ = std::thread([this] { relay(); });
+}
+
+void Output::finish() {
+  if (!thread_.joinable()) return;
+  ::eventfd_write(finishing_.get(), 1);
+  thread_.join();
+}
+
+void Output::relay() {
+  std::vector<pollfd> interests;
+  for (const Source& source : sources_) interests.push_back({.fd = source.pipe.get(), .events = POLLIN});
+  interests.push_back({.fd = finishing_.get(), .events = POLLIN});
+  while (interests.back().revents == 0) {
+    if (::poll(interests.data(), interests.size(), -1) < 0) continue;
+    for (std::size_t index = 0; index < sources_.size(); ++index) {
+      if (interests[index].revents != 0) pump(sources_[index]);
+      interests[index].fd = sources_[index].pipe.get();
+    }
+  }
+  for (Source& source : sources_) {
+    while (pump(source)) continue;
+    append(source.path, source.lines.finish());
+  }
+}
+
+bool Output::pump(Source& source) {
+  std::array<char, 65536> buffer;
+  const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
+  if (count > 0) append(source.path, source.lines.take({buffer.data(), static_cast<std::size_t>(count)}));
+  if (count != 0) return count > 0;
+  source.pipe.close();
+  append(source.path, source.lines.finish());
+  return false;
+}
+
+void Output::append(const std::string& path, std::string_view lines) {
+  Descriptor& file = files_.at(path);
+  if (lines.empty() || !file) return;
+  // Appending alone is not atomic on NFS, nor on a FIFO beyond 4 KiB. Where locks are not to be had, it must
+  // do.
+  while (::flock(file.get(), LOCK_EX) != 0 && errno == EINTR) continue;
+  const int cause = writeAll(file.get(), lines) ? 0 : errno;
+  ::flock(file.get(), LOCK_UN);
+  if (cause == 0) return;
+  file.close();
+  // A FIFO's reader is free to lose interest.
+  if (cause == EPIPE) return;
+  onFault_({HoldCode::cannotOpenOutput, cause,
+            fmt::format("cannot write the output file {}: {}; make room for it, or change output and error",
+                        path, std::strerror(cause))});
+}
+
+}  // namespace gangway::mpi

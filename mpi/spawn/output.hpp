@@ -1,0 +1,73 @@
+// The output files of a gang's ranks on one node. A rank writes a file of its own itself. What it prints for
+// a shared file, or under a label, goes through a pipe to a thread here, which appends whole lines while it
+// holds the file's lock, so that ranks on any node never tear each other's lines. A slow file slows its
+// ranks.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "core/model/progress.hpp"
+#include "core/os/descriptor.hpp"
+
+namespace gangway::mpi {
+
+// A longer line is broken.
+inline constexpr std::size_t maxLineBytes = std::size_t{16} << 20;
+
+// Cuts one stream into lines, and puts a label before each.
+class LineCutter {
+ public:
+  explicit LineCutter(std::string label) : label_(std::move(label)) {}
+
+  // The lines that `bytes` complete.
+  std::string take(std::string_view bytes);
+  // The last line, with the newline that it lacks; empty if there is none.
+  std::string finish();
+
+ private:
+  std::string label_;
+  std::string partial_;
+};
+
+class Output {
+ public:
+  // `onFault` is called on the thread, for the first write that fails.
+  explicit Output(std::function<void(Fault)> onFault) : onFault_(std::move(onFault)) {}
+  ~Output() { finish(); }
+
+  // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
+  // errno set, on failure; else what the rank is to write to.
+  Descriptor direct(const std::string& path);
+  Descriptor throughLines(const std::string& path, std::string label);
+
+  void start();
+  // Writes what is left in the pipes, and waits for that.
+  void finish();
+
+ private:
+  struct Source {
+    Descriptor pipe;
+    LineCutter lines;
+    std::string path;
+  };
+
+  int fileAt(const std::string& path);
+  void relay();
+  // False if there was nothing to read.
+  bool pump(Source& source);
+  void append(const std::string& path, std::string_view lines);
+
+  std::function<void(Fault)> onFault_;
+  std::map<std::string, Descriptor> files_;
+  std::vector<Source> sources_;
+  Descriptor finishing_;
+  std::thread thread_;
+};
+
+}  // namespace gangway::mpi

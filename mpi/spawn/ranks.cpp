@@ -1,0 +1,88 @@
+#include "mpi/spawn/ranks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/process/start_fault.hpp"
+#include "core/text/error.hpp"
+#include "core/transport/socket.hpp"
+#include "mpi/spawn/pmix_server.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+constexpr std::size_t maxPmi1LineBytes = 8192;
+
+}  // namespace
+
+Ranks::Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events,
+             std::function<void(Fault)> onFault)
+    : loop_(loop),
+      plan_(plan),
+      starter_(starter),
+      output_(
+          [&loop, onFault = std::move(onFault)](const Fault& fault) { loop.post([=] { onFault(fault); }); }),
+      pmi1_(plan, fences, std::move(events),
+            [this](std::uint32_t rank, const std::string& line) { pmi1Sockets_.at(rank).write(line); }) {}
+
+std::optional<Fault> Ranks::prepare() {
+  for (const RankPlan& rank : plan_.ranks) {
+    if (auto fault = prepare(rank)) return fault;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
+  const ProcessPlan& process = rank.process;
+  const auto fault = [](StartStep step, const std::string& path) { return startFault(step, errno, path); };
+  if (::access(process.directory.c_str(), X_OK) != 0) return fault(StartStep::directory, process.directory);
+  if (::access(process.executable.c_str(), X_OK) != 0) return fault(StartStep::program, process.executable);
+  Streams& streams = streams_[rank.rank];
+  streams.input = Descriptor(openInput(process.input.c_str()));
+  if (!streams.input) return fault(StartStep::input, process.input);
+  streams.output = openFor(rank, process.output, rank.sharesOutput);
+  if (!streams.output) return fault(StartStep::output, process.output);
+  streams.error = openFor(rank, process.error, rank.sharesError);
+  if (!streams.error) return fault(StartStep::output, process.error);
+  return std::nullopt;
+}
+
+Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool shared) {
+  if (plan_.labelOutput) return output_.throughLines(path, fmt::format("{}: ", rank.rank));
+  return shared ? output_.throughLines(path, "") : output_.direct(path);
+}
+
+void Ranks::start(const Machine& machine) {
+  for (const RankPlan& rank : plan_.ranks) {
+    Environment environment = slotEnvironment(plan_, rank, machine);
+    addRankSettings(environment, plan_, rank);
+    environment.add(pmix::variablesOf(rank.rank));
+    ProcessPlan process = rank.process;
+    process.environment = environment.entries();
+    const Streams streams = std::move(streams_.at(rank.rank));
+    const Descriptor pmi1 = servePmi1(rank);
+    alive_[starter_.start(
+        process, {streams.input.get(), streams.output.get(), streams.error.get(), pmi1.get()})] = rank.rank;
+  }
+  output_.start();
+}
+
+Descriptor Ranks::servePmi1(const RankPlan& rank) {
+  auto [ours, theirs] = socketPair();
+  const auto onBytes = [this, &rank](std::string_view bytes) -> std::size_t {
+    const auto end = bytes.find('\n');
+    if (std::min(end, bytes.size()) > maxPmi1LineBytes) throw Error("a PMI-1 request is too long");
+    if (end == std::string_view::npos) return 0;
+    pmi1_.request(rank, bytes.substr(0, end));
+    return end + 1;
+  };
+  pmi1Sockets_.try_emplace(rank.rank, loop_, std::move(ours), Stream::Handlers{onBytes, {}});
+  return std::move(theirs);
+}
+
+std::optional<std::uint32_t> Ranks::reaped(pid_t child) {
+  const auto entry = alive_.extract(child);
+  if (entry.empty()) return std::nullopt;
+  return entry.mapped();
+}
+
+}  // namespace gangway::mpi

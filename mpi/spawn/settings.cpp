@@ -1,0 +1,134 @@
+#include "mpi/spawn/settings.hpp"
+
+#include <fmt/format.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+#include <algorithm>
+
+#include "core/os/files.hpp"
+#include "mpi/exchange/rank_map.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+bool hasOnlyLoopback() {
+  ifaddrs* list = nullptr;
+  if (::getifaddrs(&list) != 0) return false;
+  bool other = false;
+  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+    other = other || (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == AF_INET &&
+                      (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP);
+  }
+  ::freeifaddrs(list);
+  return !other;
+}
+
+void addLibrarySettings(Environment& environment, const Plan& plan, const Machine& machine) {
+  // Open MPI names its segments by host, which pretend nodes share, and a crashed rank leaves them behind.
+  for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
+    environment.suggest(fmt::format("OMPI_MCA_{}_backing_directory", component), plan.sessionDirectory);
+  }
+  if (plan.sharedCores) environment.suggest("OMPI_MCA_mpi_yield_when_idle", "1");
+  // Left to itself, Open MPI uses every interface but this one.
+  if (plan.oneHost && machine.onlyLoopback && !environment.find("OMPI_MCA_btl_tcp_if_exclude")) {
+    environment.suggest("OMPI_MCA_btl_tcp_if_include", "lo");
+    environment.suggest("OMPI_MCA_oob_tcp_if_include", "lo");
+  }
+  // PSM fabrics want a key that all ranks share.
+  const std::size_t key = std::hash<std::string>()(plan.name);
+  environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
+  if (!plan.tune) return;
+  // Each of these libraries takes 100 ms to find that there is no such device.
+  if (!machine.hasPsmDevice) environment.suggest("OMPI_MCA_mtl", "^psm,psm2,ofi");
+  // Debian turns off pt2pt as well, and without it one-sided calls fail between nodes on TCP.
+  if (plan.nodes.size() > 1 && !machine.hasFabric) environment.suggest("OMPI_MCA_osc", "^ucx");
+}
+
+void addLauncherSettings(Environment& environment, const Plan& plan, const Machine& machine) {
+  const std::string rsh = machine.libexec + "/gangway-rsh";
+  const std::string hosts = plan.sessionDirectory + "/hosts";
+  const std::string rankWrapper = machine.libexec + "/start_rank.sh";
+  const std::pair<const char*, std::string> settings[] = {
+      {"OMPI_MCA_orte_default_hostfile", hosts},
+      {"OMPI_MCA_plm_rsh_agent", rsh},
+      {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+      {"OMPI_MCA_orte_fork_agent", rankWrapper},
+      {"OMPI_MCA_if_base_do_not_resolve", plan.pretend ? "1" : "0"},
+      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+      {"PRTE_MCA_prte_default_hostfile", hosts},
+      {"PRTE_MCA_plm_ssh_agent", rsh},
+      {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+      {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+      {"HYDRA_HOST_FILE", hosts + ".hydra"},
+      {"HYDRA_LAUNCHER", "rsh"},
+      {"HYDRA_LAUNCHER_EXEC", rsh},
+      // A proxy that it forked itself would have only the cores of node 0's slot.
+      {"HYDRA_LAUNCHER_AUTOFORK", "0"}};
+  for (const auto& [name, value] : settings) environment.suggest(name, value);
+  if (plan.oneHost) environment.suggest("HYDRA_IFACE", "lo");
+  if (!machine.root) return;
+  // Whoever runs a pool as root has made that choice, and has no say in a wrapper's mpirun line.
+  environment.suggest("OMPI_ALLOW_RUN_AS_ROOT", "1");
+  environment.suggest("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+}
+
+}  // namespace
+
+Machine Machine::probe() {
+  const auto isPsm = [](const std::string& name) {
+    return name.starts_with("hfi1") || name.starts_with("ipath");
+  };
+  const std::string programs = siblingProgram("");
+  return {.hasPsmDevice = std::ranges::any_of(namesIn("/dev"), isPsm),
+          .hasFabric = !namesIn("/sys/class/infiniband").empty(),
+          .onlyLoopback = hasOnlyLoopback(),
+          .root = ::geteuid() == 0,
+          .libexec = programs.substr(0, programs.rfind('/', programs.size() - 2)) + "/compat/libexec"};
+}
+
+std::string gangSocket(const Plan& plan) {
+  return plan.sessionDirectory + "/gang.sock";
+}
+
+void writeHostFiles(const Plan& plan) {
+  replaceFile(plan.sessionDirectory + "/hosts", hostFile(plan, " slots="));
+  replaceFile(plan.sessionDirectory + "/hosts.hydra", hostFile(plan, ":"));
+  std::string slots;
+  for (const NodeIndex node : plan.nodeOfRank) slots.append(plan.nodes.at(node)).append("\n");
+  replaceFile(plan.sessionDirectory + "/slots", slots);
+}
+
+Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine) {
+  Environment environment(slot.process.environment);
+  // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
+  environment.eraseStartingWith("SLURM_");
+  environment.set("GANGWAY_GANG_SOCKET", gangSocket(plan));
+  environment.set("GANGWAY_GANG_SLOTS", plan.sessionDirectory + "/slots");
+  environment.set("GANGWAY_GANG_MEMORY", plan.sessionDirectory);
+  environment.set("GANGWAY_GANG_CPUS", fmt::format("{}", fmt::join(nodeThreads(plan), ",")));
+  addLibrarySettings(environment, plan, machine);
+  addLauncherSettings(environment, plan, machine);
+  return environment;
+}
+
+void addRankSettings(Environment& environment, const Plan& plan, const RankPlan& rank) {
+  // Open MPI 4 ignores PMIx's variables unless it is told that its own launcher is not there.
+  environment.set("OMPI_MCA_schizo", "^orte");
+  environment.set("PMI_FD", std::to_string(channelDescriptor));
+  environment.set("PMI_RANK", std::to_string(rank.rank));
+  environment.set("PMI_SIZE", std::to_string(plan.nodeOfRank.size()));
+  const auto local = std::ranges::find(plan.ranks, rank.rank, &RankPlan::rank) - plan.ranks.begin();
+  environment.set("GANGWAY_GANG_LOCAL_RANK", std::to_string(local));
+  environment.set("GANGWAY_GANG_LOCAL_SIZE", std::to_string(plan.ranks.size()));
+}
+
+std::vector<std::uint32_t> nodeThreads(const Plan& plan) {
+  std::vector<std::uint32_t> threads;
+  for (const RankPlan& rank : plan.ranks) {
+    threads.insert(threads.end(), rank.process.threads.begin(), rank.process.threads.end());
+  }
+  return threads;
+}
+
+}  // namespace gangway::mpi
