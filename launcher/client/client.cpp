@@ -32,6 +32,13 @@ nlohmann::json bodyOf(const HttpResponse& response) {
 
 }  // namespace
 
+Error noPoolError(const Home& home) {
+  return Error{
+      fmt::format("no pool is running in {}; start one with \"gangway pool start\", or set GANGWAY_HOME to "
+                  "the home of another",
+                  home.root)};
+}
+
 nlohmann::json Client::get(const std::string& path, const std::map<std::string, std::string>& query,
                            Patience patience) const {
   return call("GET", Target{path, query}.text(), {}, patience);
@@ -68,12 +75,7 @@ nlohmann::json Client::call(const char* method, const std::string& target, std::
     }
     const Duration now = timeSinceBoot();
     if (reached || anyDaemonRuns()) lastSeen = now;
-    if (!lastSeen || now - *lastSeen > restartAllowance) {
-      throw Error(
-          fmt::format("no pool is running in {}; start one with \"gangway pool start\", or set "
-                      "GANGWAY_HOME to the home of another",
-                      home_.root));
-    }
+    if (!lastSeen || now - *lastSeen > restartAllowance) throw noPoolError(home_);
     if (patience == Patience::once ||
         (patience == Patience::brief && now - awaySince.value_or(now) > briefPatience)) {
       const bool inDoubt = request.method == "POST" && (reached || awaySince);

@@ -19,6 +19,9 @@ class ApiError : public Error {
   int status;
 };
 
+// Gives the command that starts one.
+Error noPoolError(const Home& home);
+
 // How long to go on repeating a request while a daemon is away. A pool that is wholly stopped always fails at
 // once, with the command that starts one.
 enum class Patience {

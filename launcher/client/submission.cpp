@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/model/cluster_json.hpp"
+#include "core/model/command.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 
@@ -31,6 +32,22 @@ submit::Options callerOptions(std::vector<std::string> overrides) {
   submit::Options options{.directory = directory.data(), .overrides = std::move(overrides)};
   for (char** entry = environ; *entry != nullptr; ++entry) options.environment.emplace_back(*entry);
   return options;
+}
+
+classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
+  classad::Ad ad = cluster.ad(row);
+  ad.set("ClusterId", number(cluster.id));
+  // What the file states holds against what is inherited.
+  std::map<std::string, std::string> variables;
+  const std::vector<std::string> stated = splitWords(cluster.environment(row));
+  for (const auto* entries : {&cluster.inherited, &stated}) {
+    for (const std::string& entry : *entries) variables[entry.substr(0, entry.find('='))] = entry;
+  }
+  std::vector<std::string> words;
+  words.reserve(variables.size());
+  for (const auto& [name, entry] : variables) words.push_back(entry);
+  ad.set("Environment", joinWords(words));
+  return ad;
 }
 
 Submitted submitCluster(const Client& client, const Cluster& cluster) {

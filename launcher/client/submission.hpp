@@ -17,6 +17,9 @@ submit::Source readSubmitFile(const std::string& path);
 // With this process's directory and environment.
 submit::Options callerOptions(std::vector<std::string> overrides = {});
 
+// What a dry run shows for a row: its ad, with the ClusterId and Environment that are kept outside it.
+classad::Ad dryRunAd(const Cluster& cluster, ProcId row);
+
 struct Submitted {
   ClusterId cluster{};
   std::int64_t jobs = 0;

@@ -1,5 +1,7 @@
 gangway_library(launcher_commands
   launcher_frame
+  launcher_jobs
+  launcher_pool
 )
 gangway_program(gangway launcher_commands)
 target_compile_definitions(gangway PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}")

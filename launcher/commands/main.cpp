@@ -17,16 +17,16 @@ int version(CommandLine& line) {
 constexpr Verb allVerbs[] = {
     // {"submit", "Queue the jobs of a submit file", verbs::submit, "Running jobs:"},
     // {"run", "Run a command on the pool, in the foreground", verbs::run},
-    // {"wait", "Wait for jobs to end", verbs::wait},
-    // {"logs", "Show a job's output", verbs::logs},
-    // {"rm", "Remove jobs", verbs::rm},
-    // {"hold", "Stop jobs, and keep them in the queue", verbs::hold},
-    // {"release", "Let held jobs run again", verbs::release},
-    // {"edit", "Change attributes of queued jobs", verbs::edit},
+    {"wait", "Wait for jobs to end", verbs::wait},
+    {"logs", "Show a job's output", verbs::logs},
+    {"rm", "Remove jobs", verbs::rm},
+    {"hold", "Stop jobs, and keep them in the queue", verbs::hold},
+    {"release", "Let held jobs run again", verbs::release},
+    {"edit", "Change attributes of queued jobs", verbs::edit},
 
-    // {"q", "List the jobs that are queued or running", verbs::q, "Looking:"},
-    // {"history", "List the jobs that have ended", verbs::history},
-    // {"status", "List the nodes", verbs::status},
+    {"q", "List the jobs that are queued or running", verbs::q, "Looking:"},
+    {"history", "List the jobs that have ended", verbs::history},
+    {"status", "List the nodes", verbs::status},
 
     // {"why", "Explain why a job is not running", verbs::why},
     // {"userprio", "Show each user's fair-share standing", verbs::userprio},
@@ -35,7 +35,7 @@ constexpr Verb allVerbs[] = {
 
     // {"portal", "Print a sign-in link for the web portal", verbs::portal},
 
-    // {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
+    {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
 
     // {"drain", "Stop starting jobs on nodes", verbs::drain},
     // {"resume", "Put drained nodes back to work", verbs::resume},

@@ -1,0 +1,187 @@
+// gangway logs: a job's standard output and error, read from the files that it names.
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/model/cluster.hpp"
+#include "core/model/command.hpp"
+#include "core/os/files.hpp"
+#include "launcher/commands/verbs.hpp"
+#include "launcher/display/json_output.hpp"
+#include "launcher/jobs/job_streams.hpp"
+#include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/waiting.hpp"
+#include "launcher/jobs/wording.hpp"
+
+namespace gangway::verbs {
+namespace {
+
+// Writes from another host of a shared file system raise no event here.
+constexpr int lookAgainMilliseconds = 1000;
+
+struct LogFile {
+  JobId job;
+  bool isError;
+  GrowingFile file;
+};
+
+class LogFiles {
+ public:
+  LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank)
+      : client_(client), rank_(rank) {
+    for (const std::string& id : ids) {
+      const std::size_t before = jobs_;
+      // In this order, a job that ends meanwhile is found twice and not never.
+      for (const bool history : {false, true}) {
+        forEachJob(client, {{{id}}, history, {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err"}},
+                   [&](const classad::Ad& job) { addJob(job); });
+      }
+      if (jobs_ == before)
+        throw Error(fmt::format("there is no job {}; \"gangway q\" and \"gangway history\" list them", id));
+    }
+    if (files.empty()) throw Error(whyNone(ids.front()));
+    std::ranges::stable_sort(files, {}, &LogFile::job);
+  }
+
+  std::vector<LogFile> files;
+
+ private:
+  void addJob(const classad::Ad& job) {
+    ++jobs_;
+    if (!isGang(job)) return addRank(idOf(job), job, 0);
+    const JobDetail detail = describeJob(client_, idOf(job));
+    std::uint32_t rank = 0;
+    for (const classad::Ad& part : detail.parts) {
+      const std::int64_t slots = detail.parts.size() == 1 ? slotsOf(detail.ad) : countOf(part, "MaxHosts");
+      for (std::int64_t slot = 0; slot < slots; ++slot) addRank(idOf(job), part, rank++);
+    }
+  }
+
+  void addRank(JobId job, const classad::Ad& ad, std::uint32_t rank) {
+    if (rank_ && rank != *rank_) return;
+    rankFound_ = true;
+    for (const bool isError : {false, true}) {
+      const std::string path = jobFile(ad, isError ? "Err" : "Out", rank);
+      if (isForegroundStream(client_.home(), path)) {
+        foreground_ = true;
+      } else if (path != "/dev/null" && paths_.insert(path).second) {
+        files.push_back({job, isError, GrowingFile(path)});
+      }
+    }
+  }
+
+  std::string whyNone(const std::string& id) const {
+    if (!rankFound_) return fmt::format("job {} has no rank {}; ranks count from 0", id, rank_.value_or(0));
+    if (foreground_)
+      return fmt::format("job {} was started by \"gangway run\", which shows its output and keeps none", id);
+    return fmt::format(
+        "job {} keeps no output; name files with \"output =\" and \"error =\" in its submit file", id);
+  }
+
+  const Client& client_;
+  std::optional<std::int64_t> rank_;
+  std::set<std::string> paths_;
+  std::size_t jobs_ = 0;
+  bool rankFound_ = false;
+  bool foreground_ = false;
+};
+
+// Where a stream has several files, a heading on standard error says which one follows.
+class LogPrinter {
+ public:
+  explicit LogPrinter(std::vector<LogFile>& files) : files_(files) {
+    const auto errors = std::ranges::count(files, true, &LogFile::isError);
+    headings_ = errors > 1 || std::ssize(files) - errors > 1;
+  }
+
+  void copyNews() {
+    for (LogFile& log : files_) {
+      if (!log.file.hasNews()) continue;
+      if (headings_ && std::exchange(last_, &log) != &log) {
+        std::fputs((paint(Colour::dim, "==> " + log.file.path() + " <==", Output::error) + "\n").c_str(),
+                   stderr);
+      }
+      log.file.copyNews(log.isError ? STDERR_FILENO : STDOUT_FILENO);
+    }
+  }
+
+ private:
+  std::vector<LogFile>& files_;
+  bool headings_;
+  const LogFile* last_ = nullptr;
+};
+
+void follow(const Client& client, const std::vector<std::string>& ids, std::vector<LogFile>& files) {
+  FileEvents events;
+  for (const LogFile& log : files) {
+    events.watch(log.file.path().substr(0, log.file.path().rfind('/') + 1), IN_MODIFY | IN_MOVED_TO);
+  }
+  PendingOutcome pending(client, ids);
+  LogPrinter printer(files);
+  std::array<pollfd, 2> waits{{{events.descriptor(), POLLIN}, {pending.descriptor(), POLLIN}}};
+  printer.copyNews();
+  while (waits[1].revents == 0) {
+    ::poll(waits.data(), waits.size(), lookAgainMilliseconds);
+    events.discard();
+    printer.copyNews();
+  }
+  reportTrouble(pending.take());
+}
+
+bool exists(const LogFile& log) {
+  return ::access(log.file.path().c_str(), F_OK) == 0;
+}
+
+void printAsJson(std::vector<LogFile>& files) {
+  JsonArrayPrinter printer;
+  for (LogFile& log : files) {
+    nlohmann::json text;
+    if (exists(log)) text = log.file.hasNews() ? readFile(log.file.path()) : "";
+    printer.add({{"job", log.job.text()},
+                 {"stream", log.isError ? "error" : "output"},
+                 {"path", log.file.path()},
+                 {"text", text}});
+  }
+  printer.close();
+}
+
+}  // namespace
+
+int logs(CommandLine& line) {
+  std::vector<std::string> ids;
+  std::optional<std::int64_t> rank;
+  bool following = false;
+  bool json = false;
+  line.argument("JOB", ids, "a cluster such as 12, or one job such as 12.3");
+  line.flag("-f,--follow", following, "go on showing output until the jobs have ended");
+  line.option("--rank", "RANK", rank, "only the files of this rank of a parallel job", 0, maxGangSlots);
+  line.json(json);
+  line.note("A job's output goes to standard output, and its errors to standard error, byte for byte.");
+  line.example("gangway logs -f 12", "watch a job from before it starts until it ends");
+  line.example("gangway logs 12.3 2>/dev/null", "only its standard output");
+  line.parse();
+  if (ids.empty()) throw UsageError("no job is named; give an id such as 12 or 12.3");
+  if (following && json) throw UsageError("--follow streams, and --json prints once; give one of them");
+  checkIds(ids);
+
+  const Client client;
+  std::vector<LogFile> files = LogFiles(client, ids, rank).files;
+  if (json) {
+    printAsJson(files);
+  } else if (following) {
+    follow(client, ids, files);
+  } else if (std::ranges::none_of(files, exists)) {
+    printNote(fmt::format("{} does not exist; if the job has not ended, \"gangway logs -f {}\" waits for it",
+                          files.front().file.path(), ids.front()));
+  } else {
+    LogPrinter(files).copyNews();
+  }
+  return 0;
+}
+
+}  // namespace gangway::verbs

@@ -1,0 +1,158 @@
+// gangway q: the jobs that are queued or running.
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+#include "launcher/commands/verbs.hpp"
+#include "launcher/display/watch.hpp"
+#include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/wording.hpp"
+
+namespace gangway::verbs {
+namespace {
+
+// A longer queue is shown with one row for each cluster.
+constexpr std::int64_t mostJobRows = 50;
+constexpr std::size_t mostHoldReasons = 5;
+
+std::string timeSince(std::int64_t unixTime) {
+  return formatDuration(
+      std::chrono::seconds(std::max(unixSeconds(currentTime()) - unixTime, std::int64_t{0})));
+}
+
+std::int64_t queuedIn(const ClusterSummary& cluster) {
+  return cluster.idle + cluster.running + cluster.held + cluster.removing;
+}
+
+std::string totalsOf(const ClusterSummary& all) {
+  return fmt::format("{}: {} running, {} idle, {} held{}.\n", counted(queuedIn(all), "job"), all.running,
+                     all.idle, all.held,
+                     all.removing > 0 ? fmt::format(", {} being removed", all.removing) : "");
+}
+
+// Each reason once, with the first job that has it.
+class HoldReasons {
+ public:
+  void add(const classad::Ad& job) {
+    const std::string reason = textOf(job, "HoldReason");
+    if (statusOf(job) != JobStatus::held || seen_.size() == mostHoldReasons || !seen_.insert(reason).second)
+      return;
+    text_ += fmt::format("{} is held: {}\n", idOf(job).text(), printable(reason));
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::set<std::string> seen_;
+  std::string text_;
+};
+
+std::string byJob(const Client& client, JobQuery query) {
+  query.attributes = listedAttributes(
+      {"Owner", "QDate", "EnteredCurrentStatus", "RequestCpus", "RequestMemory", "HoldReason"});
+  Table table({"ID",
+               "OWNER",
+               "STATE",
+               {"FOR", Align::right},
+               {"SLOTS", Align::right},
+               {"CPUS", Align::right},
+               "NODES",
+               "NAME"});
+  ClusterSummary all;
+  HoldReasons reasons;
+  forEachJob(client, query, [&](const classad::Ad& job) {
+    const JobStatus status = statusOf(job);
+    ++(status == JobStatus::idle      ? all.idle
+       : status == JobStatus::held    ? all.held
+       : status == JobStatus::removed ? all.removing
+                                      : all.running);
+    reasons.add(job);
+    const std::optional<std::int64_t> cpus = job.get("RequestCpus").integer();
+    table.add({idOf(job).text(), textOf(job, "Owner"), stateOf(job),
+               timeSince(std::max(countOf(job, "EnteredCurrentStatus"), countOf(job, "QDate"))),
+               std::to_string(slotsOf(job)), cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
+               status == JobStatus::running ? nodesOf(job) : "-", titleOf(job)});
+  });
+  if (table.size() == 0) return "No jobs match.\n";
+  return table.text() + "\n" + totalsOf(all) + reasons.text();
+}
+
+std::string byCluster(const std::vector<ClusterSummary>& clusters, const ClusterSummary& all) {
+  Table table({"CLUSTER",
+               "OWNER",
+               {"AGE", Align::right},
+               {"DONE", Align::right},
+               {"RUNNING", Align::right},
+               {"IDLE", Align::right},
+               {"HELD", Align::right},
+               "NAME"});
+  const auto count = [](std::int64_t jobs, Colour colour) {
+    return jobs == 0 ? Cell("-", Colour::dim) : Cell(std::to_string(jobs), colour);
+  };
+  HoldReasons reasons;
+  for (const ClusterSummary& cluster : clusters) {
+    reasons.add(cluster.ad);
+    table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, "Owner"),
+               timeSince(countOf(cluster.ad, "QDate")), count(cluster.done, Colour::plain),
+               count(cluster.running, Colour::green), count(cluster.idle, Colour::plain),
+               count(cluster.held, Colour::red), titleOf(cluster.ad)});
+  }
+  return table.text() + "\n" + totalsOf(all) + reasons.text() + "\"gangway q --jobs\" lists each job.\n";
+}
+
+std::string report(const Client& client, const JobQuery& query, bool eachJob) {
+  if (eachJob || query.selection.constraint || query.limit) return byJob(client, query);
+  const std::vector<ClusterSummary> clusters = summarize(client, query.selection);
+  ClusterSummary all;
+  for (const ClusterSummary& cluster : clusters) {
+    all.idle += cluster.idle;
+    all.running += cluster.running;
+    all.held += cluster.held;
+    all.removing += cluster.removing;
+  }
+  if (clusters.empty()) {
+    return query.selection.ids.empty() && !query.selection.owner
+               ? "The queue is empty.\n"
+               : "No such jobs are in the queue; \"gangway history\" lists those that have ended.\n";
+  }
+  const bool worthFolding = queuedIn(all) > mostJobRows && queuedIn(all) > std::ssize(clusters);
+  return worthFolding ? byCluster(clusters, all) : byJob(client, query);
+}
+
+}  // namespace
+
+int q(CommandLine& line) {
+  JobQuery query;
+  std::optional<std::string> attributes;
+  bool eachJob = false;
+  bool watch = false;
+  bool json = false;
+  declareSelection(line, query.selection);
+  line.flag("--jobs", eachJob, "a row for each job, however long the queue");
+  line.option("--limit", "COUNT", query.limit, "at most this many jobs");
+  line.flag("-w,--watch", watch, "keep the table up to date until Ctrl-C");
+  line.json(json);
+  line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
+  line.note("A queue of more than 50 jobs is shown with a row for each cluster. A parallel job is one job.");
+  line.example("gangway q --watch", "see the queue drain");
+  line.example("gangway q --constraint 'JobStatus == 5 && RequestMemory > 4096'", "large jobs that are held");
+  line.example("gangway q 12 --json --attributes ProcId,JobStatus", "for a script");
+  line.parse();
+  checkSelection(query.selection);
+  query.attributes = attributesAskedFor(attributes, json);
+  if (watch && json) throw UsageError("--watch draws a table, and --json prints once; give one of them");
+
+  const Client client;
+  if (json) {
+    printJobsAsJson(client, query);
+  } else if (watch) {
+    watchScreen([&] { return report(client, query, eachJob); });
+  } else {
+    print(report(client, query, eachJob));
+  }
+  return 0;
+}
+
+}  // namespace gangway::verbs

@@ -1,0 +1,44 @@
+// gangway run: a command on the pool, in the foreground.
+#include "launcher/commands/verbs.hpp"
+#include "launcher/display/terminal.hpp"
+#include "launcher/jobs/foreground.hpp"
+
+namespace gangway::verbs {
+
+int run(CommandLine& line) {
+  CommandJob job;
+  bool label = false;
+  line.command(job.command, "the program and its arguments; an MPI program needs no mpirun");
+  line.option("-N,--nodes", "COUNT", job.nodes, "run on this many nodes", 1, maxGangSlots);
+  line.option("-n,--slots", "COUNT", job.slots, "run this many ranks in all (default: one on each node)", 1,
+              maxGangSlots);
+  line.option("-c,--cpus", "COUNT", job.cpus, "cores for each rank (default 1)");
+  line.option("--mem,--memory", job.memory, "memory for each rank, such as 512M or 4G");
+  line.option("--gpus", "COUNT", job.gpus, "GPUs for each rank", 0);
+  line.option("-t,--time", job.timeLimit, "end the job after this long, such as 90s, 10m or 01:30:00");
+  line.flag("--exclusive", job.exclusive, "share no node with another job");
+  line.option("--constraint", "EXPR", job.requirements,
+              "only nodes for which this ClassAd expression is true");
+  line.option("--name", "TEXT", job.name, "what q and history call the job");
+  line.flag("-l,--label", label, "start each line of output with its rank");
+  line.note(
+      "The job runs in this directory with this environment, and rank 0 reads standard input. Without -N "
+      "and\n"
+      "-n it is a single job. Its exit status is returned, and Ctrl-C removes it.");
+  line.example("gangway run -N 4 -- ./hello", "an MPI program, one rank on each of four nodes");
+  line.example("gangway run -n 16 -c 2 --mem 1G --label -- ./solver input.dat",
+               "16 ranks on as few nodes as possible");
+  line.example("gangway run -- sort < names.txt", "a single job in a pipeline");
+  line.parse();
+  if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
+  // Only a gang's output passes through something that can label it.
+  if (label && !job.isGang()) job.slots = 1;
+  try {
+    return runInForeground(Client(), job, label);
+  } catch (const ProgramError& error) {
+    printNote(error.what());
+    return error.status;
+  }
+}
+
+}  // namespace gangway::verbs

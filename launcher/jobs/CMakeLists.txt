@@ -1,0 +1,1 @@
+gangway_library(launcher_jobs launcher_client launcher_frame)

@@ -1,0 +1,105 @@
+#include "launcher/jobs/command_job.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "core/model/command.hpp"
+#include "core/text/strings.hpp"
+#include "launcher/client/submission.hpp"
+#include "launcher/jobs/selecting.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr int notFound = 127;
+constexpr int notRunnable = 126;
+
+bool isRunnable(const std::string& path) {
+  struct stat facts{};
+  return ::stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && ::access(path.c_str(), X_OK) == 0;
+}
+
+std::string findProgram(const std::string& name, const std::string& directory) {
+  const auto absolute = [&](std::string_view path) {
+    if (path.starts_with("./")) path.remove_prefix(2);
+    return path.starts_with('/') ? std::string(path) : fmt::format("{}/{}", directory, path);
+  };
+  if (name.find('/') != std::string::npos) {
+    if (isRunnable(name)) return absolute(name);
+    if (::access(name.c_str(), F_OK) != 0)
+      throw ProgramError(systemError("cannot run " + name).what(), notFound);
+    throw ProgramError(fmt::format("cannot run {0}: it is not an executable file; if it is a program, run "
+                                   "\"chmod +x {0}\"",
+                                   name),
+                       notRunnable);
+  }
+  const char* path = std::getenv("PATH");
+  for (const std::string& folder : split(path != nullptr ? path : "/usr/bin:/bin", ":")) {
+    const std::string candidate = fmt::format("{}/{}", folder, name);
+    if (isRunnable(candidate)) return absolute(candidate);
+  }
+  throw ProgramError(
+      fmt::format("cannot run \"{}\": no such program is on your PATH; {}", name,
+                  isRunnable(name) ? "did you mean \"./" + name + "\"?" : "check the name, or give its path"),
+      notFound);
+}
+
+std::string gangCommands(const CommandJob& job) {
+  const std::int64_t slots = job.slots ? *job.slots : *job.nodes;
+  std::string text = fmt::format(
+      "universe = parallel\nmachine_count = {}\n+ParallelShutdownPolicy = \"WAIT_FOR_ALL\"\n", slots);
+  if (!job.nodes) return text;
+  const std::int64_t nodes = *job.nodes;
+  if (slots < nodes)
+    throw UsageError(
+        fmt::format("-n {} is the total, and too few for {} nodes; raise -n or lower -N", slots, nodes));
+  const std::int64_t perNode = (slots + nodes - 1) / nodes;
+  if (perNode * (nodes - 1) >= slots) {
+    throw UsageError(
+        fmt::format("{} slots do not spread evenly over {} nodes; give -n {} or -n {}, or leave -N out",
+                    slots, nodes, (perNode - 1) * nodes, perNode * nodes));
+  }
+  return text + fmt::format("slots_per_node = {}\n", perNode);
+}
+
+// Only numbers go into it; the user's words bypass the submit language, which would expand them.
+std::string submitText(const CommandJob& job) {
+  std::string text = "executable = /bin/true\ngetenv = true\nshould_transfer_files = NO\n";
+  if (job.isGang()) text += gangCommands(job);
+  if (job.cpus) text += fmt::format("request_cpus = {}\n", *job.cpus);
+  if (job.memory) text += fmt::format("request_memory = {}\n", job.memory->count);
+  if (job.gpus) text += fmt::format("request_gpus = {}\n", *job.gpus);
+  return text + "queue\n";
+}
+
+}  // namespace
+
+Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
+  if (job.command.empty()) throw UsageError("no command to run; give one after \"--\"");
+  submit::Options options = callerOptions();
+  options.checkFiles = false;
+  Cluster cluster = submit::expand({"the command line", submitText(job)}, options).cluster;
+
+  classad::Ad ad = *cluster.common;
+  ad.set("Cmd", findProgram(job.command.front(), options.directory));
+  ad.set("Arguments", joinWords({job.command.begin() + 1, job.command.end()}));
+  if (job.timeLimit) ad.set("MaxRuntime", std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
+  if (job.exclusive) ad.set("Exclusive", true);
+  if (job.name) ad.set("JobBatchName", *job.name);
+  if (job.requirements) {
+    checkExpression("--constraint", *job.requirements);
+    const classad::Expr* implied = ad.find("Requirements");
+    ad.set("Requirements",
+           classad::Expr::parse(fmt::format("({}) && ({})", classad::Expr::parse(*job.requirements).text(),
+                                            implied != nullptr ? implied->text() : "true")));
+  }
+  ad.merge(extra);
+  cluster.id = {};
+  cluster.common = std::make_shared<const classad::Ad>(std::move(ad));
+  return cluster;
+}
+
+}  // namespace gangway

@@ -1,0 +1,132 @@
+#include "launcher/jobs/foreground.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "core/os/system.hpp"
+#include "launcher/client/submission.hpp"
+#include "launcher/jobs/job_streams.hpp"
+#include "launcher/jobs/waiting.hpp"
+#include "launcher/jobs/wording.hpp"
+
+namespace gangway {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After this long in the queue, the user is told that the job waits.
+constexpr Duration quietWait = 3s;
+
+// The signal that asked for the job's removal, or 0.
+std::atomic<int> interruption = 0;
+
+void removeJob(const Client& client, JobId job, const char* reason) {
+  try {
+    changeJobs(client, {.action = "remove", .selection = {{job.text()}}, .reason = reason});
+  } catch (const Error& error) {
+    printWarning(fmt::format("{}\nRemove the job with \"gangway rm {}\".", error.what(), job.text()));
+  }
+}
+
+sigset_t blockEndingSignals() {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, SIGINT);
+  ::sigaddset(&signals, SIGTERM);
+  ::sigaddset(&signals, SIGQUIT);
+  // nohup is respected.
+  struct sigaction hangUp{};
+  if (::sigaction(SIGHUP, nullptr, &hangUp) == 0 && hangUp.sa_handler != SIG_IGN)
+    ::sigaddset(&signals, SIGHUP);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGTTIN, SIG_IGN);
+  return signals;
+}
+
+// On a thread of its own, since the main one may be stuck writing to a pager.
+void removeOnSignal(const Client& client, JobId job, sigset_t signals) {
+  int signal = 0;
+  ::sigwait(&signals, &signal);
+  interruption = signal;
+  if (isTerminal(Output::error))
+    printNote(fmt::format("removing job {}; Ctrl-C again leaves at once", job.text()));
+  removeJob(client, job, "its gangway run was interrupted");
+  ::sigwait(&signals, &signal);
+  ::_exit(128 + signal);
+}
+
+void noteIfWaiting(const Client& client, JobId job) {
+  try {
+    if (statusOf(describeJob(client, job).ad) != JobStatus::idle) return;
+    printNote(fmt::format(
+        "job {0} is waiting in the queue; \"gangway why {0}\" says why, and Ctrl-C removes it", job.text()));
+  } catch (const Error&) {
+    // Ignored: the wait itself says when the pool is away.
+  }
+}
+
+Outcome follow(const Client& client, JobId job, JobStreams& streams) {
+  PendingOutcome pending(client, {job.text()});
+  std::vector<pollfd> waits = streams.waits();
+  waits.push_back({pending.descriptor(), POLLIN});
+  std::optional<Duration> noteAt = timeSinceBoot() + quietWait;
+  for (bool more = false; more || waits.back().revents == 0;) {
+    int limit = more ? 0 : streams.waitLimit();
+    if (limit < 0 && noteAt) limit = static_cast<int>(std::max(*noteAt - timeSinceBoot(), 0ms).count());
+    ::poll(waits.data(), waits.size(), limit);
+    more = streams.copyOutput();
+    if (noteAt && timeSinceBoot() >= *noteAt) {
+      noteAt.reset();
+      noteIfWaiting(client, job);
+    }
+  }
+  return pending.take();
+}
+
+int statusAfter(const Client& client, JobId job, const Outcome& outcome) {
+  if (interruption != 0) return 128 + interruption;
+  if (outcome.allSucceeded()) return 0;
+  const classad::Ad& ad = outcome.unsuccessful.at(0);
+  // Like a shell, say nothing of a single program's own exit code.
+  const bool ownExit =
+      !isGang(ad) && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
+  if (!ownExit) printNote(printable(troubleOf(ad)));
+  // Nobody would be there to see it run after a release.
+  if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
+  return std::max(exitStatusOf(ad), 1);
+}
+
+}  // namespace
+
+int runInForeground(const Client& client, const CommandJob& command, bool label) {
+  JobStreams streams(client.home(), command.isGang());
+  classad::Ad extra = streams.attributes();
+  if (command.isGang()) {
+    extra.set("LabelOutput", label);
+    extra.set("InputToRankZero", true);
+  }
+  const Cluster cluster = clusterOf(command, extra);
+  // From before the job exists, so that no signal can leave it behind.
+  const sigset_t signals = blockEndingSignals();
+  const Submitted submitted = submitCluster(client, cluster);
+  const JobId job{submitted.cluster, 0};
+  for (const std::string& warning : submitted.warnings) printWarning(warning);
+  std::thread(removeOnSignal, client, job, signals).detach();
+  streams.startInput();
+  try {
+    return statusAfter(client, job, follow(client, job, streams));
+  } catch (const ReaderGone&) {
+    removeJob(client, job, "nothing reads its output any more");
+    return 128 + SIGPIPE;
+  } catch (const Error& error) {
+    printNote(error.what());
+    removeJob(client, job, "its gangway run failed");
+    return 1;
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,14 @@
+// Runs one job as if it were a child process: it reads this process's input and writes to its output, and a
+// signal that would end this process removes it. Nothing here polls.
+#pragma once
+
+#include "launcher/client/client.hpp"
+#include "launcher/jobs/command_job.hpp"
+
+namespace gangway {
+
+// Returns the job's status as a shell would give it, after saying on standard error why it failed. With
+// `label`, each line of a gang's output starts with its rank.
+int runInForeground(const Client& client, const CommandJob& job, bool label);
+
+}  // namespace gangway

@@ -1,0 +1,115 @@
+#include "launcher/jobs/job_streams.hpp"
+
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "core/os/files.hpp"
+#include "launcher/client/client.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr off_t turnBytes = off_t{1} << 20;
+
+std::string streamsDirectory(const Home& home) {
+  return home.root + "/streams";
+}
+
+Descriptor makeFifo(const std::string& path) {
+  if (::mkfifo(path.c_str(), 0600) != 0) throw systemError("cannot make " + path);
+  // Holding both ends, this neither waits for the job nor sees an end between its attempts.
+  return openFile(path, O_RDWR | O_NONBLOCK);
+}
+
+bool inputIsNull() {
+  struct stat input{};
+  struct stat null{};
+  return ::fstat(STDIN_FILENO, &input) == 0 && ::stat("/dev/null", &null) == 0 && S_ISCHR(input.st_mode) &&
+         input.st_rdev == null.st_rdev;
+}
+
+void feedInput(const std::string& directory, Descriptor writer) {
+  // Returns once the job has opened its end. Until then `writer` keeps the job from seeing an early end.
+  const Descriptor fifo(::open((directory + "/in").c_str(), O_WRONLY | O_CLOEXEC));
+  writer.close();
+  std::array<char, 65536> buffer;
+  while (fifo) {
+    // A terminal is read only when it has something, so that `gangway run … &` leaves it to the shell.
+    pollfd entry{STDIN_FILENO, POLLIN};
+    ::poll(&entry, 1, -1);
+    const ssize_t bytes = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+    if (bytes < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (bytes <= 0 || !writeAll(fifo.get(), {buffer.data(), static_cast<std::size_t>(bytes)})) break;
+  }
+  // A later attempt finds an empty input, and not a FIFO that nobody writes to.
+  std::rename((directory + "/ended").c_str(), (directory + "/in").c_str());
+}
+
+}  // namespace
+
+JobStreams::JobStreams(const Home& home, bool gang)
+    : directory_(streamsDirectory(home) + "/XXXXXX"), gang_(gang) {
+  if (::mkdir(streamsDirectory(home).c_str(), 0700) != 0 && errno == ENOENT) throw noPoolError(home);
+  if (::mkdtemp(directory_.data()) == nullptr)
+    throw systemError("cannot make a directory in " + streamsDirectory(home));
+  if (gang) events_.emplace();
+  for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
+    const std::string path = directory_ + (stream == 0 ? "/out" : "/err");
+    outputs_.at(stream) = gang ? openFile(path, O_RDWR | O_CREAT, 0600) : makeFifo(path);
+    attributes_.set(stream == 0 ? "Out" : "Err", path);
+    if (gang && !events_->watch(path, IN_MODIFY)) watched_ = false;
+  }
+  if (inputIsNull()) return;
+  const Descriptor bothEnds = makeFifo(directory_ + "/in");
+  input_ = openFile(directory_ + "/in", O_WRONLY);
+  if (::symlink("/dev/null", (directory_ + "/ended").c_str()) != 0)
+    throw systemError("cannot write in " + directory_);
+  attributes_.set("In", directory_ + "/in");
+}
+
+JobStreams::~JobStreams() {
+  // "ended" goes before "in", which it may be renamed to at any moment.
+  for (const char* name : {"/ended", "/in", "/out", "/err"}) ::unlink((directory_ + name).c_str());
+  ::rmdir(directory_.c_str());
+}
+
+void JobStreams::startInput() {
+  if (input_) std::thread(feedInput, directory_, std::move(input_)).detach();
+}
+
+std::vector<pollfd> JobStreams::waits() const {
+  if (gang_) return {{events_->descriptor(), POLLIN}};
+  return {{outputs_[0].get(), POLLIN}, {outputs_[1].get(), POLLIN}};
+}
+
+bool JobStreams::copyOutput() {
+  if (gang_) events_->discard();
+  bool more = false;
+  for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
+    const int file = outputs_.at(stream).get();
+    // A new attempt starts its files anew.
+    struct stat facts{};
+    if (gang_ && ::fstat(file, &facts) == 0 && facts.st_size < ::lseek(file, 0, SEEK_CUR))
+      ::lseek(file, 0, SEEK_SET);
+    const off_t copied = copyAvailable(file, stream == 0 ? STDOUT_FILENO : STDERR_FILENO, turnBytes);
+    more = more || copied >= turnBytes;
+    // What has been shown gives its disk space back, where the file system can do that.
+    const off_t position = gang_ ? ::lseek(file, 0, SEEK_CUR) : 0;
+    if (position / turnBytes > std::max(position - copied, off_t{0}) / turnBytes) {
+      ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, position / turnBytes * turnBytes);
+    }
+  }
+  return more;
+}
+
+bool isForegroundStream(const Home& home, const std::string& path) {
+  return path.starts_with(streamsDirectory(home) + "/");
+}
+
+}  // namespace gangway

@@ -1,0 +1,50 @@
+// The files through which a foreground job's input and output pass, in a private directory of the pool's
+// home. A single job gets FIFOs, so that it can reopen /dev/stderr and is slowed by a slow reader. A gang's
+// output goes through files, because only there can several nodes append long lines without tearing them.
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+#include "core/config/home.hpp"
+#include "launcher/jobs/following.hpp"
+
+namespace gangway {
+
+class JobStreams {
+ public:
+  JobStreams(const Home& home, bool gang);
+  JobStreams(const JobStreams&) = delete;
+  // Deletes the files.
+  ~JobStreams();
+
+  // In, Out and Err.
+  const classad::Ad& attributes() const { return attributes_; }
+
+  // Copies standard input to the job on a thread of its own, from when the job opens it.
+  void startInput();
+
+  // What to poll for output, and for how many milliseconds at most (-1: no limit).
+  std::vector<pollfd> waits() const;
+  int waitLimit() const { return watched_ ? -1 : 100; }
+  // Copies a bounded amount, and says whether more may be there already. Throws ReaderGone.
+  bool copyOutput();
+
+ private:
+  std::string directory_;
+  bool gang_;
+  classad::Ad attributes_;
+  Descriptor input_;
+  std::array<Descriptor, 2> outputs_;
+  std::optional<FileEvents> events_;
+  bool watched_ = true;
+};
+
+// Whether `path` was such a file: what went through it is gone.
+bool isForegroundStream(const Home& home, const std::string& path);
+
+}  // namespace gangway

@@ -1,0 +1,139 @@
+#include "launcher/jobs/waiting.hpp"
+
+#include <fmt/core.h>
+#include <sys/eventfd.h>
+
+#include <future>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "core/classad/json.hpp"
+#include "core/os/descriptor.hpp"
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+#include "launcher/display/status_line.hpp"
+#include "launcher/jobs/wording.hpp"
+
+namespace gangway {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration redrawPeriod = 500ms;
+// However short the timeout, jobs that have already ended are reported.
+constexpr Duration shortestTimeout = 200ms;
+
+class ProgressReport {
+ public:
+  ProgressReport(const Client& client, const std::vector<std::string>& ids)
+      : client_(client), selection_{ids} {}
+
+  void redraw() {
+    ClusterSummary all;
+    try {
+      for (const ClusterSummary& cluster : summarize(client_, selection_)) {
+        all.jobs += cluster.idle + cluster.running + cluster.held + cluster.removing + cluster.done;
+        all.idle += cluster.idle;
+        all.running += cluster.running + cluster.removing;
+        all.held += cluster.held;
+      }
+    } catch (const Error&) {
+      // The wait itself says what is wrong, and whether it matters.
+      return;
+    }
+    // Clusters leave the summary as they end.
+    total_ = std::max(total_, all.jobs);
+    const std::int64_t ended = total_ - all.idle - all.running - all.held;
+    line_.show(
+        fmt::format("{} {} of {} ended, {} running, {} idle{}  {}", progressBar(ended, total_), ended, total_,
+                    all.running, all.idle, all.held > 0 ? fmt::format(", {} held", all.held) : "",
+                    formatDuration(std::chrono::floor<std::chrono::seconds>(timeSinceBoot() - began_))));
+  }
+
+ private:
+  const Client& client_;
+  Selection selection_;
+  Duration began_ = timeSinceBoot();
+  std::int64_t total_ = 0;
+  StatusLine line_;
+};
+
+}  // namespace
+
+struct PendingOutcome::State {
+  Descriptor ready{::eventfd(0, EFD_CLOEXEC)};
+  std::promise<Outcome> promise;
+  std::future<Outcome> future = promise.get_future();
+};
+
+PendingOutcome::PendingOutcome(const Client& client, std::vector<std::string> ids)
+    : state_(std::make_shared<State>()) {
+  if (!state_->ready) throw systemError("cannot make an event descriptor");
+  std::thread([state = state_, client, ids = std::move(ids)] {
+    try {
+      state->promise.set_value(awaitJobs(client, ids));
+    } catch (...) {
+      state->promise.set_exception(std::current_exception());
+    }
+    ::eventfd_write(state->ready.get(), 1);
+  }).detach();
+}
+
+int PendingOutcome::descriptor() const {
+  return state_->ready.get();
+}
+
+bool PendingOutcome::readyWithin(Duration limit) const {
+  return state_->future.wait_for(limit) == std::future_status::ready;
+}
+
+Outcome PendingOutcome::take() {
+  return state_->future.get();
+}
+
+std::optional<Outcome> awaitWithProgress(const Client& client, const std::vector<std::string>& ids,
+                                         std::optional<Duration> timeout) {
+  const bool showProgress = isTerminal(Output::error);
+  if (!showProgress && !timeout) return awaitJobs(client, ids);
+  const Duration deadline = timeout ? timeSinceBoot() + std::max(*timeout, shortestTimeout) : Duration::max();
+  PendingOutcome pending(client, ids);
+  ProgressReport progress(client, ids);
+  while (!pending.readyWithin(std::min(redrawPeriod, deadline - timeSinceBoot()))) {
+    if (timeSinceBoot() >= deadline) return std::nullopt;
+    if (showProgress) progress.redraw();
+  }
+  return pending.take();
+}
+
+int reportTrouble(const Outcome& outcome) {
+  for (const classad::Ad& job : outcome.unsuccessful) printNote(printable(troubleOf(job)));
+  const std::int64_t unnamed =
+      outcome.failed + outcome.removed + outcome.held - std::ssize(outcome.unsuccessful);
+  if (unnamed > 0)
+    printNote(fmt::format("and {} more; \"gangway history\" and \"gangway q\" list them", unnamed));
+  return outcome.allSucceeded() ? 0 : 1;
+}
+
+std::string tallyOf(const Outcome& outcome) {
+  std::vector<std::string> parts;
+  for (const auto& [count, word] : {std::pair{outcome.succeeded, "succeeded"},
+                                    {outcome.failed, "failed"},
+                                    {outcome.removed, "removed"},
+                                    {outcome.held, "held"}}) {
+    if (count > 0)
+      parts.push_back((parts.empty() ? counted(count, "job") : std::to_string(count)) + " " + word);
+  }
+  return parts.empty() ? "No jobs to wait for." : join(parts, ", ") + ".";
+}
+
+nlohmann::json toJson(const Outcome& outcome) {
+  nlohmann::json jobs = nlohmann::json::array();
+  for (const classad::Ad& job : outcome.unsuccessful) jobs.push_back(classad::toJson(job));
+  return {{"succeeded", outcome.succeeded},
+          {"failed", outcome.failed},
+          {"removed", outcome.removed},
+          {"held", outcome.held},
+          {"unsuccessful", std::move(jobs)}};
+}
+
+}  // namespace gangway

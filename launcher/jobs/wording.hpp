@@ -1,0 +1,39 @@
+// A job's ad in the words that tables and messages use.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+#include "core/model/ids.hpp"
+#include "launcher/display/table.hpp"
+
+namespace gangway {
+
+// Empty or 0 where the ad has no such value.
+std::string textOf(const classad::Ad& ad, std::string_view attribute);
+std::int64_t countOf(const classad::Ad& ad, std::string_view attribute);
+
+JobId idOf(const classad::Ad& job);
+JobStatus statusOf(const classad::Ad& job);
+bool isGang(const classad::Ad& job);
+// 1 for a single job.
+std::int64_t slotsOf(const classad::Ad& job);
+
+// The batch name, or else the program's name and its arguments.
+std::string titleOf(const classad::Ad& job);
+// "idle", "running", "held", "done", "exit 3", "SIGSEGV" and so on.
+Cell stateOf(const classad::Ad& job);
+// "node[01-04]"; empty before the first start.
+std::string nodesOf(const classad::Ad& job);
+
+// Why a job did not succeed: "job 12.0 failed: rank 2 on node03 …", "job 12.0 is held: …".
+std::string troubleOf(const classad::Ad& job);
+// As a shell would give it: the exit code or 128 + the signal. At least 1 for a job that did not succeed.
+int exitStatusOf(const classad::Ad& job);
+
+// `more`, and every attribute that the functions above read but for troubleOf().
+std::vector<std::string> listedAttributes(std::vector<std::string> more);
+
+}  // namespace gangway

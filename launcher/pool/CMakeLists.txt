@@ -1,0 +1,1 @@
+gangway_library(launcher_pool launcher_client core_topology)
