@@ -103,6 +103,7 @@ void readScheduling(const Setting& table, SchedulingConfig& config) {
          config.evict = how == "evict";
        }},
       {"evict_gangs", [&](const Setting& s) { config.evictGangs = s.boolean(); }},
+      {"overrun_grace", [&](const Setting& s) { config.overrunGrace = s.duration(); }},
       {"retirement", [&](const Setting& s) { config.retirement = s.duration(); }},
   });
 }

@@ -45,10 +45,12 @@ struct SchedulingConfig {
   bool evictGangs = false;
   // A job is not evicted before it has run this long.
   Duration retirement{};
+  // If set, a job that was backfilled on a guess is evicted once it has delayed a reserved job this long.
+  std::optional<Duration> overrunGrace;
 };
 
 struct UserConfig {
-  // As in HTCondor: twice the factor, half the share.
+  // As in HTCondor, it multiplies the user's priority, of which less is better.
   double factor = 1;
   // The names that the user may give as accounting_group_user.
   std::set<std::string> mayCharge;

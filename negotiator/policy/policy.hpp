@@ -2,6 +2,7 @@
 // in, decisions come out. The negotiator's queue and the simulator drive this same code.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,8 +13,13 @@
 #include "core/model/cluster.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
+#include "negotiator/policy/reports.hpp"
 
 namespace gangway {
+
+namespace policy {
+struct State;
+}
 
 // Jobs that are alike but for their cluster's columns.
 struct Jobs {
@@ -75,14 +81,36 @@ class Policy {
   // Machine, State, TotalCpus, Cpus, TotalMemory, Memory and the rest, with what is free now.
   classad::Ad nodeAd(const std::string& node) const;
 
+  // Nothing if the job does not wait. It tells of the last pass.
+  std::optional<Explanation> explain(JobId job, Time now) const;
+  // Those of the last pass, in the order in which they were made.
+  std::vector<Reservation> reservations() const;
+  // Of running jobs, the soonest first.
+  std::vector<ExpectedEnd> expectedEnds(std::size_t limit) const;
+
+  // The best priority first.
+  std::vector<Standing> standings(Time now) const;
+  // Without a factor, the user returns to the configured one.
+  void setFactor(const std::string& user, std::optional<double> factor, Time now);
+  // Forgets the user's past usage. False if there is no such user.
+  bool resetUsage(const std::string& user, Time now);
+
+  bool hasNode(const std::string& node) const;
+  std::vector<std::string> nodeNames() const;
+  // Replaces the node's earlier drain, if it has one.
+  void drain(const std::string& node, const Drain& drain, Time now);
+  // False if the node had no drain.
+  bool resume(const std::string& node, Time now);
+  // Present and future ones, by node.
+  const std::map<std::string, Drain>& drains() const;
+
   // What must survive a restart besides jobs and nodes, as versioned JSON text: standing, factors, drains and
   // learned run times. restore() comes before any other call, and throws Error.
   std::string save(Time now) const;
   void restore(const std::string& saved, Time now);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<policy::State> state_;
 };
 
 }  // namespace gangway

@@ -1,0 +1,127 @@
+#include "negotiator/policy/admission.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text/strings.hpp"
+#include "negotiator/policy/diagnosis.hpp"
+#include "negotiator/policy/layout.hpp"
+
+namespace gangway::policy {
+namespace {
+
+// A submit is answered quickly however many different jobs it has.
+constexpr std::size_t maxStretchesChecked = 1000;
+constexpr std::size_t maxImpossibleNamed = 3;
+
+Jobs allOf(const Cluster& cluster) {
+  // Borrowed: nothing made from it outlives the call.
+  return {std::shared_ptr<const Cluster>(std::shared_ptr<void>(), &cluster), {cluster.id, 0, cluster.jobs()}};
+}
+
+void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::string& name,
+               std::int64_t value) {
+  auto column =
+      std::ranges::find_if(cluster.columns, [&](const Column& c) { return equalIgnoringCase(c.name, name); });
+  if (column == cluster.columns.end()) {
+    if (cluster.rows == 1) {
+      common.set(name, classad::Value(value));
+      return;
+    }
+    const classad::Expr* shared = common.find(name);
+    column = cluster.columns.insert(
+        column, {name, std::vector(cluster.rows, shared != nullptr ? shared->text() : "")});
+    common.erase(name);
+  }
+  column->values[row] = std::to_string(value);
+}
+
+// machine_count = all.
+void countAllNodes(State& state, Cluster& cluster, classad::Ad& common, Time now) {
+  std::int64_t slots = 0;
+  for (ProcId row = 0; row < cluster.rows; ++row) {
+    const classad::Ad ad = cluster.ad(row);
+    if (!ad.get("AllNodes").isTrue()) {
+      slots += ad.get("MaxHosts").integer().value_or(1);
+      continue;
+    }
+    const Part part = state.reader.readPart(allOf(cluster), row, now);
+    const std::int64_t each = std::max<std::int64_t>(part.perNode, 1);
+    const auto nodes = std::ranges::count_if(state.pool.nodes(), [&](const Node& node) {
+      return node.inService && part.slotsIn(node, node.total, When::later) >= each;
+    });
+    if (nodes == 0) {
+      throw Error(fmt::format(
+          "machine_count = all: no node in service meets the job's requirements and has room for {}; "
+          "compare them with `gangway status`",
+          counted(each, "slot")));
+    }
+    slots += nodes * each;
+    if (slots > maxGangSlots) {
+      throw Error(fmt::format(
+          "machine_count = all: that is {} slots, and a gang has at most {}; lower slots_per_node", slots,
+          maxGangSlots));
+    }
+    setForRow(cluster, common, row, "MinHosts", nodes * each);
+    setForRow(cluster, common, row, "MaxHosts", nodes * each);
+    setForRow(cluster, common, row, "SlotsPerNode", each);
+  }
+}
+
+void checkAccounting(State& state, const Cluster& cluster, Time now, std::vector<std::string>& warnings) {
+  const Payer payer = state.reader.readPayer(allOf(cluster), 0, now);
+  if (!payer.refusedUser.empty()) {
+    warnings.push_back(
+        fmt::format("accounting_group_user = {} is ignored, and {} is charged; an admin can allow it with "
+                    "may_charge in the pool's configuration",
+                    payer.refusedUser, payer.user));
+  }
+  if (!payer.refusedGroup.empty()) {
+    warnings.push_back(
+        fmt::format("accounting_group = {} is ignored, as you are not among that group's members; an admin "
+                    "can add you in the pool's configuration",
+                    payer.refusedGroup));
+  }
+  for (const auto& [name, amount] :
+       parseConcurrencyLimits(cluster.ad(0).get("ConcurrencyLimits").string().value_or(""))) {
+    if (state.accounts.concurrencyLimit(name) != nullptr) continue;
+    warnings.push_back(fmt::format(
+        "the pool sets no concurrency limit \"{:.80}\", so it limits nothing; an admin can set it "
+        "under [limits] in the pool's configuration",
+        name));
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdmin, Time now) {
+  const auto common = std::make_shared<classad::Ad>(*cluster.common);
+  cluster.common = common;
+  common->set(byAdminAttribute, classad::Value(byAdmin));
+  if (cluster.isGang()) countAllNodes(state, cluster, *common, now);
+
+  std::vector<std::string> warnings;
+  Jobs jobs = allOf(cluster);
+  std::set<std::shared_ptr<const Profile>> seen;
+  std::size_t stretches = 0;
+  state.reader.read(allOf(cluster), now, [&](JobRange range, const std::shared_ptr<const Profile>& profile) {
+    const Shape& shape = *profile->shape;
+    // What depends on the time may well hold later.
+    if (seen.insert(profile).second && !shape.isVolatile &&
+        (profile->exceeded() != nullptr || !fitsIdle(shape, state.pool, [](const Node&) { return true; }))) {
+      jobs.range = range;
+      const Explanation why = diagnose(state, jobs, *profile, now);
+      const std::string which = range.count < cluster.jobs() ? fmt::format("process {}", range.first)
+                                : range.count == 1           ? "this job"
+                                                             : "these jobs";
+      std::string& warning =
+          warnings.emplace_back(fmt::format("no node of this pool can ever run {}, {}", which, why.summary));
+      for (const auto& note : why.notes) warning += "\n" + note;
+    }
+    return ++stretches < maxStretchesChecked && warnings.size() < maxImpossibleNamed;
+  });
+  checkAccounting(state, cluster, now, warnings);
+  return warnings;
+}
+
+}  // namespace gangway::policy

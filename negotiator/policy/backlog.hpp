@@ -1,0 +1,102 @@
+// The waiting jobs, kept as ranges. Jobs with one profile form a bucket, of which only the first job is ever
+// tried, and an account's buckets form its line.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "negotiator/policy/policy.hpp"
+#include "negotiator/policy/profile.hpp"
+
+namespace gangway::policy {
+
+// Consecutive jobs that began to wait together.
+struct Stretch {
+  Jobs jobs;
+  Time since;
+  // The number that the next job to start had then.
+  std::uint64_t serial = 0;
+};
+
+// What a bucket's first job keeps from one pass to the next once nodes have been reserved for it.
+struct Promise {
+  JobId job;
+  Time since;
+  // Jobs from this number on started while the reservation stood.
+  std::uint64_t serial = 0;
+  // How long the wait looked at first.
+  Duration expectedWait{};
+  // Whether room has been left idle for it.
+  bool costly = false;
+  // How often a costly reservation of it has been lost to a more deserving job.
+  int timesLost = 0;
+  bool evicts = false;
+  bool logged = false;
+  // The last pass that kept it.
+  std::uint64_t pass = 0;
+};
+
+struct Bucket {
+  std::shared_ptr<const Profile> profile;
+  // By their last jobs, which stay while the first ones leave.
+  std::map<JobId, Stretch> stretches;
+  std::int64_t jobs = 0;
+  std::optional<Promise> promise;
+  // The last pass in which its turn came and its first job did not start.
+  std::uint64_t passedIn = 0;
+  // RunTimes::guess() as of that many of the account's lessons.
+  std::optional<Duration> guess;
+  std::uint64_t guessedAt = ~std::uint64_t{0};
+
+  const Stretch& first() const { return stretches.begin()->second; }
+  JobId front() const { return first().jobs.range.front(); }
+  Shape& shape() const { return *profile->shape; }
+  Account& account() const { return *profile->account; }
+};
+
+// The highest priority first, then the first submitted.
+struct Place {
+  std::int64_t priority = 0;
+  JobId job;
+
+  bool operator<(const Place& other) const {
+    return priority != other.priority ? priority > other.priority : job < other.job;
+  }
+};
+
+using Line = std::map<Place, Bucket*>;
+
+class Backlog {
+ public:
+  explicit Backlog(Accounts& accounts) : accounts_(&accounts) {}
+
+  // None of the jobs may be waiting already.
+  void add(Stretch stretch, const std::shared_ptr<const Profile>& profile);
+  // Those of them that wait. A bucket is destroyed with its last job.
+  void remove(JobRange range);
+  // Empties the backlog.
+  std::vector<Stretch> takeAll();
+
+  // Null if the job does not wait.
+  Bucket* bucketOf(JobId job) const;
+  const Stretch* stretchOf(JobId job) const;
+  const Line& line(const Account& account) const;
+  bool empty() const { return buckets_.empty(); }
+  // Whether the match of any waiting job depends on the time.
+  bool isVolatile() const { return volatileBuckets_ > 0; }
+
+ private:
+  // Takes the bucket out of its line, lets `change` work, and puts it back or destroys it.
+  template <class Change>
+  void update(Bucket& bucket, Change change);
+
+  Accounts* accounts_;
+  std::unordered_map<const Profile*, Bucket> buckets_;
+  // By each stretch's last job.
+  std::map<JobId, Bucket*> index_;
+  // By the account's number.
+  std::deque<Line> lines_;
+  std::size_t volatileBuckets_ = 0;
+};
+
+}  // namespace gangway::policy

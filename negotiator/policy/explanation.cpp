@@ -1,0 +1,199 @@
+#include "negotiator/policy/explanation.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text/node_list.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/policy/diagnosis.hpp"
+
+namespace gangway::policy {
+namespace {
+
+constexpr std::size_t maxListed = 10;
+
+std::string_view basisWords(Basis basis) {
+  switch (basis) {
+    case Basis::limit:
+      return "by the running jobs' declared limits";
+    case Basis::history:
+      return "by earlier runs of the running jobs";
+    case Basis::none:
+      break;
+  }
+  return "a rough guess, as a job in the way declares no limit and no earlier run tells its length";
+}
+
+std::int64_t jobsBefore(const Line& line, const Place& place) {
+  std::int64_t count = 0;
+  for (auto at = line.begin(); at != line.end() && at->first < place; ++at) {
+    for (const auto& entry : at->second->stretches) {
+      const JobRange& range = entry.second.jobs.range;
+      if (!(Place{at->first.priority, range.front()} < place)) break;
+      const bool within = at->first.priority == place.priority && range.cluster == place.job.cluster;
+      count += within ? std::min(range.count, place.job.proc - range.first) : range.count;
+    }
+  }
+  return count;
+}
+
+// Why `other` goes before the account, or "" if it does not.
+std::string advantage(const State& state, const Account& other, const Account& own, Time now) {
+  if (state.isOverdue(*state.backlog.line(other).begin()->second, now)) {
+    return fmt::format("has a job that has waited more than {}",
+                       formatDuration(state.config.scheduling.overdueAfter));
+  }
+  const Projection none;
+  if (other.group != own.group) {
+    if (none.load(other).first >= none.load(own).first) return "";
+    const auto describe = [](const Group& group) {
+      return fmt::format("{} holds {:.0f} CPUs' worth at weight {:g}",
+                         group.name.empty() ? "the rest of the pool" : "group " + group.name, group.held,
+                         group.weight);
+    };
+    return describe(*other.group) + ", and " + describe(*own.group);
+  }
+  if (other.load() >= own.load()) return "";
+  return fmt::format(
+      "holds {:.0f} CPUs' worth at priority {:.2f}, and {} holds {:.0f} at {:.2f} (lower is better)",
+      other.held, other.priority(), own.user, own.held, own.priority());
+}
+
+std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& bucket, JobId job, Time now) {
+  const Account& own = bucket.account();
+  const Place place{bucket.profile->priority, job};
+  std::vector<std::pair<double, Explanation::Ahead>> ranked;
+  for (const auto& entry : state.accounts.active()) {
+    const Account& other = *entry.second;
+    if (other.waiting == 0) continue;
+    if (&other == &own || !state.isFairShare()) {
+      const auto before = jobsBefore(state.backlog.line(other), place);
+      const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
+                                               : "submitted earlier";
+      if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
+    } else if (std::string reason = advantage(state, other, own, now); !reason.empty()) {
+      ranked.push_back({other.load(), {other.user, other.waiting, std::move(reason)}});
+    }
+  }
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+  std::vector<Explanation::Ahead> ahead;
+  for (std::size_t i = 0; i < std::min(ranked.size(), maxListed); ++i)
+    ahead.push_back(std::move(ranked[i].second));
+  return ahead;
+}
+
+// What keeps the job from one node that suits it.
+std::string hindrance(const State& state, const Shape& shape, const Node& node, const Outlook& outlook,
+                      const std::unordered_map<const Node*, const Plan*>& plans) {
+  if (!node.up) return "absent";
+  const std::string reason = !node.drain || node.drain->reason.empty() ? "" : " (" + node.drain->reason + ")";
+  if (!node.inService) return "drained by an admin" + reason;
+  if (!node.clearsWindow(outlook)) {
+    return fmt::format("due for maintenance at {}{}, and the job is not known to end by then",
+                       formatTime(node.drain->from), reason);
+  }
+  const Part& part = *std::ranges::find_if(
+      shape.parts, [&](const Part& p) { return p.slotsIn(node, node.total, When::later) > 0; });
+  if (part.slotsIn(node, node.free, When::now) == 0) {
+    const Amounts& demand = part.demandOn(node);
+    if (part.exclusive) return "in use, and the job needs whole nodes";
+    if (node.free.cpus < demand.cpus) return "too few free CPUs";
+    if (node.free.memory < demand.memory) return "too little free memory";
+    if (node.free.disk < demand.disk) return "too little free disk";
+    for (std::size_t i = 0; i < demand.named.size(); ++i) {
+      if (node.free.namedAt(i) < demand.named[i]) return "too little free " + state.pool.resources()[i];
+    }
+    return "too few free GPUs";
+  }
+  if (const auto plan = plans.find(&node); plan != plans.end()) {
+    return fmt::format("kept for job {} of {}, which is to start in about {}", plan->second->job.text(),
+                       plan->second->account->user,
+                       formatDuration(std::max(plan->second->start - outlook.now, Duration())));
+  }
+  return shape.isSingleSlot() ? "free" : "free, but not enough for the whole gang";
+}
+
+void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Explanation& into) {
+  const Outlook outlook = state.outlook(bucket, now);
+  std::unordered_map<const Node*, const Plan*> plans;
+  for (const Plan& plan : state.plans) {
+    for (const Node* node : plan.nodes) {
+      if (plan.job != job) plans.emplace(node, &plan);
+    }
+  }
+  std::map<std::string, std::vector<std::string>> nodes;
+  bool couldBackfill = false;
+  for (const Node& node : state.pool.nodes()) {
+    if (!bucket.shape().suits(node)) continue;
+    std::string why = hindrance(state, bucket.shape(), node, outlook, plans);
+    couldBackfill = couldBackfill || why.starts_with("kept") || why.starts_with("due");
+    nodes[std::move(why)].push_back(node.name);
+  }
+  std::vector<std::pair<std::string, std::vector<std::string>>> groups(nodes.begin(), nodes.end());
+  std::ranges::stable_sort(groups, std::greater{}, [](const auto& group) { return group.second.size(); });
+  for (std::size_t i = 0; i < std::min(groups.size(), maxListed); ++i) {
+    const auto& [why, names] = groups[i];
+    into.notes.push_back(
+        fmt::format("{} ({:.200}): {}.", counted(std::ssize(names), "node"), foldNodeList(names), why));
+  }
+  if (couldBackfill && !bucket.profile->limit) {
+    into.notes.emplace_back(
+        "With a short enough allowed_execute_duration (or --time), it could use that room meanwhile.");
+  }
+}
+
+std::string reservedSummary(const Reservation& reservation, Time now) {
+  const bool one = reservation.nodes.size() == 1;
+  const std::string nodes = fmt::format("{:.200} {}", foldNodeList(reservation.nodes), one ? "is" : "are");
+  const Duration wait = std::max(reservation.start - now, Duration());
+  if (reservation.evicting) {
+    return fmt::format("is reserved room: {} being freed for it by eviction; estimated start within {}",
+                       nodes, formatDuration(wait));
+  }
+  return fmt::format("is reserved room: {} draining for it; estimated start in {}, at {} ({})", nodes,
+                     formatDuration(wait), formatTime(now + wait), basisWords(reservation.basis));
+}
+
+}  // namespace
+
+std::optional<Explanation> explainWait(const State& state, JobId job, Time now) {
+  Bucket* bucket = state.backlog.bucketOf(job);
+  if (bucket == nullptr) return std::nullopt;
+  const Profile& profile = *bucket->profile;
+  Jobs jobs = state.backlog.stretchOf(job)->jobs;
+  jobs.range = JobRange::of(job);
+  Explanation why = diagnose(state, jobs, profile, now);
+  using Cause = Explanation::Cause;
+  if (why.cause == Cause::impossible) {
+    why.summary = "cannot run on this pool as it is, " + why.summary;
+    return why;
+  }
+
+  describeNodes(state, *bucket, job, now, why);
+  const auto plan = std::ranges::find(state.plans, job, &Plan::job);
+  if (plan != state.plans.end()) {
+    why.cause = Cause::reserved;
+    why.reservation = plan->report();
+    why.summary = reservedSummary(*why.reservation, now);
+    return why;
+  }
+  if (!state.reach(bucket->shape()).feasible) {
+    why.cause = Cause::unavailable;
+    why.summary = "waits for nodes that are absent or drained";
+    return why;
+  }
+  why.ahead = whoIsAhead(state, *bucket, job, now);
+  if (const auto* use = profile.exhausted(profile.shape->demand.cpus)) {
+    const Limit& limit = *use->limit;
+    why.cause = Cause::limit;
+    why.summary =
+        fmt::format("waits for the {} {}: {:g} of {:g}{} are in use, and it needs {:g}",
+                    limit.isQuota ? "quota of group" : "concurrency limit", limit.name, limit.used,
+                    limit.capacity, limit.isQuota ? " CPUs" : "", use->with(profile.shape->demand.cpus));
+  } else {
+    why.summary = why.ahead.empty() ? "waits for room on the nodes that suit it"
+                                    : "waits for its turn: other jobs are ahead of it";
+  }
+  return why;
+}
+
+}  // namespace gangway::policy

@@ -1,0 +1,134 @@
+#include "negotiator/policy/forecast.hpp"
+
+#include <utility>
+
+namespace gangway::policy {
+
+Forecast::Forecast(Pool& pool, const Shape& shape, std::function<bool(const Node&)> usable)
+    : pool_(&pool),
+      shape_(&shape),
+      usable_(std::move(usable)),
+      tallies_(shape.parts.begin(), shape.parts.end()) {
+  entries_.reserve(std::min<std::size_t>(pool.nodes().size(), 1024));
+  // Had a single slot found room that is free now, it would not be waiting.
+  if (shape.isSingleSlot()) return;
+  for (const auto& entry : pool.open()) entryOf(*entry.second);
+}
+
+Forecast::Entry& Forecast::entryOf(Node& node) {
+  if (node.forecastIndex < entries_.size() && entries_[node.forecastIndex].node == &node) {
+    return entries_[node.forecastIndex];
+  }
+  node.forecastIndex = entries_.size();
+  Entry& entry = entries_.emplace_back(Entry{&node, node.free, node.inService && usable_(node)});
+  count(entry, 1);
+  entry.slotsNow = entry.slots;
+  return entry;
+}
+
+void Forecast::count(Entry& entry, std::int64_t sign) {
+  if (!entry.usable || (sign < 0 && entry.slots == 0)) return;
+  entry.slots = 0;
+  for (std::size_t part = 0; part < tallies_.size(); ++part) {
+    const std::int64_t slots = shape_->parts[part].slotsIn(*entry.node, entry.room, When::later);
+    if (slots > 0) tallies_[part].count(slots, sign);
+    if (entry.slots == 0) entry.slots = slots;
+  }
+  if (entry.slots > 0 && !std::exchange(entry.listed, true)) fitting_.push_back(entry.node->forecastIndex);
+}
+
+void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t sign) {
+  count(entry, -1);
+  entry.room.add(amounts, sign);
+  count(entry, 1);
+}
+
+void Forecast::release(const Hold& hold) {
+  Entry& entry = entryOf(*hold.node);
+  if (!entry.usable) return;
+  change(entry, hold.amounts, 1);
+  released_.emplace_back(&hold, std::exchange(entry.lastReleased, released_.size()));
+}
+
+void Forecast::release(const RunningJob& job) {
+  for (const Hold& hold : job.holds) {
+    if (releasedEarly_.empty() || !releasedEarly_.contains(&hold)) release(hold);
+  }
+}
+
+void Forecast::releaseEarly(const Hold& hold) {
+  if (releasedEarly_.insert(&hold).second) release(hold);
+}
+
+// Slots that may go anywhere are booked one by one, which leaves others exactly what the job can spare.
+Layout Forecast::spread(bool keepFree) const {
+  std::vector<std::int64_t> taken(fitting_.size());
+  std::int64_t left = shape_->parts.front().slots;
+  const auto takeUpTo = [&](auto available) {
+    for (std::size_t i = 0; i < fitting_.size() && left > 0; ++i) {
+      const std::int64_t more =
+          std::clamp<std::int64_t>(available(entries_[fitting_[i]], taken[i]) - taken[i], 0, left);
+      taken[i] += more;
+      left -= more;
+    }
+  };
+  takeUpTo([keepFree](const Entry& entry, auto) {
+    return keepFree ? entry.slotsNow : entry.slots - entry.slotsNow;
+  });
+  takeUpTo([](const Entry& entry, std::int64_t already) { return already > 0 ? entry.slots : 0; });
+  takeUpTo([](const Entry& entry, auto) { return entry.slots; });
+  Layout layout;
+  layout.reserve(fitting_.size());
+  for (std::size_t i = 0; i < fitting_.size(); ++i) {
+    if (taken[i] > 0) layout.push_back({entries_[fitting_[i]].node, 0, taken[i]});
+  }
+  return layout;
+}
+
+std::optional<Layout> Forecast::choose(bool keepFree) {
+  if (!std::ranges::all_of(tallies_, &Tally::suffices)) return std::nullopt;
+  std::erase_if(fitting_, [this](std::size_t at) { return !(entries_[at].listed = entries_[at].slots > 0); });
+  const Part& first = shape_->parts.front();
+  if (shape_->parts.size() == 1 && first.perNode == 0 && !first.exclusive) return spread(keepFree);
+  std::vector<Offer> offers;
+  offers.reserve(fitting_.size());
+  for (const auto at : fitting_) {
+    const Entry& entry = entries_[at];
+    offers.push_back({entry.node, entry.room, (entry.lastReleased == none) == keepFree});
+  }
+  return layOut(*shape_, std::move(offers), When::later, *pool_);
+}
+
+std::optional<Layout> Forecast::chooseAnotherNode() {
+  for (auto at = fitting_.rbegin(); at != fitting_.rend(); ++at) {
+    const Entry& entry = entries_[*at];
+    for (std::uint32_t number = 0; !entry.booked && number < shape_->parts.size(); ++number) {
+      const Part& part = shape_->parts[number];
+      const std::int64_t slots = std::min(part.slotsIn(*entry.node, entry.room, When::later), part.slots);
+      if (slots > 0 && slots >= std::min(part.perNode, part.slots)) {
+        return Layout{{entry.node, number, part.perNode > 0 ? std::min(part.perNode, slots) : slots}};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Forecast::Booking Forecast::book(const Layout& layout) {
+  Booking booking;
+  booking.nodes.reserve(layout.size());
+  booking.awaited.reserve(layout.size());
+  for (const Hold& hold : holdsOf(*shape_, layout, When::later)) {
+    Entry& entry = entryOf(*hold.node);
+    change(entry, hold.amounts, -1);
+    entry.slotsNow = std::min(entry.slotsNow, entry.slots);
+    entry.booked = true;
+    booking.nodes.push_back(hold.node);
+    booking.cpus += hold.amounts.cpus;
+    for (auto at = std::exchange(entry.lastReleased, none); at != none; at = released_[at].second) {
+      booking.awaited.push_back(released_[at].first);
+    }
+  }
+  return booking;
+}
+
+}  // namespace gangway::policy

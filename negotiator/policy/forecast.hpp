@@ -1,0 +1,74 @@
+// The room that nodes will have for one shape as running jobs end, one after another. Only one forecast of a
+// pool may be in use at a time.
+#pragma once
+
+#include <functional>
+#include <unordered_set>
+
+#include "negotiator/policy/layout.hpp"
+#include "negotiator/policy/running.hpp"
+
+namespace gangway::policy {
+
+class Forecast {
+ public:
+  // What a job that is given room in the forecast has to wait for.
+  struct Booking {
+    std::vector<Node*> nodes;
+    std::int64_t cpus = 0;
+    // The holds released on those nodes since they were last booked.
+    std::vector<const Hold*> awaited;
+  };
+
+  // It begins with what is free now on the nodes that are `usable`.
+  Forecast(Pool& pool, const Shape& shape, std::function<bool(const Node&)> usable);
+
+  void release(const RunningJob& job);
+  // Releases one of a job's holds ahead of the others.
+  void releaseEarly(const Hold& hold);
+
+  // Where the shape fits in the room so far. With `keepFree` it takes what is free now before what is only
+  // expected; without, it leaves as much as it can of what is free now to others.
+  std::optional<Layout> choose(bool keepFree);
+  // Some slots on a node that has room and no booking.
+  std::optional<Layout> chooseAnotherNode();
+  Booking book(const Layout& layout);
+
+  // What is left on the node after the bookings.
+  const Amounts& room(Node& node) { return entryOf(node).room; }
+
+ private:
+  static constexpr std::size_t none = ~std::size_t{0};
+
+  struct Entry {
+    Node* node = nullptr;
+    Amounts room;
+    bool usable = false;
+    bool listed = false;
+    bool booked = false;
+    // Of the first part that fits: in `room`, and in what is free now.
+    std::int64_t slots = 0;
+    std::int64_t slotsNow = 0;
+    // The last of its links in `released_`.
+    std::size_t lastReleased = none;
+  };
+
+  Entry& entryOf(Node& node);
+  void count(Entry& entry, std::int64_t sign);
+  void change(Entry& entry, const Amounts& amounts, std::int64_t sign);
+  void release(const Hold& hold);
+  Layout spread(bool keepFree) const;
+
+  Pool* pool_;
+  const Shape* shape_;
+  std::function<bool(const Node&)> usable_;
+  std::vector<Entry> entries_;
+  // Those with room for a slot, in the order in which they got it.
+  std::vector<std::size_t> fitting_;
+  std::vector<Tally> tallies_;
+  // Each hold, with the link before it on its node.
+  std::vector<std::pair<const Hold*, std::size_t>> released_;
+  std::unordered_set<const Hold*> releasedEarly_;
+};
+
+}  // namespace gangway::policy

@@ -1,0 +1,63 @@
+// Carves slots out of one kind of machine. A slot gets the smallest cache, NUMA node or package that holds
+// it, and of those the fullest, so that whole domains stay free; its GPUs are near its cores where that can
+// be.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/topology/topology.hpp"
+
+namespace gangway::policy {
+
+// Bit i is Topology::gpus[i].
+using GpuSet = std::uint64_t;
+inline constexpr std::size_t maxGpusPerNode = 64;
+
+// Which of a node's CPUs and GPUs no job holds.
+struct Vacancy {
+  std::vector<bool> cpus;
+  GpuSet gpus = 0;
+};
+
+struct Carving {
+  std::vector<std::uint32_t> cpus;
+  std::vector<std::uint32_t> gpus;
+};
+
+class Hardware {
+ public:
+  // Machines with the same `kind` count as like hardware.
+  Hardware(Topology topology, std::uint32_t kind);
+
+  const Topology& topology() const { return topology_; }
+  std::uint32_t kind() const { return kind_; }
+  Vacancy idle() const;
+
+  // Takes `slots` slots out of `vacancy`, which must hold them. They come in the machine's order, so that
+  // neighbouring ranks are neighbours.
+  std::vector<Carving> carve(Vacancy& vacancy, std::size_t slots, std::size_t cpus, std::size_t gpus,
+                             GpuSet allowedGpus) const;
+
+ private:
+  using Cpus = std::vector<std::uint32_t>;
+
+  // One way of dividing the machine.
+  struct Level {
+    std::vector<std::uint32_t> domainOf;
+    std::uint32_t domains = 0;
+  };
+
+  Cpus smallestDomain(const Cpus& free, std::size_t count) const;
+  Cpus pickCpus(const Cpus& free, std::size_t count) const;
+  Cpus near(const Cpus& free, const Gpu& gpu) const;
+  std::vector<std::uint32_t> pickGpus(GpuSet free, std::size_t count, const Cpus& freeCpus,
+                                      std::size_t cpus) const;
+
+  Topology topology_;
+  std::uint32_t kind_;
+  // The finest first. A level that divides nothing is left out.
+  std::vector<Level> levels_;
+};
+
+}  // namespace gangway::policy

@@ -1,0 +1,363 @@
+#include "negotiator/policy/job_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <charconv>
+#include <utility>
+
+#include "core/text/strings.hpp"
+
+namespace gangway::policy {
+namespace {
+
+using classad::Expr;
+using classad::Value;
+
+constexpr std::string_view requestPrefix = "request";
+constexpr std::array builtInRequests{"requestcpus", "requestmemory", "requestdisk", "requestgpus"};
+constexpr std::size_t maxUnusedClasses = 64;
+constexpr double longestLimitSeconds = 1e10;
+
+template <class Plain>
+void append(std::string& key, const Plain& value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof value);  // NOLINT(bugprone-sizeof-expression)
+}
+
+void appendDemand(std::string& key, const Amounts& demand) {
+  append(key, std::array{demand.cpus, demand.memory, demand.disk, demand.gpus, std::ssize(demand.named)});
+  for (const auto amount : demand.named) append(key, amount);
+}
+
+bool isCustomRequest(const std::string& name) {
+  if (name.size() <= requestPrefix.size() ||
+      !equalIgnoringCase(name.substr(0, requestPrefix.size()), requestPrefix)) {
+    return false;
+  }
+  const std::string lower = lowerCase(name);
+  return std::ranges::find(builtInRequests, lower) == builtInRequests.end() &&
+         !lower.starts_with("requested") && lower != "requestvirtualmemory";
+}
+
+// NodeCount puts a row's slots on exactly that many nodes, as evenly as can be: 6 on 4 are 2, 2, 1 and 1.
+std::vector<Part> spreadOver(std::int64_t nodes, Part part) {
+  if (nodes <= 0) return {std::move(part)};
+  nodes = std::min(nodes, part.slots);
+  const std::int64_t fuller = part.slots % nodes;
+  part.perNode = part.slots / nodes;
+  if (fuller == 0) return {std::move(part)};
+  Part first = part;
+  first.slots = fuller * ++first.perNode;
+  part.slots -= first.slots;
+  return {std::move(first), std::move(part)};
+}
+
+}  // namespace
+
+// One row of some jobs at a time. It notes which columns have been looked at.
+class JobReader::Reading {
+ public:
+  Reading(const Jobs& source, Time time) : jobs(source), now(time) {
+    const auto note = [this](const std::string& name) {
+      if (isCustomRequest(name)) customRequests.emplace(lowerCase(name), name);
+    };
+    for (const auto& attribute : jobs.cluster->common->attributes()) note(attribute.name);
+    for (const auto& column : jobs.cluster->columns) note(column.name);
+    if (jobs.changes) {
+      for (const auto& attribute : jobs.changes->attributes()) note(attribute.name);
+    }
+  }
+
+  void moveTo(ProcId row) {
+    ad = jobs.cluster->ad(row);
+    if (jobs.changes) ad.merge(*jobs.changes);
+  }
+
+  const Expr* find(std::string_view name) {
+    readsProcId = readsProcId || equalIgnoringCase(name, "ProcId");
+    for (const Column& column : jobs.cluster->columns) {
+      if (equalIgnoringCase(column.name, name)) columnsRead.insert(&column);
+    }
+    return ad.find(name);
+  }
+
+  // Visits the attributes `names`, which are in lower case, and all that they refer to.
+  template <class Visitor>
+  void follow(std::set<std::string> names, Visitor visit) {
+    for (std::vector<std::string> pending(names.begin(), names.end()); !pending.empty();) {
+      const std::string name = std::move(pending.back());
+      pending.pop_back();
+      const Expr* expr = find(name);
+      if (expr == nullptr) continue;
+      const auto references = expr->references();
+      visit(name, *expr, references);
+      for (const auto& reference : references) {
+        if (reference.scope == classad::Scope::target) continue;
+        if (std::string next = lowerCase(reference.name); names.insert(next).second) pending.push_back(next);
+      }
+    }
+  }
+
+  // Without a node. `readsNode` is set if the value could be another with one.
+  Value get(std::string_view name, bool* readsNode = nullptr) {
+    const Expr* expr = find(name);
+    if (expr == nullptr) return {};
+    if (const Value* literal = expr->literal()) return *literal;
+    follow({lowerCase(name)}, [&](const auto&, const auto&, const auto& references) {
+      for (const auto& reference : references) {
+        if (readsNode != nullptr && isOfNode(reference)) *readsNode = true;
+      }
+    });
+    return ad.get(name, {nullptr, now});
+  }
+
+  bool isOfNode(const classad::Reference& reference) const {
+    return reference.scope == classad::Scope::target ||
+           (reference.scope == classad::Scope::either && ad.find(reference.name) == nullptr);
+  }
+
+  // Rows with the same key read alike, unless more columns have been read since.
+  std::string keyOf(ProcId row) const {
+    std::string key = readsProcId ? std::to_string(row) : "";
+    for (const Column* column : columnsRead) key.append(column->values[row]).push_back('\n');
+    return key;
+  }
+  std::size_t variables() const { return columnsRead.size() + (readsProcId ? 1 : 0); }
+
+  const Jobs& jobs;
+  Time now;
+  classad::Ad ad;
+  // As written, by their names in lower case.
+  std::map<std::string, std::string> customRequests;
+
+ private:
+  std::set<const Column*> columnsRead;
+  bool readsProcId = false;
+};
+
+std::vector<std::pair<std::string, double>> parseConcurrencyLimits(const std::string& text) {
+  std::vector<std::pair<std::string, double>> limits;
+  for (const auto& entry : split(text, ", \t")) {
+    const auto colon = entry.find(':');
+    double amount = 1;
+    if (colon != std::string::npos)
+      std::from_chars(entry.data() + colon + 1, entry.data() + entry.size(), amount);
+    limits.emplace_back(entry.substr(0, colon), amount > 0 ? amount : 1);
+  }
+  return limits;
+}
+
+std::shared_ptr<NodeClasses> JobReader::classesOf(const std::set<std::string>& attributes, bool byGpus) {
+  if (const auto known = classes_.find({attributes, byGpus}); known != classes_.end()) return known->second;
+  if (classes_.size() >= maxUnusedClasses && std::has_single_bit(classes_.size())) {
+    std::erase_if(classes_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  }
+  return classes_[{attributes, byGpus}] = std::make_shared<NodeClasses>(attributes, byGpus);
+}
+
+std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<Amounts>& nodeSized) {
+  std::set<std::string> roots = pool_->jobAttributesRead();
+  roots.insert({"requirements", "rank", "requiregpus"});
+  if (nodeSized) roots.insert(builtInRequests.begin(), builtInRequests.end());
+
+  Matcher::Traits traits{.isVolatile = pool_->isVolatile(), .nodeSized = nodeSized};
+  std::set<std::string> ofNode{"start"};
+  // A matcher that was made when nodes read less of a job stands for jobs that may now differ.
+  std::string key = fmt::format("{} {}\n", pool_->jobAttributesRead().size(), traits.isVolatile);
+  if (nodeSized) appendDemand(key, *nodeSized);
+  job.follow(std::move(roots), [&](const std::string& name, const Expr& expr, const auto& references) {
+    key.append(name).append("=").append(expr.text()).push_back('\n');
+    traits.isVolatile = traits.isVolatile || expr.isVolatile();
+    traits.ranks = traits.ranks || (name == "rank" && expr.literal() == nullptr);
+    for (const auto& reference : references) {
+      if (job.isOfNode(reference)) ofNode.insert(lowerCase(reference.name));
+    }
+  });
+  return matchers_.get(key, [&] {
+    // With eval(), an expression can read attributes that it does not name.
+    if (key.find("eval(") != std::string::npos) ofNode.insert("machine");
+    return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_);
+  });
+}
+
+Part JobReader::partOf(Reading& job, std::string& flaw) {
+  bool nodeSized = false;
+  const auto request = [&](const char* name, double unit) -> std::int64_t {
+    bool readsNode = false;
+    const Value value = job.get(name, &readsNode);
+    if (const auto amount = requestedAmount(value, unit)) return *amount;
+    nodeSized = nodeSized || readsNode;
+    if (const Expr* expr = job.ad.find(name); expr != nullptr && !readsNode && !value.isUndefined()) {
+      flaw = fmt::format("its {} is {}, which is not a number from 0 up", name, expr->text());
+    }
+    return 0;
+  };
+  Part part;
+  part.demand = {std::max<std::int64_t>(request("RequestCpus", 1), 1), request("RequestMemory", 1),
+                 request("RequestDisk", diskUnit), request("RequestGPUs", 1)};
+  for (const auto& [lower, name] : job.customRequests) {
+    const std::int64_t amount = requestedAmount(job.get(name)).value_or(0);
+    if (amount == 0) continue;
+    const std::string resource = name.substr(requestPrefix.size());
+    if (const auto index = pool_->resource(resource)) {
+      part.demand.setNamed(*index, amount);
+    } else {
+      const auto meant = closestWord(resource, pool_->resources());
+      flaw = fmt::format("it requests {} of \"{}\", a resource that no node has{}", amount, resource,
+                         meant ? " (did you mean \"" + *meant + "\"?)" : "");
+    }
+  }
+  part.matcher = matcherOf(job, nodeSized ? std::optional(part.demand) : std::nullopt);
+  part.exclusive = job.get("Exclusive").isTrue();
+  if (job.jobs.cluster->isGang()) {
+    part.slots = std::clamp<std::int64_t>(job.get("MaxHosts").integer().value_or(1), 1, maxGangSlots);
+    part.perNode = std::clamp<std::int64_t>(job.get("SlotsPerNode").integer().value_or(0), 0, maxGangSlots);
+  }
+  return part;
+}
+
+std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
+  Shape shape{.gang = job.jobs.cluster->isGang()};
+  std::string key;
+  std::map<std::string, std::size_t> partByKey;
+  std::uint32_t rank = 0;
+  bool exclusive = false;
+  for (ProcId row = 0; row < (shape.gang ? job.jobs.cluster->rows : 1); ++row) {
+    if (row > 0) job.moveTo(row);
+    const auto nodes = shape.gang ? job.get("NodeCount").integer().value_or(0) : 0;
+    for (Part& part : spreadOver(nodes, partOf(job, shape.flaw))) {
+      std::string partKey;
+      append(partKey, part.matcher.get());
+      append(partKey, part.perNode);
+      appendDemand(partKey, part.demand);
+      key += partKey;
+      append(key, row);
+      append(key, part.slots);
+
+      const Part::Ranks ranks{row, rank, static_cast<std::uint32_t>(part.slots)};
+      rank += ranks.count;
+      exclusive = exclusive || part.exclusive;
+      shape.isVolatile = shape.isVolatile || part.matcher->traits().isVolatile;
+      shape.demand.add(part.demand, part.slots);
+      const auto [known, isNew] = partByKey.emplace(partKey, shape.parts.size());
+      if (isNew) {
+        shape.parts.push_back(std::move(part));
+      } else {
+        shape.parts[known->second].slots += part.slots;
+      }
+      shape.parts[known->second].ranks.push_back(ranks);
+    }
+  }
+  if (shape.gang && job.jobs.cluster->rows > 1) job.moveTo(0);
+  for (Part& part : shape.parts) part.exclusive = exclusive;
+  append(key, std::array{shape.gang, exclusive});
+  return shapes_.get(key + shape.flaw, [&] { return std::move(shape); });
+}
+
+Payer JobReader::payerOf(Reading& job) const {
+  const classad::Ad& fixed = *job.jobs.cluster->common;
+  const std::string owner = fixed.get("Owner").string().value_or("");
+  const bool byAdmin = fixed.get(byAdminAttribute).isTrue();
+  std::string group = job.get("AcctGroup").string().value_or("");
+  std::string user = job.get("AcctGroupUser").string().value_or("");
+  // Older files say +AccountingGroup = "group.user".
+  if (const auto both = job.get("AccountingGroup").string(); both && group.empty() && user.empty()) {
+    const auto dot = both->rfind('.');
+    const bool allGroup = dot == std::string::npos || accounts_->groupFor(*both) == lowerCase(*both);
+    group = allGroup ? *both : both->substr(0, dot);
+    if (!allGroup) user = both->substr(dot + 1);
+  }
+
+  Payer payer{owner, accounts_->groupFor(group)};
+  if (!user.empty() && user != owner) {
+    const auto configured = config_->users.find(owner);
+    const bool may =
+        byAdmin || (configured != config_->users.end() && configured->second.mayCharge.contains(user));
+    (may ? payer.user : payer.refusedUser) = user;
+  }
+  if (!payer.group.empty() && !byAdmin) {
+    const auto& members = config_->groups.at(payer.group).members;
+    if (!members.empty() && !members.contains(owner)) payer.refusedGroup = std::exchange(payer.group, "");
+  }
+  if (job.get("NiceUser").isTrue()) payer.user.insert(0, nicePrefix);
+  return payer;
+}
+
+std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
+  Profile profile{.shape = shapeOf(job)};
+  const Payer payer = payerOf(job);
+  const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
+  profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
+  if (fairShare) profile.priority = job.get("JobPrio").integer().value_or(0);
+  for (const char* name : {"AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"}) {
+    const auto seconds = job.get(name).number();
+    if (!seconds || !(*seconds > 0 && *seconds < longestLimitSeconds)) continue;
+    const Duration limit(static_cast<std::int64_t>(*seconds * 1000));
+    profile.limit = std::min(limit, profile.limit.value_or(limit));
+  }
+  profile.lineage =
+      lineageOf(payer.user, job.get("Cmd").string().value_or(""), profile.limit, profile.shape->demand.cpus);
+
+  for (Limit* quota : accounts_->quotas(payer.group)) profile.uses.push_back({quota});
+  for (const auto& [name, amount] :
+       parseConcurrencyLimits(job.get("ConcurrencyLimits").string().value_or(""))) {
+    Limit* limit = accounts_->concurrencyLimit(name);
+    if (limit == nullptr) continue;
+    const auto again = std::ranges::find(profile.uses, limit, &Profile::Use::limit);
+    (again == profile.uses.end() ? profile.uses.emplace_back(Profile::Use{limit}) : *again).amount += amount;
+  }
+
+  std::string key;
+  append(key, profile.shape.get());
+  append(key, profile.account);
+  append(key, profile.priority);
+  append(key, profile.lineage.front());
+  for (const auto& use : profile.uses) append(key, use);
+  return profiles_.get(key, [&] { return std::move(profile); });
+}
+
+void JobReader::read(const Jobs& jobs, Time now, const Visit& visit) {
+  if (jobs.range.count == 0) return;
+  Reading job(jobs, now);
+  job.moveTo(jobs.range.first);
+  std::shared_ptr<const Profile> current = profileOf(job);
+  if (job.variables() == 0 || jobs.range.count == 1) {
+    visit(jobs.range, current);
+    return;
+  }
+  JobRange stretch{jobs.range.cluster, jobs.range.first, 1};
+  std::unordered_map<std::string, std::shared_ptr<const Profile>> known;
+  for (ProcId row = jobs.range.first + 1; row < jobs.range.end(); ++row) {
+    auto found = known.find(job.keyOf(row));
+    if (found == known.end()) {
+      const auto variables = job.variables();
+      job.moveTo(row);
+      auto profile = profileOf(job);
+      if (job.variables() != variables) known.clear();
+      found = known.emplace(job.keyOf(row), std::move(profile)).first;
+    }
+    if (found->second != current) {
+      if (!visit(stretch, current)) return;
+      stretch = {jobs.range.cluster, row, 0};
+      current = found->second;
+    }
+    ++stretch.count;
+  }
+  visit(stretch, current);
+}
+
+Part JobReader::readPart(const Jobs& jobs, ProcId row, Time now) {
+  Reading job(jobs, now);
+  job.moveTo(row);
+  std::string flaw;
+  return partOf(job, flaw);
+}
+
+Payer JobReader::readPayer(const Jobs& jobs, ProcId row, Time now) {
+  Reading job(jobs, now);
+  job.moveTo(row);
+  return payerOf(job);
+}
+
+}  // namespace gangway::policy

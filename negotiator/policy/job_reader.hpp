@@ -1,0 +1,66 @@
+// Turns jobs' ads into profiles. Rows of a cluster are read again only where they differ in something that
+// matters, so a million jobs with different arguments cost one reading.
+#pragma once
+
+#include <functional>
+
+#include "negotiator/policy/interned.hpp"
+#include "negotiator/policy/policy.hpp"
+#include "negotiator/policy/profile.hpp"
+
+namespace gangway::policy {
+
+// Set by Policy::admit() in the common ad, where no edit reaches.
+inline constexpr const char* byAdminAttribute = "SubmittedByAdmin";
+
+// Whom a job is charged to.
+struct Payer {
+  std::string user;
+  // A configured group, or "".
+  std::string group;
+  // What the job asked for in vain, if anything.
+  std::string refusedUser;
+  std::string refusedGroup;
+};
+
+class JobReader {
+ public:
+  // Return false to stop the reading.
+  using Visit = std::function<bool(JobRange, const std::shared_ptr<const Profile>&)>;
+
+  // All four must outlive the reader, and the reader its profiles.
+  JobReader(const PoolConfig& config, const Pool& pool, Accounts& accounts, const MatchClock& clock)
+      : config_(&config), pool_(&pool), accounts_(&accounts), clock_(&clock) {}
+
+  // Visits each stretch of consecutive jobs with one profile. What makes no sense in an ad is its shape's
+  // flaw.
+  void read(const Jobs& jobs, Time now, const Visit& visit);
+
+  // One row of a gang, taken alone.
+  Part readPart(const Jobs& jobs, ProcId row, Time now);
+  Payer readPayer(const Jobs& jobs, ProcId row, Time now);
+
+ private:
+  class Reading;
+
+  std::shared_ptr<const Profile> profileOf(Reading& job);
+  std::shared_ptr<Shape> shapeOf(Reading& job);
+  Part partOf(Reading& job, std::string& flaw);
+  std::shared_ptr<Matcher> matcherOf(Reading& job, const std::optional<Amounts>& nodeSized);
+  std::shared_ptr<NodeClasses> classesOf(const std::set<std::string>& attributes, bool byGpus);
+  Payer payerOf(Reading& job) const;
+
+  const PoolConfig* config_;
+  const Pool* pool_;
+  Accounts* accounts_;
+  const MatchClock* clock_;
+  std::map<std::pair<std::set<std::string>, bool>, std::shared_ptr<NodeClasses>> classes_;
+  Interned<Matcher> matchers_;
+  Interned<Shape> shapes_;
+  Interned<Profile> profiles_;
+};
+
+// The entries of ConcurrencyLimits, such as "matlab, db:2", with their amounts.
+std::vector<std::pair<std::string, double>> parseConcurrencyLimits(const std::string& text);
+
+}  // namespace gangway::policy

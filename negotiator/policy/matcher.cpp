@@ -1,0 +1,95 @@
+#include "negotiator/policy/matcher.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/text/strings.hpp"
+#include "negotiator/policy/node_ad.hpp"
+
+namespace gangway::policy {
+namespace {
+
+// More than any node has, and small enough to multiply by a count of slots.
+constexpr double largestRequest = 2e12;
+
+GpuSet allowedGpus(const classad::Ad& job, const Node& node, Time now) {
+  const classad::Expr* required = job.find("RequireGPUs");
+  const auto& gpus = node.hardware->topology().gpus;
+  GpuSet allowed = 0;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    if (required == nullptr || gpuAd(node, gpus[i]).evaluate(*required, {&job, now}).isTrue()) {
+      allowed |= GpuSet{1} << i;
+    }
+  }
+  return allowed;
+}
+
+std::shared_ptr<const Amounts> demandOn(const classad::Ad& job, const classad::Context& node,
+                                        Amounts demand) {
+  const auto size = [&](const char* name, std::int64_t& amount, double unit) {
+    if (job.find(name) == nullptr) return true;
+    const auto requested = requestedAmount(job.get(name, node), unit);
+    amount = requested.value_or(0);
+    return requested.has_value();
+  };
+  if (!size("RequestCpus", demand.cpus, 1) || !size("RequestMemory", demand.memory, 1) ||
+      !size("RequestDisk", demand.disk, diskUnit) || !size("RequestGPUs", demand.gpus, 1)) {
+    return nullptr;
+  }
+  demand.cpus = std::max<std::int64_t>(demand.cpus, 1);
+  return std::make_shared<const Amounts>(std::move(demand));
+}
+
+}  // namespace
+
+std::optional<std::int64_t> requestedAmount(const classad::Value& value, double unit) {
+  const auto number = value.number();
+  if (!number || !(*number >= 0)) return std::nullopt;
+  return static_cast<std::int64_t>(std::min(std::ceil(*number / unit), largestRequest));
+}
+
+std::uint32_t NodeClasses::classify(const Node& node) {
+  std::string key;
+  std::set<std::string> seen = attributes_;
+  for (std::vector<std::string> pending(seen.begin(), seen.end()); !pending.empty();) {
+    const classad::Expr* expr = node.ad->find(pending.back());
+    pending.pop_back();
+    key += expr == nullptr ? "\n" : expr->text() + "\n";
+    if (expr == nullptr || expr->literal() != nullptr) continue;
+    for (const auto& reference : expr->references()) {
+      if (std::string name = lowerCase(reference.name); seen.insert(name).second) pending.push_back(name);
+    }
+  }
+  const auto& gpus = node.hardware->topology().gpus;
+  key += std::to_string(gpus.size());
+  for (std::size_t i = 0; byGpus_ && i < gpus.size(); ++i) {
+    for (const auto& [name, expr] : gpuAd(node, gpus[i]).attributes())
+      key += fmt::format("\n{}={}", name, expr.text());
+  }
+  if (known_.size() <= node.id) known_.resize(node.id + std::size_t{1});
+  known_[node.id] = {node.adVersion, numbers_.emplace(std::move(key), numbers_.size()).first->second};
+  return known_[node.id].number;
+}
+
+const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
+  if (verdicts_.size() <= number) verdicts_.resize(number + std::size_t{1});
+  Verdict& verdict = verdicts_[number];
+  const classad::Context onNode{node.ad.get(), clock_->now};
+  verdict.judged = true;
+  verdict.matches = (job_.find("Requirements") == nullptr || job_.get("Requirements", onNode).isTrue()) &&
+                    node.ad->get("Start", {&job_, clock_->now}).isTrue();
+  if (traits_.ranks) {
+    const classad::Value rank = job_.get("Rank", onNode);
+    verdict.rank = rank.number().value_or(rank.isTrue() ? 1 : 0);
+    if (std::isnan(verdict.rank)) verdict.rank = 0;
+  }
+  verdict.gpus = allowedGpus(job_, node, clock_->now);
+  if (traits_.nodeSized) {
+    verdict.demand = demandOn(job_, onNode, *traits_.nodeSized);
+    verdict.matches = verdict.matches && verdict.demand != nullptr;
+  }
+  return verdict;
+}
+
+}  // namespace gangway::policy

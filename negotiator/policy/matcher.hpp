@@ -1,0 +1,101 @@
+// ClassAd matchmaking. Jobs that agree in all that any expression reads share one Matcher, and nodes that
+// agree in all that it reads share one verdict. So a job that names a Machine is judged node by node, and
+// costs no other job anything.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "negotiator/policy/node.hpp"
+
+namespace gangway::policy {
+
+// Sorts nodes into classes by some of their attributes, and by all that those refer to.
+class NodeClasses {
+ public:
+  NodeClasses(std::set<std::string> attributes, bool byGpus)
+      : attributes_(std::move(attributes)), byGpus_(byGpus) {}
+
+  std::uint32_t of(const Node& node) {
+    return node.id < known_.size() && known_[node.id].adVersion == node.adVersion ? known_[node.id].number
+                                                                                  : classify(node);
+  }
+
+ private:
+  struct Known {
+    std::uint64_t adVersion = 0;
+    std::uint32_t number = 0;
+  };
+
+  std::uint32_t classify(const Node& node);
+
+  std::set<std::string> attributes_;
+  bool byGpus_;
+  std::vector<Known> known_;
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+};
+
+struct Verdict {
+  bool judged = false;
+  // The job's Requirements and the node's Start both hold.
+  bool matches = false;
+  double rank = 0;
+  // Those that meet RequireGPUs.
+  GpuSet gpus = 0;
+  // Set where a request depends on the node, as `request_cpus = TARGET.Cpus` does.
+  std::shared_ptr<const Amounts> demand;
+};
+
+// The moment at which expressions that read the time are evaluated. It moves in steps, and each step voids
+// the verdicts of such expressions.
+struct MatchClock {
+  Time now;
+  // Rises with each step.
+  std::uint64_t step = 0;
+};
+
+class Matcher {
+ public:
+  struct Traits {
+    bool isVolatile = false;
+    bool ranks = false;
+    // The job's request, as far as it does not depend on the node; set only if some of it does.
+    std::optional<Amounts> nodeSized;
+  };
+
+  // `clock` must outlive the matcher.
+  Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const MatchClock& clock)
+      : job_(std::move(job)), classes_(std::move(classes)), traits_(std::move(traits)), clock_(&clock) {}
+
+  // Lasts until the next call.
+  const Verdict& verdict(const Node& node) {
+    if (traits_.isVolatile && step_ != clock_->step) {
+      verdicts_.clear();
+      step_ = clock_->step;
+    }
+    const auto number = classes_->of(node);
+    return number < verdicts_.size() && verdicts_[number].judged ? verdicts_[number] : judge(node, number);
+  }
+
+  // One of the jobs that share it.
+  const classad::Ad& job() const { return job_; }
+  const Traits& traits() const { return traits_; }
+
+ private:
+  const Verdict& judge(const Node& node, std::uint32_t number);
+
+  classad::Ad job_;
+  std::shared_ptr<NodeClasses> classes_;
+  Traits traits_;
+  const MatchClock* clock_;
+  std::uint64_t step_ = 0;
+  std::vector<Verdict> verdicts_;
+};
+
+// A request rounded up; nothing if it is not a number, or is negative.
+std::optional<std::int64_t> requestedAmount(const classad::Value& value, double unit = 1);
+
+// RequestDisk is in KiB.
+inline constexpr double diskUnit = 1024;
+
+}  // namespace gangway::policy

@@ -1,0 +1,90 @@
+// A node as the policy sees it: one partitionable slot.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/classad/ad.hpp"
+#include "negotiator/policy/amounts.hpp"
+#include "negotiator/policy/hardware.hpp"
+#include "negotiator/policy/reports.hpp"
+
+namespace gangway::policy {
+
+inline constexpr Time never = Time::max();
+
+struct Node;
+struct RunningJob;
+
+// All that one job holds on one node.
+struct Hold {
+  RunningJob* job = nullptr;
+  Node* node = nullptr;
+  Amounts amounts;
+  Carving carving;
+};
+
+// When a job would end if it started now.
+struct Outlook {
+  Time now;
+  Time limit = never;
+  Time guess = never;
+};
+
+// What a reservation leaves of a node to other jobs.
+struct Claim {
+  // A job whose limit or guess ends by then may take whatever is free.
+  Time byLimit;
+  Time byGuess;
+  // What the reserved job will not need. Any job may take it.
+  Amounts spare;
+
+  bool lets(const Outlook& job) const { return job.limit <= byLimit || job.guess <= byGuess; }
+};
+
+struct Node {
+  // Dense, and fixed for the node's life.
+  std::uint32_t id = 0;
+  std::string name;
+  // Rises with the name.
+  std::int64_t order = 0;
+  // Into Pool::switches().
+  std::uint32_t leaf = 0;
+  std::shared_ptr<const Hardware> hardware;
+  // As jobs see it: Cpus, Memory and the like are those of the idle node, so that a match does not depend on
+  // the load and can be waited for.
+  std::shared_ptr<const classad::Ad> ad;
+  // Pool::version() when the ad was made.
+  std::uint64_t adVersion = 0;
+  // Whether it has GPUs or custom resources, which plain jobs should leave reachable.
+  bool special = false;
+
+  bool up = false;
+  std::optional<Drain> drain;
+  // Up, and not within a drain.
+  bool inService = false;
+
+  Amounts total;
+  Amounts free;
+  Vacancy vacancy;
+  std::vector<const Hold*> holds;
+
+  // As the last pass left it.
+  std::optional<Claim> claim;
+  // A job has ended under a claim and none has started since: giving the claim up would waste the wait.
+  bool partlyDrained = false;
+  // Where a Forecast keeps this node.
+  std::size_t forecastIndex = 0;
+
+  // Whether a job that starts now is out of the way of the next maintenance window.
+  bool clearsWindow(const Outlook& job) const {
+    if (!drain) return true;
+    if (job.limit != never) return job.limit <= drain->from;
+    // Without a limit it takes twice the guess, or with no guess a day.
+    return job.now + (job.guess == never ? std::chrono::hours(24) : (job.guess - job.now) * 2) <= drain->from;
+  }
+};
+
+}  // namespace gangway::policy

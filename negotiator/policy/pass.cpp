@@ -1,0 +1,276 @@
+#include "negotiator/policy/pass.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/text/node_list.hpp"
+#include "negotiator/policy/placer.hpp"
+#include "negotiator/policy/room_maker.hpp"
+#include "negotiator/policy/turns.hpp"
+
+namespace gangway::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How often a job may lose nodes that have stood idle for it to a more deserving one.
+constexpr int maxTimesLost = 2;
+// How often expressions that read the time are evaluated, and estimates that have passed are revised.
+constexpr Duration clockStep = 1s;
+
+class Pass {
+ public:
+  Pass(State& state, Time now)
+      : state_(state),
+        now_(now),
+        earlier_(std::exchange(state.plans, {})),
+        drained_(state.pool.liftClaims()),
+        placer_(state.pool),
+        roomMaker_(state, drained_, decisions_, now) {}
+
+  Decisions run() {
+    if (state_.isFairShare()) {
+      keepPromises();
+      serveOverdue();
+    }
+    takeTurns();
+    if (state_.config.scheduling.policy != SchedulingConfig::Kind::fcfs) backfill();
+    for (Node* node : drained_) node->partlyDrained = node->partlyDrained && node->claim;
+    if (const Time next = std::min(nextOverdue_, roomMaker_.nextEviction()); next != never)
+      decisions_.nextPass = next;
+    return std::move(decisions_);
+  }
+
+ private:
+  // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
+  // others evicted, keeps its reservation whoever else has come.
+  void keepPromises() {
+    for (const Plan& plan : earlier_) {
+      Bucket* bucket = state_.backlog.bucketOf(plan.job);
+      if (bucket == nullptr || !bucket->promise || bucket->promise->job != plan.job ||
+          bucket->front() != plan.job || isOutranked(*bucket)) {
+        continue;
+      }
+      const Promise& promise = *bucket->promise;
+      if (promise.evicts || promise.timesLost >= maxTimesLost) {
+        serve(*bucket, "it holds a reservation");
+      } else if (promise.costly) {
+        start(*bucket, "its nodes were reserved for it");
+      }
+    }
+  }
+
+  // By a job of its own user with a higher priority, that could run.
+  bool isOutranked(const Bucket& bucket) const {
+    for (const auto& [place, other] : state_.backlog.line(bucket.account())) {
+      if (place.priority <= bucket.profile->priority) return false;
+      if (state_.reach(other->shape()).feasible &&
+          other->profile->exhausted(other->shape().demand.cpus) == nullptr)
+        return true;
+    }
+    return false;
+  }
+
+  void serveOverdue() {
+    std::map<std::pair<Time, JobId>, Bucket*> overdue;
+    const auto consider = [&](const Account& account) {
+      Bucket* bucket = head(account);
+      // An old job that cannot run must not hide one that can.
+      while (bucket != nullptr && state_.isOverdue(*bucket, now_) &&
+             !state_.reach(bucket->shape()).feasible) {
+        bucket->passedIn = state_.passes;
+        bucket = head(account);
+      }
+      if (bucket == nullptr) return;
+      const Time due = bucket->first().since + state_.config.scheduling.overdueAfter;
+      if (due > now_) nextOverdue_ = std::min(nextOverdue_, due);
+      if (state_.isOverdue(*bucket, now_))
+        overdue.emplace(std::pair(bucket->first().since, bucket->front()), bucket);
+    };
+    for (const auto& entry : state_.accounts.active()) consider(*entry.second);
+    while (!overdue.empty() && !roomMaker_.isDone()) {
+      Bucket& bucket = *overdue.extract(overdue.begin()).mapped();
+      const Account& account = bucket.account();
+      serve(bucket, "it is overdue");
+      consider(account);
+    }
+  }
+
+  // Until no more nodes can be reserved. The jobs that are left then may only backfill.
+  void takeTurns() {
+    if (roomMaker_.isDone()) return;
+    Turns turns(state_.accounts);
+    const auto consider = [&](Account& account) {
+      if (const Bucket* bucket = head(account)) {
+        turns.add(account, {0, state_.isFairShare() ? account.load() : 0, bucket->front()});
+      }
+    };
+    for (const auto& entry : state_.accounts.active()) consider(*entry.second);
+    while (Account* account = roomMaker_.isDone() ? nullptr : turns.next()) {
+      serve(*head(*account), state_.isFairShare() ? "it is next by fair share" : "it is next in the queue");
+      consider(*account);
+    }
+  }
+
+  // The first bucket of the account's line whose turn has not come yet.
+  Bucket* head(const Account& account) {
+    if (account.waiting == 0) return nullptr;
+    const Line& line = state_.backlog.line(account);
+    const auto passed = passedUpTo_.find(&account);
+    auto at = passed == passedUpTo_.end() ? line.begin() : line.upper_bound(passed->second);
+    for (; at != line.end() && at->second->passedIn == state_.passes; ++at) passedUpTo_[&account] = at->first;
+    return at == line.end() ? nullptr : at->second;
+  }
+
+  // Starts the bucket's first job, or else keeps for it what it is waiting for.
+  void serve(Bucket& bucket, std::string_view why) {
+    if (start(bucket, why)) return;
+    bucket.passedIn = state_.passes;
+    const Profile& profile = *bucket.profile;
+    if (profile.exceeded() != nullptr || !state_.reach(bucket.shape()).feasible) return;
+    const std::int64_t cpus = profile.shape->demand.cpus;
+    if (const auto* use = profile.exhausted(cpus)) {
+      use->limit->kept += use->with(cpus);
+    } else {
+      roomMaker_.reserve(bucket, why);
+    }
+  }
+
+  // The bucket is gone if this was its last job.
+  bool start(Bucket& bucket, std::string_view why) {
+    const Profile& profile = *bucket.profile;
+    if (profile.exhausted(profile.shape->demand.cpus) != nullptr) return false;
+    const Outlook outlook = state_.outlook(bucket, now_);
+    const auto layout = placer_.find(bucket.shape(), outlook);
+    if (!layout) return false;
+    if (!profile.uses.empty()) {
+      // Whole nodes, and requests that depend on the node, can come to more CPUs than were asked for.
+      std::int64_t cpus = 0;
+      for (const Hold& hold : holdsOf(bucket.shape(), *layout, When::now)) cpus += hold.amounts.cpus;
+      if (profile.exhausted(cpus) != nullptr) return false;
+    }
+    Match& match = decisions_.matches.emplace_back(Match{bucket.front()});
+    RunningJob& job = state_.running.start(match.job, bucket.profile, *layout, now_, match.placement);
+    const Time dueOut = placer_.occupy(job.holds, outlook);
+    if (dueOut < outlook.limit) job.dueOut = dueOut;
+    log(job, now_ - bucket.first().since, why, dueOut);
+    state_.backlog.remove(JobRange::of(job.id));
+    return true;
+  }
+
+  void log(const RunningJob& job, Duration waited, std::string_view why, Time dueOut) {
+    std::vector<std::string> nodes;
+    nodes.reserve(job.holds.size());
+    for (const Hold& hold : job.holds) nodes.push_back(hold.node->name);
+    const Account& account = job.account();
+    std::string& line = decisions_.log.emplace_back(
+        fmt::format("match {} of {} (priority {:.2f}) on {} after {}: {}", job.id.text(), account.user,
+                    account.priority(), nodes.size() == 1 ? nodes.front() : foldNodeList(nodes),
+                    formatDuration(waited), why));
+    if (dueOut != never) {
+      line += fmt::format("; by its {} it ends before the reserved start in {}",
+                          job.dueOut == never ? "limit" : "history", formatDuration(dueOut - now_));
+    }
+  }
+
+  struct Filler {
+    // Within an account: the highest priority, the shortest, the first submitted.
+    std::tuple<std::int64_t, Duration, JobId> order;
+    Bucket* bucket = nullptr;
+  };
+
+  Filler fillerOf(Bucket& bucket) const {
+    const Duration length = state_.guess(bucket).value_or(bucket.profile->limit.value_or(Duration::max()));
+    return {{~bucket.profile->priority, state_.isFairShare() ? length : Duration(), bucket.front()}, &bucket};
+  }
+
+  // In each group, the load that all its accounts would have if they shared exactly as their priorities say.
+  std::vector<double> fairLoads() const {
+    std::vector<double> held(state_.accounts.groups());
+    std::vector<double> weights(held.size());
+    for (const auto& entry : state_.accounts.active()) {
+      held[entry.second->group->number] += entry.second->held + 0.5;
+      weights[entry.second->group->number] += 1 / entry.second->priority();
+    }
+    for (std::size_t group = 0; group < held.size(); ++group) held[group] /= std::max(weights[group], 1e-300);
+    return held;
+  }
+
+  // Accounts below their share go first, the shortest job first. The others follow by fair share.
+  void backfill() {
+    if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
+    placer_.survey();
+    const std::vector<double> fairLoad = fairLoads();
+    std::unordered_map<const Account*, std::vector<Filler>> fillers;
+    Turns turns(state_.accounts);
+    const auto consider = [&](Account& account, const std::vector<Filler>& heap) {
+      if (heap.empty()) return;
+      const auto& [priority, length, job] = heap.front().order;
+      const bool byLength = !state_.isFairShare() ||
+                            (length != Duration::max() && account.load() < fairLoad[account.group->number]);
+      const bool behind = account.load() < fairLoad[account.group->number];
+      turns.add(account, {byLength ? 0
+                          : behind ? 1
+                                   : 2,
+                          byLength ? static_cast<double>(length.count()) : account.load(), job});
+    };
+    for (const auto& entry : state_.accounts.active()) {
+      std::vector<Filler> heap;
+      for (const auto& [place, bucket] : state_.backlog.line(*entry.second)) {
+        if (bucket->passedIn != state_.passes && placer_.mayFit(bucket->shape()) &&
+            placer_.mayFit(bucket->shape(), state_.outlook(*bucket, now_))) {
+          heap.push_back(fillerOf(*bucket));
+        }
+      }
+      if (heap.empty()) continue;
+      std::ranges::make_heap(heap, std::greater{}, &Filler::order);
+      consider(*entry.second, fillers[entry.second] = std::move(heap));
+    }
+    while (Account* account = state_.pool.open().empty() ? nullptr : turns.next()) {
+      auto& heap = fillers[account];
+      std::ranges::pop_heap(heap, std::greater{}, &Filler::order);
+      Bucket& bucket = *heap.back().bucket;
+      heap.pop_back();
+      const bool more = bucket.jobs > 1;
+      if (placer_.mayFit(bucket.shape(), state_.outlook(bucket, now_)) &&
+          start(bucket, "it backfills, as the jobs ahead of it do not fit") && more) {
+        heap.push_back(fillerOf(bucket));
+        std::ranges::push_heap(heap, std::greater{}, &Filler::order);
+      }
+      consider(*account, heap);
+    }
+  }
+
+  State& state_;
+  Time now_;
+  Decisions decisions_;
+  std::vector<Plan> earlier_;
+  std::vector<Node*> drained_;
+  Placer placer_;
+  RoomMaker roomMaker_;
+  std::unordered_map<const Account*, Place> passedUpTo_;
+  Time nextOverdue_ = never;
+};
+
+}  // namespace
+
+Decisions runPass(State& state, Time now) {
+  ++state.passes;
+  if (now >= state.clock.now + clockStep || now < state.clock.now) state.clock = {now, state.clock.step + 1};
+  Time next = state.pool.advance(now);
+  const Time nextRevision = state.running.advance(now);
+  state.accounts.beginPass(now);
+
+  Decisions decisions = Pass(state, now).run();
+
+  if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
+  // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.
+  if (state.isFairShare() && !state.plans.empty() && !state.pool.open().empty()) {
+    next = std::min(next, std::max(nextRevision, now + clockStep));
+  }
+  if (next != never) decisions.nextPass = std::min(next, decisions.nextPass.value_or(never));
+  return decisions;
+}
+
+}  // namespace gangway::policy

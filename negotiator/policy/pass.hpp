@@ -1,0 +1,10 @@
+// One pass over the waiting jobs: keep promises, serve the overdue, take turns by fair share, and backfill.
+#pragma once
+
+#include "negotiator/policy/state.hpp"
+
+namespace gangway::policy {
+
+Decisions runPass(State& state, Time now);
+
+}  // namespace gangway::policy

@@ -1,0 +1,145 @@
+#include "negotiator/policy/policy.hpp"
+
+#include <utility>
+
+#include "negotiator/policy/admission.hpp"
+#include "negotiator/policy/explanation.hpp"
+#include "negotiator/policy/node_ad.hpp"
+#include "negotiator/policy/pass.hpp"
+#include "negotiator/policy/saved_state.hpp"
+
+namespace gangway {
+namespace {
+
+void queue(policy::State& state, const policy::Stretch& stretch, Time now) {
+  state.reader.read(stretch.jobs, now,
+                    [&](JobRange range, const std::shared_ptr<const policy::Profile>& profile) {
+                      policy::Stretch piece = stretch;
+                      piece.jobs.range = range;
+                      state.backlog.add(std::move(piece), profile);
+                      return true;
+                    });
+}
+
+}  // namespace
+
+Policy::Policy(const PoolConfig& config) : state_(std::make_unique<policy::State>(config)) {}
+
+Policy::~Policy() = default;
+
+void Policy::nodeUp(const NodeOffer& offer, Time now) {
+  if (state_->pool.offer(offer, now) && !state_->backlog.empty()) state_->stale = true;
+}
+
+void Policy::nodeDown(const std::string& node, Time now) {
+  if (policy::Node* known = state_->pool.find(node)) state_->pool.withdraw(*known, now);
+}
+
+std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now) {
+  return policy::admitCluster(*state_, cluster, byAdmin, now);
+}
+
+void Policy::enqueue(const Jobs& jobs, Time now) {
+  state_->backlog.remove(jobs.range);
+  queue(*state_, {jobs, now, state_->running.nextSerial()}, now);
+}
+
+void Policy::dequeue(JobRange range) {
+  state_->backlog.remove(range);
+}
+
+void Policy::adopt(const Jobs& job, const Placement& placement, Time started, Time now) {
+  state_->backlog.remove(job.range);
+  state_->running.finish(job.range.front(), false, now);
+  state_->reader.read(job, now, [&](JobRange range, const std::shared_ptr<const policy::Profile>& profile) {
+    state_->running.adopt(range.front(), profile, placement, started, now);
+    return false;
+  });
+}
+
+void Policy::finished(JobId job, bool completed, Time now) {
+  state_->running.finish(job, completed, now);
+}
+
+Decisions Policy::pass(Time now) {
+  if (std::exchange(state_->stale, false)) {
+    for (const auto& stretch : state_->backlog.takeAll()) queue(*state_, stretch, now);
+  }
+  return policy::runPass(*state_, now);
+}
+
+classad::Ad Policy::nodeAd(const std::string& node) const {
+  const policy::Node* known = state_->pool.find(node);
+  return known == nullptr ? classad::Ad() : policy::currentAd(*known, state_->pool.resources());
+}
+
+std::optional<Explanation> Policy::explain(JobId job, Time now) const {
+  return policy::explainWait(*state_, job, now);
+}
+
+std::vector<Reservation> Policy::reservations() const {
+  std::vector<Reservation> all;
+  for (const auto& plan : state_->plans) {
+    if (state_->backlog.stretchOf(plan.job) != nullptr) all.push_back(plan.report());
+  }
+  return all;
+}
+
+std::vector<ExpectedEnd> Policy::expectedEnds(std::size_t limit) const {
+  std::vector<ExpectedEnd> ends;
+  for (const auto& [key, job] : state_->running.byExpectedEnd()) {
+    if (ends.size() == limit) break;
+    ends.push_back({job->id, job->started, job->expected, job->basis});
+  }
+  return ends;
+}
+
+std::vector<Standing> Policy::standings(Time now) const {
+  return state_->accounts.standings(now);
+}
+
+void Policy::setFactor(const std::string& user, std::optional<double> factor, Time now) {
+  const auto& accounts = state_->accounts.all();
+  // So that the factor shows before the user has a job.
+  if (std::ranges::find(accounts, user, &policy::Account::user) == accounts.end())
+    state_->accounts.account(user, "", now);
+  state_->accounts.setFactor(user, factor);
+}
+
+bool Policy::resetUsage(const std::string& user, Time now) {
+  return state_->accounts.resetUsage(user, now);
+}
+
+bool Policy::hasNode(const std::string& node) const {
+  return state_->pool.find(node) != nullptr;
+}
+
+std::vector<std::string> Policy::nodeNames() const {
+  std::vector<std::string> names;
+  for (const auto& node : state_->pool.nodes()) names.push_back(node.name);
+  return names;
+}
+
+void Policy::drain(const std::string& node, const Drain& drain, Time now) {
+  state_->pool.setDrain(node, drain, now);
+}
+
+bool Policy::resume(const std::string& node, Time now) {
+  const bool drained = state_->pool.drains().contains(node);
+  if (drained) state_->pool.setDrain(node, std::nullopt, now);
+  return drained;
+}
+
+const std::map<std::string, Drain>& Policy::drains() const {
+  return state_->pool.drains();
+}
+
+std::string Policy::save(Time now) const {
+  return policy::saveState(*state_, now);
+}
+
+void Policy::restore(const std::string& saved, Time now) {
+  policy::restoreState(*state_, saved, now);
+}
+
+}  // namespace gangway

@@ -1,0 +1,294 @@
+#include "negotiator/policy/pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text/error.hpp"
+#include "core/text/node_list.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/policy/node_ad.hpp"
+
+namespace gangway::policy {
+namespace {
+
+constexpr std::size_t gainsRemembered = 64;
+constexpr std::size_t maxResources = 64;
+// Keeps sums over the pool, and products with slot counts, far from overflow.
+constexpr std::int64_t maxAmount = std::int64_t{1} << 40;
+constexpr std::int64_t orderGap = std::int64_t{1} << 40;
+
+Pool::Fullness fullness(const Node& node) {
+  return {node.special, node.free.cpus, node.order};
+}
+
+void mark(Node& node, const Carving& carving, bool vacant) {
+  const auto& topology = node.hardware->topology();
+  for (const auto cpu : carving.cpus) {
+    if (cpu < topology.cpus.size()) node.vacancy.cpus[cpu] = vacant;
+  }
+  for (const auto gpu : carving.gpus) {
+    if (gpu >= topology.gpus.size()) continue;
+    const GpuSet bit = GpuSet{1} << gpu;
+    node.vacancy.gpus = vacant ? node.vacancy.gpus | bit : node.vacancy.gpus & ~bit;
+  }
+}
+
+void checkAmounts(const NodeOffer& offer) {
+  const auto check = [&offer](std::string_view what, std::int64_t amount) {
+    if (amount < 0 || amount > maxAmount) {
+      throw Error(
+          fmt::format("node {} offers {} of {}; offer from 0 to {}", offer.name, amount, what, maxAmount));
+    }
+  };
+  check("memory", offer.memory.count);
+  check("disk", offer.disk.count);
+  for (const auto& [name, amount] : offer.resources) check(name, amount);
+}
+
+}  // namespace
+
+bool Pool::ByName::operator()(const std::string& a, const std::string& b) const {
+  return nodeNameLess(a, b);
+}
+
+Pool::Pool(const SwitchTree& tree) {
+  std::multimap<std::string, std::string> below;
+  for (const auto& [name, parent] : tree.parents) below.emplace(parent, name);
+  std::map<std::string, std::uint32_t> numbers;
+  for (std::vector<Switch> pending{Switch{}}; !pending.empty();) {
+    const auto number = static_cast<std::uint32_t>(switches_.size());
+    switches_.push_back(std::move(pending.back()));
+    pending.pop_back();
+    numbers[switches_.back().name] = number;
+    for (auto [first, last] = below.equal_range(switches_.back().name); last != first;) {
+      pending.push_back({(--last)->second, number});
+    }
+  }
+  for (auto at = switches_.size() - 1; at > 0; --at) {
+    auto& height = switches_[switches_[at].parent].height;
+    height = std::max(height, switches_[at].height + 1);
+  }
+  for (const auto& [node, name] : tree.switchOfNode) leafOfNode_[node] = numbers.at(name);
+}
+
+std::shared_ptr<const Hardware> Pool::hardwareOf(const NodeOffer& offer) {
+  const std::pair key{offer.countThreads, offer.topology};
+  if (const auto known = hardware_.find(key); known != hardware_.end() && !known->second.expired()) {
+    return known->second.lock();
+  }
+  Topology topology = readTopology(offer.topology, offer.countThreads);
+  if (topology.cpus.empty())
+    throw Error(fmt::format("node {} offers no CPU; check its topology", offer.name));
+  const auto kind = hardwareKinds_.emplace(
+      fmt::format("{} {} {} {} {}", topology.cpuModel, topology.cpus.size(), topology.numaNodes.size(),
+                  topology.gpus.size(), topology.gpus.empty() ? "" : topology.gpus.front().model),
+      hardwareKinds_.size());
+  auto hardware = std::make_shared<const Hardware>(std::move(topology), kind.first->second);
+  if (hardware_.size() > 2 * nodes_.size()) {
+    std::erase_if(hardware_, [](const auto& entry) { return entry.second.expired(); });
+  }
+  hardware_[key] = hardware;
+  return hardware;
+}
+
+Node& Pool::add(const std::string& name) {
+  Node& node = nodes_.emplace_back();
+  node.id = static_cast<std::uint32_t>(nodes_.size() - 1);
+  node.name = name;
+  byName_[name] = &node;
+  const auto at = sorted_.emplace(name, &node).first;
+  const std::int64_t before = at == sorted_.begin() ? 0 : std::prev(at)->second->order;
+  const std::int64_t after =
+      std::next(at) == sorted_.end() ? before + 2 * orderGap : std::next(at)->second->order;
+  node.order = before + (after - before) / 2;
+  if (node.order == before) {
+    open_.clear();
+    std::int64_t order = 0;
+    for (const auto& entry : sorted_) {
+      entry.second->order = order += orderGap;
+      list(*entry.second);
+    }
+  }
+  if (const auto drain = drains_.find(name); drain != drains_.end()) node.drain = drain->second;
+  return node;
+}
+
+bool Pool::noteReferences(const classad::Ad& ad) {
+  const auto known = jobAttributesRead_.size();
+  const bool wasVolatile = volatile_;
+  for (const auto& [name, expr] : ad.attributes()) {
+    if (expr.literal() != nullptr) continue;
+    volatile_ = volatile_ || expr.isVolatile();
+    for (const auto& reference : expr.references()) {
+      if (reference.scope == classad::Scope::target ||
+          (reference.scope == classad::Scope::either && ad.find(reference.name) == nullptr)) {
+        jobAttributesRead_.insert(lowerCase(reference.name));
+      }
+    }
+  }
+  return jobAttributesRead_.size() != known || volatile_ != wasVolatile;
+}
+
+bool Pool::offer(const NodeOffer& offer, Time now) {
+  checkAmounts(offer);
+  auto hardware = hardwareOf(offer);
+  const Topology& topology = hardware->topology();
+  const auto configured = leafOfNode_.find(offer.name);
+  const std::uint32_t leaf = configured == leafOfNode_.end() ? 0 : configured->second;
+  auto ad = std::make_shared<const classad::Ad>(idleAd(offer, topology, switches_[leaf].name));
+
+  const auto unknown =
+      std::ranges::count_if(offer.resources, [this](auto& one) { return !resource(one.first); });
+  if (resources_.size() + static_cast<std::size_t>(unknown) > maxResources) {
+    throw Error(fmt::format("node {} would give the pool more than {} kinds of custom resource; offer fewer",
+                            offer.name, maxResources));
+  }
+  Amounts total{static_cast<std::int64_t>(topology.cpus.size()), offer.memory.count, offer.disk.count,
+                static_cast<std::int64_t>(topology.gpus.size())};
+  for (const auto& [name, amount] : offer.resources) {
+    if (!resource(name)) resources_.push_back(name);
+    total.setNamed(*resource(name), amount);
+  }
+
+  Node* known = find(offer.name);
+  Node& node = known != nullptr ? *known : add(offer.name);
+  unlist(node);
+  total_ -= node.total;
+  total_ += total;
+  largest_.raiseTo(total);
+  node.leaf = leaf;
+  node.special = total.gpus > 0 || !total.named.empty();
+  node.hardware = std::move(hardware);
+  node.ad = std::move(ad);
+  node.adVersion = ++version_;
+  node.total = node.free = total;
+  node.vacancy = node.hardware->idle();
+  for (const Hold* hold : node.holds) {
+    node.free -= hold->amounts;
+    mark(node, hold->carving, false);
+  }
+  node.up = true;
+  updateService(node, now);
+  return noteReferences(*node.ad) || unknown > 0;
+}
+
+void Pool::withdraw(Node& node, Time now) {
+  node.up = false;
+  updateService(node, now);
+}
+
+void Pool::setDrain(const std::string& name, const std::optional<Drain>& drain, Time now) {
+  if (drain) {
+    drains_[name] = *drain;
+  } else {
+    drains_.erase(name);
+  }
+  nextDrainChange_ = now;
+  if (Node* node = find(name)) {
+    node->drain = drain;
+    updateService(*node, now);
+  }
+}
+
+Time Pool::advance(Time now) {
+  if (now < nextDrainChange_) return nextDrainChange_;
+  Time next = never;
+  for (const auto& [name, drain] : std::map(drains_)) {
+    const bool over = drain.until && *drain.until <= now;
+    setDrain(name, over ? std::nullopt : std::optional(drain), now);
+    if (!over) next = std::min(next, drain.from > now ? drain.from : drain.until.value_or(never));
+  }
+  return nextDrainChange_ = next;
+}
+
+void Pool::updateService(Node& node, Time now) {
+  unlist(node);
+  inService_ -= node.inService ? 1 : 0;
+  node.inService = node.up && (!node.drain || now < node.drain->from);
+  inService_ += node.inService ? 1 : 0;
+  list(node);
+  ++version_;
+  noteGain(node);
+}
+
+void Pool::unlist(const Node& node) {
+  if (node.free.cpus > 0) open_.erase(fullness(node));
+}
+
+void Pool::list(Node& node) {
+  if (node.inService && node.free.cpus > 0) open_.emplace(fullness(node), &node);
+}
+
+void Pool::noteGain(Node& node) {
+  ++gains_;
+  recentGains_.push_back(&node);
+  if (recentGains_.size() > gainsRemembered) recentGains_.pop_front();
+}
+
+void Pool::attach(const Hold& hold) {
+  Node& node = *hold.node;
+  unlist(node);
+  node.free -= hold.amounts;
+  mark(node, hold.carving, false);
+  node.holds.push_back(&hold);
+  node.partlyDrained = false;
+  list(node);
+}
+
+void Pool::detach(const Hold& hold) {
+  Node& node = *hold.node;
+  unlist(node);
+  node.free += hold.amounts;
+  mark(node, hold.carving, true);
+  node.holds.erase(std::ranges::find(node.holds, &hold));
+  node.partlyDrained = node.claim.has_value();
+  list(node);
+  noteGain(node);
+}
+
+void Pool::claim(Node& node, const Claim& claim) {
+  if (!node.claim) {
+    node.claim = claim;
+    claimed_.push_back(&node);
+    return;
+  }
+  node.claim->byLimit = std::min(node.claim->byLimit, claim.byLimit);
+  node.claim->byGuess = std::min(node.claim->byGuess, claim.byGuess);
+  node.claim->spare.lowerTo(claim.spare);
+}
+
+std::vector<Node*> Pool::liftClaims() {
+  for (Node* node : claimed_) node->claim.reset();
+  return std::exchange(claimed_, {});
+}
+
+Node* Pool::find(const std::string& name) const {
+  const auto found = byName_.find(name);
+  return found == byName_.end() ? nullptr : found->second;
+}
+
+double Pool::worth(const Amounts& amounts) const {
+  auto most = static_cast<double>(amounts.cpus);
+  const auto weigh = [&](std::int64_t amount, std::int64_t all) {
+    if (amount > 0 && all > 0) {
+      most = std::max(
+          most, static_cast<double>(amount) * static_cast<double>(total_.cpus) / static_cast<double>(all));
+    }
+  };
+  weigh(amounts.memory, total_.memory);
+  weigh(amounts.disk, total_.disk);
+  weigh(amounts.gpus, total_.gpus);
+  for (std::size_t i = 0; i < amounts.named.size(); ++i) weigh(amounts.named[i], total_.namedAt(i));
+  return most;
+}
+
+std::optional<std::size_t> Pool::resource(std::string_view name) const {
+  for (std::size_t i = 0; i < resources_.size(); ++i) {
+    if (equalIgnoringCase(resources_[i], name)) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gangway::policy

@@ -1,0 +1,117 @@
+// The nodes, the switches between them, and what is free. Nodes are never forgotten, so pointers to them
+// last.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "core/config/pool_config.hpp"
+#include "negotiator/policy/node.hpp"
+
+namespace gangway::policy {
+
+// Switch 0 stands above all trees, and holds the nodes that the configuration puts under no switch.
+struct Switch {
+  std::string name;
+  std::uint32_t parent = 0;
+  // 0 for a switch with no other below it.
+  std::uint32_t height = 0;
+};
+
+class Pool {
+ public:
+  // Orders nodes for packing: plain ones before special ones, then the fullest first.
+  using Fullness = std::tuple<bool, std::int64_t, std::int64_t>;
+  using OpenNodes = std::map<Fullness, Node*>;
+
+  explicit Pool(const SwitchTree& tree);
+
+  // True if the node's ad reads job attributes, or names resources, that no node's did. Throws Error.
+  bool offer(const NodeOffer& offer, Time now);
+  void withdraw(Node& node, Time now);
+  // Also takes the name of a node that has yet to join.
+  void setDrain(const std::string& name, const std::optional<Drain>& drain, Time now);
+  // Begins and ends the drains that are due. Returns when the next one is.
+  Time advance(Time now);
+
+  // The hold must stay where it is until it is detached. Its carving is marked as taken.
+  void attach(const Hold& hold);
+  void detach(const Hold& hold);
+
+  // Narrows what the node's claim leaves to others.
+  void claim(Node& node, const Claim& claim);
+  // Lifts all claims, and returns the nodes that had one.
+  std::vector<Node*> liftClaims();
+  const std::vector<Node*>& claimed() const { return claimed_; }
+
+  Node* find(const std::string& name) const;
+  const std::deque<Node>& nodes() const { return nodes_; }
+  // Those in service with a free CPU.
+  const OpenNodes& open() const { return open_; }
+  std::size_t inService() const { return inService_; }
+  // Numbered depth first, so that neighbours in number are neighbours in the network.
+  const std::vector<Switch>& switches() const { return switches_; }
+  const std::map<std::string, Drain>& drains() const { return drains_; }
+
+  // Of all known nodes.
+  const Amounts& total() const { return total_; }
+  // No known node has more of anything.
+  const Amounts& largest() const { return largest_; }
+  // In CPUs: the largest fraction of any of the pool's resources that `amounts` is, times the pool's CPUs.
+  double worth(const Amounts& amounts) const;
+
+  const std::vector<std::string>& resources() const { return resources_; }
+  std::optional<std::size_t> resource(std::string_view name) const;
+  // In lower case: the attributes that expressions in nodes' ads may read from a job.
+  const std::set<std::string>& jobAttributesRead() const { return jobAttributesRead_; }
+  // Whether any node's ad has an expression that changes with time.
+  bool isVolatile() const { return volatile_; }
+
+  // Rises whenever a node comes, goes or changes.
+  std::uint64_t version() const { return version_; }
+  // Rises by one whenever a node gains room; recentGains() ends with the node of the latest.
+  std::uint64_t gains() const { return gains_; }
+  const std::deque<Node*>& recentGains() const { return recentGains_; }
+
+ private:
+  struct ByName {
+    bool operator()(const std::string& a, const std::string& b) const;
+  };
+
+  std::shared_ptr<const Hardware> hardwareOf(const NodeOffer& offer);
+  Node& add(const std::string& name);
+  bool noteReferences(const classad::Ad& ad);
+  void updateService(Node& node, Time now);
+  void unlist(const Node& node);
+  void list(Node& node);
+  void noteGain(Node& node);
+
+  std::deque<Node> nodes_;
+  std::map<std::string, Node*, ByName> sorted_;
+  std::unordered_map<std::string, Node*> byName_;
+  OpenNodes open_;
+  std::size_t inService_ = 0;
+  std::vector<Node*> claimed_;
+  std::map<std::string, Drain> drains_;
+  Time nextDrainChange_ = never;
+
+  std::vector<Switch> switches_;
+  std::map<std::string, std::uint32_t> leafOfNode_;
+  std::map<std::pair<bool, std::string>, std::weak_ptr<const Hardware>> hardware_;
+  std::map<std::string, std::uint32_t> hardwareKinds_;
+
+  Amounts total_;
+  Amounts largest_;
+  std::vector<std::string> resources_;
+  std::set<std::string> jobAttributesRead_;
+  bool volatile_ = false;
+
+  std::uint64_t version_ = 1;
+  std::uint64_t gains_ = 1;
+  std::deque<Node*> recentGains_;
+};
+
+}  // namespace gangway::policy

@@ -1,0 +1,332 @@
+#include "negotiator/policy/room_maker.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "core/text/node_list.hpp"
+#include "negotiator/policy/victims.hpp"
+
+namespace gangway::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Each costs a walk over nodes or running jobs, so a pass makes only so many.
+constexpr int maxAttempts = 8;
+constexpr Duration leastPatience = 10s;
+
+// Whether the end of any one job makes room for it, so that nothing needs to stand idle.
+bool isSmall(const Shape& shape, const Pool& pool) {
+  return shape.isSingleSlot() && !shape.parts.front().exclusive && pool.worth(shape.demand) <= 1;
+}
+
+// One more node each time that the wait doubles beyond what was expected.
+int hedgesFor(const Promise& promise, Time now) {
+  const auto overrun = (now - promise.since) / std::max(promise.expectedWait, leastPatience);
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(overrun, 0))));
+}
+
+// Releases running jobs into a forecast in the order of their ends, after some holds that go first.
+class Ends {
+ public:
+  Ends(const Running::ByEnd& jobs, Forecast& forecast, std::uint64_t promisedAt,
+       std::vector<const Hold*> first)
+      : first_(std::move(first)),
+        next_(jobs.begin()),
+        end_(jobs.end()),
+        forecast_(&forecast),
+        promisedAt_(promisedAt) {}
+
+  // With `ties`, also all that are sure to end at the same moment. False if none is left.
+  bool releaseNext(bool ties) {
+    if (firstDone_ < first_.size()) {
+      forecast_->releaseEarly(*first_[firstDone_++]);
+      return doubtful_ = true;
+    }
+    if (next_ == end_) return false;
+    const Time at = next_->first.first;
+    do {
+      const RunningJob& job = *(next_++)->second;
+      const bool sure = at == job.limit || (job.basis == Basis::history && job.serial < promisedAt_);
+      doubtful_ = doubtful_ || !sure;
+      forecast_->release(job);
+    } while (ties && next_ != end_ && next_->first.first == at && next_->second->limit == at);
+    return true;
+  }
+
+  bool doubtful() const { return doubtful_; }
+
+ private:
+  std::vector<const Hold*> first_;
+  std::size_t firstDone_ = 0;
+  Running::ByEnd::const_iterator next_;
+  Running::ByEnd::const_iterator end_;
+  Forecast* forecast_;
+  std::uint64_t promisedAt_;
+  bool doubtful_ = false;
+};
+
+}  // namespace
+
+RoomMaker::RoomMaker(State& state, std::vector<Node*> drained, Decisions& decisions, Time now)
+    : state_(&state), drained_(std::move(drained)), decisions_(&decisions), now_(now) {}
+
+bool RoomMaker::isUsable(const Node& node, const Outlook& outlook) const {
+  return node.clearsWindow(outlook) &&
+         std::ranges::none_of(reserved_, [&node](const Shape* shape) { return shape->suits(node); });
+}
+
+// Spares the walk over all running jobs where it would be in vain.
+bool RoomMaker::hasChance(const Shape& shape, const Outlook& outlook) const {
+  if (reserved_.empty() && state_->pool.drains().empty()) return true;
+  const Part& part = shape.parts.front();
+  const auto usesSameNodes = [&part](const Shape* earlier) {
+    return earlier->parts.front().matcher == part.matcher &&
+           part.demand.covers(earlier->parts.front().demand);
+  };
+  if (std::ranges::any_of(reserved_, usesSameNodes)) return false;
+  Tally tally(part);
+  return std::ranges::any_of(state_->pool.nodes(), [&](const Node& node) {
+    const std::int64_t slots = node.inService ? part.slotsIn(node, node.total, When::later) : 0;
+    if (slots > 0 && isUsable(node, outlook)) tally.count(slots);
+    return tally.suffices();
+  });
+}
+
+bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
+  if (done_) return false;
+  done_ = ++attempts_ == maxAttempts;
+  Shape& shape = bucket.shape();
+  Attempt attempt{.bucket = bucket,
+                  .outlook = state_->outlook(bucket, now_),
+                  .worth = state_->pool.worth(shape.demand),
+                  .stretch = bucket.stretches.begin()};
+  if (!hasChance(shape, attempt.outlook)) return false;
+
+  const bool sameJob = bucket.promise && bucket.promise->job == bucket.front();
+  const bool stands = sameJob && bucket.promise->pass + 1 == state_->passes;
+  attempt.promise = stands ? *bucket.promise : Promise{bucket.front(), now_, state_->running.nextSerial()};
+  if (sameJob && !stands)
+    attempt.promise.timesLost = bucket.promise->timesLost + (bucket.promise->costly ? 1 : 0);
+  attempt.promise.pass = state_->passes;
+  for (const auto& entry : state_->running.evicted()) {
+    attempt.projection.add(entry.second->account(), -entry.second->worth);
+  }
+
+  if (state_->config.scheduling.evict && state_->isFairShare()) evict(attempt);
+  if (attempt.made == 0) drain(attempt);
+  if (attempt.made == 0) return false;
+
+  if (!stands) attempt.promise.expectedWait = state_->plans[state_->plans.size() - attempt.made].start - now_;
+  if (!attempt.promise.logged &&
+      (attempt.promise.costly || attempt.promise.evicts || !isSmall(shape, state_->pool))) {
+    attempt.promise.logged = true;
+    log(attempt, why);
+  }
+  bucket.promise = attempt.promise;
+  reserved_.push_back(&shape);
+  done_ = done_ || !state_->isFairShare() || state_->reach(shape).everywhere;
+  return true;
+}
+
+// Another job is warranted while its account would still be behind some other one.
+bool RoomMaker::warrantsMore(Attempt& attempt) const {
+  const Profile& profile = *attempt.bucket.profile;
+  if (!state_->isFairShare() || attempt.stretch == attempt.bucket.stretches.end() ||
+      profile.exhausted(profile.shape->demand.cpus) != nullptr) {
+    return false;
+  }
+  const auto isRival = [&](const Account* other) {
+    return other != nullptr && other != profile.account && other->running > 0 &&
+           attempt.projection.staysBehind(*profile.account, attempt.worth, *other, 0);
+  };
+  if (isRival(attempt.rival)) return true;
+  for (const auto& entry : state_->accounts.active()) {
+    if (isRival(attempt.rival = entry.second)) return true;
+  }
+  return false;
+}
+
+Plan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
+  const Profile& profile = *attempt.bucket.profile;
+  const JobRange& range = attempt.stretch->second.jobs.range;
+  const auto guess = state_->guess(attempt.bucket);
+  state_->plans.push_back({{range.cluster, range.first + attempt.offset},
+                           profile.account,
+                           booking.nodes,
+                           booking.cpus,
+                           attempt.promise.since,
+                           now_,
+                           Basis::limit,
+                           guess ? guess : profile.limit});
+  if (++attempt.offset == range.count) {
+    ++attempt.stretch;
+    attempt.offset = 0;
+  }
+  ++attempt.made;
+  attempt.projection.add(*profile.account, attempt.worth);
+  for (const auto& use : profile.uses) use.limit->kept += use.with(booking.cpus);
+  return state_->plans.back();
+}
+
+void RoomMaker::claim(Attempt& attempt, Node& node, const Claim& claim) {
+  state_->pool.claim(node, claim);
+  if (node.free.cpus > 0 && !claim.spare.covers(node.free)) attempt.promise.costly = true;
+}
+
+// Where no limit says when a node will be free, estimates come and go, and following them would waste the
+// wait. So such a node is counted on first, for as many of its jobs as have to end to make room.
+std::vector<const Hold*> RoomMaker::partlyDrained(const Shape& shape) const {
+  const auto byEnd = [](const Hold* hold) { return std::pair(hold->job->expected, hold->job->serial); };
+  const auto isUnlimited = [](const Hold* hold) { return hold->job->limit == never; };
+  std::vector<const Hold*> awaited;
+  for (const Node* node : drained_) {
+    if (!node->partlyDrained || std::ranges::none_of(node->holds, isUnlimited) || !shape.suits(*node))
+      continue;
+    Amounts room = node->free;
+    const auto isEnough = [&](const Part& part) {
+      return part.slotsIn(*node, room, When::later) >= std::clamp<std::int64_t>(part.perNode, 1, part.slots);
+    };
+    if (std::ranges::any_of(shape.parts, isEnough)) continue;
+    std::vector<const Hold*> holds = node->holds;
+    std::ranges::sort(holds, {}, byEnd);
+    for (auto hold = holds.begin(); hold != holds.end() && std::ranges::none_of(shape.parts, isEnough);
+         ++hold) {
+      room += (*hold)->amounts;
+      awaited.push_back(*hold);
+    }
+  }
+  std::ranges::stable_sort(awaited, {}, byEnd);
+  return awaited;
+}
+
+void RoomMaker::drain(Attempt& attempt) {
+  const Shape& shape = attempt.bucket.shape();
+  // An overdue job is not put off for a guess where there is a limit to go by.
+  const bool firm = state_->isOverdue(attempt.bucket, now_);
+  Forecast forecast(state_->pool, shape, [&](const Node& node) { return isUsable(node, attempt.outlook); });
+  Ends ends(firm ? state_->running.byLatestEnd() : state_->running.byExpectedEnd(), forecast,
+            attempt.promise.serial, partlyDrained(shape));
+  Claim terms;
+  do {
+    std::optional<Layout> layout;
+    while (!(layout = forecast.choose(ends.doubtful())) && ends.releaseNext(!shape.isSingleSlot())) {
+    }
+    if (!layout) break;
+    const Forecast::Booking booking = forecast.book(*layout);
+    Plan& plan = record(attempt, booking);
+    terms = {now_, Time::min()};
+    for (const Hold* hold : booking.awaited) {
+      const RunningJob& job = *hold->job;
+      const bool byLimit = firm && job.limit != never;
+      plan.start = std::max(plan.start, byLimit ? job.limit : job.expected);
+      plan.basis = std::max(plan.basis, byLimit ? Basis::limit : job.basis);
+      if (job.serial < attempt.promise.serial && !byLimit)
+        terms.byGuess = std::max(terms.byGuess, job.expected);
+    }
+    terms.byLimit = plan.start;
+    for (Node* node : booking.nodes)
+      claim(attempt, *node, {terms.byLimit, terms.byGuess, forecast.room(*node)});
+    evictOverruns(booking, plan.job);
+    if (attempt.stretch == attempt.bucket.stretches.end()) break;
+    for (const Hold* hold : booking.awaited) {
+      const RunningJob& job = *hold->job;
+      const double part = static_cast<double>(hold->amounts.cpus) / static_cast<double>(job.cpus);
+      if (!job.evicted) attempt.projection.add(job.account(), -job.worth * part);
+    }
+  } while (!isSmall(shape, state_->pool) && warrantsMore(attempt));
+
+  if (attempt.made != 1 || state_->plans.back().basis == Basis::limit || isSmall(shape, state_->pool)) return;
+  for (int hedges = hedgesFor(attempt.promise, now_); hedges > 0; --hedges) {
+    std::optional<Layout> layout;
+    while (!(layout = forecast.chooseAnotherNode()) && ends.releaseNext(false)) {
+    }
+    if (!layout) return;
+    Node& node = *forecast.book(*layout).nodes.front();
+    claim(attempt, node, {terms.byLimit, terms.byGuess, forecast.room(node)});
+    state_->plans.back().nodes.push_back(&node);
+  }
+}
+
+// Only once nothing else stands in the reserved job's way.
+void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) {
+  const auto& grace = state_->config.scheduling.overrunGrace;
+  if (!grace) return;
+  Time due = Time::min();
+  for (const Hold* hold : booking.awaited) {
+    if (hold->job->dueOut == never) return;
+    due = std::max(due, hold->job->dueOut + *grace);
+  }
+  if (now_ < due) {
+    nextEviction_ = std::min(nextEviction_, due);
+    return;
+  }
+  for (const Hold* hold : booking.awaited) {
+    evict(*hold->job,
+          fmt::format("it was backfilled on a guess, and has delayed job {} by overrun_grace ({})",
+                      reserved.text(), formatDuration(*grace)));
+  }
+}
+
+void RoomMaker::evict(Attempt& attempt) {
+  const Account& account = attempt.bucket.account();
+  Forecast forecast(state_->pool, attempt.bucket.shape(),
+                    [&](const Node& node) { return isUsable(node, attempt.outlook); });
+  for (const auto& entry : state_->running.evicted()) forecast.release(*entry.second);
+  Victims victims(*state_, attempt.bucket, attempt.projection, now_);
+  std::unordered_map<const Node*, std::vector<const Hold*>> spared;
+  do {
+    std::optional<Layout> layout = forecast.choose(true);
+    for (const RunningJob* job = nullptr; !layout && (job = victims.next()) != nullptr;
+         layout = forecast.choose(true)) {
+      forecast.release(*job);
+    }
+    if (!layout) break;
+    const Forecast::Booking booking = forecast.book(*layout);
+    const auto needed = neededVictims(booking, forecast, spared, now_);
+    if (!victims.mayGo(needed, attempt.worth)) break;
+
+    Plan& plan = record(attempt, booking);
+    plan.evicting = attempt.promise.evicts = true;
+    plan.start = now_ + state_->config.killGrace;
+    for (RunningJob* job : needed) {
+      attempt.projection.add(job->account(), -job->worth);
+      evict(*job,
+            fmt::format(
+                "to make room for job {} of {} (priority {:.2f}, holding {:.0f}); {} has priority {:.2f} "
+                "and held {:.0f} CPUs' worth",
+                plan.job.text(), account.user, account.priority(), account.held, job->account().user,
+                job->account().priority(), job->account().held));
+    }
+    for (Node* node : booking.nodes) {
+      Amounts spare = forecast.room(*node);
+      for (const Hold* hold : spared[node]) spare -= hold->amounts;
+      claim(attempt, *node, {now_, Time::min(), spare});
+    }
+  } while (warrantsMore(attempt));
+  nextEviction_ = std::min(nextEviction_, victims.nextRetirement());
+}
+
+void RoomMaker::evict(RunningJob& job, const std::string& reason) {
+  if (job.evicted) return;
+  state_->running.evict(job);
+  decisions_->evictions.push_back({job.id, state_->config.killGrace, reason});
+  decisions_->log.push_back(fmt::format("evict {} of {} after {}: {}", job.id.text(), job.account().user,
+                                        formatDuration(now_ - job.started), reason));
+}
+
+void RoomMaker::log(const Attempt& attempt, std::string_view why) {
+  std::vector<std::string> nodes;
+  const auto first = state_->plans.end() - static_cast<std::ptrdiff_t>(attempt.made);
+  for (auto plan = first; plan != state_->plans.end(); ++plan) {
+    for (const Node* node : plan->nodes) nodes.push_back(node->name);
+  }
+  decisions_->log.push_back(
+      fmt::format("reserve {} for {}{} of {}: {} and does not fit; these nodes are free soonest, in about {}",
+                  foldNodeList(std::move(nodes)), first->job.text(),
+                  attempt.made > 1 ? fmt::format(" and {} more", attempt.made - 1) : "", first->account->user,
+                  why, formatDuration(first->start - now_)));
+}
+
+}  // namespace gangway::policy

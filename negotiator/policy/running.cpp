@@ -1,0 +1,187 @@
+#include "negotiator/policy/running.hpp"
+
+namespace gangway::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The least that a job of which nothing is known is expected to go on for.
+constexpr Duration unknownRemainder = 1min;
+
+void addCarving(Carving& all, const Slot& slot) {
+  all.cpus.insert(all.cpus.end(), slot.cpus.begin(), slot.cpus.end());
+  all.gpus.insert(all.gpus.end(), slot.gpus.begin(), slot.gpus.end());
+}
+
+// Hands out a part's ranks in order.
+class RankCounter {
+ public:
+  void assign(const Part& part, Slot& slot) {
+    const Part::Ranks& ranks = part.ranks[index_];
+    slot.part = ranks.row;
+    slot.rank = ranks.first + used_;
+    if (++used_ == ranks.count) {
+      ++index_;
+      used_ = 0;
+    }
+  }
+
+ private:
+  std::size_t index_ = 0;
+  std::uint32_t used_ = 0;
+};
+
+}  // namespace
+
+RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const Layout& layout, Time now,
+                           Placement& placement) {
+  const Shape& shape = *profile->shape;
+  RunningJob job{
+      .id = id, .profile = std::move(profile), .holds = holdsOf(shape, layout, When::now), .started = now};
+  std::size_t slots = 0;
+  for (const Part& part : shape.parts) slots += static_cast<std::size_t>(part.slots);
+  placement.resize(slots);
+
+  std::vector<RankCounter> counters(shape.parts.size());
+  for (std::size_t at = 0; at < layout.size(); ++at) {
+    Node& node = *layout[at].node;
+    const Part& part = shape.parts[layout[at].part];
+    Hold& hold = shape.parts.size() == 1 ? job.holds[at] : *std::ranges::find(job.holds, &node, &Hold::node);
+    Amounts each = part.demandOn(node);
+    // A single job that has a node to itself may use all of it.
+    if (part.exclusive && !shape.gang)
+      std::tie(each.cpus, each.memory) = std::pair(node.total.cpus, node.total.memory);
+    for (Carving& carving : node.hardware->carve(
+             node.vacancy, static_cast<std::size_t>(layout[at].slots), static_cast<std::size_t>(each.cpus),
+             static_cast<std::size_t>(each.gpus), part.matcher->verdict(node).gpus)) {
+      Slot slot{.node = node.name,
+                .cpus = std::move(carving.cpus),
+                .gpus = std::move(carving.gpus),
+                .memory = {each.memory},
+                .disk = {each.disk}};
+      for (std::size_t i = 0; i < each.named.size(); ++i) {
+        if (each.named[i] > 0) slot.resources[pool_->resources()[i]] = each.named[i];
+      }
+      counters[layout[at].part].assign(part, slot);
+      addCarving(hold.carving, slot);
+      placement[slot.rank] = std::move(slot);
+    }
+  }
+  return add(std::move(job), now);
+}
+
+void Running::adopt(JobId id, std::shared_ptr<const Profile> profile, const Placement& placement,
+                    Time started, Time now) {
+  RunningJob job{.id = id, .profile = std::move(profile), .started = started};
+  std::map<std::uint32_t, Hold> holds;
+  for (const Slot& slot : placement) {
+    Node* node = pool_->find(slot.node);
+    if (node == nullptr) continue;
+    Hold& hold = holds[node->id];
+    hold.node = node;
+    Amounts amounts{std::ssize(slot.cpus), slot.memory.count, slot.disk.count, std::ssize(slot.gpus)};
+    for (const auto& [name, amount] : slot.resources) {
+      if (const auto index = pool_->resource(name)) amounts.setNamed(*index, amount);
+    }
+    hold.amounts += amounts;
+    if (job.profile->shape->parts.front().exclusive) hold.amounts = node->total;
+    addCarving(hold.carving, slot);
+  }
+  for (auto& entry : holds) job.holds.push_back(std::move(entry.second));
+  add(std::move(job), now);
+}
+
+RunningJob& Running::add(RunningJob made, Time now) {
+  RunningJob& job = jobs_[made.id] = std::move(made);
+  job.serial = nextSerial_++;
+  Amounts all;
+  for (Hold& hold : job.holds) {
+    hold.job = &job;
+    pool_->attach(hold);
+    all += hold.amounts;
+  }
+  job.cpus = all.cpus;
+  job.worth = std::max(pool_->worth(all), 1.0);
+  accounts_->hold(job.account(), job.worth, now);
+  for (const auto& use : job.profile->uses) use.limit->used += use.with(job.cpus);
+  if (job.profile->limit) job.limit = job.started + *job.profile->limit;
+  if (byAccount_.size() <= job.account().number) byAccount_.resize(job.account().number + 1);
+  byAccount_[job.account().number].emplace(job.serial, &job);
+  estimate(job, now);
+  return job;
+}
+
+std::optional<Duration> Running::guess(const Profile& profile) const {
+  const auto guessed = guesses_ ? runTimes_.guess(profile.lineage) : std::nullopt;
+  if (!guessed) return std::nullopt;
+  return std::max(std::min(*guessed, profile.limit.value_or(*guessed)), Duration(1));
+}
+
+void Running::estimate(RunningJob& job, Time now) {
+  const auto guessed = guess(*job.profile);
+  if (guessed && job.started + *guessed > now && job.started + *guessed < job.limit) {
+    job.expected = job.started + *guessed;
+    job.basis = Basis::history;
+  } else if (job.limit != never) {
+    // Past its limit, it is being stopped.
+    job.expected = std::max(job.limit, now + 1s);
+    job.basis = Basis::limit;
+  } else {
+    job.expected = now + std::max<Duration>(now - job.started, guessed ? 1s : unknownRemainder);
+    job.basis = Basis::none;
+  }
+  byExpected_.emplace(std::pair(job.expected, job.serial), &job);
+  byLatest_.emplace(std::pair(job.latest(), job.serial), &job);
+  if (!guessed && guesses_) unguessed_.emplace(std::pair(job.profile->lineage.back(), job.serial), &job);
+}
+
+void Running::unlist(const RunningJob& job) {
+  byExpected_.erase({job.expected, job.serial});
+  byLatest_.erase({job.latest(), job.serial});
+  unguessed_.erase({job.profile->lineage.back(), job.serial});
+}
+
+void Running::finish(JobId id, bool completed, Time now) {
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end()) return;
+  const RunningJob& job = found->second;
+  unlist(job);
+  evicted_.erase(job.serial);
+  byAccount_[job.account().number].erase(job.serial);
+  for (const Hold& hold : job.holds) pool_->detach(hold);
+  accounts_->hold(job.account(), -job.worth, now);
+  for (const auto& use : job.profile->uses) use.limit->used -= use.with(job.cpus);
+  if (completed && guesses_ && now >= job.started) {
+    runTimes_.learn(job.profile->lineage, now - job.started);
+    ++job.account().lessons;
+    const auto program = job.profile->lineage.back();
+    for (auto at = unguessed_.lower_bound({program, 0});
+         at != unguessed_.end() && at->first.first == program;) {
+      RunningJob& sibling = *(at++)->second;
+      unlist(sibling);
+      estimate(sibling, now);
+    }
+  }
+  jobs_.erase(found);
+}
+
+void Running::evict(RunningJob& job) {
+  job.evicted = true;
+  evicted_.emplace(job.serial, &job);
+}
+
+Time Running::advance(Time now) {
+  while (!byExpected_.empty() && byExpected_.begin()->first.first <= now) {
+    RunningJob& job = *byExpected_.begin()->second;
+    unlist(job);
+    estimate(job, now);
+  }
+  return byExpected_.empty() ? never : byExpected_.begin()->first.first;
+}
+
+const Running::BySerial& Running::ofAccount(const Account& account) const {
+  static const BySerial none;
+  return account.number < byAccount_.size() ? byAccount_[account.number] : none;
+}
+
+}  // namespace gangway::policy

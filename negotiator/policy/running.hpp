@@ -1,0 +1,87 @@
+// The jobs that hold slots, and when each is expected to end.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/model/slot.hpp"
+#include "negotiator/policy/profile.hpp"
+
+namespace gangway::policy {
+
+struct RunningJob {
+  JobId id;
+  // Counts starts.
+  std::uint64_t serial = 0;
+  std::shared_ptr<const Profile> profile;
+  std::vector<Hold> holds;
+  std::int64_t cpus = 0;
+  // What its account is charged for each second.
+  double worth = 0;
+  Time started;
+  Time limit = never;
+  // By its guess; past that by its limit; with neither, after running as long again as it has.
+  Time expected;
+  Basis basis = Basis::none;
+  // If it was let onto reserved nodes on a guess: when they were to be free.
+  Time dueOut = never;
+  bool evicted = false;
+
+  Account& account() const { return *profile->account; }
+  // Trusts no guess where there is a limit.
+  Time latest() const { return limit == never ? expected : limit; }
+};
+
+class Running {
+ public:
+  using ByEnd = std::map<std::pair<Time, std::uint64_t>, RunningJob*>;
+  using BySerial = std::map<std::uint64_t, RunningJob*>;
+
+  // Run times are guessed only with `guesses`. The others must outlive this.
+  Running(Pool& pool, Accounts& accounts, bool guesses)
+      : pool_(&pool), accounts_(&accounts), guesses_(guesses) {}
+
+  // Carves the layout's slots into `placement`.
+  RunningJob& start(JobId id, std::shared_ptr<const Profile> profile, const Layout& layout, Time now,
+                    Placement& placement);
+  void adopt(JobId id, std::shared_ptr<const Profile> profile, const Placement& placement, Time started,
+             Time now);
+  void finish(JobId id, bool completed, Time now);
+  void evict(RunningJob& job);
+
+  // Revises the estimates that have passed. Returns when the next one does.
+  Time advance(Time now);
+  // Never above the profile's limit.
+  std::optional<Duration> guess(const Profile& profile) const;
+
+  const std::map<JobId, RunningJob>& jobs() const { return jobs_; }
+  const ByEnd& byExpectedEnd() const { return byExpected_; }
+  const ByEnd& byLatestEnd() const { return byLatest_; }
+  const BySerial& ofAccount(const Account& account) const;
+  // Those that have been told to leave.
+  const BySerial& evicted() const { return evicted_; }
+  std::uint64_t nextSerial() const { return nextSerial_; }
+
+  RunTimes& runTimes() { return runTimes_; }
+  const RunTimes& runTimes() const { return runTimes_; }
+
+ private:
+  RunningJob& add(RunningJob job, Time now);
+  void estimate(RunningJob& job, Time now);
+  void unlist(const RunningJob& job);
+
+  Pool* pool_;
+  Accounts* accounts_;
+  bool guesses_;
+  RunTimes runTimes_;
+  std::map<JobId, RunningJob> jobs_;
+  ByEnd byExpected_;
+  ByEnd byLatest_;
+  std::deque<BySerial> byAccount_;
+  BySerial evicted_;
+  // The jobs whose program has no history, by its hash.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, RunningJob*> unguessed_;
+  std::uint64_t nextSerial_ = 1;
+};
+
+}  // namespace gangway::policy

@@ -1,0 +1,90 @@
+#include "negotiator/policy/saved_state.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/text/error.hpp"
+
+namespace gangway::policy {
+namespace {
+
+using nlohmann::json;
+
+constexpr int version = 1;
+
+std::int64_t milliseconds(Time time) {
+  return time.time_since_epoch().count();
+}
+
+Time timeOf(const json& value) {
+  return Time(Duration(value.get<std::int64_t>()));
+}
+
+void restoreVersioned(State& state, const json& saved, Time now) {
+  for (const auto& [user, factor] : saved.at("factors").items())
+    state.accounts.setFactor(user, factor.get<double>());
+  // Usage goes on decaying from the time of the save.
+  const Time savedAt = std::min(timeOf(saved.at("time")), now);
+  for (const json& entry : saved.at("accounts")) {
+    const auto group = state.accounts.groupFor(entry.at(1).get<std::string>());
+    Account& account = state.accounts.account(entry.at(0).get<std::string>(), group, savedAt);
+    account.average += entry.at(2).get<double>();
+    account.usedSeconds += entry.at(3).get<double>();
+  }
+  for (const auto& [node, entry] : saved.at("drains").items()) {
+    Drain drain{entry.at(0).get<std::string>(), timeOf(entry.at(1))};
+    if (!entry.at(2).is_null()) drain.until = timeOf(entry.at(2));
+    state.pool.setDrain(node, drain, now);
+  }
+  for (const json& entry : saved.at("run_times")) {
+    state.running.runTimes().restore({entry.at(0).get<std::uint64_t>(),
+                                      Duration(entry.at(1).get<std::int64_t>()),
+                                      Duration(entry.at(2).get<std::int64_t>())});
+  }
+}
+
+}  // namespace
+
+std::string saveState(const State& state, Time now) {
+  json accounts = json::array();
+  for (const Account& stored : state.accounts.all()) {
+    const Account account = state.accounts.at(stored, now);
+    accounts.push_back(
+        json::array({account.user, account.group->name, account.average, account.usedSeconds}));
+  }
+  json drains = json::object();
+  for (const auto& [node, drain] : state.pool.drains()) {
+    drains[node] = json::array(
+        {drain.reason, milliseconds(drain.from), drain.until ? json(milliseconds(*drain.until)) : json()});
+  }
+  json runTimes = json::array();
+  for (const auto& family : state.running.runTimes().families()) {
+    runTimes.push_back(json::array({family.hash, family.last.count(), family.beforeLast.count()}));
+  }
+  const json saved{{"version", version},
+                   {"time", milliseconds(now)},
+                   {"accounts", std::move(accounts)},
+                   {"factors", state.accounts.factorsSet()},
+                   {"drains", std::move(drains)},
+                   {"run_times", std::move(runTimes)}};
+  return saved.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void restoreState(State& state, const std::string& saved, Time now) {
+  try {
+    const json parsed = json::parse(saved);
+    if (parsed.at("version") != version) {
+      throw Error(fmt::format(
+          "the stored fair-share state has version {}, and this Gangway reads version {}; run the "
+          "release that wrote it",
+          parsed.at("version").dump(), version));
+    }
+    restoreVersioned(state, parsed, now);
+  } catch (const json::exception& error) {
+    throw Error(fmt::format("the stored fair-share state is damaged ({}); restore the store from a backup",
+                            error.what()));
+  }
+}
+
+}  // namespace gangway::policy

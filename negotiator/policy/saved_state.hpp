@@ -1,0 +1,16 @@
+// What outlasts the negotiator besides jobs and nodes, as JSON:
+//
+//   {"version": 1, "time": ms, "accounts": [[user, group, average, used seconds]…], "factors": {user:
+//   factor},
+//    "drains": {node: [reason, from ms, until ms or null]}, "run_times": [[hash, last ms, before last ms]…]}
+#pragma once
+
+#include "negotiator/policy/state.hpp"
+
+namespace gangway::policy {
+
+std::string saveState(const State& state, Time now);
+// Throws Error.
+void restoreState(State& state, const std::string& saved, Time now);
+
+}  // namespace gangway::policy

@@ -1,0 +1,54 @@
+// Everything that the policy knows between passes.
+#pragma once
+
+#include "negotiator/policy/backlog.hpp"
+#include "negotiator/policy/job_reader.hpp"
+#include "negotiator/policy/running.hpp"
+
+namespace gangway::policy {
+
+// A reservation as a pass makes it.
+struct Plan {
+  JobId job;
+  const Account* account = nullptr;
+  std::vector<Node*> nodes;
+  std::int64_t cpus = 0;
+  Time since;
+  Time start;
+  Basis basis = Basis::limit;
+  std::optional<Duration> length;
+  bool evicting = false;
+
+  Reservation report() const;
+};
+
+struct State {
+  explicit State(PoolConfig settings);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  bool isFairShare() const { return config.scheduling.policy == SchedulingConfig::Kind::fairShare; }
+  // Whether the shape fits the nodes in service, and whether it suits them all.
+  const Shape::Reach& reach(Shape& shape) const;
+  std::optional<Duration> guess(Bucket& bucket) const;
+  Outlook outlook(Bucket& bucket, Time now) const;
+  // Whether the bucket's first job has waited so long that it goes ahead of fair share, if it heads its line.
+  bool isOverdue(const Bucket& bucket, Time now) const;
+
+  // Later members point into earlier ones.
+  PoolConfig config;
+  MatchClock clock;
+  Pool pool;
+  Accounts accounts;
+  JobReader reader;
+  Backlog backlog;
+  Running running;
+
+  std::uint64_t passes = 1;
+  // Of the last pass.
+  std::vector<Plan> plans;
+  // Nodes have come that read more of a job's ad, so the waiting jobs must be read again.
+  bool stale = false;
+};
+
+}  // namespace gangway::policy

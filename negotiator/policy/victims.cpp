@@ -1,0 +1,97 @@
+#include "negotiator/policy/victims.hpp"
+
+#include <utility>
+
+namespace gangway::policy {
+
+Victims::Victims(const State& state, const Bucket& claimant, const Projection& projection, Time now)
+    : state_(&state),
+      claimant_(&claimant),
+      projection_(&projection),
+      now_(now),
+      worth_(state.pool.worth(claimant.shape().demand)) {
+  for (const auto& entry : state.accounts.active()) {
+    const Account& account = *entry.second;
+    if (&account == &claimant.account() || !projection.staysBehind(claimant.account(), 0, account, 0))
+      continue;
+    const auto& jobs = state.running.ofAccount(account);
+    sources_.push_back({&account, jobs.rbegin(), jobs.rend(), 0, projection.load(account)});
+  }
+  std::ranges::make_heap(sources_, {}, &Source::load);
+}
+
+bool Victims::mayLose(const RunningJob& job, double loss, double worth) const {
+  const Account& poor = claimant_->account();
+  const Account& rich = job.account();
+  const bool wasFirst = job.serial < claimant_->first().serial;
+  if (projection_->staysBehind(poor, worth, rich, loss, wasFirst ? 1 : 2)) return true;
+  const bool holdsNothing = poor.running == 0 && projection_->load(poor).second <= poor.load();
+  return wasFirst && holdsNothing && poor.priority() < rich.priority();
+}
+
+bool Victims::mayGo(const std::vector<RunningJob*>& jobs, double worth) const {
+  std::unordered_map<const Account*, double> losses;
+  for (const RunningJob* job : jobs) losses[&job->account()] += job->worth;
+  return std::ranges::all_of(
+      jobs, [&](const RunningJob* job) { return mayLose(*job, losses[&job->account()], worth); });
+}
+
+RunningJob* Victims::next() {
+  const SchedulingConfig& config = state_->config.scheduling;
+  while (!sources_.empty()) {
+    std::ranges::pop_heap(sources_, {}, &Source::load);
+    Source& source = sources_.back();
+    for (; source.next != source.end; ++source.next) {
+      RunningJob& job = *source.next->second;
+      if (job.evicted || (job.profile->shape->gang && !config.evictGangs) || !mayLose(job, job.worth, worth_))
+        continue;
+      if (now_ < job.started + config.retirement) {
+        nextRetirement_ = std::min(nextRetirement_, job.started + config.retirement);
+        continue;
+      }
+      ++source.next;
+      source.offered += job.worth;
+      source.load = Projection().load(*source.account, -source.offered);
+      std::ranges::push_heap(sources_, {}, &Source::load);
+      return &job;
+    }
+    sources_.pop_back();
+  }
+  return nullptr;
+}
+
+std::vector<RunningJob*> neededVictims(const Forecast::Booking& booking, Forecast& forecast,
+                                       std::unordered_map<const Node*, std::vector<const Hold*>>& spared,
+                                       Time now) {
+  // Holds that an earlier booking on these nodes spared still count as released, so they are weighed again.
+  std::vector<const Hold*> holds = booking.awaited;
+  std::unordered_map<const Node*, Amounts> left;
+  for (Node* node : booking.nodes) {
+    left[node] = forecast.room(*node);
+    const auto earlier = std::exchange(spared[node], {});
+    holds.insert(holds.end(), earlier.begin(), earlier.end());
+  }
+  std::erase_if(holds, [](const Hold* hold) { return hold->job->evicted; });
+  std::ranges::stable_sort(holds, std::greater{}, [now](const Hold* hold) {
+    return std::pair(hold->job->worth * static_cast<double>((now - hold->job->started).count() + 1),
+                     ~hold->job->serial);
+  });
+
+  std::vector<RunningJob*> needed;
+  for (auto first = holds.begin(); first != holds.end();) {
+    RunningJob* job = (*first)->job;
+    const auto last = std::find_if(first, holds.end(), [job](const Hold* hold) { return hold->job != job; });
+    if (std::all_of(first, last, [&](const Hold* hold) { return left[hold->node].covers(hold->amounts); })) {
+      for (; first != last; ++first) {
+        left[(*first)->node] -= (*first)->amounts;
+        spared[(*first)->node].push_back(*first);
+      }
+    } else {
+      needed.push_back(job);
+    }
+    first = last;
+  }
+  return needed;
+}
+
+}  // namespace gangway::policy
