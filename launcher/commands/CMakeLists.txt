@@ -1,5 +1,7 @@
 gangway_library(launcher_commands
   launcher_frame
+  launcher_scale
+  launcher_topology
   launcher_jobs
   launcher_pool
 )

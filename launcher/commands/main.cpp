@@ -31,7 +31,7 @@ constexpr Verb allVerbs[] = {
     // {"why", "Explain why a job is not running", verbs::why},
     // {"userprio", "Show each user's fair-share standing", verbs::userprio},
 
-    // {"topology", "Show the hardware, and what runs on it", verbs::topology},
+    {"topology", "Show the hardware, and what runs on it", verbs::topology},
 
     // {"portal", "Print a sign-in link for the web portal", verbs::portal},
 

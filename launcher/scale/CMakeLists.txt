@@ -1,1 +1,1 @@
-gangway_library(launcher_scale core_survey launcher_client launcher_display launcher_page PkgConfig::pcre2)
+gangway_library(launcher_scale core_survey launcher_client launcher_jobs launcher_display launcher_page PkgConfig::pcre2)

@@ -135,8 +135,7 @@ std::vector<std::string> warnings(const Study& study, const Analysis& analysis) 
   }
   for (const auto& run : study.runs) {
     if (run.failure.empty()) continue;
-    found.push_back(fmt::format("Job {} on {} failed, and is left out: {}", run.job,
-                                counted(run.nodes, "node"), run.failure));
+    found.push_back(fmt::format("A run on {} is left out: {}", counted(run.nodes, "node"), run.failure));
   }
   return found;
 }

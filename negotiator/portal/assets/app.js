@@ -1,0 +1,100 @@
+// Signs in, shows the page that the address names, and keeps it live. A page is a module with load(route), which
+// fetches its data, and view(data, route), which gives its title and content.
+import {notify} from './actions.js';
+import {get, signIn, signOut} from './api.js';
+import {h, render} from './dom.js';
+import * as job from './job.js';
+import * as node from './node.js';
+import * as pool from './pool.js';
+import * as queue from './queue.js';
+import * as share from './share.js';
+import * as submit from './submit.js';
+import * as timeline from './timeline.js';
+
+const pages = new Map(Object.entries({pool, nodes: node, queue, history: queue, jobs: job, timeline, share, submit}));
+const menu = {pool: 'Pool', queue: 'Queue', history: 'History', timeline: 'Timeline', share: 'Fair share', submit: 'Submit'};
+const main = document.querySelector('main');
+
+let visitor = null;
+let shownPath = null;
+let generation = 0;
+let timer;
+
+function currentRoute() {
+  const address = new URL(location.hash.slice(1), 'http://portal');
+  const [, page, name = ''] = address.pathname.split('/');
+  return {page: page || 'pool', name: decodeURIComponent(name), query: Object.fromEntries(address.searchParams), visitor};
+}
+
+function showHeader(page, live) {
+  render(document.querySelector('header'),
+      h('button', {class: 'skip', onclick: () => main.focus()}, 'Skip to content'),
+      h('strong', null, h('img', {src: 'icon.svg', alt: ''}), 'Gangway'),
+      visitor && h('nav', {'aria-label': 'Pages'}, Object.entries(menu).map(([name, label]) =>
+        h('a', {href: `#/${name}`, 'aria-current': name === page && 'page'}, label))),
+      visitor && h('span', {class: 'visitor'},
+          h('span', {class: `badge ${live ? 'running' : 'failed'}`}, live ? 'live' : 'offline'),
+          visitor.user,
+          h('button', {onclick: () => signOut().finally(show)}, 'Sign out')));
+}
+
+function showPage(path, {title, content}) {
+  document.title = `${title} · Gangway`;
+  render(main, h('div', {key: path}, h('h1', null, title), content));
+  // After a move the keyboard starts from the new content, as it would on a new page.
+  if (shownPath !== null && path !== shownPath) {
+    main.focus({preventScroll: true});
+    scrollTo(0, 0);
+  }
+  shownPath = path;
+}
+
+function showSignedOut() {
+  visitor = null;
+  showHeader();
+  const content = h('p', null, 'Run ', h('code', null, 'gangway portal'), ' and open the link that it prints.');
+  showPage('signed out', {title: 'Sign in', content});
+}
+
+async function show() {
+  const own = ++generation;
+  const began = performance.now();
+  const path = location.hash.split('?')[0];
+  clearTimeout(timer);
+  let route;
+  try {
+    visitor ??= await get('/portal/session');
+    route = currentRoute();
+    const page = pages.get(route.page);
+    if (!page) throw new Error('there is no such page');
+    const data = await page.load(route);
+    if (own !== generation) return;
+    showHeader(route.page, true);
+    showPage(path, page.view(data, route));
+  } catch (error) {
+    if (own !== generation) return;
+    if (error.status === 401) return showSignedOut();
+    showHeader(route?.page, error.status !== 0);
+    if (error.status === 0 && path === shownPath) notify(error.message, 'bad');
+    else showPage(path, {title: 'Nothing to show', content: h('p', {class: 'bad'}, error.message)});
+  }
+  // A page that is costly to make is asked for less often.
+  const pause = Math.min(Math.max(1000, 10 * (performance.now() - began)), 15000);
+  if (!document.hidden) timer = setTimeout(show, pause);
+}
+
+async function arrive() {
+  notify('');
+  const link = location.hash.match(/^#sign-in=(.*)/)?.[1];
+  if (link !== undefined) {
+    history.replaceState(null, '', '#/pool');
+    visitor = null;
+    await signIn(link).catch(error => notify(error.message, 'bad'));
+  }
+  await show();
+}
+
+addEventListener('hashchange', arrive);
+addEventListener('refresh', show);
+document.addEventListener('visibilitychange', () => document.hidden || show());
+arrive();

@@ -1,0 +1,74 @@
+// One node: its packages, NUMA nodes, caches and cores, with the job on each.
+import {get} from './api.js';
+import {h} from './dom.js';
+import {facts, hue, jobLink, section, table} from './parts.js';
+import {counted, ranges, size} from './words.js';
+
+export const load = ({name}) => get(`/portal/nodes/${encodeURIComponent(name)}`);
+
+// Runs of neighbours with the same key.
+function runsOf(items, keyOf) {
+  const runs = [];
+  for (const item of items) {
+    if (runs.length && keyOf(runs.at(-1)[0]) === keyOf(item)) runs.at(-1).push(item);
+    else runs.push([item]);
+  }
+  return runs;
+}
+
+function core(cpu) {
+  const title = `Core ${cpu.core}, threads ${ranges(cpu.pus)}`;
+  if (cpu.job === null) return h('span', {class: 'core', title}, h('small', null, cpu.core), 'free');
+  return h('a', {class: 'core taken', href: `#/jobs/${cpu.job}`, style: hue(cpu.job), title: `${title}: rank ${cpu.rank}`},
+      h('small', null, cpu.core), cpu.job);
+}
+
+function numaTitle(node, index) {
+  const {memory} = node.numa_list[index];
+  return memory ? `NUMA ${index} · ${size(memory)}` : `NUMA ${index}`;
+}
+
+function packageBox(node, cpus) {
+  const level = node.caches.find(cache => cache.level.startsWith('L'))?.level;
+  return h('div', {class: 'package'}, h('h3', null, `Package ${cpus[0].package}`),
+      runsOf(cpus, cpu => `${cpu.numa_node} ${cpu.cache}`).map(group => [
+        h('small', null, numaTitle(node, group[0].numa_node), level && ` · ${level} #${group[0].cache}`),
+        h('div', {class: 'cores'}, group.map(core)),
+      ]));
+}
+
+const gpuColumns = [
+  ['GPU', gpu => gpu.device],
+  ['Model', gpu => gpu.model],
+  ['Memory', gpu => gpu.memory ? size(gpu.memory) : '', 'wide'],
+  ['NUMA', gpu => ranges(gpu.numa_nodes)],
+  ['Job', gpu => gpu.job === null ? 'free' : jobLink(gpu.job)],
+];
+
+const networkColumns = [
+  ['Interfaces', card => card.interfaces.join(', ')],
+  ['Kind', card => card.kind],
+  ['NUMA', card => ranges(card.numa_nodes)],
+];
+
+export function view(node) {
+  const coreless = [...node.numa_list.keys()].filter(index => !node.cpu_list.some(cpu => cpu.numa_node === index));
+  const content = [
+    facts([
+      ['State', node.state + (node.pretend ? `, a pretend node on ${node.host}` : '')],
+      ['Switch', node.switch],
+      ['Processor', node.cpu_model],
+      ['Shape', node.words.shape],
+      ['Caches', node.words.caches],
+      ['Memory', size(node.memory)],
+      ['Memory without cores', coreless.map(index => numaTitle(node, index)).join(', ')],
+      ['Free', `${counted(node.free_cpus, 'CPU')}, ${size(node.free_memory)}`],
+    ]),
+    node.findings.length > 0 && h('ul', {class: 'findings'}, node.findings.map(words => h('li', null, words))),
+    section('Cores', h('div', {class: 'packages'},
+        runsOf(node.cpu_list, cpu => cpu.package).map(cpus => packageBox(node, cpus)))),
+    node.gpus > 0 && section('GPUs', table('GPUs', gpuColumns, node.gpu_list)),
+    node.network_cards > 0 && section('Network', table('Network cards', networkColumns, node.network_list)),
+  ];
+  return {title: node.name, content};
+}

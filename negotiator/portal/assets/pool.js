@@ -1,0 +1,81 @@
+// The map of the pool: every node under its switch, filled as far as its CPUs are in use.
+import {get} from './api.js';
+import {h} from './dom.js';
+import {bar, facts, faint, field, form, go, nodeHref, section, table} from './parts.js';
+import {counted, number, size} from './words.js';
+
+// With more nodes than this, each is a small square without words.
+const roomyNodes = 96;
+
+export async function load() {
+  const [pool, totals] = await Promise.all([get('/portal/pool'), get('/v1/totals')]);
+  return {...pool, totals};
+}
+
+const used = node => node.open ? 1 - node.free_cpus / node.cpus : 0;
+const usage = node => node.open ? `${node.cpus - node.free_cpus}/${node.cpus} CPUs` : node.state.toLowerCase();
+
+function tile(label, value, note, share) {
+  return h('div', {class: 'tile'}, h('small', null, label), h('b', null, value), h('small', null, note),
+      share !== undefined && bar(share || 0));
+}
+
+function tiles({nodes, totals}) {
+  const open = nodes.filter(node => node.open);
+  const sum = name => open.reduce((total, node) => total + node[name], 0);
+  const resource = (label, name, words) => {
+    const taken = sum(name) - sum(`free_${name}`);
+    return tile(label, words(taken), `in use, of ${words(sum(name))}`, taken / sum(name));
+  };
+  return h('div', {class: 'tiles'},
+      tile('Nodes', number(open.length), open.length < nodes.length ? `open, of ${number(nodes.length)}` : 'all open'),
+      resource('CPUs', 'cpus', number),
+      resource('Memory', 'memory', size),
+      sum('gpus') > 0 && resource('GPUs', 'gpus', number),
+      tile('Jobs', number(totals.running), `running, ${number(totals.idle)} idle, ${number(totals.held)} held`));
+}
+
+function nodeCard(node) {
+  return h('a', {key: node.name, href: nodeHref(node.name), class: node.open ? 'card' : 'card closed'},
+      h('b', null, node.name), h('small', null, usage(node)), bar(used(node)));
+}
+
+// Thousands of tab stops would trap the keyboard, so it reaches these through the form above the map.
+function nodeSquare(node) {
+  return h('a', {key: node.name, href: nodeHref(node.name), class: node.open ? 'square' : 'square closed', tabindex: -1,
+    title: `${node.name}: ${usage(node)}`, style: `--used: ${Math.round(100 * used(node))}%`});
+}
+
+function map({nodes, switches}) {
+  const parents = new Map(Object.entries(switches));
+  const pathTo = name => parents.get(name) ? `${pathTo(parents.get(name))} › ${name}` : name;
+  const groups = new Map();
+  for (const node of nodes) groups.get(node.switch)?.push(node) ?? groups.set(node.switch, [node]);
+  const dense = nodes.length > roomyNodes;
+  return [
+    dense && form({class: 'filters'}, ({name}) => go(`/nodes/${encodeURIComponent(name.trim())}`),
+        field('Node', {name: 'name', required: true, placeholder: nodes[0].name}), h('button', null, 'Show')),
+    h('div', {class: dense && groups.size > 1 && 'racks'}, [...groups].map(([name, members]) => h('div', {key: name},
+        groups.size > 1 && h('h3', null, pathTo(name) || 'No switch'),
+        h('div', {class: dense ? 'squares' : 'cards'}, members.map(dense ? nodeSquare : nodeCard))))),
+  ];
+}
+
+const kindColumns = [
+  ['Nodes', kind => [h('b', null, `${kind.kind} `), kind.nodes, ` (${counted(kind.count, 'node')})`]],
+  ['Each has', kind => `${kind.words.shape}, ${size(kind.memory)}`],
+  ['Processor', kind => [kind.cpu_model, h('small', null, kind.words.caches)], 'wide'],
+  ['Devices', kind => [kind.words.gpus, h('small', null, kind.words.network)], 'wide'],
+];
+
+export function view(pool) {
+  const content = [
+    tiles(pool),
+    pool.findings.length > 0 && section('Worth a look', h('ul', {class: 'findings'},
+        pool.findings.map(finding => h('li', null, h('b', null, finding.nodes), `: ${finding.words}`)))),
+    section('Map', pool.nodes.length ? map(pool) : faint('No node has joined yet.')),
+    section('What could start now', facts(pool.room.words)),
+    section('Hardware', table('Kinds of hardware', kindColumns, pool.kinds)),
+  ];
+  return {title: 'Pool', content};
+}

@@ -1,0 +1,55 @@
+// Values as people read them, in the same forms as the gangway command.
+
+export const number = value => value.toLocaleString('en');
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const percent = share => `${Math.round(100 * share)}%`;
+export const now = () => Date.now() / 1000;
+
+export function size(mib) {
+  if (typeof mib !== 'number') return '';
+  const unit = mib >= 1024 ** 2 ? 2 : mib >= 1024 ? 1 : 0;
+  return `${Number((mib / 1024 ** unit).toFixed(1))} ${['MiB', 'GiB', 'TiB'][unit]}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 10) return `${Number(Math.max(seconds, 0).toFixed(1))}s`;
+  const whole = Math.round(seconds);
+  const parts = [[whole / 86400, 'd'], [whole / 3600 % 24, 'h'], [whole / 60 % 60, 'm'], [whole % 60, 's']]
+      .map(([count, unit]) => [Math.floor(count), unit]);
+  const first = parts.findIndex(([count]) => count);
+  return parts.slice(first, first + 2).filter(([count]) => count).flat().join('');
+}
+
+export const moment = seconds => seconds ? new Date(seconds * 1000).toLocaleString('sv') : '';
+
+// "0-3,8" for sorted numbers.
+export function ranges(numbers) {
+  const runs = [];
+  for (const value of numbers) {
+    if (runs.at(-1)?.[1] === value - 1) runs.at(-1)[1] = value;
+    else runs.push([value, value]);
+  }
+  return runs.map(([first, last]) => first === last ? first : `${first}-${last}`).join(',');
+}
+
+// As a ClassAd string literal.
+export const quoted = text => `"${text.replace(/[\\"]/g, '\\$&')}"`;
+
+// An attribute's value, without the wrapping of an unevaluated expression.
+export function valueText(value) {
+  if (typeof value !== 'string') return value === null ? 'undefined' : JSON.stringify(value);
+  return value.match(/^\/Expr\((.*)\)\/$/s)?.[1] ?? value;
+}
+
+export const jobId = ad => `${ad.ClusterId}.${ad.ProcId}`;
+
+export function jobTitle(ad) {
+  const program = valueText(ad.Cmd ?? '').split('/').pop();
+  return valueText(ad.JobBatchName ?? `${program} ${ad.Arguments ?? ''}`).replaceAll('#pArAlLeLnOdE#', '$(Node)');
+}
+
+export function jobState(ad) {
+  if (ad.JobStatus === 2 && ad.Unconfirmed) return 'unconfirmed';
+  if (ad.JobStatus === 4) return ad.ExitCode === 0 ? 'done' : 'failed';
+  return {1: 'idle', 2: 'running', 3: 'removed', 5: 'held'}[ad.JobStatus];
+}

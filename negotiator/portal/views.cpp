@@ -1,0 +1,129 @@
+#include "negotiator/portal/views.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/classad/json.hpp"
+#include "core/model/command.hpp"
+#include "core/model/ids.hpp"
+#include "core/survey/findings.hpp"
+#include "core/survey/rank_map.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/portal/job_output.hpp"
+
+namespace gangway::portal {
+namespace {
+
+using nlohmann::json;
+
+json nodeView(const Survey& survey, const std::string& name) {
+  const SurveyedNode* node = survey.find(name);
+  if (node == nullptr) throw Refusal(404, fmt::format("the pool has no node \"{}\"", name));
+  auto facts = nodeFacts(*node);
+  facts["findings"] = json::array();
+  for (const auto& finding : findingsAbout(survey, name)) facts["findings"].push_back(finding.words);
+  return facts;
+}
+
+// The ad that names the files of `rank`: in a gang, that of the rank's part.
+classad::Ad adOfRank(const json& detail, std::uint32_t rank) {
+  auto ad = classad::adFromJson(detail.at("job"));
+  const auto& slots = detail.at("slots");
+  const auto parts = detail.value("parts", json::array());
+  if (rank < slots.size() && !parts.empty()) {
+    ad.merge(classad::adFromJson(parts.at(slots[rank].at("part").get<std::size_t>())));
+  }
+  return ad;
+}
+
+json outputView(const Visitor& visitor, const json& detail, std::uint32_t rank) {
+  const std::string owner = detail.at("job").at("Owner");
+  if (owner != visitor.user && !visitor.admin) {
+    throw Refusal(403, fmt::format("only {} and admins may read this job's output", owner));
+  }
+  const auto ad = adOfRank(detail, rank);
+  auto streams = json::array();
+  for (const char* attribute : {"Out", "Err"}) {
+    const auto path = jobFile(ad, attribute, rank);
+    const auto view = viewOutput(path, owner);
+    streams.push_back({{"path", path}, {"text", view.text}, {"size", view.size}, {"problem", view.problem}});
+  }
+  return {{"streams", streams}, {"limit", maxOutputViewBytes}};
+}
+
+std::uint32_t rankIn(const Target& target) {
+  const auto given = target.query.find("rank");
+  const auto rank = given == target.query.end() ? 0 : parseInteger(given->second).value_or(-1);
+  if (rank < 0 || rank > UINT32_MAX) throw Refusal(400, "a rank is a number from 0 up");
+  return static_cast<std::uint32_t>(rank);
+}
+
+}  // namespace
+
+WebResponse jsonResponse(const json& json, int status) {
+  return {status, json.dump(-1, ' ', false, json::error_handler_t::replace)};
+}
+
+void answering(const WebReply& reply, const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Refusal& refusal) {
+    reply(jsonResponse({{"error", refusal.what()}}, refusal.status));
+  } catch (const Error& error) {
+    reply(jsonResponse({{"error", error.what()}}, 400));
+  } catch (const std::exception& error) {
+    reply(jsonResponse({{"error", error.what()}}, 500));
+  }
+}
+
+void Views::show(const Visitor& visitor, const Target& target, const WebReply& reply) {
+  const auto parts = split(target.path, "/");
+  if (parts.size() == 2 && parts[1] == "pool") {
+    return gather(visitor, {"/v1/topology"}, reply,
+                  [this](const auto& answers) { return poolFacts(surveys_.read(answers[0])); });
+  }
+  if (parts.size() == 3 && parts[1] == "nodes") {
+    return gather(visitor, {"/v1/topology"}, reply, [this, name = parts[2]](const auto& answers) {
+      return nodeView(surveys_.read(answers[0]), name);
+    });
+  }
+  if (parts.size() == 4 && parts[1] == "jobs") {
+    const auto job = "/v1/jobs/" + JobName::parse(parts[2]).text();
+    if (parts[3] == "ranks") {
+      return gather(visitor, {job, "/v1/topology"}, reply, [this](const auto& answers) {
+        return json{{"ranks", toJson(mapRanks(answers[0], surveys_.read(answers[1])))}};
+      });
+    }
+    if (parts[3] == "output") {
+      return gather(visitor, {job}, reply, [visitor, rank = rankIn(target)](const auto& answers) {
+        return outputView(visitor, answers[0], rank);
+      });
+    }
+  }
+  throw Refusal(404, "there is no such page");
+}
+
+void Views::gather(const Visitor& visitor, std::vector<std::string> targets, const WebReply& reply,
+                   Maker make, std::vector<std::string> bodies) {
+  if (bodies.size() == targets.size()) {
+    return worker_.run([reply, make = std::move(make), bodies = std::move(bodies)] {
+      answering(reply, [&] {
+        std::vector<json> answers;
+        answers.reserve(bodies.size());
+        for (const auto& body : bodies) answers.push_back(json::parse(body));
+        reply(jsonResponse(make(answers)));
+      });
+    });
+  }
+  const HttpRequest request{"GET", targets[bodies.size()]};
+  api_(visitor, request,
+       [this, visitor, targets = std::move(targets), reply, make = std::move(make),
+        bodies = std::move(bodies)](HttpResponse answer) mutable {
+         if (answer.status != 200) return reply({answer.status, std::move(answer.body)});
+         bodies.push_back(std::move(answer.body));
+         gather(visitor, std::move(targets), reply, std::move(make), std::move(bodies));
+       });
+}
+
+}  // namespace gangway::portal

@@ -1,0 +1,51 @@
+// The answers under /portal/ that pages need beyond the API: surveys, rank maps and output. Each is made from
+// the API's answers to the visitor, on a thread of its own, since it parses XML or reads a disk.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/survey/survey_json.hpp"
+#include "core/transport/worker.hpp"
+#include "negotiator/portal/sessions.hpp"
+#include "negotiator/portal/web_server.hpp"
+
+namespace gangway::portal {
+
+// One request to the API in a visitor's name. Both it and the answer run on the loop.
+using ApiCall = std::function<void(const Visitor&, const HttpRequest&, std::function<void(HttpResponse)>)>;
+
+class Refusal : public Error {
+ public:
+  Refusal(int itsStatus, const std::string& message) : Error(message), status(itsStatus) {}
+  int status;
+};
+
+// Bytes that are not UTF-8 become U+FFFD.
+WebResponse jsonResponse(const nlohmann::json& json, int status = 200);
+
+// Runs `body`, and replies with whatever it throws.
+void answering(const WebReply& reply, const std::function<void()>& body);
+
+class Views {
+ public:
+  Views(Loop& loop, ApiCall api) : api_(std::move(api)), worker_(loop) {}
+
+  // Throws Refusal.
+  void show(const Visitor& visitor, const Target& target, const WebReply& reply);
+
+ private:
+  using Maker = std::function<nlohmann::json(const std::vector<nlohmann::json>& answers)>;
+
+  // GETs each of `targets` in turn, and replies with what `make` makes of the answers, or with the first
+  // error.
+  void gather(const Visitor& visitor, std::vector<std::string> targets, const WebReply& reply, Maker make,
+              std::vector<std::string> bodies = {});
+
+  ApiCall api_;
+  // The worker's alone.
+  SurveyReader surveys_;
+  Worker worker_;
+};
+
+}  // namespace gangway::portal
