@@ -1,6 +1,9 @@
 // Turns a submit file into the cluster that it describes (docs/submit.md).
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +28,19 @@ struct Options {
   ClusterId clusterId{1};
   // Whether to check that the executable, input and directories exist.
   bool checkFiles = true;
+  // For a dry run: a missing input file or output directory is only a warning.
+  bool lenient = false;
+  // What commands and standard input gave. Copies of the options share it, so expanding again runs nothing
+  // twice.
+  std::shared_ptr<std::map<std::string, std::string>> streams =
+      std::make_shared<std::map<std::string, std::string>>();
+  // Lines to read before the file, and before each queue statement: condor_submit's `name=value` and -append.
+  std::vector<std::string> prelude;
+  std::vector<std::string> appended;
+  // What follows `queue`, for a file that has no queue statement.
+  std::optional<std::string> queue;
+  // Refuses to read files or run commands.
+  bool sealed = false;
 };
 
 struct Expansion {

@@ -1,0 +1,263 @@
+// A job's files: the executable, its directory, the standard streams, the event log, and what is transferred.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "core/model/command.hpp"
+#include "core/os/descriptor.hpp"
+#include "core/submit/host.hpp"
+#include "core/submit/job.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::submit {
+namespace {
+
+constexpr std::size_t none = std::string::npos;
+
+// Whether this is the first look at a path that can be checked now. `kind` tells apart checks of the same
+// path.
+bool needsCheck(Job& job, char kind, const std::string& path) {
+  const Options& options = job.options();
+  return options.checkFiles && !options.sealed && path.find("$$(") == none &&
+         path.find(nodePlaceholder) == none && job.checked.insert(kind + path).second;
+}
+
+bool isDirectory(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return false;
+  errno = ENOTDIR;
+  return S_ISDIR(status.st_mode);
+}
+
+// Reports what errno says about a data file.
+void missing(Job& job, const Setting& setting, std::string_view what, const std::string& path,
+             std::string_view remedy) {
+  const std::string cause =
+      fmt::format("cannot use the {} {}: {}; {}", what, shown(path), std::strerror(errno), remedy);
+  if (job.flag("skip_filechecks", false)) return;
+  if (!job.options().lenient) setting.fail(cause);
+  job.warnings.add(setting.place(), cause);
+}
+
+std::string directoryOf(Job& job) {
+  const auto setting = job.get("initialdir");
+  if (!setting) return job.options().directory;
+  std::string path = pathFrom(job.options().directory, setting->text);
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  if (needsCheck(job, 'd', path) && !isDirectory(path)) {
+    setting->fail(
+        fmt::format("cannot use the directory {}: {}; create it first", shown(path), std::strerror(errno)));
+  }
+  return path;
+}
+
+// Enough of the file to tell what kind of script it is.
+std::string headOf(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string head(32768, '\0');
+  head.resize(static_cast<std::size_t>(std::max<ssize_t>(read(file.get(), head.data(), head.size()), 0)));
+  return head;
+}
+
+void hintAtWrapper(Job& job, const Setting& setting, const std::string& path, const std::string& head) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  const bool stock = name == "openmpiscript" || name == "mp1script" || name == "mp2script";
+  if (stock ||
+      (head.starts_with("#!") && (head.find("orted_launcher") != none || head.find("sshd.sh") != none))) {
+    job.warnings.add(setting.place(),
+                     "this MPI wrapper runs as it is, but Gangway does not need one; make the MPI program "
+                     "itself the executable, with a machine_count of one slot for each rank");
+  } else if (name == "mpirun" || name == "mpiexec") {
+    job.warnings.add(setting.place(), "every slot runs the executable, so this starts " + name +
+                                          " once in each; make the MPI program itself the executable");
+  }
+}
+
+void checkExecutable(Job& job, const Setting& setting, const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    const std::string cause =
+        fmt::format("cannot find the executable {}: {}", shown(path), std::strerror(errno));
+    for (const std::string& folder : split(environmentVariable(job.options(), "PATH").value_or(""), ":")) {
+      const std::string candidate = pathFrom(folder, setting.text);
+      if (setting.text.find('/') == none && access(candidate.c_str(), X_OK) == 0) {
+        setting.fail(fmt::format("{}; PATH is not searched, so write executable = {}", cause, candidate));
+      }
+    }
+    if (setting.text.find(' ') != none)
+      setting.fail(cause + "; give only its path here, and the rest in arguments");
+    setting.fail(cause + "; correct the path, or add transfer_executable = false if only the nodes have it");
+  }
+  if (!S_ISREG(status.st_mode))
+    setting.fail(fmt::format("the executable {} is not a file; name the program itself", shown(path)));
+  const std::string head = headOf(path);
+  const std::size_t lineEnd = head.find('\n');
+  if (head.starts_with("#!") && lineEnd != none && head[lineEnd - 1] == '\r' &&
+      !job.flag("allow_crlf_script", false)) {
+    setting.fail(
+        fmt::format("the script {} has Windows (CRLF) line endings, so its #! line names no interpreter; "
+                    "convert it with dos2unix",
+                    shown(path)));
+  }
+  if (head.starts_with("\xEF\xBB\xBF#!")) {
+    setting.fail(fmt::format(
+        "the script {} has a byte order mark (BOM) before its #! line; save it without one", shown(path)));
+  }
+  const auto transfer = job.get("should_transfer_files");
+  if (access(path.c_str(), X_OK) != 0 && !(transfer && equalIgnoringCase(transfer->text, "yes"))) {
+    job.warnings.add(
+        setting.place(),
+        fmt::format("{} is not executable, so the job will be held; run chmod +x on it", shown(path)));
+  }
+  if (job.isGang()) hintAtWrapper(job, setting, path, head);
+}
+
+void executable(Job& job) {
+  const Setting setting =
+      job.require("executable", "name the program to run, as in executable = ./my_program");
+  job.macros.command("allow_crlf_script");
+  if (!job.flag("transfer_executable", true)) {
+    // It lies on the nodes, where a relative path starts from initialdir.
+    job.set("TransferExecutable", false);
+    return job.setString("Cmd", setting.text);
+  }
+  const std::string path = pathFrom(job.options().directory, setting.text);
+  if (needsCheck(job, 'x', path)) checkExecutable(job, setting, path);
+  job.setString("Cmd", path);
+}
+
+void checkReadable(Job& job, const Setting& setting, const std::string& directory, std::string_view name) {
+  const std::string path = pathFrom(directory, name);
+  if (needsCheck(job, 'r', path) && access(path.c_str(), R_OK) != 0) {
+    missing(job, setting, "input", path, "a relative path starts from initialdir");
+  }
+}
+
+void input(Job& job) {
+  const auto setting = job.get("input");
+  job.setString("In", setting ? std::string_view(setting->text) : "/dev/null");
+  if (setting && job.flag("transfer_input", true))
+    checkReadable(job, *setting, directoryOf(job), setting->text);
+}
+
+// Only the folder is looked at, once, however many jobs write into it.
+void checkWritable(Job& job, const Setting& setting) {
+  if (setting.text.ends_with('/')) setting.failExpecting("a file");
+  const std::string path = pathFrom(directoryOf(job), setting.text);
+  if (job.written != nullptr && needsCheck(job, 'f', path) && isDirectory(path))
+    setting.fail(shown(path) + " is a directory; name a file in it");
+  const std::string folder = path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+  if (needsCheck(job, 'w', folder) && !isDirectory(folder))
+    missing(job, setting, "directory", folder, "create it first");
+}
+
+void output(Job& job, std::string_view command, std::string_view attribute,
+            std::string_view transferCommand) {
+  const auto setting = job.get(command);
+  job.setString(attribute, setting ? std::string_view(setting->text) : "/dev/null");
+  if (setting && job.flag(transferCommand, true)) checkWritable(job, *setting);
+}
+
+void eventLog(Job& job) {
+  const auto setting = job.get("log");
+  if (!setting) return;
+  checkWritable(job, *setting);
+  job.setString("UserLog", pathFrom(directoryOf(job), setting->text));
+}
+
+void transferMode(Job& job) {
+  const auto should = job.get("should_transfer_files");
+  const auto when = job.get("when_to_transfer_output");
+  const std::string moment = when ? upperCase(when->unquoted()) : "ON_EXIT";
+  if (moment != "ON_EXIT" && moment != "ON_EXIT_OR_EVICT" && moment != "ON_SUCCESS")
+    when->failExpecting("ON_EXIT, ON_EXIT_OR_EVICT or ON_SUCCESS");
+  std::string mode = moment == "ON_EXIT_OR_EVICT" ? "YES" : "IF_NEEDED";
+  if (should) mode = upperCase(should->unquoted());
+  if (mode == "TRUE" || mode == "FALSE") mode = mode == "TRUE" ? "YES" : "NO";
+  if (mode != "YES" && mode != "NO" && mode != "IF_NEEDED") should->failExpecting("YES, NO or IF_NEEDED");
+  job.setString("ShouldTransferFiles", mode);
+  if (mode != "NO") return job.setString("WhenToTransferOutput", moment);
+  for (const std::string_view command : {"transfer_input_files", "transfer_output_files"}) {
+    if (const auto list = job.get(command); list && !list->unquoted().empty()) {
+      list->fail(
+          "should_transfer_files is NO, so these files would not be transferred; make it YES, or remove this "
+          "line");
+    }
+  }
+  if (when)
+    job.warnings.add(when->place(),
+                     "when_to_transfer_output has no effect while should_transfer_files is NO");
+}
+
+std::vector<std::string> fileList(const Setting& setting) {
+  std::vector<std::string> names;
+  const bool oneQuotedList = setting.unquoted().find('"') == none;
+  for (const std::string& name : split(oneQuotedList ? setting.unquoted() : setting.text, ",\n")) {
+    if (!trim(name).empty()) names.emplace_back(trim(name));
+  }
+  return names;
+}
+
+void warnOfUrl(Job& job, const Setting& setting) {
+  job.warnings.add(setting.place(),
+                   "Gangway transfers no URLs, so the job will be held if its files are transferred; copy "
+                   "the data in the job itself, with curl for example");
+}
+
+void inputFiles(Job& job) {
+  const auto setting = job.get("transfer_input_files");
+  if (!setting) return;
+  const auto names = fileList(*setting);
+  const std::string directory = directoryOf(job);
+  for (const std::string& name : names) {
+    if (name.find("://") != none) {
+      warnOfUrl(job, *setting);
+    } else {
+      checkReadable(job, *setting, directory, name);
+    }
+  }
+  job.setString("TransferInput", join(names, ","));
+}
+
+void outputFiles(Job& job) {
+  if (const auto setting = job.get("transfer_output_files"))
+    job.setString("TransferOutput", join(fileList(*setting), ","));
+}
+
+void remaps(Job& job) {
+  const auto setting = job.get("transfer_output_remaps");
+  if (!setting) return;
+  const std::string_view text = setting->unquoted();
+  if (!text.empty() && text.find('=') == none)
+    setting->failExpecting("pairs such as \"result.txt = results/1.txt; a = b\"");
+  if (text.find("://") != none) warnOfUrl(job, *setting);
+  job.setString("TransferOutputRemaps", text);
+}
+
+void switches(Job& job) {
+  const std::pair<std::string_view, std::string_view> table[] = {
+      {"stream_output", "StreamOut"},    {"stream_error", "StreamErr"},
+      {"transfer_input", "TransferIn"},  {"transfer_output", "TransferOut"},
+      {"transfer_error", "TransferErr"}, {"preserve_relative_paths", "PreserveRelativePaths"},
+      {"want_io_proxy", "WantIOProxy"}};
+  for (const auto& [command, attribute] : table) {
+    if (const auto setting = job.get(command)) job.set(attribute, setting->boolean());
+  }
+  job.flag("skip_filechecks", false);
+}
+
+}  // namespace
+
+void addFileRules(std::vector<Rule>& rules) {
+  rules.emplace_back([](Job& job) { job.setString("Iwd", directoryOf(job)); });
+  rules.insert(rules.end(),
+               {executable, input, eventLog, transferMode, inputFiles, outputFiles, remaps, switches});
+  rules.emplace_back([](Job& job) { output(job, "output", "Out", "transfer_output"); });
+  rules.emplace_back([](Job& job) { output(job, "error", "Err", "transfer_error"); });
+}
+
+}  // namespace gangway::submit

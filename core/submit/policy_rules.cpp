@@ -1,0 +1,157 @@
+// When a job starts, stops and runs again.
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstring>
+#include <limits>
+
+#include "core/classad/characters.hpp"
+#include "core/submit/job.hpp"
+#include "core/submit/sizes.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::submit {
+namespace {
+
+using classad::Value;
+
+constexpr std::int64_t largestCount = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t defaultRetries = 2;
+constexpr std::size_t mostMemorySteps = 1000;
+
+struct Translation {
+  std::string_view command;
+  std::string_view attribute;
+};
+
+constexpr Translation expressions[] = {
+    {"on_exit_hold", "OnExitHold"},
+    {"on_exit_hold_reason", "OnExitHoldReason"},
+    {"on_exit_hold_subcode", "OnExitHoldSubCode"},
+    {"periodic_hold", "PeriodicHold"},
+    {"periodic_hold_reason", "PeriodicHoldReason"},
+    {"periodic_hold_subcode", "PeriodicHoldSubCode"},
+    {"periodic_release", "PeriodicRelease"},
+    {"periodic_remove", "PeriodicRemove"},
+    {"deferral_time", "DeferralTime"},
+};
+constexpr Translation durations[] = {
+    {"allowed_execute_duration", "AllowedExecuteDuration"},
+    {"allowed_job_duration", "AllowedJobDuration"},
+    {"max_runtime", "MaxRuntime"},
+    {"deferral_window", "DeferralWindow"},
+};
+constexpr Translation counts[] = {{"max_idle", "JobMaterializeMaxIdle"},
+                                  {"max_materialize", "JobMaterializeLimit"}};
+
+// Seconds, an expression for them, or "2h30m" and "02:30:00".
+std::string seconds(const Setting& setting) {
+  const std::string& text = setting.text;
+  const bool hasUnits = classad::isDigit(text.front()) && text.find_first_of("*+-/(") == std::string::npos &&
+                        !parseInteger(text);
+  if (hasUnits) {
+    try {
+      return std::to_string(std::chrono::ceil<std::chrono::seconds>(parseDuration(text)).count());
+    } catch (const Error& error) {
+      setting.fail(error.what());
+    }
+  }
+  const classad::Expr expr = setting.expression();
+  if (!expr.references().empty()) return expr.text();
+  return std::to_string(setting.integer(0, largestCount));
+}
+
+void priority(Job& job) {
+  const auto setting = job.get("priority");
+  job.set("JobPrio", setting ? setting->integer(-largestCount, largestCount) : 0);
+}
+
+void hold(Job& job) {
+  if (!job.flag("hold", false)) return;
+  job.set("JobStatus", static_cast<int>(JobStatus::held));
+  job.set("HoldReason", "submitted on hold at user's request");
+  job.set("HoldReasonCode", static_cast<int>(HoldCode::submittedOnHold));
+}
+
+void retries(Job& job) {
+  const auto most = job.get("max_retries");
+  const auto success = job.get("success_exit_code");
+  const auto until = job.get("retry_until");
+  const auto remove = job.get("on_exit_remove");
+  if (!most && !success && !until) {
+    if (remove) job.setText("OnExitRemove", remove->expression().text());
+    return;
+  }
+  job.set("JobMaxRetries", most ? most->integer(0, largestCount) : defaultRetries);
+  if (success) job.set("JobSuccessExitCode", success->integer(0, 255));
+  std::string done = fmt::format("NumJobCompletions > JobMaxRetries || ExitCode =?= {}",
+                                 success ? "JobSuccessExitCode" : "0");
+  if (until) {
+    const classad::Expr expr = until->expression();
+    const bool isCode = expr.literal() != nullptr && expr.literal()->as<std::int64_t>() != nullptr;
+    done += isCode ? " || ExitCode =?= " + expr.text() : " || (" + expr.text() + ")";
+  }
+  if (remove) done += " || (" + remove->expression().text() + ")";
+  job.setText("OnExitRemove", std::move(done));
+}
+
+std::int64_t mebibytes(const Setting& setting, std::string_view text) {
+  const auto size = sizeIn(SizeUnit::mebibytes, text);
+  if (!size || *size == 0) setting.failExpecting("given in sizes such as 512M or 4G");
+  return *size;
+}
+
+void memoryRetries(Job& job) {
+  const auto list = job.get("retry_request_memory");
+  const auto increase = job.get("retry_request_memory_increase");
+  const auto most = job.get("retry_request_memory_max");
+  std::vector<Value> sizes;
+  if (list) {
+    if (increase || most)
+      list->fail("retry_request_memory is a list of its own; remove the _increase and _max commands");
+    for (const std::string& size : split(list->text, ",")) sizes.emplace_back(mebibytes(*list, size));
+  } else if (increase || most) {
+    if (!most) increase->fail("the increase needs an end; add retry_request_memory_max");
+    const Setting first =
+        job.require("request_memory", "retry_request_memory_max needs a size to start from");
+    const std::int64_t last = mebibytes(*most, most->text);
+    const std::int64_t step = increase ? mebibytes(*increase, increase->text) : last;
+    for (std::int64_t size = mebibytes(first, first.text); size < last && sizes.size() < mostMemorySteps;) {
+      size = std::min(size + step, last);
+      sizes.emplace_back(size);
+    }
+  }
+  if (!sizes.empty()) job.set("RetryRequestMemory", Value::list(std::move(sizes)));
+}
+
+void killSignal(Job& job) {
+  const auto setting = job.get("kill_sig");
+  if (!setting) return;
+  const std::string given = upperCase(setting->unquoted());
+  for (int number = 1; number < SIGRTMIN; ++number) {
+    const char* bare = sigabbrev_np(number);
+    if (bare == nullptr) continue;
+    const std::string name = std::string("SIG") + bare;
+    if (given == name || given == bare || given == std::to_string(number))
+      return job.setString("KillSig", name);
+  }
+  setting->failExpecting("a signal such as SIGTERM or 15");
+}
+
+}  // namespace
+
+void addPolicyRules(std::vector<Rule>& rules) {
+  rules.insert(rules.end(), {priority, hold, retries, memoryRetries, killSignal});
+  const auto translate = [&](std::span<const Translation> table, std::string (*convert)(const Setting&)) {
+    for (const Translation& entry : table) {
+      rules.emplace_back([&entry, convert](Job& job) {
+        if (const auto setting = job.get(entry.command)) job.setText(entry.attribute, convert(*setting));
+      });
+    }
+  };
+  translate(expressions, [](const Setting& setting) { return setting.expression().text(); });
+  translate(durations, seconds);
+  translate(counts, [](const Setting& setting) { return std::to_string(setting.integer(1, largestCount)); });
+}
+
+}  // namespace gangway::submit

@@ -1,0 +1,242 @@
+#include "core/submit/queue_statement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+
+#include "core/classad/characters.hpp"
+#include "core/submit/host.hpp"
+#include "core/submit/macros.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::submit {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+constexpr std::size_t none = std::string_view::npos;
+constexpr std::string_view separators = " \t,";
+// More than the jobs of one submit, so that a slice can pick from a longer list.
+constexpr std::size_t maxItems = std::size_t{5} * maxClusterRows;
+
+// Takes `word` off the front of `text` if it stands there whole.
+bool takeWord(std::string_view& text, std::string_view word) {
+  if (!equalIgnoringCase(text.substr(0, word.size()), word)) return false;
+  if (text.size() > word.size() && std::string_view(" \t([").find(text[word.size()]) == none) return false;
+  text = trim(text.substr(word.size()));
+  return true;
+}
+
+std::size_t jobCount(std::string_view text) {
+  if (text.empty()) return 1;
+  classad::Value value;
+  try {
+    value = classad::Ad().evaluate(classad::Expr::parse(text));
+  } catch (const classad::SyntaxError&) {
+    value = classad::ErrorValue{};
+  }
+  const auto count = value.integer();
+  if (!count || *count < 0 || value.as<bool>() != nullptr) {
+    throw Error(
+        shown(text) +
+        " is not a number of jobs; write queue N, or queue NAME with in, from or matching and a list");
+  }
+  if (*count > maxClusterRows)
+    throw Error(fmt::format("one submit queues at most {} jobs; split it into several", maxClusterRows));
+  return static_cast<std::size_t>(*count);
+}
+
+// `head` is "[count] [name[, name]...]".
+void readHead(std::string_view head, QueueStatement& statement) {
+  while (true) {
+    head = head.substr(0, head.find_last_not_of(separators) + 1);
+    const std::string_view word = head.substr(head.find_last_of(separators) + 1);
+    if (!isMacroName(word) || classad::isDigit(word.front())) break;
+    statement.variables.emplace_back(word);
+    head.remove_suffix(word.size());
+  }
+  std::reverse(statement.variables.begin(), statement.variables.end());
+  statement.count = jobCount(trim(head));
+}
+
+// As in Python: [start:end:step].
+struct Slice {
+  std::array<std::optional<std::int64_t>, 3> parts;
+
+  static Slice take(std::string_view& text) {
+    const std::size_t end = text.find(']');
+    // Anything else in square brackets is a file name pattern.
+    if (!text.starts_with('[') || end == none || text.find(':') > end ||
+        text.find_first_not_of("-0123456789: ", 1) != end)
+      return {};
+    Slice slice;
+    std::string_view rest = text.substr(1, end - 1);
+    for (std::size_t i = 0;; ++i) {
+      const std::string_view part = trim(rest.substr(0, rest.find(':')));
+      if (i < 3) slice.parts[i] = parseInteger(part);
+      if (i == 3 || (!part.empty() && !slice.parts[i]) || slice.parts[2].value_or(1) < 1) {
+        throw Error(shown(text.substr(0, end + 1)) +
+                    " is not a slice; write [start:end:step], with a positive step");
+      }
+      if (rest.find(':') == none) break;
+      rest.remove_prefix(rest.find(':') + 1);
+    }
+    text = trim(text.substr(end + 1));
+    return slice;
+  }
+
+  std::vector<Item> apply(Texts texts) const {
+    const std::int64_t size = std::ssize(texts);
+    const auto bound = [&](std::int64_t at) {
+      return static_cast<std::size_t>(std::clamp<std::int64_t>(at < 0 ? size + at : at, 0, size));
+    };
+    const std::size_t end = bound(parts[1].value_or(size));
+    const auto step = static_cast<std::size_t>(parts[2].value_or(1));
+    std::vector<Item> items;
+    for (std::size_t at = bound(parts[0].value_or(0)); at < end; at += step)
+      items.push_back({at, std::move(texts[at])});
+    return items;
+  }
+};
+
+void addItem(Texts& texts, std::string_view text) {
+  if (texts.size() >= maxItems)
+    throw Error(fmt::format("the list has more than {} items; split it into several", maxItems));
+  texts.emplace_back(text);
+}
+
+// The lines of the list that opens at the start of `text`.
+Texts bracketed(std::string_view text, Lines& lines) {
+  Texts texts;
+  const bool closed = text.ends_with(')');
+  const std::string_view first = trim(text.substr(1, text.size() - (closed ? 2 : 1)));
+  if (!first.empty()) texts.emplace_back(first);
+  if (closed) return texts;
+  while (const auto line = lines.statement()) {
+    if (line->text.starts_with(')')) return texts;
+    addItem(texts, line->text);
+  }
+  throw Error("the list is not closed; end it with a line that holds only )");
+}
+
+Texts fromSource(std::string_view source, const Options& options) {
+  if (source.empty()) throw Error("from needs a file, a command followed by |, or a list in brackets");
+  const bool isCommand = source.ends_with('|');
+  if (!isCommand && source.find(' ') != none && !fileExists(options, source)) {
+    throw Error("there is no file " + shown(source) +
+                "; to list the output of a command, end the line with |");
+  }
+  const std::string contents = isCommand ? commandOutput(options, trim(source.substr(0, source.size() - 1)))
+                                         : fileContents(options, source);
+  Lines lines(std::string(source), contents);
+  Texts texts;
+  while (const auto line = lines.raw()) {
+    if (const std::string_view item = trim(*line); !item.empty()) addItem(texts, item);
+  }
+  return texts;
+}
+
+Texts words(const Texts& lines) {
+  Texts texts;
+  for (const std::string& line : lines) {
+    for (const std::string& word : split(line, separators)) addItem(texts, word);
+  }
+  return texts;
+}
+
+Texts matches(const Texts& patterns, bool files, bool directories, const Options& options) {
+  Texts texts;
+  std::unordered_set<std::string> seen;
+  for (const std::string& pattern : patterns) {
+    for (const std::string& path : matchingPaths(options, pattern)) {
+      if ((path.ends_with('/') ? directories : files) && seen.insert(path).second) addItem(texts, path);
+    }
+  }
+  return texts;
+}
+
+void readList(std::string_view keyword, std::string_view text, Lines& lines, const Options& options,
+              QueueStatement& statement) {
+  bool files = true;
+  bool directories = true;
+  const auto takeQualifier = [&] {
+    if (keyword == "from" && text.find_first_of(" \t(") != none && takeWord(text, "table"))
+      statement.isTable = true;
+    if (keyword != "matching" || takeWord(text, "any")) return;
+    if (takeWord(text, "files")) directories = false;
+    if (takeWord(text, "dirs")) files = false;
+  };
+  takeQualifier();
+  const Slice slice = Slice::take(text);
+  takeQualifier();
+  Texts texts;
+  if (text.starts_with('(')) {
+    texts = bracketed(text, lines);
+  } else {
+    texts = keyword == "from" ? fromSource(text, options) : Texts{std::string(text)};
+  }
+  if (keyword != "from") texts = words(texts);
+  if (keyword == "matching") texts = matches(texts, files, directories, options);
+  if (statement.isTable && statement.variables.empty() && !texts.empty()) {
+    statement.variables = split(texts.front(), " \t,\"");
+    texts.erase(texts.begin());
+  }
+  if (statement.variables.empty()) statement.variables = {"Item"};
+  statement.items = slice.apply(std::move(texts));
+}
+
+// Takes one field of a line of CSV off the front of `line`.
+std::string takeCell(std::string_view& line) {
+  std::string cell;
+  if (line.starts_with('"')) {
+    for (line.remove_prefix(1); !line.empty(); line.remove_prefix(1)) {
+      if (line.front() == '"') {
+        line.remove_prefix(1);
+        if (!line.starts_with('"')) break;
+      }
+      cell += line.front();
+    }
+  }
+  const std::size_t comma = line.find(',');
+  cell += trim(line.substr(0, comma));
+  line = comma == none ? "" : trim(line.substr(comma + 1));
+  return cell;
+}
+
+}  // namespace
+
+void QueueStatement::splitItem(std::string_view item, std::vector<std::string>& values) const {
+  values.resize(variables.size());
+  // Programs that write lists separate fields with ASCII's unit separator.
+  const std::string_view ends = values.size() > 1 && item.find('\x1F') != none ? "\x1F" : separators;
+  for (std::string& value : values) {
+    if (isTable) {
+      value = takeCell(item);
+      continue;
+    }
+    const std::size_t end = &value == &values.back() ? none : item.find_first_of(ends);
+    value = trim(item.substr(0, end));
+    item = end == none ? "" : trim(item.substr(end + 1));
+  }
+}
+
+QueueStatement readQueueStatement(std::string_view arguments, Lines& lines, const Options& options) {
+  QueueStatement statement;
+  for (std::size_t at = 0; at != none;
+       at = arguments.find_first_not_of(separators, arguments.find_first_of(separators, at))) {
+    for (const std::string_view keyword : {"in", "from", "matching"}) {
+      if (std::string_view rest = arguments.substr(at); takeWord(rest, keyword)) {
+        readHead(arguments.substr(0, at), statement);
+        readList(keyword, rest, lines, options, statement);
+        return statement;
+      }
+    }
+  }
+  statement.count = jobCount(arguments);
+  statement.items.emplace_back();
+  return statement;
+}
+
+}  // namespace gangway::submit

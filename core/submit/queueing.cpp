@@ -1,0 +1,148 @@
+#include "core/submit/queueing.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/text/strings.hpp"
+
+namespace gangway::submit {
+namespace {
+
+// Gives the statement's variables, and $(ProcId) and its kin, their values for each job in turn.
+class JobVariables {
+ public:
+  JobVariables(const QueueStatement& statement, Job& job) : statement_(statement), macros_(job.macros) {
+    for (const std::string& name : statement.variables) {
+      Macro& macro = macros_.named(name);
+      hidden_.push_back(
+          {&macro, std::exchange(macro.definition, std::nullopt), std::exchange(macro.pinned, false)});
+      macros_.define(name, "", job.statement).definition->varies = true;
+    }
+  }
+  JobVariables(const JobVariables&) = delete;
+  JobVariables& operator=(const JobVariables&) = delete;
+
+  ~JobVariables() {
+    for (auto one = hidden_.rbegin(); one != hidden_.rend(); ++one) {
+      one->macro->definition = std::move(one->definition);
+      one->macro->pinned = one->pinned;
+    }
+  }
+
+  void enterItem(const Item& item) {
+    statement_.splitItem(item.text, values_);
+    for (std::size_t i = 0; i < values_.size(); ++i) macros_.assign(*hidden_[i].macro, values_[i]);
+    count(itemIndex_, item.index);
+  }
+
+  void enterJob(std::size_t step, std::uint32_t row) {
+    count(step_, step);
+    count(procId_, row);
+  }
+
+ private:
+  struct Hidden {
+    Macro* macro;
+    std::optional<Definition> definition;
+    bool pinned;
+  };
+
+  // The file may have taken the name for a macro of its own.
+  static void count(Macro& macro, std::size_t value) {
+    if (macro.definition->builtIn) macro.definition->text = std::to_string(value);
+  }
+
+  const QueueStatement& statement_;
+  Macros& macros_;
+  std::vector<Hidden> hidden_;
+  std::vector<std::string> values_;
+  Macro& procId_ = macros_.named("ProcId");
+  Macro& step_ = macros_.named("Step");
+  Macro& itemIndex_ = macros_.named("ItemIndex");
+};
+
+// Warns of the commands that are not honoured, and refuses those without which the job would be another.
+void checkUnhonoured(Job& job) {
+  std::vector<Macro*> found;
+  for (Macro& macro : job.macros.all()) {
+    if (macro.hasValue() && macro.term != nullptr && !macro.term->isHonoured()) found.push_back(&macro);
+  }
+  for (Macro* macro : found) {
+    // A file may use such a name for a macro of its own.
+    const bool isOwnMacro = macro->used && macro->term->handling == Handling::ignored;
+    const auto setting = job.get(*macro);
+    if (!setting || isOwnMacro) continue;
+    const std::string value = lowerCase(setting->text);
+    if (value == "false" || value == "never") continue;
+    if (macro->term->handling == Handling::refused) {
+      setting->fail(fmt::format("{} is not supported: {}", macro->name, macro->term->reason));
+    }
+    job.warnings.add(setting->place(),
+                     fmt::format("{} is accepted but not honoured: {}", macro->name, macro->term->reason));
+  }
+}
+
+// Runs every rule for the row at hand, repeats what is constant up to `end`, and returns the other rules.
+std::vector<Rule> describeFirstJob(Job& job, std::uint32_t end) {
+  std::vector<Rule> rules;
+  addProgramRules(job, rules);
+  // What cannot be run at all is said before what it lacks.
+  rules.emplace_back([](Job& each) {
+    for (const std::string_view command : {"container_image", "docker_image"}) {
+      if (each.get(command)) checkUnhonoured(each);
+    }
+  });
+  addResourceRules(job, rules);
+  addPolicyRules(rules);
+  addFileRules(rules);
+  std::vector<Rule> varying;
+  std::vector<std::string> written;
+  job.written = &written;
+  for (Rule& rule : rules) {
+    written.clear();
+    job.macros.varied = false;
+    rule(job);
+    if (job.macros.varied) {
+      varying.push_back(std::move(rule));
+      continue;
+    }
+    for (const std::string& attribute : written) {
+      if (attribute.empty()) {
+        job.rows.repeatEnvironment(job.row, end);
+      } else {
+        job.rows.repeat(attribute, job.row, end);
+      }
+    }
+  }
+  job.written = nullptr;
+  checkUnhonoured(job);
+  return varying;
+}
+
+}  // namespace
+
+void queueJobs(const QueueStatement& statement, Job& job) {
+  const std::size_t count = statement.count * statement.items.size();
+  if (count > maxClusterRows - job.row) {
+    throw Error(fmt::format("this makes {} jobs, and one submit queues at most {}; split it into several",
+                            count + job.row, maxClusterRows));
+  }
+  if (count == 0) return;
+  const std::uint32_t first = job.row;
+  JobVariables variables(statement, job);
+  std::vector<Rule> varying;
+  for (const Item& item : statement.items) {
+    variables.enterItem(item);
+    for (std::size_t step = 0; step < statement.count; ++step, ++job.row) {
+      variables.enterJob(step, job.row);
+      if (job.row == first) {
+        varying = describeFirstJob(job, first + static_cast<std::uint32_t>(count));
+      } else {
+        for (const Rule& rule : varying) rule(job);
+      }
+    }
+  }
+}
+
+}  // namespace gangway::submit

@@ -1,0 +1,176 @@
+#include "core/submit/vocabulary.hpp"
+
+#include <map>
+
+#include "core/text/strings.hpp"
+
+namespace gangway::submit {
+namespace {
+
+using enum Handling;
+
+constexpr Term terms[] = {
+    {"executable", text},
+    {"arguments args", text},
+    {"environment env", text},
+    {"initialdir initial_dir iwd job_iwd", text},
+    {"input stdin", text},
+    {"output stdout", text},
+    {"error stderr", text},
+    {"log userlog", text},
+    {"batch_name jobbatchname", text},
+    {"description", text},
+    {"accounting_group", text},
+    {"accounting_group_user", text},
+    {"transfer_input_files transferinputfiles", text},
+    {"transfer_output_files transferoutputfiles", text},
+    {"transfer_output_remaps transferoutputremaps", text},
+    {"submit_event_notes", text},
+    {"dag_node_name", text},
+    {"batch_id", text},
+    {"universe", setting},
+    {"getenv", setting},
+    {"machine_count node_count machinecount nodecount", setting},
+    {"slots_per_node", setting},
+    {"exclusive", setting},
+    {"request_cpus requestcpus", setting},
+    {"request_memory requestmemory", setting},
+    {"request_disk requestdisk", setting},
+    {"request_gpus requestgpus", setting},
+    {"require_gpus requiregpus", setting},
+    {"gpus_minimum_capability", setting},
+    {"gpus_maximum_capability", setting},
+    {"gpus_minimum_memory", setting},
+    {"gpus_minimum_runtime", setting},
+    {"requirements", setting},
+    {"rank preferences", setting},
+    {"priority prio", setting},
+    {"nice_user niceuser", setting},
+    {"concurrency_limits", setting},
+    {"concurrency_limits_expr", setting},
+    {"hold", setting},
+    {"max_retries", setting},
+    {"retry_until", setting},
+    {"success_exit_code", setting},
+    {"retry_request_memory", setting},
+    {"retry_request_memory_increase", setting},
+    {"retry_request_memory_max", setting},
+    {"on_exit_remove onexitremove", setting},
+    {"on_exit_hold onexithold", setting},
+    {"on_exit_hold_reason", setting},
+    {"on_exit_hold_subcode", setting},
+    {"periodic_hold periodichold", setting},
+    {"periodic_hold_reason", setting},
+    {"periodic_hold_subcode", setting},
+    {"periodic_release periodicrelease", setting},
+    {"periodic_remove periodicremove", setting},
+    {"kill_sig killsig", setting},
+    {"max_idle materialize_max_idle", setting},
+    {"max_materialize", setting},
+    {"deferral_time", setting},
+    {"deferral_window", setting},
+    {"allowed_execute_duration", setting},
+    {"allowed_job_duration", setting},
+    {"max_runtime", setting},
+    {"should_transfer_files shouldtransferfiles", setting},
+    {"when_to_transfer_output whentotransferoutput", setting},
+    {"transfer_executable transferexecutable", setting},
+    {"transfer_input", setting},
+    {"transfer_output", setting},
+    {"transfer_error", setting},
+    {"stream_output", setting},
+    {"stream_error", setting},
+    {"preserve_relative_paths", setting},
+    {"allow_crlf_script", setting},
+    {"skip_filechecks", setting},
+    {"want_io_proxy", setting},
+    {"notification notify_user email_attributes", ignored,
+     "Gangway sends no mail; follow the job with gangway wait"},
+    {"checkpoint_exit_code checkpoint_destination transfer_checkpoint_files "
+     "erase_output_and_error_on_restart",
+     ignored, "checkpoints are not saved; to run again in place after an exit code, use on_exit_remove"},
+    {"cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week cron_prep_time cron_window",
+     ignored, "the job starts as soon as it can; use deferral_time, or submit it from cron"},
+    {"deferral_prep_time", ignored, "a deferred job takes its slot only when its time has come"},
+    {"use_oauth_services use_scitokens use_scitoken scitokens_file use_x509userproxy x509userproxy "
+     "delegate_job_gsi_credentials_lifetime sendcredential aws_* s3_* gs_*",
+     ignored, "Gangway handles no credentials; keep them in a file that the job can read"},
+    {"output_destination output_directory transfer_plugins public_input_files max_transfer_input_mb "
+     "max_transfer_output_mb skip_if_dataflow manifest manifest_dir stream_input",
+     ignored,
+     "files go only between the submit host and the nodes, whole and as the transfer commands list them"},
+    {"encrypt_input_files encrypt_output_files dont_encrypt_input_files dont_encrypt_output_files "
+     "encrypt_execute_directory",
+     ignored, "encryption is not chosen by the job"},
+    {"remove_kill_sig hold_kill_sig kill_sig_timeout job_max_vacate_time want_graceful_removal "
+     "max_job_retirement_time periodic_vacate periodic_vacate_reason periodic_vacate_subcode on_evict_checks",
+     ignored, "a job is always stopped with kill_sig, and killed after the pool's grace period"},
+    {"job_lease_duration keep_claim_idle next_job_start_delay", ignored,
+     "leases and starts are set for the whole pool"},
+    {"leave_in_queue copy_to_spool", ignored,
+     "an ended job goes to gangway history at once, and nothing is spooled"},
+    {"log_xml ulog_execute_attrs job_ad_information_attrs submit_event_user_notes dagman_log "
+     "job_machine_attrs job_machine_attrs_history_length match_list_length",
+     ignored, "the event log and the job's ad have a fixed form"},
+    {"coresize core_size stack_size", ignored, "set the limit with ulimit in a script"},
+    {"image_size disk_usage cuda_version", ignored,
+     "state needs with request_memory, request_disk and gpus_minimum_runtime"},
+    {"run_as_owner load_profile primary_unix_group remote_initialdir rendezvousdir mount_under_scratch "
+     "want_job_networking starter_debug starter_log jobset",
+     ignored, "the job runs as its owner, in the node's own file system and network"},
+    {"append_files buffer_files buffer_size buffer_block_size compress_files fetch_files local_files "
+     "file_remaps want_remote_io allow_startup_script allow_arguments_v1 parallel_script_shadow "
+     "parallel_script_starter",
+     ignored, "it is obsolete; remove it"},
+    {"docker_network_type docker_pull_policy docker_override_entrypoint docker_send_credentials "
+     "container_target_dir container_service_names transfer_container container_is_common jar_files "
+     "java_vm_args java_vm_arguments vm_type vm_memory vm_vcpus vm_disk vm_networking vm_networking_type "
+     "vm_checkpoint vm_macaddr vm_no_output_vm xen_* ec2_* gce_* azure_* arc_* batch_queue batch_project "
+     "batch_runtime batch_extra_submit_args grid_resource",
+     ignored, "it belongs to a universe that Gangway does not have; remove it"},
+    {"container_image docker_image", refused,
+     "Gangway starts no containers; make the executable a script that runs apptainer exec or docker run"},
+    {"noop_job noop_job_exit_code noop_job_exit_signal", refused,
+     "Gangway runs every job that is queued; leave the job out with if and endif"},
+};
+
+const std::map<std::string, const Term*>& termsByName() {
+  static const auto index = [] {
+    std::map<std::string, const Term*> result;
+    for (const Term& term : terms) {
+      for (std::string& name : split(term.names, " ")) result.emplace(std::move(name), &term);
+    }
+    return result;
+  }();
+  return index;
+}
+
+}  // namespace
+
+std::span<const Term> vocabulary() {
+  return terms;
+}
+
+const Term* findTerm(std::string_view name) {
+  const auto& index = termsByName();
+  const std::string lower = lowerCase(name);
+  auto found = index.find(lower);
+  if (found == index.end()) found = index.find(lower.substr(0, lower.find('_') + 1) + "*");
+  return found == index.end() ? nullptr : found->second;
+}
+
+std::string suggestion(std::string_view name) {
+  std::vector<std::string> names;
+  for (const auto& [known, term] : termsByName()) {
+    if (!known.ends_with('*') && (!term->isHonoured() || known == term->name())) names.push_back(known);
+  }
+  const std::string lower = lowerCase(name.substr(0, 100));
+  auto closest = closestWord(lower, names);
+  // Such as "request_mem", and "memory" or "cpus" as other batch systems say.
+  for (const std::string_view resource : {"request_cpus", "request_memory", "request_disk", "request_gpus"}) {
+    if ((lower.size() > 10 && resource.starts_with(lower)) || resource.substr(8) == lower) closest = resource;
+  }
+  return closest && *closest != lower ? "; did you mean \"" + *closest + "\"?" : "";
+}
+
+}  // namespace gangway::submit
