@@ -7,10 +7,10 @@
 #include "agents/daemon/courier.hpp"
 #include "agents/daemon/keeper_link.hpp"
 #include "agents/daemon/negotiator_link.hpp"
-#include "agents/daemon/readiness.hpp"
 #include "agents/daemon/survey.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/sandbox/sandboxes.hpp"
+#include "core/os/readiness.hpp"
 
 namespace gangway::agent {
 

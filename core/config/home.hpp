@@ -23,6 +23,7 @@ struct Home {
   std::string negotiatorSocket() const { return negotiatorDirectory() + "/agents.sock"; }
   std::string negotiatorLock() const { return negotiatorDirectory() + "/negotiator.lock"; }
   std::string negotiatorLog() const { return negotiatorDirectory() + "/negotiator.log"; }
+  std::string decisionLog() const { return negotiatorDirectory() + "/decisions.log"; }
   std::string store() const { return negotiatorDirectory() + "/queue.db"; }
 
   std::string agentDirectory(const std::string& name) const { return root + "/agents/" + name; }

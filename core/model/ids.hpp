@@ -92,6 +92,7 @@ enum class HoldCode : std::uint8_t {
   submittedOnHold = 15,
   missedDeferral = 20,
   outOfResources = 34,
+  jobDurationExceeded = 46,
   durationExceeded = 47,
 };
 

@@ -9,33 +9,44 @@
 namespace gangway {
 namespace {
 
-std::shared_ptr<spdlog::details::thread_pool> writer;
-std::shared_ptr<spdlog::async_logger> logger;
+std::unique_ptr<LogFile> ownLog;
 
 }  // namespace
 
-void openLog(const std::string& path) {
+struct LogFile::State {
+  std::shared_ptr<spdlog::details::thread_pool> writer;
+  std::shared_ptr<spdlog::async_logger> logger;
+};
+
+LogFile::LogFile(const std::string& path) : state_(std::make_unique<State>()) {
   constexpr std::size_t fileBytes = std::size_t{16} << 20;
   constexpr std::size_t waitingLines = 2048;
   try {
     auto file = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, fileBytes, 2);
-    writer = std::make_shared<spdlog::details::thread_pool>(waitingLines, 1);
-    logger = std::make_shared<spdlog::async_logger>("", std::move(file), writer,
-                                                    spdlog::async_overflow_policy::overrun_oldest);
+    state_->writer = std::make_shared<spdlog::details::thread_pool>(waitingLines, 1);
+    state_->logger = std::make_shared<spdlog::async_logger>("", std::move(file), state_->writer,
+                                                            spdlog::async_overflow_policy::overrun_oldest);
   } catch (const spdlog::spdlog_ex& failure) {
     throw Error(failure.what());
   }
-  logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-  logger->flush_on(spdlog::level::info);
+  state_->logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  state_->logger->flush_on(spdlog::level::info);
+}
+
+LogFile::~LogFile() = default;
+
+void LogFile::write(Severity severity, std::string_view line) {
+  state_->logger->log(severity == Severity::info ? spdlog::level::info : spdlog::level::warn,
+                      spdlog::string_view_t(line.data(), line.size()));
+}
+
+void openLog(const std::string& path) {
+  ownLog = std::make_unique<LogFile>(path);
 }
 
 void writeLog(Severity severity, std::string_view line) {
-  if (!logger) {
-    fmt::print(stderr, "{}\n", line);
-    return;
-  }
-  logger->log(severity == Severity::info ? spdlog::level::info : spdlog::level::warn,
-              spdlog::string_view_t(line.data(), line.size()));
+  if (ownLog) return ownLog->write(severity, line);
+  fmt::print(stderr, "{}\n", line);
 }
 
 }  // namespace gangway

@@ -4,15 +4,30 @@
 
 #include <fmt/core.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace gangway {
 
-// Keeps at most three files of 16 MiB.
-void openLog(const std::string& path);
-
 enum class Severity { info, warning };
+
+// Keeps at most three files of 16 MiB.
+class LogFile {
+ public:
+  // Throws Error.
+  explicit LogFile(const std::string& path);
+  ~LogFile();
+
+  void write(Severity severity, std::string_view line);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// The process's own log.
+void openLog(const std::string& path);
 void writeLog(Severity severity, std::string_view line);
 
 template <class... Arguments>

@@ -191,10 +191,12 @@ struct Answer {
   std::uint64_t id = 0;
   std::uint16_t status = 0;
   std::string body;
+  // Empty for JSON.
+  std::string contentType;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & id & status & body;
+    archive & id & status & body & contentType;
   }
 };
 

@@ -1,21 +1,22 @@
-// Tells whoever started the agent how that went, once.
+// Tells whoever started a daemon how that went, once.
 #pragma once
 
 #include <string_view>
+#include <tuple>
 
 #include "core/os/descriptor.hpp"
 #include "core/os/files.hpp"
 
-namespace gangway::agent {
+namespace gangway {
 
 class Readiness {
  public:
   void useDescriptor(int fd) { fd_ = Descriptor(fd); }
-  // Whether the agent has yet to join its pool for the first time.
+  // Whether nothing has been told yet.
   bool pending() const { return pending_; }
 
   void ready() { tell("ready\n"); }
-  // The agent is to end, with a status that says so.
+  // The daemon is to end, with a status that says so.
   void fail(std::string_view message) {
     failure_ = message;
     tell(failure_ + "\n");
@@ -34,4 +35,4 @@ class Readiness {
   std::string failure_;
 };
 
-}  // namespace gangway::agent
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(agents_submit_host core_config core_transport core_wire)

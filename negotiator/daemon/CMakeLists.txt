@@ -1,0 +1,1 @@
+gangway_program(gangway-negotiator negotiator_server)

@@ -1,0 +1,88 @@
+// gangway-negotiator: keeps a pool's queue, and decides what runs where.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "core/os/files.hpp"
+#include "core/os/pid_lock.hpp"
+#include "core/os/readiness.hpp"
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/server/agent_links.hpp"
+#include "negotiator/server/routes.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr const char* usage = R"(usage: gangway-negotiator [--home DIR] [--ready-fd N]
+
+Keeps a pool's queue, and decides what runs where. `gangway pool start` runs it for you.
+
+  --home DIR     the pool's directory; by default $GANGWAY_HOME
+  --ready-fd N   writes "ready" there once agents can connect, or else why they cannot
+
+SIGTERM stops it. Running jobs go on for as long as their lease.
+)";
+
+Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
+  std::optional<Home> home;
+  for (std::size_t at = 0; at < words.size(); at += 2) {
+    const std::string value = at + 1 < words.size() ? words[at + 1] : "";
+    if (words[at] == "--home" && value.starts_with('/')) {
+      home = Home{value};
+    } else if (words[at] == "--ready-fd" && parseInteger(value) > 0) {
+      readiness.useDescriptor(static_cast<int>(*parseInteger(value)));
+    } else {
+      throw Error(
+          fmt::format("cannot use \"{} {}\"; give an absolute --home, and see --help", words[at], value));
+    }
+  }
+  return home ? *home : Home::fromEnvironment();
+}
+
+void serve(const Home& home, Readiness& readiness) {
+  makeDirectories(home.negotiatorDirectory());
+  const Descriptor lock = takePidLock(home.negotiatorLock());
+  openLog(home.negotiatorLog());
+  raiseDescriptorLimit();
+  // A file size limit then fails a commit, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const PoolConfig config = loadPoolConfig(home.config());
+
+  Loop loop;
+  Engine engine(loop, home, config);
+  Api api(engine, config);
+  addRoutes(api);
+  const AgentLinks links(loop, home.negotiatorSocket(), engine, api);
+
+  Timer giveUp(loop);
+  const Signals signals(loop, {SIGTERM, SIGINT}, [&](int /*signal*/) {
+    engine.change().changePolicy();
+    engine.whenStored([&] { loop.stop(); });
+    giveUp.after(std::chrono::seconds(5), [&] { loop.stop(); });
+  });
+  logInfo("started in epoch {}", engine.queue().counters().epoch);
+  readiness.ready();
+  loop.run();
+  logInfo("stopped");
+}
+
+}  // namespace
+}  // namespace gangway
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 1 && (words[0] == "--help" || words[0] == "-h")) {
+    fmt::print("{}", gangway::usage);
+    return 0;
+  }
+  gangway::Readiness readiness;
+  try {
+    gangway::serve(gangway::parseOptions(words, readiness), readiness);
+    return 0;
+  } catch (const std::exception& failure) {
+    readiness.fail(failure.what());
+    fmt::print(stderr, "gangway-negotiator: {}\n", failure.what());
+    return 1;
+  }
+}

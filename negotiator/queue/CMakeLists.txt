@@ -1,0 +1,1 @@
+gangway_library(negotiator_queue negotiator_policy core_wire core_topology)

@@ -1,0 +1,81 @@
+// What passes between the queue and its store. Every part is immutable, so the store may use it on its
+// thread.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/wire/messages.hpp"
+#include "negotiator/queue/job_state.hpp"
+
+namespace gangway {
+
+struct NodeRecord {
+  NodeOffer offer;
+  std::string address;
+  // What it offered before its hardware last changed, and when that was.
+  std::optional<NodeOffer> earlier;
+  Time changed{};
+};
+
+// Remembers a submit, so that its repeat queues nothing.
+struct Receipt {
+  std::string owner;
+  std::string token;
+  ClusterId cluster{};
+  std::uint32_t jobs = 0;
+};
+
+struct NewCluster {
+  std::shared_ptr<const Cluster> cluster;
+  Receipt receipt;
+};
+
+struct Counters {
+  // Rises with each start of a negotiator.
+  std::uint64_t epoch = 0;
+  std::uint32_t lastCluster = 0;
+  std::uint64_t lastEvent = 0;
+  // Events up to this one are in their logs.
+  std::uint64_t loggedEvent = 0;
+
+  bool operator==(const Counters&) const = default;
+};
+
+// One batch, committed whole or not at all.
+struct Changes {
+  std::vector<NewCluster> clusters;
+  // A span is stored under its first job: these replace, and `erased` delete.
+  std::vector<Span> spans;
+  std::vector<JobId> erased;
+  // For the history.
+  std::vector<Span> ended;
+  std::vector<NodeRecord> nodes;
+  std::vector<wire::LogEvent> events;
+  std::optional<Counters> counters;
+  // Policy::save().
+  std::optional<std::string> policy;
+
+  bool empty() const {
+    return clusters.empty() && spans.empty() && erased.empty() && ended.empty() && nodes.empty() &&
+           events.empty() && !counters && !policy;
+  }
+};
+
+inline constexpr std::size_t keptReceipts = 10'000;
+
+// The sum of all batches, less the history.
+struct Stored {
+  // In order of their ids.
+  std::vector<Span> spans;
+  // The latest `keptReceipts`, oldest first.
+  std::vector<Receipt> receipts;
+  std::vector<NodeRecord> nodes;
+  // Those not yet logged, in order.
+  std::vector<wire::LogEvent> events;
+  Counters counters;
+  std::optional<std::string> policy;
+};
+
+}  // namespace gangway

@@ -1,0 +1,42 @@
+// What an expression's value depends on. Knowing that, the queue evaluates it once for a whole span, and
+// again only if time can change it.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+#include "negotiator/queue/job_state.hpp"
+
+namespace gangway {
+
+struct Dependence {
+  // It may differ between the jobs of a span.
+  bool onRow = false;
+  // It may change while the job's state does not.
+  bool onTime = false;
+};
+
+// Both follow references through the ad, which is that of one job of `jobs`.
+Dependence dependenceOf(const classad::Expr& expr, const Span& jobs, const classad::Ad& ad);
+Dependence dependenceOf(std::string_view attribute, const Span& jobs, const classad::Ad& ad);
+
+// Calls use(run, value) for each longest run of `jobs` on whose ads valueOf() agrees. Unless `byRow`, only
+// the first job is asked.
+template <class ValueOf, class Use>
+void forEachRun(const Span& jobs, bool byRow, ValueOf valueOf, Use use) {
+  ProcId first = jobs.range.first;
+  auto value = valueOf(jobs.ad(first));
+  for (ProcId proc = first + 1; byRow && proc < jobs.range.end(); ++proc) {
+    auto next = valueOf(jobs.ad(proc));
+    if (next == value) continue;
+    use(jobs.part(first, proc - first), value);
+    first = proc;
+    value = std::move(next);
+  }
+  use(jobs.part(first, jobs.range.end() - first), value);
+}
+
+// Whether any job of the span can have the attribute.
+bool mayHave(const Span& jobs, std::string_view attribute);
+
+}  // namespace gangway

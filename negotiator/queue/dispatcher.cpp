@@ -1,0 +1,207 @@
+#include "negotiator/queue/dispatcher.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/model/ad_text.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+using Phase = Progress::Phase;
+
+// A failed MPI job has nothing left to save, and its ranks may be deaf to the soft signal.
+constexpr Duration brokenGangGrace = std::chrono::seconds(2);
+
+wire::Gang gangOf(const Attempt& attempt, const Roster& roster) {
+  wire::Gang gang{.nonce = attempt.nonce};
+  std::map<std::string_view, std::uint32_t> indexes;
+  for (const Slot& slot : attempt.placement) {
+    const auto [found, isNew] = indexes.try_emplace(slot.node, gang.nodes.size());
+    if (isNew) {
+      const NodeRecord& record = roster.at(slot.node).record;
+      gang.nodes.push_back({slot.node, record.address, record.offer.host});
+    }
+    gang.nodeOfRank.push_back(found->second);
+  }
+  return gang;
+}
+
+bool allReached(const Reports& reports, Phase phase) {
+  return std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); });
+}
+
+bool isBrokenMpi(const Verdict& verdict, const Reports& reports) {
+  return std::holds_alternative<Finished>(verdict) && std::ranges::any_of(reports, [](const auto& entry) {
+           return entry.second.progress && entry.second.progress->mpi;
+         });
+}
+
+}  // namespace
+
+Usage usageOf(const Reports& reports) {
+  Usage total;
+  for (const auto& [node, report] : reports) {
+    if (!report.progress) continue;
+    total.userCpu += report.progress->usage.userCpu;
+    total.systemCpu += report.progress->usage.systemCpu;
+    total.peakMemory += report.progress->usage.peakMemory;
+  }
+  return total;
+}
+
+Dispatcher::Dispatcher(const Roster& roster, std::vector<Order>& orders, Setting setting)
+    : roster_(roster), orders_(orders), setting_(std::move(setting)) {}
+
+Dispatcher::Run& Dispatcher::track(const Span& job) {
+  const JobId id = job.range.front();
+  Run& run = runs_[id];
+  run = {.id = {id, job.state->attempt->number}, .job = job, .rule = {.gang = job.cluster->isGang()}};
+  run.rule.waitForAll =
+      run.rule.gang &&
+      equalIgnoringCase(job.ad().get("ParallelShutdownPolicy").string().value_or(""), "WAIT_FOR_ALL");
+  for (const auto& [node, incarnation] : job.state->attempt->incarnations) {
+    run.reports[node] = {};
+    jobsOn_[node].insert(id);
+  }
+  return run;
+}
+
+void Dispatcher::start(const Span& job) {
+  Run& run = track(job);
+  std::vector<std::string> nodes;
+  for (const auto& [node, report] : run.reports) nodes.push_back(node);
+  sendStarts(run, nodes);
+}
+
+void Dispatcher::adopt(const Span& job) {
+  track(job).adopted = true;
+  if (job.state->stopping()) stop(job.range.front(), setting_.grace);
+}
+
+void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
+  const Cluster& cluster = *run.job.cluster;
+  const Attempt& attempt = *run.job.state->attempt;
+  wire::Start shared{.attempt = run.id, .epoch = setting_.epoch, .inherited = cluster.inherited};
+  const ProcId firstRow = run.id.job.proc;
+  for (ProcId row = firstRow; row < (run.rule.gang ? cluster.rows : firstRow + 1); ++row) {
+    shared.parts.push_back({toText(run.job.ad(row)), cluster.environment(row)});
+  }
+  if (run.rule.gang) shared.gang = gangOf(attempt, roster_);
+
+  std::map<std::string_view, std::vector<Slot>> slotsOn;
+  for (const Slot& slot : attempt.placement) slotsOn[slot.node].push_back(slot);
+  for (const std::string& node : nodes) {
+    wire::Start start = shared;
+    start.slots = std::move(slotsOn[node]);
+    start.machine = toText(setting_.nodeAd(node));
+    order(node, std::move(start));
+  }
+}
+
+void Dispatcher::stop(JobId job, Duration grace) {
+  Run& run = runs_.at(job);
+  run.rule.stopped = true;
+  sendStops(run, grace);
+}
+
+void Dispatcher::sendStops(Run& run, Duration grace) {
+  if (run.stopGrace) return;
+  run.stopGrace = grace;
+  for (auto& [node, report] : run.reports) {
+    report.stopped = !report.over();
+    if (report.stopped) order(node, wire::Stop{run.id, grace});
+  }
+}
+
+void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
+  std::map<AttemptId, const Progress*> unclaimed;
+  for (const Progress& progress : hello.attempts) unclaimed[progress.attempt] = &progress;
+
+  for (const JobId job : std::set(jobsOn_[hello.name])) {
+    Run& run = runs_.at(job);
+    NodeReport& known = run.reports.at(hello.name);
+    if (const auto had = unclaimed.extract(run.id)) {
+      known.progress = *had.mapped();
+    } else if (known.over()) {
+      continue;
+    } else if (known.progress || hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
+      known.lost = true;
+    } else if (!run.stopGrace) {
+      sendStarts(run, {hello.name});
+    }
+    if (run.stopGrace && !known.reached(Phase::ended)) {
+      order(hello.name, wire::Stop{run.id, *run.stopGrace});
+    } else if (run.released && !known.lost && !known.reached(Phase::running)) {
+      order(hello.name, wire::Go{run.id});
+    }
+    review(run, now);
+  }
+  for (const auto& [id, progress] : unclaimed) report(hello.name, *progress, now);
+}
+
+void Dispatcher::report(const std::string& node, const Progress& progress, Time now) {
+  const auto found = runs_.find(progress.attempt.job);
+  if (found == runs_.end() || found->second.id != progress.attempt || !found->second.reports.contains(node)) {
+    // Its end is recorded already, or it was given up for lost.
+    if (progress.phase == Phase::ended) return order(node, wire::Forget{progress.attempt});
+    return order(node, wire::Stop{progress.attempt, Duration::zero()});
+  }
+  found->second.reports.at(node).progress = progress;
+  review(found->second, now);
+}
+
+void Dispatcher::lose(const std::string& node, Time now) {
+  for (const JobId job : std::set(jobsOn_[node])) {
+    Run& run = runs_.at(job);
+    NodeReport& report = run.reports.at(node);
+    if (report.over()) continue;
+    report.lost = true;
+    review(run, now);
+  }
+}
+
+void Dispatcher::review(Run& run, Time now) {
+  const auto verdict = judge(run.reports, run.rule);
+  if (!verdict) {
+    if (run.rule.gang && !run.released && allReached(run.reports, Phase::prepared)) {
+      run.released = true;
+      for (const auto& [node, report] : run.reports) {
+        if (!report.reached(Phase::running)) order(node, wire::Go{run.id});
+      }
+    }
+    if (!run.runningSince && allReached(run.reports, Phase::running)) {
+      run.runningSince = run.adopted ? run.job.state->attempt->matched : now;
+    }
+    return;
+  }
+  if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.over(); })) {
+    return sendStops(
+        run, isBrokenMpi(*verdict, run.reports) ? std::min(setting_.grace, brokenGangGrace) : setting_.grace);
+  }
+  const JobId job = run.id.job;
+  for (const auto& [node, report] : run.reports) {
+    if (report.reached(Phase::ended)) order(node, wire::Forget{run.id});
+    jobsOn_[node].erase(job);
+  }
+  ended_.push_back({job, *verdict, std::move(run.reports)});
+  runs_.erase(job);
+}
+
+void Dispatcher::order(const std::string& node, wire::ToAgent message) {
+  // A node that is away gets its orders from reconcile().
+  if (const auto link = roster_.at(node).link) orders_.push_back({*link, std::move(message)});
+}
+
+std::vector<AttemptEnd> Dispatcher::takeEnded() {
+  return std::exchange(ended_, {});
+}
+
+bool Dispatcher::confirmed(JobId job) const {
+  return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
+    return entry.second.reached(Phase::ended) || roster_.at(entry.first).link.has_value();
+  });
+}
+
+}  // namespace gangway

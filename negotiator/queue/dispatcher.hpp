@@ -1,0 +1,84 @@
+// The negotiator's side of running an attempt: it orders the nodes, gathers their reports, and says when no
+// process of the attempt is left anywhere. A gang is prepared on all its nodes before it starts on any.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/verdict.hpp"
+
+namespace gangway {
+
+struct AttemptEnd {
+  JobId job;
+  Verdict verdict;
+  Reports reports;
+};
+
+// Summed over the nodes.
+Usage usageOf(const Reports& reports);
+
+class Dispatcher {
+ public:
+  struct Setting {
+    std::uint64_t epoch = 0;
+    // For the rest of a gang that has ended.
+    Duration grace{};
+    std::function<classad::Ad(const std::string& node)> nodeAd;
+  };
+
+  // Appends to `orders`.
+  Dispatcher(const Roster& roster, std::vector<Order>& orders, Setting setting);
+
+  // `job` is placed. adopt() is for an attempt that an earlier negotiator started.
+  void start(const Span& job);
+  void adopt(const Span& job);
+  void stop(JobId job, Duration grace);
+
+  // Settles every difference between what the node has and what it should have.
+  void reconcile(const wire::Hello& hello, Time now);
+  void report(const std::string& node, const Progress& progress, Time now);
+  void lose(const std::string& node, Time now);
+
+  // Their Forget orders are given already: store these ends before sending them.
+  std::vector<AttemptEnd> takeEnded();
+
+  // Of a placed job. Whether all its nodes are connected.
+  bool confirmed(JobId job) const;
+  // Since when all its processes have been running, if they are.
+  std::optional<Time> runningSince(JobId job) const { return runs_.at(job).runningSince; }
+  Usage usage(JobId job) const { return usageOf(runs_.at(job).reports); }
+
+ private:
+  struct Run {
+    AttemptId id;
+    // As it was matched.
+    Span job;
+    EndRule rule;
+    Reports reports;
+    bool adopted = false;
+    bool released = false;
+    // Set once the nodes are told to stop.
+    std::optional<Duration> stopGrace;
+    std::optional<Time> runningSince;
+  };
+
+  Run& track(const Span& job);
+  void sendStarts(Run& run, const std::vector<std::string>& nodes);
+  void sendStops(Run& run, Duration grace);
+  // May erase the run.
+  void review(Run& run, Time now);
+  void order(const std::string& node, wire::ToAgent message);
+
+  const Roster& roster_;
+  std::vector<Order>& orders_;
+  Setting setting_;
+  std::map<JobId, Run> runs_;
+  std::map<std::string, std::set<JobId>> jobsOn_;
+  std::vector<AttemptEnd> ended_;
+};
+
+}  // namespace gangway

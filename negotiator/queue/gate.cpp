@@ -1,0 +1,112 @@
+#include "negotiator/queue/gate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "negotiator/queue/dependence.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr std::int64_t unlimited = maxClusterRows;
+
+std::int64_t limitOf(const Cluster& cluster, std::string_view attribute) {
+  const std::int64_t limit = cluster.common->get(attribute).integer().value_or(0);
+  return limit > 0 ? std::min(limit, unlimited) : unlimited;
+}
+
+bool hasLimit(const Cluster& cluster) {
+  return limitOf(cluster, "JobMaterializeLimit") < unlimited ||
+         limitOf(cluster, "JobMaterializeMaxIdle") < unlimited;
+}
+
+std::optional<std::chrono::seconds> secondsOf(const classad::Ad& ad, std::string_view attribute, Time now) {
+  constexpr std::int64_t latest = 100'000'000'000;
+  const auto seconds = ad.get(attribute, {.now = now}).integer();
+  if (!seconds) return std::nullopt;
+  return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, latest));
+}
+
+// `deferral_time = time() + 60` counts from when the job began to wait.
+std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state) {
+  const auto seconds = secondsOf(ad, "DeferralTime", state.entered);
+  return seconds ? std::optional(Time(*seconds)) : std::nullopt;
+}
+
+}  // namespace
+
+void Gate::offer(const Span& jobs, Time now) {
+  const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
+  if (frontier <= jobs.range.first) return;
+  const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
+  const auto enqueue = [&](const Span& run) {
+    policy_.enqueue({run.cluster, run.range, run.state->changes}, now);
+  };
+  if (!mayHave(open, "DeferralTime")) return enqueue(open);
+  forEachRun(
+      open, dependenceOf("DeferralTime", open, open.ad()).onRow,
+      [&](const classad::Ad& ad) { return std::max(deferralOf(ad, *open.state).value_or(now), now); },
+      [&](const Span& run, Time due) { due > now ? deferred_.set(due, run) : enqueue(run); });
+}
+
+void Gate::widen(ClusterId cluster, Time now) {
+  const auto entry = table_.clusters().find(cluster);
+  if (entry == table_.clusters().end()) {
+    frontiers_.erase(cluster);
+    return;
+  }
+  const Cluster& limited = *entry->second.cluster;
+  if (!hasLimit(limited)) return;
+  std::int64_t room = limitOf(limited, "JobMaterializeLimit");
+  std::int64_t idleRoom = limitOf(limited, "JobMaterializeMaxIdle");
+  ProcId& frontier = frontiers_[cluster];
+  for (const Span& span : table_.within({cluster, 0, frontier})) {
+    room -= span.range.count;
+    if (!span.state->placed) idleRoom -= span.range.count;
+  }
+  while (room > 0 && idleRoom > 0) {
+    const auto next = table_.from({cluster, frontier});
+    if (!next || next->range.cluster != cluster) return;
+    const auto count =
+        static_cast<std::uint32_t>(std::min<std::int64_t>({room, idleRoom, next->range.count}));
+    frontier = next->range.first + count;
+    room -= count;
+    if (!next->state->placed) idleRoom -= count;
+    if (next->state->waits()) offer(next->part(next->range.first, count), now);
+  }
+}
+
+bool Gate::wake(Time now) {
+  const std::vector<Span> due = deferred_.takeDue(table_, now);
+  for (const Span& jobs : due) offer(jobs, now);
+  return !due.empty();
+}
+
+std::optional<std::string> Gate::whyKeptBack(const Span& job, Time now) const {
+  const auto frontier = frontiers_.find(job.range.cluster);
+  if (frontier != frontiers_.end() && job.range.first >= frontier->second) {
+    return "its cluster is at its max_idle or max_materialize, so it waits for the jobs before it";
+  }
+  if (const auto due = deferralOf(job.ad(), *job.state); due > now) {
+    return "its deferral_time is " + formatTime(*due);
+  }
+  return std::nullopt;
+}
+
+std::optional<Hold> missedDeferral(const Span& job, Time now) {
+  // The default window is 0, which no start could meet to the millisecond.
+  constexpr Duration allowance = std::chrono::seconds(5);
+  if (job.state->attempt || !mayHave(job, "DeferralTime")) return std::nullopt;
+  const classad::Ad ad = job.ad();
+  const auto due = deferralOf(ad, *job.state);
+  const Duration window = secondsOf(ad, "DeferralWindow", now).value_or(std::chrono::seconds(0));
+  if (!due || now <= *due + window + allowance) return std::nullopt;
+  return Hold{
+      HoldCode::missedDeferral, 0,
+      fmt::format("it missed its deferral_time by {}; widen its DeferralWindow with `gangway edit` and "
+                  "release it",
+                  formatDuration(now - *due))};
+}
+
+}  // namespace gangway

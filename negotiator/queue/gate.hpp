@@ -1,0 +1,42 @@
+// Hands waiting jobs to the policy, but for those that their own file keeps back: until their deferral_time,
+// or while their cluster is at its max_idle or max_materialize.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "negotiator/policy/policy.hpp"
+#include "negotiator/queue/alarms.hpp"
+#include "negotiator/queue/transitions.hpp"
+
+namespace gangway {
+
+class Gate {
+ public:
+  Gate(const JobTable& table, Policy& policy) : table_(table), policy_(policy) {}
+
+  // The jobs have just got into a state in which they wait.
+  void offer(const Span& jobs, Time now);
+  // Call after any change to the cluster.
+  void widen(ClusterId cluster, Time now);
+
+  // Lets through the deferred jobs that are due, and says whether there were any.
+  bool wake(Time now);
+  std::optional<Time> nextWake() const { return deferred_.next(); }
+
+  // Why the policy does not know a job that waits.
+  std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
+
+ private:
+  const JobTable& table_;
+  Policy& policy_;
+  Alarms deferred_;
+  // For each cluster with a limit, the first job that has not been let through. It never moves back.
+  std::map<ClusterId, ProcId> frontiers_;
+};
+
+// The hold for a job that could not start within its deferral_window.
+std::optional<Hold> missedDeferral(const Span& job, Time now);
+
+}  // namespace gangway

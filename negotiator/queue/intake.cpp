@@ -1,0 +1,131 @@
+#include "negotiator/queue/intake.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gangway {
+namespace {
+
+// Well within a frame, so that no job can be queued that could not be sent to a node.
+constexpr std::size_t maxStartBytes = std::size_t{32} << 20;
+
+void checkSize(const Cluster& cluster) {
+  std::size_t bytes = 0;
+  for (const auto& [name, expr] : cluster.common->attributes()) bytes += name.size() + expr.text().size();
+  const auto addLongest = [&](const std::vector<std::string>& texts) {
+    if (!texts.empty()) bytes += std::ranges::max_element(texts, {}, &std::string::size)->size();
+  };
+  for (const Column& column : cluster.columns) addLongest(column.values);
+  addLongest(cluster.environments);
+  if (cluster.isGang()) bytes *= cluster.rows;
+  for (const std::string& entry : cluster.inherited) bytes += entry.size();
+  if (bytes > maxStartBytes) {
+    throw Error(
+        fmt::format("a job's attributes and environment are over the limit of {} MiB; put data in files",
+                    maxStartBytes >> 20));
+  }
+}
+
+std::vector<JobRange> rangesOnHold(const Cluster& cluster) {
+  const auto isHeld = [](const classad::Ad& ad) {
+    return ad.get("JobStatus").integer() == static_cast<int>(JobStatus::held);
+  };
+  std::vector<JobRange> ranges;
+  if (!cluster.varies("JobStatus")) {
+    if (isHeld(*cluster.common)) ranges.push_back({cluster.id, 0, cluster.jobs()});
+    return ranges;
+  }
+  for (ProcId row = 0; row < cluster.rows; ++row) {
+    if (!isHeld(cluster.ad(row))) continue;
+    if (cluster.isGang()) return {{cluster.id, 0, 1}};
+    if (ranges.empty() || ranges.back().end() != row) ranges.push_back({cluster.id, row, 0});
+    ++ranges.back().count;
+  }
+  return ranges;
+}
+
+void stamp(Cluster& cluster, const Caller& caller, Time now) {
+  std::erase_if(cluster.columns, [](const Column& column) { return isQueueAttribute(column.name); });
+  auto common = std::make_shared<classad::Ad>();
+  for (const auto& [name, expr] : cluster.common->attributes()) {
+    if (!isQueueAttribute(name)) common->set(name, expr);
+  }
+  common->set("ClusterId", number(cluster.id));
+  common->set("Owner", caller.user);
+  common->set("SubmitHost", caller.host);
+  common->set("QDate", unixSeconds(now));
+  for (const char* name :
+       {"NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobCompletions", "NumHolds"}) {
+    common->set(name, 0);
+  }
+  for (const char* name : {"RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu"}) common->set(name, 0.0);
+  cluster.common = std::move(common);
+}
+
+void countSlots(Cluster& cluster) {
+  std::int64_t slots = 0;
+  for (ProcId row = 0; row < cluster.rows; ++row)
+    slots += cluster.ad(row).get("MaxHosts").integer().value_or(1);
+  auto common = std::make_shared<classad::Ad>(*cluster.common);
+  common->set("GangSlots", slots);
+  cluster.common = std::move(common);
+}
+
+}  // namespace
+
+Intake::Intake(const std::vector<Receipt>& stored, Counters& counters, Policy& policy)
+    : counters_(counters), policy_(policy) {
+  for (const Receipt& receipt : stored) remember(receipt);
+}
+
+ClusterId Intake::reserve(const std::string& user) {
+  if (reserved_.size() == keptReceipts) reserved_.erase(reserved_.begin());
+  const ClusterId id{++counters_.lastCluster};
+  reserved_[id] = user;
+  return id;
+}
+
+const Receipt* Intake::receipt(const std::string& user, const std::string& token) const {
+  const auto found = receipts_.find({user, token});
+  return found == receipts_.end() ? nullptr : &found->second;
+}
+
+void Intake::remember(const Receipt& receipt) {
+  const Key key{receipt.owner, receipt.token};
+  if (receipt.token.empty() || !receipts_.emplace(key, receipt).second) return;
+  receiptOrder_.push_back(key);
+  if (receiptOrder_.size() <= keptReceipts) return;
+  receipts_.erase(receiptOrder_.front());
+  receiptOrder_.pop_front();
+}
+
+Intake::Accepted Intake::accept(Cluster cluster, const Caller& caller, const std::string& token, Time now) {
+  if (cluster.id == ClusterId{}) {
+    cluster.id = ClusterId{counters_.lastCluster + 1};
+  } else if (const auto found = reserved_.find(cluster.id);
+             found == reserved_.end() || found->second != caller.user) {
+    throw UnreservedId(
+        fmt::format("cluster id {} is not reserved for you; reserve one again", number(cluster.id)));
+  }
+  checkSize(cluster);
+  Accepted accepted{.onHold = rangesOnHold(cluster)};
+  stamp(cluster, caller, now);
+  accepted.warnings = policy_.admit(cluster, caller.admin, now);
+  if (cluster.isGang()) countSlots(cluster);
+
+  reserved_.erase(cluster.id);
+  counters_.lastCluster = std::max(counters_.lastCluster, number(cluster.id));
+  const Receipt receipt{caller.user, token, cluster.id, cluster.jobs()};
+  remember(receipt);
+  accepted.cluster = std::make_shared<Cluster>(std::move(cluster));
+  unstored_.push_back({accepted.cluster, receipt});
+  return accepted;
+}
+
+void Intake::takeChanges(Changes& changes) {
+  changes.clusters = std::exchange(unstored_, {});
+}
+
+}  // namespace gangway

@@ -1,0 +1,147 @@
+#include "negotiator/queue/job_rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "negotiator/queue/dependence.hpp"
+
+namespace gangway {
+namespace {
+
+using Action = Ruling::Action;
+using classad::Ad;
+
+struct Rule {
+  const char* attribute;
+  const char* command;
+  Action action;
+};
+
+constexpr Rule periodicRemove{"PeriodicRemove", "periodic_remove", Action::remove};
+constexpr Rule periodicHold{"PeriodicHold", "periodic_hold", Action::hold};
+constexpr Rule periodicRelease{"PeriodicRelease", "periodic_release", Action::release};
+constexpr Rule onExitHold{"OnExitHold", "on_exit_hold", Action::hold};
+
+Ruling apply(const Rule& rule, const Ad& ad, Time now) {
+  const classad::Context context{.now = now};
+  if (!ad.get(rule.attribute, context).isTrue()) return {};
+  const std::string name = rule.attribute;
+  std::string reason = ad.get(name + "Reason", context).string().value_or("");
+  if (reason.empty())
+    reason = fmt::format("its {} expression was true: {}", rule.command, ad.find(name)->text());
+  return {rule.action,
+          {HoldCode::jobPolicy, ad.get(name + "SubCode", context).integer().value_or(0), reason}};
+}
+
+HoldCode holdCodeOf(const Ad& ad) {
+  return static_cast<HoldCode>(ad.get("HoldReasonCode").integer().value_or(0));
+}
+
+// As in HTCondor, a job that a person held is released only by a person.
+std::vector<Rule> periodicRules(const Ad& ad, JobStatus status) {
+  if (status == JobStatus::idle || status == JobStatus::running) return {periodicHold, periodicRemove};
+  if (status != JobStatus::held) return {};
+  if (holdCodeOf(ad) == HoldCode::userRequest) return {periodicRemove};
+  return {periodicRemove, periodicRelease};
+}
+
+// Whether a clause that neither time nor the row can change keeps the rule from holding for all of `jobs`.
+bool ruledOut(const Rule& rule, const Span& jobs, const Ad& ad, Time now) {
+  if (jobs.range.count > 1 && jobs.cluster->varies(rule.attribute)) return false;
+  const classad::Expr* expr = ad.find(rule.attribute);
+  return expr == nullptr || std::ranges::any_of(expr->clauses(), [&](const classad::Expr& clause) {
+           const Dependence dependence = dependenceOf(clause, jobs, ad);
+           return !dependence.onRow && !dependence.onTime && !ad.evaluate(clause, {.now = now}).isTrue();
+         });
+}
+
+}  // namespace
+
+Ruling ruleOnExit(const Ad& ad, Time now) {
+  if (Ruling hold = apply(onExitHold, ad, now); hold.action != Action::none) return hold;
+  // Undefined, as when ExitCode is asked about after a signal, lets the job end.
+  const classad::Value remove = ad.get("OnExitRemove", {.now = now});
+  if (!remove.number() || remove.isTrue()) return {};
+  const std::string exit = ad.get("ExitReason").string().value_or("exited with status 0");
+  return {Action::requeue, {.reason = "it is tried again after it ended: " + exit}};
+}
+
+std::optional<MiB> largerMemory(const Ad& ad) {
+  const std::int64_t slots = std::max<std::int64_t>(ad.get("GangSlots").integer().value_or(1), 1);
+  const std::int64_t asked = ad.get("RequestMemory").integer().value_or(0);
+  if (ad.get("MemoryUsage").integer().value_or(0) / slots <= asked) return std::nullopt;
+  const classad::Value steps = ad.get("RetryRequestMemory");
+  const auto* list = std::get_if<classad::List>(&steps.data());
+  for (const classad::Value& step : list != nullptr ? **list : std::vector{steps}) {
+    if (step.integer() > asked) return MiB{*step.integer()};
+  }
+  return std::nullopt;
+}
+
+Ruling rulePeriodically(const Ad& ad, JobStatus status, Time now) {
+  for (const Rule& rule : periodicRules(ad, status)) {
+    if (Ruling ruling = apply(rule, ad, now); ruling.action != Action::none) return ruling;
+  }
+  return {};
+}
+
+PeriodicNeed periodicNeed(const Span& jobs, Time now) {
+  PeriodicNeed need;
+  const auto stated = [&](const Rule& rule) { return mayHave(jobs, rule.attribute); };
+  if (!stated(periodicHold) && !stated(periodicRemove) && !stated(periodicRelease)) return need;
+  const Ad ad = jobs.ad();
+  for (const Rule& rule : periodicRules(ad, jobs.state->status)) {
+    if (ruledOut(rule, jobs, ad, now)) continue;
+    const Dependence dependence = dependenceOf(rule.attribute, jobs, ad);
+    need.any = true;
+    need.byRow = need.byRow || dependence.onRow;
+    // Another row's expression may depend on time though this one's does not.
+    need.repeatedly = need.repeatedly || dependence.onTime || jobs.cluster->varies(rule.attribute);
+  }
+  return need;
+}
+
+std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
+  struct Limit {
+    const char* attribute;
+    const char* command;
+    HoldCode code;
+    Time from;
+  };
+  constexpr double longestSeconds = 1e9;
+  std::optional<TimeLimit> earliest;
+  for (const Limit& limit : {Limit{"AllowedExecuteDuration", "allowed_execute_duration (--time)",
+                                   HoldCode::durationExceeded, runningSince},
+                             Limit{"MaxRuntime", "+MaxRuntime", HoldCode::durationExceeded, runningSince},
+                             Limit{"AllowedJobDuration", "allowed_job_duration",
+                                   HoldCode::jobDurationExceeded, job.state->attempt->matched}}) {
+    if (!mayHave(job, limit.attribute)) continue;
+    const double seconds = job.ad().get(limit.attribute, {.now = limit.from}).number().value_or(0);
+    if (!(seconds > 0 && seconds < longestSeconds)) continue;
+    const auto allowed = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
+    if (earliest && earliest->deadline <= limit.from + allowed) continue;
+    earliest = {
+        limit.from + allowed,
+        {limit.code, 0,
+         fmt::format("it ran past its {} of {}; raise that with `gangway edit {} {}=SECONDS` and release it",
+                     limit.command, formatDuration(allowed), job.range.front().text(), limit.attribute)}};
+  }
+  return earliest;
+}
+
+bool exitedWell(const Ad& ad) {
+  return ad.get("ExitCode").integer() == ad.get("JobSuccessExitCode").integer().value_or(0);
+}
+
+bool heldForGood(const Span& jobs) {
+  if (jobs.state->status != JobStatus::held || jobs.state->placed) return false;
+  const HoldCode code = holdCodeOf(*jobs.state->changes);
+  if (code == HoldCode::userRequest || code == HoldCode::submittedOnHold) return false;
+  const PeriodicNeed need = periodicNeed(jobs, jobs.state->entered);
+  if (need.repeatedly || need.byRow) return false;
+  return !need.any ||
+         rulePeriodically(jobs.ad(), JobStatus::held, jobs.state->entered).action == Action::none;
+}
+
+}  // namespace gangway

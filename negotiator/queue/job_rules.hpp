@@ -1,0 +1,49 @@
+// What a job's own policy asks for (docs/job-policy.md): on_exit_*, periodic_*, retries and time limits.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "negotiator/queue/transitions.hpp"
+
+namespace gangway {
+
+struct Ruling {
+  enum class Action : std::uint8_t { none, hold, release, remove, requeue };
+
+  Action action = Action::none;
+  // For every action, the reason; for a hold also the codes.
+  Hold why;
+
+  bool operator==(const Ruling&) const = default;
+};
+
+// `ad` tells of the exit. No action means that the job is complete.
+Ruling ruleOnExit(const classad::Ad& ad, Time now);
+
+// The next larger request of retry_request_memory, if the attempt in `ad` used more than it asked for.
+std::optional<MiB> largerMemory(const classad::Ad& ad);
+
+Ruling rulePeriodically(const classad::Ad& ad, JobStatus status, Time now);
+
+// Which of a span's jobs the periodic expressions must be evaluated for, and how often.
+struct PeriodicNeed {
+  bool any = false;
+  bool byRow = false;
+  bool repeatedly = false;
+};
+PeriodicNeed periodicNeed(const Span& jobs, Time now);
+
+// The earliest time limit of a running job, which counts as running from `runningSince`.
+struct TimeLimit {
+  Time deadline{};
+  Hold hold;
+};
+std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince);
+
+// Whether the last exit was with the job's success_exit_code.
+bool exitedWell(const classad::Ad& ad);
+// Whether held jobs stay so until someone mends a failure.
+bool heldForGood(const Span& jobs);
+
+}  // namespace gangway

@@ -1,0 +1,46 @@
+#include "negotiator/queue/job_state.hpp"
+
+#include <set>
+
+#include "core/text/strings.hpp"
+
+namespace gangway {
+
+classad::Ad Span::ad(ProcId row) const {
+  classad::Ad ad = cluster->ad(row);
+  if (state->changes) ad.merge(*state->changes);
+  ad.set("JobStatus", static_cast<int>(state->status));
+  ad.set("EnteredCurrentStatus", unixSeconds(state->entered));
+  if (!state->attempt) return ad;
+
+  const Attempt& attempt = *state->attempt;
+  ad.set("NumShadowStarts", attempt.number);
+  ad.set("JobRunCount", attempt.number);
+  ad.set("JobCurrentStartDate", unixSeconds(attempt.matched));
+  ad.set(state->placed ? "RemoteHost" : "LastRemoteHost", attempt.placement.front().node);
+  if (cluster->isGang()) {
+    std::string hosts;
+    for (const Slot& slot : attempt.placement) hosts += (hosts.empty() ? "" : ",") + slot.node;
+    ad.set("AllRemoteHosts", std::move(hosts));
+    ad.set("GangNodes", attempt.incarnations.size());
+  }
+  return ad;
+}
+
+bool isQueueAttribute(std::string_view name) {
+  static const std::set<std::string> names = [] {
+    const auto words = split(
+        lowerCase(
+            "ClusterId ProcId Owner QDate SubmitHost JobStatus EnteredCurrentStatus NumJobStarts "
+            "NumShadowStarts JobRunCount NumJobCompletions NumHolds JobStartDate JobCurrentStartDate "
+            "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed "
+            "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "
+            "HoldReasonSubCode RemoveReason RemoteWallClockTime RemoteUserCpu RemoteSysCpu MemoryUsage "
+            "QueueSeconds LaunchSeconds RunSeconds"),
+        " ");
+    return std::set(words.begin(), words.end());
+  }();
+  return names.contains(lowerCase(name));
+}
+
+}  // namespace gangway

@@ -1,0 +1,56 @@
+// What the queue knows of a job besides what was submitted. A state is immutable, and is shared by all jobs
+// that got into it together, so 150,000 idle jobs are one state.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/model/cluster.hpp"
+#include "core/model/slot.hpp"
+
+namespace gangway {
+
+struct Attempt {
+  std::uint32_t number = 0;
+  Time matched{};
+  Placement placement;
+  // Of each node's keeper when the attempt was placed (wire::Hello).
+  std::map<std::string, std::uint64_t> incarnations;
+  std::uint64_t nonce = 0;
+};
+
+struct JobState {
+  JobStatus status = JobStatus::idle;
+  Time entered{};
+  // Lies over the job's ad: edits, reasons, and what attempts left. May be null.
+  std::shared_ptr<const classad::Ad> changes;
+  // The latest. May be null.
+  std::shared_ptr<const Attempt> attempt;
+  // Whether that attempt still holds its slots. If the job is not `running` then, it is being stopped.
+  bool placed = false;
+
+  bool waits() const { return status == JobStatus::idle && !placed; }
+  bool stopping() const { return placed && status != JobStatus::running; }
+  bool ended() const { return !placed && (status == JobStatus::completed || status == JobStatus::removed); }
+};
+
+// Consecutive jobs in one state.
+struct Span {
+  std::shared_ptr<const Cluster> cluster;
+  JobRange range;
+  std::shared_ptr<const JobState> state;
+
+  Span part(ProcId first, std::uint32_t count = 1) const {
+    return {cluster, {range.cluster, first, count}, state};
+  }
+  // A job's whole ad (docs/api.md). In a gang, `row` is the part.
+  classad::Ad ad(ProcId row) const;
+  classad::Ad ad() const { return ad(range.first); }
+};
+
+// The attributes that only the queue sets, which a submit cannot forge nor an edit change.
+bool isQueueAttribute(std::string_view name);
+
+}  // namespace gangway

@@ -1,0 +1,231 @@
+#include "negotiator/queue/life_cycle.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "negotiator/queue/dependence.hpp"
+
+namespace gangway {
+namespace {
+
+using Action = Ruling::Action;
+using std::chrono::seconds;
+
+// Periodic expressions are evaluated often while a state is young, and seldom once it is old.
+Duration reviewPause(Duration age) {
+  return std::clamp<Duration>(age / 10, seconds(1), seconds(60));
+}
+
+// A job that is held and released over and over does so ever more slowly.
+Duration firstReviewPause(const JobState& state) {
+  if (state.status != JobStatus::held) return Duration::zero();
+  return seconds(std::clamp<std::int64_t>(state.changes->get("NumHolds").integer().value_or(1), 1, 60));
+}
+
+// What a running job has used so far counts in its periodic expressions.
+void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime) {
+  const auto add = [&](std::string_view name, Duration more) {
+    ad.set(name, ad.get(name).number().value_or(0) + std::chrono::duration<double>(more).count());
+  };
+  add("RemoteWallClockTime", wallTime);
+  add("RemoteUserCpu", usage.userCpu);
+  add("RemoteSysCpu", usage.systemCpu);
+  ad.set("MemoryUsage", usage.peakMemory.count);
+}
+
+Span withState(const Span& jobs, JobState state) {
+  return {jobs.cluster, jobs.range, std::make_shared<JobState>(std::move(state))};
+}
+
+}  // namespace
+
+std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
+  std::optional<Time> first;
+  for (const auto& time : times) {
+    if (time && (!first || *time < *first)) first = time;
+  }
+  return first;
+}
+
+LifeCycle::LifeCycle(Parts parts, Duration killGrace)
+    : parts_(parts), killGrace_(killGrace), gate_(parts.table, parts.policy) {}
+
+void LifeCycle::resume(Time now) {
+  for (const auto& [id, entry] : parts_.table.clusters()) {
+    for (const Span& jobs : parts_.table.within(entry.all())) {
+      if (const JobState& state = *jobs.state; state.placed) {
+        parts_.policy.adopt({jobs.cluster, jobs.range, state.changes}, state.attempt->placement,
+                            state.attempt->matched, now);
+        parts_.dispatcher.adopt(jobs);
+      }
+      watch(jobs, now);
+    }
+    gate_.widen(id, now);
+  }
+}
+
+void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold,
+                       Time now) {
+  const Span all = withState({cluster, {cluster->id, 0, cluster->jobs()}}, {.entered = now});
+  parts_.table.set(all);
+  parts_.events.add(all, submitEvent(cluster->common->get("SubmitHost").string().value_or("")), now);
+  const Hold asked{HoldCode::submittedOnHold, 0, "it was submitted on hold; start it with `gangway release`"};
+  const auto heldState = std::make_shared<JobState>(held(*all.state, asked, now));
+  for (const JobRange range : onHold) parts_.table.set({cluster, range, heldState});
+  for (const Span& jobs : parts_.table.within(all.range)) watch(jobs, now);
+  gate_.widen(cluster->id, now);
+  news_ = true;
+}
+
+Span LifeCycle::move(const Span& jobs, JobState next, Time now) {
+  Span moved = withState(jobs, std::move(next));
+  if (jobs.state->waits()) parts_.policy.dequeue(jobs.range);
+  if (moved.state->stopping()) parts_.dispatcher.stop(jobs.range.front(), killGrace_);
+  parts_.table.set(moved);
+  watch(moved, now);
+  gate_.widen(jobs.range.cluster, now);
+  news_ = true;
+  return moved;
+}
+
+void LifeCycle::watch(const Span& jobs, Time now) {
+  const JobState& state = *jobs.state;
+  if (state.ended() || state.stopping()) return;
+  if (state.waits()) gate_.offer(jobs, now);
+  if (state.placed) {
+    if (const auto limit = timeLimit(jobs, state.attempt->matched)) timeLimits_.set(limit->deadline, jobs);
+  }
+  if (periodicNeed(jobs, now).any) reviews_.set(now + firstReviewPause(state), jobs);
+}
+
+void LifeCycle::hold(const Span& jobs, const Hold& hold, Time now) {
+  parts_.events.add(move(jobs, held(*jobs.state, hold, now), now), heldEvent(hold), now);
+}
+
+void LifeCycle::release(const Span& jobs, const std::string& reason, Time now) {
+  parts_.events.add(move(jobs, released(*jobs.state, reason, now), now), releasedEvent(reason), now);
+}
+
+void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
+  // A job that is still being stopped gets its last event from finish().
+  const Span moved = move(jobs, removed(*jobs.state, reason, now), now);
+  if (moved.state->ended()) parts_.events.add(moved, abortedEvent(reason), now);
+}
+
+void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
+  move(jobs, edited(*jobs.state, attributes), now);
+}
+
+void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
+  if (const auto missed = missedDeferral(job, now)) {
+    parts_.policy.finished(job.range.front(), false, now);
+    return hold(job, *missed, now);
+  }
+  const Span running = move(job, started(*job.state, std::move(attempt)), now);
+  parts_.dispatcher.start(running);
+  if (mayHave(running, "UserLog")) {
+    parts_.events.add(running, executeEvents(*running.state->attempt, job.cluster->isGang()), now);
+  }
+}
+
+void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
+  if (job.state->status != JobStatus::running) return;
+  parts_.dispatcher.stop(eviction.job, eviction.grace);
+  move(job, requeued(*job.state, eviction.reason, now), now);
+}
+
+void LifeCycle::finish(const AttemptEnd& end, Time now) {
+  const Span job = parts_.table.find(end.job).value();
+  const bool finished = std::holds_alternative<Finished>(end.verdict);
+  parts_.policy.finished(end.job, finished, now);
+  const Span after = withState(job, vacated(*job.state, end, job.cluster->isGang(), now));
+  const JobStatus status = job.state->status;
+  // An eviction that came too late costs no finished work.
+  if (status == JobStatus::running || (status == JobStatus::idle && finished))
+    return conclude(job, after, end, now);
+
+  move(job, *after.state, now);
+  const auto reason = [&](const char* name) { return after.state->changes->get(name).string().value_or(""); };
+  if (status == JobStatus::removed) parts_.events.add(job, abortedEvent(reason("RemoveReason")), now);
+  if (status == JobStatus::idle) {
+    parts_.events.add(job, evictedEvent(usageOf(end.reports), reason("VacateReason")), now);
+  }
+}
+
+// What follows from an attempt's own end.
+void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now) {
+  const classad::Ad ad = after.ad();
+  const Usage usage = usageOf(end.reports);
+  const auto requeue = [&](const JobState& state, const std::string& reason) {
+    parts_.events.add(move(job, requeued(state, reason, now), now), evictedEvent(usage, reason), now);
+  };
+  const auto holdFor = [&](const Hold& hold) {
+    parts_.events.add(move(job, held(*after.state, hold, now), now), heldEvent(hold), now);
+  };
+
+  if (const auto* interrupted = std::get_if<Interrupted>(&end.verdict))
+    return requeue(*after.state, interrupted->reason);
+  const auto* faulted = std::get_if<Faulted>(&end.verdict);
+  const bool failed = faulted != nullptr ? faulted->fault.code == HoldCode::outOfResources : !exitedWell(ad);
+  if (const auto memory = failed ? largerMemory(ad) : std::nullopt) {
+    classad::Ad request;
+    request.set("RequestMemory", memory->count);
+    return requeue(edited(*after.state, request),
+                   "it used more memory than it asked for, and is tried again with " + formatSize(*memory));
+  }
+  if (faulted != nullptr) {
+    return holdFor({faulted->fault.code, faulted->fault.errorNumber,
+                    fmt::format("on {}: {}", faulted->node, faulted->fault.reason)});
+  }
+  const Ruling ruling = ruleOnExit(ad, now);
+  if (ruling.action == Action::hold) return holdFor(ruling.why);
+  if (ruling.action == Action::requeue) return requeue(*after.state, ruling.why.reason);
+
+  move(job, completed(*after.state, now), now);
+  if (!mayHave(job, "UserLog")) return;
+  if (job.cluster->isGang()) parts_.events.add(job, nodeTerminatedEvents(*job.state->attempt, end), now);
+  parts_.events.add(job, terminatedEvent(ad, usage), now);
+}
+
+void LifeCycle::wake(Time now) {
+  if (gate_.wake(now)) news_ = true;
+  for (const Span& job : timeLimits_.takeDue(parts_.table, now)) reviewTimeLimit(job, now);
+  for (const Span& jobs : reviews_.takeDue(parts_.table, now)) review(jobs, now);
+}
+
+std::optional<Time> LifeCycle::nextWake() const {
+  return earliest({gate_.nextWake(), timeLimits_.next(), reviews_.next()});
+}
+
+void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
+  const JobId id = job.range.front();
+  // The job may have ended in time on a node that has not been able to say so.
+  if (!parts_.dispatcher.confirmed(id)) return timeLimits_.set(now + seconds(1), job);
+  const auto limit = timeLimit(job, parts_.dispatcher.runningSince(id).value_or(now));
+  if (!limit) return;
+  if (limit->deadline > now) return timeLimits_.set(limit->deadline, job);
+  hold(job, limit->hold, now);
+}
+
+void LifeCycle::review(const Span& jobs, Time now) {
+  const JobState& state = *jobs.state;
+  if (state.placed && !parts_.dispatcher.confirmed(jobs.range.front()))
+    return reviews_.set(now + seconds(1), jobs);
+  const PeriodicNeed need = periodicNeed(jobs, now);
+  forEachRun(
+      jobs, need.byRow,
+      [&](classad::Ad ad) {
+        if (state.placed)
+          addRunningUsage(ad, parts_.dispatcher.usage(jobs.range.front()), now - state.attempt->matched);
+        return rulePeriodically(ad, state.status, now);
+      },
+      [&](const Span& run, const Ruling& ruling) {
+        if (ruling.action == Action::hold) return hold(run, ruling.why, now);
+        if (ruling.action == Action::release) return release(run, ruling.why.reason, now);
+        if (ruling.action == Action::remove) return remove(run, ruling.why.reason, now);
+        if (need.repeatedly) reviews_.set(now + reviewPause(now - state.entered), run);
+      });
+}
+
+}  // namespace gangway

@@ -1,0 +1,68 @@
+// Moves jobs from state to state, and keeps the policy, the nodes, the event logs and the jobs' own rules in
+// step with each move.
+//
+//   idle ──► running ──► completed        any of the three ──► removed
+//    ▲ ▲────────┘ │
+//    └── held ◄───┘
+#pragma once
+
+#include <utility>
+
+#include "negotiator/queue/event_outbox.hpp"
+#include "negotiator/queue/gate.hpp"
+#include "negotiator/queue/job_rules.hpp"
+
+namespace gangway {
+
+// Every Span given to it is current, and lies within one span of the table.
+class LifeCycle {
+ public:
+  struct Parts {
+    JobTable& table;
+    Policy& policy;
+    Dispatcher& dispatcher;
+    EventOutbox& events;
+  };
+
+  LifeCycle(Parts parts, Duration killGrace);
+
+  // Takes up what an earlier negotiator left in the table.
+  void resume(Time now);
+  void submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold, Time now);
+
+  void hold(const Span& jobs, const Hold& hold, Time now);
+  void release(const Span& jobs, const std::string& reason, Time now);
+  void remove(const Span& jobs, const std::string& reason, Time now);
+  void edit(const Span& jobs, const classad::Ad& attributes, Time now);
+
+  void start(const Span& job, Attempt attempt, Time now);
+  void evict(const Span& job, const Eviction& eviction, Time now);
+  void finish(const AttemptEnd& end, Time now);
+
+  // Acts on deferrals, periodic expressions and time limits that are due.
+  void wake(Time now);
+  std::optional<Time> nextWake() const;
+
+  // Whether the policy has heard anything since the last call.
+  bool takeNews() { return std::exchange(news_, false); }
+  const Gate& gate() const { return gate_; }
+
+ private:
+  Span move(const Span& jobs, JobState next, Time now);
+  void watch(const Span& jobs, Time now);
+  void review(const Span& jobs, Time now);
+  void reviewTimeLimit(const Span& job, Time now);
+  void conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+
+  Parts parts_;
+  Duration killGrace_;
+  Gate gate_;
+  Alarms reviews_;
+  Alarms timeLimits_;
+  bool news_ = false;
+};
+
+// Of the times that are set.
+std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times);
+
+}  // namespace gangway

@@ -1,0 +1,165 @@
+#include "negotiator/queue/queue.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/config/home.hpp"
+
+namespace gangway {
+namespace {
+
+// Standing changes with every job, and is too large to store with each. A crash forgets this much of it.
+Duration policySavePause(std::size_t bytes) {
+  constexpr std::size_t bytesPerSecond = 20'000;
+  return std::chrono::seconds(1 + bytes / bytesPerSecond);
+}
+
+}  // namespace
+
+Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
+    : lease_(config.jobLease),
+      counters_(stored.counters),
+      storedCounters_(stored.counters),
+      policy_(config),
+      table_(stored.spans),
+      roster_(stored.nodes, config.jobLease, now),
+      intake_(stored.receipts, counters_, policy_),
+      events_(stored.events, counters_, orders_),
+      dispatcher_(roster_, orders_,
+                  {++counters_.epoch, config.killGrace,
+                   [this](const std::string& node) { return policy_.nodeAd(node); }}),
+      lifeCycle_({table_, policy_, dispatcher_, events_}, config.killGrace) {
+  if (counters_.lastEvent == 0) {
+    // A submit host skips the numbers that it has seen, also if they came from a store that has been
+    // replaced.
+    counters_.lastEvent = counters_.loggedEvent =
+        static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1000;
+  }
+  if (stored.policy) policy_.restore(*stored.policy, now);
+  for (const NodeRecord& node : stored.nodes) policy_.nodeUp(node.offer, now);
+  lifeCycle_.resume(now);
+  for (const NodeRecord& node : stored.nodes) policy_.nodeDown(node.offer.name, now);
+}
+
+Submitted Queue::submit(Cluster cluster, const Caller& caller, const std::string& token, Time now) {
+  if (const Receipt* earlier = intake_.receipt(caller.user, token)) return {earlier->cluster, earlier->jobs};
+  Intake::Accepted accepted = intake_.accept(std::move(cluster), caller, token, now);
+  lifeCycle_.submit(accepted.cluster, accepted.onHold, now);
+  return {accepted.cluster->id, accepted.cluster->jobs(), std::move(accepted.warnings)};
+}
+
+Policy& Queue::changePolicy() {
+  nextPass_ = nextPolicySave_ = Time{};
+  return policy_;
+}
+
+void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
+  if (hello.offer ? hello.offer->name != hello.name || hello.name == submitAgentName
+                  : hello.name != submitAgentName) {
+    throw Error(fmt::format(R"(agent "{}": the agent without slots, and no other, must be named "{}")",
+                            hello.name, submitAgentName));
+  }
+  if (hello.offer) policy_.nodeUp(*hello.offer, now);
+  orders_.push_back({link, wire::Welcome{counters_.epoch, lease_}});
+  if (!hello.offer) return events_.connect(link);
+  roster_.join(hello, link, now);
+  dispatcher_.reconcile(hello, now);
+  finishEnded(now);
+  nextPass_ = now;
+}
+
+void Queue::report(const std::string& node, const Progress& progress, Time now) {
+  dispatcher_.report(node, progress, now);
+  finishEnded(now);
+}
+
+void Queue::leaving(const std::string& node, Time now) {
+  policy_.nodeDown(node, now);
+  nextPass_ = now;
+}
+
+void Queue::disconnect(const std::string& agent, Time now) {
+  if (agent == submitAgentName) return events_.disconnect();
+  roster_.disconnect(agent);
+  leaving(agent, now);
+}
+
+void Queue::finishEnded(Time now) {
+  for (const AttemptEnd& end : dispatcher_.takeEnded()) lifeCycle_.finish(end, now);
+}
+
+void Queue::advance(Time now) {
+  for (const std::string& node : roster_.takeExpired(now)) {
+    if (const auto link = roster_.at(node).link) {
+      silent_.push_back(*link);
+      disconnect(node, now);
+    }
+    dispatcher_.lose(node, now);
+    finishEnded(now);
+  }
+  lifeCycle_.wake(now);
+  if (lifeCycle_.takeNews() || (nextPass_ && *nextPass_ <= now)) pass(now);
+}
+
+void Queue::pass(Time now) {
+  nextPass_.reset();
+  Decisions decisions = policy_.pass(now);
+  nextPass_ = decisions.nextPass;
+  for (const Eviction& eviction : decisions.evictions) {
+    lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
+  }
+  for (Match& match : decisions.matches) {
+    const Span job = table_.find(match.job).value();
+    Attempt attempt{.number = job.state->attempt ? job.state->attempt->number + 1 : 1,
+                    .matched = now,
+                    .placement = std::move(match.placement)};
+    for (const Slot& slot : attempt.placement)
+      attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
+    // An incarnation is random, so this differs from that of any other pool on the same host.
+    attempt.nonce =
+        attempt.incarnations.begin()->second ^ static_cast<std::uint64_t>(now.time_since_epoch().count());
+    lifeCycle_.start(job, std::move(attempt), now);
+  }
+  // Starts can let more jobs through the gate.
+  if (lifeCycle_.takeNews()) nextPass_ = now;
+  if (!nextPolicySave_) nextPolicySave_ = now + policySavePause(policyBytes_);
+  std::ranges::move(decisions.log, std::back_inserter(decisions_));
+}
+
+std::optional<Time> Queue::nextWake() const {
+  return earliest({nextPass_, lifeCycle_.nextWake(), roster_.nextExpiry()});
+}
+
+Effects Queue::takeEffects(Time now) {
+  Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
+  intake_.takeChanges(effects.changes);
+  table_.takeChanges(effects.changes);
+  roster_.takeChanges(effects.changes);
+  events_.takeChanges(effects.changes);
+  // Neither a reserved id nor an acknowledged event is worth a commit of its own.
+  const bool saveDue = nextPolicySave_ && *nextPolicySave_ <= now;
+  if (counters_ != storedCounters_ &&
+      (!effects.changes.empty() || saveDue || counters_.epoch != storedCounters_.epoch)) {
+    effects.changes.counters = storedCounters_ = counters_;
+  }
+  if (saveDue) {
+    effects.changes.policy = policy_.save(now);
+    policyBytes_ = effects.changes.policy->size();
+    nextPolicySave_.reset();
+  }
+  return effects;
+}
+
+classad::Ad Queue::jobAd(const Span& job) const {
+  classad::Ad ad = job.ad();
+  if (job.state->placed && !dispatcher_.confirmed(job.range.front())) ad.set("Unconfirmed", true);
+  return ad;
+}
+
+std::optional<std::string> Queue::whyKeptBack(const Span& job, Time now) const {
+  if (job.state->placed) return "its last attempt is still being stopped";
+  return lifeCycle_.gate().whyKeptBack(job, now);
+}
+
+}  // namespace gangway

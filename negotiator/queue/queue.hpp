@@ -1,0 +1,95 @@
+// The negotiator's brain. Deterministic and without I/O: requests, agents' messages and the time go in; a
+// batch to store, and orders to send once it is stored, come out. The time must never go back.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/config/pool_config.hpp"
+#include "negotiator/queue/intake.hpp"
+#include "negotiator/queue/life_cycle.hpp"
+
+namespace gangway {
+
+struct Submitted {
+  ClusterId cluster{};
+  std::uint32_t jobs = 0;
+  std::vector<std::string> warnings;
+};
+
+struct Effects {
+  Changes changes;
+  // To be sent in this order, and only after `changes` and all earlier ones are stored.
+  std::vector<Order> orders;
+  std::vector<std::string> decisions;
+};
+
+class Queue {
+ public:
+  // Throws Error if the stored policy state cannot be read.
+  Queue(const PoolConfig& config, const Stored& stored, Time now);
+
+  // ---- Users ----
+  ClusterId reserveId(const Caller& caller) { return intake_.reserve(caller.user); }
+  // A repeat with the same token, unless that is empty, queues nothing. Throws Error.
+  Submitted submit(Cluster cluster, const Caller& caller, const std::string& token, Time now);
+  LifeCycle& lifeCycle() { return lifeCycle_; }
+  // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.
+  Policy& changePolicy();
+
+  // ---- Agents ----
+  // Replaces any earlier link of that name. Throws Error to refuse the agent.
+  void join(const wire::Hello& hello, LinkId link, Time now);
+  void renew(const std::string& node, Time now) { roster_.renew(node, now); }
+  void report(const std::string& node, const Progress& progress, Time now);
+  void leaving(const std::string& node, Time now);
+  void logged(std::uint64_t event) { events_.acknowledge(event); }
+  void disconnect(const std::string& agent, Time now);
+
+  // ---- Time ----
+  // Does what is due, and matches jobs if anything has changed. Call it after any of the above, and at
+  // nextWake().
+  void advance(Time now);
+  std::optional<Time> nextWake() const;
+  // The links whose agent has been silent for a whole lease. They count as closed already.
+  std::vector<LinkId> takeSilentLinks() { return std::exchange(silent_, {}); }
+
+  // Call it whenever the store is free after advance(), and at nextSave().
+  Effects takeEffects(Time now);
+  std::optional<Time> nextSave() const { return nextPolicySave_; }
+
+  // ---- Reading ----
+  const JobTable& jobs() const { return table_; }
+  const Roster& roster() const { return roster_; }
+  const Policy& policy() const { return policy_; }
+  const Counters& counters() const { return counters_; }
+  // Span::ad(), and what is known only while the job runs.
+  classad::Ad jobAd(const Span& job) const;
+  // Why a job that is idle is not among those that the policy considers.
+  std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
+
+ private:
+  void pass(Time now);
+  void finishEnded(Time now);
+
+  Duration lease_;
+  Counters counters_;
+  Counters storedCounters_;
+  std::vector<Order> orders_;
+  std::vector<LinkId> silent_;
+  std::vector<std::string> decisions_;
+
+  Policy policy_;
+  JobTable table_;
+  Roster roster_;
+  Intake intake_;
+  EventOutbox events_;
+  Dispatcher dispatcher_;
+  LifeCycle lifeCycle_;
+
+  std::optional<Time> nextPass_;
+  std::optional<Time> nextPolicySave_;
+  std::size_t policyBytes_ = 0;
+};
+
+}  // namespace gangway

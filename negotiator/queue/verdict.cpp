@@ -1,0 +1,90 @@
+#include "negotiator/queue/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace gangway {
+namespace {
+
+void keepEarliest(std::optional<Finished>& earliest, const std::optional<Exit>& exit, const std::string& node,
+                  bool deserted = false) {
+  if (exit && (!earliest || exit->unixMicroseconds < earliest->exit.unixMicroseconds)) {
+    earliest = Finished{*exit, node, deserted};
+  }
+}
+
+std::optional<Verdict> troubleOfNodes(const Reports& reports) {
+  for (const auto& [node, report] : reports) {
+    if (report.progress && report.progress->fault) return Faulted{*report.progress->fault, node};
+  }
+  // Ranks crash when a peer's node goes, so this comes before any failure of theirs.
+  for (const auto& [node, report] : reports) {
+    if (report.lost) return Interrupted{"node " + node + " was lost"};
+    if (report.progress && report.progress->interrupted) return Interrupted{"node " + node + " stopped it"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+int Finished::exitCode() const {
+  const int code = exit.code & 0xFF;
+  return code == 0 && (deserted || !exit.clean()) ? 1 : code;
+}
+
+std::string Finished::cause(bool gang) const {
+  const std::string who = gang ? fmt::format("rank {} on {} ", exit.rank, node) : "";
+  switch (exit.kind) {
+    case Exit::Kind::signalled: {
+      const char* name = ::sigabbrev_np(exit.code);
+      const char* meaning = ::sigdescr_np(exit.code);
+      return fmt::format(
+          "{}was killed by signal {}{}", who, exit.code,
+          name != nullptr && meaning != nullptr ? fmt::format(" (SIG{}: {})", name, meaning) : "");
+    }
+    case Exit::Kind::aborted:
+      return fmt::format("{}called MPI_Abort with code {}", who, exit.code);
+    case Exit::Kind::unfinalized:
+      return who + "exited without calling MPI_Finalize";
+    case Exit::Kind::exited:
+      break;
+  }
+  if (exit.clean() && !deserted) return {};
+  return fmt::format("{}exited with status {}{}", who, exit.code,
+                     deserted ? " before MPI_Init, where the other ranks waited for it" : "");
+}
+
+std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
+  if (auto trouble = troubleOfNodes(reports)) return trouble;
+
+  bool mpi = false;
+  bool allOver = true;
+  std::optional<Finished> leader;
+  std::optional<Finished> failure;
+  std::optional<Finished> firstToBreakMpi;
+  for (const auto& [node, report] : reports) {
+    allOver = allOver && report.over();
+    if (!report.progress) continue;
+    mpi = mpi || report.progress->mpi;
+    keepEarliest(leader, report.progress->leader, node);
+    keepEarliest(failure, report.progress->firstFailure, node);
+    keepEarliest(firstToBreakMpi, report.progress->firstUnconnected, node, true);
+    keepEarliest(firstToBreakMpi, report.progress->firstFailure, node);
+  }
+
+  const Interrupted stopped{"it was stopped"};
+  if (!rule.gang) {
+    if (!allOver) return std::nullopt;
+    return leader ? Verdict(*leader) : stopped;
+  }
+  // Nodes hear of a stop one by one, so ranks may have failed because of it.
+  if (rule.stopped) return stopped;
+  if (mpi && firstToBreakMpi) return *firstToBreakMpi;
+  if (!mpi && !rule.waitForAll && leader) return *leader;
+  if (!allOver) return std::nullopt;
+  if (failure) return *failure;
+  return leader ? Verdict(*leader) : stopped;
+}
+
+}  // namespace gangway

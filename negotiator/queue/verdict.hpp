@@ -1,0 +1,68 @@
+// How an attempt ends, from what its nodes report. It is a pure function of reports that nodes keep until the
+// end is stored, so a restarted negotiator reaches the same verdict.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "core/model/progress.hpp"
+
+namespace gangway {
+
+struct NodeReport {
+  // Absent until the node has spoken of the attempt.
+  std::optional<Progress> progress;
+  // The node's lease ran out, or its keeper was replaced: nothing of the attempt runs there.
+  bool lost = false;
+  // The node was told to stop before it had reported its end.
+  bool stopped = false;
+
+  bool reached(Progress::Phase phase) const { return progress && progress->phase >= phase; }
+  bool over() const { return lost || reached(Progress::Phase::ended); }
+};
+
+// By node.
+using Reports = std::map<std::string, NodeReport>;
+
+// The job ran to its own end, well or badly.
+struct Finished {
+  // The one that decides the job's status.
+  Exit exit;
+  std::string node;
+  // That rank left an MPI job without having joined it.
+  bool deserted = false;
+
+  // Unless it was signalled. Never 0 for a broken MPI job.
+  int exitCode() const;
+  // In words; empty for a clean exit.
+  std::string cause(bool gang) const;
+};
+
+// The job cannot run as it is, and is held.
+struct Faulted {
+  Fault fault;
+  std::string node;
+};
+
+// Through no doing of the job's, which is requeued.
+struct Interrupted {
+  std::string reason;
+};
+
+using Verdict = std::variant<Finished, Faulted, Interrupted>;
+
+struct EndRule {
+  bool gang = false;
+  // ParallelShutdownPolicy = "WAIT_FOR_ALL"
+  bool waitForAll = false;
+  // The queue has asked the nodes to stop.
+  bool stopped = false;
+};
+
+// Nothing while the attempt should go on. Once there is a verdict, what is left of the attempt is stopped;
+// the verdict is final when every report is over().
+std::optional<Verdict> judge(const Reports& reports, EndRule rule);
+
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(negotiator_server negotiator_store core_transport)

@@ -1,0 +1,158 @@
+#include "negotiator/server/api.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+constexpr int maxJsonDepth = 100;
+
+HttpResponse responseToException() {
+  try {
+    throw;
+  } catch (const Refused& refused) {
+    return HttpResponse::error(refused.status, refused.what());
+  } catch (const Error& failure) {
+    return HttpResponse::error(400, failure.what());
+  } catch (const json::exception& failure) {
+    return HttpResponse::error(
+        400, fmt::format("the request's body is not as docs/api.md describes: {}", failure.what()));
+  } catch (const std::exception& failure) {
+    return HttpResponse::error(500, fmt::format("a fault in the negotiator: {}", failure.what()));
+  }
+}
+
+// Copying or printing a value recurses, so the depth is checked before there is one.
+void checkDepth(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+    if (depth > maxJsonDepth)
+      throw Error(fmt::format("the request's body nests deeper than {} levels", maxJsonDepth));
+  }
+}
+
+// What `path` has in place of the pattern's braces, if it fits.
+std::optional<std::string> fit(std::string_view pattern, std::string_view path) {
+  const auto open = pattern.find('{');
+  if (open == std::string_view::npos) return pattern == path ? std::optional<std::string>("") : std::nullopt;
+  const std::string_view after = pattern.substr(pattern.find('}') + 1);
+  if (path.size() <= open + after.size() || !path.starts_with(pattern.substr(0, open)) ||
+      !path.ends_with(after)) {
+    return std::nullopt;
+  }
+  const std::string name(path.substr(open, path.size() - open - after.size()));
+  return name.find('/') == std::string::npos ? std::optional(name) : std::nullopt;
+}
+
+}  // namespace
+
+std::string Request::parameter(const std::string& key) const {
+  const auto found = query.find(key);
+  return found == query.end() ? "" : found->second;
+}
+
+json Request::json() const {
+  if (trim(body).empty()) return json::object();
+  checkDepth(body);
+  nlohmann::json parsed = json::parse(body);
+  if (!parsed.is_object()) throw Error("the request's body must be a JSON object");
+  return parsed;
+}
+
+void Request::requireAdmin(std::string_view toDo) const {
+  if (!caller.admin) throw Refused(403, fmt::format("only the pool's admin may {}; ask them", toDo));
+}
+
+HttpResponse responseOf(const std::function<json()>& make) {
+  try {
+    return {200, make().dump(-1, ' ', false, json::error_handler_t::replace)};
+  } catch (const std::exception&) {
+    return responseToException();
+  }
+}
+
+Reply::Reply(std::function<void(HttpResponse)> send)
+    : send_(std::make_shared<std::function<void(HttpResponse)>>(std::move(send))) {}
+
+void Reply::operator()(HttpResponse response) const {
+  if (const auto send = std::exchange(*send_, nullptr)) send(std::move(response));
+}
+
+Api::Api(Engine& engine, const PoolConfig& config)
+    : engine_(engine), config_(config), admin_(userName(::geteuid())), host_(hostName()) {}
+
+void Api::get(std::string path, Answerer answer) {
+  add("GET", std::move(path), [answer = std::move(answer)](const Request& request, const Reply& reply) {
+    reply(responseOf([&] { return answer(request); }));
+  });
+}
+
+void Api::post(std::string path, Answerer answer) {
+  add("POST", std::move(path),
+      [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
+        if (const auto& failure = engine_.storeFailure())
+          throw Refused(507, "nothing can be changed now: " + *failure);
+        engine_.whenStored(
+            [reply, response = responseOf([&] { return answer(request); })] { reply(response); });
+      });
+}
+
+void Api::add(std::string method, std::string path, Handler handler) {
+  routes_.push_back({std::move(method), std::move(path), std::move(handler)});
+}
+
+void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> answer) {
+  const auto response = std::make_shared<HttpResponse>();
+  engine_.readHistory([response, answer = std::move(answer)](
+                          History& history) { *response = responseOf([&] { return answer(history); }); },
+                      [response, reply] { reply(std::move(*response)); });
+}
+
+void Api::call(const std::string& user, HttpRequest request, const Reply& reply) {
+  try {
+    route(user, std::move(request), reply);
+  } catch (const std::exception&) {
+    reply(responseToException());
+  }
+}
+
+void Api::route(const std::string& user, HttpRequest request, const Reply& reply) {
+  Target target = Target::parse(request.target);
+  const Route* chosen = nullptr;
+  std::string name;
+  std::string otherMethod;
+  for (const Route& candidate : routes_) {
+    const auto fitted = fit(candidate.path, target.path);
+    if (!fitted) continue;
+    if (candidate.method != request.method) {
+      otherMethod = candidate.method;
+    } else if (chosen == nullptr || fitted->empty()) {
+      chosen = &candidate;
+      name = *fitted;
+    }
+  }
+  if (chosen == nullptr && !otherMethod.empty()) {
+    throw Refused(405, fmt::format("{} takes {}, not {}", target.path, otherMethod, request.method));
+  }
+  if (chosen == nullptr)
+    throw Refused(404, fmt::format("there is no route {}; docs/api.md lists them", target.path));
+  const Caller caller{user, user == admin_ || user == "root", host_};
+  chosen->handler({caller, std::move(name), std::move(target.query), std::move(request.body)}, reply);
+}
+
+}  // namespace gangway

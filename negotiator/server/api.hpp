@@ -1,0 +1,94 @@
+// The routes of the HTTP API (docs/api.md). A handler that throws Error answers 400 with its message, and one
+// that throws Refused answers with that status.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "core/transport/http.hpp"
+#include "negotiator/server/engine.hpp"
+
+namespace gangway {
+
+class Refused : public Error {
+ public:
+  Refused(int itsStatus, const std::string& message) : Error(message), status(itsStatus) {}
+  int status;
+};
+
+struct Request {
+  Caller caller;
+  // What the path has where the route has {…}.
+  std::string name;
+  std::map<std::string, std::string> query;
+  std::string body;
+
+  // Empty if absent.
+  std::string parameter(const std::string& key) const;
+  // The body, which must be an object or empty. Throws Error.
+  nlohmann::json json() const;
+  // Throws Refused.
+  void requireAdmin(std::string_view toDo) const;
+};
+
+// Runs `make`, and turns its result or its exception into a response. On any thread.
+HttpResponse responseOf(const std::function<nlohmann::json()>& make);
+
+// Where a request's one response goes. Copies are alike.
+class Reply {
+ public:
+  explicit Reply(std::function<void(HttpResponse)> send);
+
+  void operator()(HttpResponse response) const;
+  // False once answered or cancelled.
+  bool wanted() const { return *send_ != nullptr; }
+  void cancel() const { *send_ = nullptr; }
+
+ private:
+  std::shared_ptr<std::function<void(HttpResponse)>> send_;
+};
+
+class Api {
+ public:
+  using Handler = std::function<void(Request request, Reply reply)>;
+  using Answerer = std::function<nlohmann::json(const Request& request)>;
+
+  struct Route {
+    std::string method;
+    // May have one segment in braces, such as /v1/jobs/{id}. A path without braces is preferred.
+    std::string path;
+    Handler handler;
+  };
+
+  Api(Engine& engine, const PoolConfig& config);
+
+  // Answers at once, from memory.
+  void get(std::string path, Answerer answer);
+  // Answers once what it changed is stored.
+  void post(std::string path, Answerer answer);
+  // Answers when it likes.
+  void add(std::string method, std::string path, Handler handler);
+  // For handlers: answers with what `answer` finds in the history, on the reading thread.
+  void answerFromHistory(const Reply& reply, std::function<nlohmann::json(History&)> answer);
+
+  // `user` has been vouched for.
+  void call(const std::string& user, HttpRequest request, const Reply& reply);
+
+  const std::vector<Route>& routes() const { return routes_; }
+  Engine& engine() const { return engine_; }
+  const PoolConfig& config() const { return config_; }
+
+ private:
+  void route(const std::string& user, HttpRequest request, const Reply& reply);
+
+  Engine& engine_;
+  const PoolConfig& config_;
+  std::string admin_;
+  std::string host_;
+  std::vector<Route> routes_;
+};
+
+}  // namespace gangway

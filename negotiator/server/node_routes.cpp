@@ -1,0 +1,95 @@
+// Reading nodes: their ads, and their hardware with the slots on it.
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/classad/json.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/server/routes.hpp"
+#include "negotiator/server/selection.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+classad::Ad adOf(const Roster::Node& node, const Queue& queue) {
+  classad::Ad ad = queue.policy().nodeAd(node.record.offer.name);
+  if (!node.link) ad.set("State", "Absent");
+  return ad;
+}
+
+json listNodes(const Request& request, const Queue& queue, Time now) {
+  const Selection selection{.constraint = parseConstraint(request.parameter("constraint"))};
+  json nodes = json::array();
+  for (const auto& [name, node] : queue.roster().nodes()) {
+    const classad::Ad ad = adOf(node, queue);
+    if (selection.admits(ad, now)) nodes.push_back(classad::toJson(ad));
+  }
+  return {{"nodes", std::move(nodes)}};
+}
+
+std::map<std::string, json> slotsByNode(const JobTable& table) {
+  std::map<std::string, json> slots;
+  JobId next;
+  while (const auto jobs = table.from(next)) {
+    next = {jobs->range.cluster, jobs->range.end()};
+    if (!jobs->state->placed) continue;
+    for (const Slot& slot : jobs->state->attempt->placement) {
+      slots[slot.node].push_back({{"job", jobs->range.front().text()},
+                                  {"rank", slot.rank},
+                                  {"cpus", slot.cpus},
+                                  {"gpus", slot.gpus},
+                                  {"memory", slot.memory.count}});
+    }
+  }
+  return slots;
+}
+
+json survey(const Request& request, const Queue& queue, const SwitchTree& switches) {
+  const auto asked = split(request.parameter("nodes"), ", ");
+  const std::set<std::string> wanted(asked.begin(), asked.end());
+  std::map<std::string, json> slots = slotsByNode(queue.jobs());
+  json topologies = json::array();
+  std::map<std::string_view, std::size_t> indexes;
+  const auto hardware = [&](const NodeOffer& offer) {
+    const auto [found, isNew] = indexes.try_emplace(offer.topology, indexes.size());
+    if (isNew) topologies.push_back(offer.topology);
+    return json{
+        {"topology", found->second}, {"count_threads", offer.countThreads}, {"memory", offer.memory.count}};
+  };
+
+  json nodes = json::array();
+  for (const auto& [name, node] : queue.roster().nodes()) {
+    if (!wanted.empty() && !wanted.contains(name)) continue;
+    const NodeRecord& record = node.record;
+    const std::string state = adOf(node, queue).get("State").string().value_or("");
+    const auto itsSwitch = switches.switchOfNode.find(name);
+    json entry = hardware(record.offer);
+    entry["name"] = name;
+    entry["host"] = record.offer.host;
+    entry["pretend"] = record.offer.pretend;
+    entry["state"] = state;
+    entry["open"] = state != "Absent" && !state.starts_with("Drain");
+    entry["switch"] = itsSwitch == switches.switchOfNode.end() ? "" : itsSwitch->second;
+    entry["slots"] = slots.contains(name) ? std::move(slots[name]) : json::array();
+    if (record.earlier) {
+      entry["earlier"] = hardware(*record.earlier);
+      entry["earlier"]["until"] = unixSeconds(record.changed);
+    }
+    nodes.push_back(std::move(entry));
+  }
+  return {{"topologies", std::move(topologies)}, {"switches", switches.parents}, {"nodes", std::move(nodes)}};
+}
+
+}  // namespace
+
+void addNodeRoutes(Api& api) {
+  const Engine& engine = api.engine();
+  api.get("/v1/nodes",
+          [&engine](const Request& request) { return listNodes(request, engine.queue(), engine.now()); });
+  api.get("/v1/topology", [&api](const Request& request) {
+    return survey(request, api.engine().queue(), api.config().switches);
+  });
+}
+
+}  // namespace gangway

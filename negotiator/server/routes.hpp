@@ -1,0 +1,22 @@
+// Each family of routes has a file of its own.
+#pragma once
+
+#include "negotiator/server/api.hpp"
+
+namespace gangway {
+
+void addSubmitRoutes(Api& api);
+void addListingRoutes(Api& api);
+void addChangeRoutes(Api& api);
+void addWaitRoute(Api& api);
+void addNodeRoutes(Api& api);
+
+inline void addRoutes(Api& api) {
+  addSubmitRoutes(api);
+  addListingRoutes(api);
+  addChangeRoutes(api);
+  addWaitRoute(api);
+  addNodeRoutes(api);
+}
+
+}  // namespace gangway

@@ -1,0 +1,122 @@
+// Waiting for jobs. A waiter is a record that is looked at after each round; nothing polls.
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "core/classad/json.hpp"
+#include "negotiator/server/routes.hpp"
+#include "negotiator/server/selection.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t shownJobs = 20;
+
+struct Waiter {
+  std::vector<JobName> names;
+  Reply reply;
+  // How many of the names have wholly left the queue.
+  std::size_t gone = 0;
+  // Once all are settled: the last event that must be in its log before the answer.
+  std::optional<std::uint64_t> lastEvent;
+};
+
+// The jobs that are still in the queue, if all of them are held for good.
+std::optional<std::vector<Span>> settled(Waiter& waiter, const JobTable& table) {
+  std::vector<Span> held;
+  for (std::size_t i = waiter.gone; i < waiter.names.size(); ++i) {
+    const JobName& name = waiter.names[i];
+    const auto entry = table.clusters().find(name.cluster);
+    if (!name.proc && entry != table.clusters().end() &&
+        entry->second.counts.held < entry->second.counts.total()) {
+      return std::nullopt;
+    }
+    for (const Span& jobs : table.within(rangeOf(name))) {
+      if (!heldForGood(jobs)) return std::nullopt;
+      held.push_back(jobs);
+    }
+    if (held.empty()) waiter.gone = i + 1;
+  }
+  return held;
+}
+
+json tally(const std::vector<JobName>& names, const std::vector<Span>& held, History& history) {
+  std::map<Outcome, std::int64_t> counts;
+  std::vector<Span> shown;
+  for (const JobName& name : names) {
+    for (const auto& [outcome, count] : history.count(rangeOf(name))) counts[outcome] += count;
+    for (Span& job : history.unsuccessful(rangeOf(name), shownJobs - shown.size()))
+      shown.push_back(std::move(job));
+  }
+  std::int64_t heldJobs = 0;
+  for (const Span& jobs : held) {
+    heldJobs += jobs.range.count;
+    if (shown.size() < shownJobs) shown.push_back(jobs);
+  }
+  json ads = json::array();
+  for (const Span& job : shown) ads.push_back(classad::toJson(job.ad()));
+  return {{"succeeded", counts[Outcome::succeeded]},
+          {"failed", counts[Outcome::failed]},
+          {"removed", counts[Outcome::removed]},
+          {"held", heldJobs},
+          {"jobs", std::move(ads)}};
+}
+
+// Whether the waiter is done with.
+bool serve(Waiter& waiter, Api& api) {
+  if (!waiter.reply.wanted()) return true;
+  const Queue& queue = api.engine().queue();
+  auto held = settled(waiter, queue.jobs());
+  if (!held) {
+    waiter.lastEvent.reset();
+    return false;
+  }
+  if (!waiter.lastEvent) waiter.lastEvent = queue.counters().lastEvent;
+  if (queue.counters().loggedEvent < *waiter.lastEvent) return false;
+  api.answerFromHistory(waiter.reply, [names = waiter.names, held = *std::move(held)](History& history) {
+    return tally(names, held, history);
+  });
+  return true;
+}
+
+bool isQueued(const JobName& name, const JobTable& table) {
+  const auto entry = table.clusters().find(name.cluster);
+  return entry != table.clusters().end() && name.proc.value_or(0) < entry->second.cluster->jobs();
+}
+
+}  // namespace
+
+void addWaitRoute(Api& api) {
+  const auto waiters = std::make_shared<std::list<Waiter>>();
+  api.engine().observe(
+      [&api, waiters] { waiters->remove_if([&](Waiter& waiter) { return serve(waiter, api); }); });
+
+  api.add("POST", "/v1/jobs/wait", [&api, waiters](const Request& request, const Reply& reply) {
+    const auto names = Selection::ofBody(request.json(), request.caller).names;
+    if (names.empty()) throw Error(R"(name the jobs to wait for in "ids")");
+    Engine& engine = api.engine();
+    const auto begin = [&api, waiters, names, reply] {
+      Waiter waiter{names, reply};
+      if (!serve(waiter, api)) waiters->push_back(std::move(waiter));
+    };
+    std::vector<JobName> unsure;
+    std::ranges::copy_if(names, std::back_inserter(unsure),
+                         [&](const JobName& name) { return !isQueued(name, engine.queue().jobs()); });
+    if (unsure.empty()) return begin();
+
+    const auto check = std::make_shared<HttpResponse>();
+    engine.readHistory(
+        [check, unsure](History& history) {
+          *check = responseOf([&] {
+            for (const JobName& name : unsure) {
+              if (name.proc.value_or(0) >= history.size(name.cluster).value_or(0)) throw noSuchJob(name);
+            }
+            return json();
+          });
+        },
+        [check, begin, reply] { check->status == 200 ? begin() : reply(*check); });
+  });
+}
+
+}  // namespace gangway

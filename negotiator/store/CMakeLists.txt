@@ -1,0 +1,1 @@
+gangway_library(negotiator_store negotiator_queue SQLite::SQLite3)

@@ -1,0 +1,108 @@
+#include "negotiator/store/history.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "negotiator/store/records.hpp"
+
+namespace gangway {
+
+std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id) {
+  Rows rows = database.query("SELECT record FROM clusters WHERE id = ?", {number(id)});
+  if (!rows.next())
+    throw Error(
+        fmt::format("the store has jobs of cluster {} but not the cluster; restore a copy", number(id)));
+  return clusterFromRecord(rows.text(0));
+}
+
+Span readSpan(std::shared_ptr<const Cluster> cluster, JobRange range, std::string_view record) {
+  if (range.count == 0 || std::uint64_t{range.first} + range.count > cluster->jobs()) {
+    throw Error(
+        fmt::format("the store has jobs that cluster {} does not; restore a copy", number(range.cluster)));
+  }
+  return {std::move(cluster), range, stateFromRecord(record)};
+}
+
+Span History::spanOf(const Rows& rows) {
+  // A cluster costs as much to keep as this many of its rows.
+  constexpr std::size_t overhead = 100;
+  const JobRange range{ClusterId{rows.count(0)}, rows.count(1), rows.count(2)};
+  auto found = recent_.find(range.cluster);
+  if (found == recent_.end()) {
+    if (recentRows_ > maxClusterRows) {
+      recent_.clear();
+      recentRows_ = 0;
+    }
+    found = recent_.emplace(range.cluster, readCluster(database_, range.cluster)).first;
+    recentRows_ += found->second->rows + overhead;
+  }
+  return readSpan(found->second, range, rows.text(3));
+}
+
+std::optional<Span> History::find(JobId job) {
+  Rows rows = database_.query(
+      "SELECT cluster, first, count, record FROM history WHERE cluster = ? AND first <= ? ORDER BY first "
+      "DESC LIMIT 1",
+      {number(job.cluster), job.proc});
+  if (!rows.next() || job.proc >= rows.integer(1) + rows.integer(2)) return std::nullopt;
+  return spanOf(rows).part(job.proc);
+}
+
+std::optional<std::uint32_t> History::size(ClusterId cluster) {
+  Rows rows = database_.query("SELECT jobs FROM clusters WHERE id = ?", {number(cluster)});
+  return rows.next() ? std::optional(rows.count(0)) : std::nullopt;
+}
+
+// Spans do not overlap, so those that touch a range begin with the last one to start at or before it.
+#define GANGWAY_TOUCHING_RANGE                                                                    \
+  " FROM history WHERE cluster = ?1 AND first < ?3 AND first + count > ?2 AND first >= coalesce(" \
+  "(SELECT max(first) FROM history WHERE cluster = ?1 AND first <= ?2), 0) "
+
+std::map<Outcome, std::int64_t> History::count(JobRange range) {
+  std::map<Outcome, std::int64_t> counts;
+  for (Rows rows = database_.query(
+           "SELECT outcome, sum(min(first + count, ?3) - max(first, ?2))" GANGWAY_TOUCHING_RANGE
+           "GROUP BY outcome",
+           {number(range.cluster), range.first, range.end()});
+       rows.next();) {
+    counts[static_cast<Outcome>(rows.integer(0))] = rows.integer(1);
+  }
+  return counts;
+}
+
+std::vector<Span> History::unsuccessful(JobRange range, std::size_t limit) {
+  std::vector<Span> jobs;
+  for (Rows rows = database_.query("SELECT cluster, first, count, record" GANGWAY_TOUCHING_RANGE
+                                   "AND outcome != 0 ORDER BY first",
+                                   {number(range.cluster), range.first, range.end()});
+       jobs.size() < limit && rows.next();) {
+    const Span span = spanOf(rows);
+    const ProcId end = std::min(range.end(), span.range.end());
+    for (ProcId proc = std::max(range.first, span.range.first); proc < end && jobs.size() < limit; ++proc) {
+      jobs.push_back(span.part(proc));
+    }
+  }
+  return jobs;
+}
+
+void History::scan(Position latest, const std::vector<ClusterId>& clusters, const std::string& owner,
+                   const std::function<bool(Position, const Span&)>& visit) {
+  std::string ids;
+  for (const ClusterId id : clusters) ids += fmt::format("{}{}", ids.empty() ? '[' : ',', number(id));
+  if (!ids.empty()) ids += ']';
+  // Named clusters are found through the index, where only positions need sorting.
+  const char* sql =
+      ids.empty() ? "SELECT cluster, first, count, history.record, position FROM history CROSS JOIN clusters "
+                    "ON id = cluster WHERE position <= ?1 AND ?2 = '' AND ?3 IN ('', owner) "
+                    "ORDER BY position DESC"
+                  : "SELECT cluster, first, count, record, position FROM history WHERE position IN ("
+                    "SELECT position FROM clusters CROSS JOIN history ON id = cluster WHERE position <= ?1 "
+                    "AND id IN (SELECT value FROM json_each(?2)) AND ?3 IN ('', owner)) "
+                    "ORDER BY position DESC";
+  for (Rows rows = database_.query(sql, {latest, ids, owner}); rows.next();) {
+    if (!visit(rows.integer(4), spanOf(rows))) return;
+  }
+}
+
+}  // namespace gangway

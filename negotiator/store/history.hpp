@@ -1,0 +1,50 @@
+// Reads ended jobs from the store, on a connection of its own, so that no listing delays a commit. It blocks,
+// and belongs to one thread at a time.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "negotiator/queue/job_state.hpp"
+#include "negotiator/store/sqlite.hpp"
+
+namespace gangway {
+
+// As stored.
+enum class Outcome : std::uint8_t { succeeded = 0, failed = 1, removed = 2 };
+
+class History {
+ public:
+  // Rises in the order in which jobs ended.
+  using Position = std::int64_t;
+
+  explicit History(const std::string& path) : database_(path, Database::Access::read) {}
+
+  std::optional<Span> find(JobId job);
+  // How many jobs the cluster was submitted with, if it was.
+  std::optional<std::uint32_t> size(ClusterId cluster);
+  std::map<Outcome, std::int64_t> count(JobRange range);
+  // The first of those in the range that did not succeed.
+  std::vector<Span> unsuccessful(JobRange range, std::size_t limit);
+
+  // Goes from `latest` back in time while `visit` returns true. Empty `clusters` and `owner` mean any.
+  void scan(Position latest, const std::vector<ClusterId>& clusters, const std::string& owner,
+            const std::function<bool(Position, const Span&)>& visit);
+
+ private:
+  // The rows' columns are cluster, first, count and record.
+  Span spanOf(const Rows& rows);
+
+  Database database_;
+  std::map<ClusterId, std::shared_ptr<const Cluster>> recent_;
+  std::size_t recentRows_ = 0;
+};
+
+// Throw Error if the store is damaged.
+std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id);
+Span readSpan(std::shared_ptr<const Cluster> cluster, JobRange range, std::string_view record);
+
+}  // namespace gangway

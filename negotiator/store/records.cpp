@@ -1,0 +1,148 @@
+#include "negotiator/store/records.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/classad/json.hpp"
+#include "core/model/cluster_json.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+std::int64_t milliseconds(Time time) {
+  return time.time_since_epoch().count();
+}
+
+Time timeOf(const json& value) {
+  return Time(Duration(value.get<std::int64_t>()));
+}
+
+std::string dump(const json& record) {
+  return record.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+template <class Read>
+auto parse(std::string_view text, Read read) {
+  try {
+    return read(json::parse(text));
+  } catch (const json::exception& failure) {
+    throw Error(std::string("a record in the store is damaged; restore a copy: ") + failure.what());
+  }
+}
+
+json toJson(const Attempt& attempt) {
+  json slots = json::array();
+  for (const Slot& slot : attempt.placement) {
+    slots.push_back(json::array(
+        {slot.node, slot.part, slot.cpus, slot.gpus, slot.memory.count, slot.disk.count, slot.resources}));
+  }
+  json record;
+  record["number"] = attempt.number;
+  record["matched"] = milliseconds(attempt.matched);
+  record["slots"] = std::move(slots);
+  record["incarnations"] = attempt.incarnations;
+  record["nonce"] = attempt.nonce;
+  return record;
+}
+
+Attempt attemptOf(const json& record) {
+  Attempt attempt{.number = record.at("number"),
+                  .matched = timeOf(record.at("matched")),
+                  .incarnations = record.at("incarnations"),
+                  .nonce = record.at("nonce")};
+  for (const json& slot : record.at("slots")) {
+    attempt.placement.push_back({.node = slot.at(0),
+                                 .rank = static_cast<std::uint32_t>(attempt.placement.size()),
+                                 .part = slot.at(1),
+                                 .cpus = slot.at(2),
+                                 .gpus = slot.at(3),
+                                 .memory = {slot.at(4)},
+                                 .disk = {slot.at(5)},
+                                 .resources = slot.at(6)});
+  }
+  if (attempt.placement.empty())
+    throw Error("a record in the store has an attempt without slots; restore a copy");
+  return attempt;
+}
+
+json toJson(const NodeOffer& offer) {
+  return {{"name", offer.name},
+          {"host", offer.host},
+          {"pretend", offer.pretend},
+          {"topology", offer.topology},
+          {"count_threads", offer.countThreads},
+          {"memory", offer.memory.count},
+          {"disk", offer.disk.count},
+          {"resources", offer.resources},
+          {"attributes", offer.attributes}};
+}
+
+NodeOffer offerOf(const json& record) {
+  return {.name = record.at("name"),
+          .host = record.at("host"),
+          .pretend = record.at("pretend"),
+          .topology = record.at("topology"),
+          .countThreads = record.at("count_threads"),
+          .memory = {record.at("memory")},
+          .disk = {record.at("disk")},
+          .resources = record.at("resources"),
+          .attributes = record.at("attributes")};
+}
+
+}  // namespace
+
+std::string toRecord(const Cluster& cluster) {
+  return dump(toJson(cluster));
+}
+
+std::string toRecord(const JobState& state) {
+  json record;
+  record["status"] = static_cast<int>(state.status);
+  record["entered"] = milliseconds(state.entered);
+  record["placed"] = state.placed;
+  if (state.changes) record["changes"] = classad::toJson(*state.changes);
+  if (state.attempt) record["attempt"] = toJson(*state.attempt);
+  return dump(record);
+}
+
+std::string toRecord(const NodeRecord& node) {
+  json record = {{"offer", toJson(node.offer)}, {"address", node.address}};
+  if (node.earlier) {
+    record["earlier"] = toJson(*node.earlier);
+    record["changed"] = milliseconds(node.changed);
+  }
+  return dump(record);
+}
+
+std::shared_ptr<const Cluster> clusterFromRecord(std::string_view text) {
+  return parse(text, [](const json& record) { return std::make_shared<Cluster>(clusterFromJson(record)); });
+}
+
+std::shared_ptr<const JobState> stateFromRecord(std::string_view text) {
+  return parse(text, [](const json& record) {
+    auto state = std::make_shared<JobState>();
+    state->status = static_cast<JobStatus>(record.at("status").get<int>());
+    state->entered = timeOf(record.at("entered"));
+    state->placed = record.at("placed");
+    if (record.contains("changes"))
+      state->changes = std::make_shared<classad::Ad>(classad::adFromJson(record["changes"]));
+    if (state->placed || record.contains("attempt")) {
+      state->attempt = std::make_shared<Attempt>(attemptOf(record.at("attempt")));
+    }
+    return state;
+  });
+}
+
+NodeRecord nodeFromRecord(std::string_view text) {
+  return parse(text, [](const json& record) {
+    NodeRecord node{.offer = offerOf(record.at("offer")), .address = record.at("address")};
+    if (record.contains("earlier")) {
+      node.earlier = offerOf(record["earlier"]);
+      node.changed = timeOf(record.at("changed"));
+    }
+    return node;
+  });
+}
+
+}  // namespace gangway

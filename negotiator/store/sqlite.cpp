@@ -1,0 +1,88 @@
+#include "negotiator/store/sqlite.hpp"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "core/text/error.hpp"
+
+namespace gangway {
+
+Rows::~Rows() {
+  sqlite3_reset(statement_);
+}
+
+bool Rows::next() {
+  const int result = sqlite3_step(statement_);
+  if (result != SQLITE_ROW && result != SQLITE_DONE) database_.fail();
+  return result == SQLITE_ROW;
+}
+
+std::int64_t Rows::integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
+
+std::string_view Rows::text(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+void Database::Close::operator()(sqlite3* connection) const {
+  sqlite3_close(connection);
+}
+
+void Database::Close::operator()(sqlite3_stmt* statement) const {
+  sqlite3_finalize(statement);
+}
+
+Database::Database(std::string path, Access access) : path_(std::move(path)) {
+  constexpr int busyMilliseconds = 10'000;
+  const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  sqlite3* connection = nullptr;
+  const int result = sqlite3_open_v2(path_.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection);
+  if (result != SQLITE_OK) fail();
+  sqlite3_busy_timeout(connection, busyMilliseconds);
+}
+
+void Database::execute(const std::string& sql) {
+  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+Rows Database::query(const char* sql, std::initializer_list<SqlValue> parameters) {
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr) !=
+        SQLITE_OK) {
+      fail();
+    }
+    statement.reset(prepared);
+  }
+  int index = 0;
+  for (const SqlValue& parameter : parameters) {
+    const auto* text = std::get_if<std::string_view>(&parameter);
+    const int result = text == nullptr
+                           ? sqlite3_bind_int64(statement.get(), ++index, std::get<std::int64_t>(parameter))
+                           : sqlite3_bind_text64(statement.get(), ++index, text->empty() ? "" : text->data(),
+                                                 text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    if (result != SQLITE_OK) fail();
+  }
+  return {*this, statement.get()};
+}
+
+bool Database::inTransaction() const {
+  return sqlite3_get_autocommit(connection_.get()) == 0;
+}
+
+void Database::fail() const {
+  const int code = sqlite3_errcode(connection_.get());
+  const char* remedy = "";
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    remedy = "; it is left as it is: restore a copy, or move it away to start with an empty queue";
+  } else if (code == SQLITE_FULL || code == SQLITE_IOERR) {
+    remedy = "; check its disk, and free some space there";
+  }
+  throw Error(fmt::format("the store {}: {}{}", path_, sqlite3_errmsg(connection_.get()), remedy));
+}
+
+}  // namespace gangway
