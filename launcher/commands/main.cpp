@@ -15,8 +15,8 @@ int version(CommandLine& line) {
 }
 
 constexpr Verb allVerbs[] = {
-    // {"submit", "Queue the jobs of a submit file", verbs::submit, "Running jobs:"},
-    // {"run", "Run a command on the pool, in the foreground", verbs::run},
+    {"submit", "Queue the jobs of a submit file", verbs::submit, "Running jobs:"},
+    {"run", "Run a command on the pool, in the foreground", verbs::run},
     {"wait", "Wait for jobs to end", verbs::wait},
     {"logs", "Show a job's output", verbs::logs},
     {"rm", "Remove jobs", verbs::rm},

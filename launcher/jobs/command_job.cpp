@@ -56,13 +56,8 @@ std::string gangCommands(const CommandJob& job) {
   if (slots < nodes)
     throw UsageError(
         fmt::format("-n {} is the total, and too few for {} nodes; raise -n or lower -N", slots, nodes));
-  const std::int64_t perNode = (slots + nodes - 1) / nodes;
-  if (perNode * (nodes - 1) >= slots) {
-    throw UsageError(
-        fmt::format("{} slots do not spread evenly over {} nodes; give -n {} or -n {}, or leave -N out",
-                    slots, nodes, (perNode - 1) * nodes, perNode * nodes));
-  }
-  return text + fmt::format("slots_per_node = {}\n", perNode);
+  if (slots % nodes != 0) return text + fmt::format("+NodeCount = {}\n", nodes);
+  return text + fmt::format("slots_per_node = {}\n", slots / nodes);
 }
 
 // Only numbers go into it; the user's words bypass the submit language, which would expand them.
