@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Gangway VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GANGWAY_TESTS "Build the tests" ON)
+option(GANGWAY_UNITY "Compile each folder as one translation unit" ON)
 set(GANGWAY_SANITIZE "" CACHE STRING "Sanitizers for Gangway's own programs, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -34,10 +35,12 @@ add_library(gangway_options INTERFACE)
 target_include_directories(gangway_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(gangway_options INTERFACE _GLIBCXX_ASSERTIONS)
 # Omitted members of a designated initializer are meant to take their defaults. g++ 12 reports -Wrestrict and
-# -Wmaybe-uninitialized falsely inside std::string, std::optional and std::variant.
+# -Wmaybe-uninitialized falsely inside std::string, std::optional and std::variant, and -Wsubobject-linkage in
+# every .cpp file that a unity file includes.
 target_compile_options(gangway_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow=local -Wconversion -Wsign-compare -Werror
-  -Wno-missing-field-initializers -Wno-restrict -Wno-maybe-uninitialized)
+  -Wno-missing-field-initializers -Wno-restrict -Wno-maybe-uninitialized
+  $<$<AND:$<BOOL:${GANGWAY_UNITY}>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>)
 target_link_options(gangway_options INTERFACE LINKER:--as-needed $<$<BOOL:${MOLD}>:-fuse-ld=mold>)
 target_link_libraries(gangway_options INTERFACE fmt::fmt Threads::Threads)
 if(GANGWAY_SANITIZE)
@@ -46,10 +49,27 @@ if(GANGWAY_SANITIZE)
   target_link_options(gangway_options INTERFACE -fsanitize=${GANGWAY_SANITIZE})
 endif()
 
-# The library NAME is every .cpp file in the calling folder but main.cpp. The other arguments are what it may use.
-function(gangway_library name)
+# Sets RESULT to what compiles every .cpp file in the calling folder but main.cpp. Most of the compiler's and the
+# linter's time goes into library headers and their templates, so a folder is one translation unit, and a name in an
+# unnamed namespace must be unique in its folder. CMake's own unity files name absolute paths, which defeats ccache.
+function(gangway_sources result)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(sources AND GANGWAY_UNITY)
+    set(text "")
+    foreach(source ${sources})
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(APPEND text "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+    endforeach()
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cpp)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${text}")
+  endif()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# The library NAME is the calling folder's sources. The other arguments are what it may use.
+function(gangway_library name)
+  gangway_sources(sources)
   if(sources)
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC gangway_options ${ARGN})

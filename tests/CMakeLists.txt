@@ -4,7 +4,7 @@ include(GoogleTest)
 # The test program NAME is every .cpp file in the calling folder. The other arguments are what it links.
 # Tests run in the checkout's root, so shared data is at ../shared.
 function(gangway_unit_tests name)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  gangway_sources(sources)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE gangway_options GTest::gmock_main ${ARGN})
   target_compile_options(${name} PRIVATE -O0)

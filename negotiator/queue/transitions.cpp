@@ -24,13 +24,13 @@ void addCount(Ad& ad, std::string_view name, std::int64_t more) {
   ad.set(name, ad.get(name).integer().value_or(0) + more);
 }
 
-double seconds(Duration duration) {
+double inSeconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
 void addSeconds(Ad& ad, std::string_view name, Duration more) {
   const auto sum = std::chrono::duration<double>(ad.get(name).number().value_or(0)) + more;
-  ad.set(name, seconds(std::chrono::round<Duration>(sum)));
+  ad.set(name, inSeconds(std::chrono::round<Duration>(sum)));
 }
 
 void forgetHold(Ad& ad) {
@@ -115,7 +115,7 @@ JobState started(const JobState& state, Attempt attempt) {
   Ad& ad = ownChanges(next);
   addCount(ad, "NumJobStarts", 1);
   if (!state.attempt) ad.set("JobStartDate", unixSeconds(attempt.matched));
-  ad.set("QueueSeconds", seconds(attempt.matched - state.entered));
+  ad.set("QueueSeconds", inSeconds(attempt.matched - state.entered));
   next.attempt = std::make_shared<Attempt>(std::move(attempt));
   next.placed = true;
   return next;
@@ -139,8 +139,8 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
   addSeconds(ad, "RemoteUserCpu", usage.userCpu);
   addSeconds(ad, "RemoteSysCpu", usage.systemCpu);
   ad.set("MemoryUsage", usage.peakMemory.count);
-  ad.set("RunSeconds", seconds(runTime));
-  ad.set("LaunchSeconds", seconds(wallTime - runTime));
+  ad.set("RunSeconds", inSeconds(runTime));
+  ad.set("LaunchSeconds", inSeconds(wallTime - runTime));
   if (const auto* finished = std::get_if<Finished>(&end.verdict)) recordExit(ad, *finished, gang);
   return next;
 }
