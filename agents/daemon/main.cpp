@@ -74,7 +74,7 @@ int main(int argc, char** argv) {
     fmt::print("{}", usage);
     return 0;
   }
-  Readiness readiness;
+  gangway::Readiness readiness;
   try {
     const Options options = Options::parse(words);
     readiness.useDescriptor(options.readyFd);
