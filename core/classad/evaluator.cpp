@@ -97,7 +97,7 @@ const Value& Evaluator::viewAttribute(const Expr& expr, const Frame& frame, Valu
   if (expr.literal() != nullptr) return view(expr, frame, scratch);
   spend(depth_ / 16);
   for (const Active* active = active_; active != nullptr; active = active->caller) {
-    if (active->node == &expr.node() && active->ad == frame.ad) return scratch = Value();
+    if (active->node == &expr.node() && active->ad == frame.ad) throw LimitReached{};
   }
   const Active entry{&expr.node(), frame.ad, active_};
   struct Restore {
@@ -200,11 +200,16 @@ Value Evaluator::call(const Call& call, const Frame& frame) {
   const std::size_t count = call.arguments.size();
   if (function == nullptr || count < function->fewest || count > function->most) return ErrorValue{};
   Arguments arguments{*this, frame, call.arguments};
-  if (!function->isLazy) {
+  if ((function->traits & Function::lazy) == 0) {
     arguments.values.reserve(count);
     for (const Expr& argument : call.arguments) arguments.values.push_back(evaluate(argument, frame));
   }
-  return function->apply(arguments);
+  const bool strict = (function->traits & Function::strict) != 0;
+  if (strict && arguments.anyError()) return ErrorValue{};
+  if ((strict || (function->traits & Function::needsDefined) != 0) && arguments.anyUndefined()) return {};
+  Value result = function->apply(arguments);
+  if (const auto* text = result.as<std::string>()) spendOnBytes(text->size());
+  return result;
 }
 
 }  // namespace gangway::classad

@@ -9,6 +9,7 @@
 #include "core/classad/functions.hpp"
 #include "core/classad/node.hpp"
 #include "core/classad/unparse.hpp"
+#include "core/classad/wrong_calls.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::classad {
@@ -146,7 +147,7 @@ bool Expr::isVolatile() const {
       // A whole ad, as in TARGET[name], reads attributes that references() cannot list.
       found = found || equalIgnoringCase(name->text, "CurrentTime") || namesAnAd(*name);
     } else if (const auto* call = std::get_if<Call>(&node.data)) {
-      found = found || (call->function != nullptr && call->function->isVolatile);
+      found = found || (call->function != nullptr && (call->function->traits & Function::changes) != 0);
     }
   });
   return found;
@@ -156,6 +157,23 @@ std::vector<Expr> Expr::clauses() const {
   std::vector<Expr> result;
   collectClauses(*this, result);
   return result;
+}
+
+std::vector<std::string> wrongCalls(const Expr& expr) {
+  constexpr std::size_t most = 3;
+  std::vector<std::string> problems;
+  walk(expr, [&](const Node& node) {
+    const auto* call = std::get_if<Call>(&node.data);
+    if (call == nullptr || problems.size() == most) return;
+    if (call->function == nullptr) {
+      const std::string name = call->name.substr(0, 100);
+      const auto closest = closestWord(name, functionNames());
+      problems.push_back("there is no function " + stringLiteral(name) + (closest ? "; did you mean \"" + *closest + "\"?" : ""));
+    } else if (call->arguments.size() < call->function->fewest || call->arguments.size() > call->function->most) {
+      problems.push_back(call->name + "() cannot take " + counted(std::ssize(call->arguments), "argument"));
+    }
+  });
+  return problems;
 }
 
 bool namesAnAd(const Name& name) {

@@ -38,14 +38,36 @@ struct Function {
   std::size_t most;
   // Work beyond one pass over the arguments must be paid for with Evaluator::spend.
   Value (*apply)(const Arguments&);
+  unsigned traits = 0;
+
   // It evaluates its arguments itself.
-  bool isLazy = false;
-  bool isVolatile = false;
+  static constexpr unsigned lazy = 1;
+  // Its result can change while no attribute does.
+  static constexpr unsigned changes = 2;
+  // It is not called if an argument is `error` or `undefined`; that is then the result.
+  static constexpr unsigned strict = 4;
+  // It is not called if an argument is `undefined`, even beside an `error`; that is then the result.
+  static constexpr unsigned needsDefined = 8;
 };
 
 // In any letter case; null if there is none.
 const Function* findFunction(std::string_view name);
 
+std::vector<std::string> functionNames();
+
 std::span<const Function> controlFunctions();
+std::span<const Function> numberFunctions();
+std::span<const Function> stringFunctions();
+std::span<const Function> listFunctions();
+std::span<const Function> patternFunctions();
+std::span<const Function> timeFunctions();
+
+// The conversions of string() and real(), which other functions apply too. Nothing if there is none.
+std::optional<std::string> toString(const Value& value);
+std::optional<double> toReal(const Value& value);
+
+// The items of a string list, which is argument `index`; argument `delimitersIndex`, if there is one, says what
+// separates them. Nothing unless both are strings.
+std::optional<std::vector<std::string>> stringList(const Arguments& arguments, std::size_t index, std::size_t delimitersIndex);
 
 }  // namespace gangway::classad

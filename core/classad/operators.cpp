@@ -52,7 +52,6 @@ bool identical(const Value& left, const Value& right) {
   if (left.data().index() != right.data().index()) return false;
   if (left.isUndefined() || left.isError()) return true;
   if (const auto* text = left.as<std::string>()) return *text == *right.as<std::string>();
-  if (left.as<List>() != nullptr || left.as<NestedAd>() != nullptr) return left.text() == right.text();
   return compare(Op::equal, left, right).isTrue();
 }
 
@@ -152,8 +151,7 @@ Value applyUnary(Op op, const Value& operand) {
   const auto* whole = operand.as<std::int64_t>();
   if (op == Op::logicalNot) return operand.number() ? Value(!operand.isTrue()) : ErrorValue{};
   if (op == Op::bitNot) return whole != nullptr ? Value(~*whole) : ErrorValue{};
-  if (op == Op::plus)
-    return operand.number() || operand.as<RelativeTime>() != nullptr ? operand : ErrorValue{};
+  if (op == Op::plus) return applyUnary(Op::negate, operand).isError() ? ErrorValue{} : operand;
   if (whole != nullptr) return -bits(*whole);
   if (const auto* real = operand.as<double>()) return -*real;
   if (const auto* span = operand.as<RelativeTime>()) return RelativeTime{-span->seconds};
@@ -161,7 +159,11 @@ Value applyUnary(Op op, const Value& operand) {
 }
 
 Value applyBinary(Op op, const Value& left, const Value& right) {
-  if (op == Op::identical || op == Op::notIdentical) return identical(left, right) == (op == Op::identical);
+  if (op == Op::identical || op == Op::notIdentical) {
+    const bool compound = left.as<List>() != nullptr || left.as<NestedAd>() != nullptr;
+    if (compound && left.data().index() == right.data().index()) return ErrorValue{};
+    return identical(left, right) == (op == Op::identical);
+  }
   if (left.isError() || right.isError()) return ErrorValue{};
   if (left.isUndefined() || right.isUndefined()) return {};
   switch (op) {

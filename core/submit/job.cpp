@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/classad/unparse.hpp"
+#include "core/classad/wrong_calls.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::submit {
@@ -42,10 +43,14 @@ std::int64_t Setting::integer(std::int64_t lowest, std::int64_t highest) const {
 }
 
 classad::Expr Setting::expression() const {
-  const std::string label = name().starts_with("MY.") ? "+" + name().substr(3) : name();
   try {
-    return classad::Expr::parse(text, classad::Syntax::old);
+    classad::Expr expr = classad::Expr::parse(text, classad::Syntax::old);
+    if (warnings_ != nullptr) {
+      for (const std::string& problem : classad::wrongCalls(expr)) warnings_->add(place(), problem);
+    }
+    return expr;
   } catch (const classad::SyntaxError& error) {
+    const std::string label = name().starts_with("MY.") ? "+" + name().substr(3) : name();
     if (text == macro_->definition->text) {
       throw PlacedError(place().narrowed(error.offset, 1),
                         fmt::format("{} is not a valid expression: {}", label, error.what()));
@@ -63,7 +68,7 @@ std::string_view Setting::unquoted() const {
 std::optional<Setting> Job::get(Macro& macro) {
   std::string text = macros.value(macro);
   if (text.empty()) return std::nullopt;
-  return Setting(macro, std::move(text));
+  return Setting(macro, std::move(text), written != nullptr ? &warnings : nullptr);
 }
 
 std::optional<Setting> Job::get(std::string_view command) {

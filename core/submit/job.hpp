@@ -18,7 +18,7 @@ namespace gangway::submit {
 // one.
 class Setting {
  public:
-  Setting(const Macro& macro, std::string expanded) : text(std::move(expanded)), macro_(&macro) {}
+  Setting(const Macro& macro, std::string expanded, Warnings* warnings) : text(std::move(expanded)), macro_(&macro), warnings_(warnings) {}
 
   bool boolean() const;
   // May be arithmetic.
@@ -38,6 +38,8 @@ class Setting {
 
  private:
   const Macro* macro_;
+  // Null where the same would only be said again.
+  Warnings* warnings_;
 };
 
 class Job {

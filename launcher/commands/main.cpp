@@ -46,7 +46,7 @@ constexpr Verb allVerbs[] = {
 
     // {"simulate", "Replay a workload through the scheduling policy", verbs::simulate},
 
-    // {"eval", "Print the value of a ClassAd expression", verbs::eval},
+    {"eval", "Print the value of a ClassAd expression", verbs::eval},
 };
 
 }  // namespace

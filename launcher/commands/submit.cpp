@@ -18,7 +18,8 @@ namespace {
 // Smaller clusters are queued before anyone could read a line of progress.
 constexpr std::uint32_t rowsWorthProgress = 10'000;
 
-void dryRun(const submit::Source& source, const submit::Options& options, bool json) {
+void dryRun(const submit::Source& source, submit::Options options, bool json) {
+  options.lenient = true;
   submit::Expansion expansion = submit::expand(source, options);
   expansion.cluster.id = options.clusterId;
   for (const std::string& warning : expansion.warnings) printWarning(warning);
