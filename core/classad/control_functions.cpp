@@ -49,7 +49,9 @@ Value unresolved(const Arguments& arguments) {
   const Name* start = nameIn(arguments, 0);
   if (start == nullptr) return ErrorValue{};
   const Frame own{arguments.frame.ad, arguments.frame.outer};
-  const auto before = [](const std::string& a, const std::string& b) { return compareIgnoringCase(a, b) < 0; };
+  const auto before = [](const std::string& a, const std::string& b) {
+    return compareIgnoringCase(a, b) < 0;
+  };
   std::set<std::string, decltype(before)> names;
   std::set<const Expr*> seen;
   std::vector<const Expr*> pending{Evaluator::resolve(*start, own).first};
@@ -60,7 +62,8 @@ Value unresolved(const Arguments& arguments) {
     if (!seen.insert(expr).second) continue;
     arguments.evaluator.spend(std::size_t{8} * expr->node().weight);
     for (const Reference& reference : expr->references()) {
-      if (const Expr* found = Evaluator::resolve({reference.name, nameHash(reference.name), reference.scope}, own).first) {
+      if (const Expr* found =
+              Evaluator::resolve({reference.name, nameHash(reference.name), reference.scope}, own).first) {
         pending.push_back(found);
       } else if (reference.scope != Scope::my) {
         names.insert(reference.name);
@@ -80,7 +83,8 @@ Value inEachContext(const Arguments& arguments, const List& contexts) {
   for (const Value& context : *contexts) {
     arguments.evaluator.spend(1);
     if (const auto* ad = context.as<NestedAd>()) {
-      results.push_back(arguments.evaluator.evaluate(*expr, arguments.evaluator.frameOf(*ad, arguments.frame)));
+      results.push_back(
+          arguments.evaluator.evaluate(*expr, arguments.evaluator.frameOf(*ad, arguments.frame)));
     } else {
       results.push_back(context.isUndefined() ? Value() : ErrorValue{});
     }
@@ -110,7 +114,7 @@ Value notFound(const Arguments& arguments) {
   return defaultIndex < arguments.size() ? arguments[defaultIndex] : Value();
 }
 
-constexpr Function table[] = {
+constexpr Function controlTable[] = {
     {"isUndefined", 1, 1, hasType<Undefined>},
     {"isError", 1, 1, hasType<ErrorValue>},
     {"isBoolean", 1, 1, hasType<bool>},
@@ -135,7 +139,7 @@ constexpr Function table[] = {
 }  // namespace
 
 std::span<const Function> controlFunctions() {
-  return table;
+  return controlTable;
 }
 
 }  // namespace gangway::classad

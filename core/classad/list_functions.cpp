@@ -29,14 +29,17 @@ Value member(const Arguments& arguments) {
   const Value& wanted = arguments[0];
   if (arguments[1].isUndefined() || (op == Op::equal && wanted.isUndefined())) return {};
   const auto* list = arguments[1].as<List>();
-  if (list == nullptr || wanted.as<List>() != nullptr || wanted.as<NestedAd>() != nullptr) return ErrorValue{};
+  if (list == nullptr || wanted.as<List>() != nullptr || wanted.as<NestedAd>() != nullptr)
+    return ErrorValue{};
   if (op == Op::equal && wanted.isError()) return ErrorValue{};
-  return std::any_of((*list)->begin(), (*list)->end(), [&](const Value& item) { return compared(arguments, op, item, wanted).isTrue(); });
+  return std::any_of((*list)->begin(), (*list)->end(),
+                     [&](const Value& item) { return compared(arguments, op, item, wanted).isTrue(); });
 }
 
 std::optional<Op> comparison(const std::string& name) {
   if (name == "is" || name == "isnt") return name == "is" ? Op::identical : Op::notIdentical;
-  for (const Op op : {Op::less, Op::lessOrEqual, Op::equal, Op::notEqual, Op::greater, Op::greaterOrEqual, Op::identical, Op::notIdentical}) {
+  for (const Op op : {Op::less, Op::lessOrEqual, Op::equal, Op::notEqual, Op::greater, Op::greaterOrEqual,
+                      Op::identical, Op::notIdentical}) {
     if (name == symbol(op)) return op;
   }
   return std::nullopt;
@@ -69,7 +72,8 @@ Value summarize(Summary summary, const std::vector<Value>& items) {
     anyReal = anyReal || item.as<double>() != nullptr;
     if (count++ > 0 && adds) {
       result = applyBinary(Op::add, result, item);
-    } else if (count == 1 || applyBinary(summary == Summary::minimum ? Op::less : Op::greater, item, result).isTrue()) {
+    } else if (count == 1 ||
+               applyBinary(summary == Summary::minimum ? Op::less : Op::greater, item, result).isTrue()) {
       result = item;
     }
   }
@@ -104,7 +108,8 @@ Value stringListSize(const Arguments& arguments) {
 }
 
 // The items of argument `index`, which counts as empty if it is undefined.
-std::optional<std::set<std::string>> itemSet(const Arguments& arguments, std::size_t index, bool ignoringCase) {
+std::optional<std::set<std::string>> itemSet(const Arguments& arguments, std::size_t index,
+                                             bool ignoringCase) {
   if (arguments[index].isUndefined()) return std::set<std::string>();
   const auto texts = stringList(arguments, index, 2);
   if (!texts) return std::nullopt;
@@ -135,10 +140,11 @@ Value intersect(const Arguments& arguments) {
   const auto first = itemSet(arguments, 0, false);
   const auto second = itemSet(arguments, 1, false);
   if (!first || !second) return ErrorValue{};
-  return std::any_of(first->begin(), first->end(), [&](const std::string& item) { return second->contains(item); });
+  return std::any_of(first->begin(), first->end(),
+                     [&](const std::string& item) { return second->contains(item); });
 }
 
-constexpr Function table[] = {
+constexpr Function listTable[] = {
     {"size", 1, 1, size, Function::strict},
     {"member", 2, 2, member<Op::equal>},
     {"identicalMember", 2, 2, member<Op::identical>},
@@ -162,7 +168,8 @@ constexpr Function table[] = {
 
 }  // namespace
 
-std::optional<std::vector<std::string>> stringList(const Arguments& arguments, std::size_t index, std::size_t delimitersIndex) {
+std::optional<std::vector<std::string>> stringList(const Arguments& arguments, std::size_t index,
+                                                   std::size_t delimitersIndex) {
   const auto* text = arguments.string(index);
   const auto* given = arguments.string(delimitersIndex);
   if (text == nullptr || (given == nullptr && delimitersIndex < arguments.size())) return std::nullopt;
@@ -176,7 +183,7 @@ std::optional<std::vector<std::string>> stringList(const Arguments& arguments, s
 }
 
 std::span<const Function> listFunctions() {
-  return table;
+  return listTable;
 }
 
 }  // namespace gangway::classad

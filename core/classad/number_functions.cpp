@@ -48,7 +48,8 @@ Value power(const Arguments& arguments) {
   const auto base = toReal(arguments[0]);
   const auto exponent = toReal(arguments[1]);
   if (!base || !exponent) return ErrorValue{};
-  if (arguments[0].as<std::int64_t>() == nullptr || arguments[1].as<std::int64_t>() == nullptr || *exponent < 0) {
+  if (arguments[0].as<std::int64_t>() == nullptr || arguments[1].as<std::int64_t>() == nullptr ||
+      *exponent < 0) {
     return std::pow(*base, *exponent);
   }
   std::uint64_t result = 1;
@@ -94,7 +95,7 @@ Value random(const Arguments& arguments) {
   return ErrorValue{};
 }
 
-constexpr Function table[] = {
+constexpr Function numberTable[] = {
     {"int", 1, 1, toInteger, Function::strict},
     {"real", 1, 1, real, Function::strict},
     {"bool", 1, 1, boolean, Function::strict},
@@ -121,7 +122,7 @@ std::optional<double> toReal(const Value& value) {
 }
 
 std::span<const Function> numberFunctions() {
-  return table;
+  return numberTable;
 }
 
 }  // namespace gangway::classad

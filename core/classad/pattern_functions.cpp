@@ -10,8 +10,10 @@ namespace {
 // The first argument, with the options at `optionsIndex` if the call has them.
 std::optional<Pattern> patternOf(const Arguments& arguments, std::size_t optionsIndex) {
   const auto* options = arguments.string(optionsIndex);
-  if (arguments.string(0) == nullptr || (options == nullptr && optionsIndex < arguments.size())) return std::nullopt;
-  return Pattern::compile(*arguments.string(0), options != nullptr ? std::string_view(*options) : "", arguments.evaluator);
+  if (arguments.string(0) == nullptr || (options == nullptr && optionsIndex < arguments.size()))
+    return std::nullopt;
+  return Pattern::compile(*arguments.string(0), options != nullptr ? std::string_view(*options) : "",
+                          arguments.evaluator);
 }
 
 Value regexp(const Arguments& arguments) {
@@ -47,7 +49,8 @@ Value stringListRegexpMember(const Arguments& arguments) {
 }
 
 // `replacement`, with \0 to \9 standing for the groups. Nothing if it names a group that the match lacks.
-std::optional<std::string> filled(std::string_view replacement, const std::vector<std::string_view>& groups, Evaluator& evaluator) {
+std::optional<std::string> filled(std::string_view replacement, const std::vector<std::string_view>& groups,
+                                  Evaluator& evaluator) {
   evaluator.spendOnBytes(replacement.size());
   std::string result;
   for (std::size_t at = 0; at < replacement.size(); ++at) {
@@ -89,19 +92,21 @@ Value substitute(const Arguments& arguments, std::string options) {
   return result;
 }
 
-constexpr Function table[] = {
+constexpr Function patternTable[] = {
     {"regexp", 2, 3, regexp, Function::strict},
     {"regexpMember", 2, 3, regexpMember, Function::strict},
     {"stringList_regexpMember", 2, 4, stringListRegexpMember},
     {"regexps", 3, 4, [](const Arguments& arguments) { return substitute(arguments, ""); }, Function::strict},
-    {"replace", 3, 4, [](const Arguments& arguments) { return substitute(arguments, "f"); }, Function::strict},
-    {"replaceAll", 3, 4, [](const Arguments& arguments) { return substitute(arguments, "fg"); }, Function::strict},
+    {"replace", 3, 4, [](const Arguments& arguments) { return substitute(arguments, "f"); },
+     Function::strict},
+    {"replaceAll", 3, 4, [](const Arguments& arguments) { return substitute(arguments, "fg"); },
+     Function::strict},
 };
 
 }  // namespace
 
 std::span<const Function> patternFunctions() {
-  return table;
+  return patternTable;
 }
 
 }  // namespace gangway::classad

@@ -29,7 +29,8 @@ Value joinValues(const Arguments& arguments) {
   const bool onlyList = arguments.size() == 1 && arguments[0].as<List>() != nullptr;
   const std::string separator = onlyList ? "" : toString(arguments[0]).value_or("");
   std::span<const Value> items = std::span(arguments.values).subspan(1);
-  if (const auto* list = arguments.values.back().as<List>(); list != nullptr && arguments.size() <= 2) items = **list;
+  if (const auto* list = arguments.values.back().as<List>(); list != nullptr && arguments.size() <= 2)
+    items = **list;
   if (arguments[0].isError()) return ErrorValue{};
   std::vector<std::string> texts;
   for (const Value& item : items) {
@@ -43,8 +44,11 @@ Value joinValues(const Arguments& arguments) {
 Value substr(const Arguments& arguments) {
   const auto* text = arguments.string(0);
   const auto* start = arguments[1].as<std::int64_t>();
-  if (text == nullptr || start == nullptr || (arguments.size() == 3 && arguments[2].as<std::int64_t>() == nullptr)) return ErrorValue{};
-  return std::string(substring(*text, *start, arguments.size() == 3 ? *arguments[2].integer() : std::ssize(*text)));
+  if (text == nullptr || start == nullptr ||
+      (arguments.size() == 3 && arguments[2].as<std::int64_t>() == nullptr))
+    return ErrorValue{};
+  return std::string(
+      substring(*text, *start, arguments.size() == 3 ? *arguments[2].integer() : std::ssize(*text)));
 }
 
 int sign(int order) {
@@ -138,20 +142,25 @@ Value mergeEnvironment(const Arguments& arguments) {
 }
 
 Value strcmp(const Arguments& arguments) {
-  return arguments.anyError() ? ErrorValue{} : Value(sign(toString(arguments[0])->compare(*toString(arguments[1]))));
+  return arguments.anyError() ? ErrorValue{}
+                              : Value(sign(toString(arguments[0])->compare(*toString(arguments[1]))));
 }
 
 Value stricmp(const Arguments& arguments) {
-  return arguments.anyError() ? ErrorValue{} : Value(sign(compareIgnoringCase(*toString(arguments[0]), *toString(arguments[1]))));
+  return arguments.anyError()
+             ? ErrorValue{}
+             : Value(sign(compareIgnoringCase(*toString(arguments[0]), *toString(arguments[1]))));
 }
 
-constexpr Function table[] = {
+constexpr Function stringTable[] = {
     {"string", 1, 1, concatenate},
     {"strcat", 0, anyNumber, concatenate},
     {"join", 1, anyNumber, joinValues},
     {"substr", 2, 3, substr, Function::needsDefined},
-    {"toUpper", 1, 1, [](const Arguments& arguments) { return Value(upperCase(*toString(arguments[0]))); }, Function::strict},
-    {"toLower", 1, 1, [](const Arguments& arguments) { return Value(lowerCase(*toString(arguments[0]))); }, Function::strict},
+    {"toUpper", 1, 1, [](const Arguments& arguments) { return Value(upperCase(*toString(arguments[0]))); },
+     Function::strict},
+    {"toLower", 1, 1, [](const Arguments& arguments) { return Value(lowerCase(*toString(arguments[0]))); },
+     Function::strict},
     {"strcmp", 2, 2, strcmp, Function::needsDefined},
     {"stricmp", 2, 2, stricmp, Function::needsDefined},
     {"versioncmp", 2, 2, versioncmp, Function::needsDefined},
@@ -179,7 +188,7 @@ std::optional<std::string> toString(const Value& value) {
 }
 
 std::span<const Function> stringFunctions() {
-  return table;
+  return stringTable;
 }
 
 }  // namespace gangway::classad

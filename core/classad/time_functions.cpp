@@ -25,7 +25,8 @@ Value absTime(const Arguments& arguments) {
     time = parseAbsoluteTime(*text);
   } else if (arguments.size() > 0 && arguments[0].as<AbsoluteTime>() != nullptr) {
     time = *arguments[0].as<AbsoluteTime>();
-  } else if (const auto seconds = arguments.size() == 0 ? arguments.evaluator.now() : secondsIn(arguments[0])) {
+  } else if (const auto seconds =
+                 arguments.size() == 0 ? arguments.evaluator.now() : secondsIn(arguments[0])) {
     time = AbsoluteTime{*seconds, localOffset(*seconds)};
   }
   if (!time) return ErrorValue{};
@@ -55,7 +56,9 @@ Value formatTime(const Arguments& arguments) {
   if (localtime_r(&moment, &local) == nullptr) return ErrorValue{};
   arguments.evaluator.spend(calendarSteps);
   std::array<char, 1024> text{};
-  return std::string(text.data(), std::strftime(text.data(), text.size(), arguments.size() == 2 ? arguments.string(1)->c_str() : "%c", &local));
+  return std::string(text.data(),
+                     std::strftime(text.data(), text.size(),
+                                   arguments.size() == 2 ? arguments.string(1)->c_str() : "%c", &local));
 }
 
 // "1+02:03:04", with no leading zeros.
@@ -67,8 +70,9 @@ Value interval(const Arguments& arguments) {
   return *seconds < 0 ? "-" + text : text;
 }
 
-constexpr Function table[] = {
-    {"time", 0, 0, [](const Arguments& arguments) { return Value(arguments.evaluator.now()); }, Function::changes},
+constexpr Function timeTable[] = {
+    {"time", 0, 0, [](const Arguments& arguments) { return Value(arguments.evaluator.now()); },
+     Function::changes},
     {"absTime", 0, 2, absTime, Function::strict | Function::changes},
     {"relTime", 1, 1, relTime, Function::strict},
     {"formatTime", 0, 2, formatTime, Function::changes},
@@ -78,7 +82,7 @@ constexpr Function table[] = {
 }  // namespace
 
 std::span<const Function> timeFunctions() {
-  return table;
+  return timeTable;
 }
 
 }  // namespace gangway::classad

@@ -17,7 +17,6 @@
 namespace gangway::submit {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view noBreakSpace = "\xC2\xA0";
 const std::string commandLine = "command line";
 
@@ -49,7 +48,7 @@ std::size_t typographicQuote(std::string_view text) {
     if (text[at] == '"') quoted = !quoted;
     if (!quoted && classad::startsWithTypographicQuote(text.substr(at))) return at;
   }
-  return none;
+  return std::string::npos;
 }
 
 // The lines of `name @=tag`, up to `@tag`.
@@ -153,7 +152,7 @@ class Reader {
     if (conditions.handle(keyword, statement.rest, statement.place) || !conditions.active()) return;
     if (keyword == "queue") return queue(statement, lines);
     const std::size_t colon = statement.rest.find(':');
-    if (colon == none ||
+    if (colon == std::string::npos ||
         (keyword != "include" && keyword != "error" && keyword != "warning" && keyword != "use"))
       reject(statement);
     if (keyword == "use")
@@ -167,7 +166,7 @@ class Reader {
 
   [[noreturn]] static void reject(const Statement& statement) {
     const std::string& text = statement.place.text;
-    if (const std::size_t at = text.find(noBreakSpace); at != none) {
+    if (const std::size_t at = text.find(noBreakSpace); at != std::string::npos) {
       throw PlacedError(
           statement.place.narrowed(at, 2),
           "this is a no-break space, as web pages and word processors write; type a plain space");
@@ -177,7 +176,7 @@ class Reader {
     std::string remedy = "; write name = value, or queue";
     if (findTerm(statement.word) != nullptr || statement.word.starts_with('+')) {
       remedy = "; put = between the name and its value";
-    } else if (text.find('=') != none) {
+    } else if (text.find('=') != std::string::npos) {
       remedy = "; a name is one word of letters, digits and underscores";
     } else if (keyword) {
       remedy = *keyword == "include" ? "; write include : FILE" : "; did you mean \"" + *keyword + "\"?";
@@ -187,8 +186,9 @@ class Reader {
   }
 
   std::string macroName(const Statement& statement) {
-    std::string name = statement.word.find('$') == none ? std::string(statement.word)
-                                                        : macros_.expand(statement.word, statement.place);
+    std::string name = statement.word.find('$') == std::string::npos
+                           ? std::string(statement.word)
+                           : macros_.expand(statement.word, statement.place);
     if (name.starts_with('+')) name = "MY." + name.substr(1);
     if (!isMacroName(name)) reject(statement);
     return name;
@@ -200,14 +200,14 @@ class Reader {
     const Place place = statement.at(value);
     const bool isSetting = (term != nullptr && term->handling == Handling::setting) ||
                            lowerCase(name).starts_with("my.") || lowerCase(name).starts_with("request_");
-    if (const std::size_t hash = trailingComment(value); hash != none && place.line > 0) {
+    if (const std::size_t hash = trailingComment(value); hash != std::string::npos && place.line > 0) {
       warnings_.add(place.narrowed(hash),
                     isSetting ? "this comment is skipped, but HTCondor would take it as part of the value; "
                                 "move it to a line of its own"
                               : "this comment becomes part of the value; move it to a line of its own");
       if (isSetting) value = trim(value.substr(0, hash));
     }
-    if (const std::size_t quote = typographicQuote(value); quote != none) {
+    if (const std::size_t quote = typographicQuote(value); quote != std::string::npos) {
       const std::string_view cause =
           "this is a typographic quote, as word processors write, and quotes nothing; use the plain quotes "
           "\" and '";
@@ -219,7 +219,7 @@ class Reader {
 
   void queue(const Statement& statement, Lines& lines) {
     std::string_view arguments = statement.rest;
-    if (const std::size_t hash = trailingComment(arguments); hash != none) {
+    if (const std::size_t hash = trailingComment(arguments); hash != std::string::npos) {
       warnings_.add(statement.at(arguments.substr(hash)),
                     "this comment is skipped, but HTCondor would take it as part of the statement; move it "
                     "to a line of its own");
@@ -238,6 +238,12 @@ class Reader {
     const QueueStatement parsed = readQueueStatement(expanded, lines, options_);
     if (parsed.items.empty())
       warnings_.add(statement.place, "the list is empty, so this statement queues nothing");
+    const auto comment =
+        std::ranges::find_if(parsed.items, [](const Item& item) { return item.text.starts_with('#'); });
+    if (comment != parsed.items.end()) {
+      warnings_.add(statement.place, "a list in a file has no comments, so " + shown(comment->text) +
+                                         " becomes a job; remove it from the list");
+    }
     job_.statement = statement.place;
     lastQueue_ = statement.place;
     afterLastQueue_.clear();

@@ -16,14 +16,12 @@
 namespace gangway::submit {
 namespace {
 
-constexpr std::size_t none = std::string::npos;
-
 // Whether this is the first look at a path that can be checked now. `kind` tells apart checks of the same
 // path.
 bool needsCheck(Job& job, char kind, const std::string& path) {
   const Options& options = job.options();
-  return options.checkFiles && !options.sealed && path.find("$$(") == none &&
-         path.find(nodePlaceholder) == none && job.checked.insert(kind + path).second;
+  return options.checkFiles && !options.sealed && path.find("$$(") == std::string::npos &&
+         path.find(nodePlaceholder) == std::string::npos && job.checked.insert(kind + path).second;
 }
 
 bool isDirectory(const std::string& path) {
@@ -66,8 +64,8 @@ std::string headOf(const std::string& path) {
 void hintAtWrapper(Job& job, const Setting& setting, const std::string& path, const std::string& head) {
   const std::string name = path.substr(path.rfind('/') + 1);
   const bool stock = name == "openmpiscript" || name == "mp1script" || name == "mp2script";
-  if (stock ||
-      (head.starts_with("#!") && (head.find("orted_launcher") != none || head.find("sshd.sh") != none))) {
+  if (stock || (head.starts_with("#!") && (head.find("orted_launcher") != std::string::npos ||
+                                           head.find("sshd.sh") != std::string::npos))) {
     job.warnings.add(setting.place(),
                      "this MPI wrapper runs as it is, but Gangway does not need one; make the MPI program "
                      "itself the executable, with a machine_count of one slot for each rank");
@@ -84,11 +82,11 @@ void checkExecutable(Job& job, const Setting& setting, const std::string& path) 
         fmt::format("cannot find the executable {}: {}", shown(path), std::strerror(errno));
     for (const std::string& folder : split(environmentVariable(job.options(), "PATH").value_or(""), ":")) {
       const std::string candidate = pathFrom(folder, setting.text);
-      if (setting.text.find('/') == none && access(candidate.c_str(), X_OK) == 0) {
+      if (setting.text.find('/') == std::string::npos && access(candidate.c_str(), X_OK) == 0) {
         setting.fail(fmt::format("{}; PATH is not searched, so write executable = {}", cause, candidate));
       }
     }
-    if (setting.text.find(' ') != none)
+    if (setting.text.find(' ') != std::string::npos)
       setting.fail(cause + "; give only its path here, and the rest in arguments");
     setting.fail(cause + "; correct the path, or add transfer_executable = false if only the nodes have it");
   }
@@ -96,7 +94,7 @@ void checkExecutable(Job& job, const Setting& setting, const std::string& path) 
     setting.fail(fmt::format("the executable {} is not a file; name the program itself", shown(path)));
   const std::string head = headOf(path);
   const std::size_t lineEnd = head.find('\n');
-  if (head.starts_with("#!") && lineEnd != none && head[lineEnd - 1] == '\r' &&
+  if (head.starts_with("#!") && lineEnd != std::string::npos && head[lineEnd - 1] == '\r' &&
       !job.flag("allow_crlf_script", false)) {
     setting.fail(
         fmt::format("the script {} has Windows (CRLF) line endings, so its #! line names no interpreter; "
@@ -195,7 +193,7 @@ void transferMode(Job& job) {
 
 std::vector<std::string> fileList(const Setting& setting) {
   std::vector<std::string> names;
-  const bool oneQuotedList = setting.unquoted().find('"') == none;
+  const bool oneQuotedList = setting.unquoted().find('"') == std::string::npos;
   for (const std::string& name : split(oneQuotedList ? setting.unquoted() : setting.text, ",\n")) {
     if (!trim(name).empty()) names.emplace_back(trim(name));
   }
@@ -214,7 +212,7 @@ void inputFiles(Job& job) {
   const auto names = fileList(*setting);
   const std::string directory = directoryOf(job);
   for (const std::string& name : names) {
-    if (name.find("://") != none) {
+    if (name.find("://") != std::string::npos) {
       warnOfUrl(job, *setting);
     } else {
       checkReadable(job, *setting, directory, name);
@@ -232,9 +230,9 @@ void remaps(Job& job) {
   const auto setting = job.get("transfer_output_remaps");
   if (!setting) return;
   const std::string_view text = setting->unquoted();
-  if (!text.empty() && text.find('=') == none)
+  if (!text.empty() && text.find('=') == std::string::npos)
     setting->failExpecting("pairs such as \"result.txt = results/1.txt; a = b\"");
-  if (text.find("://") != none) warnOfUrl(job, *setting);
+  if (text.find("://") != std::string::npos) warnOfUrl(job, *setting);
   job.setString("TransferOutputRemaps", text);
 }
 

@@ -14,13 +14,11 @@ namespace gangway::submit {
 namespace {
 
 using classad::Value;
-using Words = std::vector<std::string_view>;
-
-constexpr std::size_t none = std::string_view::npos;
+using Views = std::vector<std::string_view>;
 
 // Between the commas that are outside brackets and quotes.
-Words commaSeparated(std::string_view text) {
-  Words words;
+Views commaSeparated(std::string_view text) {
+  Views words;
   int depth = 0;
   bool quoted = false;
   std::size_t start = 0;
@@ -71,16 +69,16 @@ std::int64_t integerIn(std::string_view argument, Macros& macros) {
 
 // What follows the first argument, commas and all.
 std::string_view formatIn(std::string_view arguments, std::string_view otherwise) {
-  const Words words = commaSeparated(arguments);
+  const Views words = commaSeparated(arguments);
   return words.size() < 2
              ? otherwise
              : trim(arguments.substr(static_cast<std::size_t>(words[1].data() - arguments.data())));
 }
 
-std::string environment(std::string_view arguments, Macros& macros) {
+std::string fromEnvironment(std::string_view arguments, Macros& macros) {
   const std::size_t colon = arguments.find(':');
   return environmentVariable(macros.options(), trim(arguments.substr(0, colon)))
-      .value_or(std::string(colon == none ? "UNDEFINED" : arguments.substr(colon + 1)));
+      .value_or(std::string(colon == std::string::npos ? "UNDEFINED" : arguments.substr(colon + 1)));
 }
 
 std::string integer(std::string_view arguments, Macros& macros) {
@@ -107,12 +105,12 @@ std::string eval(std::string_view arguments, Macros& macros) {
 std::vector<std::string> choicesIn(std::span<const std::string_view> words, Macros& macros) {
   if (words.size() != 1) return {words.begin(), words.end()};
   const std::string list = macros.valueOrSelf(words[0]);
-  const Words listed = commaSeparated(list);
+  const Views listed = commaSeparated(list);
   return {listed.begin(), listed.end()};
 }
 
 std::string choice(std::string_view arguments, Macros& macros) {
-  const Words words = commaSeparated(arguments);
+  const Views words = commaSeparated(arguments);
   const std::int64_t index = integerIn(words[0], macros);
   const auto choices = choicesIn(std::span(words).subspan(1), macros);
   if (index < 0 || index >= std::ssize(choices)) {
@@ -129,7 +127,7 @@ std::string randomChoice(std::string_view arguments, Macros& macros) {
 }
 
 std::string randomInteger(std::string_view arguments, Macros& macros) {
-  const Words words = commaSeparated(arguments);
+  const Views words = commaSeparated(arguments);
   const std::string usage =
       "$RANDOM_INTEGER takes a minimum, a maximum that is no smaller, and perhaps a positive step";
   if (words.size() < 2 || words.size() > 3) throw Error(usage);
@@ -145,7 +143,7 @@ std::string randomInteger(std::string_view arguments, Macros& macros) {
 }
 
 std::string substring(std::string_view arguments, Macros& macros) {
-  const Words words = commaSeparated(arguments);
+  const Views words = commaSeparated(arguments);
   if (words.size() < 2 || words.size() > 3)
     throw Error("$SUBSTR takes a macro's name, a start, and perhaps a length");
   const std::string text = macros.find(words[0]) != nullptr ? macros.valueOrSelf(words[0]) : "";
@@ -163,7 +161,7 @@ std::string_view lastFolders(std::string_view directory, std::ptrdiff_t count) {
 
 std::string pathParts(std::string_view letters, std::string_view argument, Macros& macros) {
   const std::string modifiers = lowerCase(letters);
-  const auto has = [&](char letter) { return modifiers.find(letter) != none; };
+  const auto has = [&](char letter) { return modifiers.find(letter) != std::string::npos; };
   std::string path = macros.valueOrSelf(trim(argument));
   if (path.size() >= 2 && path.front() == '"' && path.back() == '"') path = path.substr(1, path.size() - 2);
   if (has('u')) std::replace(path.begin(), path.end(), '\\', '/');
@@ -180,14 +178,14 @@ std::string pathParts(std::string_view letters, std::string_view argument, Macro
   if (has('b') && !has('n') && !has('x') && result.ends_with('/')) result.pop_back();
   if (has('n')) result += file.substr(0, dot);
   if (has('x')) result += file.substr(has('b') && !has('n') ? std::min(dot + 1, file.size()) : dot);
-  if (modifiers.find_first_of("pdnx") == none) result = path;
+  if (modifiers.find_first_of("pdnx") == std::string::npos) result = path;
   if (has('w')) std::replace(result.begin(), result.end(), '/', '\\');
   if (!has('q')) return result;
   return fmt::format("{0}{1}{0}", has('a') ? '\'' : '"', result);
 }
 
 std::string baseName(std::string_view arguments, Macros& macros) {
-  const Words words = commaSeparated(arguments);
+  const Views words = commaSeparated(arguments);
   std::string name = pathParts("nx", words[0], macros);
   if (words.size() > 1 && name.ends_with(words[1])) name.resize(name.size() - words[1].size());
   return name;
@@ -203,7 +201,7 @@ struct MacroFunction {
 };
 
 constexpr MacroFunction functions[] = {
-    {"ENV", environment},
+    {"ENV", fromEnvironment},
     {"INT", integer},
     {"REAL", real},
     {"STRING", string},
@@ -227,7 +225,7 @@ const MacroFunction* findFunction(std::string_view name) {
 
 bool isMacroFunction(std::string_view name) {
   return findFunction(name) != nullptr ||
-         (name.starts_with('F') && name.find_first_not_of("fpduwnxbqaFPDUWNXBQA") == none);
+         (name.starts_with('F') && name.find_first_not_of("fpduwnxbqaFPDUWNXBQA") == std::string::npos);
 }
 
 std::string applyMacroFunction(std::string_view name, std::string_view arguments, Macros& macros) {

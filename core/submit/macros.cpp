@@ -15,8 +15,6 @@
 namespace gangway::submit {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 [[noreturn]] void tooDeep() {
   throw Error(fmt::format("macros are nested more than {} deep; define them more directly", maxNesting));
 }
@@ -32,13 +30,13 @@ std::size_t closing(std::string_view text, std::size_t open) {
     if (text[at] == '(') ++depth;
     if (text[at] == ')' && --depth == 0) return at;
   }
-  return none;
+  return std::string::npos;
 }
 
 // `text` with each $(name) and $(name:default) replaced by what `macro` holds now.
 std::string withOwnValue(std::string_view text, const Macro& macro) {
   std::string result;
-  for (std::size_t start = text.find("$("); start != none; start = text.find("$(")) {
+  for (std::size_t start = text.find("$("); start != std::string::npos; start = text.find("$(")) {
     const std::size_t after = start + 2 + macro.name.size();
     const bool own = after < text.size() && (text[after] == ')' || text[after] == ':') &&
                      (start == 0 || text[start - 1] != '$') &&
@@ -49,7 +47,7 @@ std::string withOwnValue(std::string_view text, const Macro& macro) {
       continue;
     }
     const std::size_t end = closing(text, start + 1);
-    if (end == none) break;
+    if (end == std::string::npos) break;
     result += text.substr(0, start);
     if (macro.hasValue()) {
       result += macro.definition->text;
@@ -154,7 +152,7 @@ void Macros::assign(Macro& macro, std::string_view text) {
   Definition& definition = *macro.definition;
   definition.text = text;
   definition.pieces.clear();
-  if (text.find('$') != none) definition.pieces = parse(text, 0);
+  if (text.find('$') != std::string::npos) definition.pieces = parse(text, 0);
 }
 
 std::vector<Piece> Macros::parse(std::string_view text, std::size_t depth) {
@@ -179,7 +177,7 @@ std::vector<Piece> Macros::parse(std::string_view text, std::size_t depth) {
       continue;
     }
     const std::size_t end = closing(text, open);
-    if (end == none) {
+    if (end == std::string::npos) {
       literal(text.size());
       continue;
     }

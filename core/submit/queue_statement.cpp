@@ -16,7 +16,6 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view separators = " \t,";
 // More than the jobs of one submit, so that a slice can pick from a longer list.
 constexpr std::size_t maxItems = std::size_t{5} * maxClusterRows;
@@ -24,7 +23,8 @@ constexpr std::size_t maxItems = std::size_t{5} * maxClusterRows;
 // Takes `word` off the front of `text` if it stands there whole.
 bool takeWord(std::string_view& text, std::string_view word) {
   if (!equalIgnoringCase(text.substr(0, word.size()), word)) return false;
-  if (text.size() > word.size() && std::string_view(" \t([").find(text[word.size()]) == none) return false;
+  if (text.size() > word.size() && std::string_view(" \t([").find(text[word.size()]) == std::string::npos)
+    return false;
   text = trim(text.substr(word.size()));
   return true;
 }
@@ -68,7 +68,7 @@ struct Slice {
   static Slice take(std::string_view& text) {
     const std::size_t end = text.find(']');
     // Anything else in square brackets is a file name pattern.
-    if (!text.starts_with('[') || end == none || text.find(':') > end ||
+    if (!text.starts_with('[') || end == std::string::npos || text.find(':') > end ||
         text.find_first_not_of("-0123456789: ", 1) != end)
       return {};
     Slice slice;
@@ -80,7 +80,7 @@ struct Slice {
         throw Error(shown(text.substr(0, end + 1)) +
                     " is not a slice; write [start:end:step], with a positive step");
       }
-      if (rest.find(':') == none) break;
+      if (rest.find(':') == std::string::npos) break;
       rest.remove_prefix(rest.find(':') + 1);
     }
     text = trim(text.substr(end + 1));
@@ -124,7 +124,7 @@ Texts bracketed(std::string_view text, Lines& lines) {
 Texts fromSource(std::string_view source, const Options& options) {
   if (source.empty()) throw Error("from needs a file, a command followed by |, or a list in brackets");
   const bool isCommand = source.ends_with('|');
-  if (!isCommand && source.find(' ') != none && !fileExists(options, source)) {
+  if (!isCommand && source.find(' ') != std::string::npos && !fileExists(options, source)) {
     throw Error("there is no file " + shown(source) +
                 "; to list the output of a command, end the line with |");
   }
@@ -132,8 +132,17 @@ Texts fromSource(std::string_view source, const Options& options) {
                                          : fileContents(options, source);
   Lines lines(std::string(source), contents);
   Texts texts;
+  bool continued = false;
   while (const auto line = lines.raw()) {
-    if (const std::string_view item = trim(*line); !item.empty()) addItem(texts, item);
+    std::string_view item = trim(*line);
+    const bool continues = item.ends_with('\\');
+    if (continues) item.remove_suffix(1);
+    if (continued) {
+      texts.back() += item;
+    } else if (!item.empty() || continues) {
+      addItem(texts, item);
+    }
+    continued = continues;
   }
   return texts;
 }
@@ -162,7 +171,7 @@ void readList(std::string_view keyword, std::string_view text, Lines& lines, con
   bool files = true;
   bool directories = true;
   const auto takeQualifier = [&] {
-    if (keyword == "from" && text.find_first_of(" \t(") != none && takeWord(text, "table"))
+    if (keyword == "from" && text.find_first_of(" \t(") != std::string::npos && takeWord(text, "table"))
       statement.isTable = true;
     if (keyword != "matching" || takeWord(text, "any")) return;
     if (takeWord(text, "files")) directories = false;
@@ -201,7 +210,7 @@ std::string takeCell(std::string_view& line) {
   }
   const std::size_t comma = line.find(',');
   cell += trim(line.substr(0, comma));
-  line = comma == none ? "" : trim(line.substr(comma + 1));
+  line = comma == std::string::npos ? "" : trim(line.substr(comma + 1));
   return cell;
 }
 
@@ -210,21 +219,22 @@ std::string takeCell(std::string_view& line) {
 void QueueStatement::splitItem(std::string_view item, std::vector<std::string>& values) const {
   values.resize(variables.size());
   // Programs that write lists separate fields with ASCII's unit separator.
-  const std::string_view ends = values.size() > 1 && item.find('\x1F') != none ? "\x1F" : separators;
+  const std::string_view ends =
+      values.size() > 1 && item.find('\x1F') != std::string::npos ? "\x1F" : separators;
   for (std::string& value : values) {
     if (isTable) {
       value = takeCell(item);
       continue;
     }
-    const std::size_t end = &value == &values.back() ? none : item.find_first_of(ends);
+    const std::size_t end = &value == &values.back() ? std::string::npos : item.find_first_of(ends);
     value = trim(item.substr(0, end));
-    item = end == none ? "" : trim(item.substr(end + 1));
+    item = end == std::string::npos ? "" : trim(item.substr(end + 1));
   }
 }
 
 QueueStatement readQueueStatement(std::string_view arguments, Lines& lines, const Options& options) {
   QueueStatement statement;
-  for (std::size_t at = 0; at != none;
+  for (std::size_t at = 0; at != std::string::npos;
        at = arguments.find_first_not_of(separators, arguments.find_first_of(separators, at))) {
     for (const std::string_view keyword : {"in", "from", "matching"}) {
       if (std::string_view rest = arguments.substr(at); takeWord(rest, keyword)) {
