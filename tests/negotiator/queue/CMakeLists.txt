@@ -1,0 +1,1 @@
+gangway_unit_tests(negotiator_queue_tests negotiator_store)

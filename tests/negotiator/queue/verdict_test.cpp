@@ -1,0 +1,51 @@
+#include "negotiator/queue/verdict.hpp"
+
+#include <gtest/gtest.h>
+
+namespace gangway {
+namespace {
+
+// The verdict on a gang of two running nodes, "a" and "b", in words.
+std::string verdictOn(Progress a, Progress b, EndRule rule = {.gang = true}) {
+  a.phase = std::max(a.phase, Progress::Phase::running);
+  b.phase = std::max(b.phase, Progress::Phase::running);
+  const auto verdict = judge({{"a", {a}}, {"b", {b}}}, rule);
+  if (!verdict) return "goes on";
+  if (const auto* interrupted = std::get_if<Interrupted>(&*verdict)) return interrupted->reason;
+  const auto& finished = std::get<Finished>(*verdict);
+  return std::to_string(finished.exitCode()) + ": " + finished.cause(true);
+}
+
+TEST(Verdict, APlainGangEndsWithRankZeroUnlessItWaitsForAll) {
+  const Exit failure{.rank = 1, .code = 4};
+  EXPECT_EQ(verdictOn({}, {.firstFailure = failure, .firstUnconnected = failure}), "goes on");
+  EXPECT_EQ(verdictOn({.leader = Exit{}}, {.firstFailure = failure}), "0: ");
+  EXPECT_EQ(verdictOn({.leader = Exit{}}, {}, {.gang = true, .waitForAll = true}), "goes on");
+  EXPECT_EQ(verdictOn({.phase = Progress::Phase::ended, .leader = Exit{}},
+                      {.phase = Progress::Phase::ended, .firstFailure = failure},
+                      {.gang = true, .waitForAll = true}),
+            "4: rank 1 on b exited with status 4");
+}
+
+TEST(Verdict, AnMpiGangOutlivesRankZeroAndNamesItsEarliestFailure) {
+  EXPECT_EQ(verdictOn({.mpi = true, .leader = Exit{}}, {.mpi = true}), "goes on");
+  EXPECT_EQ(verdictOn({.mpi = true, .firstFailure = Exit{0, Exit::Kind::signalled, 11, 200}},
+                      {.mpi = true, .firstFailure = Exit{1, Exit::Kind::aborted, 42, 100}}),
+            "42: rank 1 on b called MPI_Abort with code 42");
+}
+
+TEST(Verdict, ABrokenMpiGangNeverSucceeds) {
+  EXPECT_EQ(verdictOn({.mpi = true}, {.firstUnconnected = Exit{.rank = 1}}),
+            "1: rank 1 on b exited with status 0 before MPI_Init, where the other ranks waited for it");
+  EXPECT_EQ(verdictOn({.mpi = true, .firstFailure = Exit{0, Exit::Kind::aborted, 256}}, {}),
+            "1: rank 0 on a called MPI_Abort with code 256");
+}
+
+TEST(Verdict, RanksThatFailBecauseANodeWentOrWasStoppedAreNotBlamed) {
+  const Progress crashed{.mpi = true, .firstFailure = Exit{.code = 1}};
+  EXPECT_EQ(verdictOn(crashed, {.interrupted = true}), "node b stopped it");
+  EXPECT_EQ(verdictOn(crashed, {}, {.gang = true, .stopped = true}), "it was stopped");
+}
+
+}  // namespace
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_unit_tests(negotiator_store_tests negotiator_store)
