@@ -33,7 +33,7 @@ constexpr Verb allVerbs[] = {
 
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
 
-    // {"portal", "Print a sign-in link for the web portal", verbs::portal},
+    {"portal", "Print a sign-in link for the web portal", verbs::portal},
 
     {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
 
@@ -42,7 +42,7 @@ constexpr Verb allVerbs[] = {
 
     {"version", "Print the version", version, "Tools:"},
 
-    // {"scale", "Run one job on several node counts, and compare", verbs::scale},
+    {"scale", "Run one job on several node counts, and compare", verbs::scale},
 
     // {"simulate", "Replay a workload through the scheduling policy", verbs::simulate},
 

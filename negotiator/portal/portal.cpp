@@ -14,13 +14,18 @@ namespace {
 
 constexpr std::string_view bearer = "Bearer ";
 
+std::string headerOf(const HttpRequest& request, const std::string& name) {
+  const auto found = request.headers.find(name);
+  return found == request.headers.end() ? "" : found->second;
+}
+
 // "[::1]:80" gives "::1".
 std::string withoutPort(const std::string& host) {
   if (host.starts_with('[')) return host.substr(1, host.find(']') - 1);
   return host.substr(0, host.find(':'));
 }
 
-std::optional<WebResponse> assetAt(const std::string& path) {
+std::optional<HttpResponse> assetAt(const std::string& path) {
   static const std::map<std::string_view, std::string> types{{"html", "text/html; charset=utf-8"},
                                                              {"css", "text/css; charset=utf-8"},
                                                              {"js", "text/javascript; charset=utf-8"},
@@ -29,19 +34,17 @@ std::optional<WebResponse> assetAt(const std::string& path) {
   const auto asset =
       std::ranges::find(all, path == "/" ? "index.html" : std::string_view(path).substr(1), &Asset::name);
   if (asset == all.end()) return std::nullopt;
-  return WebResponse{200, std::string(asset->text), types.at(asset->name.substr(asset->name.rfind('.') + 1))};
+  return HttpResponse{200,
+                      std::string(asset->text),
+                      {{"content-type", types.at(asset->name.substr(asset->name.rfind('.') + 1))}}};
 }
 
 }  // namespace
 
-std::optional<WebAddress> Portal::address() const {
-  return server_ ? std::optional(address_) : std::nullopt;
-}
-
 void Portal::listen(const WebAddress& address) {
   if (server_ && address == address_) return;
   if (server_ && address.port == server_->port()) server_.reset();
-  server_ = std::make_unique<WebServer>(address, [this](WebRequest request, WebReply reply) {
+  server_ = std::make_unique<WebServer>(address, [this](HttpRequest request, WebReply reply) {
     loop_.post([this, request = std::move(request), reply = std::move(reply)] {
       answering(reply, [&] { handle(request, reply); });
     });
@@ -66,65 +69,60 @@ std::string Portal::link(const Visitor& visitor, Duration lifetime, const std::o
                      sessions_.invite(visitor, timeSinceBoot(), lifetime));
 }
 
-void Portal::checkAddressing(const WebRequest& request) const {
+void Portal::checkAddressing(const HttpRequest& request) const {
   // A site that points its own name at this address (DNS rebinding) still sends that name. Any port will do,
   // for the sake of ssh -L.
-  const auto host = lowerCase(withoutPort(request.host));
+  const auto host = lowerCase(withoutPort(headerOf(request, "host")));
   if (host != "localhost" && host != "127.0.0.1" && host != "::1" && host != address_.ip &&
       !server_->certifies(host)) {
     throw Refusal(403,
                   "the portal is not served under this host name; use the link that `gangway portal` prints");
   }
-  const auto own = (address_.secure() ? "https://" : "http://") + request.host;
-  if (!request.origin.empty() && !equalIgnoringCase(request.origin, own)) {
+  const auto own = (address_.secure() ? "https://" : "http://") + headerOf(request, "host");
+  if (const auto origin = headerOf(request, "origin"); !origin.empty() && !equalIgnoringCase(origin, own)) {
     throw Refusal(403, "the portal takes no requests from other sites' pages");
   }
 }
 
-void Portal::handle(const WebRequest& request, const WebReply& reply) {
+void Portal::handle(const HttpRequest& request, const WebReply& reply) {
   if (!server_) return;
   checkAddressing(request);
-  const auto target = Target::parse(request.http.target);
+  const auto target = Target::parse(request.target);
   if (!target.path.starts_with('/')) throw Refusal(400, "a request's target must begin with /");
-  if (request.http.method == "GET") {
+  if (request.method == "GET") {
     if (auto asset = assetAt(target.path)) return reply(std::move(*asset));
     // A scraper cannot sign in, and the metrics name no user and no job.
-    if (target.path == "/metrics") {
-      return api_({}, {"GET", "/metrics"}, [reply](HttpResponse answer) {
-        reply({answer.status, std::move(answer.body), "text/plain; version=0.0.4"});
-      });
-    }
+    if (target.path == "/metrics") return api_({}, request, reply);
   }
-  if (request.http.method == "POST" && target.path == "/portal/session") {
-    const auto session = sessions_.signIn(request.http.body, timeSinceBoot());
+  if (request.method == "POST" && target.path == "/portal/session") {
+    const auto session = sessions_.signIn(request.body, timeSinceBoot());
     if (!session) throw Refusal(401, "this sign-in link has expired, or has been used already");
     return reply(jsonResponse({{"session", *session}}));
   }
   handleSignedIn(request, target, reply);
 }
 
-void Portal::handleSignedIn(const WebRequest& request, const Target& target, const WebReply& reply) {
+void Portal::handleSignedIn(const HttpRequest& request, const Target& target, const WebReply& reply) {
   // The secret comes in a header that only the portal's own script adds. A cookie would go along with other
   // sites' requests, and to every other port of this host.
-  const auto session =
-      request.authorization.starts_with(bearer) ? request.authorization.substr(bearer.size()) : "";
+  const auto given = headerOf(request, "authorization");
+  const auto session = given.starts_with(bearer) ? given.substr(bearer.size()) : "";
   const auto visitor = sessions_.visitor(session, timeSinceBoot());
   if (!visitor) throw Refusal(401, "you are not signed in");
 
   if (target.path == "/portal/session") {
-    if (request.http.method == "DELETE") sessions_.signOut(session);
+    if (request.method == "DELETE") sessions_.signOut(session);
     return reply(jsonResponse(
         {{"user", visitor->user}, {"directory", visitor->directory}, {"environment", visitor->environment}}));
   }
-  if (request.http.method == "GET" && target.path.starts_with("/portal/"))
+  if (request.method == "GET" && target.path.starts_with("/portal/"))
     return views_->show(*visitor, target, reply);
   const auto parts = split(target.path, "/");
   if (parts.size() < 2 || parts[0] != "v1") throw Refusal(404, "there is no such page");
   // A session must not renew itself, nor leave waits behind that nobody hears.
   if (parts[1] == "portal" || parts.back() == "wait")
     throw Refusal(403, "this route is only on the API's socket");
-  api_(*visitor, request.http,
-       [reply](HttpResponse answer) { reply({answer.status, std::move(answer.body)}); });
+  api_(*visitor, request, reply);
 }
 
 }  // namespace gangway::portal

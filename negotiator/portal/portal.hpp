@@ -18,9 +18,8 @@ class Portal {
   // The loop must not run again once this is destroyed.
   Portal(Loop& loop, ApiCall api) : loop_(loop), api_(std::move(api)) {}
 
-  // Unset while nothing listens.
-  std::optional<WebAddress> address() const;
-  // Moves there if it listens elsewhere. Throws Error, and then mostly goes on as before.
+  bool listens() const { return server_ != nullptr; }
+  // Moves there if it listens elsewhere. Throws Error.
   void listen(const WebAddress& address);
   // Also ends every link and session.
   void stop();
@@ -30,11 +29,11 @@ class Portal {
   std::string link(const Visitor& visitor, Duration lifetime, const std::optional<std::string>& host);
 
  private:
-  void handle(const WebRequest& request, const WebReply& reply);
+  void handle(const HttpRequest& request, const WebReply& reply);
   // Throws Refusal unless the request is addressed to this server, by one of its own pages or by no page at
   // all.
-  void checkAddressing(const WebRequest& request) const;
-  void handleSignedIn(const WebRequest& request, const Target& target, const WebReply& reply);
+  void checkAddressing(const HttpRequest& request) const;
+  void handleSignedIn(const HttpRequest& request, const Target& target, const WebReply& reply);
 
   Loop& loop_;
   ApiCall api_;

@@ -61,19 +61,19 @@ std::uint32_t rankIn(const Target& target) {
 
 }  // namespace
 
-WebResponse jsonResponse(const json& json, int status) {
-  return {status, json.dump(-1, ' ', false, json::error_handler_t::replace)};
+HttpResponse jsonResponse(const json& json) {
+  return {200, json.dump(-1, ' ', false, json::error_handler_t::replace)};
 }
 
 void answering(const WebReply& reply, const std::function<void()>& body) {
   try {
     body();
   } catch (const Refusal& refusal) {
-    reply(jsonResponse({{"error", refusal.what()}}, refusal.status));
+    reply(HttpResponse::error(refusal.status, refusal.what()));
   } catch (const Error& error) {
-    reply(jsonResponse({{"error", error.what()}}, 400));
+    reply(HttpResponse::error(400, error.what()));
   } catch (const std::exception& error) {
-    reply(jsonResponse({{"error", error.what()}}, 500));
+    reply(HttpResponse::error(500, error.what()));
   }
 }
 
@@ -120,7 +120,7 @@ void Views::gather(const Visitor& visitor, std::vector<std::string> targets, con
   api_(visitor, request,
        [this, visitor, targets = std::move(targets), reply, make = std::move(make),
         bodies = std::move(bodies)](HttpResponse answer) mutable {
-         if (answer.status != 200) return reply({answer.status, std::move(answer.body)});
+         if (answer.status != 200) return reply(std::move(answer));
          bodies.push_back(std::move(answer.body));
          gather(visitor, std::move(targets), reply, std::move(make), std::move(bodies));
        });

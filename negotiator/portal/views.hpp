@@ -22,7 +22,7 @@ class Refusal : public Error {
 };
 
 // Bytes that are not UTF-8 become U+FFFD.
-WebResponse jsonResponse(const nlohmann::json& json, int status = 200);
+HttpResponse jsonResponse(const nlohmann::json& json);
 
 // Runs `body`, and replies with whatever it throws.
 void answering(const WebReply& reply, const std::function<void()>& body);

@@ -18,6 +18,8 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
+#include "core/text/strings.hpp"
+
 namespace gangway::portal {
 namespace {
 
@@ -56,7 +58,7 @@ class Mailbox {
 
 // What connections share.
 struct Site {
-  std::function<void(WebRequest, WebReply)> handler;
+  std::function<void(HttpRequest, WebReply)> handler;
   std::shared_ptr<Mailbox> mailbox;
   std::size_t connections = 0;
 };
@@ -106,31 +108,31 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void handle(error_code error) {
     keepAlive_ = false;
     if (error == http::error::body_limit)
-      return write({413, R"({"error":"a request's body may have at most 1 MiB"})"});
+      return write(HttpResponse::error(413, "a request's body may have at most 1 MiB"));
     if (error == http::error::header_limit || error == http::error::buffer_overflow) {
-      return write({431, R"({"error":"a request's headers may have at most 32 KiB"})"});
+      return write(HttpResponse::error(431, "a request's headers may have at most 32 KiB"));
     }
     if (error) return close();
     auto message = parser_->release();
     keepAlive_ = message.keep_alive() && message.method() != http::verb::head;
-    WebRequest request{
-        {std::string(message.method_string()), std::string(message.target()), std::move(message.body())},
-        std::string(message[http::field::host]),
-        std::string(message[http::field::origin]),
-        std::string(message[http::field::authorization])};
+    HttpRequest request{std::string(message.method_string()), std::string(message.target()),
+                        std::move(message.body())};
+    for (const auto& field : message)
+      request.headers.emplace(lowerCase(std::string(field.name_string())), field.value());
     site_.handler(std::move(request),
-                  [mailbox = site_.mailbox, weak = weak_from_this()](WebResponse response) {
+                  [mailbox = site_.mailbox, weak = weak_from_this()](HttpResponse response) {
                     mailbox->post([weak, response = std::move(response)]() mutable {
                       if (const auto self = weak.lock()) self->write(std::move(response));
                     });
                   });
   }
 
-  void write(WebResponse response) {
+  void write(HttpResponse response) {
     response_ = {};
     response_.result(static_cast<unsigned>(response.status));
     response_.keep_alive(keepAlive_);
-    response_.set(http::field::content_type, response.contentType);
+    response_.set(http::field::content_type, "application/json");
+    for (const auto& [name, value] : response.headers) response_.set(name, value);
     response_.set(http::field::cache_control, "no-store");
     response_.set("Content-Security-Policy", contentPolicy);
     response_.set("Cross-Origin-Resource-Policy", "same-origin");
@@ -224,7 +226,7 @@ struct WebServer::State {
   std::thread thread;
 };
 
-WebServer::WebServer(const WebAddress& address, std::function<void(WebRequest, WebReply)> handler)
+WebServer::WebServer(const WebAddress& address, std::function<void(HttpRequest, WebReply)> handler)
     : state_(std::make_unique<State>()) {
   const auto endpoint = endpointOf(address);
   if (address.secure()) state_->tls.emplace(makeTls(address));

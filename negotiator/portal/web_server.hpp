@@ -15,22 +15,8 @@ inline constexpr std::size_t maxWebBodyBytes = std::size_t{1} << 20;
 inline constexpr std::size_t maxWebHeaderBytes = std::size_t{32} << 10;
 inline constexpr std::size_t maxWebConnections = 256;
 
-struct WebRequest {
-  HttpRequest http;
-  // Each header is empty where absent.
-  std::string host;
-  std::string origin;
-  std::string authorization;
-};
-
-struct WebResponse {
-  int status = 200;
-  std::string body;
-  std::string contentType = "application/json";
-};
-
 // Call once, from any thread, also after the server has gone.
-using WebReply = std::function<void(WebResponse)>;
+using WebReply = std::function<void(HttpResponse)>;
 
 struct WebAddress {
   // A numeric IPv4 or IPv6 address.
@@ -48,7 +34,7 @@ struct WebAddress {
 class WebServer {
  public:
   // `handler` runs on the server's thread. Throws Error, also for any address but loopback without TLS.
-  WebServer(const WebAddress& address, std::function<void(WebRequest, WebReply)> handler);
+  WebServer(const WebAddress& address, std::function<void(HttpRequest, WebReply)> handler);
   // Drops every connection.
   ~WebServer();
 

@@ -51,13 +51,14 @@ void JobTable::insert(const Span& jobs) {
 }
 
 void JobTable::count(const Span& jobs, int sign) {
-  JobCounts& counts = clusters_.at(jobs.range.cluster).counts;
   const JobStatus status = jobs.state->status;
-  std::int64_t& counter = status == JobStatus::idle      ? counts.idle
-                          : status == JobStatus::running ? counts.running
-                          : status == JobStatus::held    ? counts.held
-                                                         : counts.removing;
-  counter += sign * std::int64_t{jobs.range.count};
+  const auto counter = status == JobStatus::idle      ? &JobCounts::idle
+                       : status == JobStatus::running ? &JobCounts::running
+                       : status == JobStatus::held    ? &JobCounts::held
+                                                      : &JobCounts::removing;
+  const std::int64_t change = sign * std::int64_t{jobs.range.count};
+  clusters_.at(jobs.range.cluster).counts.*counter += change;
+  counts_.*counter += change;
 }
 
 std::optional<Span> JobTable::from(JobId job) const {

@@ -36,6 +36,8 @@ class JobTable {
 
   // The clusters that have a job here.
   const std::map<ClusterId, Entry>& clusters() const { return clusters_; }
+  // Of all clusters together.
+  const JobCounts& counts() const { return counts_; }
   std::optional<Span> find(JobId job) const;
   // The span that holds `job`, from there on, or else the next one.
   std::optional<Span> from(JobId job) const;
@@ -50,6 +52,7 @@ class JobTable {
   void count(const Span& jobs, int sign);
 
   std::map<ClusterId, Entry> clusters_;
+  JobCounts counts_;
   std::map<JobId, Span> spans_;
   std::set<JobId> touched_;
   std::vector<Span> ended_;

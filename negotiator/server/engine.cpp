@@ -11,6 +11,7 @@ struct Engine::Batch {
   std::vector<Order> orders;
   std::vector<std::function<void()>> tasks;
   std::optional<std::string> failure;
+  std::chrono::duration<double> took{};
 };
 
 Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config)
@@ -81,7 +82,9 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
   writer_.run(
       [this, batch] {
         try {
+          const auto began = std::chrono::steady_clock::now();
           store_.commit(batch->changes);
+          batch->took = std::chrono::steady_clock::now() - began;
           batch->failure.reset();
         } catch (const std::exception& failure) {
           batch->failure = failure.what();
@@ -95,6 +98,7 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
         committing_ = false;
         scheduleRound();
         publish(*batch);
+        if (commitObserver_) commitObserver_(batch->changes, batch->took);
       });
 }
 

@@ -30,6 +30,7 @@ class Engine {
   // Calendar time as of the start, carried on by a clock that never jumps.
   Time now() const;
 
+  Loop& loop() const { return loop_; }
   const Queue& queue() const { return queue_; }
   // For changing it: a round follows.
   Queue& change();
@@ -47,6 +48,9 @@ class Engine {
   }
   // `observer` is called after every round.
   void observe(std::function<void()> observer) { observers_.push_back(std::move(observer)); }
+  // `observer` is called after every commit, with what it stored and how long that took.
+  using CommitObserver = std::function<void(const Changes&, std::chrono::duration<double>)>;
+  void observeCommits(CommitObserver observer) { commitObserver_ = std::move(observer); }
   // Grows with every round.
   std::uint64_t rounds() const { return rounds_; }
 
@@ -70,6 +74,7 @@ class Engine {
   LogFile decisions_;
   Outlet outlet_;
   std::vector<std::function<void()>> observers_;
+  CommitObserver commitObserver_;
   std::vector<std::function<void()>> waiting_;
   std::uint64_t rounds_ = 0;
   bool roundScheduled_ = false;

@@ -10,6 +10,9 @@ void addListingRoutes(Api& api);
 void addChangeRoutes(Api& api);
 void addWaitRoute(Api& api);
 void addNodeRoutes(Api& api);
+void addOverviewRoutes(Api& api);
+void addMetricsRoute(Api& api);
+void addPortalRoutes(Api& api);
 
 inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
@@ -17,6 +20,9 @@ inline void addRoutes(Api& api) {
   addChangeRoutes(api);
   addWaitRoute(api);
   addNodeRoutes(api);
+  addOverviewRoutes(api);
+  addMetricsRoute(api);
+  addPortalRoutes(api);
 }
 
 }  // namespace gangway

@@ -47,5 +47,5 @@ async function change(verb, ids, done) {
 
 export function actionButtons(verbs, ids, done = () => {}) {
   return verbs.map(verb =>
-    h('button', {type: 'button', disabled: !ids.length, onclick: () => change(verb, ids, done)}, verb));
+    h('button', {key: verb, type: 'button', disabled: !ids.length, onclick: () => change(verb, ids, done)}, verb));
 }

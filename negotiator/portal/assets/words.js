@@ -1,7 +1,7 @@
 // Values as people read them, in the same forms as the gangway command.
 
 export const number = value => value.toLocaleString('en');
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count, noun) => `${number(count)} ${noun}${String(count) === '1' ? '' : 's'}`;
 export const percent = share => `${Math.round(100 * share)}%`;
 export const now = () => Date.now() / 1000;
 

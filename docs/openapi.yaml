@@ -1,0 +1,521 @@
+# docs/api.md explains these routes. tests/e2e/test_openapi.py compares this file with the server's table of routes,
+# sends each route's example, and checks the answer against its schema.
+openapi: 3.1.0
+info:
+  title: Gangway
+  version: 0.1.0
+  description: >-
+    Served on the Unix socket $GANGWAY_HOME/api.sock, where the caller is known from the socket, and by the portal to
+    its sessions. Memory is in MiB, and times are Unix seconds.
+
+paths:
+  /v1:
+    get:
+      summary: List the routes
+      responses:
+        "200":
+          description: Every route that this server has
+          content:
+            application/json:
+              schema:
+                required: [routes]
+                properties:
+                  routes:
+                    type: array
+                    items:
+                      required: [method, path]
+                      properties: {method: {type: string}, path: {type: string}}
+        default: &error {$ref: "#/components/responses/Error"}
+
+  /v1/cluster-ids:
+    post:
+      summary: Reserve a cluster id
+      responses:
+        "200":
+          description: The id, which lasts as long as this negotiator
+          content:
+            application/json:
+              schema: {required: [cluster], properties: {cluster: {type: integer}}}
+        default: *error
+
+  /v1/clusters:
+    post:
+      summary: Queue a cluster of jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [cluster]
+              properties:
+                cluster: {$ref: "#/components/schemas/Cluster"}
+                token: {type: string, maxLength: 200, description: A repeat with the same token queues nothing}
+            example:
+              cluster:
+                id: 0
+                rows: 2
+                common: {JobUniverse: 5, Cmd: /bin/echo, Iwd: /tmp, RequestCpus: 1}
+                columns: {Arguments: ['"one"', '"two"']}
+                inherited: [PATH=/usr/bin]
+                environments: []
+              token: 5f1c0a7e
+      responses:
+        "200":
+          description: The jobs are on disk
+          content:
+            application/json:
+              schema:
+                required: [cluster, jobs, warnings]
+                properties:
+                  cluster: {type: integer}
+                  jobs: {type: integer}
+                  warnings: &strings {type: array, items: {type: string}}
+        default: *error
+
+  /v1/jobs:
+    get:
+      summary: List queued and running jobs, by id
+      parameters: &listing
+        - &ids {name: ids, in: query, schema: {type: string}, example: "1,2,3"}
+        - &owner {name: owner, in: query, schema: {type: string}}
+        - &constraint {name: constraint, in: query, schema: {type: string}, example: "true"}
+        - {name: attributes, in: query, schema: {type: string}, example: "ClusterId,ProcId,JobStatus"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
+        - {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
+      responses: &page
+        "200":
+          description: A page, which may be short or empty while `next` is not null
+          content:
+            application/json:
+              schema:
+                required: [jobs, next]
+                properties:
+                  jobs: &ads {type: array, items: {$ref: "#/components/schemas/Ad"}}
+                  next: {type: [string, "null"]}
+        default: *error
+
+  /v1/history:
+    get:
+      summary: List ended jobs, the latest first
+      parameters: *listing
+      responses: *page
+
+  /v1/summary:
+    get:
+      summary: Count each cluster's jobs by state
+      parameters: [*ids, *owner]
+      responses:
+        "200":
+          description: The clusters that have jobs in the queue
+          content:
+            application/json:
+              schema:
+                required: [clusters]
+                properties:
+                  clusters:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Counts"
+                      required: [cluster, jobs, done, ad]
+                      properties:
+                        cluster: {type: integer}
+                        jobs: {type: integer}
+                        done: {type: integer}
+                        ad: {$ref: "#/components/schemas/Ad"}
+        default: *error
+
+  /v1/totals:
+    get:
+      summary: Count all jobs by state
+      responses:
+        "200":
+          description: The counts
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Counts"}
+        default: *error
+
+  /v1/jobs/{id}:
+    get:
+      summary: Describe one job, queued or ended
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "2.0"}
+      responses:
+        "200":
+          description: Its ad, the slots of its last attempt, and a gang's parts
+          content:
+            application/json:
+              schema:
+                required: [job, slots, parts]
+                properties:
+                  job: {$ref: "#/components/schemas/Ad"}
+                  parts: *ads
+                  slots:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Slot"
+                      required: [part, node]
+                      properties: {part: {type: integer}, node: {type: string}}
+        default: *error
+
+  /v1/jobs/{id}/why:
+    get:
+      summary: Explain why a queued job is not running
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "3.0"}
+      responses:
+        "200":
+          description: The cause, in a word and in sentences
+          content:
+            application/json:
+              schema:
+                required: [job, cause, summary, obstacles, ahead, notes, reservation]
+                properties:
+                  job: {type: string}
+                  cause: {enum: [impossible, unavailable, limit, reserved, queued, kept_back, running, held, ending]}
+                  summary: {type: string}
+                  notes: *strings
+                  nodes: {type: integer}
+                  suitable_nodes: {type: integer}
+                  obstacles:
+                    type: array
+                    items: {properties: {what: {type: string}, nodes: {type: integer}}}
+                  ahead:
+                    type: array
+                    items: {properties: {user: {type: string}, jobs: {type: integer}, reason: {type: string}}}
+                  reservation:
+                    type: [object, "null"]
+                    properties: {nodes: *strings, start: {type: integer}, evicting: {type: boolean}}
+        default: *error
+
+  /v1/jobs/hold:
+    post:
+      summary: Hold jobs
+      requestBody: &withReason
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Selection", properties: {reason: {type: string}}}
+            example: {ids: ["4"], reason: wrong input}
+      responses: &changed
+        "200":
+          description: The change is on disk
+          content:
+            application/json:
+              schema:
+                required: [changed, problems]
+                properties: {changed: {type: integer}, problems: *strings}
+        default: *error
+
+  /v1/jobs/edit:
+    post:
+      summary: Change attributes of queued jobs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Selection"
+              required: [set]
+              properties:
+                set: {type: object, additionalProperties: {type: string}, description: Expressions by name}
+            example: {ids: ["4"], set: {RequestMemory: "256"}}
+      responses: *changed
+
+  /v1/jobs/release:
+    post:
+      summary: Release held jobs
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Selection"}
+            example: {ids: ["4"]}
+      responses: *changed
+
+  /v1/jobs/remove:
+    post:
+      summary: Remove jobs
+      requestBody: *withReason
+      responses: *changed
+
+  /v1/jobs/wait:
+    post:
+      summary: Wait until jobs have ended, or are held after a failure
+      requestBody:
+        content:
+          application/json:
+            schema: {required: [ids], properties: {ids: *strings}}
+            example: {ids: ["1"]}
+      responses:
+        "200":
+          description: How they ended, and the first 20 that did not succeed
+          content:
+            application/json:
+              schema:
+                required: [succeeded, failed, removed, held, jobs]
+                properties:
+                  succeeded: {type: integer}
+                  failed: {type: integer}
+                  removed: {type: integer}
+                  held: {type: integer}
+                  jobs: *ads
+        default: *error
+
+  /v1/nodes:
+    get:
+      summary: List the nodes, by name
+      parameters: [*constraint]
+      responses:
+        "200":
+          description: Their ads
+          content:
+            application/json:
+              schema: {required: [nodes], properties: {nodes: *ads}}
+        default: *error
+
+  /v1/topology:
+    get:
+      summary: Describe the nodes' hardware, and the slots on it
+      parameters:
+        - {name: nodes, in: query, schema: {type: string}, example: "node01,node02"}
+      responses:
+        "200":
+          description: Each distinct hwloc XML once, each switch's parent, and the nodes
+          content:
+            application/json:
+              schema:
+                required: [topologies, switches, nodes]
+                properties:
+                  topologies: *strings
+                  switches: {type: object, additionalProperties: {type: string}}
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        default: *error
+
+  /v1/nodes/drain:
+    post:
+      summary: Keep new jobs off nodes; for admins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                nodes: *strings
+                all: {type: boolean}
+                reason: {type: string}
+                start: {type: number}
+                end: {type: number}
+            example: {nodes: ["node[01-02]"], reason: new firmware, start: 4000000000}
+      responses:
+        "200":
+          description: The nodes, and how many of them still run jobs
+          content:
+            application/json:
+              schema: {required: [nodes, busy], properties: {nodes: *strings, busy: {type: integer}}}
+        default: *error
+
+  /v1/nodes/resume:
+    post:
+      summary: End nodes' drains; for admins
+      requestBody:
+        content:
+          application/json:
+            schema: {properties: {nodes: *strings, all: {type: boolean}}}
+            example: {nodes: [node01]}
+      responses:
+        "200":
+          description: Those that had a drain
+          content:
+            application/json:
+              schema: {required: [nodes], properties: {nodes: *strings}}
+        default: *error
+
+  /v1/drains:
+    get:
+      summary: List present and future drains
+      responses:
+        "200":
+          description: The drains, each with the number of jobs on its node
+          content:
+            application/json:
+              schema:
+                required: [drains]
+                properties:
+                  drains:
+                    type: array
+                    items:
+                      required: [node, reason, start, end, jobs]
+                      properties:
+                        node: {type: string}
+                        reason: {type: string}
+                        start: {type: integer}
+                        end: {type: [integer, "null"]}
+                        jobs: {type: integer}
+        default: *error
+
+  /v1/users:
+    get:
+      summary: List each user's fair-share standing, the best priority first
+      responses: &standings
+        "200":
+          description: The standings, under HTCondor's names
+          content:
+            application/json:
+              schema:
+                required: [users]
+                properties:
+                  users: {type: array, items: {$ref: "#/components/schemas/Standing"}}
+        default: *error
+
+  /v1/users/edit:
+    post:
+      summary: Set a user's priority factor, or forget their usage; for admins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [user]
+              properties: {user: {type: string}, factor: {type: [number, "null"]}, reset_usage: {type: boolean}}
+            example: {user: guest, factor: 2}
+      responses: *standings
+
+  /v1/timeline:
+    get:
+      summary: Tell what lies ahead
+      responses:
+        "200":
+          description: The 1,000 running jobs that end soonest, and the reservations
+          content:
+            application/json:
+              schema:
+                required: [now, running, reservations]
+                properties:
+                  now: {type: integer}
+                  running: &stays {type: array, items: {$ref: "#/components/schemas/Stay"}}
+                  reservations: *stays
+        default: *error
+
+  /v1/portal/links:
+    post:
+      summary: Make a sign-in link, and start the portal if need be
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                seconds: {type: number, exclusiveMinimum: 0, maximum: 86400, default: 600}
+                host: {type: string, description: The name to put in the link}
+                directory: {type: string, description: The submit form's default}
+                environment: *strings
+                listen:
+                  description: For admins. Any address but loopback needs a certificate and a key, as PEM text
+                  properties:
+                    ip: {type: string, default: 127.0.0.1}
+                    port: {type: integer, minimum: 0, maximum: 65535, default: 0}
+                    certificate: {type: string}
+                    key: {type: string}
+            example: {seconds: 60}
+      responses:
+        "200":
+          description: A link that works once
+          content:
+            application/json:
+              schema:
+                required: [url, user, seconds]
+                properties: {url: {type: string}, user: {type: string}, seconds: {type: number}}
+        default: *error
+
+  /v1/portal/stop:
+    post:
+      summary: Stop the portal and end its sessions; for admins
+      responses:
+        "200":
+          description: Whether it was listening
+          content:
+            application/json:
+              schema: {required: [stopped], properties: {stopped: {type: boolean}}}
+        default: *error
+
+  /metrics:
+    get:
+      summary: Give the metrics that docs/portal.md lists
+      responses:
+        "200":
+          description: Prometheus's text format
+          content:
+            text/plain:
+              schema: {type: string}
+        default: *error
+
+components:
+  responses:
+    Error:
+      description: A 4xx or 5xx status, with the place, the cause and the remedy
+      content:
+        application/json:
+          schema: {required: [error], properties: {error: {type: string}}}
+
+  schemas:
+    Ad:
+      type: object
+      additionalProperties: true
+      description: HTCondor's attribute names and units. An unevaluated expression is the string "/Expr(…)/"
+    Cluster:
+      required: [rows, common]
+      properties:
+        id: {type: integer, description: A reserved id or 0}
+        rows: {type: integer, minimum: 1, maximum: 1000000}
+        common: {$ref: "#/components/schemas/Ad"}
+        columns: {type: object, additionalProperties: *strings}
+        inherited: *strings
+        environments: *strings
+    Counts:
+      required: [idle, running, held, removing]
+      properties: {idle: {type: integer}, running: {type: integer}, held: {type: integer}, removing: {type: integer}}
+    Selection:
+      properties: {ids: *strings, owner: {type: string}, constraint: {type: string}, all: {type: boolean}}
+    Slot:
+      required: [rank, cpus, gpus, memory]
+      properties:
+        rank: {type: integer}
+        cpus: &indexes {type: array, items: {type: integer}}
+        gpus: *indexes
+        memory: {type: integer}
+    Hardware:
+      required: [topology, count_threads, memory]
+      properties:
+        topology: {type: integer, description: An index into `topologies`}
+        count_threads: {type: boolean}
+        memory: {type: integer}
+    Node:
+      $ref: "#/components/schemas/Hardware"
+      required: [name, host, pretend, state, open, switch, slots]
+      properties:
+        name: {type: string}
+        host: {type: string}
+        pretend: {type: boolean}
+        state: {type: string}
+        open: {type: boolean}
+        switch: {type: string}
+        earlier: {$ref: "#/components/schemas/Hardware", required: [until], properties: {until: {type: integer}}}
+        slots:
+          type: array
+          items: {$ref: "#/components/schemas/Slot", required: [job], properties: {job: {type: string}}}
+    Stay:
+      required: [job, user, nodes, cpus, start, end, basis]
+      properties:
+        job: {type: string}
+        user: {type: string}
+        nodes: *strings
+        cpus: {type: integer}
+        start: {type: integer}
+        end: {type: [integer, "null"]}
+        basis: {enum: [limit, history, none], description: What the times rest on}
+    Standing:
+      properties:
+        Name: {type: string}
+        AccountingGroup: {type: string}
+        Priority: {type: number}
+        RealPriority: {type: number}
+        PriorityFactor: {type: number}
+        Share: {type: number}
+        WeightedResourcesUsed: {type: number}
+        WeightedAccumulatedUsage: {type: number}
+        RunningJobs: {type: integer}
+        IdleJobs: {type: integer}

@@ -1,0 +1,101 @@
+// One job: how it stands, why it waits, where its ranks lie, and what it wrote.
+import {actionButtons} from './actions.js';
+import {get} from './api.js';
+import {h} from './dom.js';
+import {facts, faint, field, form, go, nodeLink, section, stateBadge, table} from './parts.js';
+import {counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
+
+const mostRanks = 256;
+const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove']};
+
+export async function load({name, query}) {
+  const {job, slots} = await get(`/v1/jobs/${encodeURIComponent(name)}`);
+  const id = jobId(job);
+  // A part that is refused, such as another user's output, says so in its place.
+  const part = (wanted, path, parameters) => wanted && get(path, parameters).catch(error => ({problem: error.message}));
+  const [why, ranks, output] = await Promise.all([
+    part(job.JobStatus === 1, `/v1/jobs/${id}/why`),
+    part(slots.length > 0, `/portal/jobs/${id}/ranks`),
+    part(slots.length > 0, `/portal/jobs/${id}/output`, {rank: query.rank}),
+  ]);
+  return {job, slots: slots.length, why, ranks, output};
+}
+
+function summary(job) {
+  const each = [counted(valueText(job.RequestCpus ?? 1), 'CPU'), size(job.RequestMemory),
+    job.RequestGPUs && counted(valueText(job.RequestGPUs), 'GPU')].filter(Boolean).join(', ');
+  const running = job.JobStatus === 2 && job.JobCurrentStartDate;
+  return facts([
+    ['State', stateBadge(job)],
+    ['Reason', {3: job.RemoveReason, 4: job.ExitReason, 5: job.HoldReason}[job.JobStatus]],
+    ['Exit code', job.ExitCode],
+    ['Name', jobTitle(job)],
+    ['Owner', job.Owner],
+    ['Command', h('code', null, `${valueText(job.Cmd ?? '')} ${valueText(job.Arguments ?? '')}`)],
+    ['Asks for', job.GangSlots ? `${counted(job.GangSlots, 'slot')}, each with ${each}` : each],
+    ['Submitted', moment(job.QDate)],
+    ['Running for', running && duration(Math.floor(now() - job.JobCurrentStartDate))],
+    ['Ran for', !running && job.RunSeconds !== undefined && duration(job.RunSeconds)],
+    ['Peak memory', size(job.MemoryUsage)],
+    ['Attempts', job.NumJobStarts > 1 && job.NumJobStarts],
+  ]);
+}
+
+const obstacleColumns = [['Condition', row => h('code', null, row.what)], ['Nodes ruled out', row => number(row.nodes), 'number']];
+const aheadColumns = [['Ahead of it', row => row.user], ['Jobs', row => number(row.jobs), 'number'], ['Because', row => row.reason]];
+
+function explanation(why) {
+  if (why.problem) return faint(why.problem);
+  return [
+    h('p', null, h('b', null, why.summary)),
+    why.notes?.map(note => h('p', null, note)),
+    why.obstacles?.length > 0 && table('Conditions', obstacleColumns, why.obstacles),
+    why.ahead?.length > 0 && table('Jobs ahead', aheadColumns, why.ahead),
+    why.reservation && h('p', null, h('a', {href: '#/timeline'}, 'See its reservation on the timeline')),
+  ];
+}
+
+function rankMap({ranks, problem}) {
+  if (problem) return faint(problem);
+  const columns = [
+    ['Rank', place => place.rank],
+    ['Node', place => nodeLink(place.node)],
+    ranks.some(place => place.switch) && ['Switch', place => place.switch, 'wide'],
+    ['NUMA', place => ranges(place.numa_nodes)],
+    ['Cores', place => ranges(place.cores)],
+    ['OS threads', place => ranges(place.pus), 'wide'],
+    ranks.some(place => place.gpus.length) && ['GPUs', place => place.gpus.join(',')],
+  ].filter(Boolean);
+  return [
+    table('Ranks', columns, ranks.slice(0, mostRanks)),
+    ranks.length > mostRanks && faint(`These are the first ${mostRanks}; gangway topology --job lists all.`),
+  ];
+}
+
+function outputOf(id, slots, rank, {streams, limit, problem}) {
+  const stream = ({path, text, size: bytes, problem: missing}, index) => [
+    h('h3', null, index ? 'Standard error' : 'Standard output'),
+    h('small', null, missing ? `Nothing to show: ${missing}.` : path, bytes === 0 && !missing && ' is empty',
+        bytes > limit && `, the end of ${number(bytes)} bytes`),
+    text && h('pre', {key: index, tabindex: 0}, h('span', null, text)),
+  ];
+  return [
+    slots > 1 && form({class: 'filters'}, fields => go(`/jobs/${id}`, fields),
+        field('Rank', {name: 'rank', type: 'number', min: 0, max: slots - 1, value: rank ?? 0}), h('button', null, 'Show')),
+    problem ? faint(problem) : streams.map(stream),
+  ];
+}
+
+export function view({job, slots, why, ranks, output}, {query}) {
+  const id = jobId(job);
+  const content = [
+    summary(job),
+    h('div', {class: 'buttons'}, actionButtons(verbs[jobState(job)] ?? [], [id])),
+    why && section('Why it waits', explanation(why)),
+    output && section('Output', outputOf(id, slots, query.rank, output)),
+    ranks && section(slots > 1 ? 'Ranks' : 'Slot', rankMap(ranks)),
+    h('details', null, h('summary', null, 'All attributes'),
+        facts(Object.entries(job).map(([name, value]) => [name, valueText(value)]))),
+  ];
+  return {title: `Job ${id}`, content};
+}

@@ -1,0 +1,144 @@
+// GET /metrics, in Prometheus's text format. The portal serves it without a sign-in, so no metric may name a
+// user, a job or a node.
+#include <fmt/core.h>
+
+#include "negotiator/server/routes.hpp"
+
+namespace gangway {
+namespace {
+
+using Amounts = std::map<std::string, std::int64_t>;
+
+class Exposition {
+ public:
+  void family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = fmt::format("gangway_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+  }
+  // `tail` follows the family's name: a suffix, labels, or nothing.
+  void sample(std::string_view tail, auto value) { text_ += fmt::format("{}{} {}\n", name_, tail, value); }
+  void samples(std::string_view label, const Amounts& amounts) {
+    for (const auto& [value, amount] : amounts) sample(fmt::format("{{{}=\"{}\"}}", label, value), amount);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+class Histogram {
+ public:
+  Histogram(std::initializer_list<double> bounds) {
+    for (const double bound : bounds) atMost_[bound] = 0;
+  }
+
+  void observe(double value) {
+    for (auto bucket = atMost_.lower_bound(value); bucket != atMost_.end(); ++bucket) ++bucket->second;
+    ++count_;
+    sum_ += value;
+  }
+
+  void expose(Exposition& out, std::string_view name, std::string_view help) const {
+    out.family(name, "histogram", help);
+    for (const auto& [bound, count] : atMost_) out.sample(fmt::format("_bucket{{le=\"{}\"}}", bound), count);
+    out.sample(R"(_bucket{le="+Inf"})", count_);
+    out.sample("_sum", sum_);
+    out.sample("_count", count_);
+  }
+
+ private:
+  std::map<double, std::int64_t> atMost_;
+  std::int64_t count_ = 0;
+  double sum_ = 0;
+};
+
+// What has happened since the negotiator started.
+struct Tallies {
+  std::int64_t submitted = 0;
+  Amounts ended{{"succeeded", 0}, {"failed", 0}, {"removed", 0}};
+  Histogram waits{0.01, 0.1, 1, 10, 60, 600, 3600, 4 * 3600, 24 * 3600};
+  Histogram commits{0.001, 0.005, 0.025, 0.1, 0.5, 2.5};
+
+  void count(const Changes& changes, std::chrono::duration<double> took) {
+    commits.observe(took.count());
+    for (const NewCluster& added : changes.clusters) submitted += added.receipt.jobs;
+    for (const Span& jobs : changes.ended) {
+      const JobState& state = *jobs.state;
+      if (state.status == JobStatus::removed || !state.changes) {
+        ended["removed"] += jobs.range.count;
+        continue;
+      }
+      ended[state.changes->get("ExitCode").integer() == 0 ? "succeeded" : "failed"] += jobs.range.count;
+      if (const auto wait = state.changes->get("QueueSeconds").number()) waits.observe(*wait);
+    }
+  }
+};
+
+void exposeNodes(Exposition& out, const Queue& queue) {
+  struct Resource {
+    std::string attribute;
+    std::string_view name;
+    std::int64_t unit;
+    Amounts amounts{{"used", 0}, {"free", 0}, {"unavailable", 0}};
+  };
+  std::vector<Resource> resources{
+      {"Cpus", "cpus", 1}, {"Memory", "memory_bytes", 1 << 20}, {"GPUs", "gpus", 1}};
+  Amounts nodes{{"idle", 0}, {"busy", 0}, {"drained", 0}, {"absent", 0}};
+  for (const auto& [name, node] : queue.roster().nodes()) {
+    const classad::Ad ad = queue.policy().nodeAd(name);
+    const auto state = node.link ? ad.get("State").string() : "Absent";
+    const bool open = state == "Claimed" || state == "Unclaimed";
+    ++nodes[state == "Claimed" ? "busy" : open ? "idle" : state == "Drained" ? "drained" : "absent"];
+    for (auto& resource : resources) {
+      const auto left = ad.get(resource.attribute).integer().value_or(0) * resource.unit;
+      resource.amounts["used"] +=
+          ad.get("Total" + resource.attribute).integer().value_or(0) * resource.unit - left;
+      resource.amounts[open ? "free" : "unavailable"] += left;
+    }
+  }
+  out.family("nodes", "gauge", "Nodes, by state.");
+  out.samples("state", nodes);
+  for (const auto& resource : resources) {
+    out.family(resource.name, "gauge", "What the nodes offer: used, free, or on an absent or drained node.");
+    out.samples("state", resource.amounts);
+  }
+}
+
+std::string metrics(const Engine& engine, const Tallies& tallies) {
+  const Queue& queue = engine.queue();
+  const JobCounts jobs = queue.jobs().counts();
+  Exposition out;
+  out.family("jobs", "gauge", "Jobs in the queue, by state.");
+  out.samples(
+      "state",
+      {{"idle", jobs.idle}, {"running", jobs.running}, {"held", jobs.held}, {"removing", jobs.removing}});
+  out.family("jobs_submitted_total", "counter", "Jobs submitted.");
+  out.sample("", tallies.submitted);
+  out.family("jobs_ended_total", "counter", "Jobs that have left the queue, by outcome.");
+  out.samples("outcome", tallies.ended);
+  tallies.waits.expose(out, "job_wait_seconds", "From submit to match, of jobs that have completed.");
+  exposeNodes(out, queue);
+  out.family("reservations", "gauge", "Waiting jobs for which nodes are being freed.");
+  out.sample("", queue.policy().reservations().size());
+  tallies.commits.expose(out, "store_commit_seconds", "How long commits to the store took.");
+  out.family("store_failing", "gauge",
+             "1 while the store refuses commits, so that nothing can be queued or started.");
+  out.sample("", engine.storeFailure() ? 1 : 0);
+  out.family("negotiator_epoch", "gauge", "Rises with each start of the negotiator.");
+  out.sample("", queue.counters().epoch);
+  return out.text();
+}
+
+}  // namespace
+
+void addMetricsRoute(Api& api) {
+  Engine& engine = api.engine();
+  const auto tallies = std::make_shared<Tallies>();
+  engine.observeCommits([tallies](const Changes& changes, auto took) { tallies->count(changes, took); });
+  api.add("GET", "/metrics", [&engine, tallies](const Request&, const Reply& reply) {
+    reply({200, metrics(engine, *tallies), {{"content-type", "text/plain; version=0.0.4"}}});
+  });
+}
+
+}  // namespace gangway

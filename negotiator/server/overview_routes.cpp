@@ -1,0 +1,77 @@
+// The pool at a glance: how many jobs there are, what lies ahead, and which routes exist.
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "negotiator/server/routes.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t mostRunning = 1000;
+
+const char* nameOf(Basis basis) {
+  return basis == Basis::limit ? "limit" : basis == Basis::history ? "history" : "none";
+}
+
+json totals(const Queue& queue) {
+  const JobCounts counts = queue.jobs().counts();
+  return {{"idle", counts.idle},
+          {"running", counts.running},
+          {"held", counts.held},
+          {"removing", counts.removing}};
+}
+
+json running(const Queue& queue) {
+  json jobs = json::array();
+  for (const ExpectedEnd& expected : queue.policy().expectedEnds(mostRunning)) {
+    const auto job = queue.jobs().find(expected.job);
+    if (!job || !job->state->attempt) continue;
+    std::set<std::string> nodes;
+    std::size_t cpus = 0;
+    for (const Slot& slot : job->state->attempt->placement) {
+      nodes.insert(slot.node);
+      cpus += slot.cpus.size();
+    }
+    jobs.push_back({{"job", expected.job.text()},
+                    {"user", queue.jobs().clusters().at(expected.job.cluster).owner},
+                    {"nodes", nodes},
+                    {"cpus", cpus},
+                    {"start", unixSeconds(expected.started)},
+                    {"end", unixSeconds(expected.end)},
+                    {"basis", nameOf(expected.basis)}});
+  }
+  return jobs;
+}
+
+json timeline(const Queue& queue, Time now) {
+  json reservations = json::array();
+  for (const Reservation& held : queue.policy().reservations()) {
+    reservations.push_back({{"job", held.job.text()},
+                            {"user", held.user},
+                            {"nodes", held.nodes},
+                            {"cpus", held.cpus},
+                            {"start", unixSeconds(held.start)},
+                            {"end", held.length ? json(unixSeconds(held.start + *held.length)) : json()},
+                            {"basis", nameOf(held.basis)}});
+  }
+  return {{"now", unixSeconds(now)}, {"running", running(queue)}, {"reservations", reservations}};
+}
+
+json listRoutes(const Api& api) {
+  json routes = json::array();
+  for (const auto& route : api.routes()) routes.push_back({{"method", route.method}, {"path", route.path}});
+  return {{"routes", routes}};
+}
+
+}  // namespace
+
+void addOverviewRoutes(Api& api) {
+  const Engine& engine = api.engine();
+  api.get("/v1", [&api](const Request&) { return listRoutes(api); });
+  api.get("/v1/totals", [&engine](const Request&) { return totals(engine.queue()); });
+  api.get("/v1/timeline", [&engine](const Request&) { return timeline(engine.queue(), engine.now()); });
+}
+
+}  // namespace gangway
