@@ -29,6 +29,12 @@ Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readine
               {[this](keeper::Report report) { fromKeeper(std::move(report)); },
                [this](bool heard) { keeperLost(heard); }}),
       negotiator_(loop, home.negotiatorSocket(), negotiatorHandlers()),
+      meter_(
+          loop, [this] { keeper_.send(keeper::ListLeaders{}); },
+          [this](AttemptId id, const Usage& usage) {
+            attempts_.measured(id, usage);
+            act();
+          }),
       keeperRetry_(loop),
       patience_(loop) {
   keeper_.open();
@@ -70,7 +76,8 @@ void Node::fromNegotiator(wire::ToAgent message) {
 void Node::fromKeeper(keeper::Report report) {
   std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
                         [this](const keeper::Record& record) { attempts_.update(record); },
-                        [this](const keeper::Relay& relay) { post(relay); }},
+                        [this](const keeper::Relay& relay) { post(relay); },
+                        [this](keeper::Leaders& leaders) { meter_.measure(std::move(leaders)); }},
              report);
   act();
 }
@@ -92,6 +99,7 @@ void Node::adopt(const keeper::Inventory& inventory) {
       return true;
     });
   }
+  meter_.wake();
   negotiator_.open();
 }
 
@@ -157,7 +165,10 @@ void Node::carryOut(Effect effect) {
                                              });
                         },
                         [this](Abandon& abandon) { sandboxes_.abandon(abandon.attempt); },
-                        [this](Launch& launch) { keeper_.send(sandboxes_.takeLaunch(launch.attempt)); },
+                        [this](Launch& launch) {
+                          keeper_.send(sandboxes_.takeLaunch(launch.attempt));
+                          meter_.wake();
+                        },
                         [this](Finish& ending) { finish(std::move(ending)); }},
              effect);
 }

@@ -6,6 +6,7 @@
 
 #include "agents/daemon/courier.hpp"
 #include "agents/daemon/keeper_link.hpp"
+#include "agents/daemon/meter.hpp"
 #include "agents/daemon/negotiator_link.hpp"
 #include "agents/daemon/survey.hpp"
 #include "agents/protocol/attempts.hpp"
@@ -49,6 +50,7 @@ class Node {
   Sandboxes sandboxes_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
+  Meter meter_;
   std::optional<Courier> courier_;
   std::uint64_t incarnation_ = 0;
   Timer keeperRetry_;

@@ -98,6 +98,7 @@ void Jobs::reap() {
   while (const auto reaped = reapChild()) {
     auto leader = leaders_.extract(reaped->pid);
     if (leader.empty()) continue;
+    leader.mapped()->exitNumber = ++exits_;
     leaderEnded(*leader.mapped(), *reaped);
     ending_.insert(std::move(leader));
   }
@@ -131,19 +132,25 @@ void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
 
 void Jobs::sweep() {
   if (ending_.empty()) return;
-  // A stray that is still in the session of a job being stopped has the rest of that job's grace.
-  std::set<pid_t> waiting;
-  bool unknownStrays = false;
+  std::set<pid_t> sessionsInUse;
+  std::map<pid_t, std::uint64_t> unowned;
+  std::uint64_t newest = 0;
   for (const pid_t child : childrenOf(::getpid())) {
     if (leaders_.contains(child)) continue;
     const auto owner = ending_.find(::getsid(child));
-    if (owner != ending_.end()) waiting.insert(owner->first);
-    if (owner == ending_.end()) unknownStrays = true;
-    if (owner == ending_.end() || !owner->second->deadline) signalTree(child, SIGKILL);
+    if (owner != ending_.end()) {
+      sessionsInUse.insert(owner->first);
+      // Its job is being stopped, and it has the rest of the grace.
+      if (owner->second->deadline) continue;
+    } else {
+      const auto known = unownedStrays_.find(child);
+      newest = std::max(newest, unowned[child] = known != unownedStrays_.end() ? known->second : exits_);
+    }
+    signalTree(child, SIGKILL);
   }
-  if (unknownStrays) return;
+  unownedStrays_ = std::move(unowned);
   std::erase_if(ending_, [&](const auto& entry) {
-    if (waiting.contains(entry.first)) return false;
+    if (sessionsInUse.contains(entry.first) || entry.second->exitNumber <= newest) return false;
     entry.second->deadline.reset();
     entry.second->record.progress.phase = Phase::ended;
     report(*entry.second);
@@ -207,6 +214,12 @@ bool Jobs::receive(Job& job) {
 
 void Jobs::report(const Job& job) {
   report_(Record{job.record.progress, job.record.stopped, job.record.settled, {}});
+}
+
+Leaders Jobs::leaders() const {
+  Leaders all;
+  for (const auto& [pid, job] : leaders_) all.pids[job->record.progress.attempt] = pid;
+  return all;
 }
 
 std::vector<Record> Jobs::records() const {

@@ -40,6 +40,7 @@ class Jobs {
   void receiveFrom(int fd);
 
   std::vector<Record> records() const;
+  Leaders leaders() const;
   bool empty() const { return jobs_.empty(); }
   bool anyAlive() const { return !leaders_.empty() || !ending_.empty(); }
 
@@ -51,6 +52,7 @@ class Jobs {
     int killSignal = 0;
     Duration started{};
     std::optional<Duration> deadline;
+    std::uint64_t exitNumber = 0;
     bool gang = false;
     bool spawnFinished = false;
     Link spawn;
@@ -67,6 +69,10 @@ class Jobs {
   // By pid: jobs whose first process lives, and those that may have left strays.
   std::map<pid_t, Job*> leaders_;
   std::multimap<pid_t, Job*> ending_;
+  // A stray with a session of its own may be of any job that had exited when it was first seen, which is
+  // noted as the count of exits then. So one that cannot be killed holds up no later job.
+  std::uint64_t exits_ = 0;
+  std::map<pid_t, std::uint64_t> unownedStrays_;
 };
 
 }  // namespace gangway::keeper

@@ -91,6 +91,7 @@ void Keeper::obey(Order order) {
                  [this](const Stop& stop) { jobs_.stop(stop); },
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },
+                 [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.leaders())); },
                  [this](const Quit&) {
                    quitting_ = true;
                    jobs_.interruptAll();

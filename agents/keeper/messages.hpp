@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -96,6 +97,22 @@ struct Quit {
   void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
+// Asks for Leaders.
+struct ListLeaders {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+// The first process of each job that runs.
+struct Leaders {
+  std::map<AttemptId, pid_t> pids;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & pids;
+  }
+};
+
 // Sent when it changes, but not for the launch itself.
 struct Record {
   Progress progress;
@@ -122,8 +139,8 @@ struct Inventory {
   }
 };
 
-using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit>;
-using Report = std::variant<Inventory, Record, Relay>;
+using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders>;
+using Report = std::variant<Inventory, Record, Relay, Leaders>;
 
 // Decoding throws Error.
 std::string encodeOrder(const Order& order);

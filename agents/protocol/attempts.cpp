@@ -7,7 +7,16 @@
 
 namespace gangway::agent {
 
+namespace {
+
 using Phase = Progress::Phase;
+
+Usage mostOf(const Usage& a, const Usage& b) {
+  return {std::max(a.userCpu, b.userCpu), std::max(a.systemCpu, b.systemCpu),
+          std::max(a.peakMemory, b.peakMemory)};
+}
+
+}  // namespace
 
 Attempts::Attempt* Attempts::find(AttemptId id, Step step) {
   const auto found = attempts_.find(id);
@@ -99,14 +108,26 @@ void Attempts::adopt(const keeper::Inventory& inventory) {
 void Attempts::update(const keeper::Record& record) {
   Attempt* attempt = find(record.progress.attempt, Step::launched);
   if (attempt == nullptr) return;
-  if (record.progress.phase != Phase::ended) return report(*attempt, record.progress);
+  Progress progress = record.progress;
+  progress.usage = mostOf(progress.usage, attempt->used);
+  if (progress.phase != Phase::ended) return report(*attempt, progress);
 
-  const Phase reported = attempt->progress.phase;
-  attempt->progress = record.progress;
-  attempt->progress.phase = reported;
+  progress.phase = attempt->progress.phase;
+  attempt->progress = std::move(progress);
   // Only the keeper knows whether the order to stop came in time.
   attempt->stopped = record.stopped;
   finish(*attempt);
+}
+
+void Attempts::measured(AttemptId id, const Usage& usage) {
+  Attempt* attempt = find(id, Step::launched);
+  if (attempt == nullptr) return;
+  const Usage& used = attempt->used = mostOf(attempt->used, usage);
+  Progress progress = attempt->progress;
+  const Usage told = std::exchange(progress.usage, used);
+  const bool grown = used.peakMemory.count * 10 > told.peakMemory.count * 11 ||
+                     (used.userCpu + used.systemCpu) * 10 > (told.userCpu + told.systemCpu) * 11;
+  if (grown) report(*attempt, progress);
 }
 
 void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {

@@ -60,6 +60,9 @@ class Attempts {
   void adopt(const keeper::Inventory& inventory);
   void update(const keeper::Record& record);
 
+  // Of the attempt's processes as they are now. Reported only when it has grown by a tenth.
+  void measured(AttemptId id, const Usage& usage);
+
   void prepared(AttemptId id, std::optional<Fault> fault);
   void finished(AttemptId id, std::optional<Fault> fault);
 
@@ -80,6 +83,8 @@ class Attempts {
     Step step = Step::preparing;
     Progress progress;
     bool stopped = false;
+    // The most that was measured.
+    Usage used;
   };
 
   Attempt* find(AttemptId id, Step step);

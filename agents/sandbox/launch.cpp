@@ -74,6 +74,9 @@ std::vector<std::string> environmentOf(const Site& site, const wire::Start& orde
   // The limit would undo a thread count that the job asked for.
   if (!environment.find("OMP_NUM_THREADS")) environment.suggest("OMP_THREAD_LIMIT", cpus);
   for (const char* name : threadVariables) environment.suggest(name, cpus);
+  // An mpirun in the job would bind its ranks to the machine's first cores, whoever has them.
+  environment.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
+  environment.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
   environment.suggest("HOME", site.userHome.empty() ? setup.scratch : site.userHome);
   environment.set("PATH",
                   site.compat + ":" + environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
@@ -104,6 +107,8 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
 
   for (const SlotSetup& setup : sandbox.slots) {
     const std::uint32_t rank = setup.slot.rank;
+    if (!setup.slot.gpus.empty())
+      plan.gpus += (plan.gpus.empty() ? "" : ",") + assignedGpus(site, setup.slot);
     const auto shared = [&](const std::string& path, std::string_view attribute) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
       return gang.nodeOfRank.size() > 1 && path != "/dev/null" && !numbered;

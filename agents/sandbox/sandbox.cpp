@@ -43,7 +43,14 @@ bool refersToMachine(const wire::Part& part) {
 
 std::string adLines(const AdText& ad) {
   std::string lines;
-  for (const auto& [name, text] : ad) lines.append(name).append(" = ").append(text).append("\n");
+  for (const auto& [name, text] : ad) {
+    // These files are in HTCondor's old syntax, which differs only in its escapes.
+    const bool escapes = text.find('\\') != std::string::npos;
+    lines.append(name)
+        .append(" = ")
+        .append(escapes ? classad::Expr::parse(text).oldText() : text)
+        .append("\n");
+  }
   return lines;
 }
 

@@ -40,6 +40,14 @@ std::vector<pid_t> childrenByScan(pid_t parent) {
   return pids;
 }
 
+std::vector<pid_t> treeOf(pid_t root) {
+  std::vector<pid_t> tree{root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    for (const pid_t child : childrenOf(tree[next])) tree.push_back(child);
+  }
+  return tree;
+}
+
 Duration durationOf(timeval time) {
   return std::chrono::seconds(time.tv_sec) + Duration((time.tv_usec + 500) / 1000);
 }
@@ -62,11 +70,27 @@ std::vector<pid_t> childrenOf(pid_t parent) {
 
 void signalTree(pid_t root, int signal) {
   // Listed first, since a parent that dies hands its children to another.
-  std::vector<pid_t> tree{root};
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    for (const pid_t child : childrenOf(tree[next])) tree.push_back(child);
+  for (const pid_t pid : treeOf(root)) ::kill(pid, signal);
+}
+
+Usage measureTree(pid_t root) {
+  // In /proc/PID/stat, counted from the field after the name.
+  enum Field : std::size_t { user = 11, system, childrensUser, childrensSystem, residentPages = 21 };
+  std::int64_t userTicks = 0;
+  std::int64_t systemTicks = 0;
+  std::int64_t pages = 0;
+  for (const pid_t pid : treeOf(root)) {
+    const std::string stat = readProcFile(fmt::format("/proc/{}/stat", pid));
+    const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
+    if (fields.size() <= residentPages) continue;
+    const auto number = [&fields](Field field) { return parseInteger(fields[field]).value_or(0); };
+    userTicks += number(user) + number(childrensUser);
+    systemTicks += number(system) + number(childrensSystem);
+    pages += number(residentPages);
   }
-  for (const pid_t pid : tree) ::kill(pid, signal);
+  const std::int64_t ticksPerSecond = ::sysconf(_SC_CLK_TCK);
+  return {Duration(userTicks * 1000 / ticksPerSecond), Duration(systemTicks * 1000 / ticksPerSecond),
+          MiB{(pages * ::getpagesize()) >> 20}};
 }
 
 Usage killDescendants() {

@@ -17,6 +17,10 @@ std::vector<pid_t> childrenOf(pid_t parent);
 // certain takes a subreaper that kills its children until it has none.
 void signalTree(pid_t root, int signal);
 
+// The CPU time of `root` and its descendants so far, and the memory that they hold now. May block on a
+// process that is stuck in the kernel.
+Usage measureTree(pid_t root);
+
 // For a subreaper: kills and reaps all descendants, and sums what they used. Blocks until none is left.
 Usage killDescendants();
 

@@ -41,6 +41,8 @@ struct Plan {
   bool labelOutput = false;
   // What a nested mpirun may start in each slot.
   std::uint32_t cpusPerSlot = 1;
+  // CUDA_VISIBLE_DEVICES for all of the gang's slots on this node.
+  std::string gpus;
 
   // In memory where possible; private to the gang on this node, and removed by the agent.
   std::string sessionDirectory;
@@ -54,7 +56,7 @@ struct Plan {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & cpusPerSlot &
+    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & cpusPerSlot & gpus &
         sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune;
   }
 };

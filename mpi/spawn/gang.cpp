@@ -199,6 +199,8 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
 void Gang::fence(const std::vector<std::uint32_t>& ranks, const std::string& data,
                  const pmix::Answer& answer) {
   if (!ranks.empty() && ranks.back() >= plan_.nodeOfRank.size()) return answer(std::nullopt);
+  // By the first fence, every rank here has connected.
+  if (plan_.tune && !promptAcks_) promptAcks_.emplace(loop_);
   fences_.enter(fmt::format("pmix {}", fmt::join(ranks, ",")),
                 ranks.empty() ? allNodes(plan_) : nodesOfRanks(plan_, ranks), data, answer);
 }

@@ -13,6 +13,7 @@
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/roll.hpp"
 #include "mpi/spawn/pmix_server.hpp"
+#include "mpi/spawn/prompt_acks.hpp"
 #include "mpi/spawn/ranks.hpp"
 #include "mpi/spawn/shells.hpp"
 
@@ -57,6 +58,7 @@ class Gang {
   Fences fences_;
   Ranks ranks_;
   std::optional<Shells> shells_;
+  std::optional<PromptAcks> promptAcks_;
   std::map<std::uint64_t, pmix::Answer> fetches_;
   std::uint64_t fetchCount_ = 0;
 

@@ -35,6 +35,8 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
     environment.suggest("OMPI_MCA_btl_tcp_if_include", "lo");
     environment.suggest("OMPI_MCA_oob_tcp_if_include", "lo");
   }
+  // Open MPI 5 would ask the kernel for a route, and find none to an address that is the host's own.
+  if (plan.oneHost) environment.suggest("OMPI_MCA_reachable", "^netlink");
   // PSM fabrics want a key that all ranks share.
   const std::size_t key = std::hash<std::string>()(plan.name);
   environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
@@ -55,11 +57,10 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
       {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
       {"OMPI_MCA_orte_fork_agent", rankWrapper},
       {"OMPI_MCA_if_base_do_not_resolve", plan.pretend ? "1" : "0"},
-      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       {"PRTE_MCA_prte_default_hostfile", hosts},
       {"PRTE_MCA_plm_ssh_agent", rsh},
       {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
-      {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+      {"PRTE_MCA_odls_base_exec_agent", rankWrapper},
       {"HYDRA_HOST_FILE", hosts + ".hydra"},
       {"HYDRA_LAUNCHER", "rsh"},
       {"HYDRA_LAUNCHER_EXEC", rsh},
@@ -94,9 +95,6 @@ std::string gangSocket(const Plan& plan) {
 void writeHostFiles(const Plan& plan) {
   replaceFile(plan.sessionDirectory + "/hosts", hostFile(plan, " slots="));
   replaceFile(plan.sessionDirectory + "/hosts.hydra", hostFile(plan, ":"));
-  std::string slots;
-  for (const NodeIndex node : plan.nodeOfRank) slots.append(plan.nodes.at(node)).append("\n");
-  replaceFile(plan.sessionDirectory + "/slots", slots);
 }
 
 Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine) {
@@ -104,9 +102,9 @@ Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machin
   // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
   environment.eraseStartingWith("SLURM_");
   environment.set("GANGWAY_GANG_SOCKET", gangSocket(plan));
-  environment.set("GANGWAY_GANG_SLOTS", plan.sessionDirectory + "/slots");
   environment.set("GANGWAY_GANG_MEMORY", plan.sessionDirectory);
   environment.set("GANGWAY_GANG_CPUS", fmt::format("{}", fmt::join(nodeThreads(plan), ",")));
+  environment.set("GANGWAY_GANG_GPUS", plan.gpus);
   addLibrarySettings(environment, plan, machine);
   addLauncherSettings(environment, plan, machine);
   return environment;

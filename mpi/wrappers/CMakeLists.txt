@@ -1,0 +1,9 @@
+# What HTCondor's MPI wrapper scripts look for in `condor_config_val libexec`.
+set(libexec ${PROJECT_BINARY_DIR}/compat/libexec)
+gangway_library(mpi_wrappers mpi_link core_transport)
+gangway_program(gangway-rsh mpi_wrappers)
+set_target_properties(gangway-rsh PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${libexec})
+add_dependencies(gangway-spawn gangway-rsh)
+foreach(script condor_ssh get_orted_cmd.sh orted_launcher.sh sshd.sh start_rank.sh)
+  configure_file(${script} ${libexec}/${script} COPYONLY)
+endforeach()

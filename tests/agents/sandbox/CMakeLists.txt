@@ -1,0 +1,1 @@
+gangway_unit_tests(agents_sandbox_tests agents_sandbox)

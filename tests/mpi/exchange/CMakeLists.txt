@@ -1,0 +1,1 @@
+gangway_unit_tests(mpi_exchange_tests mpi_exchange)

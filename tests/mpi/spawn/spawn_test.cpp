@@ -1,0 +1,61 @@
+#include <gtest/gtest.h>
+
+#include "mpi/spawn/output.hpp"
+#include "mpi/spawn/settings.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+TEST(LineCutter, GivesWholeLabelledLines) {
+  LineCutter cutter("3: ");
+  EXPECT_EQ(cutter.take("on"), "");
+  EXPECT_EQ(cutter.take("e\n\ntw"), "3: one\n3: \n");
+  EXPECT_EQ(cutter.finish(), "3: tw\n");
+  EXPECT_EQ(cutter.finish(), "");
+}
+
+TEST(LineCutter, BreaksALineThatWouldFillMemory) {
+  LineCutter cutter("");
+  EXPECT_EQ(cutter.take(std::string(maxLineBytes, 'x')), "");
+  EXPECT_EQ(cutter.take("x").size(), maxLineBytes + 2);
+}
+
+class SettingsTest : public testing::Test {
+ protected:
+  std::string variable(const char* name) const {
+    return slotEnvironment(plan, slot, machine).find(name).value_or("(unset)");
+  }
+
+  Plan plan{.nodes = {"a", "b"}};
+  RankPlan slot;
+  Machine machine;
+};
+
+TEST_F(SettingsTest, PsmIsSkippedOnlyWithoutItsDeviceAndWithTheAdminsAndUsersConsent) {
+  EXPECT_EQ(variable("OMPI_MCA_mtl"), "^psm,psm2,ofi");
+  plan.tune = false;
+  EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
+  plan.tune = true;
+  machine.hasPsmDevice = true;
+  EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
+  machine.hasPsmDevice = false;
+  slot.process.environment = {"OMPI_MCA_mtl=ofi"};
+  EXPECT_EQ(variable("OMPI_MCA_mtl"), "ofi");
+}
+
+TEST_F(SettingsTest, LoopbackIsUsedOnlyWithinOneHostThatHasNothingElse) {
+  machine.onlyLoopback = true;
+  EXPECT_EQ(variable("OMPI_MCA_btl_tcp_if_include"), "(unset)");
+  plan.oneHost = true;
+  EXPECT_EQ(variable("OMPI_MCA_btl_tcp_if_include"), "lo");
+  slot.process.environment = {"OMPI_MCA_btl_tcp_if_exclude=docker0"};
+  EXPECT_EQ(variable("OMPI_MCA_btl_tcp_if_include"), "(unset)");
+}
+
+TEST_F(SettingsTest, SlurmsVariablesAreTakenOut) {
+  slot.process.environment = {"SLURM_JOBID=1"};
+  EXPECT_EQ(variable("SLURM_JOBID"), "(unset)");
+}
+
+}  // namespace
+}  // namespace gangway::mpi
