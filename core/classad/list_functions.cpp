@@ -79,7 +79,8 @@ Value summarize(Summary summary, const std::vector<Value>& items) {
   }
   if (count == 0) return adds ? Value(0) : Value();
   if (summary == Summary::average) return applyBinary(Op::divide, result, static_cast<double>(count));
-  return anyReal && result.number() ? Value(*result.number()) : result;
+  if (result.isError() || count == 1) return result;
+  return anyReal ? Value(*result.number()) : Value(*result.integer());
 }
 
 template <Summary summary>
@@ -99,7 +100,11 @@ Value ofStringList(const Arguments& arguments) {
     if (!real) return ErrorValue{};
     numbers.push_back(whole ? Value(*whole) : Value(*real));
   }
-  return summarize(summary, numbers);
+  const Value result = summarize(summary, numbers);
+  // Even the average of integers is an integer, as in HTCondor.
+  const bool allWhole =
+      std::ranges::all_of(numbers, [](const Value& number) { return number.as<double>() == nullptr; });
+  return allWhole ? Value(*result.integer()) : result;
 }
 
 Value stringListSize(const Arguments& arguments) {
@@ -163,7 +168,7 @@ constexpr Function listTable[] = {
     {"stringListIMember", 2, 3, stringListMember<true>},
     {"stringListSubsetMatch", 2, 3, subsetMatch<false>},
     {"stringListISubsetMatch", 2, 3, subsetMatch<true>},
-    {"stringListsIntersect", 2, 3, intersect, Function::needsDefined},
+    {"stringListsIntersect", 2, 3, intersect, Function::strict},
 };
 
 }  // namespace

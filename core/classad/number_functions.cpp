@@ -66,7 +66,7 @@ Value multipleOf(const Value& value, const Value& step) {
   if (!size) return ErrorValue{};
   if (std::abs(*size) <= 1e-8) return value;
   const double steps = std::ceil(*toReal(value) / *size);
-  if (step.as<std::int64_t>() == nullptr) return steps * *size;
+  if (step.as<std::int64_t>() == nullptr || value.as<double>() != nullptr) return steps * *size;
   return applyBinary(Op::multiply, integerOf(steps), step);
 }
 

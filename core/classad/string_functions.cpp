@@ -38,7 +38,8 @@ Value joinValues(const Arguments& arguments) {
     arguments.evaluator.spendOnBytes(separator.size());
     if (auto text = toString(item)) texts.push_back(std::move(*text));
   }
-  return texts.empty() && !items.empty() ? Value() : Value(join(texts, separator));
+  return texts.empty() && (!items.empty() || arguments[0].isUndefined()) ? Value()
+                                                                         : Value(join(texts, separator));
 }
 
 Value substr(const Arguments& arguments) {
@@ -56,20 +57,22 @@ int sign(int order) {
 }
 
 int compareVersions(const Value& a, const Value& b) {
-  return sign(strverscmp(toString(a)->c_str(), toString(b)->c_str()));
-}
-
-template <Op op>
-Value versionIs(const Arguments& arguments) {
-  return applyBinary(op, compareVersions(arguments[0], arguments[1]), 0);
-}
-
-Value versionInRange(const Arguments& arguments) {
-  return compareVersions(arguments[1], arguments[0]) <= 0 && compareVersions(arguments[0], arguments[2]) <= 0;
+  return strverscmp(toString(a)->c_str(), toString(b)->c_str());
 }
 
 Value versioncmp(const Arguments& arguments) {
   return arguments.anyError() ? ErrorValue{} : Value(compareVersions(arguments[0], arguments[1]));
+}
+
+template <Op op>
+Value versionIs(const Arguments& arguments) {
+  return applyBinary(op, versioncmp(arguments), 0);
+}
+
+Value versionInRange(const Arguments& arguments) {
+  if (arguments[1].isUndefined() || arguments[2].isUndefined()) return {};
+  if (arguments.anyError() || arguments[0].isUndefined()) return ErrorValue{};
+  return compareVersions(arguments[1], arguments[0]) <= 0 && compareVersions(arguments[0], arguments[2]) <= 0;
 }
 
 // Blanks run together, but two of any other delimiter have an empty string between them.
@@ -164,15 +167,15 @@ constexpr Function stringTable[] = {
     {"strcmp", 2, 2, strcmp, Function::needsDefined},
     {"stricmp", 2, 2, stricmp, Function::needsDefined},
     {"versioncmp", 2, 2, versioncmp, Function::needsDefined},
-    {"versionGT", 2, 2, versionIs<Op::greater>, Function::strict},
-    {"versionGE", 2, 2, versionIs<Op::greaterOrEqual>, Function::strict},
-    {"versionLT", 2, 2, versionIs<Op::less>, Function::strict},
-    {"versionLE", 2, 2, versionIs<Op::lessOrEqual>, Function::strict},
-    {"versionEQ", 2, 2, versionIs<Op::equal>, Function::strict},
-    {"version_in_range", 3, 3, versionInRange, Function::strict},
-    {"split", 1, 2, splitString, Function::needsDefined},
-    {"splitUserName", 1, 1, splitAt<true>, Function::needsDefined},
-    {"splitSlotName", 1, 1, splitAt<false>, Function::needsDefined},
+    {"versionGT", 2, 2, versionIs<Op::greater>, Function::needsDefined},
+    {"versionGE", 2, 2, versionIs<Op::greaterOrEqual>, Function::needsDefined},
+    {"versionLT", 2, 2, versionIs<Op::less>, Function::needsDefined},
+    {"versionLE", 2, 2, versionIs<Op::lessOrEqual>, Function::needsDefined},
+    {"versionEQ", 2, 2, versionIs<Op::equal>, Function::needsDefined},
+    {"version_in_range", 3, 3, versionInRange},
+    {"split", 1, 2, splitString},
+    {"splitUserName", 1, 1, splitAt<true>},
+    {"splitSlotName", 1, 1, splitAt<false>},
     {"envV1ToV2", 1, 1, envV1ToV2, Function::strict},
     {"mergeEnvironment", 0, anyNumber, mergeEnvironment},
 };

@@ -45,7 +45,6 @@ std::string directoryOf(Job& job) {
   const auto setting = job.get("initialdir");
   if (!setting) return job.options().directory;
   std::string path = pathFrom(job.options().directory, setting->text);
-  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
   if (needsCheck(job, 'd', path) && !isDirectory(path)) {
     setting->fail(
         fmt::format("cannot use the directory {}: {}; create it first", shown(path), std::strerror(errno)));
@@ -145,6 +144,10 @@ void input(Job& job) {
 // Only the folder is looked at, once, however many jobs write into it.
 void checkWritable(Job& job, const Setting& setting) {
   if (setting.text.ends_with('/')) setting.failExpecting("a file");
+  const bool fromSubmitDirectory = job.macros.command("initialdir") == nullptr;
+  const bool seen = fromSubmitDirectory &&
+                    !job.checked.insert('p' + setting.text.substr(0, setting.text.rfind('/') + 1)).second;
+  if (seen && job.written == nullptr) return;
   const std::string path = pathFrom(directoryOf(job), setting.text);
   if (job.written != nullptr && needsCheck(job, 'f', path) && isDirectory(path))
     setting.fail(shown(path) + " is a directory; name a file in it");

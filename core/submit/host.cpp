@@ -30,9 +30,7 @@ std::string shellWord(const std::string& text) {
 
 std::string pathFrom(std::string_view directory, std::string_view path) {
   if (path.starts_with('/')) return std::string(path);
-  while (path.starts_with("./")) path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
   std::string result(directory);
-  if (path.empty() || path == ".") return result;
   if (!result.ends_with('/')) result += '/';
   return result.append(path);
 }

@@ -10,7 +10,7 @@
 
 namespace gangway::submit {
 
-// `path`, from `directory` unless it is absolute, with no leading "./".
+// `path`, from `directory` unless it is absolute. As in HTCondor, it is not tidied.
 std::string pathFrom(std::string_view directory, std::string_view path);
 
 std::optional<std::string> environmentVariable(const Options& options, std::string_view name);

@@ -165,7 +165,12 @@ std::string pathParts(std::string_view letters, std::string_view argument, Macro
   std::string path = macros.valueOrSelf(trim(argument));
   if (path.size() >= 2 && path.front() == '"' && path.back() == '"') path = path.substr(1, path.size() - 2);
   if (has('u')) std::replace(path.begin(), path.end(), '\\', '/');
-  if (has('f')) path = pathFrom(macros.options().directory, path);
+  if (has('f')) {
+    std::string base = macros.options().directory;
+    const Macro* initial = macros.command("initialdir");
+    if (initial != nullptr && !initial->expanding) base = pathFrom(base, macros.valueOrSelf(initial->name));
+    path = pathFrom(base, path);
+  }
   const std::string_view directory = std::string_view(path).substr(0, path.rfind('/') + 1);
   const std::string_view file = std::string_view(path).substr(directory.size());
   const std::size_t dot = file.rfind('.') == 0 ? file.size() : std::min(file.rfind('.'), file.size());

@@ -237,6 +237,10 @@ void Macros::appendReference(std::string& out, const Piece& piece) {
     append(name, piece.inner);
     macro = find(name);
   }
+  // $(request_memory) also finds RequestMemory.
+  if (macro != nullptr && !macro->definition && macro->alias != nullptr &&
+      macro->term->name().starts_with("request_"))
+    macro = macro->alias;
   if (macro != nullptr && macro->definition) append(out, *macro);
   if (macro == nullptr || !macro->hasValue()) append(out, piece.fallback);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text/strings.hpp"
@@ -34,6 +35,22 @@ class JobVariables {
     statement_.splitItem(item.text, values_);
     for (std::size_t i = 0; i < values_.size(); ++i) macros_.assign(*hidden_[i].macro, values_[i]);
     count(itemIndex_, item.index);
+  }
+
+  // Why the item at hand may not have been cut as its author meant; empty if nothing suggests that.
+  std::string_view doubt(const Item& item) const {
+    if (values_.size() < 2 || statement_.isTable) return {};
+    const std::string& last = values_.back();
+    if (last.empty())
+      return "has fewer fields than there are names; commas and blanks separate fields, and nothing else "
+             "does";
+    const bool likeCsv = last.starts_with(',') || last.ends_with(',') ||
+                         std::ranges::count(item.text, ',') + 1 == std::ssize(values_);
+    if (item.text.starts_with('"') || (likeCsv && last.find(',') != std::string::npos)) {
+      return "is cut at blanks as well as commas, whatever its quotes, and the last name takes the rest; to "
+             "read CSV, write from TABLE";
+    }
+    return {};
   }
 
   void enterJob(std::size_t step, std::uint32_t row) {
@@ -132,8 +149,14 @@ void queueJobs(const QueueStatement& statement, Job& job) {
   const std::uint32_t first = job.row;
   JobVariables variables(statement, job);
   std::vector<Rule> varying;
+  bool doubted = false;
   for (const Item& item : statement.items) {
     variables.enterItem(item);
+    if (const std::string_view doubt = doubted ? "" : variables.doubt(item); !doubt.empty()) {
+      job.warnings.add(job.statement,
+                       fmt::format("item {}, {}, {}", item.index + 1, shown(item.text), doubt));
+      doubted = true;
+    }
     for (std::size_t step = 0; step < statement.count; ++step, ++job.row) {
       variables.enterJob(step, job.row);
       if (job.row == first) {

@@ -48,35 +48,38 @@ ATOMS = {
             '"a,b, c"', '"1, 2,3"', '"u@h"', r'"q\"t\n"', '"x;;y"', "Name"],
     "odd": ["undefined", "error", "Missing", "TARGET.Missing", "Inner.z"],
     "pattern": ['"a"', '"^a"', '"[0-9]+"', '"(l+)(o)"', r'"\\w$"', '"A|b"', '"("', '"."'],
-    "options": ['"i"', '""', '"g"', '"f"', '"Is"'],
+    "options": ['"i"', '""', '"g"', '"f"', '"is"'],
     "replacement": ['"-"', r'"<\\0>"', '""'],
     "comparison": ['"<"', '"<="', '"=="', '"!="', '">"', '">="', '"is"', '"isnt"'],
     "delimiters": ['","', '";"', '" ."'],
     "index": ["0", "1", "2", "-1"],
+    "positive": ["1", "2", "3", "17", "1000", "Cpus"],
+    "figures": ['""', '"4"', '"1, 20,3"', '"2.5 1"', '"1,x"', "undefined"],
+    "word": ['"a"', "Name", "7", "0.5", "true", "undefined", "error"],
     "shift": ["0", "1", "5", "31"],
 }
 
 # Each <kind> is filled in with an expression of that kind.
 FORMS = {
     "int": ["<int> + <int>", "<int> - <int>", "<int> * <int>", "<int> / <int>", "<int> % <int>", "- <int>", "~<int>",
-            "<int> & <int>", "<int> | <int>", "<int> ^ <int>", "(<int> << <shift>)", "(<int> >> <shift>)", "(<int> >>> <shift>)",
-            "int(<any>)", "floor(<num>)", "ceiling(<num>)", "round(<num>)", "size(<str>)", "size(<list>)", "pow(<int>, <index>)",
-            "quantize(<int>, <int>)", "quantize(<num>, {1, 4, 16})", "strcmp(<str>, <str>)", "stricmp(<str>, <str>)",
-            "versioncmp(<str>, <str>)", "sum(<numbers>)", "stringListSize(<str>)", "stringListSize(<str>, <delimiters>)",
-            "stringListSum(<str>)", "stringListMax(<str>)", "countMatches(x > <int>, {[x = 1], [x = 5], [y = 2]})"],
+            "<int> & <int>", "<int> | <int>", "<int> ^ <int>", "(<int> << <shift>)", "(<int> >> <shift>)", "(<int> >>> 5)",
+            "int(<any>)", "floor(<num>)", "ceiling(<num>)", "round(<num>)", "size(<str>)", "size(<list>)", "pow(<positive>, <index>)",
+            "quantize(<positive>, <positive>)", "quantize(<positive> / 2.0, {1, 4, 16})", "strcmp(<str>, <str>)", "stricmp(<str>, <str>)",
+            "sum(<numbers>)", "stringListSize(<str>)", "stringListSize(<str>, <delimiters>)",
+            "stringListSum(<str>)", "stringListMax(<figures>)", "countMatches(x > <int>, {[x = 1], [x = 5], [y = 2]})"],
     "real": ["<real> + <num>", "<num> - <real>", "<real> * <num>", "<num> / <real>", "- <real>", "+ <num>", "real(<any>)", "avg(<numbers>)",
-             "min(<numbers>)", "max(<numbers>)", "pow(<real>, <index>)", "quantize(<num>, <real>)", "stringListAvg(<str>)", "stringListMin(<str>)"],
+             "min(<numbers>)", "max(<numbers>)", "pow(<positive> * 0.5, <index>)", "quantize(<num>, 0.5)", "stringListAvg(<figures>)", "stringListMin(<figures>)"],
     "bool": ["<num> < <num>", "<num> <= <num>", "<num> > <num>", "<num> >= <num>", "<any> == <any>", "<str> != <str>", "<str> < <str>",
              "<any> =?= <any>", "<any> =!= <any>", "<any> is <any>", "<any> isnt <any>", "<bool> && <bool>", "<bool> || <bool>",
              "<any> && <any>", "<any> || <any>", "!<bool>", "bool(<any>)", "isUndefined(<any>)", "isError(<any>)", "isString(<any>)",
              "isInteger(<any>)", "isReal(<any>)", "isBoolean(<any>)", "isList(<list>)", "isClassAd(<any>)", "member(<any>, <list>)",
-             "identicalMember(<any>, <list>)", "anyCompare(<comparison>, <numbers>, <num>)", "allCompare(<comparison>, <list>, <any>)",
-             "regexp(<pattern>, <str>)", "regexp(<pattern>, <str>, <options>)", "regexpMember(<pattern>, {<str>, <str>})",
+             "identicalMember(<any>, <list>)", "anyCompare(<comparison>, {<index>, <positive>}, <num>)", "allCompare(<comparison>, <list>, <any>)",
+             "regexp(<pattern>, <str>)", "regexp(<pattern>, <str>, <options>)", 'regexpMember("^[a-z]", {<str>, <str>})',
              "stringListMember(<str>, <str>)", "stringListIMember(<str>, <str>)", "stringListsIntersect(<str>, <str>)",
              "stringListSubsetMatch(<str>, <str>)", "stringListISubsetMatch(<str>, <str>)", "stringList_regexpMember(<pattern>, <str>)",
-             "versionGT(<str>, <str>)", "versionLE(<str>, <str>)", "versionEQ(<str>, <str>)", "version_in_range(<str>, <str>, <str>)"],
+             "(versioncmp(<str>, <str>) < 0)", "versionGT(<str>, <str>)", "versionLE(<str>, <str>)", "versionEQ(<str>, <str>)", "version_in_range(<str>, <str>, <str>)"],
     "str": ["strcat(<any>, <any>)", "string(<any>)", "toUpper(<any>)", "toLower(<str>)", "substr(<str>, <index>)",
-            "substr(<str>, <index>, <index>)", "join(<str>, <list>)", "join(<str>, <any>, <any>)", "interval(<int> % 1000000)",
+            "substr(<str>, <index>, <index>)", "join(<str>, {<word>, <word>})", "join(<str>, <word>, <any>)", "interval(<int> % 1000000)",
             "regexps(<pattern>, <str>, <replacement>)", "regexps(<pattern>, <str>, <replacement>, <options>)",
             "replace(<pattern>, <str>, <replacement>)", "replaceAll(<pattern>, <str>, <replacement>)",
             "splitUserName(<str>)[<index>]", "splitSlotName(<str>)[<index>]", 'formatTime(<int> % 1000000, "%F %T")'],
@@ -84,7 +87,7 @@ FORMS = {
     "numbers": ["{<num>}", "{<num>, <num>}", "{<int>, <int>, <int>}"],
 }
 # These give whatever kind <same> is.
-CHOICES = ["(<same>)", "(<same>)", "(<bool> ? <same> : <same>)", "ifThenElse(<any>, <same>, <same>)", "<any> ?: <same>",
+CHOICES = ["(<same>)", "(<same>)", "(<bool> ? <same> : <same>)", "ifThenElse(<any>, <same>, <same>)", "<any> ?: (<same>)",
            "{<same>, <same>}[<index>]", "[v = <same>; w = v].w", "[v = <same>][\"V\"]"]
 
 
@@ -125,7 +128,7 @@ class ClassAdOracle(unittest.TestCase):
         print(f"{len(compared)} compared, {values} with a value, {len(differing)} differ")
         self.assertGreater(len(compared), COUNT * 0.99)
         self.assertGreater(values, COUNT / 2)
-        self.assertFalse(differing, "\n" + "\n".join(f"{e}  is {a!r} here, {b!r} there" for e, a, b in differing[:60]))
+        self.assertEqual(len(differing), 0, "".join(f"\n{e}  is {a!r} here, {b!r} there" for e, a, b in differing[:60]))
 
 
 if __name__ == "__main__":

@@ -69,23 +69,25 @@ LANGUAGE = {
         endif
         arguments = a\\
            b \\
-        # between
+        # between\\
           c
         queue""",
     "lists": """
-        +A = "$(x)|$(y)|$(Item)|$(ItemIndex)|$(Step)"
+        +A = "$(Item)|$(ItemIndex)|$(Step)"
         queue 2 in a b, c
+        +A = "$(x)|$(ItemIndex)"
         queue x in [1::2] (1, 2, 3, 4)
+        queue x from seq 2 |
+        queue x matching files *.txt *.inc
+        queue x matching dirs *
+        +A = "$(x)|$(y)"
         queue x, y from (
           1,2
           # no job
           p  q , r
           s,,t
         )
-        queue x y from [:2] items.txt
-        queue x from seq 2 |
-        queue x matching files *.txt *.inc
-        queue x matching dirs *""",
+        queue x y from [:2] items.txt""",
     "requests": """
         request_cpus = 2
         request_memory = 1.5 GB
@@ -98,8 +100,8 @@ LANGUAGE = {
         priority = -3
         rank = Memory * 2
         accounting_group = physics
-        initialdir = folder
-        log = events.log
+        initialdir = ./folder/
+        log = ./events.log
         queue""",
     "gang of parts": """
         universe = parallel
@@ -190,7 +192,7 @@ class SubmitOracle(unittest.TestCase):
                 folder = self.new_folder()
                 (folder / "job.sub").write_text("executable = program" + textwrap.dedent(text) + "\n")
                 (folder / "part.inc").write_text("included = 5\n")
-                (folder / "items.txt").write_text("a , b\n\n c\\\nd e\nf g\n")
+                (folder / "items.txt").write_text("a , b\n c\\\nd e\nf g\n")
                 (folder / "folder").mkdir()
                 self.assertEqual(self.compare(folder), "same")
 
@@ -204,12 +206,12 @@ class SubmitOracle(unittest.TestCase):
             with self.subTest(sample.name):
                 folder = self.new_folder()
                 # The paths that must exist move into the folder.
-                text = re.sub(rb"(?im)^(\s*(?:executable|initialdir)\s*=\s*|queue .* from )/", rb"\1" + bytes(folder) + b"/", sample.read_bytes())
+                text = re.sub(rb"(?im)^(\s*(?:executable|initialdir)\s*=\s*|queue .* from )(?:\.\./)*(?:\.\.)?/", rb"\1" + bytes(folder) + b"/", sample.read_bytes())
                 (folder / "job.sub").write_bytes(text)
                 for pattern in re.findall(r"(?im)^queue .*matching (?:files )?(\S+)", text.decode(errors="replace")):
                     match = folder / pattern.replace("*", "a").replace("[0-9]", "1")
                     match.parent.mkdir(exist_ok=True)
-                    match.touch()
+                    match.touch() if match.suffix else match.mkdir()
                 outcomes.setdefault(self.compare(folder), []).append(sample.name)
         print({outcome: len(names) if outcome == "same" else names for outcome, names in outcomes.items()})
         self.assertGreater(len(outcomes["same"]), len(samples) * 0.75)

@@ -1,0 +1,66 @@
+// gangway-compat, which the condor_* commands are links to.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "launcher/compat/tools.hpp"
+#include "launcher/frame/program.hpp"
+
+namespace gangway::compat {
+namespace {
+
+struct Tool {
+  std::string_view name;
+  int (*run)(Flags&);
+  std::string_view usage;
+};
+
+constexpr std::string_view changeUsage =
+    "{CLUSTER | CLUSTER.PROC | USER | -constraint EXPR}... | -all  [-reason TEXT]";
+
+// FORMAT in a usage stands for this.
+constexpr std::string_view formats =
+    "\n  FORMAT is -af[:jlhVrnt,g] EXPR... | {-format FMT EXPR}... | {-long | -json | -jsonl} [-attributes "
+    "A,B]";
+
+constexpr Tool tools[] = {
+    {"condor_submit", submit,
+     "[FILE | -] [NAME=VALUE]... [-append LINE]... [-batch-name NAME] [-terse] [-verbose]\n"
+     "  [-dry-run FILE] [-disable] [-maxjobs N] [-queue ARGUMENTS...]"},
+    {"condor_q", q,
+     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-allusers] [-limit N] [-jobads FILE]\n"
+     "  [-nobatch | -hold | -run | -idle | -totals | -better-analyze | FORMAT]"},
+    {"condor_history", history,
+     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-limit N] [-forwards]\n  [-completedsince TIME] "
+     "[-file FILE] [FORMAT]"},
+    {"condor_status", status,
+     "[NODE]... [-constraint EXPR] [-avail | -run] [-limit N] [-ads FILE] [-total | -compact | FORMAT]"},
+    {"condor_userprio", userprio, "[FORMAT] | -setfactor USER FACTOR | -resetusage USER"},
+    {"condor_rm", rm, changeUsage},
+    {"condor_hold", hold, changeUsage},
+    {"condor_release", release, changeUsage},
+    {"condor_qedit", qedit,
+     "{CLUSTER | CLUSTER.PROC | USER | -constraint EXPR}... {NAME VALUE | NAME=VALUE}..."},
+    {"condor_wait", wait,
+     "[-wait SECONDS] [-num N] [-status] [-echo] [-allevents] LOG [CLUSTER | CLUSTER.PROC]"},
+};
+
+int run(std::string_view path, std::vector<std::string> words) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const auto* tool = std::ranges::find(tools, name, &Tool::name);
+  if (tool == std::end(tools))
+    throw UsageError("run this through one of the condor_* links in the compat folder");
+  const bool hasFormats = tool->usage.find("FORMAT") != std::string_view::npos;
+  Flags flags(fmt::format("{} {}{}", name, tool->usage, hasFormats ? formats : ""), std::move(words));
+  return tool->run(flags);
+}
+
+}  // namespace
+}  // namespace gangway::compat
+
+int main(int argc, char** argv) {
+  if (argc < 1) return 1;
+  // HTCondor's tools have one status for every failure.
+  return std::min(gangway::runProgram([&] { return gangway::compat::run(argv[0], {argv + 1, argv + argc}); }),
+                  1);
+}

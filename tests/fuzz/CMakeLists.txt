@@ -1,0 +1,16 @@
+# With GANGWAY_FUZZ, which tests/fuzz/run sets, each target links libFuzzer. Otherwise it replays its seeds, as a test.
+option(GANGWAY_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+
+foreach(parser classad submit)
+  add_executable(fuzz_${parser} ${parser}.cpp)
+  target_link_libraries(fuzz_${parser} PRIVATE gangway_options core_${parser} core_os)
+  set_target_properties(fuzz_${parser} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  if(GANGWAY_FUZZ)
+    target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${parser} PRIVATE replay.cpp)
+    file(GLOB seeds CONFIGURE_DEPENDS seeds/${parser}/*)
+    add_test(NAME fuzz.${parser} COMMAND fuzz_${parser} ${seeds})
+    set_tests_properties(fuzz.${parser} PROPERTIES LABELS unit)
+  endif()
+endforeach()
