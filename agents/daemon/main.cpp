@@ -6,6 +6,8 @@
 
 #include "agents/daemon/node.hpp"
 #include "agents/submit_host/submit_host.hpp"
+#include "agents/transfer/node_transfers.hpp"
+#include "agents/transfer/server.hpp"
 #include "core/os/log.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
@@ -15,9 +17,11 @@ namespace {
 
 void serveUsers(Loop& loop, const Options& options, Readiness& readiness) {
   raiseDescriptorLimit();
+  const transfer::Server transfers(options.home, loadPoolConfig(options.home.config()).concurrentTransfers);
   std::optional<NegotiatorLink> negotiator;
   SubmitHost host(loop, options.home, options.name,
                   [&](const wire::ToNegotiator& message) { negotiator->send(message); });
+  host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
       loop, options.home.negotiatorSocket(),
       NegotiatorLink::Handlers{.hello = [&] { return wire::Hello{.name = options.name}; },
@@ -49,7 +53,8 @@ void serveUsers(Loop& loop, const Options& options, Readiness& readiness) {
 
 void serveJobs(Loop& loop, const Options& options, Readiness& readiness) {
   const PoolConfig config = loadPoolConfig(options.home.config());
-  Node node(loop, options.home, surveyNode(options, config), Staging{}, readiness);
+  transfer::NodeTransfers transfers(loop, transfer::serverAddress(options.home));
+  Node node(loop, options.home, surveyNode(options, config), transfers.staging(), readiness);
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int signal) {
     signal == SIGUSR1 ? node.shutDown(config.killGrace) : loop.stop();
   });

@@ -89,6 +89,8 @@ void Node::adopt(const keeper::Inventory& inventory) {
   std::vector<AttemptId> kept;
   for (const Progress& progress : attempts_.all()) {
     if (progress.phase != Progress::Phase::ended) kept.push_back(progress.attempt);
+    if (const wire::Start* order = attempts_.running(progress.attempt))
+      sandboxes_.adopt(std::make_shared<const wire::Start>(*order));
   }
   sandboxes_.removeAllBut(std::move(kept));
   // Not before now, or a letter for a gang that runs would be sent back.

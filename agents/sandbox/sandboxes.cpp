@@ -33,11 +33,12 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
 }
 
 void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done) {
-  const auto plan = [this, sandbox, done](std::optional<Fault> fault) {
-    const auto keep = [&] { entries_[sandbox->order->attempt] = {sandbox, launchOf(site_, *sandbox)}; };
+  const auto planned = staged(*sandbox) ? std::make_shared<Sandbox>(*sandbox) : nullptr;
+  const auto plan = [this, sandbox, planned, done](std::optional<Fault> fault) {
+    const auto keep = [&] { entries_[sandbox->order->attempt] = {planned, launchOf(site_, *sandbox)}; };
     done(fault ? std::move(fault) : faultFrom(keep));
   };
-  if (staging_.in && staged(*sandbox)) return staging_.in(sandbox, plan);
+  if (staging_.in && planned) return staging_.in(sandbox, plan);
   plan(std::nullopt);
 }
 
@@ -46,7 +47,17 @@ void Sandboxes::abandon(AttemptId attempt) const {
 }
 
 keeper::Launch Sandboxes::takeLaunch(AttemptId attempt) {
-  return std::move(entries_.at(attempt).launch);
+  Entry& entry = entries_.at(attempt);
+  if (entry.staged && staging_.running) staging_.running(entry.staged);
+  return std::move(entry.launch);
+}
+
+void Sandboxes::adopt(std::shared_ptr<const wire::Start> order) {
+  if (!staging_.running || entries_.contains(order->attempt)) return;
+  const auto sandbox = std::make_shared<Sandbox>();
+  // finish() meets the same fault, and reports it.
+  if (faultFrom([&] { *sandbox = planSandbox(site_, std::move(order)); })) return;
+  if (staged(*sandbox)) staging_.running(sandbox);
 }
 
 void Sandboxes::finish(Ending ending, Done delivered, Done done) {
@@ -59,11 +70,11 @@ void Sandboxes::finish(Ending ending, Done delivered, Done done) {
   const auto entry = entries_.extract(attempt);
   if (!ending.launched || !staging_.out) return remove(std::nullopt);
 
-  auto sandbox = entry.empty() ? std::make_shared<Sandbox>() : entry.mapped().sandbox;
+  auto sandbox = entry.empty() ? std::make_shared<Sandbox>() : entry.mapped().staged;
   if (entry.empty()) {
     if (auto fault = faultFrom([&] { *sandbox = planSandbox(site_, ending.order); })) return remove(fault);
   }
-  if (!staged(*sandbox)) return remove(std::nullopt);
+  if (!sandbox || !staged(*sandbox)) return remove(std::nullopt);
   staging_.out(sandbox, ending.progress, ending.stopped,
                [remove, delivered = std::move(delivered)](const std::optional<Fault>& fault) {
                  delivered(fault);

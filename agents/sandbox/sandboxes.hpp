@@ -21,6 +21,8 @@ class Sandboxes {
   void prepare(std::shared_ptr<const wire::Start> order, Done done);
   void abandon(AttemptId attempt) const;
   keeper::Launch takeLaunch(AttemptId attempt);
+  // For an attempt that an earlier agent launched.
+  void adopt(std::shared_ptr<const wire::Start> order);
 
   struct Ending {
     std::shared_ptr<const wire::Start> order;
@@ -36,7 +38,8 @@ class Sandboxes {
 
  private:
   struct Entry {
-    std::shared_ptr<Sandbox> sandbox;
+    // As planned; null if there is nothing to stage.
+    std::shared_ptr<Sandbox> staged;
     keeper::Launch launch;
   };
 

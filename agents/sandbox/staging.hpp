@@ -22,9 +22,12 @@ struct Staging {
   std::function<void(const std::shared_ptr<Sandbox>&, Done)> in;
   // The attempt is being stopped while `in` may be under way, whose `done` is still due.
   std::function<void(AttemptId)> abandon;
+  // The next two get the sandbox as planned, without what `in` changed, and an agent that restarts calls them
+  // again.
+  // The attempt has been launched.
+  std::function<void(const std::shared_ptr<Sandbox>&)> running;
   // No process is left. `stopped` says that it did not end by itself, as a gang's other nodes do not when it
-  // ends with node 0. An agent that restarts calls this again, with the sandbox as planned, without what `in`
-  // changed.
+  // ends with node 0.
   std::function<void(const std::shared_ptr<Sandbox>&, const Progress&, bool stopped, Done)> out;
 };
 

@@ -65,6 +65,10 @@ struct SubmitHost::State {
       return visitor.connection->respond(HttpResponse::error(
           403, fmt::format("this pool belongs to {}; start your own with `gangway pool start`", ownName)));
     }
+    if (const auto local = localRoutes.find(request.target);
+        local != localRoutes.end() && request.method == "GET") {
+      return visitor.connection->respond({200, local->second()});
+    }
     visitor.unsent = {id, visitor.uid == ::geteuid() ? ownName : "root", std::move(request.method),
                       std::move(request.target), std::move(request.body)};
     if (connected) return forward(visitor);
@@ -88,6 +92,7 @@ struct SubmitHost::State {
   Loop& loop;
   std::function<void(const wire::ToNegotiator&)> send;
   std::string ownName;
+  std::map<std::string, std::function<std::string()>> localRoutes;
   bool connected = false;
   std::uint64_t lastId = 0;
   std::map<std::uint64_t, Visitor> visitors;
@@ -102,6 +107,10 @@ SubmitHost::SubmitHost(Loop& loop, const Home& home, const std::string& name,
     : state_(std::make_unique<State>(loop, home, name, std::move(send))) {}
 
 SubmitHost::~SubmitHost() = default;
+
+void SubmitHost::serveLocally(std::string path, std::function<std::string()> answer) {
+  state_->localRoutes[std::move(path)] = std::move(answer);
+}
 
 void SubmitHost::connected() {
   state_->connected = true;

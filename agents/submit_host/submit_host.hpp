@@ -19,6 +19,9 @@ class SubmitHost {
              std::function<void(const wire::ToNegotiator&)> send);
   ~SubmitHost();
 
+  // Answers GET `path` on this host, with the JSON that `answer` gives, without asking the negotiator.
+  void serveLocally(std::string path, std::function<std::string()> answer);
+
   // After Welcome.
   void connected();
   void disconnected();

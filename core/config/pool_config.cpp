@@ -260,6 +260,11 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
            [&](const Setting& table) {
              table.read({{"tune", [&](const Setting& s) { config.tuneMpi = s.boolean(); }}});
            }},
+          {"transfer",
+           [&](const Setting& table) {
+             table.read(
+                 {{"concurrent", [&](const Setting& s) { config.concurrentTransfers = s.count(1, 1000); }}});
+           }},
           {"scheduling", [&](const Setting& table) { readScheduling(table, config.scheduling); }},
           {"users", [&](const Setting& table) { readUsers(table, config); }},
           {"groups",

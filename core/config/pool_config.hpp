@@ -78,6 +78,8 @@ struct PoolConfig {
   Duration killGrace = std::chrono::seconds(10);
   // Whether ranks skip Open MPI's probing for PSM fabrics on nodes that have no such device.
   bool tuneMpi = true;
+  // How many transfers of files a submit host serves at once.
+  std::int64_t concurrentTransfers = 10;
 
   SchedulingConfig scheduling;
   std::map<std::string, UserConfig> users;

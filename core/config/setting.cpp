@@ -35,11 +35,10 @@ bool Setting::boolean() const {
   return node_->as_boolean()->get();
 }
 
-std::int64_t Setting::count() const {
-  constexpr std::int64_t largest = 1'000'000'000;
+std::int64_t Setting::count(std::int64_t least, std::int64_t largest) const {
   const auto value = node_->is_number() ? node_->value<std::int64_t>() : std::nullopt;
-  if (!value || *value < 0 || *value > largest) {
-    fail(fmt::format("{} must be a whole number from 0 to {}, without quotes", name_, largest));
+  if (!value || *value < least || *value > largest) {
+    fail(fmt::format("{} must be a whole number from {} to {}, without quotes", name_, least, largest));
   }
   return *value;
 }

@@ -38,7 +38,7 @@ class Setting {
   [[noreturn]] void failName(std::string_view message) const { file_->fail(nameAt_, message); }
 
   bool boolean() const;
-  std::int64_t count() const;
+  std::int64_t count(std::int64_t least = 0, std::int64_t largest = 1'000'000'000) const;
   double positive() const;
   std::string string() const;
   Duration duration(Duration least = {}) const;

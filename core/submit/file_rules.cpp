@@ -9,6 +9,7 @@
 
 #include "core/model/command.hpp"
 #include "core/os/descriptor.hpp"
+#include "core/os/system.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/job.hpp"
 #include "core/text/strings.hpp"
@@ -181,6 +182,8 @@ void transferMode(Job& job) {
   if (mode == "TRUE" || mode == "FALSE") mode = mode == "TRUE" ? "YES" : "NO";
   if (mode != "YES" && mode != "NO" && mode != "IF_NEEDED") should->failExpecting("YES, NO or IF_NEEDED");
   job.setString("ShouldTransferFiles", mode);
+  // IF_NEEDED transfers files to the nodes whose domain is another.
+  if (mode == "IF_NEEDED") job.setString("FileSystemDomain", hostName());
   if (mode != "NO") return job.setString("WhenToTransferOutput", moment);
   for (const std::string_view command : {"transfer_input_files", "transfer_output_files"}) {
     if (const auto list = job.get(command); list && !list->unquoted().empty()) {
@@ -251,12 +254,19 @@ void switches(Job& job) {
   job.flag("skip_filechecks", false);
 }
 
+void sizeLimits(Job& job) {
+  for (const auto& [command, attribute] : {std::pair{"max_transfer_input_mb", "MaxTransferInputMB"},
+                                           {"max_transfer_output_mb", "MaxTransferOutputMB"}}) {
+    if (const auto setting = job.get(command)) job.set(attribute, setting->integer(-1, INT32_MAX));
+  }
+}
+
 }  // namespace
 
 void addFileRules(std::vector<Rule>& rules) {
   rules.emplace_back([](Job& job) { job.setString("Iwd", directoryOf(job)); });
-  rules.insert(rules.end(),
-               {executable, input, eventLog, transferMode, inputFiles, outputFiles, remaps, switches});
+  rules.insert(rules.end(), {executable, input, eventLog, transferMode, inputFiles, outputFiles, remaps,
+                             switches, sizeLimits});
   rules.emplace_back([](Job& job) { output(job, "output", "Out", "transfer_output"); });
   rules.emplace_back([](Job& job) { output(job, "error", "Err", "transfer_error"); });
 }

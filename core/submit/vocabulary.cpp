@@ -81,6 +81,8 @@ constexpr Term terms[] = {
     {"stream_output", setting},
     {"stream_error", setting},
     {"preserve_relative_paths", setting},
+    {"max_transfer_input_mb", setting},
+    {"max_transfer_output_mb", setting},
     {"allow_crlf_script", setting},
     {"skip_filechecks", setting},
     {"want_io_proxy", setting},
@@ -95,8 +97,8 @@ constexpr Term terms[] = {
     {"use_oauth_services use_scitokens use_scitoken scitokens_file use_x509userproxy x509userproxy "
      "delegate_job_gsi_credentials_lifetime sendcredential aws_* s3_* gs_*",
      ignored, "Gangway handles no credentials; keep them in a file that the job can read"},
-    {"output_destination output_directory transfer_plugins public_input_files max_transfer_input_mb "
-     "max_transfer_output_mb skip_if_dataflow manifest manifest_dir stream_input",
+    {"output_destination output_directory transfer_plugins public_input_files "
+     "skip_if_dataflow manifest manifest_dir stream_input",
      ignored,
      "files go only between the submit host and the nodes, whole and as the transfer commands list them"},
     {"encrypt_input_files encrypt_output_files dont_encrypt_input_files dont_encrypt_output_files "

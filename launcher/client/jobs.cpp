@@ -97,6 +97,17 @@ Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
           adsOf(answer.at("jobs"))};
 }
 
+std::vector<Transfer> listTransfers(const Client& client) {
+  const json answer = client.get("/v1/transfers");
+  std::vector<Transfer> transfers;
+  for (const json& each : answer.at("transfers")) {
+    const JobName job = JobName::parse(each.at("job").get<std::string>());
+    transfers.push_back(
+        {{job.cluster, job.proc.value_or(0)}, each.at("direction") == "input", each.at("bytes")});
+  }
+  return transfers;
+}
+
 std::vector<classad::Ad> listNodes(const Client& client, const std::optional<std::string>& constraint) {
   return adsOf(client.get("/v1/nodes", queryOf({.constraint = constraint})).at("nodes"));
 }

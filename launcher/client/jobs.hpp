@@ -94,6 +94,15 @@ struct Outcome {
 // Until each has ended, or is held after a failure. Outlasts restarts of the daemons.
 Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids);
 
+struct Transfer {
+  JobId job;
+  bool input = false;
+  std::int64_t bytes = 0;
+};
+
+// Those that this host's agent is serving now.
+std::vector<Transfer> listTransfers(const Client& client);
+
 // By name.
 std::vector<classad::Ad> listNodes(const Client& client, const std::optional<std::string>& constraint = {});
 

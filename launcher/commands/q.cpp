@@ -9,6 +9,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/watch.hpp"
 #include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
 
 namespace gangway::verbs {
@@ -102,7 +103,7 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const Cluster
   return table.text() + "\n" + totalsOf(all) + reasons.text() + "\"gangway q --jobs\" lists each job.\n";
 }
 
-std::string report(const Client& client, const JobQuery& query, bool eachJob) {
+std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   if (eachJob || query.selection.constraint || query.limit) return byJob(client, query);
   const std::vector<ClusterSummary> clusters = summarize(client, query.selection);
   ClusterSummary all;
@@ -119,6 +120,12 @@ std::string report(const Client& client, const JobQuery& query, bool eachJob) {
   }
   const bool worthFolding = queuedIn(all) > mostJobRows && queuedIn(all) > std::ssize(clusters);
   return worthFolding ? byCluster(clusters, all) : byJob(client, query);
+}
+
+std::string report(const Client& client, const JobQuery& query, bool eachJob) {
+  const std::string table = tableOf(client, query, eachJob);
+  const std::string transfers = transfersOf(client, query.selection.ids);
+  return transfers.empty() ? table : table + transfers + ".\n";
 }
 
 }  // namespace

@@ -47,6 +47,11 @@ std::string findProgram(const std::string& name, const std::string& directory) {
       notFound);
 }
 
+// The node would take "$$(" for the start of one of its attributes.
+std::string literally(std::string text) {
+  return replaceAll(std::move(text), "$$(", "$$(DOLLARDOLLAR)(");
+}
+
 std::string gangCommands(const CommandJob& job) {
   const std::int64_t slots = job.slots ? *job.slots : *job.nodes;
   std::string text = fmt::format(
@@ -80,7 +85,7 @@ Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
 
   classad::Ad ad = *cluster.common;
   ad.set("Cmd", findProgram(job.command.front(), options.directory));
-  ad.set("Arguments", joinWords({job.command.begin() + 1, job.command.end()}));
+  ad.set("Arguments", literally(joinWords({job.command.begin() + 1, job.command.end()})));
   if (job.timeLimit) ad.set("MaxRuntime", std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
   if (job.exclusive) ad.set("Exclusive", true);
   if (job.name) ad.set("JobBatchName", *job.name);

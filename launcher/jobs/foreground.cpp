@@ -20,6 +20,9 @@ using namespace std::chrono_literals;
 // After this long in the queue, the user is told that the job waits.
 constexpr Duration quietWait = 3s;
 
+// How the pool's warning about a job that nothing matches begins.
+constexpr std::string_view neverRuns = "no node of this pool can ever run";
+
 // The signal that asked for the job's removal, or 0.
 std::atomic<int> interruption = 0;
 
@@ -114,7 +117,15 @@ int runInForeground(const Client& client, const CommandJob& command, bool label)
   const sigset_t signals = blockEndingSignals();
   const Submitted submitted = submitCluster(client, cluster);
   const JobId job{submitted.cluster, 0};
-  for (const std::string& warning : submitted.warnings) printWarning(warning);
+  for (const std::string& warning : submitted.warnings) {
+    if (!warning.starts_with(neverRuns)) {
+      printWarning(warning);
+      continue;
+    }
+    // A submitted job may wait for nodes that are yet to be bought; one in the foreground should not.
+    removeJob(client, job, "no node could ever run it");
+    throw Error(warning);
+  }
   std::thread(removeOnSignal, client, job, signals).detach();
   streams.startInput();
   try {

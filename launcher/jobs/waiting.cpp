@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -30,7 +31,9 @@ class ProgressReport {
 
   void redraw() {
     ClusterSummary all;
+    std::string transfers;
     try {
+      transfers = transfersOf(client_, selection_.ids);
       for (const ClusterSummary& cluster : summarize(client_, selection_)) {
         all.jobs += cluster.idle + cluster.running + cluster.held + cluster.removing + cluster.done;
         all.idle += cluster.idle;
@@ -44,9 +47,11 @@ class ProgressReport {
     // Clusters leave the summary as they end.
     total_ = std::max(total_, all.jobs);
     const std::int64_t ended = total_ - all.idle - all.running - all.held;
+    const std::string states = fmt::format("{} running, {} idle{}", all.running, all.idle,
+                                           all.held > 0 ? fmt::format(", {} held", all.held) : "");
     line_.show(
-        fmt::format("{} {} of {} ended, {} running, {} idle{}  {}", progressBar(ended, total_), ended, total_,
-                    all.running, all.idle, all.held > 0 ? fmt::format(", {} held", all.held) : "",
+        fmt::format("{} {} of {} ended, {}  {}", progressBar(ended, total_), ended, total_,
+                    transfers.empty() ? states : transfers,
                     formatDuration(std::chrono::floor<std::chrono::seconds>(timeSinceBoot() - began_))));
   }
 
@@ -103,6 +108,24 @@ std::optional<Outcome> awaitWithProgress(const Client& client, const std::vector
     if (showProgress) progress.redraw();
   }
   return pending.take();
+}
+
+std::string transfersOf(const Client& client, const std::vector<std::string>& ids) {
+  std::vector<Transfer> transfers = listTransfers(client);
+  std::erase_if(transfers, [&](const Transfer& transfer) {
+    return !ids.empty() && std::ranges::count(ids, transfer.job.text()) +
+                                   std::ranges::count(ids, std::to_string(number(transfer.job.cluster))) ==
+                               0;
+  });
+  std::int64_t bytes = 0;
+  for (const Transfer& transfer : transfers) bytes += transfer.bytes;
+  const MiB moved{bytes >> 20};
+  if (moved.count == 0) return {};
+  const Transfer& first = transfers.front();
+  const std::string what =
+      transfers.size() > 1 ? counted(std::ssize(transfers), "transfer") + " are under way"
+                           : first.job.text() + (first.input ? " is getting input" : " is sending output");
+  return fmt::format("{} ({} so far)", what, formatSize(moved));
 }
 
 int reportTrouble(const Outcome& outcome) {

@@ -30,6 +30,9 @@ class PendingOutcome {
 std::optional<Outcome> awaitWithProgress(const Client& client, const std::vector<std::string>& ids,
                                          std::optional<Duration> timeout = {});
 
+// "12.0 is sending output (1.5 GiB so far)", of the named jobs or of all; empty if none has moved a MiB yet.
+std::string transfersOf(const Client& client, const std::vector<std::string>& ids);
+
 // Names the jobs that did not succeed on standard error, and gives the exit status: 0 only if all did.
 int reportTrouble(const Outcome& outcome);
 

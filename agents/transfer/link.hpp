@@ -1,0 +1,186 @@
+// What a node and the submit host say to each other about a job's files, and the blocking connection that
+// carries it. The node connects, and opens each session with one of Fetch, Deliver, Append and Enquiry. A
+// session may be cut at any point and repeated from its start.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/model/ids.hpp"
+#include "core/os/descriptor.hpp"
+#include "core/text/error.hpp"
+
+namespace gangway::transfer {
+
+// The most file data that is in memory at once, for each session and side.
+inline constexpr std::size_t chunkBytes = std::size_t{1} << 20;
+
+// The other side has gone, or broke the rules. Trying again may help, which is why this is no Error.
+class LinkLost : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// A file cannot be read or written. Trying again would not help.
+class FileError : public Error {
+ public:
+  explicit FileError(const std::string& message, int number = 0) : Error(message), errorNumber(number) {}
+  // "`action`: <what errno says>".
+  static FileError fromErrno(const std::string& action);
+  int errorNumber;
+};
+
+struct Origin {
+  AttemptId attempt;
+  std::string node;
+  bool gang = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & node & gang;
+  }
+};
+
+// A file or a tree to send.
+struct Source {
+  std::string path;
+  // What it is called on arrival. Empty for a directory that is to give only its contents.
+  std::string name;
+
+  auto operator<=>(const Source&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & path & name;
+  }
+};
+
+// Answered with the sources' entries, each tagged with its source's index, and an End.
+struct Fetch {
+  Origin origin;
+  std::vector<Source> sources;
+  // Whether the paths are ranks, whose files an evicted attempt may have left with the submit host.
+  bool kept = false;
+  std::optional<std::int64_t> byteLimit;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & sources & kept & byteLimit;
+  }
+};
+
+// Followed by entries, each tagged with its rank, and an End. Answered with an End.
+struct Deliver {
+  Origin origin;
+  // Whether the entries are to be kept for the next attempt. If not, their names are absolute.
+  bool keep = false;
+  // From the node of rank 0: whether the attempt ended by itself, and was not evicted or removed.
+  std::optional<bool> finished;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & keep & finished;
+  }
+};
+
+// Part of one node's share of an output that grows. It is taken only if `offset` is where that share ends.
+// Answered with a Position, after which another Append may follow, or with an End.
+struct Append {
+  Origin origin;
+  std::string path;
+  std::int64_t offset = 0;
+  std::string bytes;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & path & offset & bytes;
+  }
+};
+
+struct Position {
+  std::int64_t offset = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & offset;
+  }
+};
+
+// Asks what the node of rank 0 has said in Deliver::finished. The answer is an Enquiry that holds it.
+struct Enquiry {
+  Origin origin;
+  std::optional<bool> finished;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & finished;
+  }
+};
+
+// A directory, or a file whose Data follows.
+struct Entry {
+  std::uint32_t tag = 0;
+  std::string name;
+  bool directory = false;
+  std::uint32_t mode = 0;
+  std::int64_t modifiedNanoseconds = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & tag & name & directory & mode & modifiedNanoseconds;
+  }
+};
+
+struct Data {
+  std::string bytes;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & bytes;
+  }
+};
+
+// With a problem, nothing of the session is to be kept.
+struct End {
+  std::string problem;
+  std::int32_t errorNumber = 0;
+
+  static End of(const Error& error);
+  // Throws FileError if there is a problem.
+  void raise() const;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & problem & errorNumber;
+  }
+};
+
+using Message = std::variant<Fetch, Deliver, Append, Position, Enquiry, Entry, Data, End>;
+
+class Link {
+ public:
+  // The socket stays the caller's, who may shut it down from another thread to end a call.
+  explicit Link(int socket) : socket_(socket) {}
+
+  // Throw LinkLost.
+  void send(const Message& message) const;
+  Message receive() const;
+
+  // Also throws FileError, for an End with a problem.
+  template <class Expected>
+  Expected receiveOnly() const {
+    Message message = receive();
+    if (const End* end = std::get_if<End>(&message)) end->raise();
+    if (auto* expected = std::get_if<Expected>(&message)) return std::move(*expected);
+    throw LinkLost("a message came out of turn");
+  }
+
+ private:
+  int socket_;
+};
+
+}  // namespace gangway::transfer

@@ -1,0 +1,170 @@
+#include "agents/transfer/outputs.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agents/transfer/inputs.hpp"
+#include "agents/transfer/paths.hpp"
+#include "agents/transfer/sender.hpp"
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::transfer {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Streamed output goes in batches, so that a talkative job costs the submit host little.
+constexpr Duration streamPeriod = 200ms;
+// How long a stopped node of a gang waits to hear from that of rank 0, which may be dead.
+constexpr Duration verdictPatience = 30s;
+
+// -1 if it is not a file: the job may have deleted or replaced it.
+off_t sizeOf(const Console& console) {
+  struct stat facts{};
+  return ::lstat(console.local.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : -1;
+}
+
+// The next piece to append. Where other nodes write too, it ends with a line if it can.
+std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
+  if (offset >= size) return {};
+  const Descriptor file(::open(console.local.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string piece(std::min(static_cast<std::size_t>(size - offset), chunkBytes), '\0');
+  const ssize_t got = file ? ::pread(file.get(), piece.data(), piece.size(), offset) : -1;
+  if (got < 0) throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
+  piece.resize(static_cast<std::size_t>(got));
+  if (!console.shared || (last && offset + got == size)) return piece;
+  const std::size_t lineEnd = piece.rfind('\n');
+  if (lineEnd != std::string::npos || piece.size() < chunkBytes) piece.resize(lineEnd + 1);
+  return piece;
+}
+
+void appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size, bool last) {
+  caller.call([&](const Link& link) {
+    // The first is empty, and only asks where to go on.
+    Append part{origin, console.destination};
+    do {
+      link.send(part);
+      part.offset = link.receiveOnly<Position>().offset;
+      part.bytes = pieceAt(console, part.offset, size, last);
+    } while (!part.bytes.empty());
+    link.send(End{});
+  });
+}
+
+void deliver(Caller& caller, const Deliver& delivery, std::optional<std::int64_t> byteLimit,
+             const std::function<void(Sender&)>& sendAll) {
+  caller.call([&](const Link& link) {
+    link.send(delivery);
+    End end;
+    try {
+      Sender sender(link, byteLimit);
+      sendAll(sender);
+    } catch (const Error& error) {
+      end = End::of(error);
+    }
+    link.send(end);
+    link.receiveOnly<End>();
+  });
+}
+
+void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finished) {
+  deliver(caller, {plan.origin, false, finished}, std::nullopt, [&](Sender& sender) {
+    for (const Console& console : plan.consoles) {
+      if (console.streamed || console.shared || sizeOf(console) < 0) continue;
+      sender.send({console.local, console.destination}, {.tag = console.rank});
+    }
+  });
+  for (const Console& console : plan.consoles) {
+    if (console.streamed || console.shared)
+      appendConsole(caller, plan.origin, console, sizeOf(console), true);
+  }
+}
+
+// A gang's other nodes are stopped alike whether it has ended with rank 0 or is evicted.
+bool askWhetherFinished(Caller& caller, const Origin& origin) {
+  Duration waited{};
+  for (Duration delay = 5ms; waited < verdictPatience; delay = std::min<Duration>(delay * 2, 500ms)) {
+    std::optional<bool> finished;
+    caller.call([&](const Link& link) {
+      link.send(Enquiry{origin});
+      finished = link.receiveOnly<Enquiry>().finished;
+    });
+    if (finished) return *finished;
+    caller.pause(delay);
+    waited += delay;
+  }
+  return false;
+}
+
+bool succeeded(const Plan& plan, const Progress& progress) {
+  const std::optional<Exit>& exit = progress.firstFailure ? progress.firstFailure : progress.leader;
+  return !exit || (exit->kind == Exit::Kind::exited && exit->code == plan.successCode);
+}
+
+// Gives the names of required outputs that are missing.
+std::vector<std::string> sendFiles(Sender& sender, const SlotPlan& slot, bool keep) {
+  Sender::Rules rules{slot.rank, slot.scratch, [&](const std::string& name) {
+                        return keep ? below(std::to_string(slot.rank), name) : slot.destinationOf(name);
+                      }};
+  std::vector<Source> outputs = slot.outputs.value_or(std::vector<Source>{});
+  if (!slot.outputs) {
+    for (const std::string& name : newFiles(slot)) outputs.push_back({name, name});
+  }
+  std::vector<std::string> missing;
+  for (const Source& output : outputs) {
+    const std::string path = below(slot.scratch, output.path);
+    if (::access(path.c_str(), F_OK) == 0 || errno != ENOENT) {
+      sender.send({path, keep ? tidied(output.path) : output.name}, rules);
+    } else if (slot.outputsRequired && !keep) {
+      missing.push_back(output.path);
+    }
+  }
+  return missing;
+}
+
+void deliverFiles(Caller& caller, const Plan& plan, bool keep) {
+  std::vector<std::string> missing;
+  deliver(caller, {plan.origin, keep}, plan.outputByteLimit, [&](Sender& sender) {
+    missing.clear();
+    for (const SlotPlan& slot : plan.slots)
+      std::ranges::move(sendFiles(sender, slot, keep), std::back_inserter(missing));
+  });
+  if (missing.empty()) return;
+  const std::string others =
+      missing.size() > 1 ? " and " + counted(std::ssize(missing) - 1, "other file") : "";
+  throw FileError(
+      fmt::format("the job did not make {}{}; see its error file for why, or change transfer_output_files",
+                  missing.front(), others),
+      ENOENT);
+}
+
+}  // namespace
+
+void streamConsoles(Caller& caller, const Plan& plan) {
+  if (std::ranges::none_of(plan.consoles, &Console::streamed)) return;
+  for (std::vector<off_t> seen(plan.consoles.size(), -1);; caller.pause(streamPeriod)) {
+    for (std::size_t index = 0; index < seen.size(); ++index) {
+      const Console& console = plan.consoles[index];
+      if (!console.streamed) continue;
+      const off_t size = sizeOf(console);
+      if (std::exchange(seen[index], size) != size) appendConsole(caller, plan.origin, console, size, false);
+    }
+  }
+}
+
+void deliverOutputs(Caller& caller, const Plan& plan, const Progress& progress, bool stopped) {
+  const bool leads = plan.slots.front().rank == 0;
+  const bool cutShort = progress.interrupted || progress.fault;
+  bool finished = !cutShort && (!stopped || progress.leader || progress.firstFailure);
+  deliverConsoles(caller, plan, leads ? std::optional(finished) : std::nullopt);
+  if (!leads && !finished && !cutShort) finished = askWhetherFinished(caller, plan.origin);
+  if (finished && (plan.when != When::onSuccess || succeeded(plan, progress)))
+    deliverFiles(caller, plan, false);
+  if (!finished && plan.when == When::onExitOrEvict) deliverFiles(caller, plan, true);
+}
+
+}  // namespace gangway::transfer

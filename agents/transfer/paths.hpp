@@ -1,0 +1,21 @@
+// Paths as text. Nothing here touches a disk.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gangway::transfer {
+
+// Without trailing slashes: "c" of "a/b/c/".
+std::string baseName(std::string_view path);
+// "/a/b" of "/a/b/c", and "/" of "/a".
+std::string parentOf(const std::string& path);
+// `path` itself if it is absolute; either may be empty.
+std::string below(const std::string& directory, const std::string& path);
+// Without "." and repeated or trailing slashes.
+std::string tidied(std::string_view relative);
+
+// Whether `name` can only lead to something inside the directory that it is taken from.
+bool staysInside(std::string_view name);
+
+}  // namespace gangway::transfer

@@ -1,0 +1,1 @@
+gangway_unit_tests(agents_transfer_test agents_transfer)

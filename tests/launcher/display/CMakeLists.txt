@@ -1,0 +1,1 @@
+gangway_unit_tests(launcher_display_test launcher_display)
