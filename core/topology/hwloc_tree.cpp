@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "core/text/error.hpp"
+#include "core/text/strings.hpp"
 
 namespace gangway {
 namespace {
@@ -21,6 +25,41 @@ char xmlFormat(const std::string& xml) {
   return quote == std::string::npos || xml[quote] == '>' ? '1' : xml[quote + 1];
 }
 
+// The value of an attribute of an opening tag.
+std::optional<std::string_view> attributeOf(std::string_view tag, std::string_view name) {
+  for (auto at = tag.find(name); at != std::string_view::npos; at = tag.find(name, at + 1)) {
+    const auto rest = trim(tag.substr(at + name.size()));
+    if (at == 0 || !trim(tag.substr(at - 1, 1)).empty() || !rest.starts_with('=')) continue;
+    const auto quoted = trim(rest.substr(1));
+    if (!quoted.empty()) return quoted.substr(1, quoted.find(quoted[0], 1) - 1);
+  }
+  return std::nullopt;
+}
+
+// hwloc trusts its input: it crashes on a set without its complete one, and allocates as much as a number
+// says.
+void checkObjects(const std::string& xml) {
+  constexpr std::int64_t maxOsIndex = 65'535;
+  const bool needsCompleteSets = xmlFormat(xml) != '1';
+  for (auto at = xml.find("<object"); at != std::string::npos; at = xml.find("<object", at + 1)) {
+    const auto tag = std::string_view(xml).substr(at, xml.find_first_of("<>", at + 1) - at);
+    const auto refusal = [&](const std::string& lack) {
+      const auto line = 1 + std::ranges::count(std::string_view(xml).substr(0, at), '\n');
+      return Error(
+          fmt::format("the object on line {} needs {}; write the file with `lstopo FILE.xml`", line, lack));
+    };
+    for (const std::string set : {"cpuset", "nodeset"}) {
+      if (needsCompleteSets && attributeOf(tag, set) && !attributeOf(tag, "complete_" + set)) {
+        throw refusal("a complete_" + set);
+      }
+    }
+    const auto type = attributeOf(tag, "type");
+    if (type != "PU" && type != "NUMANode") continue;
+    const auto index = parseInteger(attributeOf(tag, "os_index").value_or("")).value_or(-1);
+    if (index < 0 || index > maxOsIndex) throw refusal(fmt::format("an os_index from 0 to {}", maxOsIndex));
+  }
+}
+
 }  // namespace
 
 HwlocTree::HwlocTree() : handle_(newHandle(), hwloc_topology_destroy) {
@@ -32,6 +71,7 @@ HwlocTree::HwlocTree() : handle_(newHandle(), hwloc_topology_destroy) {
 }
 
 HwlocTree HwlocTree::fromXml(const std::string& xml) {
+  checkObjects(xml);
   HwlocTree tree;
   if (hwloc_topology_set_xmlbuffer(tree.get(), xml.c_str(), static_cast<int>(xml.size() + 1)) == 0 &&
       hwloc_topology_load(tree.get()) == 0) {

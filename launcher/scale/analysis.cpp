@@ -105,7 +105,7 @@ std::vector<std::string> conclusions(const Study& study, const Analysis& analysi
   const double serial = *analysis.serialFraction;
   auto law = fmt::format("Serial fraction: {}, by {}'s law", percent(serial),
                          study.plan.weak ? "Gustafson" : "Amdahl");
-  if (!study.plan.weak && serial >= 0.001)
+  if (!study.plan.weak && serial >= 0.001 && serial < 1)
     law += fmt::format("; the speedup over one node stays below {:.3g}", 1 / serial);
   return {law + ".", fmt::format("Worth asking for: {}, the most that {} at least {:.0f}% efficient.",
                                  counted(analysis.worthAsking, "node"),

@@ -49,7 +49,13 @@ Subject subjectOfFile(const Client& client, const std::string& path,
   subject.identity = fmt::format("{}\n{}\n{}", source.text, joinWords(overrides), buildOf(subject.sample));
   subject.submit = [&client, source, optionsFor, each = subject.slotsPerNode](std::int64_t nodes,
                                                                               const auto& adjust) {
-    return submitFile(client, source, optionsFor(nodes, each), adjust);
+    auto submitted = submitFile(client, source, optionsFor(nodes, each), adjust);
+    // A file need not use the macros that are defined for it here.
+    std::erase_if(submitted.warnings, [](const std::string& warning) {
+      return warning.find("\n    Nodes=") != std::string::npos ||
+             warning.find("\n    Slots=") != std::string::npos;
+    });
+    return submitted;
   };
   return subject;
 }

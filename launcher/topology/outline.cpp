@@ -107,11 +107,17 @@ std::string nearDevices(const Topology& topology, std::uint32_t numa) {
   return devices.empty() ? "" : ", near " + join(devices, " ");
 }
 
+// Where each core has a last-level cache of its own, the caches make no groups.
+bool sharesCaches(const Topology& topology) {
+  return topology.cpus.back().cache + 1 < topology.cores;
+}
+
 std::string groupTitle(const Topology& topology, const Cpu& first, bool opensNuma) {
   auto title = numaTitle(topology, first.numa);
   const auto last =
       std::ranges::find_if(topology.caches, [](const CacheSet& set) { return set.level[0] == 'L'; });
-  if (last != topology.caches.end()) title += fmt::format(", {} #{}", last->level, first.cache);
+  if (last != topology.caches.end() && sharesCaches(topology))
+    title += fmt::format(", {} #{}", last->level, first.cache);
   return opensNuma ? title + nearDevices(topology, first.numa) : title;
 }
 
@@ -188,7 +194,8 @@ NodeOutline outlineNode(const SurveyedNode& node) {
     auto& groups = outline.packages[cpu.package];
     const Cpu* before = groups.empty() ? nullptr : &topology.cpus[groups.back().cpus.back()];
     const bool opensNuma = before == nullptr || before->numa != cpu.numa;
-    if (opensNuma || before->cache != cpu.cache) groups.push_back({groupTitle(topology, cpu, opensNuma)});
+    if (opensNuma || (before->cache != cpu.cache && sharesCaches(topology)))
+      groups.push_back({groupTitle(topology, cpu, opensNuma)});
     groups.back().cpus.push_back(index);
   }
   return outline;

@@ -75,7 +75,7 @@ class Pages(PoolTest):
         self.browser.one("[name=name]").send_keys(markup, Keys.ENTER)
         self.browser.await_text(f"said {markup}", "pre")
         self.browser.await_text("done", "main .badge")
-        self.browser.show("/history?find=<script>", "Submitted")
+        self.browser.show("/history?find=<script>", "History")
         self.assertIn(markup, self.browser.text("tbody"))
         self.assertEqual(self.browser.execute_script("return document.querySelectorAll('main img, main script').length"), 0)
 

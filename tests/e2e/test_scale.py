@@ -1,6 +1,7 @@
 """gangway scale. The programs print their figure, so that no test depends on the clock."""
 
 import csv
+import json
 import signal
 import unittest
 
@@ -53,7 +54,9 @@ class Studies(PoolTest):
             requirements = Machine != "node01"
             queue
         """)
-        study = self.pool.json("scale", "--nodes", "all", "--slots-per-node", "2", "--repeat", "1", "model.sub")
+        done = self.pool.gangway("scale", "--nodes", "all", "--slots-per-node", "2", "--repeat", "1", "--json", "model.sub")
+        self.assertNotIn("warning", done.stderr)
+        study = json.loads(done.stdout)
         self.assertEqual(self.pool.read("runs"), "1 2\n2 4\n3 6\n")
         self.assertEqual(self.pool.read("out.2"), "solved in 55 s\n")
         self.assertEqual(study["runs"][-1]["on"], "node[02-04]")

@@ -3,9 +3,10 @@
 import re
 import shutil
 import signal
+import subprocess
 import unittest
 
-from pool import RUNNING, SHARED, PoolTest, wait_for
+from pool import BIN, RUNNING, SHARED, PoolTest, wait_for
 
 MACHINES = SHARED / "topologies"
 GANG = """
@@ -77,14 +78,17 @@ class Hardware(PoolTest):
                         self.assertEqual(node[field], len(listed.splitlines()), f"{field} of {file}")
                 self.assertEqual(node["gpus"], 4 if "4gpu" in machine else 0)
 
+    @unittest.skipUnless(shutil.which("lstopo-no-graphics"), "needs lstopo")
     def test_a_node_that_returns_with_less_is_odd_and_changed(self):
         pool = self.new_pool("--nodes", "3", "--topology", "pack:1 core:2 pu:2")
         pool.kill("node02", signal.SIGTERM)
         wait_for(lambda: "node02: absent" in pool.gangway("topology").stdout, "the node to be absent")
-        pool.gangway("pool", "start", "--nodes", "3", "--topology", "pack:1 core:2 pu:1")
-        report = pool.gangway("topology").stdout
-        self.assertIn("node02: SMT off, unlike the 2 nodes of kind A", report)
-        self.assertIn("node02: hardware changed: SMT off", report)
+        xml = pool.run("lstopo-no-graphics", "-i", "pack:1 core:2 pu:1", "--of", "xml").stdout
+        agent = [BIN / "gangway-agent", "--home", pool.home, "--name", "node02", "--memory", "4096"]
+        pool.children.append(subprocess.Popen([*agent, "--topology", pool.write("less.xml", xml)], text=True))
+        wait_for(lambda: "node02: hardware changed: SMT off" in pool.gangway("topology").stdout, "the change to show")
+        self.assertIn("node02: SMT off, unlike the 2 nodes of kind A", pool.gangway("topology").stdout)
+        pool.stop()
 
 
 if __name__ == "__main__":

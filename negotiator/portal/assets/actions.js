@@ -8,8 +8,9 @@ export function notify(words, kind = 'good') {
   render(document.getElementById('notice'), words && h('p', {class: kind}, words));
 }
 
-// Has the page load its data again now.
-export const refresh = () => dispatchEvent(new Event('refresh'));
+// These have the page load its data again now, and show the data that it has again.
+const refresh = () => dispatchEvent(new Event('refresh'));
+export const redraw = () => dispatchEvent(new Event('redraw'));
 
 // Gives the reason typed, or null if the user backs out.
 function confirmWithReason(question, verb) {

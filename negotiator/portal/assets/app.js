@@ -19,6 +19,7 @@ let visitor = null;
 let shownPath = null;
 let generation = 0;
 let timer;
+let redraw = () => {};
 
 function currentRoute() {
   const address = new URL(location.hash.slice(1), 'http://portal');
@@ -47,6 +48,7 @@ function showPage(path, {title, content}) {
     scrollTo(0, 0);
   }
   shownPath = path;
+  main.ariaBusy = 'false';
 }
 
 function showSignedOut() {
@@ -70,7 +72,8 @@ async function show() {
     const data = await page.load(route);
     if (own !== generation) return;
     showHeader(route.page, true);
-    showPage(path, page.view(data, route));
+    redraw = () => showPage(path, page.view(data, route));
+    redraw();
   } catch (error) {
     if (own !== generation) return;
     if (error.status === 401) return showSignedOut();
@@ -85,6 +88,7 @@ async function show() {
 
 async function arrive() {
   notify('');
+  main.ariaBusy = 'true';
   const link = location.hash.match(/^#sign-in=(.*)/)?.[1];
   if (link !== undefined) {
     history.replaceState(null, '', '#/pool');
@@ -96,5 +100,6 @@ async function arrive() {
 
 addEventListener('hashchange', arrive);
 addEventListener('refresh', show);
+addEventListener('redraw', () => redraw());
 document.addEventListener('visibilitychange', () => document.hidden || show());
 arrive();

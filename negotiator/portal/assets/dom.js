@@ -15,7 +15,8 @@ const shown = new WeakMap();
 function setProp(element, name, value) {
   if (name.startsWith('on')) element[name] = value ?? null;
   else if (name === 'style') element.style.cssText = value ?? '';
-  else if (name === 'checked') element.checked = Boolean(value);
+  else if (name === 'checked' || name === 'selected') element[name] = Boolean(value);
+  else if (name === 'value') element.value = value ?? '';
   else if (value === undefined || value === null || value === false) element.removeAttribute(name);
   else element.setAttribute(name, value === true ? '' : value);
 }

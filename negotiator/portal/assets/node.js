@@ -29,9 +29,11 @@ function numaTitle(node, index) {
 }
 
 function packageBox(node, cpus) {
-  const level = node.caches.find(cache => cache.level.startsWith('L'))?.level;
+  // Where each core has a last-level cache of its own, the caches make no groups.
+  const shared = node.cpu_list.at(-1).cache + 1 < node.cores;
+  const level = shared && node.caches.find(cache => cache.level.startsWith('L'))?.level;
   return h('div', {class: 'package'}, h('h3', null, `Package ${cpus[0].package}`),
-      runsOf(cpus, cpu => `${cpu.numa_node} ${cpu.cache}`).map(group => [
+      runsOf(cpus, cpu => `${cpu.numa_node} ${shared && cpu.cache}`).map(group => [
         h('small', null, numaTitle(node, group[0].numa_node), level && ` · ${level} #${group[0].cache}`),
         h('div', {class: 'cores'}, group.map(core)),
       ]));

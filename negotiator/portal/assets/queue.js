@@ -1,5 +1,5 @@
 // The queue and the history, a page at a time. The negotiator filters, so the browser never holds more than a page.
-import {actionButtons, refresh} from './actions.js';
+import {actionButtons, redraw} from './actions.js';
 import {get, withQuery} from './api.js';
 import {h} from './dom.js';
 import {faint, field, form, go, jobLink, stateBadge, table} from './parts.js';
@@ -62,7 +62,7 @@ function filters({page, query}) {
 function checkbox(label, ids) {
   const onchange = ({target}) => {
     for (const id of ids) target.checked ? selected.add(id) : selected.delete(id);
-    refresh();
+    redraw();
   };
   const checked = ids.length > 0 && ids.every(id => selected.has(id));
   return h('input', {type: 'checkbox', 'aria-label': label, checked, onchange});

@@ -94,6 +94,14 @@ TEST(Topology, BadSourcesAreRefusedWithTheRemedy) {
       std::string::npos);
 }
 
+TEST(Topology, FilesThatWouldCrashHwlocAreRefused) {
+  const auto xml = pretendTopology("core:2 pu:1");
+  for (const std::string attribute : {"complete_cpuset", "complete_nodeset", "os_index"}) {
+    const TemporaryFile file(replaceAll(xml, " " + attribute + "=", " other="));
+    EXPECT_NE(refusal(file.path).find(attribute), std::string::npos) << refusal(file.path);
+  }
+}
+
 TEST(Topology, WindowsFileReadsLikeACleanOne) {
   const auto xml = pretendTopology("pack:2 core:2 pu:1");
   EXPECT_EQ(described(TemporaryFile("\xEF\xBB\xBF" + replaceAll(xml, "\n", "\r\n")).path).cores, 4U);
