@@ -79,10 +79,10 @@ FORMS = {
              "stringListSubsetMatch(<str>, <str>)", "stringListISubsetMatch(<str>, <str>)", "stringList_regexpMember(<pattern>, <str>)",
              "(versioncmp(<str>, <str>) < 0)", "versionGT(<str>, <str>)", "versionLE(<str>, <str>)", "versionEQ(<str>, <str>)", "version_in_range(<str>, <str>, <str>)"],
     "str": ["strcat(<any>, <any>)", "string(<any>)", "toUpper(<any>)", "toLower(<str>)", "substr(<str>, <index>)",
-            "substr(<str>, <index>, <index>)", "join(<str>, {<word>, <word>})", "join(<str>, <word>, <any>)", "interval(<int> % 1000000)",
+            "substr(<str>, <index>, <index>)", "join(<str>, {<word>, <word>})", "join(<str>, <word>, <any>)", "interval((<int>) % 1000000)",
             "regexps(<pattern>, <str>, <replacement>)", "regexps(<pattern>, <str>, <replacement>, <options>)",
             "replace(<pattern>, <str>, <replacement>)", "replaceAll(<pattern>, <str>, <replacement>)",
-            "splitUserName(<str>)[<index>]", "splitSlotName(<str>)[<index>]", 'formatTime(<int> % 1000000, "%F %T")'],
+            "splitUserName(<str>)[<index>]", "splitSlotName(<str>)[<index>]", 'formatTime((<int>) % 1000000, "%F %T")'],
     "list": ["{}", "{<any>}", "{<any>, <any>, <any>}", "Tags", "split(<str>)", "split(<str>, <delimiters>)", "<numbers>"],
     "numbers": ["{<num>}", "{<num>, <num>}", "{<int>, <int>, <int>}"],
 }
