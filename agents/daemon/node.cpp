@@ -29,6 +29,7 @@ Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readine
               {[this](keeper::Report report) { fromKeeper(std::move(report)); },
                [this](bool heard) { keeperLost(heard); }}),
       negotiator_(loop, home.negotiatorSocket(), negotiatorHandlers()),
+      desk_(loop, site_.jobSocket(), attempts_, negotiator_),
       meter_(
           loop, [this] { keeper_.send(keeper::ListLeaders{}); },
           [this](AttemptId id, const Usage& usage) {
@@ -52,7 +53,11 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
       .onRefusal =
           [this](const std::string& reason) { giveUp("the negotiator refused the node: " + reason); },
       .onMessage = [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },
-      .onLoss = [this] { continueShutdown(); }};
+      .onLoss =
+          [this] {
+            desk_.negotiatorLost();
+            continueShutdown();
+          }};
 }
 
 void Node::giveUp(const std::string& reason) {
@@ -64,12 +69,13 @@ void Node::giveUp(const std::string& reason) {
 }
 
 void Node::fromNegotiator(wire::ToAgent message) {
-  std::visit(Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
-                        [this](wire::Go& go) { attempts_.go(go.attempt); },
-                        [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
-                        [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
-                        [](auto& /*forSubmitHosts*/) {}},
-             message);
+  std::visit(
+      Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
+                 [this](wire::Go& go) { attempts_.go(go.attempt); },
+                 [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
+                 [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
+                 [this](wire::Answer& answer) { desk_.receive(answer); }, [](auto& /*forSubmitHosts*/) {}},
+      message);
   act();
 }
 
@@ -110,6 +116,7 @@ void Node::keeperLost(bool heard) {
   attempts_.keeperAway();
   // The next Hello will name the next keeper's incarnation.
   negotiator_.close();
+  desk_.negotiatorLost();
   if (heard) {
     logWarning("the keeper has gone; its jobs are ended, and a new one is started");
     return reopenKeeper();

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "agents/daemon/courier.hpp"
+#include "agents/daemon/job_desk.hpp"
 #include "agents/daemon/keeper_link.hpp"
 #include "agents/daemon/meter.hpp"
 #include "agents/daemon/negotiator_link.hpp"
@@ -50,6 +51,7 @@ class Node {
   Sandboxes sandboxes_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
+  JobDesk desk_;
   Meter meter_;
   std::optional<Courier> courier_;
   std::uint64_t incarnation_ = 0;

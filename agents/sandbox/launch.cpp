@@ -111,7 +111,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       plan.gpus += (plan.gpus.empty() ? "" : ",") + assignedGpus(site, setup.slot);
     const auto shared = [&](const std::string& path, std::string_view attribute) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
-      return gang.nodeOfRank.size() > 1 && path != "/dev/null" && !numbered;
+      return path != "/dev/null" && !numbered;
     };
     mpi::RankPlan& entry =
         plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),

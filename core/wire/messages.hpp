@@ -200,6 +200,25 @@ struct Answer {
   }
 };
 
+// What a running job asks for itself, with condor_chirp. Only the attempt's nodes may send it. The Answer has
+// status 200 and, for `get`, the expression or UNDEFINED; or another status and the reason. Its body is plain
+// text.
+struct JobRequest {
+  enum class Verb : std::uint8_t { get, set, log };
+
+  std::uint64_t id = 0;
+  AttemptId attempt;
+  Verb verb = Verb::get;
+  // The attribute, and its new expression or the line for the event log.
+  std::string name;
+  std::string text;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & attempt & verb & name & text;
+  }
+};
+
 // ---- Job event logs, which the submit host writes ----
 
 // One event for each job of `jobs`. Sent again on each connection until acknowledged.
@@ -230,7 +249,7 @@ struct Logged {
   }
 };
 
-using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged>;
+using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest>;
 using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.

@@ -40,11 +40,11 @@ Descriptor Output::direct(const std::string& path) {
   return Descriptor(file < 0 ? -1 : ::fcntl(file, F_DUPFD_CLOEXEC, 0));
 }
 
-Descriptor Output::throughLines(const std::string& path, std::string label) {
+Descriptor Output::throughPipe(const std::string& path, std::optional<LineCutter> lines) {
   std::array<int, 2> ends{};
   if (fileAt(path) < 0 || ::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  sources_.push_back({Descriptor(ends[0]), LineCutter(std::move(label)), path});
+  sources_.push_back({Descriptor(ends[0]), std::move(lines), path});
   return Descriptor(ends[1]);
 }
 
@@ -74,18 +74,23 @@ void Output::relay() {
   }
   for (Source& source : sources_) {
     while (pump(source)) continue;
-    append(source.path, source.lines.finish());
+    close(source);
   }
 }
 
 bool Output::pump(Source& source) {
   std::array<char, 65536> buffer;
   const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
-  if (count > 0) append(source.path, source.lines.take({buffer.data(), static_cast<std::size_t>(count)}));
-  if (count != 0) return count > 0;
+  if (count == 0) close(source);
+  if (count <= 0) return false;
+  const std::string_view bytes(buffer.data(), static_cast<std::size_t>(count));
+  append(source.path, source.lines ? source.lines->take(bytes) : std::string(bytes));
+  return true;
+}
+
+void Output::close(Source& source) {
   source.pipe.close();
-  append(source.path, source.lines.finish());
-  return false;
+  if (source.lines) append(source.path, source.lines->finish());
 }
 
 void Output::append(const std::string& path, std::string_view lines) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -44,7 +45,8 @@ class Output {
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
   Descriptor direct(const std::string& path);
-  Descriptor throughLines(const std::string& path, std::string label);
+  // Without `lines`, the bytes are passed on as they come.
+  Descriptor throughPipe(const std::string& path, std::optional<LineCutter> lines);
 
   void start();
   // Writes what is left in the pipes, and waits for that.
@@ -53,7 +55,7 @@ class Output {
  private:
   struct Source {
     Descriptor pipe;
-    LineCutter lines;
+    std::optional<LineCutter> lines;
     std::string path;
   };
 
@@ -61,6 +63,7 @@ class Output {
   void relay();
   // False if there was nothing to read.
   bool pump(Source& source);
+  void close(Source& source);
   void append(const std::string& path, std::string_view lines);
 
   std::function<void(Fault)> onFault_;

@@ -47,8 +47,11 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
 }
 
 Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool shared) {
-  if (plan_.labelOutput) return output_.throughLines(path, fmt::format("{}: ", rank.rank));
-  return shared ? output_.throughLines(path, "") : output_.direct(path);
+  if (plan_.labelOutput) return output_.throughPipe(path, LineCutter(fmt::format("{}: ", rank.rank)));
+  if (!shared) return output_.direct(path);
+  // A lone rank gets a pipe too, so that "> /dev/stderr" empties the file at no size of the gang.
+  return output_.throughPipe(path,
+                             plan_.nodeOfRank.size() > 1 ? std::optional(LineCutter("")) : std::nullopt);
 }
 
 void Ranks::start(const Machine& machine) {

@@ -34,6 +34,10 @@ class LifeCycle {
   void release(const Span& jobs, const std::string& reason, Time now);
   void remove(const Span& jobs, const std::string& reason, Time now);
   void edit(const Span& jobs, const classad::Ad& attributes, Time now);
+  // Adds a line of the job's own to its log.
+  void note(const Span& job, const std::string& text, Time now) {
+    parts_.events.add(job, genericEvent(text), now);
+  }
 
   void start(const Span& job, Attempt attempt, Time now);
   void evict(const Span& job, const Eviction& eviction, Time now);

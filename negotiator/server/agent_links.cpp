@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/text/overloaded.hpp"
+#include "negotiator/server/job_requests.hpp"
 
 namespace gangway {
 
@@ -51,6 +52,10 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
                    if (const auto cancelled = link.calls.extract(cancel.id)) cancelled.mapped().cancel();
                  },
                  [&](const wire::Logged& logged) { engine_.change().logged(logged.number); },
+                 [&](const wire::JobRequest& request) {
+                   engine_.whenStored(
+                       [this, id, answer = answerJobRequest(engine_, node(), request)] { send(id, answer); });
+                 },
              },
              message);
 }

@@ -5,6 +5,7 @@
 
 #include "core/text/strings.hpp"
 #include "negotiator/queue/dependence.hpp"
+#include "negotiator/server/fixed_attributes.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -115,15 +116,6 @@ Change releasing(const json& body, const Caller& caller) {
           [reason = reasonOf(body, caller, "released")](LifeCycle& life, const Span& jobs, Time now) {
             life.release(jobs, reason, now);
           }};
-}
-
-// What decides a job's shape and its account is checked once, at submit.
-bool isFixedAtSubmit(const std::string& name) {
-  return std::ranges::any_of(
-      std::initializer_list<const char*>{"JobUniverse", "MinHosts", "MaxHosts", "AllNodes", "AcctGroup",
-                                         "AcctGroupUser", "AccountingGroup", "UserLog", "JobMaterializeLimit",
-                                         "JobMaterializeMaxIdle"},
-      [&](const char* fixed) { return equalIgnoringCase(name, fixed); });
 }
 
 Change editing(const json& body, const Caller& /*caller*/) {

@@ -145,6 +145,10 @@ class WithoutMpi(GangTest):
         expected = [line for rank in "012345" for line in [rank * 9000] * 100 + [f"last {rank}"]]
         self.assertTrue(sorted(output.splitlines()) == sorted(expected), "lines were torn or lost")
 
+    def test_a_lone_rank_loses_and_gains_nothing(self):
+        result = self.pool.gangway("run", "-N", 1, "--", "sh", "-c", "echo a; echo b > /dev/stdout; printf c")
+        self.assertEqual(result.stdout, "a\nb\nc")
+
     def test_labels_and_input_for_rank_0(self):
         result = self.pool.gangway("run", "-N", 2, "--label", "--", "sh", "-c", "echo read $(cat)", input="this\n")
         self.assertEqual(sorted(result.stdout.splitlines()), ["0: read this", "1: read"])

@@ -99,7 +99,7 @@ class StockWrappers(WrapperTest):
 
     def test_mp1script_with_mpich(self):
         script = self.stock("mp1script")
-        os.symlink(needed("mpirun.mpich"), self.pool.work / "mpirun")
+        self.pool.write("mpirun", f'#!/bin/sh\nexec {needed("mpirun.mpich")} "$@"\n')
         shutil.copy(compiled(RING, "mpicc.mpich"), self.pool.work)
         self.assertIn("ring of 2 ranks on 2 nodes", self.output_of(script, "ring", 2))
 

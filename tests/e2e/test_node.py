@@ -136,6 +136,12 @@ class Binding(PoolTest):
         self.assertEqual((len(first), len(second), len(first | second)), (1, 1, 2))
         self.assertEqual([len(cpus) for cpus in self.allowed(pool, "-c", 1) + self.allowed(pool, "-c", 2)], [1, 2])
 
+    def test_the_ranks_of_an_mpirun_in_slot_0_get_the_cores_of_all_slots(self):
+        pool = self.new_pool("--nodes", 1, config="[[nodes]]\ncount_threads = true\n")
+        script = pool.write("job.sh", f"#!/bin/sh\n[ $_CONDOR_PROCNO != 0 ] || mpirun.openmpi /usr/bin/python3 -c '{self.CPUS}'\n")
+        pool.gangway("wait", pool.submit(gang(script, "", 2, 2)))
+        self.assertEqual([len(line.split()) for line in pool.read("out").splitlines()], [2, 2])
+
     def test_nodes_that_share_cores_bind_nothing(self):
         pool = self.new_pool("--nodes", 2, "--cpus", os.cpu_count())
         self.assertEqual([len(cpus) for cpus in self.allowed(pool, "-N", 2)], [len(os.sched_getaffinity(0))] * 2)

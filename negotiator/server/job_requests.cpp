@@ -1,0 +1,69 @@
+#include "negotiator/server/job_requests.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text/strings.hpp"
+#include "negotiator/server/fixed_attributes.hpp"
+
+namespace gangway {
+namespace {
+
+// A job must not be able to fill the negotiator's memory.
+constexpr std::size_t maxOwnAttributes = 200;
+
+// A job may not give itself more than it was granted.
+bool isGrant(std::string_view name) {
+  const std::string lower = lowerCase(name);
+  return lower.starts_with("request") || lower.starts_with("allowed") || lower == "maxruntime";
+}
+
+classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
+  const std::string& name = request.name;
+  if (!classad::isAttributeName(name)) throw Error("an attribute's name has only letters, digits and _");
+  if (isQueueAttribute(name) || isFixedAtSubmit(name) || isGrant(name)) {
+    throw Error(name + " is not for a job to set; choose another name");
+  }
+  const auto& own = job.state->changes;
+  if (own && own->find(name) == nullptr && own->attributes().size() >= maxOwnAttributes) {
+    throw Error(fmt::format("a job may set at most {} attributes; put the data in a file", maxOwnAttributes));
+  }
+  classad::Ad change;
+  try {
+    change.set(name, classad::Expr::parse(request.text));
+  } catch (const classad::SyntaxError& failure) {
+    throw Error(fmt::format("the value of {}: {}; put a string in double quotes", name, failure.what()));
+  }
+  return change;
+}
+
+std::string carryOut(Engine& engine, const std::string& node, const wire::JobRequest& request) {
+  const auto job = engine.queue().jobs().find(request.attempt.job);
+  if (!job || !job->state->placed || job->state->attempt->number != request.attempt.number ||
+      !job->state->attempt->incarnations.contains(node)) {
+    throw Error("this attempt of the job is no longer running");
+  }
+  if (request.verb == wire::JobRequest::Verb::get) {
+    const classad::Ad ad = engine.queue().jobAd(*job);
+    const classad::Expr* expr = ad.find(request.name);
+    return expr != nullptr ? expr->oldText() : "UNDEFINED";
+  }
+  if (request.verb == wire::JobRequest::Verb::set) {
+    const classad::Ad change = changeOf(*job, request);
+    engine.change().lifeCycle().edit(*job, change, engine.now());
+  } else {
+    engine.change().lifeCycle().note(*job, request.text, engine.now());
+  }
+  return "";
+}
+
+}  // namespace
+
+wire::Answer answerJobRequest(Engine& engine, const std::string& node, const wire::JobRequest& request) {
+  try {
+    return {request.id, 200, carryOut(engine, node, request)};
+  } catch (const Error& refusal) {
+    return {request.id, 400, refusal.what()};
+  }
+}
+
+}  // namespace gangway
