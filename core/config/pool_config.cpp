@@ -17,7 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t maxConfigBytes = std::size_t{4} << 20;
 constexpr std::size_t maxDotsInKey = 1000;
 
 std::set<std::string> nameSet(const Setting& setting) {

@@ -14,6 +14,8 @@
 
 namespace gangway {
 
+inline constexpr std::size_t maxConfigBytes = std::size_t{4} << 20;
+
 // What the configuration says about one node. Its agent puts this into its offer.
 struct NodeConfig {
   bool countThreads = false;
@@ -39,7 +41,7 @@ struct SchedulingConfig {
   // Of past usage.
   Duration halfLife = std::chrono::hours(24);
   // A job that has waited this long goes ahead of fair share.
-  Duration overdueAfter = std::chrono::hours(24);
+  Duration overdueAfter = std::chrono::hours(36);
   // Whether room is made by evicting instead of by draining.
   bool evict = false;
   bool evictGangs = false;
@@ -48,6 +50,10 @@ struct SchedulingConfig {
   // If set, a job that was backfilled on a guess is evicted once it has delayed a reserved job this long.
   std::optional<Duration> overrunGrace;
 };
+
+// The range of factors and weights.
+inline constexpr double leastFactor = 1e-6;
+inline constexpr double mostFactor = 1e9;
 
 struct UserConfig {
   // As in HTCondor, it multiplies the user's priority, of which less is better.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/config/pool_config.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 
@@ -45,8 +46,9 @@ std::int64_t Setting::count(std::int64_t least, std::int64_t largest) const {
 
 double Setting::positive() const {
   const auto value = node_->is_number() ? node_->value<double>() : std::nullopt;
-  if (!value || !(*value >= 1e-6 && *value <= 1e9)) {
-    fail(fmt::format("{} must be a number from 0.000001 to 1000000000, without quotes", name_));
+  if (!value || !(*value >= leastFactor && *value <= mostFactor)) {
+    fail(fmt::format("{} must be a number from {:f} to {:.0f}, without quotes", name_, leastFactor,
+                     mostFactor));
   }
   return *value;
 }

@@ -75,10 +75,12 @@ struct Numbered {
 std::string foldNumbers(const std::vector<Numbered>& alike) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0, last = 0; first < alike.size(); first = ++last) {
-    while (last + 1 < alike.size() && alike[last + 1].number == fmt::format("{:0{}}", alike[last].value + 1,
-                                                                            alike[first].number.size())) {
-      ++last;
-    }
+    // A range pads its numbers to the width of its first.
+    const auto follows = [&](const Numbered& next) {
+      return next.value == alike[last].value + 1 &&
+             (next.number.size() == alike[first].number.size() || next.number.front() != '0');
+    };
+    while (last + 1 < alike.size() && follows(alike[last + 1])) ++last;
     ranges.push_back(first == last ? std::string(alike[first].number)
                                    : fmt::format("{}-{}", alike[first].number, alike[last].number));
   }
@@ -122,15 +124,18 @@ bool nodeNameLess(std::string_view a, std::string_view b) {
 }
 
 std::string foldNodeList(std::vector<std::string> names) {
-  std::ranges::sort(names, nodeNameLess);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::vector<Numbered> sorted(names.begin(), names.end());
+  const auto order = [](const Numbered& name) { return name.order(); };
+  if (!std::ranges::is_sorted(sorted, {}, order)) std::ranges::sort(sorted, {}, order);
+  sorted.erase(std::ranges::unique(sorted, {}, order).begin(), sorted.end());
   std::vector<std::string> pieces;
-  for (std::size_t at = 0; at < names.size();) {
-    std::vector<Numbered> alike{Numbered(names[at++])};
-    while (at < names.size() && alike.front().isLike(Numbered(names[at]))) alike.emplace_back(names[at++]);
-    pieces.push_back(alike.size() == 1 ? names[at - 1]
-                                       : fmt::format("{}[{}]{}", alike.front().prefix, foldNumbers(alike),
-                                                     alike.front().suffix));
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last =
+        std::find_if(first + 1, sorted.end(), [&](const Numbered& name) { return !first->isLike(name); });
+    pieces.push_back(last - first == 1
+                         ? fmt::format("{}{}{}", first->prefix, first->number, first->suffix)
+                         : fmt::format("{}[{}]{}", first->prefix, foldNumbers({first, last}), first->suffix));
+    first = last;
   }
   return join(pieces, ",");
 }

@@ -1,4 +1,5 @@
 gangway_library(launcher_commands
+  core_process
   launcher_frame
   launcher_scale
   launcher_topology

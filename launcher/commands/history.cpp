@@ -3,6 +3,7 @@
 
 #include "launcher/commands/verbs.hpp"
 #include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/swf_export.hpp"
 #include "launcher/jobs/wording.hpp"
 
 namespace gangway::verbs {
@@ -80,10 +81,12 @@ int history(CommandLine& line) {
   JobQuery query{.history = true};
   std::optional<std::string> attributes;
   bool json = false;
+  bool swf = false;
   declareSelection(line, query.selection);
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
   line.json(json);
+  line.flag("--swf", swf, "print all of them as a trace for `gangway simulate`");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
       "The latest come first. CPU used is the mean number of busy cores, and memory used is the peak; for a\n"
@@ -94,7 +97,10 @@ int history(CommandLine& line) {
   line.parse();
   checkSelection(query.selection);
   query.attributes = attributesAskedFor(attributes, json);
-  if (json) {
+  if (swf) {
+    if (json) throw UsageError("give one of --swf and --json");
+    printJobsAsSwf(Client(), query);
+  } else if (json) {
     printJobsAsJson(Client(), query);
   } else {
     printTable(Client(), query);

@@ -28,8 +28,8 @@ constexpr Verb allVerbs[] = {
     {"history", "List the jobs that have ended", verbs::history},
     {"status", "List the nodes", verbs::status},
 
-    // {"why", "Explain why a job is not running", verbs::why},
-    // {"userprio", "Show each user's fair-share standing", verbs::userprio},
+    {"why", "Explain why a job is not running", verbs::why},
+    {"userprio", "Show each user's fair-share standing", verbs::userprio},
 
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
 
@@ -37,14 +37,14 @@ constexpr Verb allVerbs[] = {
 
     {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
 
-    // {"drain", "Stop starting jobs on nodes", verbs::drain},
-    // {"resume", "Put drained nodes back to work", verbs::resume},
+    {"drain", "Stop starting jobs on nodes", verbs::drain},
+    {"resume", "Put drained nodes back to work", verbs::resume},
 
     {"version", "Print the version", version, "Tools:"},
 
     {"scale", "Run one job on several node counts, and compare", verbs::scale},
 
-    // {"simulate", "Replay a workload through the scheduling policy", verbs::simulate},
+    {"simulate", "Replay a workload through the scheduling policy", verbs::simulate},
 
     {"eval", "Print the value of a ClassAd expression", verbs::eval},
 };

@@ -120,8 +120,10 @@ void Accounts::hold(Account& account, double worth, Time now) {
   noteActivity(account);
 }
 
-void Accounts::wait(Account& account, std::int64_t jobs) {
+void Accounts::wait(Account& account, std::int64_t jobs, std::int64_t cpusEach) {
   account.waiting += jobs;
+  // Capped, so that no request can make the sum overflow.
+  account.waitingCpus += jobs * std::min<std::int64_t>(cpusEach, 1 << 24);
   noteActivity(account);
 }
 

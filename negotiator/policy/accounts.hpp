@@ -42,6 +42,7 @@ struct Account {
   Time updated;
   std::int64_t running = 0;
   std::int64_t waiting = 0;
+  std::int64_t waitingCpus = 0;
   // Rises when one of its jobs teaches a run time.
   std::uint64_t lessons = 0;
 
@@ -80,7 +81,8 @@ class Accounts {
 
   // `worth` is negative for a job that ends.
   void hold(Account& account, double worth, Time now);
-  void wait(Account& account, std::int64_t jobs);
+  // `jobs` is negative for those that wait no longer.
+  void wait(Account& account, std::int64_t jobs, std::int64_t cpusEach);
   // Brings the priorities of the accounts that have jobs up to date, and lets go of what was kept.
   void beginPass(Time now);
 

@@ -25,13 +25,12 @@ struct Amounts {
 
   // Replaces each amount by `operation` of it and the other's.
   template <class Operation>
-  Amounts& combine(const Amounts& other, Operation operation) {
+  [[gnu::always_inline]] Amounts& combine(const Amounts& other, Operation operation) {
     cpus = operation(cpus, other.cpus);
     memory = operation(memory, other.memory);
     disk = operation(disk, other.disk);
     gpus = operation(gpus, other.gpus);
-    if (named.size() < other.named.size()) named.resize(other.named.size());
-    for (std::size_t i = 0; i < named.size(); ++i) named[i] = operation(named[i], other.namedAt(i));
+    if (!named.empty() || !other.named.empty()) combineNamed(other, operation);
     return *this;
   }
 
@@ -48,12 +47,8 @@ struct Amounts {
   }
 
   bool covers(const Amounts& demand) const {
-    if (cpus < demand.cpus || memory < demand.memory || disk < demand.disk || gpus < demand.gpus)
-      return false;
-    for (std::size_t i = 0; i < demand.named.size(); ++i) {
-      if (namedAt(i) < demand.named[i]) return false;
-    }
-    return true;
+    return cpus >= demand.cpus && memory >= demand.memory && disk >= demand.disk && gpus >= demand.gpus &&
+           (demand.named.empty() || coversNamed(demand));
   }
 
   // How many times `demand`, which has a CPU at least, fits.
@@ -68,6 +63,21 @@ struct Amounts {
     bound(gpus, demand.gpus);
     for (std::size_t i = 0; i < demand.named.size(); ++i) bound(namedAt(i), demand.named[i]);
     return slots;
+  }
+
+ private:
+  // Few pools have custom resources. Keeping these apart lets the rest be inlined.
+  template <class Operation>
+  [[gnu::noinline]] void combineNamed(const Amounts& other, Operation operation) {
+    if (named.size() < other.named.size()) named.resize(other.named.size());
+    for (std::size_t i = 0; i < named.size(); ++i) named[i] = operation(named[i], other.namedAt(i));
+  }
+
+  [[gnu::noinline]] bool coversNamed(const Amounts& demand) const {
+    for (std::size_t i = 0; i < demand.named.size(); ++i) {
+      if (namedAt(i) < demand.named[i]) return false;
+    }
+    return true;
   }
 };
 

@@ -17,7 +17,7 @@ void Backlog::update(Bucket& bucket, Change change) {
   const std::int64_t before = bucket.jobs;
   if (before > 0) line.erase({bucket.profile->priority, bucket.front()});
   change();
-  accounts_->wait(account, bucket.jobs - before);
+  accounts_->wait(account, bucket.jobs - before, bucket.shape().demand.cpus);
   if (bucket.shape().isVolatile)
     volatileBuckets_ = volatileBuckets_ + (before == 0 ? 1 : 0) - (bucket.jobs == 0 ? 1 : 0);
   if (bucket.jobs > 0) {

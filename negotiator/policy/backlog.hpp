@@ -28,9 +28,9 @@ struct Promise {
   Duration expectedWait{};
   // Whether room has been left idle for it.
   bool costly = false;
-  // How often a costly reservation of it has been lost to a more deserving job.
+  // How often, since then, a more deserving job has taken its room or its reservation.
   int timesLost = 0;
-  bool evicts = false;
+
   bool logged = false;
   // The last pass that kept it.
   std::uint64_t pass = 0;
@@ -42,6 +42,8 @@ struct Bucket {
   std::map<JobId, Stretch> stretches;
   std::int64_t jobs = 0;
   std::optional<Promise> promise;
+  // For how many of its jobs others have been evicted.
+  std::size_t owed = 0;
   // The last pass in which its turn came and its first job did not start.
   std::uint64_t passedIn = 0;
   // RunTimes::guess() as of that many of the account's lessons.

@@ -14,7 +14,7 @@ constexpr std::size_t maxListed = 10;
 std::string_view basisWords(Basis basis) {
   switch (basis) {
     case Basis::limit:
-      return "by the running jobs' declared limits";
+      return "at the latest, by the running jobs' declared limits";
     case Basis::history:
       return "by earlier runs of the running jobs";
     case Basis::none:
@@ -146,10 +146,10 @@ std::string reservedSummary(const Reservation& reservation, Time now) {
   const std::string nodes = fmt::format("{:.200} {}", foldNodeList(reservation.nodes), one ? "is" : "are");
   const Duration wait = std::max(reservation.start - now, Duration());
   if (reservation.evicting) {
-    return fmt::format("is reserved room: {} being freed for it by eviction; estimated start within {}",
+    return fmt::format("has a reservation: {} being freed for it by eviction; estimated start within {}",
                        nodes, formatDuration(wait));
   }
-  return fmt::format("is reserved room: {} draining for it; estimated start in {}, at {} ({})", nodes,
+  return fmt::format("has a reservation: {} draining for it; estimated start in {}, at {} ({})", nodes,
                      formatDuration(wait), formatTime(now + wait), basisWords(reservation.basis));
 }
 

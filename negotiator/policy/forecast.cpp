@@ -9,25 +9,33 @@ Forecast::Forecast(Pool& pool, const Shape& shape, std::function<bool(const Node
       shape_(&shape),
       usable_(std::move(usable)),
       tallies_(shape.parts.begin(), shape.parts.end()) {
-  entries_.reserve(std::min<std::size_t>(pool.nodes().size(), 1024));
+  const auto likely = std::min(
+      pool.nodes().size(), pool.open().size() + 64 + 2 * static_cast<std::size_t>(shape.parts.front().slots));
+  entries_.reserve(likely);
+  fitting_.reserve(likely);
+  released_.reserve(likely);
   // Had a single slot found room that is free now, it would not be waiting.
   if (shape.isSingleSlot()) return;
   for (const auto& entry : pool.open()) entryOf(*entry.second);
 }
 
-Forecast::Entry& Forecast::entryOf(Node& node) {
-  if (node.forecastIndex < entries_.size() && entries_[node.forecastIndex].node == &node) {
-    return entries_[node.forecastIndex];
-  }
+Forecast::Entry& Forecast::addEntry(Node& node) {
   node.forecastIndex = entries_.size();
-  Entry& entry = entries_.emplace_back(Entry{&node, node.free, node.inService && usable_(node)});
-  count(entry, 1);
+  Entry& entry = entries_.emplace_back();
+  entry.node = &node;
+  entry.room += node.free;
+  entry.usable = node.inService && usable_(node);
+  if (node.free.cpus > 0) count(entry, 1);
   entry.slotsNow = entry.slots;
   return entry;
 }
 
 void Forecast::count(Entry& entry, std::int64_t sign) {
-  if (!entry.usable || (sign < 0 && entry.slots == 0)) return;
+  if (!entry.usable) return;
+  if (sign < 0 && tallies_.size() == 1) {
+    tallies_.front().count(entry.slots, sign);
+    return;
+  }
   entry.slots = 0;
   for (std::size_t part = 0; part < tallies_.size(); ++part) {
     const std::int64_t slots = shape_->parts[part].slotsIn(*entry.node, entry.room, When::later);
@@ -38,9 +46,10 @@ void Forecast::count(Entry& entry, std::int64_t sign) {
 }
 
 void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t sign) {
-  count(entry, -1);
+  if (entry.slots > 0) count(entry, -1);
   entry.room.add(amounts, sign);
-  count(entry, 1);
+  entry.slots = 0;
+  if (entry.room.cpus > 0) count(entry, 1);
 }
 
 void Forecast::release(const Hold& hold) {
@@ -117,16 +126,22 @@ Forecast::Booking Forecast::book(const Layout& layout) {
   Booking booking;
   booking.nodes.reserve(layout.size());
   booking.awaited.reserve(layout.size());
-  for (const Hold& hold : holdsOf(*shape_, layout, When::later)) {
-    Entry& entry = entryOf(*hold.node);
-    change(entry, hold.amounts, -1);
+  const auto take = [&](Node& node, const Amounts& amounts) {
+    Entry& entry = entryOf(node);
+    change(entry, amounts, -1);
     entry.slotsNow = std::min(entry.slotsNow, entry.slots);
     entry.booked = true;
-    booking.nodes.push_back(hold.node);
-    booking.cpus += hold.amounts.cpus;
+    booking.nodes.push_back(&node);
+    booking.cpus += amounts.cpus;
     for (auto at = std::exchange(entry.lastReleased, none); at != none; at = released_[at].second) {
       booking.awaited.push_back(released_[at].first);
     }
+  };
+  if (shape_->parts.size() == 1) {
+    for (const auto& [node, part, slots] : layout)
+      take(*node, shape_->parts.front().taken(*node, slots, When::later));
+  } else {
+    for (const Hold& hold : holdsOf(*shape_, layout, When::later)) take(*hold.node, hold.amounts);
   }
   return booking;
 }

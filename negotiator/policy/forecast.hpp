@@ -53,7 +53,11 @@ class Forecast {
     std::size_t lastReleased = none;
   };
 
-  Entry& entryOf(Node& node);
+  Entry& entryOf(Node& node) {
+    const bool known = node.forecastIndex < entries_.size() && entries_[node.forecastIndex].node == &node;
+    return known ? entries_[node.forecastIndex] : addEntry(node);
+  }
+  Entry& addEntry(Node& node);
   void count(Entry& entry, std::int64_t sign);
   void change(Entry& entry, const Amounts& amounts, std::int64_t sign);
   void release(const Hold& hold);

@@ -292,7 +292,7 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   if (fairShare) profile.priority = job.get("JobPrio").integer().value_or(0);
   for (const char* name : {"AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"}) {
     const auto seconds = job.get(name).number();
-    if (!seconds || !(*seconds > 0 && *seconds < longestLimitSeconds)) continue;
+    if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds)) continue;
     const Duration limit(static_cast<std::int64_t>(*seconds * 1000));
     profile.limit = std::min(limit, profile.limit.value_or(limit));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "core/text/strings.hpp"
 #include "negotiator/policy/node_ad.hpp"
@@ -73,6 +74,7 @@ std::uint32_t NodeClasses::classify(const Node& node) {
 }
 
 const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
+  if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile) verdicts_.clear();
   if (verdicts_.size() <= number) verdicts_.resize(number + std::size_t{1});
   Verdict& verdict = verdicts_[number];
   const classad::Context onNode{node.ad.get(), clock_->now};

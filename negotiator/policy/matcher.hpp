@@ -68,13 +68,10 @@ class Matcher {
       : job_(std::move(job)), classes_(std::move(classes)), traits_(std::move(traits)), clock_(&clock) {}
 
   // Lasts until the next call.
-  const Verdict& verdict(const Node& node) {
-    if (traits_.isVolatile && step_ != clock_->step) {
-      verdicts_.clear();
-      step_ = clock_->step;
-    }
+  [[gnu::always_inline]] const Verdict& verdict(const Node& node) {
     const auto number = classes_->of(node);
-    return number < verdicts_.size() && verdicts_[number].judged ? verdicts_[number] : judge(node, number);
+    const bool known = number < verdicts_.size() && verdicts_[number].judged;
+    return known && (!traits_.isVolatile || step_ == clock_->step) ? verdicts_[number] : judge(node, number);
   }
 
   // One of the jobs that share it.

@@ -30,6 +30,7 @@ struct Hold {
 struct Outlook {
   Time now;
   Time limit = never;
+  // With a margin: after twice its guessed run time.
   Time guess = never;
 };
 
@@ -81,9 +82,11 @@ struct Node {
   // Whether a job that starts now is out of the way of the next maintenance window.
   bool clearsWindow(const Outlook& job) const {
     if (!drain) return true;
-    if (job.limit != never) return job.limit <= drain->from;
-    // Without a limit it takes twice the guess, or with no guess a day.
-    return job.now + (job.guess == never ? std::chrono::hours(24) : (job.guess - job.now) * 2) <= drain->from;
+    // A job of which nothing is known is given a day.
+    const Time end = job.limit != never   ? job.limit
+                     : job.guess != never ? job.guess
+                                          : job.now + std::chrono::hours(24);
+    return end <= drain->from;
   }
 };
 

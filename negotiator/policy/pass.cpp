@@ -21,43 +21,54 @@ constexpr Duration clockStep = 1s;
 
 class Pass {
  public:
-  Pass(State& state, Time now)
+  Pass(State& state, Time now, Decisions& decisions)
       : state_(state),
         now_(now),
-        earlier_(std::exchange(state.plans, {})),
-        drained_(state.pool.liftClaims()),
+        decisions_(decisions),
+        earlier_{std::exchange(state.plans, {}), state.pool.liftClaims(), state.plannedAt},
         placer_(state.pool),
-        roomMaker_(state, drained_, decisions_, now) {}
+        roomMaker_(state, earlier_, decisions_, now) {}
 
-  Decisions run() {
+  // True if another pass must follow at once.
+  bool run() {
     if (state_.isFairShare()) {
       keepPromises();
       serveOverdue();
     }
     takeTurns();
     if (state_.config.scheduling.policy != SchedulingConfig::Kind::fcfs) backfill();
-    for (Node* node : drained_) node->partlyDrained = node->partlyDrained && node->claim;
+    for (const auto& [node, terms] : earlier_.claims)
+      node->partlyDrained = node->partlyDrained && node->claim;
     if (const Time next = std::min(nextOverdue_, roomMaker_.nextEviction()); next != never)
       decisions_.nextPass = next;
-    return std::move(decisions_);
+    return cutShort_;
   }
 
  private:
   // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
   // others evicted, keeps its reservation whoever else has come.
   void keepPromises() {
-    for (const Plan& plan : earlier_) {
+    for (const Plan& plan : earlier_.plans) {
       Bucket* bucket = state_.backlog.bucketOf(plan.job);
       if (bucket == nullptr || !bucket->promise || bucket->promise->job != plan.job ||
           bucket->front() != plan.job || isOutranked(*bucket)) {
         continue;
       }
       const Promise& promise = *bucket->promise;
-      if (promise.evicts || promise.timesLost >= maxTimesLost) {
+      if (bucket->owed > 0) {
+        serveOwed(*bucket);
+      } else if (promise.timesLost >= maxTimesLost) {
         serve(*bucket, "it holds a reservation");
       } else if (promise.costly) {
         start(*bucket, "its nodes were reserved for it");
       }
+    }
+  }
+
+  void serveOwed(Bucket& bucket) {
+    for (bool more = true; more;) {
+      more = bucket.jobs > 1 && bucket.owed > 1;
+      if (!serve(bucket, "others were evicted for it")) return;
     }
   }
 
@@ -123,18 +134,19 @@ class Pass {
     return at == line.end() ? nullptr : at->second;
   }
 
-  // Starts the bucket's first job, or else keeps for it what it is waiting for.
-  void serve(Bucket& bucket, std::string_view why) {
-    if (start(bucket, why)) return;
+  // Starts the bucket's first job, or else keeps for it what it is waiting for and returns false.
+  bool serve(Bucket& bucket, std::string_view why) {
+    if (start(bucket, why)) return true;
     bucket.passedIn = state_.passes;
     const Profile& profile = *bucket.profile;
-    if (profile.exceeded() != nullptr || !state_.reach(bucket.shape()).feasible) return;
+    if (profile.exceeded() != nullptr || !state_.reach(bucket.shape()).feasible) return false;
     const std::int64_t cpus = profile.shape->demand.cpus;
     if (const auto* use = profile.exhausted(cpus)) {
       use->limit->kept += use->with(cpus);
     } else {
       roomMaker_.reserve(bucket, why);
     }
+    return false;
   }
 
   // The bucket is gone if this was its last job.
@@ -155,6 +167,7 @@ class Pass {
     const Time dueOut = placer_.occupy(job.holds, outlook);
     if (dueOut < outlook.limit) job.dueOut = dueOut;
     log(job, now_ - bucket.first().since, why, dueOut);
+    if (bucket.owed > 0) --bucket.owed;
     state_.backlog.remove(JobRange::of(job.id));
     return true;
   }
@@ -207,9 +220,8 @@ class Pass {
     const auto consider = [&](Account& account, const std::vector<Filler>& heap) {
       if (heap.empty()) return;
       const auto& [priority, length, job] = heap.front().order;
-      const bool byLength = !state_.isFairShare() ||
-                            (length != Duration::max() && account.load() < fairLoad[account.group->number]);
       const bool behind = account.load() < fairLoad[account.group->number];
+      const bool byLength = !state_.isFairShare() || (behind && length != Duration::max());
       turns.add(account, {byLength ? 0
                           : behind ? 1
                                    : 2,
@@ -233,8 +245,12 @@ class Pass {
       Bucket& bucket = *heap.back().bucket;
       heap.pop_back();
       const bool more = bucket.jobs > 1;
-      if (placer_.mayFit(bucket.shape(), state_.outlook(bucket, now_)) &&
-          start(bucket, "it backfills, as the jobs ahead of it do not fit") && more) {
+      const bool started = placer_.mayFit(bucket.shape(), state_.outlook(bucket, now_)) &&
+                           start(bucket, "it backfills, as the jobs ahead of it do not fit");
+      // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
+      cutShort_ = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
+      if (cutShort_) return;
+      if (started && more) {
         heap.push_back(fillerOf(bucket));
         std::ranges::push_heap(heap, std::greater{}, &Filler::order);
       }
@@ -244,13 +260,13 @@ class Pass {
 
   State& state_;
   Time now_;
-  Decisions decisions_;
-  std::vector<Plan> earlier_;
-  std::vector<Node*> drained_;
+  Decisions& decisions_;
+  RoomMaker::Earlier earlier_;
   Placer placer_;
   RoomMaker roomMaker_;
   std::unordered_map<const Account*, Place> passedUpTo_;
   Time nextOverdue_ = never;
+  bool cutShort_ = false;
 };
 
 }  // namespace
@@ -262,11 +278,13 @@ Decisions runPass(State& state, Time now) {
   const Time nextRevision = state.running.advance(now);
   state.accounts.beginPass(now);
 
-  Decisions decisions = Pass(state, now).run();
+  Decisions decisions;
+  while (Pass(state, now, decisions).run()) ++state.passes;
 
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
   // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.
-  if (state.isFairShare() && !state.plans.empty() && !state.pool.open().empty()) {
+  const auto isEstimate = [](const Plan& plan) { return plan.basis != Basis::limit; };
+  if (state.isFairShare() && std::ranges::any_of(state.plans, isEstimate) && !state.pool.open().empty()) {
     next = std::min(next, std::max(nextRevision, now + clockStep));
   }
   if (next != never) decisions.nextPass = std::min(next, decisions.nextPass.value_or(never));

@@ -34,9 +34,10 @@ class SlotSearch {
 
   void scan(const Pool::OpenNodes& open, const Pool::Fullness& from) {
     for (auto at = open.lower_bound(from); at != open.end();) {
-      const auto& [special, cpus, order] = at->first;
-      if (cpus < part_->demand.cpus) {
-        at = open.lower_bound({special, part_->demand.cpus, firstInOrder});
+      const auto& [special, cpus, memory, order] = at->first;
+      const Amounts& demand = part_->demand;
+      if (cpus < demand.cpus || memory < demand.memory) {
+        at = open.lower_bound({special, std::max(cpus, demand.cpus), demand.memory, firstInOrder});
       } else if (consider(*(at++)->second)) {
         return;
       }
@@ -67,6 +68,7 @@ bool Placer::Envelope::holds(const Shape& shape) const {
 }
 
 void Placer::survey() {
+  inside_ = outside_ = {};
   for (const auto& entry : pool_->open()) {
     Node& node = *entry.second;
     inside_.add(node.free);
@@ -122,14 +124,15 @@ std::optional<Layout> Placer::findSlot(Shape& shape, const Outlook& outlook) {
     }
     search.steps += longSearch;
   }
-  if (search.best == nullptr) search.scan(pool_->open(), {part.demand.gpus > 0, 0, firstInOrder});
+  if (search.best == nullptr) search.scan(pool_->open(), {part.demand.gpus > 0, 0, 0, firstInOrder});
   if (search.best == nullptr) {
     if (!search.anyRoom) shape.blockedAt = pool_->gains();
     return std::nullopt;
   }
   Node& node = *search.best;
   if (search.steps >= longSearch)
-    resumeAt_[&shape] = {node.special, node.free.cpus - part.demand.cpus, node.order};
+    resumeAt_[&shape] = {node.special, node.free.cpus - part.demand.cpus,
+                         node.free.memory - part.demand.memory, node.order};
   return Layout{{&node, 0, 1}};
 }
 

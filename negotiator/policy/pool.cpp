@@ -20,7 +20,7 @@ constexpr std::int64_t maxAmount = std::int64_t{1} << 40;
 constexpr std::int64_t orderGap = std::int64_t{1} << 40;
 
 Pool::Fullness fullness(const Node& node) {
-  return {node.special, node.free.cpus, node.order};
+  return {node.special, node.free.cpus, node.free.memory, node.order};
 }
 
 void mark(Node& node, const Carving& carving, bool vacant) {
@@ -259,9 +259,15 @@ void Pool::claim(Node& node, const Claim& claim) {
   node.claim->spare.lowerTo(claim.spare);
 }
 
-std::vector<Node*> Pool::liftClaims() {
-  for (Node* node : claimed_) node->claim.reset();
-  return std::exchange(claimed_, {});
+std::vector<std::pair<Node*, Claim>> Pool::liftClaims() {
+  std::vector<std::pair<Node*, Claim>> claims;
+  claims.reserve(claimed_.size());
+  for (Node* node : claimed_) {
+    claims.emplace_back(node, std::move(*node->claim));
+    node->claim.reset();
+  }
+  claimed_.clear();
+  return claims;
 }
 
 Node* Pool::find(const std::string& name) const {

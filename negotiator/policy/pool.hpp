@@ -23,8 +23,8 @@ struct Switch {
 
 class Pool {
  public:
-  // Orders nodes for packing: plain ones before special ones, then the fullest first.
-  using Fullness = std::tuple<bool, std::int64_t, std::int64_t>;
+  // Orders nodes for packing: plain ones before special ones, then by free CPUs, free memory and name.
+  using Fullness = std::tuple<bool, std::int64_t, std::int64_t, std::int64_t>;
   using OpenNodes = std::map<Fullness, Node*>;
 
   explicit Pool(const SwitchTree& tree);
@@ -43,9 +43,8 @@ class Pool {
 
   // Narrows what the node's claim leaves to others.
   void claim(Node& node, const Claim& claim);
-  // Lifts all claims, and returns the nodes that had one.
-  std::vector<Node*> liftClaims();
-  const std::vector<Node*>& claimed() const { return claimed_; }
+  // Lifts all claims, and returns them.
+  std::vector<std::pair<Node*, Claim>> liftClaims();
 
   Node* find(const std::string& name) const;
   const std::deque<Node>& nodes() const { return nodes_; }

@@ -27,6 +27,19 @@ int hedgesFor(const Promise& promise, Time now) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(overrun, 0))));
 }
 
+// The jobs that end to make room for a booking will not be replaced.
+void displace(const Forecast::Booking& booking, Projection& projection) {
+  std::vector<std::pair<const Account*, double>> losses;
+  for (const Hold* hold : booking.awaited) {
+    const RunningJob& job = *hold->job;
+    if (job.evicted) continue;
+    if (losses.empty() || losses.back().first != &job.account()) losses.emplace_back(&job.account(), 0);
+    losses.back().second +=
+        job.worth * static_cast<double>(hold->amounts.cpus) / static_cast<double>(job.cpus);
+  }
+  for (const auto& [account, loss] : losses) projection.add(*account, -loss);
+}
+
 // Releases running jobs into a forecast in the order of their ends, after some holds that go first.
 class Ends {
  public:
@@ -69,29 +82,58 @@ class Ends {
 
 }  // namespace
 
-RoomMaker::RoomMaker(State& state, std::vector<Node*> drained, Decisions& decisions, Time now)
-    : state_(&state), drained_(std::move(drained)), decisions_(&decisions), now_(now) {}
+RoomMaker::RoomMaker(State& state, const Earlier& earlier, Decisions& decisions, Time now)
+    : state_(&state),
+      earlier_(&earlier),
+      decisions_(&decisions),
+      now_(now),
+      firstSerial_(state.running.nextSerial()) {}
 
 bool RoomMaker::isUsable(const Node& node, const Outlook& outlook) const {
-  return node.clearsWindow(outlook) &&
-         std::ranges::none_of(reserved_, [&node](const Shape* shape) { return shape->suits(node); });
+  return (closed_.empty() || !closed_[node.id]) && node.clearsWindow(outlook);
 }
 
 // Spares the walk over all running jobs where it would be in vain.
 bool RoomMaker::hasChance(const Shape& shape, const Outlook& outlook) const {
-  if (reserved_.empty() && state_->pool.drains().empty()) return true;
+  if (closed_.empty() && state_->pool.drains().empty()) return true;
   const Part& part = shape.parts.front();
-  const auto usesSameNodes = [&part](const Shape* earlier) {
-    return earlier->parts.front().matcher == part.matcher &&
-           part.demand.covers(earlier->parts.front().demand);
-  };
-  if (std::ranges::any_of(reserved_, usesSameNodes)) return false;
   Tally tally(part);
-  return std::ranges::any_of(state_->pool.nodes(), [&](const Node& node) {
-    const std::int64_t slots = node.inService ? part.slotsIn(node, node.total, When::later) : 0;
-    if (slots > 0 && isUsable(node, outlook)) tally.count(slots);
+  const auto completes = [&](const Node& node) {
+    if (node.inService && node.clearsWindow(outlook))
+      tally.count(part.slotsIn(node, node.total, When::later));
     return tally.suffices();
+  };
+  if (closed_.empty()) return std::ranges::any_of(state_->pool.nodes(), completes);
+  return std::ranges::any_of(unclosed_, [&](const Node* node) { return completes(*node); });
+}
+
+void RoomMaker::close(Shape& shape) {
+  done_ = done_ || !state_->isFairShare() || state_->reach(shape).everywhere;
+  if (done_) return;
+  if (closed_.empty()) {
+    closed_.resize(state_->pool.nodes().size());
+    for (const Node& node : state_->pool.nodes()) unclosed_.push_back(&node);
+  }
+  std::erase_if(unclosed_, [&](const Node* node) -> bool {
+    return closed_[node->id] = !node->inService || shape.suits(*node);
   });
+  done_ = unclosed_.empty();
+}
+
+// Most passes follow a submit to a busy pool. While no job starts or ends, a reservation that rests on limits
+// alone would only be made again as it was.
+bool RoomMaker::repeat(Attempt& attempt) {
+  const SchedulingConfig& config = state_->config.scheduling;
+  if (earlier_->plans.size() != 1 || earlier_->changes != state_->changes() || attempt.bucket.jobs > 1 ||
+      !state_->plans.empty() || config.evict || config.overrunGrace || !state_->pool.drains().empty() ||
+      attempt.bucket.shape().isVolatile) {
+    return false;
+  }
+  const Plan& plan = earlier_->plans.front();
+  if (plan.job != attempt.promise.job || plan.basis != Basis::limit || plan.start <= now_) return false;
+  record(attempt, {plan.nodes, plan.cpus}).start = plan.start;
+  for (const auto& [node, terms] : earlier_->claims) state_->pool.claim(*node, terms);
+  return true;
 }
 
 bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
@@ -115,23 +157,26 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
   }
 
   if (state_->config.scheduling.evict && state_->isFairShare()) evict(attempt);
-  if (attempt.made == 0) drain(attempt);
+  bucket.owed = attempt.made;
+  if (attempt.made == 0 && !(stands && repeat(attempt))) drain(attempt);
   if (attempt.made == 0) return false;
 
-  if (!stands) attempt.promise.expectedWait = state_->plans[state_->plans.size() - attempt.made].start - now_;
-  if (!attempt.promise.logged &&
-      (attempt.promise.costly || attempt.promise.evicts || !isSmall(shape, state_->pool))) {
-    attempt.promise.logged = true;
+  Promise& promise = attempt.promise;
+  const Time start = state_->plans[state_->plans.size() - attempt.made].start;
+  if (!stands) promise.expectedWait = start - now_;
+  if (stands && promise.costly && attempt.overtaken) ++promise.timesLost;
+  if (!promise.logged && (promise.costly || bucket.owed > 0 || !isSmall(shape, state_->pool))) {
+    promise.logged = true;
     log(attempt, why);
   }
-  bucket.promise = attempt.promise;
-  reserved_.push_back(&shape);
-  done_ = done_ || !state_->isFairShare() || state_->reach(shape).everywhere;
+  bucket.promise = promise;
+  state_->plannedAt = state_->changes();
+  close(shape);
   return true;
 }
 
 // Another job is warranted while its account would still be behind some other one.
-bool RoomMaker::warrantsMore(Attempt& attempt) const {
+bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
   const Profile& profile = *attempt.bucket.profile;
   if (!state_->isFairShare() || attempt.stretch == attempt.bucket.stretches.end() ||
       profile.exhausted(profile.shape->demand.cpus) != nullptr) {
@@ -141,7 +186,7 @@ bool RoomMaker::warrantsMore(Attempt& attempt) const {
     return other != nullptr && other != profile.account && other->running > 0 &&
            attempt.projection.staysBehind(*profile.account, attempt.worth, *other, 0);
   };
-  if (isRival(attempt.rival)) return true;
+  if (owed || isRival(attempt.rival)) return true;
   for (const auto& entry : state_->accounts.active()) {
     if (isRival(attempt.rival = entry.second)) return true;
   }
@@ -181,7 +226,8 @@ std::vector<const Hold*> RoomMaker::partlyDrained(const Shape& shape) const {
   const auto byEnd = [](const Hold* hold) { return std::pair(hold->job->expected, hold->job->serial); };
   const auto isUnlimited = [](const Hold* hold) { return hold->job->limit == never; };
   std::vector<const Hold*> awaited;
-  for (const Node* node : drained_) {
+  for (const auto& claimed : earlier_->claims) {
+    const Node* node = claimed.first;
     if (!node->partlyDrained || std::ranges::none_of(node->holds, isUnlimited) || !shape.suits(*node))
       continue;
     Amounts room = node->free;
@@ -203,11 +249,9 @@ std::vector<const Hold*> RoomMaker::partlyDrained(const Shape& shape) const {
 
 void RoomMaker::drain(Attempt& attempt) {
   const Shape& shape = attempt.bucket.shape();
-  // An overdue job is not put off for a guess where there is a limit to go by.
-  const bool firm = state_->isOverdue(attempt.bucket, now_);
+
   Forecast forecast(state_->pool, shape, [&](const Node& node) { return isUsable(node, attempt.outlook); });
-  Ends ends(firm ? state_->running.byLatestEnd() : state_->running.byExpectedEnd(), forecast,
-            attempt.promise.serial, partlyDrained(shape));
+  Ends ends(state_->running.byExpectedEnd(), forecast, attempt.promise.serial, partlyDrained(shape));
   Claim terms;
   do {
     std::optional<Layout> layout;
@@ -219,23 +263,18 @@ void RoomMaker::drain(Attempt& attempt) {
     terms = {now_, Time::min()};
     for (const Hold* hold : booking.awaited) {
       const RunningJob& job = *hold->job;
-      const bool byLimit = firm && job.limit != never;
-      plan.start = std::max(plan.start, byLimit ? job.limit : job.expected);
-      plan.basis = std::max(plan.basis, byLimit ? Basis::limit : job.basis);
-      if (job.serial < attempt.promise.serial && !byLimit)
-        terms.byGuess = std::max(terms.byGuess, job.expected);
+      plan.start = std::max(plan.start, job.expected);
+      plan.basis = std::max(plan.basis, job.basis);
+      attempt.overtaken = attempt.overtaken || (attempt.made == 1 && job.serial >= firstSerial_);
+      if (job.serial < attempt.promise.serial) terms.byGuess = std::max(terms.byGuess, job.expected);
     }
     terms.byLimit = plan.start;
     for (Node* node : booking.nodes)
       claim(attempt, *node, {terms.byLimit, terms.byGuess, forecast.room(*node)});
     evictOverruns(booking, plan.job);
-    if (attempt.stretch == attempt.bucket.stretches.end()) break;
-    for (const Hold* hold : booking.awaited) {
-      const RunningJob& job = *hold->job;
-      const double part = static_cast<double>(hold->amounts.cpus) / static_cast<double>(job.cpus);
-      if (!job.evicted) attempt.projection.add(job.account(), -job.worth * part);
-    }
-  } while (!isSmall(shape, state_->pool) && warrantsMore(attempt));
+    if (attempt.stretch == attempt.bucket.stretches.end() || !state_->isFairShare()) break;
+    displace(booking, attempt.projection);
+  } while (!isSmall(shape, state_->pool) && warrantsMore(attempt, false));
 
   if (attempt.made != 1 || state_->plans.back().basis == Basis::limit || isSmall(shape, state_->pool)) return;
   for (int hedges = hedgesFor(attempt.promise, now_); hedges > 0; --hedges) {
@@ -288,7 +327,7 @@ void RoomMaker::evict(Attempt& attempt) {
     if (!victims.mayGo(needed, attempt.worth)) break;
 
     Plan& plan = record(attempt, booking);
-    plan.evicting = attempt.promise.evicts = true;
+    plan.evicting = true;
     plan.start = now_ + state_->config.killGrace;
     for (RunningJob* job : needed) {
       attempt.projection.add(job->account(), -job->worth);
@@ -304,7 +343,7 @@ void RoomMaker::evict(Attempt& attempt) {
       for (const Hold* hold : spared[node]) spare -= hold->amounts;
       claim(attempt, *node, {now_, Time::min(), spare});
     }
-  } while (warrantsMore(attempt));
+  } while (warrantsMore(attempt, attempt.made < attempt.bucket.owed));
   nextEviction_ = std::min(nextEviction_, victims.nextRetirement());
 }
 

@@ -18,8 +18,15 @@ namespace gangway::policy {
 
 class RoomMaker {
  public:
-  // `drained` are the nodes that the pass before had claimed.
-  RoomMaker(State& state, std::vector<Node*> drained, Decisions& decisions, Time now);
+  // What the pass before left.
+  struct Earlier {
+    std::vector<Plan> plans;
+    std::vector<std::pair<Node*, Claim>> claims;
+    // State::changes() when the plans were made.
+    std::uint64_t changes = 0;
+  };
+
+  RoomMaker(State& state, const Earlier& earlier, Decisions& decisions, Time now);
 
   // Reserves for the bucket's first job, and for as many more as its account's share warrants. `why` is for
   // the log. False if there is nothing to wait for.
@@ -42,11 +49,15 @@ class RoomMaker {
     std::size_t made = 0;
     Projection projection;
     const Account* rival = nullptr;
+    // The first job now waits for one that went ahead of it in this pass.
+    bool overtaken = false;
   };
 
   bool isUsable(const Node& node, const Outlook& outlook) const;
   bool hasChance(const Shape& shape, const Outlook& outlook) const;
-  bool warrantsMore(Attempt& attempt) const;
+  void close(Shape& shape);
+  bool warrantsMore(Attempt& attempt, bool owed) const;
+  bool repeat(Attempt& attempt);
   void drain(Attempt& attempt);
   std::vector<const Hold*> partlyDrained(const Shape& shape) const;
   void evictOverruns(const Forecast::Booking& booking, JobId reserved);
@@ -57,10 +68,14 @@ class RoomMaker {
   void log(const Attempt& attempt, std::string_view why);
 
   State* state_;
-  std::vector<Node*> drained_;
+  const Earlier* earlier_;
   Decisions* decisions_;
   Time now_;
-  std::vector<const Shape*> reserved_;
+  // Of the first job that starts in this pass.
+  std::uint64_t firstSerial_;
+  // By the node's id, and the other nodes. Both are empty until the first reservation.
+  std::vector<bool> closed_;
+  std::vector<const Node*> unclosed_;
   int attempts_ = 0;
   bool done_ = false;
   Time nextEviction_ = never;

@@ -1,6 +1,7 @@
 #include "negotiator/policy/run_times.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gangway::policy {
 namespace {
@@ -12,27 +13,38 @@ std::uint64_t hashed(std::uint64_t hash, std::string_view text) {
   return hash * prime;
 }
 
+// The widest family keeps its run times as if every limit were a day.
+double scaleOf(const Lineage& lineage, std::uint64_t family, std::optional<Duration> limit) {
+  if (!limit || family != lineage.back()) return 1;
+  return std::chrono::duration<double>(*limit) / std::chrono::hours(24);
+}
+
 }  // namespace
 
 Lineage lineageOf(const std::string& user, const std::string& program, std::optional<Duration> limit,
                   std::int64_t cpus) {
   const auto ofProgram = hashed(hashed(0xcbf29ce484222325, user), program);
   const auto ofLimit = hashed(ofProgram, limit ? std::to_string(limit->count()) : "");
-  return {hashed(ofLimit, std::to_string(cpus)), ofLimit, ofProgram};
+  return {hashed(ofLimit, std::to_string(cpus)), ofLimit, hashed(ofProgram, limit ? "any" : "none")};
 }
 
-void RunTimes::learn(const Lineage& lineage, Duration ran) {
-  for (const auto hash : lineage) {
+void RunTimes::learn(const Lineage& lineage, std::optional<Duration> limit, Duration ran) {
+  for (const auto& hash : lineage) {
+    const Duration kept(std::llround(static_cast<double>(ran.count()) / scaleOf(lineage, hash, limit)));
     const auto known = families_.find(hash);
-    restore({hash, ran, known == families_.end() ? ran : known->second.last});
+    restore({hash, kept, known == families_.end() ? kept : known->second.last});
   }
 }
 
-std::optional<Duration> RunTimes::guess(const Lineage& lineage) const {
-  for (const auto hash : lineage) {
-    if (const auto known = families_.find(hash); known != families_.end()) {
-      return (known->second.last + known->second.beforeLast) / 2;
-    }
+std::optional<Duration> RunTimes::guess(const Lineage& lineage, std::optional<Duration> limit) const {
+  for (const auto& hash : lineage) {
+    const auto known = families_.find(hash);
+    if (known == families_.end()) continue;
+    // The geometric mean, as run times differ by factors.
+    const double mean = std::sqrt(static_cast<double>(known->second.last.count()) *
+                                  static_cast<double>(known->second.beforeLast.count()));
+    const Duration guessed(std::llround(mean * scaleOf(lineage, hash, limit)));
+    return std::max(std::min(guessed, limit.value_or(guessed)), Duration(1));
   }
   return std::nullopt;
 }

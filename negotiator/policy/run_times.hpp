@@ -12,7 +12,8 @@
 namespace gangway::policy {
 
 // Hashes of ever wider families that a job belongs to: its user's runs of its program with the same limit and
-// size; with the same limit; and all of them. They are stored, so they never depend on the platform.
+// size; with the same limit; and with any limit, which tell what part of it they used. They are stored, so
+// they never depend on the platform.
 using Lineage = std::array<std::uint64_t, 3>;
 
 Lineage lineageOf(const std::string& user, const std::string& program, std::optional<Duration> limit,
@@ -30,8 +31,9 @@ class RunTimes {
     std::uint64_t taughtAt = 0;
   };
 
-  void learn(const Lineage& lineage, Duration ran);
-  std::optional<Duration> guess(const Lineage& lineage) const;
+  void learn(const Lineage& lineage, std::optional<Duration> limit, Duration ran);
+  // From 1 ms up to the limit.
+  std::optional<Duration> guess(const Lineage& lineage, std::optional<Duration> limit) const;
 
   // The least recently taught first. Given to restore() in that order, they make the same RunTimes.
   std::vector<Family> families() const;

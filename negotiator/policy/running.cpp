@@ -112,32 +112,27 @@ RunningJob& Running::add(RunningJob made, Time now) {
 }
 
 std::optional<Duration> Running::guess(const Profile& profile) const {
-  const auto guessed = guesses_ ? runTimes_.guess(profile.lineage) : std::nullopt;
-  if (!guessed) return std::nullopt;
-  return std::max(std::min(*guessed, profile.limit.value_or(*guessed)), Duration(1));
+  return guesses_ ? runTimes_.guess(profile.lineage, profile.limit) : std::nullopt;
 }
 
 void Running::estimate(RunningJob& job, Time now) {
-  const auto guessed = guess(*job.profile);
-  if (guessed && job.started + *guessed > now && job.started + *guessed < job.limit) {
+  if (job.limit != never) {
+    // Past its limit, it is being stopped.
+    job.expected = job.limit > now ? job.limit : now + 1s;
+    job.basis = Basis::limit;
+  } else if (const auto guessed = guess(*job.profile); guessed && job.started + *guessed > now) {
     job.expected = job.started + *guessed;
     job.basis = Basis::history;
-  } else if (job.limit != never) {
-    // Past its limit, it is being stopped.
-    job.expected = std::max(job.limit, now + 1s);
-    job.basis = Basis::limit;
   } else {
     job.expected = now + std::max<Duration>(now - job.started, guessed ? 1s : unknownRemainder);
     job.basis = Basis::none;
+    if (!guessed) unguessed_.emplace(std::pair(job.profile->lineage.back(), job.serial), &job);
   }
   byExpected_.emplace(std::pair(job.expected, job.serial), &job);
-  byLatest_.emplace(std::pair(job.latest(), job.serial), &job);
-  if (!guessed && guesses_) unguessed_.emplace(std::pair(job.profile->lineage.back(), job.serial), &job);
 }
 
 void Running::unlist(const RunningJob& job) {
   byExpected_.erase({job.expected, job.serial});
-  byLatest_.erase({job.latest(), job.serial});
   unguessed_.erase({job.profile->lineage.back(), job.serial});
 }
 
@@ -152,7 +147,7 @@ void Running::finish(JobId id, bool completed, Time now) {
   accounts_->hold(job.account(), -job.worth, now);
   for (const auto& use : job.profile->uses) use.limit->used -= use.with(job.cpus);
   if (completed && guesses_ && now >= job.started) {
-    runTimes_.learn(job.profile->lineage, now - job.started);
+    runTimes_.learn(job.profile->lineage, job.profile->limit, now - job.started);
     ++job.account().lessons;
     const auto program = job.profile->lineage.back();
     for (auto at = unguessed_.lower_bound({program, 0});

@@ -20,7 +20,8 @@ struct RunningJob {
   double worth = 0;
   Time started;
   Time limit = never;
-  // By its guess; past that by its limit; with neither, after running as long again as it has.
+  // By its limit; without one by its guess; past that, or with neither, after running as long again as it
+  // has.
   Time expected;
   Basis basis = Basis::none;
   // If it was let onto reserved nodes on a guess: when they were to be free.
@@ -28,8 +29,6 @@ struct RunningJob {
   bool evicted = false;
 
   Account& account() const { return *profile->account; }
-  // Trusts no guess where there is a limit.
-  Time latest() const { return limit == never ? expected : limit; }
 };
 
 class Running {
@@ -51,12 +50,12 @@ class Running {
 
   // Revises the estimates that have passed. Returns when the next one does.
   Time advance(Time now);
-  // Never above the profile's limit.
+
   std::optional<Duration> guess(const Profile& profile) const;
 
   const std::map<JobId, RunningJob>& jobs() const { return jobs_; }
   const ByEnd& byExpectedEnd() const { return byExpected_; }
-  const ByEnd& byLatestEnd() const { return byLatest_; }
+
   const BySerial& ofAccount(const Account& account) const;
   // Those that have been told to leave.
   const BySerial& evicted() const { return evicted_; }
@@ -76,10 +75,10 @@ class Running {
   RunTimes runTimes_;
   std::map<JobId, RunningJob> jobs_;
   ByEnd byExpected_;
-  ByEnd byLatest_;
+
   std::deque<BySerial> byAccount_;
   BySerial evicted_;
-  // The jobs whose program has no history, by its hash.
+  // The jobs with no limit and no history, by their program's hash.
   std::map<std::pair<std::uint64_t, std::uint64_t>, RunningJob*> unguessed_;
   std::uint64_t nextSerial_ = 1;
 };

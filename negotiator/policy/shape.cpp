@@ -10,8 +10,8 @@ const Amounts& Part::demandOn(const Node& node) const {
   return verdict.demand ? *verdict.demand : demand;
 }
 
-std::int64_t Part::slotsIn(const Node& node, const Amounts& room, When when) const {
-  if (!room.covers(demand) || (exclusive && room.cpus < node.total.cpus)) return 0;
+std::int64_t Part::countSlots(const Node& node, const Amounts& room, When when) const {
+  if (exclusive && room.cpus < node.total.cpus) return 0;
   const Verdict& verdict = matcher->verdict(node);
   if (!verdict.matches) return 0;
   const Amounts& each = verdict.demand ? *verdict.demand : demand;

@@ -30,9 +30,14 @@ struct Part {
 
   const Amounts& demandOn(const Node& node) const;
   // How many of its slots fit into `room` on that node.
-  std::int64_t slotsIn(const Node& node, const Amounts& room, When when) const;
+  std::int64_t slotsIn(const Node& node, const Amounts& room, When when) const {
+    return room.cpus < demand.cpus ? 0 : countSlots(node, room, when);
+  }
   // What `count` slots keep from other jobs.
   Amounts taken(const Node& node, std::int64_t count, When when) const;
+
+ private:
+  std::int64_t countSlots(const Node& node, const Amounts& room, When when) const;
 };
 
 struct Shape {

@@ -3,6 +3,11 @@
 #include "negotiator/policy/layout.hpp"
 
 namespace gangway::policy {
+namespace {
+
+constexpr double poolsInModestBacklog = 4;
+
+}  // namespace
 
 Reservation Plan::report() const {
   Reservation reservation{job, account->user, {}, cpus, since, start, basis, length, evicting};
@@ -40,17 +45,19 @@ std::optional<Duration> State::guess(Bucket& bucket) const {
 Outlook State::outlook(Bucket& bucket, Time now) const {
   const auto& limit = bucket.profile->limit;
   const auto guessed = guess(bucket);
-  return {now, limit ? now + *limit : never, guessed ? now + *guessed : never};
+  return {now, limit ? now + *limit : never, guessed ? now + 2 * *guessed : never};
 }
 
 bool State::isOverdue(const Bucket& bucket, Time now) const {
   if (!isFairShare() || now - bucket.first().since < config.scheduling.overdueAfter) return false;
-  // A user who holds an even share waits because of their own backlog, and that earns nothing.
   const Account& account = bucket.account();
   if (account.user.starts_with(nicePrefix)) return false;
-  const auto evenShare =
-      static_cast<double>(pool.total().cpus) / static_cast<double>(accounts.active().size());
-  return account.held * std::max(account.factor, 1.0) < evenShare;
+  // A user who holds an even share, and has queued several times what the pool holds, waits because of that
+  // backlog. Serving it by age would put an end to fair share.
+  const auto cpus = static_cast<double>(pool.total().cpus);
+  const double handicap = std::max(account.factor, 1.0);
+  return account.held * handicap < cpus / static_cast<double>(accounts.active().size()) ||
+         static_cast<double>(account.waitingCpus) * handicap <= poolsInModestBacklog * cpus;
 }
 
 }  // namespace gangway::policy

@@ -28,6 +28,8 @@ struct State {
   State& operator=(const State&) = delete;
 
   bool isFairShare() const { return config.scheduling.policy == SchedulingConfig::Kind::fairShare; }
+  // Rises whenever a job starts or ends, or a node changes.
+  std::uint64_t changes() const { return pool.gains() + running.nextSerial(); }
   // Whether the shape fits the nodes in service, and whether it suits them all.
   const Shape::Reach& reach(Shape& shape) const;
   std::optional<Duration> guess(Bucket& bucket) const;
@@ -47,6 +49,8 @@ struct State {
   std::uint64_t passes = 1;
   // Of the last pass.
   std::vector<Plan> plans;
+  // changes() when the last of them was made.
+  std::uint64_t plannedAt = 0;
   // Nodes have come that read more of a job's ad, so the waiting jobs must be read again.
   bool stale = false;
 };

@@ -13,6 +13,7 @@ void addNodeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
 void addPortalRoutes(Api& api);
+void addSchedulingRoutes(Api& api);
 
 inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
@@ -23,6 +24,7 @@ inline void addRoutes(Api& api) {
   addOverviewRoutes(api);
   addMetricsRoute(api);
   addPortalRoutes(api);
+  addSchedulingRoutes(api);
 }
 
 }  // namespace gangway

@@ -1,0 +1,82 @@
+// gangway why: what keeps a job from running, in plain words.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/text/strings.hpp"
+#include "launcher/commands/verbs.hpp"
+#include "launcher/display/json_output.hpp"
+#include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/wording.hpp"
+
+namespace gangway::verbs {
+namespace {
+
+using nlohmann::json;
+
+json askWhy(const Client& client, const std::string& id) {
+  try {
+    return client.get("/v1/jobs/" + id + "/why");
+  } catch (const ApiError& error) {
+    if (error.status != 404) throw;
+  }
+  const JobName name = JobName::parse(id);
+  const classad::Ad ended = describeJob(client, {name.cluster, name.proc.value_or(0)}).ad;
+  const std::string job = idOf(ended).text();
+  const json none = json::array();
+  return {{"job", job},
+          {"cause", "ended"},
+          {"summary", "Job " + job + " has ended"},
+          {"obstacles", none},
+          {"ahead", none},
+          {"notes", json::array({exitStatusOf(ended) == 0 ? "It succeeded." : troubleOf(ended)})},
+          {"reservation", nullptr}};
+}
+
+void printWhy(const json& why) {
+  printLine(paint(Colour::bold, why.at("summary").get<std::string>() + "."));
+  if (!why.at("obstacles").empty()) {
+    printLine(fmt::format("\n{} of {} could hold it when idle:", why.at("suitable_nodes").dump(),
+                          counted(why.at("nodes"), "node")));
+    for (const json& obstacle : why.at("obstacles")) {
+      printLine(printable(fmt::format("  {} rules out {}", obstacle.at("what").get<std::string>(),
+                                      counted(obstacle.at("nodes"), "node"))));
+    }
+  }
+  if (!why.at("ahead").empty()) printLine("\nAhead of it:");
+  for (const json& ahead : why.at("ahead")) {
+    printLine(printable(fmt::format("  {}, with {}: {}", ahead.at("user").get<std::string>(),
+                                    counted(ahead.at("jobs"), "waiting job"),
+                                    ahead.at("reason").get<std::string>())));
+  }
+  if (!why.at("notes").empty()) printLine();
+  for (const json& note : why.at("notes")) printLine(printableLines(note.get<std::string>()));
+}
+
+}  // namespace
+
+int why(CommandLine& line) {
+  std::vector<std::string> ids;
+  bool asJson = false;
+  line.argument("JOB", ids, "jobs such as 12.3; a cluster such as 12 means its first job that waits");
+  line.json(asJson);
+  line.example("gangway why 12", "which demands rule out which nodes, who is ahead, and when it may start");
+  line.parse();
+  if (ids.empty()) throw UsageError("name a job, such as 12 or 12.3; `gangway q` lists them");
+  checkIds(ids);
+
+  const Client client;
+  json answers = json::array();
+  for (const auto& id : ids) answers.push_back(askWhy(client, id));
+  if (asJson) {
+    printJson(ids.size() == 1 ? answers.front() : answers);
+    return 0;
+  }
+  for (const json& answer : answers) {
+    if (&answer != &answers.front()) printLine();
+    printWhy(answer);
+  }
+  return 0;
+}
+
+}  // namespace gangway::verbs

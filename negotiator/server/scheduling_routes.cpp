@@ -1,0 +1,211 @@
+// The policy's side of the API: why a job waits, fair-share standing, and admins' drains.
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "core/text/node_list.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/server/routes.hpp"
+#include "negotiator/server/selection.hpp"
+
+namespace gangway {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t maxDrainReasonBytes = 2000;
+constexpr std::size_t maxUserNameBytes = 256;
+
+const char* causeName(Explanation::Cause cause) {
+  constexpr std::array names{"impossible", "unavailable", "limit", "reserved", "queued"};
+  return names.at(static_cast<std::size_t>(cause));
+}
+
+json whyAnswer(JobId job, const char* cause, const std::string& summary) {
+  return {{"job", job.text()},
+          {"cause", cause},
+          {"summary", "Job " + job.text() + " " + summary},
+          {"obstacles", json::array()},
+          {"ahead", json::array()},
+          {"notes", json::array()},
+          {"reservation", nullptr}};
+}
+
+json whyWaiting(JobId job, const Explanation& why) {
+  json answer = whyAnswer(job, causeName(why.cause), why.summary);
+  answer["nodes"] = why.nodes;
+  answer["suitable_nodes"] = why.suitableNodes;
+  answer["notes"] = why.notes;
+  for (const auto& [what, nodes] : why.obstacles)
+    answer["obstacles"].push_back({{"what", what}, {"nodes", nodes}});
+  for (const auto& [user, jobs, reason] : why.ahead) {
+    answer["ahead"].push_back({{"user", user}, {"jobs", jobs}, {"reason", reason}});
+  }
+  if (const auto& reserved = why.reservation) {
+    answer["reservation"] = {{"nodes", reserved->nodes},
+                             {"start", unixSeconds(reserved->start)},
+                             {"evicting", reserved->evicting}};
+  }
+  return answer;
+}
+
+json whyOfJob(const Queue& queue, const Span& job, Time now) {
+  const JobId id = job.range.front();
+  const auto reason = [&job](const char* attribute) {
+    return job.ad().get(attribute).string().value_or("no reason was given");
+  };
+  if (job.state->status == JobStatus::running) {
+    std::vector<std::string> nodes;
+    for (const Slot& slot : job.state->attempt->placement) nodes.push_back(slot.node);
+    return whyAnswer(id, "running", "is running on " + foldNodeList(nodes));
+  }
+  if (job.state->status == JobStatus::held) {
+    json answer = whyAnswer(id, "held", "is held: " + reason("HoldReason"));
+    answer["notes"].push_back(fmt::format("`gangway release {}` lets it run again.", id.text()));
+    return answer;
+  }
+  if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");
+  if (const auto kept = queue.whyKeptBack(job, now))
+    return whyAnswer(id, "kept_back", "is not yet considered: " + *kept);
+  const auto why = queue.policy().explain(id, now);
+  return why ? whyWaiting(id, *why) : whyAnswer(id, "queued", "is about to be considered");
+}
+
+// Of a cluster: its first job that is idle, or else held, or else its first.
+json answerWhy(const Request& request, const Engine& engine) {
+  const JobName name = JobName::parse(request.name);
+  const auto spans = engine.queue().jobs().within(rangeOf(name));
+  if (spans.empty()) {
+    throw Refused(404,
+                  fmt::format("job {} is not in the queue; `gangway history` shows ended jobs", name.text()));
+  }
+  const Span& span = *std::ranges::min_element(spans, {}, [](const Span& jobs) {
+    return std::pair(jobs.state->status != JobStatus::idle, jobs.state->status != JobStatus::held);
+  });
+  return whyOfJob(engine.queue(), span.part(span.range.first), engine.now());
+}
+
+json listStandings(const Engine& engine) {
+  json users = json::array();
+  for (const Standing& one : engine.queue().policy().standings(engine.now())) {
+    users.push_back({{"Name", one.user},
+                     {"AccountingGroup", one.group},
+                     {"Priority", one.realPriority * one.factor},
+                     {"RealPriority", one.realPriority},
+                     {"PriorityFactor", one.factor},
+                     {"Share", one.share},
+                     {"WeightedResourcesUsed", one.held},
+                     {"WeightedAccumulatedUsage", one.usedHours * 3600},
+                     {"RunningJobs", one.running},
+                     {"IdleJobs", one.waiting}});
+  }
+  return {{"users", std::move(users)}};
+}
+
+json changeStanding(const Request& request, Engine& engine) {
+  request.requireAdmin("change a user's standing");
+  const json body = request.json();
+  const std::string user = body.value("user", "");
+  if (user.empty() || user.size() > maxUserNameBytes ||
+      (!body.contains("factor") && !body.contains("reset_usage"))) {
+    throw Error(
+        fmt::format(R"(give a "user" of up to {} bytes, and a "factor" or "reset_usage")", maxUserNameBytes));
+  }
+  std::optional<double> factor;
+  if (const json given = body.value("factor", json()); !given.is_null()) {
+    factor = given.is_number() ? given.get<double>() : 0;
+    if (!(*factor >= leastFactor && *factor <= mostFactor)) {
+      throw Error(
+          fmt::format("a factor is a number from {:f} to {:.0f}; the default is 1, and more means less share",
+                      leastFactor, mostFactor));
+    }
+  }
+  Policy& policy = engine.change().changePolicy();
+  if (body.value("reset_usage", false) && !policy.resetUsage(user, engine.now())) {
+    throw Refused(404, fmt::format("{} has used nothing; `gangway userprio` lists those who have", user));
+  }
+  if (body.contains("factor")) policy.setFactor(user, factor, engine.now());
+  return listStandings(engine);
+}
+
+// All must be known, so that a typo changes nothing.
+std::vector<std::string> nodesNamedIn(const json& body, const Policy& policy) {
+  if (body.value("all", false)) return policy.nodeNames();
+  std::vector<std::string> names = expandNodeList(join(body.value("nodes", std::vector<std::string>()), ","));
+  if (names.empty()) throw Error(R"(no node is named; give "nodes" or "all")");
+  for (const auto& name : names) {
+    if (policy.hasNode(name)) continue;
+    const auto meant = closestWord(name, policy.nodeNames());
+    throw Refused(404,
+                  fmt::format("there is no node \"{}\"; {}", name,
+                              meant ? "did you mean \"" + *meant + "\"?" : "`gangway status` lists them"));
+  }
+  std::ranges::sort(names, nodeNameLess);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+std::optional<Time> momentIn(const json& body, const char* field) {
+  const json given = body.value(field, json());
+  if (given.is_null()) return std::nullopt;
+  if (!given.is_number() || given < 0 || given > 1e11)
+    throw Error(fmt::format("\"{}\" must be a Unix time in seconds", field));
+  return Time(std::chrono::round<Duration>(std::chrono::duration<double>(given.get<double>())));
+}
+
+json drainNodes(const Request& request, Engine& engine) {
+  request.requireAdmin("drain nodes");
+  const json body = request.json();
+  const Time now = engine.now();
+  Drain drain{body.value("reason", ""), std::max(momentIn(body, "start").value_or(now), now),
+              momentIn(body, "end")};
+  if (drain.reason.empty()) drain.reason = "drained by " + request.caller.user;
+  if (drain.reason.size() > maxDrainReasonBytes)
+    throw Error(fmt::format("a reason has at most {} bytes; shorten it", maxDrainReasonBytes));
+  if (drain.until && *drain.until <= drain.from) {
+    throw Error(fmt::format("the drain would end at {}, which is not after its start; give a later end",
+                            formatTime(*drain.until)));
+  }
+  const auto names = nodesNamedIn(body, engine.queue().policy());
+  Policy& policy = engine.change().changePolicy();
+  std::int64_t busy = 0;
+  for (const auto& name : names) {
+    policy.drain(name, drain, now);
+    if (policy.nodeAd(name).get("NumJobs").isTrue()) ++busy;
+  }
+  return {{"nodes", names}, {"busy", busy}};
+}
+
+json resumeNodes(const Request& request, Engine& engine) {
+  request.requireAdmin("resume nodes");
+  auto names = nodesNamedIn(request.json(), engine.queue().policy());
+  Policy& policy = engine.change().changePolicy();
+  std::erase_if(names, [&](const std::string& name) { return !policy.resume(name, engine.now()); });
+  return {{"nodes", names}};
+}
+
+json listDrains(const Policy& policy) {
+  json drains = json::array();
+  for (const auto& [node, drain] : policy.drains()) {
+    drains.push_back({{"node", node},
+                      {"reason", drain.reason},
+                      {"start", unixSeconds(drain.from)},
+                      {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
+                      {"jobs", policy.nodeAd(node).get("NumJobs").integer().value_or(0)}});
+  }
+  return {{"drains", std::move(drains)}};
+}
+
+}  // namespace
+
+void addSchedulingRoutes(Api& api) {
+  Engine& engine = api.engine();
+  api.get("/v1/jobs/{id}/why", [&engine](const Request& request) { return answerWhy(request, engine); });
+  api.get("/v1/users", [&engine](const Request&) { return listStandings(engine); });
+  api.post("/v1/users/edit", [&engine](const Request& request) { return changeStanding(request, engine); });
+  api.get("/v1/drains", [&engine](const Request&) { return listDrains(engine.queue().policy()); });
+  api.post("/v1/nodes/drain", [&engine](const Request& request) { return drainNodes(request, engine); });
+  api.post("/v1/nodes/resume", [&engine](const Request& request) { return resumeNodes(request, engine); });
+}
+
+}  // namespace gangway

@@ -1,0 +1,184 @@
+#include "negotiator/sim/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "core/topology/topology.hpp"
+#include "negotiator/policy/policy.hpp"
+
+namespace gangway::sim {
+namespace {
+
+using classad::Value;
+
+void chooseMachine(const Trace& trace, const Setup& setup, Replay& into) {
+  const auto processors = trace.maxProcessors ? trace.maxProcessors : trace.maxNodes;
+  if (!setup.nodes && !processors) {
+    throw Error(
+        "the trace's header has no MaxProcs, so the machine's size is unknown; give --nodes and --cpus");
+  }
+  const bool even = !setup.nodes && trace.maxNodes && *processors % *trace.maxNodes == 0;
+  into.cpus = setup.cpus.value_or(even ? *processors / *trace.maxNodes : 1);
+  into.nodes = setup.nodes ? *setup.nodes : (*processors - 1) / into.cpus + 1;
+  if (into.nodes > maxSimulatedNodes || into.cpus > maxSimulatedCpus) {
+    throw Error(
+        fmt::format("the machine has {} nodes of {} CPUs, and at most {} of {} are simulated; give other "
+                    "--nodes and --cpus",
+                    into.nodes, into.cpus, maxSimulatedNodes, maxSimulatedCpus));
+  }
+}
+
+// Null for a job that is replayed.
+const char* reasonToDrop(const TraceJob& job, const Setup& setup, bool keepUnlimited, const Replay& machine) {
+  if (job.partial) return "partial record";
+  if (job.submit < Duration()) return "no submit time";
+  if (job.run <= Duration()) return "no run time";
+  if (job.processors <= 0) return "no processors";
+  if (job.limit <= Duration() && !keepUnlimited) return "no requested time";
+  if (job.processors > std::min<std::int64_t>(machine.nodes * machine.cpus, maxGangSlots))
+    return "wider than the machine";
+  if (setup.memory && job.memory.count > 0 &&
+      job.processors > machine.nodes * (setup.memory->count / job.memory.count)) {
+    return "more memory than the machine has";
+  }
+  return nullptr;
+}
+
+std::string nameOf(const std::map<std::int64_t, std::string>& names, std::int64_t number) {
+  const auto name = names.find(number);
+  return name == names.end() ? std::to_string(number) : name->second;
+}
+
+class Simulation {
+ public:
+  // `jobs` are in the order of submission.
+  Simulation(const Trace& trace, const Setup& setup, std::vector<TraceJob> jobs, Replay& into)
+      : trace_(trace),
+        setup_(setup),
+        jobs_(std::move(jobs)),
+        started_(jobs_.size()),
+        into_(into),
+        policy_(setup.config) {}
+
+  void run() {
+    addNodes();
+    std::size_t submitted = 0;
+    std::optional<Time> nextPass;
+    // Past the last end nothing changes, even if the policy would like to look again.
+    while (submitted < jobs_.size() || !ends_.empty()) {
+      Time now = nextPass.value_or(Time::max());
+      if (submitted < jobs_.size()) now = std::min(now, Time(jobs_[submitted].submit));
+      if (!ends_.empty()) now = std::min(now, ends_.begin()->first);
+      for (; !ends_.empty() && ends_.begin()->first == now; ends_.erase(ends_.begin())) {
+        policy_.finished(idOf(ends_.begin()->second), true, now);
+      }
+      for (; submitted < jobs_.size() && Time(jobs_[submitted].submit) == now; ++submitted)
+        enqueue(submitted, now);
+      nextPass = pass(now);
+    }
+    for (std::size_t at = 0; at < jobs_.size(); ++at) {
+      const TraceJob& job = jobs_[at];
+      if (started_[at]) {
+        into_.jobs.push_back({nameOf(trace_.users, job.user), job.processors, job.submit,
+                              *started_[at] - Time(job.submit), job.run});
+      } else {
+        ++into_.dropped["never started under this configuration"];
+      }
+    }
+  }
+
+ private:
+  static JobId idOf(std::size_t index) { return {ClusterId(index + 1), 0}; }
+
+  void addNodes() {
+    NodeOffer offer{.pretend = true,
+                    .topology = pretendTopology(fmt::format("core:{} pu:1", into_.cpus)),
+                    .memory = setup_.memory.value_or(MiB())};
+    const auto digits = std::max<std::size_t>(std::to_string(into_.nodes).size(), 2);
+    for (std::int64_t number = 1; number <= into_.nodes; ++number) {
+      offer.name = fmt::format("node{:0{}}", number, digits);
+      offer.attributes = setup_.config.node(offer.name).attributes;
+      policy_.nodeUp(offer, Time());
+    }
+  }
+
+  void enqueue(std::size_t index, Time now) {
+    const TraceJob& job = jobs_[index];
+    auto ad = std::make_shared<classad::Ad>();
+    ad->set("Owner", Value(nameOf(trace_.users, job.user)));
+    ad->set("Cmd", Value(std::to_string(job.program)));
+    ad->set("JobUniverse",
+            Value(static_cast<int>(job.processors > 1 ? Universe::parallel : Universe::vanilla)));
+    ad->set("MaxHosts", Value(job.processors));
+    if (job.group >= 0) ad->set("AcctGroup", Value(nameOf(trace_.groups, job.group)));
+    if (setup_.memory && job.memory.count > 0) ad->set("RequestMemory", Value(job.memory.count));
+    if (!setup_.hideLimits && job.limit > Duration()) {
+      ad->set("MaxRuntime", Value(std::chrono::duration<double>(job.limit).count()));
+    }
+    const JobId id = idOf(index);
+    policy_.enqueue(
+        {std::make_shared<const Cluster>(Cluster{id.cluster, 1, std::move(ad)}), JobRange::of(id)}, now);
+  }
+
+  // Returns when the next pass is due.
+  std::optional<Time> pass(Time now) {
+    const Decisions decisions = policy_.pass(now);
+    for (const Match& match : decisions.matches) {
+      const std::size_t index = number(match.job.cluster) - 1;
+      started_[index] = now;
+      ends_.emplace(now + jobs_[index].run, index);
+    }
+    for (const Eviction& eviction : decisions.evictions) {
+      const std::size_t index = number(eviction.job.cluster) - 1;
+      ends_.erase({*started_[index] + jobs_[index].run, index});
+      started_[index].reset();
+      policy_.finished(eviction.job, false, now);
+      enqueue(index, now);
+      ++into_.evictions;
+    }
+    return decisions.evictions.empty() ? decisions.nextPass : pass(now);
+  }
+
+  const Trace& trace_;
+  const Setup& setup_;
+  std::vector<TraceJob> jobs_;
+  std::vector<std::optional<Time>> started_;
+  std::set<std::pair<Time, std::size_t>> ends_;
+  Replay& into_;
+  Policy policy_;
+};
+
+}  // namespace
+
+Replay replay(const Trace& trace, const Setup& setup) {
+  if (trace.jobs.empty()) throw Error("the trace has no jobs; is it an SWF file?");
+  Replay result;
+  chooseMachine(trace, setup, result);
+  std::vector<TraceJob> jobs;
+  for (TraceJob job : trace.jobs) {
+    if (const char* reason = reasonToDrop(job, setup, setup.keepUnlimited || trace.fromGangway, result)) {
+      ++result.dropped[reason];
+      continue;
+    }
+    if (job.limit > Duration()) job.run = std::min(job.run, job.limit);
+    jobs.push_back(job);
+  }
+  std::ranges::stable_sort(jobs, {}, &TraceJob::submit);
+  Simulation(trace, setup, std::move(jobs), result).run();
+  if (result.jobs.empty()) {
+    std::vector<std::string> reasons;
+    reasons.reserve(result.dropped.size());
+    for (const auto& [reason, count] : result.dropped)
+      reasons.push_back(fmt::format("{}: {}", reason, count));
+    throw Error(
+        fmt::format("every job of the trace was dropped ({}); see --keep-unlimited, --nodes and --cpus",
+                    join(reasons, ", ")));
+  }
+  return result;
+}
+
+}  // namespace gangway::sim

@@ -1,0 +1,129 @@
+"""The scheduling policy in the simulator, beside the textbook policies (docs/scheduling.md).
+
+usage: scripts/bench scheduling [--also TRACE ...] [traces|hidden|room|passes ...]
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from pool import BIN, BUILD, SHARED
+
+Summary = dict[str, Any]
+
+# EASY's mean bounded slowdown and mean wait, from the result files of Gaussier, Glesser, Reis and Trystram (SC15).
+PUBLISHED = {"KTH-SP2": (92.6, 6837), "CTC-SP2": (49.6, 14273)}
+HOUR = 3600
+
+
+def simulate(trace: Path, *options: object) -> Summary:
+    began = time.perf_counter()
+    words = [str(word) for word in (BIN / "gangway", "simulate", trace, "--json", *options)]
+    summary: Summary = json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+    return summary | {"seconds": time.perf_counter() - began}
+
+
+def show(name: str, summary: Summary) -> None:
+    print(f"  {name:<24}{summary['mean_bounded_slowdown']:>9.1f}{summary['mean_wait']:>10.0f} s"
+          f"{summary['max_wait'] / HOUR:>9.1f} h{summary['utilization']:>12.1%}{summary['seconds']:>8.1f} s", flush=True)
+
+
+def heading(trace: Path) -> None:
+    print(f"\n{trace.name:<26}{'slowdown':>9}{'mean wait':>12}{'max wait':>11}{'utilization':>12}{'replay':>10}")
+
+
+def judge(what: str, met: bool) -> bool:
+    print(f"  {'met' if met else 'MISSED':<7}{what}")
+    return met
+
+
+def compare_with_easy(trace: Path) -> bool:
+    heading(trace)
+    easy, ours = simulate(trace, "--policy", "easy"), simulate(trace)
+    show("easy", easy)
+    show("default", ours)
+    print(f"  {ours['jobs']} jobs replayed, {ours['dropped']} dropped")
+    verdicts = []
+    if published := PUBLISHED.get(trace.name.partition(".")[0]):
+        errors = easy["mean_bounded_slowdown"] / published[0] - 1, easy["mean_wait"] / published[1] - 1
+        verdicts.append(judge(f"easy within 3% of the published slowdown and wait: {errors[0]:+.1%}, {errors[1]:+.1%}",
+                              max(map(abs, errors)) <= 0.03))
+    slowdown = ours["mean_bounded_slowdown"] / easy["mean_bounded_slowdown"]
+    longest = ours["max_wait"] / max(easy["max_wait"], 1)
+    points = 100 * (ours["utilization"] - easy["utilization"])
+    pace = ours["seconds"] * 80_000 / ours["jobs"]
+    verdicts += [judge(f"slowdown at most 0.6 of easy's: {slowdown:.2f}", slowdown <= 0.6),
+                 judge(f"longest wait at most twice easy's: {longest:.2f}", longest <= 2),
+                 judge(f"utilization within a point of easy's: {points:+.2f}", points >= -1),
+                 judge(f"under 10 s for 80,000 jobs: {pace:.1f} s", pace < 10)]
+    return all(verdicts)
+
+
+def hide_limits(trace: Path) -> None:
+    heading(trace)
+    show("fcfs", simulate(trace, "--policy", "fcfs"))
+    show("default, limits hidden", simulate(trace, "--hide-limits"))
+
+
+def make_room(scratch: Path) -> bool:
+    """100 nodes of 4 cores and 8 GiB. User 1 has 4,000 jobs of 1 GiB, and user 2 comes with 200 of 6 GiB."""
+    print("\n100 nodes, jobs of 50 to 70 minutes; the large jobs' fair share is at most 100, one on each node")
+    verdicts = []
+    for arrival in 60, 3 * HOUR:
+        lengths = random.Random(1)
+        wanted = [(0, 1, 1)] * 4000 + [(arrival, 2, 6)] * 200
+        trace = scratch / "room.swf"
+        trace.write_text("".join(
+            f"{number} {submit} -1 {lengths.randint(3000, 4200)} 1 -1 -1 1 -1 {gib << 20} 1 {user} -1 -1 -1 -1 -1 -1\n"
+            for number, (submit, user, gib) in enumerate(wanted, 1)))
+        for how, after in ("drain", HOUR), ("evict", 0):
+            config = scratch / "pool.toml"
+            config.write_text(f"scheduling.make_room = '{how}'")
+            summary = simulate(trace, "--nodes", 100, "--cpus", 4, "--memory", "8G", "--keep-unlimited", "--schedule",
+                               "--config", config)
+            held = sum(job["user"] == "2" and job["wait"] <= after < job["wait"] + job["run"] for job in summary["schedule"])
+            # Real priorities on arrival, with a half-life of a day; a large job is worth 3 of the pool's 400 CPUs.
+            first_user = 0.5 + 400 * (1 - 0.5 ** (arrival / (24 * HOUR)))
+            due = min(100.0, 400 * first_user / (first_user + 0.5) / 3)
+            verdicts.append(judge(f"arriving after {arrival // 60} min, by {how}: {held} of {due:.0f} running "
+                                  f"{after // 60} min later, with {summary['evictions']} evictions", held >= 0.9 * due))
+    return all(verdicts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--also", type=Path, action="append", default=[], metavar="TRACE", help="another SWF trace")
+    parser.add_argument("parts", nargs="*", help="traces, hidden, room, passes (default: all)")
+    options = parser.parse_args()
+    parts = options.parts or ["traces", "hidden", "room", "passes"]
+    if unknown := set(parts) - {"traces", "hidden", "room", "passes"}:
+        parser.error(f"there is no part {unknown.pop()}")
+    traces = options.also
+    for name in PUBLISHED:
+        if (trace := SHARED / "traces" / f"{name}.swf.gz").exists():
+            traces.append(trace)
+        else:
+            print(f"skipped {name}: {trace} is absent")
+
+    verdicts = [compare_with_easy(trace) for trace in traces if "traces" in parts]
+    if "hidden" in parts:
+        for trace in traces:
+            hide_limits(trace)
+    if "room" in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            verdicts.append(make_room(Path(scratch)))
+    if "passes" in parts:
+        print("\nThe policy alone, in CPU time", flush=True)
+        subprocess.run([BUILD / "tests" / "bin" / "policy-passes"], check=True)
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+gangway_unit_tests(config_tests core_config)

@@ -1,0 +1,1 @@
+gangway_unit_tests(policy_tests negotiator_policy)

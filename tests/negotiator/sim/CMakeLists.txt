@@ -1,0 +1,1 @@
+gangway_unit_tests(sim_tests negotiator_sim)
