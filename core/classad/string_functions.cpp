@@ -82,15 +82,13 @@ Value splitString(const Arguments& arguments) {
   const std::string_view delimiters = arguments.size() == 2 ? std::string_view(*arguments.string(1)) : ", \t";
   arguments.evaluator.spend(text->size() * (delimiters.size() / 256 + 1));
   std::vector<Value> pieces;
-  std::size_t at = text->find_first_not_of(delimiters);
-  if (at != 0 && !text->empty() && !isSpace(text->front())) pieces.emplace_back("");
-  while (at != std::string::npos) {
-    std::size_t end = std::min(text->find_first_of(delimiters, at), text->size());
-    pieces.emplace_back(text->substr(at, end - at));
-    at = text->find_first_not_of(delimiters, end);
-    for (char previous = 0; end < std::min(at, text->size()); ++end) {
-      const char delimiter = (*text)[end];
-      if (isSpace(delimiter)) continue;
+  char previous = 0;
+  for (std::size_t at = 0; at < text->size();) {
+    if (const std::size_t end = std::min(text->find_first_of(delimiters, at), text->size()); end > at) {
+      pieces.emplace_back(text->substr(at, end - at));
+      at = end;
+      previous = 0;
+    } else if (const char delimiter = (*text)[at++]; !isSpace(delimiter)) {
       if (delimiter == previous) pieces.emplace_back("");
       previous = delimiter;
     }

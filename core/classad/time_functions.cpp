@@ -15,7 +15,7 @@ constexpr std::size_t calendarSteps = 64;
 std::optional<std::int64_t> secondsIn(const Value& value) {
   if (const auto* moment = value.as<AbsoluteTime>()) return moment->seconds;
   if (const auto* span = value.as<RelativeTime>()) return Value(span->seconds).integer();
-  return value.integer();
+  return value.as<bool>() != nullptr ? std::nullopt : value.integer();
 }
 
 Value absTime(const Arguments& arguments) {
@@ -63,7 +63,7 @@ Value formatTime(const Arguments& arguments) {
 
 // "1+02:03:04", with no leading zeros.
 Value interval(const Arguments& arguments) {
-  const auto seconds = secondsIn(arguments[0]);
+  const auto seconds = arguments[0].integer() ? arguments[0].integer() : secondsIn(arguments[0]);
   if (!seconds) return ErrorValue{};
   std::string text = timeText(RelativeTime{std::abs(static_cast<double>(*seconds))});
   if (text.starts_with('0')) text.erase(0, 1);

@@ -18,6 +18,8 @@ namespace gangway::submit {
 namespace {
 
 constexpr std::string_view noBreakSpace = "\xC2\xA0";
+constexpr std::string_view noBreakSpaceCause =
+    "this is a no-break space, as web pages and word processors write; type a plain space";
 const std::string commandLine = "command line";
 
 // A line cut after its first word.
@@ -164,17 +166,18 @@ class Reader {
     warnings_.add(statement.place, argument);
   }
 
-  [[noreturn]] static void reject(const Statement& statement) {
+  [[noreturn]] void reject(const Statement& statement) const {
     const std::string& text = statement.place.text;
     if (const std::size_t at = text.find(noBreakSpace); at != std::string::npos) {
-      throw PlacedError(
-          statement.place.narrowed(at, 2),
-          "this is a no-break space, as web pages and word processors write; type a plain space");
+      throw PlacedError(statement.place.narrowed(at, 2), noBreakSpaceCause);
     }
     const auto keyword =
         closestWord(lowerCase(statement.word.substr(0, 100)), {"queue", "include", "endif", "else", "elif"});
     std::string remedy = "; write name = value, or queue";
-    if (findTerm(statement.word) != nullptr || statement.word.starts_with('+')) {
+    if (source_.text.starts_with("#!/") && source_.text.find("executable") == std::string::npos) {
+      remedy =
+          "; this looks like a script, so name it as the executable of a submit file, or use gangway run";
+    } else if (findTerm(statement.word) != nullptr || statement.word.starts_with('+')) {
       remedy = "; put = between the name and its value";
     } else if (text.find('=') != std::string::npos) {
       remedy = "; a name is one word of letters, digits and underscores";
@@ -213,6 +216,11 @@ class Reader {
           "\" and '";
       if (isSetting || (quote == 0 && term != nullptr)) throw PlacedError(place.narrowed(quote, 3), cause);
       warnings_.add(place.narrowed(quote, 3), cause);
+    }
+    if (const std::size_t space = value.find(noBreakSpace); space != std::string::npos) {
+      if (isSetting && value.find('"') > space)
+        throw PlacedError(place.narrowed(space, 2), noBreakSpaceCause);
+      warnings_.add(place.narrowed(space, 2), noBreakSpaceCause);
     }
     return macros_.define(name, value, statement.at(value));
   }

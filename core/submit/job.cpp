@@ -50,12 +50,15 @@ classad::Expr Setting::expression() const {
     }
     return expr;
   } catch (const classad::SyntaxError& error) {
-    const std::string label = name().starts_with("MY.") ? "+" + name().substr(3) : name();
+    const bool isCustom = name().starts_with("MY.");
+    const std::string label = isCustom ? "+" + name().substr(3) : name();
+    const bool likeText = isCustom && text.find_first_of("\"(=") == std::string::npos;
+    const std::string cause = likeText ? "put text in double quotes" : error.what();
     if (text == macro_->definition->text) {
       throw PlacedError(place().narrowed(error.offset, 1),
-                        fmt::format("{} is not a valid expression: {}", label, error.what()));
+                        fmt::format("{} is not a valid expression: {}", label, cause));
     }
-    fail(fmt::format("{} becomes {}, which is not a valid expression: {}", label, shown(text), error.what()));
+    fail(fmt::format("{} becomes {}, which is not a valid expression: {}", label, shown(text), cause));
   }
 }
 

@@ -66,8 +66,10 @@ std::string amount(Job& job, const Setting& setting, std::optional<SizeUnit> uni
   const std::string_view expected =
       unit ? "a size such as 512M or 4G, or an expression" : "a number, or an expression";
   if (const auto size = unit ? sizeIn(*unit, setting.text) : std::nullopt) return std::to_string(*size);
-  const bool oneWord = std::all_of(setting.text.begin(), setting.text.end(), classad::isNameCharacter);
-  if (oneWord && !parseInteger(setting.text) && !isAmount(job, setting.text)) setting.failExpecting(expected);
+  const bool onlyWords =
+      std::ranges::all_of(setting.text, [](char c) { return classad::isNameCharacter(c) || c == ' '; });
+  if (onlyWords && !parseInteger(setting.text) && !isAmount(job, setting.text))
+    setting.failExpecting(expected);
   const Expr expr = setting.expression();
   if (expr.references().empty()) {
     const Value value = classad::Ad().evaluate(expr);

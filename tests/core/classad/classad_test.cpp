@@ -122,6 +122,7 @@ TEST(ClassAd, FunctionsFollowTheManual) {
                 {"[a = b+1; u = unparse(a)].u", "\"b + 1\""},
                 {"mergeEnvironment(\"A=1 B=2\", \"A='x y'\")", "\"'A=x y' B=2\""},
                 {"userHome(\"ana\", \"/tmp\")", "\"/tmp\""},
+                {"split(\";a; ;b\", \"; \")", "{ \"a\",\"\",\"b\" }"},
                 {"random(1)", "0"},
                 {"size(1, 2)", "error"},
                 {"nothing(1)", "error"}});
