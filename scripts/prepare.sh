@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: moves to the checkout's root, and defines install_packages and build.
+# Sourced by the other scripts: moves to the checkout's root, and defines how to install and build.
 # GANGWAY_PRESET chooses another CMake preset, such as sanitize.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -41,6 +41,19 @@ install_packages() {
   # One unreachable source of the machine's own must not stop the others from being used.
   "${apt[@]}" update || true
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+}
+
+# Puts the programs of the [unpacked] packages at the end of PATH. Tests that miss one skip, and say so.
+unpack_packages() {
+  local tools=$GANGWAY_BUILD/tools package
+  export PATH=$PATH:$tools/usr/bin
+  command -v dpkg-deb >/dev/null || return 0
+  mkdir -p "$tools"
+  for package in $(packages_of unpacked); do
+    [ ! -d "$tools/usr/share/doc/$package" ] || continue
+    (cd "$tools" && apt-get -qq download "$package" 2>/dev/null && dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb) ||
+      echo "Could not fetch $package; the tests that need it will be skipped." >&2
+  done
 }
 
 # One compiler for each core, but no more than the memory holds at 1.5 GiB each.

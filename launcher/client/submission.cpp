@@ -37,6 +37,7 @@ submit::Options callerOptions(std::vector<std::string> overrides) {
 classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
   classad::Ad ad = cluster.ad(row);
   ad.set("ClusterId", number(cluster.id));
+  if (ad.find("JobStatus") == nullptr) ad.set("JobStatus", static_cast<int>(JobStatus::idle));
   // What the file states holds against what is inherited.
   std::map<std::string, std::string> variables;
   const std::vector<std::string> stated = splitWords(cluster.environment(row));

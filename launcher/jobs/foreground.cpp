@@ -74,13 +74,14 @@ void noteIfWaiting(const Client& client, JobId job) {
 
 Outcome follow(const Client& client, JobId job, JobStreams& streams) {
   PendingOutcome pending(client, {job.text()});
-  std::vector<pollfd> waits = streams.waits();
-  waits.push_back({pending.descriptor(), POLLIN});
   std::optional<Duration> noteAt = timeSinceBoot() + quietWait;
-  for (bool more = false; more || waits.back().revents == 0;) {
+  for (bool ended = false, more = false; more || !ended;) {
+    std::vector<pollfd> waits = streams.waits();
+    waits.push_back({pending.descriptor(), POLLIN});
     int limit = more ? 0 : streams.waitLimit();
     if (limit < 0 && noteAt) limit = static_cast<int>(std::max(*noteAt - timeSinceBoot(), 0ms).count());
     ::poll(waits.data(), waits.size(), limit);
+    ended = waits.back().revents != 0;
     more = streams.copyOutput();
     if (noteAt && timeSinceBoot() >= *noteAt) {
       noteAt.reset();
@@ -90,6 +91,23 @@ Outcome follow(const Client& client, JobId job, JobStreams& streams) {
   return pending.take();
 }
 
+// A hold reason's remedy is to release the job, which is about to be removed.
+std::string lastWordsOf(const classad::Ad& job) {
+  std::string trouble = troubleOf(job);
+  if (statusOf(job) != JobStatus::held) return trouble;
+  const std::string name = "job " + idOf(job).text();
+  if (countOf(job, "HoldReasonCode") == static_cast<std::int64_t>(HoldCode::durationExceeded) &&
+      countOf(job, "MaxRuntime") > 0) {
+    return fmt::format("{} ran past its limit of {} and was ended; give it a longer --time", name,
+                       formatDuration(std::chrono::seconds(countOf(job, "MaxRuntime"))));
+  }
+  std::string reason = textOf(job, "HoldReason");
+  const std::size_t remedy = reason.rfind("; ");
+  if (remedy != std::string::npos && reason.find("release", remedy) != std::string::npos)
+    reason.resize(remedy);
+  return name + " failed: " + reason;
+}
+
 int statusAfter(const Client& client, JobId job, const Outcome& outcome) {
   if (interruption != 0) return 128 + interruption;
   if (outcome.allSucceeded()) return 0;
@@ -97,7 +115,7 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome) {
   // Like a shell, say nothing of a single program's own exit code.
   const bool ownExit =
       !isGang(ad) && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
-  if (!ownExit) printNote(printable(troubleOf(ad)));
+  if (!ownExit) printNote(printable(lastWordsOf(ad)));
   // Nobody would be there to see it run after a release.
   if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
   return std::max(exitStatusOf(ad), 1);

@@ -1,5 +1,5 @@
 // Runs one job as if it were a child process: it reads this process's input and writes to its output, and a
-// signal that would end this process removes it. Nothing here polls.
+// signal that would end this process removes it.
 #pragma once
 
 #include "launcher/client/client.hpp"

@@ -4,18 +4,25 @@
 #include <sys/inotify.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "launcher/client/client.hpp"
 
 namespace gangway {
 namespace {
 
 constexpr off_t turnBytes = off_t{1} << 20;
+// Closing an inotify descriptor stalls its process for about 10 ms. A gang that is over sooner than this has
+// its output copied at its end, and never pays that.
+constexpr Duration unwatchedStart = std::chrono::milliseconds(300);
+// Only where the system has no watcher to spare.
+constexpr int unwatchedPeriodMilliseconds = 100;
 
 std::string streamsDirectory(const Home& home) {
   return home.root + "/streams";
@@ -54,16 +61,16 @@ void feedInput(const std::string& directory, Descriptor writer) {
 }  // namespace
 
 JobStreams::JobStreams(const Home& home, bool gang)
-    : directory_(streamsDirectory(home) + "/XXXXXX"), gang_(gang) {
+    : directory_(streamsDirectory(home) + "/XXXXXX"),
+      gang_(gang),
+      watchAt_(timeSinceBoot() + unwatchedStart) {
   if (::mkdir(streamsDirectory(home).c_str(), 0700) != 0 && errno == ENOENT) throw noPoolError(home);
   if (::mkdtemp(directory_.data()) == nullptr)
     throw systemError("cannot make a directory in " + streamsDirectory(home));
-  if (gang) events_.emplace();
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     const std::string path = directory_ + (stream == 0 ? "/out" : "/err");
     outputs_.at(stream) = gang ? openFile(path, O_RDWR | O_CREAT, 0600) : makeFifo(path);
     attributes_.set(stream == 0 ? "Out" : "Err", path);
-    if (gang && !events_->watch(path, IN_MODIFY)) watched_ = false;
   }
   if (inputIsNull()) return;
   const Descriptor bothEnds = makeFifo(directory_ + "/in");
@@ -84,12 +91,23 @@ void JobStreams::startInput() {
 }
 
 std::vector<pollfd> JobStreams::waits() const {
-  if (gang_) return {{events_->descriptor(), POLLIN}};
+  if (gang_) return {pollfd{events_ ? events_->descriptor() : -1, POLLIN}};
   return {{outputs_[0].get(), POLLIN}, {outputs_[1].get(), POLLIN}};
 }
 
+int JobStreams::waitLimit() const {
+  if (gang_ && !events_) return static_cast<int>(std::max(watchAt_ - timeSinceBoot(), Duration{}).count());
+  return watched_ ? -1 : unwatchedPeriodMilliseconds;
+}
+
+void JobStreams::watchFiles() {
+  events_.emplace();
+  watched_ = events_->watch(directory_ + "/out", IN_MODIFY) && events_->watch(directory_ + "/err", IN_MODIFY);
+}
+
 bool JobStreams::copyOutput() {
-  if (gang_) events_->discard();
+  if (gang_ && !events_ && timeSinceBoot() >= watchAt_) watchFiles();
+  if (events_) events_->discard();
   bool more = false;
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     const int file = outputs_.at(stream).get();

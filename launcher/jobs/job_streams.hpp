@@ -6,11 +6,13 @@
 #include <poll.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/classad/ad.hpp"
 #include "core/config/home.hpp"
+#include "core/text/quantities.hpp"
 #include "launcher/jobs/following.hpp"
 
 namespace gangway {
@@ -28,19 +30,22 @@ class JobStreams {
   // Copies standard input to the job on a thread of its own, from when the job opens it.
   void startInput();
 
-  // What to poll for output, and for how many milliseconds at most (-1: no limit).
+  // What to poll for output, and for how many milliseconds at most (-1: no limit). Both change over time.
   std::vector<pollfd> waits() const;
-  int waitLimit() const { return watched_ ? -1 : 100; }
+  int waitLimit() const;
   // Copies a bounded amount, and says whether more may be there already. Throws ReaderGone.
   bool copyOutput();
 
  private:
+  void watchFiles();
+
   std::string directory_;
   bool gang_;
   classad::Ad attributes_;
   Descriptor input_;
   std::array<Descriptor, 2> outputs_;
   std::optional<FileEvents> events_;
+  Duration watchAt_;
   bool watched_ = true;
 };
 

@@ -98,7 +98,9 @@ std::string troubleOf(const classad::Ad& job) {
   if (statusOf(job) == JobStatus::held) return withReason(name + " is held", textOf(job, "HoldReason"));
   if (statusOf(job) == JobStatus::removed)
     return withReason(name + " was removed", textOf(job, "RemoveReason"));
-  const std::string reason = textOf(job, "ExitReason");
+  std::string reason = textOf(job, "ExitReason");
+  // A gang's reason starts with a rank, and a single job's with a verb.
+  if (!reason.empty() && !isGang(job)) reason.insert(0, "it ");
   return withReason(name + " failed", reason.empty() ? resultOf(job).text : reason);
 }
 

@@ -75,7 +75,7 @@ class Run(PoolTest):
         self.assertRegex(result.stderr, f"rank 2.*{result.stdout.strip()}.*(SEGV|Segmentation)")
 
     def test_a_job_past_its_time_is_ended_and_leaves_the_queue(self):
-        self.assertRegex(self.pool.refusal("run", "--time", 1, "sleep", 600), "1s|1 s")
+        self.assertRegex(self.pool.refusal("run", "--time", 1, "sleep", 600), "limit of 1s.*--time")
         wait_for(lambda: not self.pool.json("q"), "the job to leave")
 
     def test_a_signal_removes_the_job(self):

@@ -166,6 +166,11 @@ class Transfer(TransferTest):
         self.assertEqual((code, self.files(), self.pool.read("a")), (12, {"a"}, "old"))
         self.assertIn(f"{self.pool.work}/b", reason)
 
+    def test_a_jobs_own_limit_on_size_holds_it(self):
+        code, reason = self.hold_of("truncate -s 2M large", "max_transfer_output_mb = 1")
+        self.assertEqual((code, self.files()), (12, set()))
+        self.assertIn("limit of 1 MiB", reason)
+
     def test_no_output_comes_from_outside_the_sandbox(self):
         secret = self.pool.write("private/secret", "text")
         for script, output in [(f"ln -s {secret} link", "link"), (f"ln -s {secret.parent} up", "up/secret"),
