@@ -24,6 +24,12 @@ bool hasOnlyLoopback() {
   return !other;
 }
 
+std::size_t fewestSlotsOnANode(const Plan& plan) {
+  std::vector<std::size_t> slots(plan.nodes.size());
+  for (const NodeIndex node : plan.nodeOfRank) ++slots.at(node);
+  return std::ranges::min(slots);
+}
+
 void addLibrarySettings(Environment& environment, const Plan& plan, const Machine& machine) {
   // Open MPI names its segments by host, which pretend nodes share, and a crashed rank leaves them behind.
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
@@ -53,6 +59,8 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
   const std::string rankWrapper = machine.libexec + "/start_rank.sh";
   const std::pair<const char*, std::string> settings[] = {
       {"OMPI_MCA_orte_default_hostfile", hosts},
+      // Or a script's own list of hosts would give each as many ranks as its machine has cores.
+      {"OMPI_MCA_orte_set_default_slots", std::to_string(fewestSlotsOnANode(plan) * plan.cpusPerSlot)},
       {"OMPI_MCA_plm_rsh_agent", rsh},
       {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
       {"OMPI_MCA_orte_fork_agent", rankWrapper},

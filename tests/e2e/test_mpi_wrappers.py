@@ -73,6 +73,16 @@ class Helpers(WrapperTest):
     def test_a_wrapper_whose_mpirun_fails_does_not_hang(self):
         self.output_of("#!/bin/bash\n$(condor_config_val libexec)/orted_launcher.sh &\nwait\nexit 3\n", "", 2, status=3)
 
+    def test_slot_numbers_as_hosts_through_condor_ssh(self):
+        output = self.output_of(f"""
+            #!/bin/sh
+            . $(condor_config_val libexec)/sshd.sh $_CONDOR_PROCNO $_CONDOR_NPROCS
+            wait
+            cut -d' ' -f1 $_CONDOR_SCRATCH_DIR/contact > machines
+            mpirun.openmpi --mca plm_rsh_agent $(condor_config_val libexec)/condor_ssh -hostfile machines -n 3 {example("ring")}
+            """, "", 3, 2)
+        self.assertIn("token 3, allreduce 3: ok", output)
+
     def test_node_0_gets_a_contact_line_for_each_slot(self):
         output = self.output_of("""
             #!/bin/sh
@@ -93,6 +103,13 @@ class StockWrappers(WrapperTest):
         output = self.output_of(self.stock("openmpiscript"), "ring 2", 3, 2, "request_cpus = 2")
         self.assertIn("ring of 6 ranks on 3 nodes: token 30, allreduce 30: ok", output)
         self.assertEqual(self.pool.read("err"), "")
+
+    def test_both_with_file_transfer(self):
+        transfer = "should_transfer_files = yes\ntransfer_input_files = ring"
+        for name in ("openmpiscript", "mp1script"):
+            with self.subTest(name):
+                self.assertIn("ring of 2 ranks on 2 nodes", self.output_of(self.stock(name), "ring", 2, more=transfer))
+                self.assertEqual({path.name for path in self.pool.work.iterdir()}, {"job.sh", "job.sub", "ring", "out", "err"})
 
     def test_mp1script(self):
         self.assertIn("ring of 3 ranks on 2 nodes", self.output_of(self.stock("mp1script"), "ring", 3, 2))
