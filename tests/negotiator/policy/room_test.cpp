@@ -49,7 +49,9 @@ TEST_P(TheHundredNodeCase, EvictionMakesRoomAtOnceAndOnlyOnce) {
   HundredNodes pool(evicting, std::chrono::minutes(GetParam()));
   pool.run(pool.config.killGrace);
   EXPECT_GE(pool.running("B"), 0.9 * pool.due());
-  EXPECT_LE(pool.evictions, 2 * pool.running("B"));
+  // A's priority worsens even during the grace, so room for one more may be in the making.
+  const auto coming = std::ranges::count_if(pool.policy->reservations(), &Reservation::evicting);
+  EXPECT_EQ(pool.evictions, 2 * (pool.running("B") + coming));
   pool.expectNoIdleCoreButOnDrainingNodes();
   pool.run(5h);
   EXPECT_EQ(pool.running("A"), 400);
