@@ -125,6 +125,18 @@ struct Locks {
   }
 };
 
+// A keeper's parent outlives it by a moment, to kill what its jobs left. It holds this lock until it is done.
+void awaitSweepers(const Home& home) {
+  const Duration deadline = timeSinceBoot() + shutdownAllowance;
+  for (const std::string& name : nodesEverStarted(home)) {
+    const Descriptor lock(
+        ::open((home.agentDirectory(name) + "/sweeper.lock").c_str(), O_RDONLY | O_CLOEXEC));
+    while (lock && ::flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && timeSinceBoot() < deadline) {
+      std::this_thread::sleep_for(1ms);
+    }
+  }
+}
+
 void stopDaemons(const Home& home) {
   PoolConfig config;
   try {
@@ -138,6 +150,7 @@ void stopDaemons(const Home& home) {
   // Left only where an agent was dead.
   endProcesses(holdersOf(locks.keepers), SIGTERM, shutdownAllowance);
   endProcesses(holdersOf(locks.services), SIGTERM, shutdownAllowance);
+  awaitSweepers(home);
 }
 
 Layout withOptions(Layout layout, const PoolOptions& options) {
