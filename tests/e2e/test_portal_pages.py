@@ -53,9 +53,9 @@ class Pages(PoolTest):
         waiting = self.pool.submit(GANG.format(12))
         self.pool.submit("executable = /bin/sleep\narguments = 200\nallowed_execute_duration = 240\n"
                          "accounting_group_user = guest\nqueue 14")
-        pages = {"pool": ("/pool", "spine › leaf2"), "node": ("/nodes/node01", f"{running}.0"),
+        pages = {"pool": ("/pool", "8/8 CPUs"), "node": ("/nodes/node01", f"{running}.0"),
                  "queue": ("/queue", "ocean model"), "job": (f"/jobs/{running}.0?rank=3", "rank 3 is here"),
-                 "why": (f"/jobs/{waiting}.0", "Why it waits"), "timeline": ("/timeline", "from time limits"),
+                 "why": (f"/jobs/{waiting}.0", "echo rank $(Node)"), "timeline": ("/timeline", "from time limits"),
                  "share": ("/share", "guest"), "submit": ("/submit", "MPI ranks")}
         backgrounds = set()
         for look, (width, scheme) in {"light": (1200, "light"), "dark": (1200, "dark"), "phone": (360, "light")}.items():
@@ -67,6 +67,7 @@ class Pages(PoolTest):
                 if folder := os.environ.get("GANGWAY_SCREENSHOTS"):
                     self.browser.save_screenshot(f"{folder}/{name}-{look}.png")
         self.assertEqual(len(backgrounds), 2)
+        self.browser.show(f"/jobs/{waiting}.0", f"Job {waiting}.0 waits")
 
     def test_a_submitted_job_stays_text(self):
         markup = "<script>document.title = 'ran'</script><img src=x>"

@@ -38,14 +38,14 @@ export const quoted = text => `"${text.replace(/[\\"]/g, '\\$&')}"`;
 // An attribute's value, without the wrapping of an unevaluated expression.
 export function valueText(value) {
   if (typeof value !== 'string') return value === null ? 'undefined' : JSON.stringify(value);
-  return value.match(/^\/Expr\((.*)\)\/$/s)?.[1] ?? value;
+  return (value.match(/^\/Expr\((.*)\)\/$/s)?.[1] ?? value).replaceAll('#pArAlLeLnOdE#', '$(Node)');
 }
 
 export const jobId = ad => `${ad.ClusterId}.${ad.ProcId}`;
 
 export function jobTitle(ad) {
   const program = valueText(ad.Cmd ?? '').split('/').pop();
-  return valueText(ad.JobBatchName ?? `${program} ${ad.Arguments ?? ''}`).replaceAll('#pArAlLeLnOdE#', '$(Node)');
+  return valueText(ad.JobBatchName ?? `${program} ${ad.Arguments ?? ''}`);
 }
 
 export function jobState(ad) {
