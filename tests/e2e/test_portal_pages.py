@@ -38,6 +38,9 @@ class Pages(PoolTest):
 
     def setUp(self):
         super().setUp()
+        self.sign_in()
+
+    def sign_in(self):
         self.browser.get("about:blank")
         self.browser.emulate()
         self.browser.get(self.pool.gangway("portal").stdout.strip())
@@ -80,6 +83,13 @@ class Pages(PoolTest):
         self.assertIn(markup, self.browser.text("tbody"))
         self.assertEqual(self.browser.execute_script("return document.querySelectorAll('main img, main script').length"), 0)
 
+    def test_the_form_submits_a_gang(self):
+        self.browser.show("/submit", "MPI ranks")
+        self.browser.one("[name=command]").send_keys("echo 'rank' $_CONDOR_PROCNO of $_CONDOR_NPROCS")
+        self.browser.one("[name=ranks]").clear()
+        self.browser.one("[name=ranks]").send_keys("3", Keys.ENTER)
+        self.browser.await_text("rank 2 of 3", "pre")
+
     def test_the_keyboard_alone_holds_a_job_while_the_page_updates(self):
         job = f"{self.pool.submit(GANG.format(1))}.0"
         self.browser.show("/queue", job)
@@ -105,6 +115,9 @@ class Pages(PoolTest):
         self.pool.wait_status(job, REMOVED)
 
     def test_a_queue_of_150000_is_paged_and_filtered(self):
+        # A pool of its own keeps these jobs out of the history that other tests search.
+        self.pool = self.new_pool(*self.POOL)
+        self.sign_in()
         cluster = self.pool.submit("executable = /bin/echo\narguments = case$(Process).\nhold = true\nqueue 150000")
         self.browser.show("/queue", "150,000 held")
         self.assertEqual(self.browser.text("tbody").count("echo case"), 50)
