@@ -18,6 +18,10 @@ using namespace std::chrono_literals;
 constexpr int maxTimesLost = 2;
 // How often expressions that read the time are evaluated, and estimates that have passed are revised.
 constexpr Duration clockStep = 1s;
+// Backfill looks at this many buckets, shared among the accounts, so that a queue in which every job differs
+// does not slow each pass.
+constexpr std::size_t backfillDepth = 10'000;
+constexpr std::size_t leastDepthEach = 100;
 
 class Pass {
  public:
@@ -41,7 +45,7 @@ class Pass {
       node->partlyDrained = node->partlyDrained && node->claim;
     if (const Time next = std::min(nextOverdue_, roomMaker_.nextEviction()); next != never)
       decisions_.nextPass = next;
-    return cutShort_;
+    return again_;
   }
 
  private:
@@ -215,6 +219,8 @@ class Pass {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
     placer_.survey();
     const std::vector<double> fairLoad = fairLoads();
+    const std::size_t depth =
+        std::max(backfillDepth / std::max<std::size_t>(state_.accounts.active().size(), 1), leastDepthEach);
     std::unordered_map<const Account*, std::vector<Filler>> fillers;
     Turns turns(state_.accounts);
     const auto consider = [&](Account& account, const std::vector<Filler>& heap) {
@@ -229,7 +235,9 @@ class Pass {
     };
     for (const auto& entry : state_.accounts.active()) {
       std::vector<Filler> heap;
+      std::size_t seen = 0;
       for (const auto& [place, bucket] : state_.backlog.line(*entry.second)) {
+        if (++seen > depth) break;
         if (bucket->passedIn != state_.passes && placer_.mayFit(bucket->shape()) &&
             placer_.mayFit(bucket->shape(), state_.outlook(*bucket, now_))) {
           heap.push_back(fillerOf(*bucket));
@@ -248,8 +256,10 @@ class Pass {
       const bool started = placer_.mayFit(bucket.shape(), state_.outlook(bucket, now_)) &&
                            start(bucket, "it backfills, as the jobs ahead of it do not fit");
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
-      cutShort_ = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
-      if (cutShort_) return;
+      const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
+      // A start brings buckets into view that were too deep.
+      again_ = again_ || replan || (started && state_.backlog.line(*account).size() >= depth);
+      if (replan) return;
       if (started && more) {
         heap.push_back(fillerOf(bucket));
         std::ranges::push_heap(heap, std::greater{}, &Filler::order);
@@ -266,7 +276,7 @@ class Pass {
   RoomMaker roomMaker_;
   std::unordered_map<const Account*, Place> passedUpTo_;
   Time nextOverdue_ = never;
-  bool cutShort_ = false;
+  bool again_ = false;
 };
 
 }  // namespace
