@@ -166,7 +166,8 @@ std::string accountName(const Setting& setting) {
 }
 
 void accounting(Job& job) {
-  std::string group = job.flag("nice_user", false) ? "nice-user" : "";
+  if (job.flag("nice_user", false)) job.set("NiceUser", true);
+  std::string group;
   std::string user;
   // The older way to say both.
   if (const auto both = job.get("MY.AccountingGroup")) {

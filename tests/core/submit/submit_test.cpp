@@ -202,6 +202,7 @@ TEST_F(Submit, CommandsBecomeAttributes) {
       {"request_memory = 1G\nretry_request_memory_increase = 1G\nretry_request_memory_max = 2500",
        "RetryRequestMemory", "{ 2048,2500 }"},
       {"RequestCpus = 3\n+Threads = $(request_cpus)", "Threads", "3"},
+      {"nice_user = true", "NiceUser", "true"},
       {"kill_sig = 2", "KillSig", "SIGINT"},
       {"max_runtime = 1h30m", "MaxRuntime", "5400"},
       {"concurrency_limits = B:2, a", "ConcurrencyLimits", "a,b:2"},
