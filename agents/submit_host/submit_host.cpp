@@ -20,7 +20,7 @@ constexpr Duration patience = std::chrono::seconds(10);
 
 HttpResponse negotiatorAway(std::string_view what) {
   return HttpResponse::error(503,
-                             fmt::format("the negotiator {}; `gangway pool start` starts it again", what));
+                             fmt::format("the negotiator {}; \"gangway pool start\" starts it again", what));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ struct SubmitHost::State {
     // Jobs run as the pool's owner, so nobody else may submit any.
     if (visitor.uid != ::geteuid() && visitor.uid != 0) {
       return visitor.connection->respond(HttpResponse::error(
-          403, fmt::format("this pool belongs to {}; start your own with `gangway pool start`", ownName)));
+          403, fmt::format("this pool belongs to {}; start your own with \"gangway pool start\"", ownName)));
     }
     if (const auto local = localRoutes.find(request.target);
         local != localRoutes.end() && request.method == "GET") {

@@ -22,7 +22,8 @@ std::vector<Ad> fromJson(std::string_view text) {
 
 Ad fromRecord(std::string_view text) {
   const Expr expr = Expr::parse(text);
-  if (expr.literal() == nullptr || expr.literal()->as<NestedAd>() == nullptr) throw Error("this is not an ad; write [Name = value; ...]");
+  if (expr.literal() == nullptr || expr.literal()->as<NestedAd>() == nullptr)
+    throw Error("this is not an ad; write [Name = value; ...]");
   return **expr.literal()->as<NestedAd>();
 }
 
@@ -39,9 +40,11 @@ std::vector<Ad> fromLines(std::string_view text, std::size_t& number) {
     } else if (!line.starts_with('#')) {
       const std::size_t equals = line.find('=');
       const std::string_view name = trim(line.substr(0, equals));
-      if (equals == std::string_view::npos || !isAttributeName(name)) throw Error("cannot read this line; write Name = expression");
+      if (equals == std::string_view::npos || !isAttributeName(name))
+        throw Error("cannot read this line; write Name = expression");
       if (attributes++ == 0) ads.emplace_back();
-      if (attributes > maxAttributes) throw Error(fmt::format("an ad has at most {} attributes", maxAttributes));
+      if (attributes > maxAttributes)
+        throw Error(fmt::format("an ad has at most {} attributes", maxAttributes));
       ads.back().set(name, Expr::parse(line.substr(equals + 1), Syntax::old));
     }
   }
@@ -55,7 +58,9 @@ std::vector<Ad> readAds(const std::string& name, std::string_view text) {
   const std::string_view start = trim(text);
   std::size_t line = 0;
   try {
-    if (start.starts_with('{') || start == "[]" || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'))) return fromJson(text);
+    if (start.starts_with('{') || start == "[]" ||
+        (start.starts_with('[') && trim(start.substr(1)).starts_with('{')))
+      return fromJson(text);
     if (start.starts_with('[')) return {fromRecord(text)};
     return fromLines(text, line);
   } catch (const Error& error) {

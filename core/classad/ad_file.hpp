@@ -9,8 +9,8 @@
 
 namespace gangway::classad {
 
-// Reads `Name = expression` lines with blank lines between ads, one ad in square brackets, or JSON. Throws Error, in
-// which the text is called `name`.
+// Reads `Name = expression` lines with blank lines between ads, one ad in square brackets, or JSON. Throws
+// Error, in which the text is called `name`.
 std::vector<Ad> readAds(const std::string& name, std::string_view text);
 
 }  // namespace gangway::classad

@@ -168,8 +168,10 @@ std::vector<std::string> wrongCalls(const Expr& expr) {
     if (call->function == nullptr) {
       const std::string name = call->name.substr(0, 100);
       const auto closest = closestWord(name, functionNames());
-      problems.push_back("there is no function " + stringLiteral(name) + (closest ? "; did you mean \"" + *closest + "\"?" : ""));
-    } else if (call->arguments.size() < call->function->fewest || call->arguments.size() > call->function->most) {
+      problems.push_back("there is no function " + stringLiteral(name) +
+                         (closest ? "; did you mean \"" + *closest + "\"?" : ""));
+    } else if (call->arguments.size() < call->function->fewest ||
+               call->arguments.size() > call->function->most) {
       problems.push_back(call->name + "() cannot take " + counted(std::ssize(call->arguments), "argument"));
     }
   });

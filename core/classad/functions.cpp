@@ -18,7 +18,8 @@ bool Arguments::anyError() const {
 namespace {
 
 auto families() {
-  return std::array{controlFunctions(), numberFunctions(), stringFunctions(), listFunctions(), patternFunctions(), timeFunctions()};
+  return std::array{controlFunctions(), numberFunctions(),  stringFunctions(),
+                    listFunctions(),    patternFunctions(), timeFunctions()};
 }
 
 }  // namespace

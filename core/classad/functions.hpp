@@ -66,8 +66,9 @@ std::span<const Function> timeFunctions();
 std::optional<std::string> toString(const Value& value);
 std::optional<double> toReal(const Value& value);
 
-// The items of a string list, which is argument `index`; argument `delimitersIndex`, if there is one, says what
-// separates them. Nothing unless both are strings.
-std::optional<std::vector<std::string>> stringList(const Arguments& arguments, std::size_t index, std::size_t delimitersIndex);
+// The items of a string list, which is argument `index`; argument `delimitersIndex`, if there is one, says
+// what separates them. Nothing unless both are strings.
+std::optional<std::vector<std::string>> stringList(const Arguments& arguments, std::size_t index,
+                                                   std::size_t delimitersIndex);
 
 }  // namespace gangway::classad

@@ -1,5 +1,5 @@
-// The syntax of the Arguments and Environment attributes: spaces separate words, single quotes group them, and ''
-// inside quotes is one quote.
+// The syntax of the Arguments and Environment attributes: spaces separate words, single quotes group them,
+// and '' inside quotes is one quote.
 #pragma once
 
 #include <string>

@@ -7,16 +7,12 @@
 #include <vector>
 
 #include "core/classad/ad.hpp"
+#include "core/classad/words.hpp"
 
 namespace gangway {
 
 // What $(Node) becomes in a gang's ad, as in HTCondor.
 inline constexpr std::string_view nodePlaceholder = "#pArAlLeLnOdE#";
-
-// The syntax of the Arguments attribute: spaces separate words, single quotes group them, and '' inside
-// quotes is one quote. splitWords throws Error.
-std::vector<std::string> splitWords(std::string_view text);
-std::string joinWords(const std::vector<std::string>& words);
 
 // `text` with its $(Node) and $$(attribute) filled in. Throws Error.
 std::string fillIn(std::string_view text, const classad::Ad& job, const classad::Ad& machine,

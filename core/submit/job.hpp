@@ -18,7 +18,8 @@ namespace gangway::submit {
 // one.
 class Setting {
  public:
-  Setting(const Macro& macro, std::string expanded, Warnings* warnings) : text(std::move(expanded)), macro_(&macro), warnings_(warnings) {}
+  Setting(const Macro& macro, std::string expanded, Warnings* warnings)
+      : text(std::move(expanded)), macro_(&macro), warnings_(warnings) {}
 
   bool boolean() const;
   // May be arithmetic.

@@ -18,8 +18,10 @@ namespace {
 // `given` is an ad in square brackets, or a file that holds one.
 classad::Ad adFrom(const std::string& option, const std::string& given) {
   const bool inPlace = trim(given).starts_with('[');
-  const std::vector<classad::Ad> ads = classad::readAds(inPlace ? option : given, inPlace ? given : readFile(given));
-  if (ads.size() != 1) throw Error(given + " holds " + counted(std::ssize(ads), "ad") + "; " + option + " takes one");
+  const std::vector<classad::Ad> ads =
+      classad::readAds(inPlace ? option : given, inPlace ? given : readFile(given));
+  if (ads.size() != 1)
+    throw Error(given + " holds " + counted(std::ssize(ads), "ad") + "; " + option + " takes one");
   return ads.front();
 }
 
@@ -50,7 +52,8 @@ int eval(CommandLine& line) {
   std::optional<std::string> job;
   std::optional<std::string> node;
   bool json = false;
-  line.argument("EXPR", words, "the expression, after -- if it starts with a minus; or - for one on each input line");
+  line.argument("EXPR", words,
+                "the expression, after -- if it starts with a minus; or - for one on each input line");
   line.option("--my", "AD", my, "MY: an ad such as '[Cpus = 4]', or a file that holds one");
   line.option("--target", "AD", target, "TARGET, in the same forms");
   line.option("--job", "ID", job, "MY is this job of the pool");
@@ -61,10 +64,12 @@ int eval(CommandLine& line) {
   line.example("gangway eval --job 12.0 --node node01 Requirements", "see whether a node suits a job");
   line.parse();
   if (words.empty()) throw UsageError("no expression is given; try gangway eval '1 + 1'");
-  if ((my && job) || (target && node)) throw UsageError("--my and --job both set MY, and --target and --node TARGET; give one of each");
+  if ((my && job) || (target && node))
+    throw UsageError("--my and --job both set MY, and --target and --node TARGET; give one of each");
   const bool batch = words.size() == 1 && words.front() == "-";
   const std::vector<std::string> texts = batch ? inputLines() : std::vector{join(words, " ")};
-  for (std::size_t i = 0; i < texts.size(); ++i) checkExpression(batch ? "expression " + std::to_string(i + 1) : "EXPR", texts[i]);
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    checkExpression(batch ? "expression " + std::to_string(i + 1) : "EXPR", texts[i]);
 
   classad::Ad own;
   std::optional<classad::Ad> other;

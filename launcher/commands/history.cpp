@@ -86,7 +86,7 @@ int history(CommandLine& line) {
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
   line.json(json);
-  line.flag("--swf", swf, "print all of them as a trace for `gangway simulate`");
+  line.flag("--swf", swf, "print all of them as a trace for \"gangway simulate\"");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
       "The latest come first. CPU used is the mean number of busy cores, and memory used is the peak; for a\n"

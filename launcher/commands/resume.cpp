@@ -19,7 +19,7 @@ int resume(CommandLine& line) {
   line.example("gangway resume node03", "let jobs start there again");
   line.parse();
   if (nodes.empty() && !all)
-    throw UsageError("name the nodes to resume, or give --all; `gangway drain` lists the drained ones");
+    throw UsageError("name the nodes to resume, or give --all; \"gangway drain\" lists the drained ones");
 
   const nlohmann::json answer = Client().post("/v1/nodes/resume", {{"nodes", nodes}, {"all", all}});
   if (asJson) {

@@ -65,8 +65,8 @@ void showJob(const Client& client, const Survey& survey, JobId id, const std::op
   const auto job = client.get("/v1/jobs/" + id.text());
   auto places = mapRanks(job, survey);
   if (places.empty()) {
-    throw Error(
-        fmt::format("job {0} has not started, so it has no ranks to show; see `gangway why {0}`", id.text()));
+    throw Error(fmt::format("job {0} has not started, so it has no ranks to show; see \"gangway why {0}\"",
+                            id.text()));
   }
   std::set<std::string> names;
   for (const auto& place : places) names.insert(place.node);

@@ -62,7 +62,7 @@ int why(CommandLine& line) {
   line.json(asJson);
   line.example("gangway why 12", "which demands rule out which nodes, who is ahead, and when it may start");
   line.parse();
-  if (ids.empty()) throw UsageError("name a job, such as 12 or 12.3; `gangway q` lists them");
+  if (ids.empty()) throw UsageError("name a job, such as 12 or 12.3; \"gangway q\" lists them");
   checkIds(ids);
 
   const Client client;

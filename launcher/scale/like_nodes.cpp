@@ -46,7 +46,7 @@ LikeNodes findLikeNodes(const Client& client, const classad::Ad& job, std::int64
   if (suitable.empty()) {
     throw Error(
         fmt::format("no open node meets the job's requirements and can hold {} of it; ask for less, or see "
-                    "`gangway topology`",
+                    "\"gangway topology\"",
                     counted(slotsPerNode, "slot")));
   }
   const auto kind = sortIntoKinds(suitable).front();

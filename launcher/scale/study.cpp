@@ -29,7 +29,7 @@ std::vector<std::int64_t> parseCounts(std::string_view text, std::int64_t availa
     if (!first || !last || *first < 1 || *last < *first) throw unreadable();
     if (*last > available) {
       throw Error(fmt::format(
-          "--nodes {}: the pool has only {} of like hardware that can run this job; see `gangway topology`",
+          "--nodes {}: the pool has only {} of like hardware that can run this job; see \"gangway topology\"",
           text, counted(available, "node")));
     }
     for (auto count = *first; count <= *last; ++count) counts.insert(count);

@@ -52,7 +52,7 @@ void countAllNodes(State& state, Cluster& cluster, classad::Ad& common, Time now
     if (nodes == 0) {
       throw Error(fmt::format(
           "machine_count = all: no node in service meets the job's requirements and has room for {}; "
-          "compare them with `gangway status`",
+          "compare them with \"gangway status\"",
           counted(each, "slot")));
     }
     slots += nodes * each;

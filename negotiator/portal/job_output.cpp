@@ -19,7 +19,7 @@ OutputView viewOutput(const std::string& path, const std::string& owner) {
   struct stat status{};
   if (::fstat(place.get(), &status) != 0)
     return {.problem = "the negotiator's host has no such file, or not yet"};
-  if (!S_ISREG(status.st_mode)) return {.problem = "it goes to a pipe or a device, as under `gangway run`"};
+  if (!S_ISREG(status.st_mode)) return {.problem = "it goes to a pipe or a device, as under \"gangway run\""};
   if (userName(status.st_uid) != owner) return {.problem = "the file does not belong to the job's owner"};
 
   const Descriptor file(

@@ -75,8 +75,8 @@ void Portal::checkAddressing(const HttpRequest& request) const {
   const auto host = lowerCase(withoutPort(headerOf(request, "host")));
   if (host != "localhost" && host != "127.0.0.1" && host != "::1" && host != address_.ip &&
       !server_->certifies(host)) {
-    throw Refusal(403,
-                  "the portal is not served under this host name; use the link that `gangway portal` prints");
+    throw Refusal(
+        403, "the portal is not served under this host name; use the link that \"gangway portal\" prints");
   }
   const auto own = (address_.secure() ? "https://" : "http://") + headerOf(request, "host");
   if (const auto origin = headerOf(request, "origin"); !origin.empty() && !equalIgnoringCase(origin, own)) {

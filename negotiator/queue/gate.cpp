@@ -104,7 +104,7 @@ std::optional<Hold> missedDeferral(const Span& job, Time now) {
   if (!due || now <= *due + window + allowance) return std::nullopt;
   return Hold{
       HoldCode::missedDeferral, 0,
-      fmt::format("it missed its deferral_time by {}; widen its DeferralWindow with `gangway edit` and "
+      fmt::format("it missed its deferral_time by {}; widen its DeferralWindow with \"gangway edit\" and "
                   "release it",
                   formatDuration(now - *due))};
 }

@@ -124,8 +124,9 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
     earliest = {
         limit.from + allowed,
         {limit.code, 0,
-         fmt::format("it ran past its {} of {}; raise that with `gangway edit {} {}=SECONDS` and release it",
-                     limit.command, formatDuration(allowed), job.range.front().text(), limit.attribute)}};
+         fmt::format(
+             "it ran past its {} of {}; raise that with \"gangway edit {} {}=SECONDS\" and release it",
+             limit.command, formatDuration(allowed), job.range.front().text(), limit.attribute)}};
   }
   return earliest;
 }

@@ -70,7 +70,8 @@ void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std:
   const Span all = withState({cluster, {cluster->id, 0, cluster->jobs()}}, {.entered = now});
   parts_.table.set(all);
   parts_.events.add(all, submitEvent(cluster->common->get("SubmitHost").string().value_or("")), now);
-  const Hold asked{HoldCode::submittedOnHold, 0, "it was submitted on hold; start it with `gangway release`"};
+  const Hold asked{HoldCode::submittedOnHold, 0,
+                   "it was submitted on hold; start it with \"gangway release\""};
   const auto heldState = std::make_shared<JobState>(held(*all.state, asked, now));
   for (const JobRange range : onHold) parts_.table.set({cluster, range, heldState});
   for (const Span& jobs : parts_.table.within(all.range)) watch(jobs, now);

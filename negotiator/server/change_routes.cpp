@@ -51,7 +51,7 @@ json carryOut(Engine& engine, const Caller& caller, const json& body, const Chan
     const auto first = table.from(rangeOf(name).front());
     if (!first || first->range.cluster != name.cluster || (name.proc && first->range.first != *name.proc)) {
       problems.push_back(
-          fmt::format("job {} is not in the queue; `gangway history` shows ended jobs", name.text()));
+          fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
     }
   }
   // A broad selection passes over the jobs that it does not apply to. A name must apply to at least one.

@@ -61,7 +61,7 @@ json whyOfJob(const Queue& queue, const Span& job, Time now) {
   }
   if (job.state->status == JobStatus::held) {
     json answer = whyAnswer(id, "held", "is held: " + reason("HoldReason"));
-    answer["notes"].push_back(fmt::format("`gangway release {}` lets it run again.", id.text()));
+    answer["notes"].push_back(fmt::format("\"gangway release {}\" lets it run again.", id.text()));
     return answer;
   }
   if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");
@@ -76,8 +76,8 @@ json answerWhy(const Request& request, const Engine& engine) {
   const JobName name = JobName::parse(request.name);
   const auto spans = engine.queue().jobs().within(rangeOf(name));
   if (spans.empty()) {
-    throw Refused(404,
-                  fmt::format("job {} is not in the queue; `gangway history` shows ended jobs", name.text()));
+    throw Refused(
+        404, fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
   }
   const Span& span = *std::ranges::min_element(spans, {}, [](const Span& jobs) {
     return std::pair(jobs.state->status != JobStatus::idle, jobs.state->status != JobStatus::held);
@@ -122,7 +122,7 @@ json changeStanding(const Request& request, Engine& engine) {
   }
   Policy& policy = engine.change().changePolicy();
   if (body.value("reset_usage", false) && !policy.resetUsage(user, engine.now())) {
-    throw Refused(404, fmt::format("{} has used nothing; `gangway userprio` lists those who have", user));
+    throw Refused(404, fmt::format("{} has used nothing; \"gangway userprio\" lists those who have", user));
   }
   if (body.contains("factor")) policy.setFactor(user, factor, engine.now());
   return listStandings(engine);
@@ -138,7 +138,7 @@ std::vector<std::string> nodesNamedIn(const json& body, const Policy& policy) {
     const auto meant = closestWord(name, policy.nodeNames());
     throw Refused(404,
                   fmt::format("there is no node \"{}\"; {}", name,
-                              meant ? "did you mean \"" + *meant + "\"?" : "`gangway status` lists them"));
+                              meant ? "did you mean \"" + *meant + "\"?" : "\"gangway status\" lists them"));
   }
   std::ranges::sort(names, nodeNameLess);
   names.erase(std::unique(names.begin(), names.end()), names.end());

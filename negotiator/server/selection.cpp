@@ -33,8 +33,8 @@ auto reaching(const std::vector<JobName>& names, JobId job) {
 }  // namespace
 
 Refused noSuchJob(JobName name) {
-  return {404,
-          fmt::format("there is no job {}; `gangway q` and `gangway history` list the jobs", name.text())};
+  return {404, fmt::format("there is no job {}; \"gangway q\" and \"gangway history\" list the jobs",
+                           name.text())};
 }
 
 JobRange rangeOf(JobName name) {

@@ -47,7 +47,8 @@ int main(int argc, char** argv) {
   using nlohmann::json;
   const json request = argc == 2 ? json::parse(argv[1], nullptr, false) : json();
   if (!request.is_object()) {
-    fmt::print(stderr, "gangway-simulate is a part of `gangway simulate`; see `gangway simulate --help`\n");
+    fmt::print(stderr,
+               "gangway-simulate is a part of \"gangway simulate\"; see \"gangway simulate --help\"\n");
     return 2;
   }
   json answer;
