@@ -42,7 +42,7 @@ NodeTransfers::~NodeTransfers() {
   for (const auto& task : tasks_) task->thread.join();
 }
 
-void NodeTransfers::start(AttemptId attempt, HoldCode code, Work work, Done then) {
+void NodeTransfers::start(AttemptId attempt, HoldCode code, Work work, const Done& then) {
   const auto task = std::make_shared<Task>(attempt, server_);
   const auto end = [this, weak = std::weak_ptr(task), then](const std::optional<Fault>& fault) {
     const std::shared_ptr<Task> ended = weak.lock();

@@ -29,7 +29,7 @@ class NodeTransfers {
   using Work = std::function<void(Caller&)>;
 
   // `then` runs on the loop, with a fault of `code` if `work` threw. Being cancelled is no fault.
-  void start(AttemptId attempt, HoldCode code, Work work, agent::Staging::Done then);
+  void start(AttemptId attempt, HoldCode code, Work work, const agent::Staging::Done& then);
   void cancel(AttemptId attempt);
 
   void stageIn(const std::shared_ptr<agent::Sandbox>& sandbox, const agent::Staging::Done& done);

@@ -118,7 +118,7 @@ struct Server::State {
     return below(ledger.keptDirectory(origin.attempt.job), name);
   }
 
-  static const std::string& absolute(const std::string& path) {
+  static std::string absolute(const std::string& path) {
     if (!path.starts_with('/') || path.find('\0') != std::string::npos)
       throw FileError("\"" + path + "\" is not an absolute path");
     return path;

@@ -16,7 +16,7 @@ void Environment::set(std::string name, std::string value) {
 }
 
 void Environment::suggest(std::string name, std::string value) {
-  values_.try_emplace(std::move(name), std::move(value));
+  values_.insert({std::move(name), std::move(value)});
 }
 
 void Environment::eraseStartingWith(std::string_view prefix) {

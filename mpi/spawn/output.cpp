@@ -63,6 +63,7 @@ void Output::finish() {
 
 void Output::relay() {
   std::vector<pollfd> interests;
+  interests.reserve(sources_.size());
   for (const Source& source : sources_) interests.push_back({.fd = source.pipe.get(), .events = POLLIN});
   interests.push_back({.fd = finishing_.get(), .events = POLLIN});
   while (interests.back().revents == 0) {

@@ -99,6 +99,7 @@ pmix_status_t onAbort(const pmix_proc_t* process, void*, int status, const char*
 pmix_status_t onFence(const pmix_proc_t* processes, std::size_t count, const pmix_info_t*, std::size_t,
                       char* data, std::size_t size, pmix_modex_cbfunc_t callback, void* context) {
   std::vector<std::uint32_t> ranks;
+  ranks.reserve(count);
   for (std::size_t index = 0; index < count; ++index) ranks.push_back(processes[index].rank);
   std::ranges::sort(ranks);
   if (!ranks.empty() && ranks.back() >= PMIX_RANK_VALID) ranks.clear();

@@ -188,7 +188,8 @@ bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
   };
   if (owed || isRival(attempt.rival)) return true;
   for (const auto& entry : state_->accounts.active()) {
-    if (isRival(attempt.rival = entry.second)) return true;
+    attempt.rival = entry.second;
+    if (isRival(attempt.rival)) return true;
   }
   return false;
 }

@@ -91,7 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void close() {
     error_code ignored;
-    static_cast<void>(socket_.close(ignored));
+    std::ignore = socket_.close(ignored);
     deadline_.cancel();
   }
 
@@ -198,7 +198,7 @@ struct WebServer::State {
       }
       accept();
       if (site.connections >= maxWebConnections) return;
-      static_cast<void>(socket.set_option(Tcp::no_delay(true), error));
+      std::ignore = socket.set_option(Tcp::no_delay(true), error);
       std::make_shared<Connection>(site, std::move(socket), tls ? &*tls : nullptr)->start();
     });
   }

@@ -73,7 +73,7 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
     keepEarliest(firstToBreakMpi, report.progress->firstFailure, node);
   }
 
-  const Interrupted stopped{"it was stopped"};
+  Interrupted stopped{"it was stopped"};
   if (!rule.gang) {
     if (!allOver) return std::nullopt;
     return leader ? Verdict(*leader) : stopped;

@@ -87,7 +87,7 @@ bool Selection::admits(const classad::Ad& ad, Time now) const {
 }
 
 std::optional<Span> Selection::from(const JobTable& table, JobId job) const {
-  while (const auto span = table.from(job)) {
+  while (auto span = table.from(job)) {
     const JobRange range = span->range;
     if (!owner.empty() && table.clusters().at(range.cluster).owner != owner) {
       job = {range.cluster, maxClusterRows};
