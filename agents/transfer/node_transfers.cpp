@@ -113,12 +113,12 @@ agent::Staging NodeTransfers::staging() {
       .abandon = [this](AttemptId attempt) { cancel(attempt); },
       .running = [this](const std::shared_ptr<Sandbox>& sandbox) { stream(*sandbox); },
       .out =
-          [this](const std::shared_ptr<Sandbox>& sandbox, const Progress& progress, bool stopped, Done done) {
+          [this](const std::shared_ptr<Sandbox>& sandbox, const Progress& progress, bool stopped, const Done& done) {
             cancel(progress.attempt);
             const auto work = [sandbox, progress, stopped](Caller& caller) {
               deliverOutputs(caller, planTransfer(*sandbox), progress, stopped);
             };
-            start(progress.attempt, HoldCode::outputTransfer, work, std::move(done));
+            start(progress.attempt, HoldCode::outputTransfer, work, done);
           }};
 }
 
