@@ -34,7 +34,7 @@ struct Amounts {
     return *this;
   }
 
-  Amounts& add(const Amounts& other, std::int64_t times) {
+  [[gnu::always_inline]] Amounts& add(const Amounts& other, std::int64_t times) {
     return combine(other, [times](std::int64_t a, std::int64_t b) { return a + b * times; });
   }
   Amounts& operator+=(const Amounts& other) { return add(other, 1); }
@@ -54,10 +54,12 @@ struct Amounts {
   // How many times `demand`, which has a CPU at least, fits.
   std::int64_t slotsOf(const Amounts& demand) const {
     if (!covers(demand)) return 0;
-    std::int64_t slots = demand.cpus == 1 ? cpus : cpus / demand.cpus;
+    std::int64_t slots = cpus;
+    // Dividing is slow, and seldom needed.
     const auto bound = [&slots](std::int64_t have, std::int64_t each) {
       if (each * slots > have) slots = have / each;
     };
+    bound(cpus, demand.cpus);
     bound(memory, demand.memory);
     bound(disk, demand.disk);
     bound(gpus, demand.gpus);

@@ -23,9 +23,19 @@ std::string_view basisWords(Basis basis) {
   return "a rough guess, as a job in the way declares no limit and no earlier run tells its length";
 }
 
-std::int64_t jobsBefore(const Line& line, const Place& place) {
+// Jobs that no node can run are in nobody's way.
+std::int64_t runnableJobs(const State& state, const Line& line) {
+  std::int64_t count = 0;
+  for (const auto& [place, bucket] : line) {
+    if (state.reach(bucket->shape()).feasible) count += bucket->jobs;
+  }
+  return count;
+}
+
+std::int64_t jobsBefore(const State& state, const Line& line, const Place& place) {
   std::int64_t count = 0;
   for (auto at = line.begin(); at != line.end() && at->first < place; ++at) {
+    if (!state.reach(at->second->shape()).feasible) continue;
     for (const auto& entry : at->second->stretches) {
       const JobRange& range = entry.second.jobs.range;
       if (!(Place{at->first.priority, range.front()} < place)) break;
@@ -66,12 +76,13 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
     const Account& other = *entry.second;
     if (other.waiting == 0) continue;
     if (&other == &own || !state.isFairShare()) {
-      const auto before = jobsBefore(state.backlog.line(other), place);
+      const auto before = jobsBefore(state, state.backlog.line(other), place);
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
                                                : "submitted earlier";
       if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
     } else if (std::string reason = advantage(state, other, own, now); !reason.empty()) {
-      ranked.push_back({other.load(), {other.user, other.waiting, std::move(reason)}});
+      const std::int64_t jobs = runnableJobs(state, state.backlog.line(other));
+      if (jobs > 0) ranked.push_back({other.load(), {other.user, jobs, std::move(reason)}});
     }
   }
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });

@@ -200,6 +200,16 @@ TEST(Why, NamesAnImplicitRequirement) {
       R"(implicit requirement TARGET.Arch == "X86_64" rules out every node (nodes have Arch = "aarch64"))"));
 }
 
+TEST(Why, CountsNoJobAsAheadThatCannotRun) {
+  Scenario pool;
+  pool.add({"n1"});
+  pool.submit(Work("ana").cpus(64).times(3));
+  pool.submit(Work("ben").cpus(64));
+  const JobId small = pool.submit(Work("ana").times(10));
+  EXPECT_TRUE(says(pool.why(proc(small, 9)), "\n5 of ana: the same user's"));
+  EXPECT_FALSE(says(pool.why(proc(small, 9)), "of ben"));
+}
+
 TEST(Why, SaysWhoIsAheadAndWhatDrains) {
   Scenario pool;
   pool.add({"n[1-2]"});
