@@ -107,19 +107,19 @@ void NodeTransfers::stream(const Sandbox& planned) {
 }
 
 agent::Staging NodeTransfers::staging() {
-  return {
-      .wanted = usesTransfer,
-      .in = [this](const std::shared_ptr<Sandbox>& sandbox, const Done& done) { stageIn(sandbox, done); },
-      .abandon = [this](AttemptId attempt) { cancel(attempt); },
-      .running = [this](const std::shared_ptr<Sandbox>& sandbox) { stream(*sandbox); },
-      .out =
-          [this](const std::shared_ptr<Sandbox>& sandbox, const Progress& progress, bool stopped, const Done& done) {
-            cancel(progress.attempt);
-            const auto work = [sandbox, progress, stopped](Caller& caller) {
-              deliverOutputs(caller, planTransfer(*sandbox), progress, stopped);
-            };
-            start(progress.attempt, HoldCode::outputTransfer, work, done);
-          }};
+  return {.wanted = usesTransfer,
+          .in = [this](const std::shared_ptr<Sandbox>& sandbox, const Done& done) { stageIn(sandbox, done); },
+          .abandon = [this](AttemptId attempt) { cancel(attempt); },
+          .running = [this](const std::shared_ptr<Sandbox>& sandbox) { stream(*sandbox); },
+          .out =
+              [this](const std::shared_ptr<Sandbox>& sandbox, const Progress& progress, bool stopped,
+                     const Done& done) {
+                cancel(progress.attempt);
+                const auto work = [sandbox, progress, stopped](Caller& caller) {
+                  deliverOutputs(caller, planTransfer(*sandbox), progress, stopped);
+                };
+                start(progress.attempt, HoldCode::outputTransfer, work, done);
+              }};
 }
 
 }  // namespace gangway::transfer

@@ -12,7 +12,7 @@
 static int passThroughWindow(int rank, int size) {
   int* cell = NULL;
   MPI_Win window;
-  MPI_Win_allocate(sizeof *cell, sizeof *cell, MPI_INFO_NULL, MPI_COMM_WORLD, &cell, &window);
+  MPI_Win_allocate(sizeof *cell, sizeof *cell, MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&cell, &window);
   MPI_Win_fence(0, window);
   MPI_Put(&rank, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, window);
   MPI_Win_fence(0, window);
