@@ -13,22 +13,24 @@ EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& co
     : counters_(counters), orders_(orders), unlogged_(stored.begin(), stored.end()) {}
 
 void EventOutbox::add(const Span& jobs, const JobEvent& event, Time now) {
-  if (!mayHave(jobs, "UserLog")) return;
-  const classad::Ad first = jobs.ad();
-  forEachRun(
-      jobs, dependenceOf("UserLog", jobs, first).onRow || dependenceOf("Iwd", jobs, first).onRow,
-      [](const classad::Ad& ad) { return jobFile(ad, "UserLog", 0); },
-      [&](const Span& run, const std::string& path) {
-        if (path == "/dev/null") return;
-        unlogged_.push_back({++counters_.lastEvent, path, run.range, static_cast<std::uint16_t>(event.type),
-                             event.node, now, event.text});
-        unstored_.push_back(unlogged_.back());
-        if (link_) orders_.push_back({*link_, unlogged_.back()});
-      });
+  add(jobs, std::vector{event}, now);
 }
 
 void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time now) {
-  for (const JobEvent& event : events) add(job, event, now);
+  if (!mayHave(job, "UserLog")) return;
+  const classad::Ad first = job.ad();
+  forEachRun(
+      job, dependenceOf("UserLog", job, first).onRow || dependenceOf("Iwd", job, first).onRow,
+      [](const classad::Ad& ad) { return jobFile(ad, "UserLog", 0); },
+      [&](const Span& run, const std::string& path) {
+        if (path == "/dev/null") return;
+        for (const JobEvent& event : events) {
+          unlogged_.push_back({++counters_.lastEvent, path, run.range, static_cast<std::uint16_t>(event.type),
+                               event.node, now, event.text});
+          unstored_.push_back(unlogged_.back());
+          if (link_) orders_.push_back({*link_, unlogged_.back()});
+        }
+      });
 }
 
 void EventOutbox::connect(LinkId link) {
