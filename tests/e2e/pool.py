@@ -66,38 +66,37 @@ def is_alive(pid: int) -> bool:
         return False
 
 
-class Pool:
-    """A home, a working directory for jobs, and the commands to use them. Nothing runs until start()."""
+def assert_no_crash(home: Path) -> None:
+    for console in home.glob("**/console.log"):
+        said = console.read_text(errors="replace")
+        assert not any(sign in said for sign in ("Sanitizer", "runtime error:", "terminate called", "Assertion")), said
 
-    def __init__(self, *options: object, config: str | None = None) -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="gangway-test-")).resolve()
-        self.home = self.scratch / "home"
-        self.work = self.scratch / "work"
-        self.work.mkdir()
-        self.options = list(options)
-        if config is not None:
-            (self.scratch / "pool.toml").write_text(textwrap.dedent(config))
-            self.options += ["--config", self.scratch / "pool.toml"]
-        self.env = {**os.environ, "GANGWAY_HOME": str(self.home), "PATH": f"{BIN}:{os.environ['PATH']}"}
-        self.env.pop("NO_COLOR", None)
+
+class Session:
+    """What a user does at a shell: commands, files in the working directory, and jobs."""
+
+    def __init__(self, home: Path, work: Path, env: dict[str, str], programs: Path = BIN) -> None:
+        self.home = home
+        self.work = work
+        self.env = env
+        self.programs = programs
         self.children: list[subprocess.Popen[str]] = []
 
-    def __enter__(self) -> "Pool":
-        try:
-            return self.start()
-        except BaseException:
-            self.close()
-            raise
+    def words(self, *command: object) -> list[str]:
+        """What runs `command` in this session."""
+        return [str(word) for word in command]
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def end_children(self) -> None:
+        for child in self.children:
+            with child:
+                child.kill()
 
     # ---- Commands ----
 
     def run(self, *command: object, status: int | None = 0, input: str | None = None,
             env: dict[str, str] | None = None, timeout: float = PATIENCE) -> subprocess.CompletedProcess[str]:
         """Runs any program in the working directory, and asserts its exit status unless `status` is None."""
-        words = [str(word) for word in command]
+        words = self.words(*command)
         result = subprocess.run(words, cwd=self.work, env=self.env | (env or {}), capture_output=True, input=input,
                                 stdin=subprocess.DEVNULL if input is None else None, errors="replace", timeout=timeout)
         if status is not None and result.returncode != status:
@@ -106,7 +105,7 @@ class Pool:
         return result
 
     def gangway(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
-        return self.run(BIN / "gangway", *words, **options)
+        return self.run(self.programs / "gangway", *words, **options)
 
     def json(self, *words: object, **options: Any) -> Any:
         return json.loads(self.gangway(*words, "--json", **options).stdout)
@@ -121,7 +120,8 @@ class Pool:
     def spawn(self, *words: object, **options: Any) -> subprocess.Popen[str]:
         """Starts `gangway` in the background, with pipes for its output. close() kills it if need be."""
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": self.env}
-        child = subprocess.Popen([BIN / "gangway", *map(str, words)], cwd=self.work, text=True, **(defaults | options))
+        child = subprocess.Popen(self.words(self.programs / "gangway", *words), cwd=self.work, text=True,
+                                 **(defaults | options))
         self.children.append(child)
         return child
 
@@ -174,7 +174,31 @@ class Pool:
         self.gangway("rm", "--all")
         wait_for(lambda: not self.json("q"), "the queue to empty")
 
-    # ---- Daemons ----
+
+class Pool(Session):
+    """A home, a working directory for jobs, and the commands to use them. Nothing runs until start()."""
+
+    def __init__(self, *options: object, config: str | None = None) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="gangway-test-")).resolve()
+        home = self.scratch / "home"
+        super().__init__(home, self.scratch / "work",
+                         {**os.environ, "GANGWAY_HOME": str(home), "PATH": f"{BIN}:{os.environ['PATH']}"})
+        self.env.pop("NO_COLOR", None)
+        self.work.mkdir()
+        self.options = list(options)
+        if config is not None:
+            (self.scratch / "pool.toml").write_text(textwrap.dedent(config))
+            self.options += ["--config", self.scratch / "pool.toml"]
+
+    def __enter__(self) -> "Pool":
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def start(self) -> "Pool":
         """Also restarts whichever daemons have been killed."""
@@ -209,15 +233,11 @@ class Pool:
 
     def close(self) -> None:
         """Stops the pool, deletes its files, and asserts that it left no process and that no daemon crashed."""
-        for child in self.children:
-            with child:
-                child.kill()
+        self.end_children()
         try:
             self.stop()
             wait_for(lambda: not self.processes(), "the pool's processes to end", timeout=10)
-            for console in self.home.glob("**/console.log"):
-                said = console.read_text(errors="replace")
-                assert not any(sign in said for sign in ("Sanitizer", "runtime error:", "terminate called", "Assertion")), said
+            assert_no_crash(self.home)
         except AssertionError as error:
             raise AssertionError(f"{error}; still running: {self.processes()}") from None
         finally:
