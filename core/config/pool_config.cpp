@@ -17,8 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t maxDotsInKey = 1000;
-
 std::set<std::string> nameSet(const Setting& setting) {
   const auto names = setting.names();
   return {names.begin(), names.end()};
@@ -184,34 +182,6 @@ void readSwitches(const Setting& table, SwitchTree& tree) {
   }
 }
 
-// toml++ limits nested values but not dotted keys, whose tables it walks recursively.
-void checkKeyDepth(const SettingsFile& file) {
-  std::uint32_t line = 1;
-  std::size_t dots = 0;
-  for (const char c : file.text) {
-    if (c == '\n') ++line;
-    if (c == '\n' || c == ',' || c == '=') dots = 0;
-    if (c == '.' && ++dots > maxDotsInKey) {
-      file.fail({{line, 0}, {line, 0}, {}},
-                fmt::format("a name has more than {} dots; shorten it", maxDotsInKey));
-    }
-  }
-}
-
-toml::table parseToml(const SettingsFile& file) {
-  if (file.text.starts_with("\xff\xfe") || file.text.starts_with("\xfe\xff")) {
-    throw Error(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", file.path));
-  }
-  checkKeyDepth(file);
-  try {
-    return toml::parse(file.text);
-  } catch (const toml::parse_error& error) {
-    std::string cause(error.description());
-    cause.replace(0, 1, lowerCase(cause.substr(0, 1)));
-    file.fail(error.source(), cause + "; the file is TOML in UTF-8, with text and durations in quotes");
-  }
-}
-
 // Attribute and resource names hold in any letter case.
 template <class Value>
 void layOver(std::map<std::string, Value>& below, const std::map<std::string, Value>& above) {
@@ -242,9 +212,8 @@ SchedulingConfig::Kind parsePolicyKind(std::string_view name) {
 }
 
 PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const SettingsFile file{path, text};
-  const toml::table root = parseToml(file);
+  const SettingsFile file(path, text);
+  const toml::table root = file.parse();
   PoolConfig config;
   Setting(file, root)
       .read({
@@ -263,6 +232,11 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
            [&](const Setting& table) {
              table.read(
                  {{"concurrent", [&](const Setting& s) { config.concurrentTransfers = s.count(1, 1000); }}});
+           }},
+          {"security",
+           [&](const Setting& table) {
+             table.read(
+                 {{"certificate_life", [&](const Setting& s) { config.certificateLife = s.duration(4s); }}});
            }},
           {"scheduling", [&](const Setting& table) { readScheduling(table, config.scheduling); }},
           {"users", [&](const Setting& table) { readUsers(table, config); }},

@@ -86,6 +86,8 @@ struct PoolConfig {
   bool tuneMpi = true;
   // How many transfers of files a submit host serves at once.
   std::int64_t concurrentTransfers = 10;
+  // Of a joined host's certificate, which is renewed after a third of it.
+  Duration certificateLife = std::chrono::days(365);
 
   SchedulingConfig scheduling;
   std::map<std::string, UserConfig> users;

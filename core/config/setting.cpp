@@ -10,6 +10,42 @@
 #include "core/text/strings.hpp"
 
 namespace gangway {
+namespace {
+
+constexpr std::size_t maxDotsInKey = 1000;
+
+// toml++ limits nested values but not dotted keys, whose tables it walks recursively.
+void checkKeyDepth(const SettingsFile& file) {
+  std::uint32_t line = 1;
+  std::size_t dots = 0;
+  for (const char c : file.text) {
+    if (c == '\n') ++line;
+    if (c == '\n' || c == ',' || c == '=') dots = 0;
+    if (c == '.' && ++dots > maxDotsInKey) {
+      file.fail({{line, 0}, {line, 0}, {}},
+                fmt::format("a name has more than {} dots; shorten it", maxDotsInKey));
+    }
+  }
+}
+
+}  // namespace
+
+SettingsFile::SettingsFile(std::string itsPath, std::string_view itsText)
+    : path(std::move(itsPath)), text(itsText.starts_with("\xef\xbb\xbf") ? itsText.substr(3) : itsText) {}
+
+toml::table SettingsFile::parse() const {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw Error(fmt::format("{}:1: the file is UTF-16; save it as UTF-8", path));
+  }
+  checkKeyDepth(*this);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    std::string cause(error.description());
+    cause.replace(0, 1, lowerCase(cause.substr(0, 1)));
+    fail(error.source(), cause + "; the file is TOML in UTF-8, with text and durations in quotes");
+  }
+}
 
 void SettingsFile::fail(const toml::source_region& where, std::string_view message) const {
   constexpr std::size_t longestShownLine = 200;

@@ -16,9 +16,13 @@
 namespace gangway {
 
 struct SettingsFile {
+  // Skips a byte order mark.
+  SettingsFile(std::string itsPath, std::string_view itsText);
+
   std::string path;
   std::string_view text;
 
+  toml::table parse() const;
   [[noreturn]] void fail(const toml::source_region& where, std::string_view message) const;
 };
 

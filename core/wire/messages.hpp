@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -16,12 +17,35 @@ namespace gangway::wire {
 
 // ---- Joining and leases ----
 
+// What an agent needs of the pool's settings. It is the negotiator's first message on every connection,
+// unless that is a Refusal, and comes again when they change.
+struct Settings {
+  Duration killGrace{};
+  bool tuneMpi = true;
+  std::int64_t concurrentTransfers = 0;
+  // What pool.toml says about this node.
+  bool countThreads = false;
+  std::map<std::string, std::int64_t> resources;
+  AdText attributes;
+  // The addresses of the pool's managers.
+  std::vector<std::string> negotiators;
+  // Each is an Identity::text().
+  std::vector<std::string> revoked;
+
+  bool operator==(const Settings&) const = default;
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & killGrace & tuneMpi & concurrentTransfers & countThreads & resources & attributes &
+        negotiators & revoked;
+  }
+};
+
 // An agent's first message on every connection.
 struct Hello {
   std::string name;
   // Absent on a submit host.
   std::optional<NodeOffer> offer;
-  // Where other agents reach this one.
+  // Where other agents reach this one. The negotiator fills in the host of a bare ":port".
   std::string address;
   // Random, and the same for as long as the node's keeper lives. While it is, an attempt that is missing from
   // `attempts` never arrived, and is ordered again; otherwise it is lost.
@@ -49,10 +73,12 @@ struct Welcome {
 // Instead of Welcome.
 struct Refusal {
   std::string reason;
+  // The agent is to try another negotiator.
+  bool standby = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & reason;
+    archive & reason & standby;
   }
 };
 
@@ -71,6 +97,25 @@ struct Renewal {
 struct Leaving {
   template <class Archive>
   void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+// Asks for a certificate to succeed the one on this connection.
+struct Recertify {
+  std::string publicKey;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & publicKey;
+  }
+};
+
+struct Certificate {
+  std::string pem;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & pem;
+  }
 };
 
 // ---- Running jobs. A node answers with Progress whenever that changes. ----
@@ -249,8 +294,10 @@ struct Logged {
   }
 };
 
-using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest>;
-using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent>;
+using ToNegotiator =
+    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify>;
+using ToAgent =
+    std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

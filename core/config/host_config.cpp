@@ -1,0 +1,119 @@
+#include "core/config/host_config.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/config/pool_config.hpp"
+#include "core/config/setting.hpp"
+#include "core/os/files.hpp"
+#include "core/text/host_port.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+std::uint16_t portSetting(const Setting& setting) {
+  return static_cast<std::uint16_t>(setting.count(1, UINT16_MAX));
+}
+
+std::string hostSetting(const Setting& setting) {
+  const std::string text = setting.string();
+  if (trim(text).empty()) return "";
+  const HostPort address = setting.locate([&] { return HostPort::parse(text); });
+  if (address.port != 0) setting.fail(setting.name() + " takes no port; set port or agent_port beside it");
+  return address.host;
+}
+
+std::string addressSetting(const Setting& setting) {
+  std::string text = setting.string();
+  if (isSocketPath(text)) return text;
+  return setting.locate([&] { return HostPort::parse(text, defaultPort).text(); });
+}
+
+void readRoles(const Setting& list, std::set<Role>& roles) {
+  for (const Setting& element : list.elements()) {
+    const auto role = roleNamed(lowerCase(trim(element.string())));
+    if (!role) element.fail("a role is \"negotiator\", \"submit\" or \"node\"");
+    roles.insert(*role);
+  }
+  if (roles.contains(Role::node) && roles.size() > 1)
+    list.fail("a node has no other role; join the pool again, with another GANGWAY_HOME and name");
+}
+
+void readNetwork(const Setting& table, NetworkConfig& network) {
+  table.read({
+      {"listen", [&](const Setting& s) { network.listen = hostSetting(s); }},
+      {"port", [&](const Setting& s) { network.port = portSetting(s); }},
+      {"agent_port", [&](const Setting& s) { network.agentPort = portSetting(s); }},
+      {"advertise", [&](const Setting& s) { network.advertise = hostSetting(s); }},
+      {"mpi_interface", [&](const Setting& s) { network.mpiInterface = trim(s.string()); }},
+  });
+}
+
+void readHardware(const Setting& table, HardwareConfig& hardware) {
+  table.read({
+      {"topology", [&](const Setting& s) { hardware.topology = s.string(); }},
+      {"memory",
+       [&](const Setting& s) {
+         const std::string text = s.node().is_number() ? std::to_string(s.count(1)) : s.string();
+         hardware.memory = s.locate([&] { return parseSize(text); });
+       }},
+  });
+}
+
+}  // namespace
+
+void checkHostName(const std::string& name) {
+  constexpr std::size_t longest = 64;
+  if (name.empty() || name.size() > longest || name.starts_with('.') || name.starts_with('-') ||
+      lowerCase(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") != std::string::npos) {
+    throw Error(fmt::format(
+        "\"{}\" cannot name a host; use up to {} letters, digits, hyphens, underscores and inner dots", name,
+        longest));
+  }
+}
+
+HostConfig parseHostConfig(std::string_view text, const std::string& path) {
+  const SettingsFile file(path, text);
+  const toml::table root = file.parse();
+  HostConfig config;
+  Setting(file, root)
+      .read({
+          {"name",
+           [&](const Setting& s) {
+             config.name = s.string();
+             s.locate([&] { checkHostName(config.name); });
+           }},
+          {"roles", [&](const Setting& s) { readRoles(s, config.roles); }},
+          {"negotiators",
+           [&](const Setting& s) {
+             for (const Setting& element : s.elements())
+               config.negotiators.push_back(addressSetting(element));
+           }},
+          {"user", [&](const Setting& s) { config.user = s.string(); }},
+          {"network", [&](const Setting& table) { readNetwork(table, config.network); }},
+          {"hardware", [&](const Setting& table) { readHardware(table, config.hardware); }},
+      });
+  if (config.joined() && config.name.empty())
+    throw Error(path + ": there is no name; add name = \"…\", as this host was called when it joined");
+  if (config.joined() && !config.is(Role::negotiator) && config.negotiators.empty())
+    throw Error(path + ": there are no negotiators; add negotiators = [\"HOST:PORT\"]");
+  return config;
+}
+
+HostConfig loadHostConfig(const Home& home) {
+  const std::string path = home.hostConfig();
+  if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return {};
+  return parseHostConfig(readFile(path, maxConfigBytes), path);
+}
+
+std::vector<std::string> negotiatorAddresses(const Home& home, const HostConfig& host) {
+  std::vector<std::string> addresses = host.negotiators;
+  if (host.is(Role::negotiator) || addresses.empty())
+    addresses.insert(addresses.begin(), home.negotiatorSocket());
+  return addresses;
+}
+
+}  // namespace gangway
