@@ -47,6 +47,8 @@ Fault startFault(StartStep step, int errorNumber, std::string_view path, std::st
                  fmt::format("cannot {} {}: {}; {}", action, path, std::strerror(errorNumber), remedy)};
   };
   switch (step) {
+    case StartStep::user:
+      return fault(HoldCode::cannotStart, "become the user", "start the node's agent as root");
     case StartStep::directory:
       return fault(HoldCode::cannotEnterDirectory, "enter the directory",
                    "create it, or set initialdir to one that the nodes share");

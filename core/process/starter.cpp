@@ -48,6 +48,8 @@ class Child {
 
   [[noreturn]] void become() const {
     ::setsid();
+    // Before the parent-death signal is set, which a change of user would clear.
+    if (plan_.user && !becomeUser(*plan_.user)) fail(StartStep::user, plan_.user->name);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != parent_) ::_exit(127);
     if (handover_.adoptsOrphans) ::prctl(PR_SET_CHILD_SUBREAPER, 1);

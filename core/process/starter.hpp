@@ -12,6 +12,7 @@
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
+#include "core/process/account.hpp"
 
 namespace gangway {
 
@@ -27,10 +28,12 @@ struct ProcessPlan {
   std::string error = "/dev/null";
   // The hardware threads to bind to; none for no binding.
   std::vector<std::uint32_t> threads;
+  // Whom the process becomes before it touches any of the above.
+  Rights user;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & executable & arguments & environment & directory & input & output & error & threads;
+    archive & executable & arguments & environment & directory & input & output & error & threads & user;
   }
 };
 

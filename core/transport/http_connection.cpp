@@ -22,7 +22,9 @@ std::size_t HttpConnection::read(std::string_view bytes) {
   std::size_t taken = 0;
   try {
     taken = reader_->read(bytes);
+    if (handlers_.onProgress) handlers_.onProgress(taken);
   } catch (const BadMessage& bad) {
+    reader_.reset();
     keepAlive_ = false;
     respond(HttpResponse::error(bad.status, bad.what()));
     return bytes.size();
