@@ -95,6 +95,8 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
           {"user", [&](const Setting& s) { config.user = s.string(); }},
           {"network", [&](const Setting& table) { readNetwork(table, config.network); }},
           {"hardware", [&](const Setting& table) { readHardware(table, config.hardware); }},
+          {"isolation", [&](const Setting& table) { readIsolation(table, config.isolation); }},
+          {"health", [&](const Setting& table) { readHealth(table, config.health); }},
       });
   if (config.joined() && config.name.empty())
     throw Error(path + ": there is no name; add name = \"…\", as this host was called when it joined");

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/config/care_config.hpp"
 #include "core/config/home.hpp"
 #include "core/config/role.hpp"
 #include "core/text/quantities.hpp"
@@ -46,6 +47,8 @@ struct HostConfig {
   std::string user;
   NetworkConfig network;
   HardwareConfig hardware;
+  IsolationConfig isolation;
+  HealthConfig health;
 
   // Whether this is a host of a real pool, and not the home of a local one.
   bool joined() const { return !roles.empty(); }

@@ -46,7 +46,10 @@ Fault startFault(StartStep step, int errorNumber, std::string_view path, std::st
     return Fault{code, errorNumber,
                  fmt::format("cannot {} {}: {}; {}", action, path, std::strerror(errorNumber), remedy)};
   };
+  // HoldCode::none marks a fault of the node's own (core/model/node_fault.hpp).
   switch (step) {
+    case StartStep::cgroup:
+      return fault(HoldCode::none, "put into its cgroup the program", "restart the node's agent");
     case StartStep::user:
       return fault(HoldCode::cannotStart, "become the user", "start the node's agent as root");
     case StartStep::directory:
@@ -58,7 +61,7 @@ Fault startFault(StartStep step, int errorNumber, std::string_view path, std::st
       return fault(HoldCode::cannotOpenOutput, "open the output file",
                    "see that its directory exists and is writable, or change output and error");
     case StartStep::binding:
-      return fault(HoldCode::cannotStart, "bind to its cores the program",
+      return fault(HoldCode::none, "bind to its cores the program",
                    "the node's cores have changed, so restart its agent");
     case StartStep::program:
       break;

@@ -1,8 +1,10 @@
 #include "core/process/starter.hpp"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -31,6 +33,15 @@ int openStream(const char* path, int flags) {
   return fd;
 }
 
+// Fails where a container's filter of system calls forbids clone3.
+pid_t forkIntoCgroup(int directory) {
+  clone_args arguments{};
+  arguments.flags = CLONE_INTO_CGROUP;
+  arguments.exit_signal = SIGCHLD;
+  arguments.cgroup = static_cast<std::uint64_t>(directory);
+  return static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+}
+
 // All that needs memory is made before the fork; become() makes only async-signal-safe calls.
 class Child {
  public:
@@ -46,8 +57,11 @@ class Child {
     for (const std::uint32_t thread : plan.threads) CPU_SET_S(thread, bindingBytes(), binding_.data());
   }
 
-  [[noreturn]] void become() const {
+  [[noreturn]] void become(bool bornInCgroup) const {
     ::setsid();
+    if (handover_.cgroup >= 0 && !bornInCgroup)
+      join(::openat(handover_.cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC));
+    for (const int tasks : handover_.cgroupTasks) join(tasks);
     // Before the parent-death signal is set, which a change of user would clear.
     if (plan_.user && !becomeUser(*plan_.user)) fail(StartStep::user, plan_.user->name);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -75,6 +89,10 @@ class Child {
 
  private:
   std::size_t bindingBytes() const { return binding_.size() * sizeof(cpu_set_t); }
+
+  void join(int members) const {
+    if (members < 0 || ::write(members, "0", 1) != 1) fail(StartStep::cgroup, plan_.executable);
+  }
 
   static void restoreSignals() {
     for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGCHLD, SIGUSR1}) {
@@ -135,8 +153,10 @@ pid_t Starter::start(const ProcessPlan& plan, const Handover& handover) {
   sigset_t before;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t pid = ::_Fork();
-  if (pid == 0) child.become();
+  pid_t pid = handover.cgroup >= 0 ? forkIntoCgroup(handover.cgroup) : -1;
+  const bool bornInCgroup = pid >= 0;
+  if (!bornInCgroup) pid = ::_Fork();
+  if (pid == 0) child.become(bornInCgroup);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0) throw systemError("cannot make a process for " + plan.executable);
   return pid;

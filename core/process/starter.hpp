@@ -48,6 +48,10 @@ struct Handover {
   int channel = -1;
   // Makes the child a subreaper, so that no descendant leaves its tree while it lives.
   bool adoptsOrphans = false;
+  // The cgroups that it is in before it does anything else: the directory of a v2 one, and the `tasks` files
+  // of v1 ones. Neither way waits for the kernel's lock on all processes, as moving a process does.
+  int cgroup = -1;
+  std::vector<int> cgroupTasks;
 };
 
 class Starter {

@@ -1,12 +1,16 @@
 #include "core/process/tree.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
@@ -93,20 +97,28 @@ Usage measureTree(pid_t root) {
           MiB{(pages * ::getpagesize()) >> 20}};
 }
 
-Usage killDescendants() {
+Usage killDescendants(Duration patience) {
   Usage total;
+  Duration lastDeath = timeSinceBoot();
   // A process hands its children over before it can be reaped, so the listing after that finds them.
   for (auto children = childrenOf(::getpid()); !children.empty(); children = childrenOf(::getpid())) {
     for (const pid_t child : children) signalTree(child, SIGKILL);
-    for (const pid_t child : children) {
-      rusage usage{};
-      while (::wait4(child, nullptr, __WALL, &usage) < 0 && errno == EINTR) continue;
-      const Usage own = usageOf(usage);
-      total = {total.userCpu + own.userCpu, total.systemCpu + own.systemCpu,
-               total.peakMemory + own.peakMemory};
+    awaitEnd(children.front(), std::min(patience, Duration(100)));
+    while (const auto child = reapChild()) {
+      total = {total.userCpu + child->usage.userCpu, total.systemCpu + child->usage.systemCpu,
+               total.peakMemory + child->usage.peakMemory};
+      lastDeath = timeSinceBoot();
     }
+    if (timeSinceBoot() - lastDeath >= patience) break;
   }
   return total;
+}
+
+bool awaitEnd(pid_t process, Duration patience) {
+  const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  if (!handle) return errno == ESRCH;
+  pollfd ended{.fd = handle.get(), .events = POLLIN};
+  return ::poll(&ended, 1, static_cast<int>(patience.count())) > 0;
 }
 
 std::vector<pid_t> processesWithVariable(std::string_view prefix) {

@@ -21,8 +21,12 @@ void signalTree(pid_t root, int signal);
 // process that is stuck in the kernel.
 Usage measureTree(pid_t root);
 
-// For a subreaper: kills and reaps all descendants, and sums what they used. Blocks until none is left.
-Usage killDescendants();
+// For a subreaper: kills and reaps all descendants, and sums what they used. Blocks until none is left, or
+// until none has died for `patience`.
+Usage killDescendants(Duration patience = std::chrono::seconds(5));
+
+// Whether the process has ended, or does so within `patience`. It need not be a child.
+bool awaitEnd(pid_t process, Duration patience);
 
 // Other processes with a variable whose NAME=value entry begins with `prefix`.
 std::vector<pid_t> processesWithVariable(std::string_view prefix);

@@ -1,5 +1,6 @@
 #include "mpi/link/reports.hpp"
 
+#include "core/model/node_fault.hpp"
 #include "mpi/link/fields.hpp"
 
 namespace gangway::mpi {
@@ -66,6 +67,8 @@ Progress decodeStatus(std::string_view report) {
   if (reader.number<bool>()) {
     status.fault = Fault{readUpTo(reader, HoldCode::durationExceeded), reader.number<std::int32_t>(),
                          std::string(reader.text().substr(0, maxReasonBytes))};
+    // Only the node may find itself at fault.
+    if (isNodeFault(status.fault)) status.fault->code = HoldCode::cannotStart;
   }
   status.usage = {Duration(amount()), Duration(amount()), MiB{amount()}};
   status.runTime = Duration(amount());

@@ -96,6 +96,7 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
 std::string hindrance(const State& state, const Shape& shape, const Node& node, const Outlook& outlook,
                       const std::unordered_map<const Node*, const Plan*>& plans) {
   if (!node.up) return "absent";
+  if (!node.trouble.empty()) return "unhealthy (" + node.trouble + ")";
   const std::string reason = !node.drain || node.drain->reason.empty() ? "" : " (" + node.drain->reason + ")";
   if (!node.inService) return "drained by an admin" + reason;
   if (!node.clearsWindow(outlook)) {
@@ -189,7 +190,7 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
   }
   if (!state.reach(bucket->shape()).feasible) {
     why.cause = Cause::unavailable;
-    why.summary = "waits for nodes that are absent or drained";
+    why.summary = "waits for nodes that are absent, drained or unhealthy";
     return why;
   }
   why.ahead = whoIsAhead(state, *bucket, job, now);

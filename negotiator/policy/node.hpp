@@ -64,7 +64,9 @@ struct Node {
 
   bool up = false;
   std::optional<Drain> drain;
-  // Up, and not within a drain.
+  // Why it has taken itself out, if it has.
+  std::string trouble;
+  // Up, healthy, and not within a drain.
   bool inService = false;
 
   Amounts total;

@@ -83,6 +83,7 @@ Ad currentAd(const Node& node, const std::vector<std::string>& resources) {
   set("State", !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
   set("Activity", !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
   set("Reserved", node.claim.has_value());
+  if (!node.trouble.empty()) set("UnhealthyReason", node.trouble);
   if (node.drain) {
     set("DrainReason", node.drain->reason);
     set("DrainStart", unixSeconds(node.drain->from));

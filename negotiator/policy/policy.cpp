@@ -35,6 +35,13 @@ void Policy::nodeDown(const std::string& node, Time now) {
   if (policy::Node* known = state_->pool.find(node)) state_->pool.withdraw(*known, now);
 }
 
+bool Policy::setTrouble(const std::string& node, const std::string& trouble, Time now) {
+  policy::Node* known = state_->pool.find(node);
+  if (known == nullptr || known->trouble == trouble) return false;
+  state_->pool.setTrouble(*known, trouble, now);
+  return true;
+}
+
 std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now) {
   return policy::admitCluster(*state_, cluster, byAdmin, now);
 }

@@ -61,6 +61,9 @@ class Policy {
   void nodeUp(const NodeOffer& offer, Time now);
   // It gets no new job until it is up again; its running jobs keep their slots.
   void nodeDown(const std::string& node, Time now);
+  // A node that is unhealthy, by its own word, gets no new job. An empty `trouble` ends that. Returns whether
+  // anything changed.
+  bool setTrouble(const std::string& node, const std::string& trouble, Time now);
 
   // Checks a cluster before it is queued, and settles what is fixed at submit (`machine_count = all`, the
   // account to charge). Returns warnings, such as that no node could ever run it. Throws Error to refuse it.

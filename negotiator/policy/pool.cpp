@@ -179,6 +179,11 @@ void Pool::withdraw(Node& node, Time now) {
   updateService(node, now);
 }
 
+void Pool::setTrouble(Node& node, const std::string& trouble, Time now) {
+  node.trouble = trouble;
+  updateService(node, now);
+}
+
 void Pool::setDrain(const std::string& name, const std::optional<Drain>& drain, Time now) {
   if (drain) {
     drains_[name] = *drain;
@@ -206,7 +211,7 @@ Time Pool::advance(Time now) {
 void Pool::updateService(Node& node, Time now) {
   unlist(node);
   inService_ -= node.inService ? 1 : 0;
-  node.inService = node.up && (!node.drain || now < node.drain->from);
+  node.inService = node.up && node.trouble.empty() && (!node.drain || now < node.drain->from);
   inService_ += node.inService ? 1 : 0;
   list(node);
   ++version_;

@@ -32,6 +32,7 @@ class Pool {
   // True if the node's ad reads job attributes, or names resources, that no node's did. Throws Error.
   bool offer(const NodeOffer& offer, Time now);
   void withdraw(Node& node, Time now);
+  void setTrouble(Node& node, const std::string& trouble, Time now);
   // Also takes the name of a node that has yet to join.
   void setDrain(const std::string& name, const std::optional<Drain>& drain, Time now);
   // Begins and ends the drains that are due. Returns when the next one is.

@@ -67,18 +67,6 @@ Ruling ruleOnExit(const Ad& ad, Time now) {
   return {Action::requeue, {.reason = "it is tried again after it ended: " + exit}};
 }
 
-std::optional<MiB> largerMemory(const Ad& ad) {
-  const std::int64_t slots = std::max<std::int64_t>(ad.get("GangSlots").integer().value_or(1), 1);
-  const std::int64_t asked = ad.get("RequestMemory").integer().value_or(0);
-  if (ad.get("MemoryUsage").integer().value_or(0) / slots <= asked) return std::nullopt;
-  const classad::Value steps = ad.get("RetryRequestMemory");
-  const auto* list = std::get_if<classad::List>(&steps.data());
-  for (const classad::Value& step : list != nullptr ? **list : std::vector{steps}) {
-    if (step.integer() > asked) return MiB{*step.integer()};
-  }
-  return std::nullopt;
-}
-
 Ruling rulePeriodically(const Ad& ad, JobStatus status, Time now) {
   for (const Rule& rule : periodicRules(ad, status)) {
     if (Ruling ruling = apply(rule, ad, now); ruling.action != Action::none) return ruling;

@@ -21,9 +21,6 @@ struct Ruling {
 // `ad` tells of the exit. No action means that the job is complete.
 Ruling ruleOnExit(const classad::Ad& ad, Time now);
 
-// The next larger request of retry_request_memory, if the attempt in `ad` used more than it asked for.
-std::optional<MiB> largerMemory(const classad::Ad& ad);
-
 Ruling rulePeriodically(const classad::Ad& ad, JobStatus status, Time now);
 
 // Which of a span's jobs the periodic expressions must be evaluated for, and how often.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/model/node_fault.hpp"
 #include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/memory_rules.hpp"
 
 namespace gangway {
 namespace {
@@ -167,17 +169,16 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
 
   if (const auto* interrupted = std::get_if<Interrupted>(&end.verdict))
     return requeue(*after.state, interrupted->reason);
-  const auto* faulted = std::get_if<Faulted>(&end.verdict);
-  const bool failed = faulted != nullptr ? faulted->fault.code == HoldCode::outOfResources : !exitedWell(ad);
-  if (const auto memory = failed ? largerMemory(ad) : std::nullopt) {
+  if (const auto memory = largerMemory(ad, *job.state->attempt, end)) {
     classad::Ad request;
     request.set("RequestMemory", memory->count);
     return requeue(edited(*after.state, request),
                    "it used more memory than it asked for, and is tried again with " + formatSize(*memory));
   }
-  if (faulted != nullptr) {
-    return holdFor({faulted->fault.code, faulted->fault.errorNumber,
-                    fmt::format("on {}: {}", faulted->node, faulted->fault.reason)});
+  if (const auto* faulted = std::get_if<Faulted>(&end.verdict)) {
+    std::string reason = fmt::format("on {}: {}", faulted->node, faulted->fault.reason);
+    if (isMemoryFault(faulted->fault)) reason += "; " + memoryAdvice(ad, *job.state->attempt, end);
+    return holdFor({faulted->fault.code, faulted->fault.errorNumber, reason});
   }
   const Ruling ruling = ruleOnExit(ad, now);
   if (ruling.action == Action::hold) return holdFor(ruling.why);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/model/node_fault.hpp"
+
 namespace gangway {
 namespace {
 
@@ -56,6 +58,10 @@ void recordExit(Ad& ad, const Finished& finished, bool gang) {
 }
 
 bool neverRan(const AttemptEnd& end) {
+  const auto failedByNode = [](const auto& entry) {
+    return entry.second.progress && isNodeFault(entry.second.progress->fault);
+  };
+  if (std::ranges::any_of(end.reports, failedByNode)) return true;
   const auto* faulted = std::get_if<Faulted>(&end.verdict);
   return faulted != nullptr && faulted->fault.code != HoldCode::outputTransfer &&
          faulted->fault.code != HoldCode::outOfResources;

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "core/model/node_fault.hpp"
+
 namespace gangway {
 namespace {
 
@@ -16,7 +18,10 @@ void keepEarliest(std::optional<Finished>& earliest, const std::optional<Exit>& 
 
 std::optional<Verdict> troubleOfNodes(const Reports& reports) {
   for (const auto& [node, report] : reports) {
-    if (report.progress && report.progress->fault) return Faulted{*report.progress->fault, node};
+    if (!report.progress || !report.progress->fault) continue;
+    const auto& fault = report.progress->fault;
+    if (!isNodeFault(fault)) return Faulted{*fault, node};
+    return Interrupted{fmt::format("node {} could not start it: {}", node, fault->reason)};
   }
   // Ranks crash when a peer's node goes, so this comes before any failure of theirs.
   for (const auto& [node, report] : reports) {

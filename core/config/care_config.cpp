@@ -1,0 +1,42 @@
+#include "core/config/care_config.hpp"
+
+#include "core/config/setting.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+std::string absolutePathSetting(const Setting& setting) {
+  std::string path(trim(setting.string()));
+  if (!path.empty() && !path.starts_with('/'))
+    setting.fail(setting.name() + " takes an absolute path; begin it with /");
+  return path;
+}
+
+}  // namespace
+
+void readIsolation(const Setting& table, IsolationConfig& config) {
+  table.read({
+      {"cgroups", [&](const Setting& s) { config.cgroups = s.boolean(); }},
+      {"gpu_devices",
+       [&](const Setting& s) {
+         for (const Setting& element : s.elements())
+           config.gpuDevices.push_back(absolutePathSetting(element));
+       }},
+  });
+}
+
+void readHealth(const Setting& table, HealthConfig& config) {
+  constexpr Duration least{100};
+  table.read({
+      {"prolog", [&](const Setting& s) { config.prolog = absolutePathSetting(s); }},
+      {"epilog", [&](const Setting& s) { config.epilog = absolutePathSetting(s); }},
+      {"check", [&](const Setting& s) { config.check = absolutePathSetting(s); }},
+      {"time_limit", [&](const Setting& s) { config.timeLimit = s.duration(least); }},
+      {"check_interval", [&](const Setting& s) { config.checkInterval = s.duration(least); }},
+      {"failed_starts", [&](const Setting& s) { config.failedStarts = s.count(1); }},
+      {"unkillable_after", [&](const Setting& s) { config.unkillableAfter = s.duration(least); }},
+  });
+}
+
+}  // namespace gangway

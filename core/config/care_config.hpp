@@ -1,0 +1,40 @@
+// How a node isolates its jobs and looks after its health: [isolation] and [health] in host.toml
+// (docs/nodes.md).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/text/quantities.hpp"
+
+namespace gangway {
+
+class Setting;
+
+struct IsolationConfig {
+  // Unset: wanted, unless the node is a pretend one.
+  std::optional<bool> cgroups;
+  // Each GPU's device file, in the node's order. Empty to ask NVIDIA's driver.
+  std::vector<std::string> gpuDevices;
+};
+
+struct HealthConfig {
+  // Absolute paths of programs; empty for none.
+  std::string prolog;
+  std::string epilog;
+  std::string check;
+  // For each of the three.
+  Duration timeLimit = std::chrono::minutes(1);
+  Duration checkInterval = std::chrono::minutes(5);
+  // So many in a row take the node out.
+  std::int64_t failedStarts = 3;
+  // How long a process may outlast SIGKILL.
+  Duration unkillableAfter = std::chrono::minutes(1);
+};
+
+void readIsolation(const Setting& table, IsolationConfig& config);
+void readHealth(const Setting& table, HealthConfig& config);
+
+}  // namespace gangway
