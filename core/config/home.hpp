@@ -15,6 +15,8 @@ inline constexpr const char* systemHome = "/var/lib/gangway";
 struct Home {
   // Absolute.
   std::string root;
+  // Which negotiator's files are meant. Only a local pool with failover has a second one.
+  std::string negotiator = "negotiator";
 
   // $GANGWAY_HOME; or systemHome, if this host has joined a pool and the user has no local one; or
   // ~/.gangway.
@@ -25,12 +27,12 @@ struct Home {
   std::string hostConfig() const { return root + "/host.toml"; }
   std::string apiSocket() const { return root + "/api.sock"; }
 
-  std::string negotiatorDirectory() const { return root + "/negotiator"; }
+  std::string negotiatorDirectory() const { return root + "/" + negotiator; }
   std::string negotiatorSocket() const { return negotiatorDirectory() + "/agents.sock"; }
   std::string negotiatorLock() const { return negotiatorDirectory() + "/negotiator.lock"; }
   std::string negotiatorLog() const { return negotiatorDirectory() + "/negotiator.log"; }
   // The pool's certificate authority, with its key.
-  std::string authority() const { return negotiatorDirectory() + "/authority.pem"; }
+  std::string authority() const { return root + "/negotiator/authority.pem"; }
   std::string decisionLog() const { return negotiatorDirectory() + "/decisions.log"; }
   std::string store() const { return negotiatorDirectory() + "/queue.db"; }
 

@@ -1,0 +1,166 @@
+#include "negotiator/store/sqlite_store.hpp"
+
+#include <fmt/core.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "negotiator/store/history.hpp"
+#include "negotiator/store/records.hpp"
+
+namespace gangway {
+namespace {
+
+// "GNGW"
+constexpr std::int64_t applicationId = 0x474E4757;
+
+// Entry N takes the schema from version N to N + 1. Never change one that has been released.
+constexpr std::array migrations{R"(
+  CREATE TABLE counters (epoch INTEGER, last_cluster INTEGER, last_event INTEGER, logged_event INTEGER);
+  INSERT INTO counters VALUES (0, 0, 0, 0);
+  CREATE TABLE policy (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE nodes (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE clusters (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, token TEXT NOT NULL, jobs INTEGER NOT NULL,
+                         record TEXT NOT NULL);
+  CREATE TABLE spans (cluster INTEGER, first INTEGER, count INTEGER NOT NULL, record TEXT NOT NULL,
+                      PRIMARY KEY (cluster, first)) WITHOUT ROWID;
+  CREATE TABLE history (position INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, first INTEGER NOT NULL,
+                        count INTEGER NOT NULL, outcome INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE INDEX history_by_job ON history (cluster, first, count, outcome);
+  CREATE TABLE events (number INTEGER PRIMARY KEY, path TEXT NOT NULL, cluster INTEGER NOT NULL,
+                       first INTEGER NOT NULL, count INTEGER NOT NULL, type INTEGER NOT NULL,
+                       node INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL);
+)",
+R"(
+  ALTER TABLE counters ADD COLUMN lease INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE events ADD COLUMN agent TEXT NOT NULL DEFAULT 'submit';
+  ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+  CREATE INDEX events_by_agent ON events (agent, number);
+  CREATE TABLE facts (key TEXT PRIMARY KEY, text TEXT NOT NULL);
+  CREATE TABLE origin (identity TEXT NOT NULL, batch INTEGER NOT NULL);
+  INSERT INTO origin VALUES ('', 0);
+  CREATE TABLE finished (cluster INTEGER PRIMARY KEY, time INTEGER NOT NULL);
+  CREATE INDEX finished_by_time ON finished (time);
+  INSERT INTO finished SELECT id, unixepoch() * 1000 FROM clusters WHERE id NOT IN (SELECT cluster FROM spans);
+)"};
+
+}  // namespace
+
+SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path, Database::Access::write) {
+  const auto version = static_cast<std::size_t>(database_.integer("PRAGMA user_version"));
+  if (database_.integer("SELECT count(*) FROM sqlite_schema") > 0 &&
+      database_.integer("PRAGMA application_id") != applicationId) {
+    throw Error(path + " is not a Gangway store; move it away");
+  }
+  if (version > migrations.size()) {
+    throw Error(
+        fmt::format("the store {} has format {}, and this release reads up to {}; use a newer Gangway", path,
+                    version, migrations.size()));
+  }
+  // With synchronous = NORMAL, a power failure could lose commits that were acknowledged.
+  database_.execute(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+  for (std::size_t from = version; from < migrations.size(); ++from) {
+    database_.execute(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                                  migrations.at(from), applicationId, from + 1));
+  }
+}
+
+Stored SqliteStore::load() {
+  Stored stored;
+  for (Rows rows = database_.query("SELECT epoch, last_cluster, last_event, logged_event, lease FROM counters");
+       rows.next();) {
+    const auto counter = [&](int column) { return static_cast<std::uint64_t>(rows.integer(column)); };
+    stored.counters = {counter(0), rows.count(1), counter(2), counter(3), Duration(rows.integer(4))};
+  }
+  for (Rows rows = database_.query("SELECT record FROM policy"); rows.next();) stored.policy = rows.text(0);
+  for (Rows rows = database_.query("SELECT key, text FROM facts"); rows.next();) {
+    stored.facts.emplace(rows.text(0), rows.text(1));
+  }
+  for (Rows rows = database_.query("SELECT record FROM nodes"); rows.next();) {
+    stored.nodes.push_back(nodeFromRecord(rows.text(0)));
+  }
+  for (Rows rows = database_.query("SELECT owner, token, id, jobs FROM clusters ORDER BY id DESC LIMIT ?",
+                                   {std::int64_t{keptReceipts}});
+       rows.next();) {
+    stored.receipts.push_back(
+        {std::string(rows.text(0)), std::string(rows.text(1)), ClusterId{rows.count(2)}, rows.count(3)});
+  }
+  std::ranges::reverse(stored.receipts);
+
+  warm();
+  const auto clusters = std::exchange(warm_, {});
+  for (Rows rows = database_.query("SELECT cluster, first, count, record FROM spans ORDER BY 1, 2");
+       rows.next();) {
+    const JobRange range{ClusterId{rows.count(0)}, rows.count(1), rows.count(2)};
+    stored.spans.push_back(readSpan(clusters.at(range.cluster), range, rows.text(3)));
+  }
+  for (Rows rows =
+           database_.query("SELECT number, path, cluster, first, count, type, node, time, text, agent, owner FROM events "
+                           "ORDER BY number");
+       rows.next();) {
+    stored.events.push_back({static_cast<std::uint64_t>(rows.integer(0)),
+                             std::string(rows.text(1)),
+                             {ClusterId{rows.count(2)}, rows.count(3), rows.count(4)},
+                             static_cast<std::uint16_t>(rows.integer(5)),
+                             rows.count(6),
+                             Time(Duration(rows.integer(7))),
+                             std::string(rows.text(8)), std::string(rows.text(9)), std::string(rows.text(10))});
+  }
+  return stored;
+}
+
+void SqliteStore::warm() {
+  std::map<ClusterId, std::shared_ptr<const Cluster>> queued;
+  for (Rows rows = database_.query("SELECT DISTINCT cluster FROM spans"); rows.next();) {
+    const ClusterId id{rows.count(0)};
+    const auto known = warm_.find(id);
+    queued.emplace_hint(queued.end(), id, known != warm_.end() ? known->second : readCluster(database_, id));
+  }
+  warm_ = std::move(queued);
+}
+
+void SqliteStore::apply(const Edits& edits) {
+  database_.transact([&] {
+    for (const Edit& edit : edits) applyEdit(database_, edit);
+  });
+}
+
+bool SqliteStore::prune(const Retention& retention) {
+  // Commits wait meanwhile.
+  constexpr std::int64_t rowsInSlice = 5000;
+  std::int64_t dropped = 0;
+  database_.transact([&] {
+    const std::int64_t excess = database_.integer("SELECT count(*) FROM history") - retention.rows;
+    for (std::int64_t rows = 0; dropped < rowsInSlice; ++dropped) {
+      const Time before = rows < excess ? std::max(retention.before, retention.spare) : retention.before;
+      const std::int64_t id =
+          database_.integer("SELECT cluster FROM finished WHERE time < ? ORDER BY time, cluster LIMIT 1",
+                            {before.time_since_epoch().count()});
+      if (id == 0) break;
+      const std::int64_t own = database_.integer("SELECT count(*) FROM history WHERE cluster = ?", {id});
+      rows += own;
+      dropped += own;
+      database_.run("DELETE FROM history WHERE cluster = ?", {id});
+      database_.run("DELETE FROM clusters WHERE id = ?", {id});
+      database_.run("DELETE FROM finished WHERE cluster = ?", {id});
+    }
+  });
+  return dropped >= rowsInSlice;
+}
+
+std::optional<std::string> SqliteStore::lackOfRoom(std::size_t bytes) const {
+  struct statvfs disk{};
+  if (::statvfs(path_.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
+  constexpr std::uint64_t mostReserve = std::uint64_t{64} << 20;
+  const std::uint64_t available = disk.f_bavail * disk.f_frsize;
+  // A record is written twice: to the write-ahead log, and from there to the file.
+  const std::uint64_t needed = std::min(mostReserve, disk.f_blocks * disk.f_frsize / 16) + 2 * bytes;
+  if (available >= needed) return std::nullopt;
+  return fmt::format("the disk of the store {} is full: {} KiB are free, and {} KiB must be; free some space there",
+                     path_, available >> 10, needed >> 10);
+}
+
+}  // namespace gangway
