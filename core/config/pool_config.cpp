@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "core/classad/ad.hpp"
+#include "core/classad/value.hpp"
 #include "core/config/setting.hpp"
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
@@ -195,6 +196,8 @@ void layOver(std::map<std::string, Value>& below, const std::map<std::string, Va
 
 NodeConfig PoolConfig::node(const std::string& name) const {
   NodeConfig config;
+  if (!fileSystemDomain.empty())
+    config.attributes["FileSystemDomain"] = classad::Value(fileSystemDomain).text();
   for (const auto& rule : nodeRules) {
     if (!rule.names.empty() && !rule.names.contains(name)) continue;
     config.countThreads = rule.countThreads.value_or(config.countThreads);
@@ -217,11 +220,13 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
   PoolConfig config;
   Setting(file, root)
       .read({
+          {"admins", [&](const Setting& s) { config.admins = nameSet(s); }},
           {"jobs",
            [&](const Setting& table) {
              table.read({
                  {"lease", [&](const Setting& s) { config.jobLease = s.duration(1s); }},
                  {"kill_grace", [&](const Setting& s) { config.killGrace = s.duration(); }},
+                 {"max_per_user", [&](const Setting& s) { config.maxJobsPerUser = s.count(1); }},
              });
            }},
           {"mpi",
@@ -231,7 +236,9 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
           {"transfer",
            [&](const Setting& table) {
              table.read(
-                 {{"concurrent", [&](const Setting& s) { config.concurrentTransfers = s.count(1, 1000); }}});
+                 {{"concurrent", [&](const Setting& s) { config.concurrentTransfers = s.count(1, 1000); }},
+                  {"file_system_domain",
+                   [&](const Setting& s) { config.fileSystemDomain = trim(s.string()); }}});
            }},
           {"security",
            [&](const Setting& table) {

@@ -86,6 +86,12 @@ struct PoolConfig {
   bool tuneMpi = true;
   // How many transfers of files a submit host serves at once.
   std::int64_t concurrentTransfers = 10;
+  // Names the drive that all hosts share; empty if there is none.
+  std::string fileSystemDomain;
+  // Besides root and the negotiator's own user.
+  std::set<std::string> admins;
+  // In the queue at once.
+  std::int64_t maxJobsPerUser = 2'000'000;
   // Of a joined host's certificate, which is renewed after a third of it.
   Duration certificateLife = std::chrono::days(365);
 
