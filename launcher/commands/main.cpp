@@ -39,6 +39,7 @@ constexpr Verb allVerbs[] = {
 
     {"drain", "Stop starting jobs on nodes", verbs::drain},
     {"resume", "Put drained nodes back to work", verbs::resume},
+    {"admin", "Back up, restore, check and reconfigure the pool", verbs::admin},
 
     {"version", "Print the version", version, "Tools:"},
 

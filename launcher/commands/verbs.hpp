@@ -24,6 +24,7 @@ int topology(CommandLine& line);
 int portal(CommandLine& line);
 
 int pool(CommandLine& line);
+int admin(CommandLine& line);
 int drain(CommandLine& line);
 int resume(CommandLine& line);
 

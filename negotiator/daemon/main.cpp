@@ -10,6 +10,7 @@
 #include "core/text/strings.hpp"
 #include "negotiator/server/agent_links.hpp"
 #include "negotiator/server/routes.hpp"
+#include "negotiator/store/sqlite_store.hpp"
 
 namespace gangway {
 namespace {
@@ -49,8 +50,9 @@ void serve(const Home& home, Readiness& readiness) {
   std::signal(SIGXFSZ, SIG_IGN);
   const PoolConfig config = loadPoolConfig(home.config());
 
+  SqliteStore store(home.store());
   Loop loop;
-  Engine engine(loop, home, config);
+  Engine engine(loop, home, config, store, store.load());
   Api api(engine, config);
   addRoutes(api);
   const AgentLinks links(loop, home.negotiatorSocket(), engine, api);

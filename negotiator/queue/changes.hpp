@@ -2,6 +2,7 @@
 // thread.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,9 +40,14 @@ struct Counters {
   std::uint64_t lastEvent = 0;
   // Events up to this one are in their logs.
   std::uint64_t loggedEvent = 0;
+  // The longest lease that a node may still hold.
+  Duration lease{};
 
   bool operator==(const Counters&) const = default;
 };
+
+// Small things to remember, by keys such as "revoked/NAME".
+using Facts = std::map<std::string, std::string>;
 
 // One batch, committed whole or not at all.
 struct Changes {
@@ -53,13 +59,18 @@ struct Changes {
   std::vector<Span> ended;
   std::vector<NodeRecord> nodes;
   std::vector<wire::LogEvent> events;
+  // For each submit host's agent, the event up to which its own are in their logs. Alone, it is not worth a
+  // commit.
+  std::map<std::string, std::uint64_t> logged;
+  // A fact without a text is deleted.
+  std::map<std::string, std::optional<std::string>> facts;
   std::optional<Counters> counters;
   // Policy::save().
   std::optional<std::string> policy;
 
   bool empty() const {
     return clusters.empty() && spans.empty() && erased.empty() && ended.empty() && nodes.empty() &&
-           events.empty() && !counters && !policy;
+           events.empty() && facts.empty() && !counters && !policy;
   }
 };
 
@@ -74,6 +85,7 @@ struct Stored {
   std::vector<NodeRecord> nodes;
   // Those not yet logged, in order.
   std::vector<wire::LogEvent> events;
+  Facts facts;
   Counters counters;
   std::optional<std::string> policy;
 };

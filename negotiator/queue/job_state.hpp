@@ -19,6 +19,8 @@ struct Attempt {
   // Of each node's keeper when the attempt was placed (wire::Hello).
   std::map<std::string, std::uint64_t> incarnations;
   std::uint64_t nonce = 0;
+  // It comes from a backup, and may have ended since.
+  bool restored = false;
 };
 
 struct JobState {

@@ -6,6 +6,14 @@
 
 namespace gangway {
 
+namespace {
+
+constexpr Duration stallLimit = std::chrono::seconds(2);
+
+}  // namespace
+
+class Engine::Aftermath {};
+
 struct Engine::Batch {
   Changes changes;
   std::vector<Order> orders;
@@ -14,19 +22,28 @@ struct Engine::Batch {
   std::chrono::duration<double> took{};
 };
 
-Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config)
+Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, Store& store, const Stored& stored,
+               Duty duty)
     : loop_(loop),
+      config_(config),
+      duty_(duty),
       bootedAt_(currentTime() - timeSinceBoot()),
-      store_(home.store()),
-      history_(home.store()),
-      queue_(config, store_.load(), now()),
+      store_(store),
+      facts_(stored.facts),
+      history_(store.file()),
+      queue_(config, stored, now()),
       decisions_(home.decisionLog()),
       wake_(loop),
       retry_(loop),
+      stall_(loop),
+      prune_(loop),
       writer_(loop),
-      reader_(loop) {
+      reader_(loop),
+      parser_(loop) {
   scheduleRound();
 }
+
+Engine::~Engine() = default;
 
 Time Engine::now() const {
   return bootedAt_ + timeSinceBoot();
@@ -35,6 +52,16 @@ Time Engine::now() const {
 Queue& Engine::change() {
   scheduleRound();
   return queue_;
+}
+
+void Engine::setFact(const std::string& key, std::optional<std::string> text) {
+  if (text) {
+    facts_[key] = *text;
+  } else {
+    facts_.erase(key);
+  }
+  unstoredFacts_[key] = std::move(text);
+  scheduleRound();
 }
 
 void Engine::whenStored(std::function<void()> task) {
@@ -48,6 +75,16 @@ void Engine::readHistory(std::function<void(History&)> work, std::function<void(
   });
 }
 
+void Engine::readHistorySoon(std::function<void(History&)> work, std::function<void()> then) {
+  const auto begun = std::make_shared<bool>(false);
+  const auto read = [this, begun, work = std::move(work), then = std::move(then)] {
+    if (!std::exchange(*begun, true)) reader_.run([this, work] { work(history_); }, then);
+  };
+  if (stalled_) return read();
+  impatient_.emplace_back(read);
+  whenStored(read);
+}
+
 void Engine::scheduleRound() {
   if (!std::exchange(roundScheduled_, true)) loop_.post([this] { round(); });
 }
@@ -56,12 +93,15 @@ void Engine::round() {
   roundScheduled_ = false;
   ++rounds_;
   try {
-    queue_.advance(now());
+    const auto began = std::chrono::steady_clock::now();
+    if (duty_ == Duty::leader) queue_.advance(now());
+    if (passObserver_) passObserver_(std::chrono::steady_clock::now() - began);
     for (const auto& observer : observers_) observer();
   } catch (const std::exception& failure) {
     logWarning("{}", failure.what());
   }
   flush();
+  if (duty_ != Duty::leader) return;
   const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave()});
   if (next) wake_.after(*next - now(), [this] { scheduleRound(); });
 }
@@ -70,11 +110,22 @@ void Engine::flush() {
   for (const LinkId link : queue_.takeSilentLinks()) outlet_.close(link);
   if (committing_) return;
   Effects effects = queue_.takeEffects(now());
+  effects.changes.facts.merge(std::exchange(unstoredFacts_, {}));
+  if (duty_ != Duty::leader) effects = {};
   for (const std::string& line : effects.decisions) decisions_.write(Severity::info, line);
   const auto batch = std::make_shared<Batch>(
       Batch{std::move(effects.changes), std::move(effects.orders), std::exchange(waiting_, {})});
-  if (batch->changes.empty()) return publish(*batch);
+  if (batch->changes.empty()) {
+    impatient_.clear();
+    return publish(*batch);
+  }
   committing_ = true;
+  stall_.after(stallLimit, [this] {
+    stalled_ = true;
+    logWarning("a commit has taken over {}; nothing starts until the store has it",
+               formatDuration(stallLimit));
+    for (const auto& task : std::exchange(impatient_, {})) task();
+  });
   commit(batch);
 }
 
@@ -96,6 +147,9 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
         storeFailure_ = batch->failure;
         if (storeFailure_) return retry_.after(std::chrono::seconds(1), [this, batch] { commit(batch); });
         committing_ = false;
+        stall_.cancel();
+        if (std::exchange(stalled_, false)) logInfo("the store has caught up");
+        if (waiting_.empty()) impatient_.clear();
         scheduleRound();
         publish(*batch);
         if (commitObserver_) commitObserver_(batch->changes, batch->took);

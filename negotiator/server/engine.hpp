@@ -3,6 +3,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +25,14 @@ class Engine {
     std::function<void(LinkId)> close;
   };
 
-  // Loads the store. Throws Error.
-  Engine(Loop& loop, const Home& home, const PoolConfig& config);
+  // Only a leader changes anything, or calls its store. With etcd, another negotiator may lead, and this one
+  // stands by; or etcd does not answer, and this one shows the queue as it last saw it.
+  enum class Duty : std::uint8_t { leader, standby, stale };
+
+  // `config` and `store` outlive it. Throws Error.
+  Engine(Loop& loop, const Home& home, const PoolConfig& config, Store& store, const Stored& stored,
+         Duty duty = Duty::leader);
+  ~Engine();
   void connect(Outlet outlet) { outlet_ = std::move(outlet); }
 
   // Calendar time as of the start, carried on by a clock that never jumps.
@@ -37,44 +45,68 @@ class Engine {
   // For a renewal, which needs no round.
   void renew(const std::string& node) { queue_.renew(node, now()); }
 
+  Duty duty() const { return duty_; }
+  // Whether it is certain, at this instant, that no other negotiator leads. Grant no lease unless it is.
+  bool leads() const { return duty_ == Duty::leader && store_.exclusive(); }
+
+  const Facts& facts() const { return facts_; }
+  // It is stored with the next batch. Without a text, the fact is deleted.
+  void setFact(const std::string& key, std::optional<std::string> text);
+
   // Runs `task` on the loop once all that has happened so far is stored.
   void whenStored(std::function<void()> task);
   // Runs `work` on the reading thread, with all that has happened so far in the history, and then `then` on
   // the loop.
   void readHistory(std::function<void(History&)> work, std::function<void()> then);
-  // The same for any slow work, at once.
+  // The same, but while the store is stalled or failing it reads the history as it stands.
+  void readHistorySoon(std::function<void(History&)> work, std::function<void()> then);
+  // The same for any slow work, at once, on another thread.
   void offload(std::function<void()> work, std::function<void()> then) {
-    reader_.run(std::move(work), std::move(then));
+    parser_.run(std::move(work), std::move(then));
   }
   // `observer` is called after every round.
   void observe(std::function<void()> observer) { observers_.push_back(std::move(observer)); }
   // `observer` is called after every commit, with what it stored and how long that took.
   using CommitObserver = std::function<void(const Changes&, std::chrono::duration<double>)>;
   void observeCommits(CommitObserver observer) { commitObserver_ = std::move(observer); }
+  // `observer` is called in every round, with how long the queue took to advance.
+  using PassObserver = std::function<void(std::chrono::duration<double>)>;
+  void observePasses(PassObserver observer) { passObserver_ = std::move(observer); }
   // Grows with every round.
   std::uint64_t rounds() const { return rounds_; }
 
   // Why the last commit failed, while it is being tried again.
   const std::optional<std::string>& storeFailure() const { return storeFailure_; }
+  // Why a submit of this size should be refused. It may block, so call it in offloaded work.
+  std::optional<std::string> lackOfRoom(std::size_t bytes) const { return store_.lackOfRoom(bytes); }
 
  private:
   struct Batch;
+  class Aftermath;
 
   void scheduleRound();
   void round();
   void flush();
   void commit(const std::shared_ptr<Batch>& batch);
   void publish(const Batch& batch);
+  void pruneAfter(Duration pause);
 
   Loop& loop_;
+  const PoolConfig& config_;
+  Duty duty_;
   Time bootedAt_;
-  Store store_;
+  Store& store_;
+  Facts facts_;
+  std::map<std::string, std::optional<std::string>> unstoredFacts_;
+  // Only after a restore.
+  std::unique_ptr<Aftermath> aftermath_;
   History history_;
   Queue queue_;
   LogFile decisions_;
   Outlet outlet_;
   std::vector<std::function<void()>> observers_;
   CommitObserver commitObserver_;
+  PassObserver passObserver_;
   std::vector<std::function<void()>> waiting_;
   std::uint64_t rounds_ = 0;
   bool roundScheduled_ = false;
@@ -82,8 +114,14 @@ class Engine {
   std::optional<std::string> storeFailure_;
   Timer wake_;
   Timer retry_;
+  Timer stall_;
+  Timer prune_;
+  // While a commit is failing or long overdue, and what waits for that or for its end.
+  bool stalled_ = false;
+  std::vector<std::function<void()>> impatient_;
   Worker writer_;
   Worker reader_;
+  Worker parser_;
 };
 
 }  // namespace gangway

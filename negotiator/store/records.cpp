@@ -43,6 +43,7 @@ json toJson(const Attempt& attempt) {
   record["slots"] = std::move(slots);
   record["incarnations"] = attempt.incarnations;
   record["nonce"] = attempt.nonce;
+  if (attempt.restored) record["restored"] = true;
   return record;
 }
 
@@ -50,7 +51,8 @@ Attempt attemptOf(const json& record) {
   Attempt attempt{.number = record.at("number"),
                   .matched = timeOf(record.at("matched")),
                   .incarnations = record.at("incarnations"),
-                  .nonce = record.at("nonce")};
+                  .nonce = record.at("nonce"),
+                  .restored = record.value("restored", false)};
   for (const json& slot : record.at("slots")) {
     attempt.placement.push_back({.node = slot.at(0),
                                  .rank = static_cast<std::uint32_t>(attempt.placement.size()),

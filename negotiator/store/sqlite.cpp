@@ -26,6 +26,15 @@ std::string_view Rows::text(int column) const {
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
+std::vector<SqlValue> Rows::values() const {
+  std::vector<SqlValue> all;
+  for (int column = 0; column < sqlite3_column_count(statement_); ++column) {
+    const bool whole = sqlite3_column_type(statement_, column) == SQLITE_INTEGER;
+    all.push_back(whole ? SqlValue(integer(column)) : SqlValue(text(column)));
+  }
+  return all;
+}
+
 void Database::Close::operator()(sqlite3* connection) const {
   sqlite3_close(connection);
 }
@@ -34,7 +43,7 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
   sqlite3_finalize(statement);
 }
 
-Database::Database(std::string path, Access access) : path_(std::move(path)) {
+Database::Database(std::string path, Access access) : path_(std::move(path)), access_(access) {
   constexpr int busyMilliseconds = 10'000;
   const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* connection = nullptr;
@@ -48,7 +57,7 @@ void Database::execute(const std::string& sql) {
   if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
-Rows Database::query(const char* sql, std::initializer_list<SqlValue> parameters) {
+Rows Database::queryWith(const char* sql, std::span<const SqlValue> parameters) {
   auto& statement = statements_[sql];
   if (!statement) {
     sqlite3_stmt* prepared = nullptr;
@@ -70,15 +79,29 @@ Rows Database::query(const char* sql, std::initializer_list<SqlValue> parameters
   return {*this, statement.get()};
 }
 
-bool Database::inTransaction() const {
-  return sqlite3_get_autocommit(connection_.get()) == 0;
+std::int64_t Database::integer(const char* sql, std::initializer_list<SqlValue> parameters) {
+  Rows rows = query(sql, parameters);
+  return rows.next() ? rows.integer(0) : 0;
+}
+
+void Database::transact(const std::function<void()>& work) {
+  run(access_ == Access::write ? "BEGIN IMMEDIATE" : "BEGIN");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    // Some failures have rolled back already, and then this fails harmlessly.
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
 }
 
 void Database::fail() const {
   const int code = sqlite3_errcode(connection_.get());
   const char* remedy = "";
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-    remedy = "; it is left as it is: restore a copy, or move it away to start with an empty queue";
+    remedy =
+        "; it is left as it is: use \"gangway admin restore\", or move it away to start with an empty queue";
   } else if (code == SQLITE_FULL || code == SQLITE_IOERR) {
     remedy = "; check its disk, and free some space there";
   }

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -31,6 +34,8 @@ class Rows {
   std::uint32_t count(int column) const { return static_cast<std::uint32_t>(integer(column)); }
   // Valid until next().
   std::string_view text(int column) const;
+  // All columns, each as its own type. Valid until next().
+  std::vector<SqlValue> values() const;
 
  private:
   const Database& database_;
@@ -46,12 +51,18 @@ class Database {
   // Any number of statements, without parameters.
   void execute(const std::string& sql);
   // Each `sql` is prepared once, and is known again by its address.
-  Rows query(const char* sql, std::initializer_list<SqlValue> parameters = {});
+  Rows query(const char* sql, std::initializer_list<SqlValue> parameters = {}) {
+    return queryWith(sql, parameters);
+  }
+  Rows queryWith(const char* sql, std::span<const SqlValue> parameters);
+  // The first column of the first row, or 0.
+  std::int64_t integer(const char* sql, std::initializer_list<SqlValue> parameters = {});
   void run(const char* sql, std::initializer_list<SqlValue> parameters = {}) {
     query(sql, parameters).next();
   }
 
-  bool inTransaction() const;
+  // Commits what `work` did, unless it throws. All its reads see one state.
+  void transact(const std::function<void()>& work);
   [[noreturn]] void fail() const;
 
  private:
@@ -61,6 +72,7 @@ class Database {
   };
 
   std::string path_;
+  Access access_;
   std::unique_ptr<sqlite3, Close> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

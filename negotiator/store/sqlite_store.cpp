@@ -33,7 +33,7 @@ constexpr std::array migrations{R"(
                        first INTEGER NOT NULL, count INTEGER NOT NULL, type INTEGER NOT NULL,
                        node INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL);
 )",
-R"(
+                                R"(
   ALTER TABLE counters ADD COLUMN lease INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE events ADD COLUMN agent TEXT NOT NULL DEFAULT 'submit';
   ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
@@ -70,7 +70,8 @@ SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path,
 
 Stored SqliteStore::load() {
   Stored stored;
-  for (Rows rows = database_.query("SELECT epoch, last_cluster, last_event, logged_event, lease FROM counters");
+  for (Rows rows =
+           database_.query("SELECT epoch, last_cluster, last_event, logged_event, lease FROM counters");
        rows.next();) {
     const auto counter = [&](int column) { return static_cast<std::uint64_t>(rows.integer(column)); };
     stored.counters = {counter(0), rows.count(1), counter(2), counter(3), Duration(rows.integer(4))};
@@ -97,9 +98,9 @@ Stored SqliteStore::load() {
     const JobRange range{ClusterId{rows.count(0)}, rows.count(1), rows.count(2)};
     stored.spans.push_back(readSpan(clusters.at(range.cluster), range, rows.text(3)));
   }
-  for (Rows rows =
-           database_.query("SELECT number, path, cluster, first, count, type, node, time, text, agent, owner FROM events "
-                           "ORDER BY number");
+  for (Rows rows = database_.query(
+           "SELECT number, path, cluster, first, count, type, node, time, text, agent, owner FROM events "
+           "ORDER BY number");
        rows.next();) {
     stored.events.push_back({static_cast<std::uint64_t>(rows.integer(0)),
                              std::string(rows.text(1)),
@@ -107,7 +108,7 @@ Stored SqliteStore::load() {
                              static_cast<std::uint16_t>(rows.integer(5)),
                              rows.count(6),
                              Time(Duration(rows.integer(7))),
-                             std::string(rows.text(8)), std::string(rows.text(9)), std::string(rows.text(10))});
+                             std::string(rows.text(8))});
   }
   return stored;
 }
@@ -159,8 +160,9 @@ std::optional<std::string> SqliteStore::lackOfRoom(std::size_t bytes) const {
   // A record is written twice: to the write-ahead log, and from there to the file.
   const std::uint64_t needed = std::min(mostReserve, disk.f_blocks * disk.f_frsize / 16) + 2 * bytes;
   if (available >= needed) return std::nullopt;
-  return fmt::format("the disk of the store {} is full: {} KiB are free, and {} KiB must be; free some space there",
-                     path_, available >> 10, needed >> 10);
+  return fmt::format(
+      "the disk of the store {} is full: {} KiB are free, and {} KiB must be; free some space there", path_,
+      available >> 10, needed >> 10);
 }
 
 }  // namespace gangway

@@ -1,29 +1,46 @@
-// The queue on disk, in SQLite (docs/formats.md). It blocks, and belongs to one thread at a time.
+// Where a negotiator keeps its queue: in a SQLite file, or in etcd (docs/formats.md). Calls block, throw
+// Error, and come from one thread at a time, unless they say otherwise.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "negotiator/queue/changes.hpp"
-#include "negotiator/store/sqlite.hpp"
 
 namespace gangway {
 
+// How much history to keep.
+struct Retention {
+  // Clusters that had wholly ended before this are dropped.
+  Time before{};
+  // So are the oldest of those that had ended before `spare`, while the history has more rows than this.
+  std::int64_t rows = 0;
+  Time spare{};
+};
+
 class Store {
  public:
-  // Creates it if need be. Throws Error, and changes nothing, if the file is damaged, is not a store, or is
-  // from a newer release.
-  explicit Store(const std::string& path);
+  virtual ~Store() = default;
 
-  Stored load();
+  virtual Stored load() = 0;
 
-  // Once this returns, the batch survives a power failure. After an Error nothing of it is stored, and it may
-  // be tried again.
-  void commit(const Changes& changes);
+  // Once this returns, the batch survives a power failure. After an Error it is stored whole or not at all,
+  // and nothing else may be committed until the same call has succeeded, which stores it once.
+  virtual void commit(const Changes& changes) = 0;
 
- private:
-  void write(const Changes& changes);
+  // Drops a slice of the history, whole clusters only, and says whether there is more to drop.
+  virtual bool prune(const Retention& retention) = 0;
 
-  Database database_;
+  // The SQLite file that a History reads. It has every batch that was committed.
+  virtual const std::string& file() const = 0;
+
+  // Why a submit of this size should be refused, so that room is left for the ends of running jobs. From any
+  // thread.
+  virtual std::optional<std::string> lackOfRoom(std::size_t bytes) const = 0;
+
+  // Whether it is certain, at this instant, that no other negotiator leads. From any thread, without
+  // blocking.
+  virtual bool exclusive() const = 0;
 };
 
 }  // namespace gangway

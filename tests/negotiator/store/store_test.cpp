@@ -1,4 +1,4 @@
-#include "negotiator/store/store.hpp"
+#include "negotiator/store/sqlite_store.hpp"
 
 #include <gtest/gtest.h>
 
@@ -29,7 +29,7 @@ class Storing : public testing::Test {
   std::string refusal() const {
     const std::string before = readFile(path);
     try {
-      Store(path).load();
+      SqliteStore(path).load();
     } catch (const Error& failure) {
       EXPECT_TRUE(readFile(path) == before);
       return failure.what();
@@ -53,9 +53,9 @@ TEST_F(Storing, WhatWasCommittedIsLoadedEvenBytesThatAreNotText) {
   submitted.spans = {running, span(1, 9, JobStatus::held, {{"HoldReason", R"("\377")"}})};
   submitted.events = {{.number = 1, .text = "logged"}, {.number = 2, .path = "/l\xFFg", .text = "unlogged"}};
   submitted.counters = {3, 7, 2, 1};
-  Store(path).commit(submitted);
+  SqliteStore(path).commit(submitted);
 
-  const Stored stored = Store(path).load();
+  const Stored stored = SqliteStore(path).load();
   ASSERT_EQ(stored.spans.size(), 2U);
   EXPECT_EQ(stored.spans[0].state->attempt->placement, attempt.placement);
   EXPECT_EQ(stored.spans[0].state->attempt->incarnations, attempt.incarnations);
@@ -67,7 +67,7 @@ TEST_F(Storing, WhatWasCommittedIsLoadedEvenBytesThatAreNotText) {
 }
 
 TEST_F(Storing, AFailedBatchStoresNothingAndTheNextOneWorks) {
-  Store store(path);
+  SqliteStore store(path);
   Changes twice = submitted;
   twice.clusters.push_back(twice.clusters.front());
   EXPECT_THROW(store.commit(twice), Error);
@@ -78,7 +78,7 @@ TEST_F(Storing, AFailedBatchStoresNothingAndTheNextOneWorks) {
 TEST_F(Storing, TheHistoryAnswersForAnyPartOfASpan) {
   submitted.ended = {span(4, 6, JobStatus::removed), span(0, 1, JobStatus::completed, {{"ExitCode", "0"}}),
                      span(2, 1, JobStatus::completed, {{"ExitCode", "1"}})};
-  Store store(path);
+  SqliteStore store(path);
   store.commit(submitted);
   History history(path);
   const ClusterId id = cluster->id;
@@ -113,7 +113,7 @@ TEST_F(Storing, AnotherProgramsDatabaseIsLeftAlone) {
 }
 
 TEST_F(Storing, ANewerReleasesStoreIsLeftAlone) {
-  Store(path).commit(submitted);
+  SqliteStore(path).commit(submitted);
   Database(path, Database::Access::write).execute("PRAGMA user_version = 99");
   EXPECT_NE(refusal().find("use a newer Gangway"), std::string::npos);
 }

@@ -1,0 +1,121 @@
+#include "negotiator/store/edits.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "negotiator/queue/job_rules.hpp"
+#include "negotiator/store/history.hpp"
+#include "negotiator/store/records.hpp"
+
+namespace gangway {
+namespace {
+
+const char* statementOf(Edit::Kind kind) {
+  using enum Edit::Kind;
+  switch (kind) {
+    case addCluster:
+      return "INSERT INTO clusters VALUES (?, ?, ?, ?, ?)";
+    case eraseSpan:
+      return "DELETE FROM spans WHERE cluster = ? AND first = ?";
+    case putSpan:
+      return "REPLACE INTO spans VALUES (?, ?, ?, ?)";
+    case addEnd:
+      return "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)";
+    case finishCluster:
+      return "REPLACE INTO finished SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM spans WHERE cluster = ?1)";
+    case putNode:
+      return "REPLACE INTO nodes VALUES (?, ?)";
+    case addEvent:
+      return "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    case eraseEvents:
+      return "DELETE FROM events WHERE number <= ?";
+    case eraseEventsOfHost:
+      return "DELETE FROM events WHERE agent = ? AND number <= ?";
+    case putFact:
+      return "REPLACE INTO facts VALUES (?, ?)";
+    case eraseFact:
+      return "DELETE FROM facts WHERE key = ?";
+    case putCounters:
+      return "UPDATE counters SET epoch = ?, last_cluster = ?, last_event = ?, logged_event = ?, lease = ?";
+    case putPolicy:
+      return "REPLACE INTO policy VALUES (0, ?)";
+    case putOrigin:
+      return "UPDATE origin SET identity = ?, batch = ?";
+    case clearQueue:
+      return "DELETE FROM spans; DELETE FROM nodes; DELETE FROM events; DELETE FROM facts; DELETE FROM "
+             "policy";
+    case mergeCluster:
+      return "INSERT INTO clusters VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET record = "
+             "excluded.record WHERE record = ''";
+    case mergeEnd:
+      return "INSERT INTO history SELECT NULL, ?1, ?2, ?3, ?4, ?5 WHERE NOT EXISTS (SELECT 1 FROM history "
+             "WHERE cluster = ?1 AND first = ?2)";
+    case finishClusters:
+      return "INSERT OR IGNORE INTO finished SELECT id, ? FROM clusters WHERE id NOT IN (SELECT cluster FROM "
+             "spans)";
+  }
+  throw Error("the store has a change that this release does not know; use a newer Gangway");
+}
+
+std::int64_t asSql(std::uint64_t number) {
+  return static_cast<std::int64_t>(number);
+}
+
+Outcome outcomeOf(const Span& jobs) {
+  if (jobs.state->status == JobStatus::removed) return Outcome::removed;
+  return exitedWell(jobs.ad()) ? Outcome::succeeded : Outcome::failed;
+}
+
+}  // namespace
+
+Edits editsOf(const Changes& changes) {
+  using enum Edit::Kind;
+  Edits edits;
+  const auto add = [&edits]<class... Cells>(Edit::Kind kind, Cells&&... cells) {
+    Edit& edit = edits.emplace_back(Edit{kind});
+    edit.cells.reserve(sizeof...(cells));
+    (edit.cells.emplace_back(std::forward<Cells>(cells)), ...);
+  };
+  for (const auto& [cluster, receipt] : changes.clusters) {
+    add(addCluster, number(cluster->id), receipt.owner, receipt.token, receipt.jobs, toRecord(*cluster));
+  }
+  for (const JobId first : changes.erased) add(eraseSpan, number(first.cluster), first.proc);
+  for (const auto& [cluster, range, state] : changes.spans) {
+    add(putSpan, number(range.cluster), range.first, range.count, toRecord(*state));
+  }
+  std::map<ClusterId, Time> lastEnds;
+  for (const Span& jobs : changes.ended) {
+    add(addEnd, number(jobs.range.cluster), jobs.range.first, jobs.range.count,
+        static_cast<std::int64_t>(outcomeOf(jobs)), toRecord(*jobs.state));
+    Time& last = lastEnds[jobs.range.cluster];
+    last = std::max(last, jobs.state->entered);
+  }
+  for (const auto& [id, time] : lastEnds) add(finishCluster, number(id), time.time_since_epoch().count());
+  for (const NodeRecord& node : changes.nodes) add(putNode, node.offer.name, toRecord(node));
+  for (const wire::LogEvent& event : changes.events) {
+    add(addEvent, asSql(event.number), event.path, number(event.jobs.cluster), event.jobs.first,
+        event.jobs.count, event.type, event.node, event.time.time_since_epoch().count(), event.text, "submit",
+        "");
+  }
+  for (const auto& [host, last] : changes.logged) add(eraseEventsOfHost, host, asSql(last));
+  for (const auto& [key, text] : changes.facts) text ? add(putFact, key, *text) : add(eraseFact, key);
+  if (const auto& counters = changes.counters) {
+    add(putCounters, asSql(counters->epoch), counters->lastCluster, asSql(counters->lastEvent),
+        asSql(counters->loggedEvent), counters->lease.count());
+    add(eraseEvents, asSql(counters->loggedEvent));
+  }
+  if (changes.policy) add(putPolicy, *changes.policy);
+  return edits;
+}
+
+void applyEdit(Database& database, const Edit& edit) {
+  if (edit.cells.empty()) return database.execute(statementOf(edit.kind));
+  std::vector<SqlValue> values;
+  values.reserve(edit.cells.size());
+  for (const Edit::Cell& cell : edit.cells) {
+    std::visit([&values](const auto& value) { values.emplace_back(value); }, cell);
+  }
+  database.queryWith(statementOf(edit.kind), values).next();
+}
+
+}  // namespace gangway

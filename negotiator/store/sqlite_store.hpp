@@ -1,0 +1,38 @@
+// The queue and its history in a SQLite file: the whole store of a lone negotiator, or one negotiator's copy
+// of a store in etcd.
+#pragma once
+
+#include <string>
+
+#include "negotiator/store/edits.hpp"
+#include "negotiator/store/sqlite.hpp"
+#include "negotiator/store/store.hpp"
+
+namespace gangway {
+
+class SqliteStore : public Store {
+ public:
+  // Creates it if need be, and migrates it. Throws Error, and changes nothing, if the file is damaged, is not
+  // a store, or is from a newer release.
+  explicit SqliteStore(const std::string& path);
+
+  Stored load() override;
+  void commit(const Changes& changes) override { apply(editsOf(changes)); }
+  bool prune(const Retention& retention) override;
+  const std::string& file() const override { return path_; }
+  std::optional<std::string> lackOfRoom(std::size_t bytes) const override;
+  bool exclusive() const override { return true; }
+
+  // All or none of them.
+  void apply(const Edits& edits);
+  // Parses the queue's clusters ahead of load(), which then has little left to do.
+  void warm();
+  Database& database() { return database_; }
+
+ private:
+  std::string path_;
+  Database database_;
+  std::map<ClusterId, std::shared_ptr<const Cluster>> warm_;
+};
+
+}  // namespace gangway
