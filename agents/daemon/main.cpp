@@ -23,7 +23,7 @@ void serveUsers(Loop& loop, const Options& options, Readiness& readiness) {
                   [&](const wire::ToNegotiator& message) { negotiator->send(message); });
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
-      loop, options.home.negotiatorSocket(),
+      loop, options.home.negotiatorSocket(), options.home.agentDirectory(options.name) + "/epoch",
       NegotiatorLink::Handlers{.hello = [&] { return wire::Hello{.name = options.name}; },
                                .onLease = [](Duration /*until*/) {},
                                .onWelcome =

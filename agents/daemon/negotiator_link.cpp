@@ -11,12 +11,16 @@ namespace {
 
 constexpr Duration shortestRetry{10};
 constexpr Duration longestRetry{250};
-constexpr int renewalsPerLease = 5;
 
 }  // namespace
 
-NegotiatorLink::NegotiatorLink(Loop& loop, std::string socketPath, Handlers handlers)
-    : loop_(loop), socketPath_(std::move(socketPath)), handlers_(std::move(handlers)), timer_(loop) {}
+NegotiatorLink::NegotiatorLink(Loop& loop, std::string socketPath, std::string epochPath, Handlers handlers)
+    : loop_(loop),
+      socketPath_(std::move(socketPath)),
+      handlers_(std::move(handlers)),
+      timer_(loop),
+      epochFile_(loop, std::move(epochPath)),
+      lease_(epochFile_.epoch(), false) {}
 
 void NegotiatorLink::open() {
   close();
@@ -28,7 +32,8 @@ void NegotiatorLink::open() {
                                        logWarning("lost the negotiator: {}", reason);
                                        retry();
                                      }});
-  helloSentAt_ = timeSinceBoot();
+  lease_.greeted(timeSinceBoot());
+  awaitDuty();
   send(handlers_.hello());
 }
 
@@ -55,28 +60,41 @@ void NegotiatorLink::send(const wire::ToNegotiator& message) {
 
 void NegotiatorLink::receive(wire::ToAgent message) {
   if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
+    if (!lease_.welcome(*welcome, timeSinceBoot())) return refused(epochFile_.rejection(welcome->epoch));
     logInfo("joined the negotiator of epoch {}", welcome->epoch);
+    epochFile_.raise(welcome->epoch);
     welcomed_ = true;
     retryDelay_ = {};
-    lease_ = welcome->lease;
-    renewLater();
-    handlers_.onLease(helloSentAt_ + lease_);
+    awaitDuty();
+    handlers_.onLease(lease_.until());
     handlers_.onWelcome();
   } else if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
-    retryDelay_ = longestRetry;
-    retry();
-    handlers_.onRefusal(refusal->reason);
-  } else if (const auto* renewal = std::get_if<wire::Renewal>(&message)) {
-    handlers_.onLease(renewal->askedAt + lease_);
+    refused(refusal->reason);
+  } else if (!lease_.admit(message)) {
+    refused("it gave an order before its Welcome");
+  } else if (std::holds_alternative<wire::Renewal>(message)) {
+    handlers_.onLease(lease_.until());
   } else {
     handlers_.onMessage(std::move(message));
   }
 }
 
-void NegotiatorLink::renewLater() {
-  timer_.after(std::max(lease_ / renewalsPerLease, shortestRetry), [this] {
-    send(wire::Renewal{timeSinceBoot()});
-    renewLater();
+void NegotiatorLink::refused(const std::string& reason) {
+  retryDelay_ = longestRetry;
+  retry();
+  handlers_.onRefusal(reason);
+}
+
+void NegotiatorLink::awaitDuty() {
+  timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
+    const Duration now = timeSinceBoot();
+    const Lease::Duty duty = lease_.duty(now);
+    if (duty == Lease::Duty::leave) {
+      logWarning("lost the negotiator: it does not answer");
+      return retry();
+    }
+    if (duty == Lease::Duty::renew) send(wire::Renewal{now});
+    awaitDuty();
   });
 }
 

@@ -1,11 +1,13 @@
-// An agent's connection to the negotiator: it says Hello, comes back promptly after a loss, and renews the
-// lease.
+// An agent's connection to the negotiator: it says Hello, comes back promptly after a loss, and does what its
+// Lease asks.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <string>
 
+#include "agents/daemon/epoch_file.hpp"
+#include "agents/protocol/lease.hpp"
 #include "core/transport/channel.hpp"
 #include "core/wire/messages.hpp"
 
@@ -25,7 +27,7 @@ class NegotiatorLink {
     std::function<void()> onLoss;
   };
 
-  NegotiatorLink(Loop& loop, std::string socketPath, Handlers handlers);
+  NegotiatorLink(Loop& loop, std::string socketPath, std::string epochPath, Handlers handlers);
 
   // Keeps trying until close(), which calls no handler.
   void open();
@@ -38,7 +40,8 @@ class NegotiatorLink {
  private:
   void receive(wire::ToAgent message);
   void retry();
-  void renewLater();
+  void refused(const std::string& reason);
+  void awaitDuty();
 
   Loop& loop_;
   std::string socketPath_;
@@ -46,8 +49,8 @@ class NegotiatorLink {
   std::optional<Channel> channel_;
   Timer timer_;
   Duration retryDelay_{};
-  Duration helloSentAt_{};
-  Duration lease_{};
+  EpochFile epochFile_;
+  Lease lease_;
   bool welcomed_ = false;
 };
 

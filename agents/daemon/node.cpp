@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/os/log.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/text/overloaded.hpp"
 #include "mpi/link/reports.hpp"
@@ -28,7 +29,7 @@ Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readine
       keeper_(loop, home, site_.node,
               {[this](keeper::Report report) { fromKeeper(std::move(report)); },
                [this](bool heard) { keeperLost(heard); }}),
-      negotiator_(loop, home.negotiatorSocket(), negotiatorHandlers()),
+      negotiator_(loop, home.negotiatorSocket(), site_.directory + "/epoch", negotiatorHandlers()),
       desk_(loop, site_.jobSocket(), attempts_, negotiator_),
       meter_(
           loop, [this] { keeper_.send(keeper::ListLeaders{}); },
@@ -44,7 +45,11 @@ Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readine
 NegotiatorLink::Handlers Node::negotiatorHandlers() {
   return {
       .hello = [this] { return wire::Hello{site_.node, offer_, address(), incarnation_, attempts_.all()}; },
-      .onLease = [this](Duration until) { keeper_.send(keeper::Lease{until}); },
+      .onLease =
+          [this](Duration until) {
+            attempts_.leased(until, timeSinceBoot());
+            act();
+          },
       .onWelcome =
           [this] {
             readiness_.ready();
@@ -74,6 +79,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
+                 [this](wire::Census& census) { attempts_.count(census.id); },
                  [this](wire::Answer& answer) { desk_.receive(answer); }, [](auto& /*forSubmitHosts*/) {}},
       message);
   act();
@@ -82,6 +88,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
 void Node::fromKeeper(keeper::Report report) {
   std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
                         [this](const keeper::Record& record) { attempts_.update(record); },
+                        [this](const keeper::Counted& counted) { attempts_.counted(counted); },
                         [this](const keeper::Relay& relay) { post(relay); },
                         [this](keeper::Leaders& leaders) { meter_.measure(std::move(leaders)); }},
              report);
@@ -165,6 +172,7 @@ void Node::act() {
 
 void Node::carryOut(Effect effect) {
   std::visit(Overloaded{[this](Progress& progress) { negotiator_.send(std::move(progress)); },
+                        [this](wire::Counted& counted) { negotiator_.send(std::move(counted)); },
                         [this](keeper::Order& order) { keeper_.send(order); },
                         [this](Prepare& prepare) {
                           sandboxes_.prepare(prepare.order,

@@ -92,6 +92,14 @@ void Keeper::obey(Order order) {
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },
                  [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.leaders())); },
+                 [this](const Census& census) {
+                   Counted counted{census.id};
+                   for (const Record& record : jobs_.records()) {
+                     if (record.progress.phase != Progress::Phase::ended)
+                       counted.running.push_back(record.progress.attempt);
+                   }
+                   agent_.send(encodeReport(counted));
+                 },
                  [this](const Quit&) {
                    quitting_ = true;
                    jobs_.interruptAll();

@@ -113,6 +113,27 @@ struct Leaders {
   }
 };
 
+// Asks for Counted.
+struct Census {
+  std::uint64_t id = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id;
+  }
+};
+
+// The attempts of which a process is left.
+struct Counted {
+  std::uint64_t id = 0;
+  std::vector<AttemptId> running;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & running;
+  }
+};
+
 // Sent when it changes, but not for the launch itself.
 struct Record {
   Progress progress;
@@ -139,8 +160,8 @@ struct Inventory {
   }
 };
 
-using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders>;
-using Report = std::variant<Inventory, Record, Relay, Leaders>;
+using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, Census>;
+using Report = std::variant<Inventory, Record, Relay, Leaders, Counted>;
 
 // Decoding throws Error.
 std::string encodeOrder(const Order& order);

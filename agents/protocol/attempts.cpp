@@ -76,6 +76,37 @@ void Attempts::forget(AttemptId id) {
   effects_.emplace_back(keeper::Forget{id});
 }
 
+void Attempts::count(std::uint64_t census) {
+  std::set<AttemptId>& launched = censuses_[census];
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.step == Step::launched) launched.insert(id);
+  }
+  effects_.emplace_back(keeper::Census{census});
+}
+
+void Attempts::counted(const keeper::Counted& answer) {
+  const auto asked = censuses_.extract(answer.id);
+  if (!asked) return;
+  wire::Counted counted{answer.id, answer.running};
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.step != Step::launched || !asked.mapped().contains(id)) counted.busy.push_back(id);
+  }
+  effects_.emplace_back(std::move(counted));
+}
+
+void Attempts::leased(Duration until, Duration now) {
+  if (leaseEnd_ && *leaseEnd_ <= now) {
+    for (auto& [id, attempt] : attempts_) halt(attempt, Duration{}, true);
+  }
+  leaseEnd_ = until;
+  effects_.emplace_back(keeper::Lease{until});
+}
+
+void Attempts::keeperAway() {
+  keeperPresent_ = false;
+  censuses_.clear();
+}
+
 void Attempts::leave(Duration grace) {
   leaving_ = true;
   for (auto& [id, attempt] : attempts_) halt(attempt, grace, true);

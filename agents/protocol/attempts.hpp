@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -42,8 +43,8 @@ struct Finish {
   bool stopped = false;
 };
 
-// A Progress is for the negotiator, and is dropped while that is away: the next Hello has it.
-using Effect = std::variant<Progress, keeper::Order, Prepare, Abandon, Launch, Finish>;
+// The first two are for the negotiator, and are dropped while that is away: the next Hello has each Progress.
+using Effect = std::variant<Progress, wire::Counted, keeper::Order, Prepare, Abandon, Launch, Finish>;
 
 class Attempts {
  public:
@@ -52,13 +53,18 @@ class Attempts {
   void go(AttemptId id);
   void stop(AttemptId id, Duration grace);
   void forget(AttemptId id);
+  void count(std::uint64_t census);
+  // Jobs may run until then. If the last lease has run out meanwhile, the attempts that the node has may have
+  // been requeued, and are interrupted: also those that were still being prepared.
+  void leased(Duration until, Duration now);
   // The node is shutting down: interrupts what it has, and all that it is given later.
   void leave(Duration grace);
 
   // From the keeper. What it does not list on its return is lost, and is reported as interrupted.
-  void keeperAway() { keeperPresent_ = false; }
+  void keeperAway();
   void adopt(const keeper::Inventory& inventory);
   void update(const keeper::Record& record);
+  void counted(const keeper::Counted& answer);
 
   // Of the attempt's processes as they are now. Reported only when it has grown by a tenth.
   void measured(AttemptId id, const Usage& usage);
@@ -94,6 +100,10 @@ class Attempts {
 
   std::map<AttemptId, Attempt> attempts_;
   std::vector<Effect> effects_;
+  // For each census that the keeper has yet to answer, what it had been given by then.
+  std::map<std::uint64_t, std::set<AttemptId>> censuses_;
+  // Absent until this agent's first lease; the keeper knows the one before.
+  std::optional<Duration> leaseEnd_;
   bool keeperPresent_ = false;
   bool leaving_ = false;
 };

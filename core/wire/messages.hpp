@@ -63,10 +63,12 @@ struct Hello {
 struct Welcome {
   std::uint64_t epoch = 0;
   Duration lease{};
+  // The pause between renewals.
+  Duration pulse{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & epoch & lease;
+    archive & epoch & lease & pulse;
   }
 };
 
@@ -82,7 +84,7 @@ struct Refusal {
   }
 };
 
-// A node sends it several times in each lease, and the negotiator echoes it. The lease then runs from
+// An agent sends it at each pulse, and the negotiator echoes it. The lease then runs from
 // `askedAt`, which is on the node's timeSinceBoot().
 struct Renewal {
   Duration askedAt{};
@@ -207,6 +209,29 @@ struct Forget {
   }
 };
 
+// Asks what the node runs.
+struct Census {
+  std::uint64_t id = 0;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id;
+  }
+};
+
+struct Counted {
+  std::uint64_t id = 0;
+  // Those of which the keeper has processes.
+  std::vector<AttemptId> running;
+  // Those that the agent is preparing or finishing, or has only just launched.
+  std::vector<AttemptId> busy;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & running & busy;
+  }
+};
+
 // ---- Users' requests, which the agent of their host vouches for and passes on ----
 
 struct Call {
@@ -295,9 +320,9 @@ struct Logged {
 };
 
 using ToNegotiator =
-    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify>;
-using ToAgent =
-    std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate>;
+    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, Counted>;
+using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
+                             Certificate, Census>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

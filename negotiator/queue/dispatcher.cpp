@@ -198,6 +198,16 @@ std::vector<AttemptEnd> Dispatcher::takeEnded() {
   return std::exchange(ended_, {});
 }
 
+std::set<AttemptId> Dispatcher::liveOn(const std::string& node) const {
+  std::set<AttemptId> live;
+  const auto jobs = jobsOn_.find(node);
+  if (jobs == jobsOn_.end()) return live;
+  for (const JobId job : jobs->second) {
+    if (const Run& run = runs_.at(job); !run.reports.at(node).over()) live.insert(run.id);
+  }
+  return live;
+}
+
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
     return entry.second.reached(Phase::ended) || roster_.at(entry.first).link.has_value();

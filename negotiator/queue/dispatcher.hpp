@@ -46,6 +46,8 @@ class Dispatcher {
   // Their Forget orders are given already: store these ends before sending them.
   std::vector<AttemptEnd> takeEnded();
 
+  // The attempts that were placed on the node, and are not known to be over there.
+  std::set<AttemptId> liveOn(const std::string& node) const;
   // Of a placed job. Whether all its nodes are connected.
   bool confirmed(JobId job) const;
   // Since when all its processes have been running, if they are.

@@ -15,26 +15,35 @@ Duration policySavePause(std::size_t bytes) {
   return std::chrono::seconds(1 + bytes / bytesPerSecond);
 }
 
+std::uint64_t millisecondsOf(Time time) {
+  return static_cast<std::uint64_t>(time.time_since_epoch().count());
+}
+
+// Agents reject an epoch below one that they have followed, so a new store must begin above any it replaces.
+Counters succeeding(Counters counters, Time now) {
+  counters.epoch = counters.epoch == 0 ? millisecondsOf(now) : counters.epoch + 1;
+  return counters;
+}
+
 }  // namespace
 
 Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
-    : lease_(config.jobLease),
-      counters_(stored.counters),
+    : counters_(succeeding(stored.counters, now)),
       storedCounters_(stored.counters),
       policy_(config),
       table_(stored.spans),
-      roster_(stored.nodes, config.jobLease, now),
+      roster_(stored.nodes, config.jobLease, stored.counters.lease, now),
       intake_(stored.receipts, counters_, policy_),
       events_(stored.events, counters_, orders_),
       dispatcher_(roster_, orders_,
-                  {++counters_.epoch, config.killGrace,
+                  {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); }}),
-      lifeCycle_({table_, policy_, dispatcher_, events_}, config.killGrace) {
+      lifeCycle_({table_, policy_, dispatcher_, events_}, config.killGrace),
+      audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been
     // replaced.
-    counters_.lastEvent = counters_.loggedEvent =
-        static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1000;
+    counters_.lastEvent = counters_.loggedEvent = millisecondsOf(now) * 1000;
   }
   if (stored.policy) policy_.restore(*stored.policy, now);
   for (const NodeRecord& node : stored.nodes) policy_.nodeUp(node.offer, now);
@@ -54,6 +63,11 @@ Policy& Queue::changePolicy() {
   return policy_;
 }
 
+void Queue::pauseStarts(bool paused) {
+  startsPaused_ = paused;
+  nextPass_ = Time{};
+}
+
 void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   if (hello.offer ? hello.offer->name != hello.name || hello.name == submitAgentName
                   : hello.name != submitAgentName) {
@@ -61,7 +75,9 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
                             hello.name, submitAgentName));
   }
   if (hello.offer) policy_.nodeUp(*hello.offer, now);
-  orders_.push_back({link, wire::Welcome{counters_.epoch, lease_}});
+  const LeaseTerms& terms = roster_.terms();
+  welcomes_.push_back(
+      {link, wire::Welcome{counters_.epoch, terms.granted(), terms.pulse(roster_.nodes().size())}});
   if (!hello.offer) return events_.connect(link);
   roster_.join(hello, link, now);
   dispatcher_.reconcile(hello, now);
@@ -90,15 +106,17 @@ void Queue::finishEnded(Time now) {
 }
 
 void Queue::advance(Time now) {
+  // A node falls silent before its lease runs out.
+  while (const auto node = roster_.nextSilent(now)) {
+    silent_.push_back(*roster_.at(*node).link);
+    disconnect(*node, now);
+  }
   for (const std::string& node : roster_.takeExpired(now)) {
-    if (const auto link = roster_.at(node).link) {
-      silent_.push_back(*link);
-      disconnect(node, now);
-    }
     dispatcher_.lose(node, now);
     finishEnded(now);
   }
   lifeCycle_.wake(now);
+  if (startsPaused_) return nextPass_.reset();
   if (lifeCycle_.takeNews() || (nextPass_ && *nextPass_ <= now)) pass(now);
 }
 
@@ -117,8 +135,7 @@ void Queue::pass(Time now) {
     for (const Slot& slot : attempt.placement)
       attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
     // An incarnation is random, so this differs from that of any other pool on the same host.
-    attempt.nonce =
-        attempt.incarnations.begin()->second ^ static_cast<std::uint64_t>(now.time_since_epoch().count());
+    attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
     lifeCycle_.start(job, std::move(attempt), now);
   }
   // Starts can let more jobs through the gate.
@@ -131,7 +148,16 @@ std::optional<Time> Queue::nextWake() const {
   return earliest({nextPass_, lifeCycle_.nextWake(), roster_.nextExpiry()});
 }
 
+std::vector<Order> Queue::takeWelcomes() {
+  if (batches_ < 2) return {};
+  return std::exchange(welcomes_, {});
+}
+
 Effects Queue::takeEffects(Time now) {
+  ++batches_;
+  counters_.lease = roster_.longestLease(now);
+  orders_.insert(orders_.begin(), welcomes_.begin(), welcomes_.end());
+  welcomes_.clear();
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/config/pool_config.hpp"
+#include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 
@@ -36,6 +37,9 @@ class Queue {
   LifeCycle& lifeCycle() { return lifeCycle_; }
   // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.
   Policy& changePolicy();
+  // While paused, no job is matched.
+  void pauseStarts(bool paused);
+  Audit& audit() { return audit_; }
 
   // ---- Agents ----
   // Replaces any earlier link of that name. Throws Error to refuse the agent.
@@ -51,9 +55,13 @@ class Queue {
   // nextWake().
   void advance(Time now);
   std::optional<Time> nextWake() const;
-  // The links whose agent has been silent for a whole lease. They count as closed already.
+  // The links whose agent has been silent for too long. They count as closed already.
   std::vector<LinkId> takeSilentLinks() { return std::exchange(silent_, {}); }
 
+  // The Welcomes that need wait for no commit, so that agents can join while the store stalls. Like the echo
+  // of a Renewal, they grant a lease: send them only if no other negotiator can have taken over yet. Those
+  // that are not taken here go with takeEffects().
+  std::vector<Order> takeWelcomes();
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);
   std::optional<Time> nextSave() const { return nextPolicySave_; }
@@ -62,6 +70,7 @@ class Queue {
   const JobTable& jobs() const { return table_; }
   const Roster& roster() const { return roster_; }
   const Policy& policy() const { return policy_; }
+  const Audit& audit() const { return audit_; }
   const Counters& counters() const { return counters_; }
   // Span::ad(), and what is known only while the job runs.
   classad::Ad jobAd(const Span& job) const;
@@ -72,9 +81,11 @@ class Queue {
   void pass(Time now);
   void finishEnded(Time now);
 
-  Duration lease_;
   Counters counters_;
   Counters storedCounters_;
+  std::vector<Order> welcomes_;
+  // Each call of takeEffects() shows that the batch before is stored, and the first has the epoch.
+  std::uint64_t batches_ = 0;
   std::vector<Order> orders_;
   std::vector<LinkId> silent_;
   std::vector<std::string> decisions_;
@@ -86,7 +97,9 @@ class Queue {
   EventOutbox events_;
   Dispatcher dispatcher_;
   LifeCycle lifeCycle_;
+  Audit audit_;
 
+  bool startsPaused_ = false;
   std::optional<Time> nextPass_;
   std::optional<Time> nextPolicySave_;
   std::size_t policyBytes_ = 0;

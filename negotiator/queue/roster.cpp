@@ -21,18 +21,14 @@ bool sameHardware(const NodeOffer& a, const NodeOffer& b) {
   return outline(a) == outline(b);
 }
 
-// The time that a node is given, past its lease, to have killed its jobs.
-Duration marginOf(Duration lease) {
-  return std::max<Duration>(lease / 10, std::chrono::seconds(2));
-}
-
 }  // namespace
 
-Roster::Roster(const std::vector<NodeRecord>& stored, Duration lease, Time now)
-    : patience_(lease + marginOf(lease)) {
+Roster::Roster(const std::vector<NodeRecord>& stored, Duration lease, Duration earlierLease, Time now)
+    : terms_{lease}, inherited_{std::max(lease, earlierLease)}, inheritedUntil_(now + inherited_.patience()) {
   for (const NodeRecord& record : stored) {
-    nodes_[record.offer.name].record = record;
-    renew(record.offer.name, now);
+    Node& node = nodes_[record.offer.name];
+    node.record = record;
+    extend(record.offer.name, node, inheritedUntil_);
   }
 }
 
@@ -54,13 +50,29 @@ void Roster::join(const wire::Hello& hello, LinkId link, Time now) {
 
 void Roster::renew(const std::string& name, Time now) {
   Node& node = nodes_.at(name);
+  extend(name, node, now + terms_.patience());
+  silences_.erase({node.silentAt, name});
+  node.silentAt = now + terms_.silence();
+  if (node.link) silences_.emplace(node.silentAt, name);
+}
+
+// Never shortens: the node may not hear of the new lease, and keep to the old.
+void Roster::extend(const std::string& name, Node& node, Time expiry) {
+  if (node.expiry >= expiry) return;
   if (node.expiry) expiries_.erase({*node.expiry, name});
-  node.expiry = now + patience_;
-  expiries_.emplace(*node.expiry, name);
+  node.expiry = expiry;
+  expiries_.emplace(expiry, name);
 }
 
 void Roster::disconnect(const std::string& name) {
-  nodes_.at(name).link.reset();
+  Node& node = nodes_.at(name);
+  node.link.reset();
+  silences_.erase({node.silentAt, name});
+}
+
+std::optional<std::string> Roster::nextSilent(Time now) const {
+  if (silences_.empty() || silences_.begin()->first > now) return std::nullopt;
+  return silences_.begin()->second;
 }
 
 std::vector<std::string> Roster::takeExpired(Time now) {
@@ -75,7 +87,7 @@ std::vector<std::string> Roster::takeExpired(Time now) {
 
 std::optional<Time> Roster::nextExpiry() const {
   if (expiries_.empty()) return std::nullopt;
-  return expiries_.begin()->first;
+  return std::min(expiries_.begin()->first, silences_.empty() ? Time::max() : silences_.begin()->first);
 }
 
 void Roster::takeChanges(Changes& changes) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "negotiator/queue/changes.hpp"
+#include "negotiator/queue/lease_terms.hpp"
 
 namespace gangway {
 
@@ -27,19 +28,29 @@ class Roster {
     std::uint64_t incarnation = 0;
     // From when on none of its jobs can still be running; absent once that has been acted on.
     std::optional<Time> expiry;
+    // While it has a link: when that counts as silent.
+    Time silentAt{};
   };
 
-  // An earlier negotiator may have granted a lease just now, so every stored node gets a whole one.
-  Roster(const std::vector<NodeRecord>& stored, Duration lease, Time now);
+  // An earlier negotiator may have granted a lease just now, so every stored node gets a whole one: of
+  // `earlierLease`, if that is the longer.
+  Roster(const std::vector<NodeRecord>& stored, Duration lease, Duration earlierLease, Time now);
 
   // `hello` has an offer.
   void join(const wire::Hello& hello, LinkId link, Time now);
   void renew(const std::string& name, Time now);
   void disconnect(const std::string& name);
 
+  // A connected node that has been silent for too long. Disconnect it.
+  std::optional<std::string> nextSilent(Time now) const;
   // The nodes whose lease has run out since the last call.
   std::vector<std::string> takeExpired(Time now);
+  // When either of the two will next have something.
   std::optional<Time> nextExpiry() const;
+
+  const LeaseTerms& terms() const { return terms_; }
+  // That a node may still hold, for the next negotiator's `earlierLease`.
+  Duration longestLease(Time now) const { return now < inheritedUntil_ ? inherited_.lease : terms_.lease; }
 
   const std::map<std::string, Node>& nodes() const { return nodes_; }
   const Node& at(const std::string& name) const { return nodes_.at(name); }
@@ -47,9 +58,14 @@ class Roster {
   void takeChanges(Changes& changes);
 
  private:
-  Duration patience_;
+  void extend(const std::string& name, Node& node, Time expiry);
+
+  LeaseTerms terms_;
+  LeaseTerms inherited_;
+  Time inheritedUntil_;
   std::map<std::string, Node> nodes_;
   std::set<std::pair<Time, std::string>> expiries_;
+  std::set<std::pair<Time, std::string>> silences_;
   std::set<std::string> touched_;
 };
 

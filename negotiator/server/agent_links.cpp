@@ -13,7 +13,7 @@ AgentLinks::AgentLinks(Loop& loop, const std::string& path, Engine& engine, Api&
       api_(api),
       listener_(loop, path, [this](Descriptor socket) { accept(std::move(socket)); }) {
   engine.connect({[this](const Order& order) { send(order.link, order.message); },
-                  [this](LinkId id) { close(id, "it was silent for a whole lease"); }});
+                  [this](LinkId id) { close(id, "it has fallen silent"); }});
 }
 
 void AgentLinks::accept(Descriptor socket) {
@@ -47,6 +47,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
                    if (link.isNode) engine_.change().leaving(link.agent, engine_.now());
                  },
                  [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
+                 [&](const wire::Counted& counted) { engine_.change().audit().hear(node(), counted); },
                  [&](wire::Call& request) { call(id, std::move(request)); },
                  [&](const wire::Cancel& cancel) {
                    if (const auto cancelled = link.calls.extract(cancel.id)) cancelled.mapped().cancel();

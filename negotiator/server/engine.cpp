@@ -108,6 +108,8 @@ void Engine::round() {
 
 void Engine::flush() {
   for (const LinkId link : queue_.takeSilentLinks()) outlet_.close(link);
+  for (const Order& welcome : queue_.takeWelcomes())
+    leads() ? outlet_.send(welcome) : outlet_.close(welcome.link);
   if (committing_) return;
   Effects effects = queue_.takeEffects(now());
   effects.changes.facts.merge(std::exchange(unstoredFacts_, {}));

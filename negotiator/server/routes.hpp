@@ -14,6 +14,7 @@ void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
 void addPortalRoutes(Api& api);
 void addSchedulingRoutes(Api& api);
+void addCheckRoute(Api& api);
 
 inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
@@ -25,6 +26,7 @@ inline void addRoutes(Api& api) {
   addMetricsRoute(api);
   addPortalRoutes(api);
   addSchedulingRoutes(api);
+  addCheckRoute(api);
 }
 
 }  // namespace gangway

@@ -48,6 +48,7 @@ class AttemptsTest : public testing::Test {
                 if (std::holds_alternative<keeper::Stop>(told)) return "Stop";
                 return std::holds_alternative<keeper::Forget>(told) ? "Forget" : "Relay";
               },
+              [](const wire::Counted&) -> std::string { return "Counted"; },
               [](const Prepare&) -> std::string { return "Prepare"; },
               [](const Abandon&) -> std::string { return "Abandon"; },
               [](const Launch&) -> std::string { return "Launch"; },

@@ -1,0 +1,61 @@
+// An agent's standing with the negotiator: until when its jobs may run, when to ask for more, when to give up
+// on a connection, and which leaders are deposed. It is deterministic and does no I/O. All times are on the
+// node's timeSinceBoot().
+//
+// A lease runs from when it was asked for, so it ends here before the negotiator, which counts from when it
+// heard the request, takes it for ended.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/wire/messages.hpp"
+
+namespace gangway::agent {
+
+class Lease {
+ public:
+  enum class Duty : std::uint8_t {
+    none,
+    renew,  // send a Renewal with the present time
+    leave,  // the negotiator is silent: close the connection, and try the next
+  };
+
+  // `epoch` is the highest that this host has followed, as it was last saved. With `standby`, there is
+  // another negotiator to turn to, so a silent one is left sooner.
+  Lease(std::uint64_t epoch, bool standby) : epoch_(epoch), standby_(standby) {}
+
+  // Hello has just been sent on a new connection.
+  void greeted(Duration now);
+  // False for a deposed leader, whose connection must be closed with nothing more of it read.
+  [[nodiscard]] bool welcome(const wire::Welcome& welcome, Duration now);
+  // Call it for every other message. False if that came before a Welcome, and must not be obeyed.
+  [[nodiscard]] bool admit(const wire::ToAgent& message);
+
+  // While connected: call duty() at nextDuty(), which greeted(), welcome() and duty() may move.
+  Duration nextDuty() const;
+  Duty duty(Duration now);
+
+  Duration until() const { return until_; }
+  std::uint64_t epoch() const { return epoch_; }
+
+ private:
+  Duration patience() const;
+
+  std::uint64_t epoch_;
+  bool standby_;
+  // The latest Welcome's.
+  Duration length_{};
+  Duration pulse_{};
+  Duration until_{};
+
+  Duration greetedAt_{};
+  // Absent until this connection's Welcome.
+  std::optional<Duration> nextRenewal_;
+  // Since when an answer has been due, with nothing heard.
+  std::optional<Duration> waitingSince_;
+  // Connections in a row that were left for their silence.
+  int silences_ = 0;
+};
+
+}  // namespace gangway::agent
