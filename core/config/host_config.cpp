@@ -93,6 +93,7 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
                config.negotiators.push_back(addressSetting(element));
            }},
           {"user", [&](const Setting& s) { config.user = s.string(); }},
+          {"run_as_root", [&](const Setting& s) { config.runAsRoot = s.boolean(); }},
           {"network", [&](const Setting& table) { readNetwork(table, config.network); }},
           {"hardware", [&](const Setting& table) { readHardware(table, config.hardware); }},
           {"isolation", [&](const Setting& table) { readIsolation(table, config.isolation); }},

@@ -37,6 +37,15 @@ struct HardwareConfig {
   std::optional<MiB> memory;
 };
 
+struct EtcdConfig {
+  std::vector<std::string> endpoints;
+  std::string prefix = "/gangway";
+  std::string authority;
+  std::string certificate;
+  std::string key;
+  MiB quota{2048};
+};
+
 struct HostConfig {
   // Both are empty in a local pool.
   std::string name;
@@ -45,10 +54,13 @@ struct HostConfig {
   std::vector<std::string> negotiators;
   // Whom a negotiator that root starts runs as.
   std::string user;
+  // Whether this host takes root's jobs.
+  bool runAsRoot = false;
   NetworkConfig network;
   HardwareConfig hardware;
   IsolationConfig isolation;
   HealthConfig health;
+  EtcdConfig etcd;
 
   // Whether this is a host of a real pool, and not the home of a local one.
   bool joined() const { return !roles.empty(); }

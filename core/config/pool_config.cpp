@@ -229,6 +229,13 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
                  {"max_per_user", [&](const Setting& s) { config.maxJobsPerUser = s.count(1); }},
              });
            }},
+          {"history",
+           [&](const Setting& table) {
+             table.read({
+                 {"max_age", [&](const Setting& s) { config.historyAge = s.duration(1s); }},
+                 {"max_jobs", [&](const Setting& s) { config.historyJobs = s.count(1); }},
+             });
+           }},
           {"mpi",
            [&](const Setting& table) {
              table.read({{"tune", [&](const Setting& s) { config.tuneMpi = s.boolean(); }}});

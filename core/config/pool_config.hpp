@@ -92,6 +92,9 @@ struct PoolConfig {
   std::set<std::string> admins;
   // In the queue at once.
   std::int64_t maxJobsPerUser = 2'000'000;
+  // How much of the history is kept.
+  Duration historyAge = std::chrono::days(90);
+  std::int64_t historyJobs = 1'000'000;
   // Of a joined host's certificate, which is renewed after a third of it.
   Duration certificateLife = std::chrono::days(365);
 
