@@ -36,8 +36,8 @@ bool attach(int (*call)(int, const sockaddr*, socklen_t), int socket, std::strin
 
 }  // namespace
 
-Descriptor connectTo(const std::string& path) {
-  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+Descriptor connectTo(const std::string& path, int flags) {
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   if (socket && attach(::connect, socket.get(), path)) return socket;
   return {};
 }

@@ -12,8 +12,8 @@
 
 namespace gangway {
 
-// Blocking. Empty, with errno set, if nothing listens at `path`.
-Descriptor connectTo(const std::string& path);
+// Blocking, unless `flags` is SOCK_NONBLOCK. Empty, with errno set, if nothing listens at `path`.
+Descriptor connectTo(const std::string& path, int flags = 0);
 
 // Replaces a socket left at `path`, so hold the daemon's lock first. Non-blocking. Throws Error.
 Descriptor listenAt(const std::string& path);

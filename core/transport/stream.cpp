@@ -12,11 +12,12 @@ namespace gangway {
 namespace {
 
 constexpr std::size_t readBytes = std::size_t{64} << 10;
+constexpr std::size_t idleBytes = 1024;
 
 // An idle connection keeps no large buffer.
 void dropFront(std::string& buffer, std::size_t count) {
   buffer.erase(0, count);
-  if (buffer.empty() && buffer.capacity() > 2 * readBytes) buffer.shrink_to_fit();
+  if (buffer.empty() && buffer.capacity() > idleBytes) buffer.shrink_to_fit();
 }
 
 }  // namespace

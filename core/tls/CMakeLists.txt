@@ -1,0 +1,1 @@
+gangway_library(core_tls core_config core_transport OpenSSL::SSL)

@@ -1,0 +1,145 @@
+#include "core/tls/credentials.hpp"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <set>
+
+#include "core/os/files.hpp"
+#include "core/text/error.hpp"
+#include "core/tls/openssl.hpp"
+
+namespace gangway {
+namespace {
+
+std::shared_ptr<X509_STORE> storeOf(const std::vector<Certificate>& authorities) {
+  auto store = openssl::own(X509_STORE_new(), X509_STORE_free, "cannot trust an authority");
+  for (const Certificate& authority : authorities)
+    openssl::check(X509_STORE_add_cert(store.get(), authority.handle()) == 1, "cannot trust an authority");
+  return store;
+}
+
+void show(SSL* connection, const Key& key, const Certificate& certificate) {
+  openssl::check(SSL_use_cert_and_key(connection, certificate.handle(), key.handle(), nullptr, 1) == 1,
+                 "cannot use the certificate");
+}
+
+template <class Parse>
+auto parseFile(const std::string& path, Parse parse) {
+  const std::string pem = readFile(path);
+  try {
+    return parse(pem);
+  } catch (const Error& damage) {
+    throw Error(fmt::format("cannot use {}: {}", path, damage.what()));
+  }
+}
+
+}  // namespace
+
+struct Credentials::State {
+  const Identity identity;
+  const Certificate authority;
+  const std::shared_ptr<X509_STORE> trusted;
+
+  Key key;
+  Certificate certificate;
+  std::set<std::string> revoked;
+  std::mutex mutex;
+};
+
+Credentials::Credentials(Key key, Certificate own, const Certificate& authority) {
+  const auto identity = own.identity();
+  if (!identity || !own.isFor(key)) throw Error("it holds no daemon's certificate with its key");
+  state_.reset(new State{*identity, authority, storeOf({authority}), std::move(key), std::move(own)});
+}
+
+Credentials Credentials::issuedBy(const Authority& authority, const Identity& identity) {
+  const Key key = Key::generate();
+  return {key, authority.issue(identity, key), authority.certificate()};
+}
+
+Credentials Credentials::ofAgent(const Home& home, const HostConfig& host, const std::string& name,
+                                 Role role) {
+  if (!host.joined()) return issuedBy(Authority::loadOrCreate(home.authority()), {name, role});
+  try {
+    Credentials loaded = parseFile(home.identity(name), [](const std::string& pem) {
+      const auto chain = Certificate::allIn(pem);
+      return Credentials(Key::fromPem(pem), chain.front(), chain.back());
+    });
+    if (const Identity& found = loaded.identity(); found.name != name || found.role != role) {
+      throw Error(fmt::format("{} is for {} in the role \"{}\"", home.identity(name), found.name,
+                              roleName(found.role)));
+    }
+    return loaded;
+  } catch (const Error& failure) {
+    throw Error(fmt::format("{}; keep the name and roles in {} as this host joined with them, or join again",
+                            failure.what(), home.hostConfig()));
+  }
+}
+
+const Identity& Credentials::identity() const {
+  return state_->identity;
+}
+
+Certificate Credentials::certificate() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->certificate;
+}
+
+std::string Credentials::fileWith(const Key& key, const Certificate& certificate) const {
+  const auto found = certificate.identity();
+  if (!found || found->text() != identity().text() || found->role != identity().role ||
+      !certificate.isFor(key))
+    throw Error("the certificate is not for this host's name and key");
+  return key.pem() + certificate.pem() + state_->authority.pem();
+}
+
+void Credentials::renew(Key key, Certificate certificate) const {
+  const std::lock_guard lock(state_->mutex);
+  state_->key = std::move(key);
+  state_->certificate = std::move(certificate);
+}
+
+void Credentials::setRevoked(const std::vector<std::string>& identities) const {
+  const std::lock_guard lock(state_->mutex);
+  state_->revoked = {identities.begin(), identities.end()};
+}
+
+bool Credentials::isRevoked(const Identity& identity) const {
+  const std::lock_guard lock(state_->mutex);
+  return !state_->revoked.empty() && state_->revoked.contains(identity.text());
+}
+
+void Credentials::applyTo(SSL* connection) const {
+  const std::lock_guard lock(state_->mutex);
+  show(connection, state_->key, state_->certificate);
+  SSL_set1_verify_cert_store(connection, state_->trusted.get());
+}
+
+struct ServiceCredentials::State {
+  std::shared_ptr<X509_STORE> trusted;
+  std::vector<Certificate> chain;
+  std::optional<Key> key;
+};
+
+ServiceCredentials::ServiceCredentials(const std::string& authorities, const std::string& certificate,
+                                       const std::string& key) {
+  State state{storeOf(parseFile(authorities, Certificate::allIn))};
+  if (!certificate.empty()) {
+    state.chain = parseFile(certificate, Certificate::allIn);
+    state.key = parseFile(key.empty() ? certificate : key, Key::fromPem);
+    if (!state.chain.front().isFor(*state.key))
+      throw Error(fmt::format("{} is not the key of {}; name a pair that goes together", key, certificate));
+  }
+  state_ = std::make_shared<const State>(std::move(state));
+}
+
+void ServiceCredentials::applyTo(SSL* connection) const {
+  SSL_set1_verify_cert_store(connection, state_->trusted.get());
+  if (!state_->key) return;
+  show(connection, *state_->key, state_->chain.front());
+  for (std::size_t link = 1; link < state_->chain.size(); ++link)
+    SSL_add1_chain_cert(connection, state_->chain[link].handle());
+}
+
+}  // namespace gangway

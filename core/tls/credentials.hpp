@@ -1,0 +1,60 @@
+// What a daemon shows its peers, and whom it believes. Copies share one state, and any thread may use them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/config/host_config.hpp"
+#include "core/tls/authority.hpp"
+
+struct ssl_st;
+
+namespace gangway {
+
+class Credentials {
+ public:
+  // All throw Error.
+  Credentials(Key key, Certificate own, const Certificate& authority);
+  // With a new key, in memory only.
+  static Credentials issuedBy(const Authority& authority, const Identity& identity);
+  // A joined host's from its file; a local pool's from the authority in its home.
+  static Credentials ofAgent(const Home& home, const HostConfig& host, const std::string& name, Role role);
+
+  const Identity& identity() const;
+  Certificate certificate() const;
+
+  // The contents of Home::identity() with this key and certificate. Throws Error unless they go together and
+  // are this daemon's.
+  std::string fileWith(const Key& key, const Certificate& certificate) const;
+  // For the connections to come.
+  void renew(Key key, Certificate certificate) const;
+
+  // Replaces the list, each an Identity::text(). Their open connections fail at their next use.
+  void setRevoked(const std::vector<std::string>& identities) const;
+  bool isRevoked(const Identity& identity) const;
+
+  // For Session.
+  void applyTo(ssl_st* connection) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// The same towards a service that is no daemon of ours, such as etcd.
+class ServiceCredentials {
+ public:
+  // Paths of PEM files. The last two may be empty. Throws Error.
+  ServiceCredentials(const std::string& authorities, const std::string& certificate, const std::string& key);
+
+  // For Session.
+  void applyTo(ssl_st* connection) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace gangway

@@ -1,0 +1,92 @@
+#include "core/tls/tls_connection.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+#include "core/os/system.hpp"
+#include "core/transport/channel.hpp"
+
+namespace gangway {
+
+TlsConnection::TlsConnection(int socket, Session session, Duration patience)
+    : socket_(socket), session_(std::move(session)), patience_(patience) {
+  const Duration deadline = timeSinceBoot() + patience;
+  flush();
+  while (!session_.isOpen()) {
+    const Duration left = deadline - timeSinceBoot();
+    if (left < Duration{}) throw Error("the handshake took more than " + formatDuration(patience));
+    if (!fill(left)) throw Error("the peer closed the connection during the handshake");
+  }
+}
+
+void TlsConnection::await(short event, std::optional<Duration> patience) const {
+  pollfd wait{socket_, event};
+  const int limit = patience ? static_cast<int>(std::min<Duration::rep>(patience->count(), INT_MAX)) : -1;
+  if (::poll(&wait, 1, limit) == 0) throw Error("the peer was silent for " + formatDuration(*patience));
+}
+
+void TlsConnection::flush() {
+  const std::string output = session_.takeOutput();
+  for (std::string_view left = output; !left.empty();) {
+    const ssize_t count = ::send(socket_, left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) throw systemError("cannot send");
+    if (count < 0) await(POLLOUT, patience_);
+    if (count > 0) left.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+bool TlsConnection::fill(std::optional<Duration> patience) {
+  if (session_.hasEnded()) return false;
+  std::array<char, 65536> chunk;
+  ssize_t count = 0;
+  while ((count = ::recv(socket_, chunk.data(), chunk.size(), MSG_DONTWAIT)) < 0) {
+    if (errno != EAGAIN && errno != EINTR) throw systemError("cannot receive");
+    await(POLLIN, patience);
+  }
+  if (count == 0) return false;
+  try {
+    session_.receive({chunk.data(), static_cast<std::size_t>(count)});
+  } catch (const Error&) {
+    const std::string alert = session_.takeOutput();
+    ::send(socket_, alert.data(), alert.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    throw;
+  }
+  flush();
+  return true;
+}
+
+void TlsConnection::send(std::string_view bytes) {
+  session_.send(bytes);
+  flush();
+}
+
+std::string TlsConnection::receive() {
+  while (session_.received().empty() && fill(patience_)) {
+  }
+  return std::exchange(session_.received(), {});
+}
+
+void TlsConnection::sendFrame(std::string_view payload) {
+  send(frame(payload));
+}
+
+std::string TlsConnection::receiveFrame(std::size_t limit) {
+  std::string& received = session_.received();
+  for (;;) {
+    std::string_view left = received;
+    if (std::string_view payload; takeFrame(left, payload, limit)) {
+      std::string whole(payload);
+      received.erase(0, received.size() - left.size());
+      return whole;
+    }
+    if (!fill(patience_)) throw Error("the peer closed the connection");
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,42 @@
+// A Session on a thread that may block. Every failure throws Error.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/tls/session.hpp"
+
+namespace gangway {
+
+class TlsConnection {
+ public:
+  // Opens `session` within `patience`, unless it is open. The socket, blocking or not, stays the caller's,
+  // who may shut it down from another thread to end a call.
+  TlsConnection(int socket, Session session, Duration patience);
+
+  // How long the peer may be silent in each call from now on. It starts as the constructor's.
+  void setPatience(std::optional<Duration> patience) { patience_ = patience; }
+  const Identity& peer() const { return session_.peer(); }
+
+  void send(std::string_view bytes);
+  // What has arrived, waiting for at least a byte. Empty once the peer has closed the connection.
+  std::string receive();
+
+  // As on a Channel. Memory grows with the bytes that arrive, not with the length that they claim.
+  void sendFrame(std::string_view payload);
+  std::string receiveFrame(std::size_t limit);
+
+ private:
+  void await(short event, std::optional<Duration> patience) const;
+  void flush();
+  // False at the end.
+  bool fill(std::optional<Duration> patience);
+
+  int socket_;
+  Session session_;
+  std::optional<Duration> patience_;
+};
+
+}  // namespace gangway

@@ -1,0 +1,97 @@
+#include "core/tls/tls_listener.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/os/log.hpp"
+#include "core/os/system.hpp"
+#include "core/transport/network.hpp"
+
+namespace gangway {
+namespace {
+
+// A handshake is far smaller than a socket's buffer.
+bool sendAtOnce(const Descriptor& socket, const std::string& bytes) {
+  return bytes.empty() ||
+         ::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+}  // namespace
+
+TlsListener::Stranger::Stranger(Loop& loop, Descriptor itsSocket)
+    : socket(std::move(itsSocket)), host(otherEnd(socket.get()).host), patience(loop) {
+  watch.emplace(loop, socket.get());
+}
+
+TlsListener::TlsListener(Loop& loop, Descriptor listening, Credentials credentials,
+                         std::function<void(Accepted)> onCaller, Admission admission)
+    : loop_(loop),
+      credentials_(std::move(credentials)),
+      onCaller_(std::move(onCaller)),
+      admission_(std::move(admission)),
+      listener_(loop, std::move(listening), [this](Descriptor socket) { accept(std::move(socket)); }) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0)
+    admission_.places = std::min<std::size_t>(admission_.places, limit.rlim_cur / 4);
+}
+
+void TlsListener::accept(Descriptor socket) {
+  if (!strangers_.empty() && strangers_.size() >= admission_.places) {
+    const auto greediest = std::ranges::max_element(strangersOfHost_, {}, [](const auto& entry) {
+      return std::pair(entry.second.size(), ~*entry.second.begin());
+    });
+    turnAway(*greediest->second.begin(), "too many connections have not said who they are");
+  }
+  const std::uint64_t id = ++lastId_;
+  Stranger& stranger = strangers_.try_emplace(id, loop_, std::move(socket)).first->second;
+  strangersOfHost_[stranger.host].insert(id);
+  stranger.patience.after(admission_.patience, [this, id] {
+    turnAway(id, "it did not say who it is within " + formatDuration(admission_.patience));
+  });
+  read(id);
+}
+
+void TlsListener::read(std::uint64_t id) {
+  Stranger& stranger = strangers_.at(id);
+  std::array<char, 16384> chunk;
+  const ssize_t count = ::recv(stranger.socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+  if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return forget(id);
+  if (count > 0) {
+    try {
+      if (!stranger.session) stranger.session = Session::answering(credentials_, admission_.tokensOf);
+      stranger.session->receive({chunk.data(), static_cast<std::size_t>(count)});
+    } catch (const std::exception& failure) {
+      if (stranger.session) sendAtOnce(stranger.socket, stranger.session->takeOutput());
+      return turnAway(id, failure.what());
+    }
+    if (!sendAtOnce(stranger.socket, stranger.session->takeOutput())) return forget(id);
+  }
+  if (!stranger.session || !stranger.session->isOpen())
+    return stranger.watch->whenReadable([this, id] { read(id); });
+  stranger.watch.reset();
+  Accepted accepted{std::move(stranger.socket), std::move(*stranger.session)};
+  forget(id);
+  onCaller_(std::move(accepted));
+}
+
+void TlsListener::turnAway(std::uint64_t id, const std::string& reason) {
+  // Strangers are not to fill the log.
+  if (const Duration now = timeSinceBoot(); now - lastWarning_ >= std::chrono::milliseconds(100)) {
+    lastWarning_ = now;
+    const std::string& host = strangers_.at(id).host;
+    logWarning("refused a connection from {}: {}", host.empty() ? "this host" : host, reason);
+  }
+  forget(id);
+}
+
+void TlsListener::forget(std::uint64_t id) {
+  const auto ofHost = strangersOfHost_.find(strangers_.at(id).host);
+  ofHost->second.erase(id);
+  if (ofHost->second.empty()) strangersOfHost_.erase(ofHost);
+  strangers_.erase(id);
+}
+
+}  // namespace gangway

@@ -1,0 +1,34 @@
+// What lets a host join a pool. Its secret is a TLS pre-shared key, so it proves the manager to the joiner as
+// well, and never crosses the network. The manager derives the secret from the terms, and keeps no list.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/config/role.hpp"
+#include "core/text/quantities.hpp"
+
+namespace gangway {
+
+struct TokenTerms {
+  // Role::negotiator admits another manager.
+  Role role = Role::node;
+  Time issued{};
+  Time expires{};
+
+  // Throws Error.
+  static TokenTerms parse(std::string_view text);
+  std::string text() const;
+};
+
+struct Token {
+  TokenTerms terms;
+  // 32 bytes.
+  std::string secret;
+
+  // Overlooks a byte order mark, letter case and white space. Throws Error.
+  static Token parse(std::string_view text);
+  std::string text() const;
+};
+
+}  // namespace gangway
