@@ -1,1 +1,1 @@
-gangway_library(agents_submit_host core_config core_transport core_wire)
+gangway_library(agents_submit_host core_config core_process core_transport core_wire nlohmann_json::nlohmann_json)

@@ -26,7 +26,8 @@ bool endsWith(int file, const std::string& text) {
 
 void append(const wire::LogEvent& event, bool unlessThere) {
   // Without O_NONBLOCK, a log that is a FIFO could stop every other log.
-  const Descriptor log = openFile(event.path, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY);
+  const Descriptor log = openUsersFile(event.path, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK);
+  if (!log) throw systemError("cannot open the event log " + event.path);
   const std::string entries = eventEntries(event);
   if (unlessThere && endsWith(log.get(), entries)) return;
   if (!writeAll(log.get(), entries)) throw systemError("cannot write the event log " + event.path);
@@ -44,8 +45,8 @@ std::string eventEntries(const wire::LogEvent& event) {
   return entries;
 }
 
-EventLogWriter::EventLogWriter(const std::string& markPath)
-    : markFile_(openFile(markPath, O_RDWR | O_CREAT, 0600)) {
+EventLogWriter::EventLogWriter(const std::string& markPath, OwnerRules owners)
+    : owners_(std::move(owners)), markFile_(openFile(markPath, O_RDWR | O_CREAT, 0600)) {
   std::array<char, markBytes> digits{};
   if (::pread(markFile_.get(), digits.data(), digits.size(), 0) == markBytes) {
     written_ = static_cast<std::uint64_t>(parseInteger(trim({digits.data(), digits.size()})).value_or(0));
@@ -55,6 +56,7 @@ EventLogWriter::EventLogWriter(const std::string& markPath)
 void EventLogWriter::write(const wire::LogEvent& event) {
   if (event.number <= written_) return;
   try {
+    const ActingAs acting(owners_.rightsOf(event.owner));
     append(event, std::exchange(inDoubt_, false));
   } catch (const Error&) {
     mark(event.number);

@@ -1,16 +1,17 @@
 #include "agents/submit_host/submit_host.hpp"
 
-#include <unistd.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "agents/submit_host/event_log.hpp"
-#include "core/os/log.hpp"
-#include "core/os/system.hpp"
-#include "core/transport/http_connection.hpp"
-#include "core/transport/socket.hpp"
-#include "core/transport/worker.hpp"
+#include "agents/submit_host/front_door.hpp"
+#include "agents/submit_host/job_output.hpp"
+#include "core/os/files.hpp"
+#include "core/text/overloaded.hpp"
 
 namespace gangway {
 namespace {
@@ -26,85 +27,103 @@ HttpResponse negotiatorAway(std::string_view what) {
 }  // namespace
 
 struct SubmitHost::State {
-  // One connection of a user. It has one request at a time, which goes by the connection's number.
-  struct Visitor {
-    explicit Visitor(Loop& loop) : giveUp(loop) {}
+  // A request that is not answered yet.
+  struct Pending {
+    explicit Pending(Loop& loop) : giveUp(loop) {}
 
-    std::unique_ptr<HttpConnection> connection;
-    uid_t uid = 0;
     // While the negotiator is away.
     std::optional<wire::Call> unsent;
     Timer giveUp;
-    bool awaitsAnswer = false;
   };
 
-  State(Loop& itsLoop, const Home& home, const std::string& name,
+  State(Loop& itsLoop, const Home& home, const std::string& name, const OwnerRules& itsOwners,
         std::function<void(const wire::ToNegotiator&)> sender)
       : loop(itsLoop),
+        owners(itsOwners),
         send(std::move(sender)),
-        ownName(userName(::geteuid())),
-        logs(home.agentDirectory(name) + "/last-event"),
+        logs(home.agentDirectory(name) + "/last-event", owners),
         logWriter(loop),
-        listener(loop, home.apiSocket(), [this](Descriptor socket) { accept(std::move(socket)); }) {}
-
-  void accept(Descriptor socket) {
-    const uid_t uid = peerUser(socket.get());
-    const std::uint64_t id = ++lastId;
-    Visitor& visitor = visitors.try_emplace(id, loop).first->second;
-    visitor.uid = uid;
-    visitor.connection = std::make_unique<HttpConnection>(
-        loop, std::move(socket),
-        HttpConnection::Handlers{[this, id](HttpRequest request) { ask(id, std::move(request)); },
-                                 [this, id] { hangUp(id); }});
+        outputReader(loop),
+        door(loop, home.apiSocket(), owners,
+             {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
+                ask(id, user, std::move(request));
+              },
+              [this](std::uint64_t id) { hangUp(id); }}) {
+    if (!owners.manyUsers) return;
+    // Each "gangway run" makes a private directory there.
+    const std::string streams = home.root + "/streams";
+    makeDirectories(streams);
+    if (::chmod(streams.c_str(), S_ISVTX | 0733) != 0) throw systemError("cannot open up " + streams);
   }
 
-  void ask(std::uint64_t id, HttpRequest request) {
-    Visitor& visitor = visitors.at(id);
-    // Jobs run as the pool's owner, so nobody else may submit any.
-    if (visitor.uid != ::geteuid() && visitor.uid != 0) {
-      return visitor.connection->respond(HttpResponse::error(
-          403, fmt::format("this pool belongs to {}; start your own with \"gangway pool start\"", ownName)));
-    }
+  void ask(std::uint64_t id, const std::string& user, HttpRequest request) {
     if (const auto local = localRoutes.find(request.target);
         local != localRoutes.end() && request.method == "GET") {
-      return visitor.connection->respond({200, local->second()});
+      return door.respond(id, {200, local->second()});
     }
-    visitor.unsent = {id, visitor.uid == ::geteuid() ? ownName : "root", std::move(request.method),
-                      std::move(request.target), std::move(request.body)};
-    if (connected) return forward(visitor);
-    visitor.giveUp.after(patience, [&visitor] {
-      visitor.unsent.reset();
-      visitor.connection->respond(negotiatorAway("is not running"));
-    });
+    Pending& call = pending.try_emplace(id, loop).first->second;
+    call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
+    if (connected) return forward(call);
+    call.giveUp.after(patience, [this, id] { answer(id, negotiatorAway("is not running")); });
   }
 
-  void forward(Visitor& visitor) const {
-    visitor.giveUp.cancel();
-    visitor.awaitsAnswer = true;
-    send(*std::exchange(visitor.unsent, std::nullopt));
+  void forward(Pending& call) const {
+    call.giveUp.cancel();
+    send(*std::exchange(call.unsent, std::nullopt));
+  }
+
+  void answer(std::uint64_t id, const HttpResponse& response) {
+    if (pending.erase(id) > 0) door.respond(id, response);
   }
 
   void hangUp(std::uint64_t id) {
-    if (visitors.at(id).awaitsAnswer) send(wire::Cancel{id});
-    visitors.erase(id);
+    if (const auto call = pending.extract(id); call && !call.mapped().unsent) send(wire::Cancel{id});
+  }
+
+  void pass(wire::Answer& given) {
+    HttpResponse response{given.status, std::move(given.body)};
+    if (!given.contentType.empty()) response.headers["content-type"] = given.contentType;
+    answer(given.id, response);
+  }
+
+  void log(wire::LogEvent& event) {
+    const std::uint64_t number = lastEvent = event.number;
+    logWriter.run([this, event = std::move(event)] { logs.write(event); },
+                  [this, number] {
+                    // One acknowledgement stands for many.
+                    constexpr std::uint64_t atLeastEvery = 64;
+                    if (connected && (number == lastEvent || ++eventsWritten % atLeastEvery == 0))
+                      send(wire::Logged{number});
+                  });
+  }
+
+  void show(const wire::OutputQuery& query) {
+    const auto view = std::make_shared<wire::Answer>();
+    outputReader.run([this, view, query] { *view = viewOutput(query, owners); },
+                     [this, view, askedOn = connections] {
+                       // Another negotiator may have given the number to someone else's question.
+                       if (connected && askedOn == connections) send(*view);
+                     });
   }
 
   Loop& loop;
+  OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> send;
-  std::string ownName;
   std::map<std::string, std::function<std::string()>> localRoutes;
   bool connected = false;
-  std::uint64_t lastId = 0;
-  std::map<std::uint64_t, Visitor> visitors;
+  std::uint64_t connections = 0;
+  std::map<std::uint64_t, Pending> pending;
   std::uint64_t lastEvent = 0;
+  std::uint64_t eventsWritten = 0;
   EventLogWriter logs;
   Worker logWriter;
-  Listener listener;
+  Worker outputReader;
+  FrontDoor door;
 };
 
 SubmitHost::SubmitHost(Loop& loop, const Home& home, const std::string& name,
-                       std::function<void(const wire::ToNegotiator&)> send)
-    : state_(std::make_unique<State>(loop, home, name, std::move(send))) {}
+                       std::function<void(const wire::ToNegotiator&)> send, const OwnerRules& owners)
+    : state_(std::make_unique<State>(loop, home, name, owners, std::move(send))) {}
 
 SubmitHost::~SubmitHost() = default;
 
@@ -114,39 +133,26 @@ void SubmitHost::serveLocally(std::string path, std::function<std::string()> ans
 
 void SubmitHost::connected() {
   state_->connected = true;
-  for (auto& [id, visitor] : state_->visitors) {
-    if (visitor.unsent) state_->forward(visitor);
+  ++state_->connections;
+  for (auto& [id, call] : state_->pending) {
+    if (call.unsent) state_->forward(call);
   }
 }
 
 void SubmitHost::disconnected() {
   state_->connected = false;
-  for (auto& [id, visitor] : state_->visitors) {
-    if (std::exchange(visitor.awaitsAnswer, false)) {
-      visitor.connection->respond(negotiatorAway("went away before it answered"));
-    }
+  std::vector<std::uint64_t> sent;
+  for (const auto& [id, call] : state_->pending) {
+    if (!call.unsent) sent.push_back(id);
   }
+  for (const std::uint64_t id : sent) state_->answer(id, negotiatorAway("went away before it answered"));
 }
 
-void SubmitHost::receive(wire::Answer answer) {
-  const auto found = state_->visitors.find(answer.id);
-  if (found == state_->visitors.end() || !std::exchange(found->second.awaitsAnswer, false)) return;
-  HttpResponse response{answer.status, std::move(answer.body)};
-  if (!answer.contentType.empty()) response.headers["content-type"] = answer.contentType;
-  found->second.connection->respond(response);
-}
-
-void SubmitHost::receive(wire::LogEvent event) {
-  State& state = *state_;
-  const std::uint64_t number = state.lastEvent = event.number;
-  state.logWriter.run([&state, event = std::move(event)] { state.logs.write(event); },
-                      [&state, number] {
-                        // One acknowledgement stands for many.
-                        constexpr std::uint64_t atLeastEvery = 64;
-                        if (state.connected && (number == state.lastEvent || number % atLeastEvery == 0)) {
-                          state.send(wire::Logged{number});
-                        }
-                      });
+void SubmitHost::receive(wire::ToAgent message) {
+  std::visit(Overloaded{[this](wire::Answer& answer) { state_->pass(answer); },
+                        [this](wire::LogEvent& event) { state_->log(event); },
+                        [this](wire::OutputQuery& query) { state_->show(query); }, [](auto& /*other*/) {}},
+             message);
 }
 
 }  // namespace gangway

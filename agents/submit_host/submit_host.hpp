@@ -1,5 +1,5 @@
 // What an agent does for the users of its host: it serves the API, vouches for each caller to the negotiator,
-// and writes job event logs.
+// writes job event logs, and shows jobs' output.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/config/home.hpp"
+#include "core/process/owner_rules.hpp"
 #include "core/transport/loop.hpp"
 #include "core/wire/messages.hpp"
 
@@ -16,7 +17,7 @@ class SubmitHost {
  public:
   // `send` is called only between connected() and disconnected().
   SubmitHost(Loop& loop, const Home& home, const std::string& name,
-             std::function<void(const wire::ToNegotiator&)> send);
+             std::function<void(const wire::ToNegotiator&)> send, const OwnerRules& owners = {});
   ~SubmitHost();
 
   // Answers GET `path` on this host, with the JSON that `answer` gives, without asking the negotiator.
@@ -26,8 +27,8 @@ class SubmitHost {
   void connected();
   void disconnected();
 
-  void receive(wire::Answer answer);
-  void receive(wire::LogEvent event);
+  // Ignores what is not its business.
+  void receive(wire::ToAgent message);
 
  private:
   struct State;

@@ -17,6 +17,7 @@ struct OwnerRules {
 
   // May wait for a directory service. Throws Error, with the remedy, if this host does not act for `owner`.
   Rights rightsOf(const std::string& owner) const;
+  std::string refusalOfRoot() const;
 };
 
 }  // namespace gangway

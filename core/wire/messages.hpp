@@ -52,10 +52,12 @@ struct Hello {
   std::uint64_t incarnation = 0;
   // Every attempt that the node has been given and not been told to forget.
   std::vector<Progress> attempts;
+  // As in Health.
+  std::string trouble;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & name & offer & address & incarnation & attempts;
+    archive & name & offer & address & incarnation & attempts & trouble;
   }
 };
 
@@ -302,14 +304,17 @@ struct LogEvent {
   std::uint32_t node = 0;
   Time time{};
   std::string text;
+  // The submit host that writes it, and with whose rights.
+  std::string agent;
+  std::string owner;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & number & path & jobs & type & node & time & text;
+    archive & number & path & jobs & type & node & time & text & agent & owner;
   }
 };
 
-// Every event up to `number` is written.
+// Every event of this submit host up to `number` is written.
 struct Logged {
   std::uint64_t number = 0;
 
@@ -319,10 +324,85 @@ struct Logged {
   }
 };
 
-using ToNegotiator =
-    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, Counted>;
+// ---- Jobs' files, which nodes exchange with the submit hosts (agents/transfer) ----
+
+// Tells a node where submit hosts are, by name. It adds to what the node knows.
+struct SubmitHosts {
+  std::map<std::string, std::string> addresses;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & addresses;
+  }
+};
+
+// A submit host asks what a node that calls it was told to run.
+struct PlacementQuery {
+  std::uint64_t id = 0;
+  AttemptId attempt;
+  std::string node;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & attempt & node;
+  }
+};
+
+struct PlacementAnswer {
+  std::uint64_t id = 0;
+  // Without the environment and the gang's members. Absent unless the attempt is placed on that node.
+  std::optional<Start> start;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & start;
+  }
+};
+
+// A node has no process of the attempt left, and cannot reach its submit host. Repeated while that lasts.
+struct Delivering {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
+// Asks a submit host for the ends of files, read with the owner's rights. It sends an Answer.
+struct OutputQuery {
+  std::uint64_t id = 0;
+  std::string owner;
+  std::vector<std::string> paths;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & owner & paths;
+  }
+};
+
+// ---- A node's health ----
+
+struct Health {
+  // Why the node has taken itself out of service; empty if it has not.
+  std::string trouble;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & trouble;
+  }
+};
+
+// An admin has put the node back in service.
+struct Resume {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest,
+                                  Recertify, Counted, PlacementQuery, Answer, Delivering, Health>;
 using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
-                             Certificate, Census>;
+                             Certificate, Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

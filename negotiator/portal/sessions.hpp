@@ -23,6 +23,8 @@ struct Visitor {
   // defaults.
   std::string directory;
   std::vector<std::string> environment;
+  // The submit host that vouched for the user.
+  std::string agent;
 };
 
 class Sessions {

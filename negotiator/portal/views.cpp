@@ -4,13 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/classad/json.hpp"
-#include "core/model/command.hpp"
 #include "core/model/ids.hpp"
 #include "core/survey/findings.hpp"
 #include "core/survey/rank_map.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/portal/job_output.hpp"
 
 namespace gangway::portal {
 namespace {
@@ -24,39 +21,6 @@ json nodeView(const Survey& survey, const std::string& name) {
   facts["findings"] = json::array();
   for (const auto& finding : findingsAbout(survey, name)) facts["findings"].push_back(finding.words);
   return facts;
-}
-
-// The ad that names the files of `rank`: in a gang, that of the rank's part.
-classad::Ad adOfRank(const json& detail, std::uint32_t rank) {
-  auto ad = classad::adFromJson(detail.at("job"));
-  const auto& slots = detail.at("slots");
-  const auto parts = detail.value("parts", json::array());
-  if (rank < slots.size() && !parts.empty()) {
-    ad.merge(classad::adFromJson(parts.at(slots[rank].at("part").get<std::size_t>())));
-  }
-  return ad;
-}
-
-json outputView(const Visitor& visitor, const json& detail, std::uint32_t rank) {
-  const std::string owner = detail.at("job").at("Owner");
-  if (owner != visitor.user && !visitor.admin) {
-    throw Refusal(403, fmt::format("only {} and admins may read this job's output", owner));
-  }
-  const auto ad = adOfRank(detail, rank);
-  auto streams = json::array();
-  for (const char* attribute : {"Out", "Err"}) {
-    const auto path = jobFile(ad, attribute, rank);
-    const auto view = viewOutput(path, owner);
-    streams.push_back({{"path", path}, {"text", view.text}, {"size", view.size}, {"problem", view.problem}});
-  }
-  return {{"streams", streams}, {"limit", maxOutputViewBytes}};
-}
-
-std::uint32_t rankIn(const Target& target) {
-  const auto given = target.query.find("rank");
-  const auto rank = given == target.query.end() ? 0 : parseInteger(given->second).value_or(-1);
-  if (rank < 0 || rank > UINT32_MAX) throw Refusal(400, "a rank is a number from 0 up");
-  return static_cast<std::uint32_t>(rank);
 }
 
 }  // namespace
@@ -95,11 +59,8 @@ void Views::show(const Visitor& visitor, const Target& target, const WebReply& r
         return json{{"ranks", toJson(mapRanks(answers[0], surveys_.read(answers[1])))}};
       });
     }
-    if (parts[3] == "output") {
-      return gather(visitor, {job}, reply, [visitor, rank = rankIn(target)](const auto& answers) {
-        return outputView(visitor, answers[0], rank);
-      });
-    }
+    if (parts[3] == "output")
+      return api_(visitor, {"GET", Target{job + "/output", target.query}.text()}, reply);
   }
   throw Refusal(404, "there is no such page");
 }

@@ -1,5 +1,5 @@
 // The answers under /portal/ that pages need beyond the API: surveys, rank maps and output. Each is made from
-// the API's answers to the visitor, on a thread of its own, since it parses XML or reads a disk.
+// the API's answers to the visitor, on a thread of its own, since it parses XML.
 #pragma once
 
 #include <functional>

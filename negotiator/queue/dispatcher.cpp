@@ -28,6 +28,26 @@ wire::Gang gangOf(const Attempt& attempt, const Roster& roster) {
   return gang;
 }
 
+void setText(AdText& ad, const std::string& name, std::string text) {
+  std::erase_if(ad, [&](const auto& entry) { return equalIgnoringCase(entry.first, name); });
+  ad[name] = std::move(text);
+}
+
+// A gang's nodes must agree, so all transfer their files if any of them has to.
+bool needsTransfer(const classad::Ad& job, const wire::Gang& gang, const Roster& roster) {
+  const classad::Value domain = job.get("FileSystemDomain");
+  if (!domain.string() ||
+      !equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "IF_NEEDED"))
+    return false;
+  const auto isAnother = [own = domain.text()](const auto& attribute) {
+    return equalIgnoringCase(attribute.first, "FileSystemDomain") &&
+           !equalIgnoringCase(attribute.second, own);
+  };
+  return std::ranges::any_of(gang.nodes, [&](const wire::Peer& node) {
+    return std::ranges::any_of(roster.at(node.name).record.offer.attributes, isAnother);
+  });
+}
+
 bool allReached(const Reports& reports, Phase phase) {
   return std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); });
 }
@@ -80,7 +100,7 @@ void Dispatcher::adopt(const Span& job) {
   if (job.state->stopping()) stop(job.range.front(), setting_.grace);
 }
 
-void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
+wire::Start Dispatcher::sharedStart(const Run& run) const {
   const Cluster& cluster = *run.job.cluster;
   const Attempt& attempt = *run.job.state->attempt;
   wire::Start shared{.attempt = run.id, .epoch = setting_.epoch, .inherited = cluster.inherited};
@@ -88,8 +108,45 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
   for (ProcId row = firstRow; row < (run.rule.gang ? cluster.rows : firstRow + 1); ++row) {
     shared.parts.push_back({toText(run.job.ad(row)), cluster.environment(row)});
   }
-  if (run.rule.gang) shared.gang = gangOf(attempt, roster_);
+  if (!run.rule.gang) return shared;
+  shared.gang = gangOf(attempt, roster_);
+  if (needsTransfer(run.job.ad(), *shared.gang, roster_)) {
+    for (wire::Part& part : shared.parts) setText(part.ad, "ShouldTransferFiles", R"("YES")");
+  }
+  return shared;
+}
 
+std::optional<wire::Start> Dispatcher::describe(AttemptId attempt, const std::string& node) const {
+  const auto found = runs_.find(attempt.job);
+  if (found == runs_.end() || found->second.id != attempt) return std::nullopt;
+  const Run& run = found->second;
+  if (const auto report = run.reports.find(node); report == run.reports.end() || report->second.over())
+    return std::nullopt;
+  wire::Start start = sharedStart(run);
+  start.inherited.clear();
+  for (wire::Part& part : start.parts) part.environment.clear();
+  if (start.gang) start.gang.emplace();
+  std::ranges::copy_if(run.job.state->attempt->placement, std::back_inserter(start.slots),
+                       [&](const Slot& slot) { return slot.node == node; });
+  start.machine = toText(setting_.nodeAd(node));
+  return start;
+}
+
+bool Dispatcher::delivering(const std::string& node, AttemptId attempt) {
+  const auto found = runs_.find(attempt.job);
+  if (found == runs_.end() || found->second.id != attempt || !found->second.reports.contains(node))
+    return false;
+  Run& run = found->second;
+  run.delivering.insert(node);
+  const auto idle = [&](const auto& entry) {
+    return entry.second.over() || run.delivering.contains(entry.first);
+  };
+  return std::ranges::all_of(run.reports, idle) && !std::exchange(run.vacated, true);
+}
+
+void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
+  const Attempt& attempt = *run.job.state->attempt;
+  const wire::Start shared = sharedStart(run);
   std::map<std::string_view, std::vector<Slot>> slotsOn;
   for (const Slot& slot : attempt.placement) slotsOn[slot.node].push_back(slot);
   for (const std::string& node : nodes) {

@@ -43,6 +43,12 @@ class Dispatcher {
   void report(const std::string& node, const Progress& progress, Time now);
   void lose(const std::string& node, Time now);
 
+  // True once, when this leaves no node with a process of the attempt.
+  bool delivering(const std::string& node, AttemptId attempt);
+
+  // What the node was told to start, less the environment; nothing unless the attempt is placed on it.
+  std::optional<wire::Start> describe(AttemptId attempt, const std::string& node) const;
+
   // Their Forget orders are given already: store these ends before sending them.
   std::vector<AttemptEnd> takeEnded();
 
@@ -66,9 +72,14 @@ class Dispatcher {
     // Set once the nodes are told to stop.
     std::optional<Duration> stopGrace;
     std::optional<Time> runningSince;
+    // The nodes that only wait for the submit host.
+    std::set<std::string> delivering;
+    bool vacated = false;
   };
 
   Run& track(const Span& job);
+  // What all nodes' orders have in common.
+  wire::Start sharedStart(const Run& run) const;
   void sendStarts(Run& run, const std::vector<std::string>& nodes);
   void sendStops(Run& run, Duration grace);
   // May erase the run.

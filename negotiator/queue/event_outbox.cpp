@@ -8,9 +8,10 @@
 
 namespace gangway {
 
-EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters,
-                         std::vector<Order>& orders)
-    : counters_(counters), orders_(orders), unlogged_(stored.begin(), stored.end()) {}
+EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, SubmitHosts& hosts)
+    : counters_(counters), hosts_(hosts) {
+  for (const wire::LogEvent& event : stored) unlogged_[event.agent].push_back(event);
+}
 
 void EventOutbox::add(const Span& jobs, const JobEvent& event, Time now) {
   add(jobs, std::vector{event}, now);
@@ -19,32 +20,56 @@ void EventOutbox::add(const Span& jobs, const JobEvent& event, Time now) {
 void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time now) {
   if (!mayHave(job, "UserLog")) return;
   const classad::Ad first = job.ad();
+  const std::string agent = submitAgentOf(*job.cluster);
+  const std::string owner = job.cluster->common->get("Owner").string().value_or("");
   forEachRun(
       job, dependenceOf("UserLog", job, first).onRow || dependenceOf("Iwd", job, first).onRow,
       [](const classad::Ad& ad) { return jobFile(ad, "UserLog", 0); },
       [&](const Span& run, const std::string& path) {
         if (path == "/dev/null") return;
         for (const JobEvent& event : events) {
-          unlogged_.push_back({++counters_.lastEvent, path, run.range, static_cast<std::uint16_t>(event.type),
-                               event.node, now, event.text});
-          unstored_.push_back(unlogged_.back());
-          if (link_) orders_.push_back({*link_, unlogged_.back()});
+          unstored_.push_back({.number = ++counters_.lastEvent,
+                               .path = path,
+                               .jobs = run.range,
+                               .type = static_cast<std::uint16_t>(event.type),
+                               .node = event.node,
+                               .time = now,
+                               .text = event.text,
+                               .agent = agent,
+                               .owner = owner});
+          unlogged_[agent].push_back(unstored_.back());
+          hosts_.send(agent, unstored_.back());
         }
       });
 }
 
-void EventOutbox::connect(LinkId link) {
-  link_ = link;
-  for (const wire::LogEvent& event : unlogged_) orders_.push_back({link, event});
+void EventOutbox::resend(const std::string& agent) {
+  const auto waiting = unlogged_.find(agent);
+  if (waiting == unlogged_.end()) return;
+  for (const wire::LogEvent& event : waiting->second) hosts_.send(agent, event);
 }
 
-void EventOutbox::acknowledge(std::uint64_t number) {
-  counters_.loggedEvent = std::clamp(number, counters_.loggedEvent, counters_.lastEvent);
-  while (!unlogged_.empty() && unlogged_.front().number <= number) unlogged_.pop_front();
+void EventOutbox::acknowledge(const std::string& agent, std::uint64_t number) {
+  const auto waiting = unlogged_.find(agent);
+  if (waiting == unlogged_.end()) return;
+  std::deque<wire::LogEvent>& events = waiting->second;
+  for (; !events.empty() && events.front().number <= number; events.pop_front())
+    acknowledged_[agent] = events.front().number;
+  if (events.empty()) unlogged_.erase(waiting);
+  counters_.loggedEvent = counters_.lastEvent;
+  for (const auto& [other, left] : unlogged_)
+    counters_.loggedEvent = std::min(counters_.loggedEvent, left.front().number - 1);
+}
+
+bool EventOutbox::logged(const std::string& agent, std::uint64_t number) const {
+  const auto waiting = unlogged_.find(agent);
+  return waiting == unlogged_.end() || waiting->second.front().number > number;
 }
 
 void EventOutbox::takeChanges(Changes& changes) {
   changes.events = std::exchange(unstored_, {});
+  // An acknowledgement is not worth a commit of its own.
+  if (!changes.empty()) changes.logged = std::exchange(acknowledged_, {});
 }
 
 }  // namespace gangway

@@ -1,37 +1,42 @@
-// Job events on their way to the submit host, which writes the logs. Each is numbered and stored with the
-// change that it tells of, and is sent on every connection until it is acknowledged.
+// Job events on their way to the submit hosts, which write the logs. Each is numbered and stored with the
+// change that it tells of, and is sent on every connection of its host until it is acknowledged. A host that
+// is away delays no other's.
 #pragma once
 
 #include <deque>
-#include <optional>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "negotiator/queue/event_text.hpp"
-#include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/submit_hosts.hpp"
 
 namespace gangway {
 
 class EventOutbox {
  public:
-  // Keeps its numbers in `counters`, and appends to `orders`.
-  EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, std::vector<Order>& orders);
+  // Keeps its numbers in `counters`.
+  EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, SubmitHosts& hosts);
 
   // For each of the jobs that has a log.
   void add(const Span& jobs, const JobEvent& event, Time now);
   void add(const Span& job, const std::vector<JobEvent>& events, Time now);
 
-  void connect(LinkId link);
-  void disconnect() { link_.reset(); }
-  void acknowledge(std::uint64_t number);
+  // The agent has just joined.
+  void resend(const std::string& agent);
+  void acknowledge(const std::string& agent, std::uint64_t number);
+  // Whether the agent has written all its events up to `number`.
+  bool logged(const std::string& agent, std::uint64_t number) const;
 
   void takeChanges(Changes& changes);
 
  private:
   Counters& counters_;
-  std::vector<Order>& orders_;
-  std::optional<LinkId> link_;
-  std::deque<wire::LogEvent> unlogged_;
+  SubmitHosts& hosts_;
+  // By agent; none is empty.
+  std::map<std::string, std::deque<wire::LogEvent>> unlogged_;
   std::vector<wire::LogEvent> unstored_;
+  std::map<std::string, std::uint64_t> acknowledged_;
 };
 
 }  // namespace gangway

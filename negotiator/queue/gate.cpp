@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/submit_hosts.hpp"
 
 namespace gangway {
 namespace {
@@ -14,6 +15,10 @@ constexpr std::int64_t unlimited = maxClusterRows;
 std::int64_t limitOf(const Cluster& cluster, std::string_view attribute) {
   const std::int64_t limit = cluster.common->get(attribute).integer().value_or(0);
   return limit > 0 ? std::min(limit, unlimited) : unlimited;
+}
+
+bool needsItsHost(const Cluster& cluster) {
+  return cluster.common->get("NeedsSubmitHost").isTrue();
 }
 
 bool hasLimit(const Cluster& cluster) {
@@ -36,7 +41,23 @@ std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state) {
 
 }  // namespace
 
+bool Gate::lacksItsHost(const Cluster& cluster) const {
+  return needsItsHost(cluster) && !presentHosts_.contains(submitAgentOf(cluster));
+}
+
+void Gate::setPresent(const std::string& agent, bool present, Time now) {
+  const bool changed = present ? presentHosts_.insert(agent).second : presentHosts_.erase(agent) > 0;
+  if (!changed) return;
+  for (const auto& [id, entry] : table_.clusters()) {
+    if (!needsItsHost(*entry.cluster) || submitAgentOf(*entry.cluster) != agent) continue;
+    for (const Span& jobs : table_.within(entry.all())) {
+      if (jobs.state->waits()) present ? offer(jobs, now) : policy_.dequeue(jobs.range);
+    }
+  }
+}
+
 void Gate::offer(const Span& jobs, Time now) {
+  if (lacksItsHost(*jobs.cluster)) return;
   const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
@@ -79,11 +100,17 @@ void Gate::widen(ClusterId cluster, Time now) {
 
 bool Gate::wake(Time now) {
   const std::vector<Span> due = deferred_.takeDue(table_, now);
-  for (const Span& jobs : due) offer(jobs, now);
+  for (const Span& jobs : due) {
+    // Their host's return has set a second alarm, or has let them through already.
+    policy_.dequeue(jobs.range);
+    offer(jobs, now);
+  }
   return !due.empty();
 }
 
 std::optional<std::string> Gate::whyKeptBack(const Span& job, Time now) const {
+  if (lacksItsHost(*job.cluster))
+    return fmt::format("its submit host {}, which has its files, is away", submitAgentOf(*job.cluster));
   const auto frontier = frontiers_.find(job.range.cluster);
   if (frontier != frontiers_.end() && job.range.first >= frontier->second) {
     return "its cluster is at its max_idle or max_materialize, so it waits for the jobs before it";

@@ -1,9 +1,10 @@
-// Hands waiting jobs to the policy, but for those that their own file keeps back: until their deferral_time,
-// or while their cluster is at its max_idle or max_materialize.
+// Hands waiting jobs to the policy, but for those that are kept back: until their deferral_time, while their
+// cluster is at its max_idle or max_materialize, or while the submit host that has their files is away.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "negotiator/policy/policy.hpp"
@@ -21,6 +22,9 @@ class Gate {
   // Call after any change to the cluster.
   void widen(ClusterId cluster, Time now);
 
+  // Every submit host is away until it is said to be present.
+  void setPresent(const std::string& agent, bool present, Time now);
+
   // Lets through the deferred jobs that are due, and says whether there were any.
   bool wake(Time now);
   std::optional<Time> nextWake() const { return deferred_.next(); }
@@ -29,9 +33,12 @@ class Gate {
   std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
 
  private:
+  bool lacksItsHost(const Cluster& cluster) const;
+
   const JobTable& table_;
   Policy& policy_;
   Alarms deferred_;
+  std::set<std::string> presentHosts_;
   // For each cluster with a limit, the first job that has not been let through. It never moves back.
   std::map<ClusterId, ProcId> frontiers_;
 };

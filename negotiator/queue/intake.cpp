@@ -55,6 +55,7 @@ void stamp(Cluster& cluster, const Caller& caller, Time now) {
   common->set("ClusterId", number(cluster.id));
   common->set("Owner", caller.user);
   common->set("SubmitHost", caller.host);
+  common->set("SubmitAgent", caller.agent);
   common->set("QDate", unixSeconds(now));
   for (const char* name :
        {"NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobCompletions", "NumHolds"}) {

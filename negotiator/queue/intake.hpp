@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/config/home.hpp"
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/queue/changes.hpp"
 
@@ -16,6 +17,7 @@ struct Caller {
   std::string user;
   bool admin = false;
   std::string host;
+  std::string agent = submitAgentName;
 };
 
 // The id was not reserved by this caller with this negotiator.

@@ -31,7 +31,7 @@ bool isQueueAttribute(std::string_view name) {
   static const std::set<std::string> names = [] {
     const auto words = split(
         lowerCase(
-            "ClusterId ProcId Owner QDate SubmitHost JobStatus EnteredCurrentStatus NumJobStarts "
+            "ClusterId ProcId Owner QDate SubmitHost SubmitAgent JobStatus EnteredCurrentStatus NumJobStarts "
             "NumShadowStarts JobRunCount NumJobCompletions NumHolds JobStartDate JobCurrentStartDate "
             "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed "
             "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "

@@ -138,6 +138,17 @@ void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
   move(job, requeued(*job.state, eviction.reason, now), now);
 }
 
+void LifeCycle::vacateEarly(const Span& job, Time now) {
+  parts_.policy.finished(job.range.front(), false, now);
+  auto attempt = std::make_shared<Attempt>(*job.state->attempt);
+  for (Slot& slot : attempt->placement) slot = {.node = slot.node, .rank = slot.rank, .part = slot.part};
+  JobState state = *job.state;
+  state.attempt = std::move(attempt);
+  // Not by move(): a job that has exited is past its time limit and its periodic expressions.
+  parts_.table.set(withState(job, std::move(state)));
+  news_ = true;
+}
+
 void LifeCycle::finish(const AttemptEnd& end, Time now) {
   const Span job = parts_.table.find(end.job).value();
   const bool finished = std::holds_alternative<Finished>(end.verdict);

@@ -41,7 +41,14 @@ class LifeCycle {
 
   void start(const Span& job, Attempt attempt, Time now);
   void evict(const Span& job, const Eviction& eviction, Time now);
+  // No process of its attempt is left, and its output waits for the submit host: frees what the slots hold.
+  void vacateEarly(const Span& job, Time now);
   void finish(const AttemptEnd& end, Time now);
+
+  void setSubmitHostPresent(const std::string& agent, bool present, Time now) {
+    gate_.setPresent(agent, present, now);
+    news_ = true;
+  }
 
   // Acts on deferrals, periodic expressions and time limits that are due.
   void wake(Time now);

@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "core/config/home.hpp"
-
 namespace gangway {
 namespace {
 
@@ -34,7 +32,8 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       table_(stored.spans),
       roster_(stored.nodes, config.jobLease, stored.counters.lease, now),
       intake_(stored.receipts, counters_, policy_),
-      events_(stored.events, counters_, orders_),
+      hosts_(roster_, orders_),
+      events_(stored.events, counters_, hosts_),
       dispatcher_(roster_, orders_,
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); }}),
@@ -69,16 +68,15 @@ void Queue::pauseStarts(bool paused) {
 }
 
 void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
-  if (hello.offer ? hello.offer->name != hello.name || hello.name == submitAgentName
-                  : hello.name != submitAgentName) {
-    throw Error(fmt::format(R"(agent "{}": the agent without slots, and no other, must be named "{}")",
-                            hello.name, submitAgentName));
-  }
+  if (hello.offer && hello.offer->name != hello.name)
+    throw Error(
+        fmt::format(R"(agent "{}" offers the node "{}"; give both one name)", hello.name, hello.offer->name));
   if (hello.offer) policy_.nodeUp(*hello.offer, now);
   const LeaseTerms& terms = roster_.terms();
   welcomes_.push_back(
       {link, wire::Welcome{counters_.epoch, terms.granted(), terms.pulse(roster_.nodes().size())}});
-  if (!hello.offer) return events_.connect(link);
+  if (!hello.offer) return joinSubmitHost(hello, link, now);
+  hosts_.introduce(link);
   roster_.join(hello, link, now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
@@ -96,7 +94,7 @@ void Queue::leaving(const std::string& node, Time now) {
 }
 
 void Queue::disconnect(const std::string& agent, Time now) {
-  if (agent == submitAgentName) return events_.disconnect();
+  if (hosts_.leave(agent)) return lifeCycle_.setSubmitHostPresent(agent, false, now);
   roster_.disconnect(agent);
   leaving(agent, now);
 }

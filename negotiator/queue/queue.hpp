@@ -34,6 +34,9 @@ class Queue {
   ClusterId reserveId(const Caller& caller) { return intake_.reserve(caller.user); }
   // A repeat with the same token, unless that is empty, queues nothing. Throws Error.
   Submitted submit(Cluster cluster, const Caller& caller, const std::string& token, Time now);
+  bool hasReceipt(const Caller& caller, const std::string& token) const {
+    return intake_.receipt(caller.user, token) != nullptr;
+  }
   LifeCycle& lifeCycle() { return lifeCycle_; }
   // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.
   Policy& changePolicy();
@@ -47,7 +50,14 @@ class Queue {
   void renew(const std::string& node, Time now) { roster_.renew(node, now); }
   void report(const std::string& node, const Progress& progress, Time now);
   void leaving(const std::string& node, Time now);
-  void logged(std::uint64_t event) { events_.acknowledge(event); }
+  // The attempt has no process left on the node, and its output waits for the submit host.
+  void delivering(const std::string& node, AttemptId attempt, Time now);
+  void logged(const std::string& agent, std::uint64_t event) { events_.acknowledge(agent, event); }
+  // A submit host learns only of its own jobs.
+  void answer(const std::string& agent, const wire::PlacementQuery& query);
+  SubmitHosts& submitHosts() { return hosts_; }
+  void health(const std::string& node, const std::string& trouble, Time now);
+  bool resume(const std::string& node, Time now);
   void disconnect(const std::string& agent, Time now);
 
   // ---- Time ----
@@ -69,6 +79,8 @@ class Queue {
   // ---- Reading ----
   const JobTable& jobs() const { return table_; }
   const Roster& roster() const { return roster_; }
+  const SubmitHosts& submitHosts() const { return hosts_; }
+  const EventOutbox& events() const { return events_; }
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
   const Counters& counters() const { return counters_; }
@@ -78,6 +90,7 @@ class Queue {
   std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
 
  private:
+  void joinSubmitHost(const wire::Hello& hello, LinkId link, Time now);
   void pass(Time now);
   void finishEnded(Time now);
 
@@ -94,6 +107,7 @@ class Queue {
   JobTable table_;
   Roster roster_;
   Intake intake_;
+  SubmitHosts hosts_;
   EventOutbox events_;
   Dispatcher dispatcher_;
   LifeCycle lifeCycle_;

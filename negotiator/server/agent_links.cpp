@@ -37,6 +37,10 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
     if (!link.isNode) throw Error("an agent without slots spoke as a node");
     return link.agent;
   };
+  const auto submitHost = [&]() -> const std::string& {
+    if (link.isNode) throw Error("a node spoke as a submit host");
+    return link.agent;
+  };
   std::visit(Overloaded{
                  [&](const wire::Hello& hello) { greet(id, hello); },
                  [&](const wire::Renewal& renewal) {
@@ -48,11 +52,20 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
                  },
                  [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
                  [&](const wire::Counted& counted) { engine_.change().audit().hear(node(), counted); },
-                 [&](wire::Call& request) { call(id, std::move(request)); },
+                 [&](wire::Call& request) {
+                   submitHost();
+                   call(id, std::move(request));
+                 },
                  [&](const wire::Cancel& cancel) {
                    if (const auto cancelled = link.calls.extract(cancel.id)) cancelled.mapped().cancel();
                  },
-                 [&](const wire::Logged& logged) { engine_.change().logged(logged.number); },
+                 [&](const wire::Logged& logged) { engine_.change().logged(submitHost(), logged.number); },
+                 [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
+                 [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
+                 [&](const wire::Health& /*health*/) { node(); },
+                 [&](const wire::Delivering& waiting) {
+                   engine_.change().delivering(node(), waiting.attempt, engine_.now());
+                 },
                  [&](const wire::JobRequest& request) {
                    engine_.whenStored(
                        [this, id, answer = answerJobRequest(engine_, node(), request)] { send(id, answer); });
@@ -89,7 +102,8 @@ void AgentLinks::call(LinkId id, wire::Call call) {
                           type == response.headers.end() ? "" : type->second});
   });
   if (!links_.at(id).calls.emplace(call.id, reply).second) throw Error("an agent used a call's number twice");
-  api_.call(call.user, {std::move(call.method), std::move(call.target), std::move(call.body)}, reply);
+  api_.call(call.user, links_.at(id).agent,
+            {std::move(call.method), std::move(call.target), std::move(call.body)}, reply);
 }
 
 void AgentLinks::send(LinkId id, const wire::ToAgent& message) {

@@ -123,15 +123,34 @@ void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> an
                       [response, reply] { reply(std::move(*response)); });
 }
 
-void Api::call(const std::string& user, HttpRequest request, const Reply& reply) {
+void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {
+  const Caller caller{user, user == admin_ || user == "root" || config_.admins.contains(user),
+                      engine_.queue().submitHosts().remote(agent) ? agent : host_, agent};
   try {
-    route(user, std::move(request), reply);
+    route(caller, std::move(request), reply);
   } catch (const std::exception&) {
     reply(responseToException());
   }
 }
 
-void Api::route(const std::string& user, HttpRequest request, const Reply& reply) {
+void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {
+  constexpr Duration patience = std::chrono::seconds(10);
+  query.id = ++lastQuestion_;
+  const std::pair key(agent, query.id);
+  if (!engine_.change().submitHosts().send(agent, std::move(query)))
+    return reply(HttpResponse::error(502, fmt::format("its submit host {} is away; try again later", agent)));
+  questions_.try_emplace(key, engine_.loop(), reply).first->second.giveUp.after(patience, [this, key] {
+    questions_.extract(key).mapped().reply(HttpResponse::error(
+        504, fmt::format("its submit host {} does not answer; try again later", key.first)));
+  });
+}
+
+void Api::answered(const std::string& agent, wire::Answer answer) {
+  if (const auto asked = questions_.extract({agent, answer.id}))
+    asked.mapped().reply({answer.status, std::move(answer.body)});
+}
+
+void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
   Target target = Target::parse(request.target);
   const Route* chosen = nullptr;
   std::string name;
@@ -151,7 +170,6 @@ void Api::route(const std::string& user, HttpRequest request, const Reply& reply
   }
   if (chosen == nullptr)
     throw Refused(404, fmt::format("there is no route {}; docs/api.md lists them", target.path));
-  const Caller caller{user, user == admin_ || user == "root", host_};
   chosen->handler({caller, std::move(name), std::move(target.query), std::move(request.body)}, reply);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -74,21 +75,35 @@ class Api {
   // For handlers: answers with what `answer` finds in the history, on the reading thread.
   void answerFromHistory(const Reply& reply, std::function<nlohmann::json(History&)> answer);
 
-  // `user` has been vouched for.
-  void call(const std::string& user, HttpRequest request, const Reply& reply);
+  // `user` has been vouched for by the submit host's `agent`.
+  void call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply);
+
+  // Replies with what the submit host answers, or with why it does not.
+  void askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply);
+  void answered(const std::string& agent, wire::Answer answer);
 
   const std::vector<Route>& routes() const { return routes_; }
   Engine& engine() const { return engine_; }
   const PoolConfig& config() const { return config_; }
 
  private:
-  void route(const std::string& user, HttpRequest request, const Reply& reply);
+  struct Question {
+    Question(Loop& loop, Reply itsReply) : reply(std::move(itsReply)), giveUp(loop) {}
+
+    Reply reply;
+    Timer giveUp;
+  };
+
+  void route(const Caller& caller, HttpRequest request, const Reply& reply);
 
   Engine& engine_;
   const PoolConfig& config_;
   std::string admin_;
   std::string host_;
   std::vector<Route> routes_;
+  // By agent and number.
+  std::map<std::pair<std::string, std::uint64_t>, Question> questions_;
+  std::uint64_t lastQuestion_ = 0;
 };
 
 }  // namespace gangway

@@ -17,10 +17,18 @@ bool isGrant(std::string_view name) {
   return lower.starts_with("request") || lower.starts_with("allowed") || lower == "maxruntime";
 }
 
+// A node may exchange only the files that the job names, and it is the node that passes this on.
+bool namesFiles(std::string_view name) {
+  const std::string lower = lowerCase(name);
+  return lower.starts_with("transfer") ||
+         std::ranges::count(split("cmd iwd in out err shouldtransferfiles wantioproxy relaystreams", " "),
+                            lower) > 0;
+}
+
 classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   const std::string& name = request.name;
   if (!classad::isAttributeName(name)) throw Error("an attribute's name has only letters, digits and _");
-  if (isQueueAttribute(name) || isFixedAtSubmit(name) || isGrant(name)) {
+  if (isQueueAttribute(name) || isFixedAtSubmit(name) || isGrant(name) || namesFiles(name)) {
     throw Error(name + " is not for a job to set; choose another name");
   }
   const auto& own = job.state->changes;

@@ -28,7 +28,7 @@ json makeLink(portal::Portal& portal, const Request& request) {
   if (seconds <= 0 || seconds > mostLinkSeconds)
     throw Error("a link must expire after more than 0s and within 1d");
   const portal::Visitor visitor{request.caller.user, request.caller.admin, body.value("directory", "/"),
-                                body.value("environment", std::vector<std::string>{})};
+                                body.value("environment", std::vector<std::string>{}), request.caller.agent};
   const auto host = body.contains("host") ? std::optional<std::string>(body["host"]) : std::nullopt;
   if (body.contains("listen")) {
     request.requireAdmin("choose where the portal listens");
@@ -46,7 +46,7 @@ void addPortalRoutes(Api& api) {
   const auto portal = std::make_shared<portal::Portal>(
       api.engine().loop(), [&api](const portal::Visitor& visitor, const HttpRequest& request,
                                   std::function<void(HttpResponse)> then) {
-        api.call(visitor.user, request, Reply(std::move(then)));
+        api.call(visitor.user, visitor.agent, request, Reply(std::move(then)));
       });
   // Neither route stores anything, so both work while the store does not.
   api.add("POST", "/v1/portal/links", [portal](const Request& request, const Reply& reply) {

@@ -8,6 +8,7 @@ namespace gangway {
 void addSubmitRoutes(Api& api);
 void addListingRoutes(Api& api);
 void addChangeRoutes(Api& api);
+void addCallerRoutes(Api& api);
 void addWaitRoute(Api& api);
 void addNodeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
@@ -20,6 +21,7 @@ inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
   addListingRoutes(api);
   addChangeRoutes(api);
+  addCallerRoutes(api);
   addWaitRoute(api);
   addNodeRoutes(api);
   addOverviewRoutes(api);

@@ -1,7 +1,9 @@
 // Queueing clusters.
 #include <nlohmann/json.hpp>
 
+#include "core/model/ad_text.hpp"
 #include "core/model/cluster_json.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
 
 namespace gangway {
@@ -31,14 +33,47 @@ struct Submission {
   }
 };
 
-void enqueue(Engine& engine, Submission& submission, const Reply& reply) {
+void checkJobsPerUser(const JobTable& table, const std::string& user, std::int64_t added,
+                      std::int64_t limit) {
+  if (table.counts().total() + added <= limit) return;
+  std::int64_t queued = 0;
+  for (const auto& [id, entry] : table.clusters()) queued += entry.owner == user ? entry.counts.total() : 0;
+  if (queued + added <= limit) return;
+  throw Refused(429,
+                fmt::format("you have {} in the queue, and {} more would pass the limit of {} for each user; "
+                            "wait for some to end, or ask an admin to raise max_per_user under [jobs]",
+                            counted(queued, "job"), added, limit));
+}
+
+// Gives the jobs their host's FileSystemDomain, and notes whether they can start while that host is away.
+void describeFiles(Cluster& cluster, const Api& api, const std::string& agent) {
+  if (!api.engine().queue().submitHosts().remote(agent)) return;
+  auto common = std::make_shared<classad::Ad>(*cluster.common);
+  const auto domain = adFromText(api.config().node(agent).attributes).get("FileSystemDomain").string();
+  if (domain) common->set("FileSystemDomain", *domain);
+  const std::string mode = upperCase(common->get("ShouldTransferFiles").string().value_or("NO"));
+  if (cluster.varies("ShouldTransferFiles") || common->get("RelayStreams").isTrue() || mode == "YES" ||
+      (mode == "IF_NEEDED" && !domain)) {
+    common->set("NeedsSubmitHost", true);
+  }
+  cluster.common = std::move(common);
+}
+
+void enqueue(Api& api, Submission& submission, const Reply& reply) {
+  Engine& engine = api.engine();
+  const Caller& caller = submission.request.caller;
   if (submission.reading.status != 200) return reply(submission.reading);
   const HttpResponse response = responseOf([&]() -> json {
     if (const auto& failure = engine.storeFailure())
       throw Refused(507, "no job can be queued now: " + *failure);
+    if (!engine.queue().hasReceipt(caller, submission.token)) {
+      checkJobsPerUser(engine.queue().jobs(), caller.user, submission.cluster.jobs(),
+                       api.config().maxJobsPerUser);
+    }
+    describeFiles(submission.cluster, api, caller.agent);
     try {
-      const Submitted done = engine.change().submit(std::move(submission.cluster), submission.request.caller,
-                                                    submission.token, engine.now());
+      const Submitted done =
+          engine.change().submit(std::move(submission.cluster), caller, submission.token, engine.now());
       return {{"cluster", number(done.cluster)}, {"jobs", done.jobs}, {"warnings", done.warnings}};
     } catch (const UnreservedId& failure) {
       throw Refused(409, failure.what());
@@ -55,9 +90,9 @@ void addSubmitRoutes(Api& api) {
   api.add("POST", "/v1/cluster-ids", [&engine](const Request& request, const Reply& reply) {
     reply(responseOf([&] { return json{{"cluster", number(engine.change().reserveId(request.caller))}}; }));
   });
-  api.add("POST", "/v1/clusters", [&engine](Request request, const Reply& reply) {
+  api.add("POST", "/v1/clusters", [&api, &engine](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
-    const auto then = [&engine, submission, reply] { enqueue(engine, *submission, reply); };
+    const auto then = [&api, submission, reply] { enqueue(api, *submission, reply); };
     if (submission->request.body.size() > smallBodyBytes)
       return engine.offload([submission] { submission->read(); }, then);
     submission->read();

@@ -16,6 +16,8 @@ constexpr std::size_t shownJobs = 20;
 struct Waiter {
   std::vector<JobName> names;
   Reply reply;
+  // The caller's submit host, whose logs are those that the caller can read.
+  std::string agent;
   // How many of the names have wholly left the queue.
   std::size_t gone = 0;
   // Once all are settled: the last event that must be in its log before the answer.
@@ -73,7 +75,7 @@ bool serve(Waiter& waiter, Api& api) {
     return false;
   }
   if (!waiter.lastEvent) waiter.lastEvent = queue.counters().lastEvent;
-  if (queue.counters().loggedEvent < *waiter.lastEvent) return false;
+  if (!queue.events().logged(waiter.agent, *waiter.lastEvent)) return false;
   api.answerFromHistory(waiter.reply, [names = waiter.names, held = *std::move(held)](History& history) {
     return tally(names, held, history);
   });
@@ -96,8 +98,8 @@ void addWaitRoute(Api& api) {
     const auto names = Selection::ofBody(request.json(), request.caller).names;
     if (names.empty()) throw Error(R"(name the jobs to wait for in "ids")");
     Engine& engine = api.engine();
-    const auto begin = [&api, waiters, names, reply] {
-      Waiter waiter{names, reply};
+    const auto begin = [&api, waiters, names, reply, agent = request.caller.agent] {
+      Waiter waiter{names, reply, agent};
       if (!serve(waiter, api)) waiters->push_back(std::move(waiter));
     };
     std::vector<JobName> unsure;

@@ -1,0 +1,23 @@
+// The part of Queue that concerns submit hosts, and the nodes that wait for them.
+#include "negotiator/queue/queue.hpp"
+
+namespace gangway {
+
+void Queue::joinSubmitHost(const wire::Hello& hello, LinkId link, Time now) {
+  hosts_.join(hello, link);
+  events_.resend(hello.name);
+  lifeCycle_.setSubmitHostPresent(hello.name, true, now);
+}
+
+void Queue::answer(const std::string& agent, const wire::PlacementQuery& query) {
+  wire::PlacementAnswer answer{query.id};
+  if (const auto job = table_.find(query.attempt.job); job && submitAgentOf(*job->cluster) == agent)
+    answer.start = dispatcher_.describe(query.attempt, query.node);
+  hosts_.send(agent, std::move(answer));
+}
+
+void Queue::delivering(const std::string& node, AttemptId attempt, Time now) {
+  if (dispatcher_.delivering(node, attempt)) lifeCycle_.vacateEarly(table_.find(attempt.job).value(), now);
+}
+
+}  // namespace gangway

@@ -1,0 +1,40 @@
+// The agents of the pool's submit hosts: which are connected, and where nodes reach them. Nothing here is
+// stored: each says it again when it connects.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "negotiator/queue/roster.hpp"
+
+namespace gangway {
+
+// The agent through which the cluster was submitted, which has its files and writes its logs.
+std::string submitAgentOf(const Cluster& cluster);
+
+class SubmitHosts {
+ public:
+  // Appends to `orders`.
+  SubmitHosts(const Roster& roster, std::vector<Order>& orders) : roster_(roster), orders_(orders) {}
+
+  // Tells every node if the address is new.
+  void join(const wire::Hello& hello, LinkId link);
+  // False if it is no connected submit host.
+  bool leave(const std::string& agent) { return links_.erase(agent) > 0; }
+  // Tells a node that has just joined.
+  void introduce(LinkId node);
+
+  // Whether it has ever joined this negotiator over a network, which that of a local pool does not.
+  bool remote(const std::string& agent) const;
+  // False if it is away.
+  bool send(const std::string& agent, wire::ToAgent message);
+
+ private:
+  const Roster& roster_;
+  std::vector<Order>& orders_;
+  std::map<std::string, LinkId> links_;
+  wire::SubmitHosts directory_;
+};
+
+}  // namespace gangway
