@@ -100,6 +100,8 @@ endfunction()
 foreach(folder core mpi agents negotiator launcher examples)
   add_subdirectory(${folder})
 endforeach()
+# Before the tests, whose programs are not installed.
+add_subdirectory(packaging)
 if(GANGWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)

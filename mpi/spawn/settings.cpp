@@ -49,6 +49,8 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
   if (!plan.tune) return;
   // Each of these libraries takes 100 ms to find that there is no such device.
   if (!machine.hasPsmDevice) environment.suggest("OMPI_MCA_mtl", "^psm,psm2,ofi");
+  // hwloc's own reader is enough for the topology that ranks are given, and spares them libxml2 and ICU.
+  environment.suggest("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml");
   // Debian turns off pt2pt as well, and without it one-sided calls fail between nodes on TCP.
   if (plan.nodes.size() > 1 && !machine.hasFabric) environment.suggest("OMPI_MCA_osc", "^ucx");
 }

@@ -117,11 +117,17 @@ TEST(Fences, AThousandNodesTakeFewRoundsAndFewConnections) {
   Network network(1024, 0, 0);
   for (const NodeIndex self : network.everyone) network.enter(self, "f", network.everyone, "");
   // Four levels up, four down, and the last acknowledgements.
-  EXPECT_EQ(network.run(), 9);
+  const int rounds = network.run();
+  EXPECT_EQ(rounds, 9);
+  std::size_t contacts = 0;
   for (const auto& node : network.nodes) {
     EXPECT_EQ(node.results.size(), 1U);
-    EXPECT_LE(node.contacts.size(), fenceArity + 1);
+    contacts = std::max(contacts, node.contacts.size());
   }
+  EXPECT_LE(contacts, fenceArity + 1);
+  // For the benchmarks' table.
+  RecordProperty("rounds", rounds);
+  RecordProperty("contacts", static_cast<int>(contacts));
 }
 
 TEST(Mail, RepeatsOnlyAfterAWholeSilentIntervalAndNeverToTheDead) {

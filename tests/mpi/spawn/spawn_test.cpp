@@ -33,8 +33,10 @@ class SettingsTest : public testing::Test {
 
 TEST_F(SettingsTest, PsmIsSkippedOnlyWithoutItsDeviceAndWithTheAdminsAndUsersConsent) {
   EXPECT_EQ(variable("OMPI_MCA_mtl"), "^psm,psm2,ofi");
+  EXPECT_EQ(variable("HWLOC_PLUGINS_BLACKLIST"), "hwloc_xml_libxml");
   plan.tune = false;
   EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
+  EXPECT_EQ(variable("HWLOC_PLUGINS_BLACKLIST"), "(unset)");
   plan.tune = true;
   machine.hasPsmDevice = true;
   EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
