@@ -1,4 +1,4 @@
-// gangway resume: ends a drain, or calls off one that lies ahead.
+// gangway resume: ends a drain, calls off one that lies ahead, or brings an unhealthy node back.
 #include <nlohmann/json.hpp>
 
 #include "core/text/node_list.hpp"
@@ -25,7 +25,7 @@ int resume(CommandLine& line) {
   if (asJson) {
     printJson(answer);
   } else {
-    printLine(answer.at("nodes").empty() ? "None of them was drained."
+    printLine(answer.at("nodes").empty() ? "None of them was drained or unhealthy."
                                          : printable("Resumed " + foldNodeList(answer.at("nodes")) + "."));
   }
   return 0;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/text/node_list.hpp"
@@ -18,13 +19,39 @@ namespace {
 constexpr std::size_t mostNodeRows = 32;
 
 Colour colourOf(const std::string& state) {
-  if (state == "Absent") return Colour::red;
+  if (state == "Absent" || state == "Unhealthy") return Colour::red;
   if (state.starts_with("Drain")) return Colour::yellow;
   return state == "Unclaimed" ? Colour::plain : Colour::green;
 }
 
+std::string stateShown(const classad::Ad& node) {
+  const std::string state = textOf(node, "State");
+  return state != "Absent" && node.find("UnhealthyReason") != nullptr ? "Unhealthy" : state;
+}
+
+// One line for each value of the attribute, after the nodes that have it.
+std::string linesOf(const std::vector<classad::Ad>& nodes, const char* attribute) {
+  std::map<std::string, std::vector<std::string>> names;
+  for (const classad::Ad& node : nodes) {
+    if (node.find(attribute) != nullptr) names[textOf(node, attribute)].push_back(textOf(node, "Machine"));
+  }
+  std::string lines;
+  for (const auto& [text, machines] : names) lines += printable(foldNodeList(machines) + ": " + text) + "\n";
+  return lines;
+}
+
+std::string notesOn(const std::vector<classad::Ad>& nodes) {
+  std::string notes;
+  if (const std::string lines = linesOf(nodes, "UnhealthyReason"); !lines.empty())
+    notes +=
+        "\nUnhealthy, and taking no jobs until a health check passes or \"gangway resume\" is run:\n" + lines;
+  if (const std::string lines = linesOf(nodes, "IsolationNote"); !lines.empty())
+    notes += "\nNot fully isolated:\n" + lines;
+  return notes;
+}
+
 std::vector<std::string> factsOf(const classad::Ad& node) {
-  return {textOf(node, "State"), fmt::format("{} / {}", countOf(node, "Cpus"), countOf(node, "TotalCpus")),
+  return {stateShown(node), fmt::format("{} / {}", countOf(node, "Cpus"), countOf(node, "TotalCpus")),
           fmt::format("{} / {}", formatSize({countOf(node, "Memory")}),
                       formatSize({countOf(node, "TotalMemory")})),
           countOf(node, "TotalGPUs") > 0
@@ -70,7 +97,7 @@ std::string report(const std::vector<classad::Ad>& nodes) {
                facts[2],
                facts[3]});
   }
-  return table.text() + "\n" + totalsOf(nodes);
+  return table.text() + "\n" + totalsOf(nodes) + notesOn(nodes);
 }
 
 std::vector<classad::Ad> namedNodes(const Client& client, const std::vector<std::string>& names,

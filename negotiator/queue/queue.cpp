@@ -71,7 +71,10 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   if (hello.offer && hello.offer->name != hello.name)
     throw Error(
         fmt::format(R"(agent "{}" offers the node "{}"; give both one name)", hello.name, hello.offer->name));
-  if (hello.offer) policy_.nodeUp(*hello.offer, now);
+  if (hello.offer) {
+    policy_.nodeUp(*hello.offer, now);
+    health(hello.name, hello.trouble, now);
+  }
   const LeaseTerms& terms = roster_.terms();
   welcomes_.push_back(
       {link, wire::Welcome{counters_.epoch, terms.granted(), terms.pulse(roster_.nodes().size())}});
@@ -86,6 +89,25 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
   dispatcher_.report(node, progress, now);
   finishEnded(now);
+}
+
+void Queue::health(const std::string& node, const std::string& trouble, Time now) {
+  constexpr std::size_t longestReason = 2000;
+  if (!policy_.setTrouble(node, trouble.substr(0, longestReason), now)) return;
+  decisions_.push_back(trouble.empty()
+                           ? fmt::format("node {} is healthy", node)
+                           : fmt::format("node {} is unhealthy: {}", node, trouble.substr(0, longestReason)));
+  nextPass_ = now;
+}
+
+bool Queue::resume(const std::string& node, Time now) {
+  const bool drained = changePolicy().resume(node, now);
+  const auto known = roster_.nodes().find(node);
+  // An absent node says how it is when it comes back.
+  if (known == roster_.nodes().end() || !known->second.link || !policy_.setTrouble(node, "", now))
+    return drained;
+  orders_.push_back({*known->second.link, wire::Resume{}});
+  return true;
 }
 
 void Queue::leaving(const std::string& node, Time now) {

@@ -179,8 +179,8 @@ json drainNodes(const Request& request, Engine& engine) {
 json resumeNodes(const Request& request, Engine& engine) {
   request.requireAdmin("resume nodes");
   auto names = nodesNamedIn(request.json(), engine.queue().policy());
-  Policy& policy = engine.change().changePolicy();
-  std::erase_if(names, [&](const std::string& name) { return !policy.resume(name, engine.now()); });
+  Queue& queue = engine.change();
+  std::erase_if(names, [&](const std::string& name) { return !queue.resume(name, engine.now()); });
   return {{"nodes", names}};
 }
 
