@@ -98,6 +98,7 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
           {"hardware", [&](const Setting& table) { readHardware(table, config.hardware); }},
           {"isolation", [&](const Setting& table) { readIsolation(table, config.isolation); }},
           {"health", [&](const Setting& table) { readHealth(table, config.health); }},
+          {"etcd", [&](const Setting& table) { readEtcd(table, config.etcd); }},
       });
   if (config.joined() && config.name.empty())
     throw Error(path + ": there is no name; add name = \"…\", as this host was called when it joined");
@@ -108,8 +109,16 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
 
 HostConfig loadHostConfig(const Home& home) {
   const std::string path = home.hostConfig();
-  if (::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return {};
-  return parseHostConfig(readFile(path, maxConfigBytes), path);
+  const bool absent = ::access(path.c_str(), F_OK) != 0 && errno == ENOENT;
+  HostConfig config = absent ? HostConfig{} : parseHostConfig(readFile(path, maxConfigBytes), path);
+  if (const LocalEtcd local(home); !config.joined() && local.exists()) {
+    config.etcd = local.config();
+    config.negotiators.clear();
+    for (const char* name : LocalEtcd::negotiators) {
+      config.negotiators.push_back(Home{home.root, name}.negotiatorSocket());
+    }
+  }
+  return config;
 }
 
 std::vector<std::string> negotiatorAddresses(const Home& home, const HostConfig& host) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/config/care_config.hpp"
+#include "core/config/etcd_config.hpp"
 #include "core/config/home.hpp"
 #include "core/config/role.hpp"
 #include "core/text/quantities.hpp"
@@ -35,15 +36,6 @@ struct HardwareConfig {
   // An hwloc XML file, or a synthetic description.
   std::string topology;
   std::optional<MiB> memory;
-};
-
-struct EtcdConfig {
-  std::vector<std::string> endpoints;
-  std::string prefix = "/gangway";
-  std::string authority;
-  std::string certificate;
-  std::string key;
-  MiB quota{2048};
 };
 
 struct HostConfig {
