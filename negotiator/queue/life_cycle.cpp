@@ -178,6 +178,13 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
     parts_.events.add(move(job, held(*after.state, hold, now), now), heldEvent(hold), now);
   };
 
+  const auto unconfirmed = [](const auto& entry) { return entry.second.lost && !entry.second.progress; };
+  if (job.state->attempt->restored && std::ranges::any_of(end.reports, unconfirmed)) {
+    return holdFor(
+        {HoldCode::userRequest, 0,
+         "it was running when the backup was made, and may have ended since; look at its output, and "
+         "then use \"gangway release\" or \"gangway rm\""});
+  }
   if (const auto* interrupted = std::get_if<Interrupted>(&end.verdict))
     return requeue(*after.state, interrupted->reason);
   if (const auto memory = largerMemory(ad, *job.state->attempt, end)) {
