@@ -1,6 +1,9 @@
 #include "agents/sandbox/sandboxes.hpp"
 
+#include <cerrno>
+
 #include "agents/sandbox/launch.hpp"
+#include "core/model/node_fault.hpp"
 
 namespace gangway::agent {
 namespace {
@@ -28,6 +31,8 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
         *fault = faultFrom([&] { *sandbox = planSandbox(site_, order); });
         if (*fault) return;
         *fault = faultFrom([&] { createSandbox(site_, *sandbox); }, "; see to the node's scratch disk");
+        // A quota is the user's own; any other job would have failed too.
+        if (const int cause = errno; *fault && cause != EDQUOT) *fault = nodeFault((*fault)->reason, cause);
       },
       [this, sandbox, fault, done = std::move(done)] { *fault ? done(*fault) : stageIn(sandbox, done); });
 }

@@ -11,8 +11,8 @@
 namespace gangway {
 
 // Any other job would have met it too. The job is requeued, and the start does not count.
-inline Fault nodeFault(std::string reason) {
-  return {HoldCode::none, 0, std::move(reason)};
+inline Fault nodeFault(std::string reason, std::int32_t errorNumber = 0) {
+  return {HoldCode::none, errorNumber, std::move(reason)};
 }
 
 inline bool isNodeFault(const std::optional<Fault>& fault) {
