@@ -1,5 +1,7 @@
 #include "negotiator/policy/backlog.hpp"
 
+#include <utility>
+
 namespace gangway::policy {
 namespace {
 
@@ -9,22 +11,52 @@ JobId lastOf(JobRange range) {
 
 }  // namespace
 
+Backlog::Lined& Backlog::linedOf(const Account& account) {
+  while (lines_.size() <= account.number) lines_.push_back(std::make_unique<Lined>());
+  return *lines_[account.number];
+}
+
+void Backlog::enterLine(Bucket& bucket) {
+  Lined& lined = linedOf(bucket.account());
+  lined.line.emplace(bucket.place(), &bucket);
+  lined.shortlist.added(bucket.place(), bucket);
+}
+
+void Backlog::leaveLine(Bucket& bucket) {
+  Lined& lined = linedOf(bucket.account());
+  lined.line.erase(bucket.place());
+  lined.shortlist.removed(bucket);
+}
+
 template <class Change>
 void Backlog::update(Bucket& bucket, Change change) {
   Account& account = bucket.account();
-  if (lines_.size() <= account.number) lines_.resize(account.number + 1);
-  Line& line = lines_[account.number];
   const std::int64_t before = bucket.jobs;
-  if (before > 0) line.erase({bucket.profile->priority, bucket.front()});
+  if (before > 0 && !bucket.aside) leaveLine(bucket);
   change();
   accounts_->wait(account, bucket.jobs - before, bucket.shape().demand.cpus);
   if (bucket.shape().isVolatile)
     volatileBuckets_ = volatileBuckets_ + (before == 0 ? 1 : 0) - (bucket.jobs == 0 ? 1 : 0);
-  if (bucket.jobs > 0) {
-    line.emplace(Place{bucket.profile->priority, bucket.front()}, &bucket);
-  } else {
+  if (bucket.jobs == 0) {
+    if (bucket.aside) aside_.erase(&bucket);
     buckets_.erase(bucket.profile.get());
+  } else if (!bucket.aside) {
+    enterLine(bucket);
   }
+}
+
+void Backlog::setAside(Bucket& bucket) {
+  if (std::exchange(bucket.aside, true)) return;
+  leaveLine(bucket);
+  aside_.insert(&bucket);
+}
+
+void Backlog::recall(const std::function<bool(Bucket&)>& canRun) {
+  std::erase_if(aside_, [&](Bucket* bucket) {
+    bucket->aside = !canRun(*bucket);
+    if (!bucket->aside) enterLine(*bucket);
+    return !bucket->aside;
+  });
 }
 
 void Backlog::add(Stretch stretch, const std::shared_ptr<const Profile>& profile) {
@@ -86,7 +118,12 @@ Bucket* Backlog::bucketOf(JobId job) const {
 
 const Line& Backlog::line(const Account& account) const {
   static const Line none;
-  return account.number < lines_.size() ? lines_[account.number] : none;
+  return account.number < lines_.size() ? lines_[account.number]->line : none;
+}
+
+std::vector<Glance>& Backlog::shortlist(const Account& account, std::size_t depth) {
+  Lined& lined = linedOf(account);
+  return lined.shortlist.first(lined.line, depth);
 }
 
 }  // namespace gangway::policy

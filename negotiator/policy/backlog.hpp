@@ -1,12 +1,15 @@
 // The waiting jobs, kept as ranges. Jobs with one profile form a bucket, of which only the first job is ever
-// tried, and an account's buckets form its line.
+// tried, and an account's buckets form its line, but for those that are set aside.
 #pragma once
 
+#include <functional>
 #include <map>
-#include <set>
+#include <memory>
+#include <unordered_set>
 
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/policy/profile.hpp"
+#include "negotiator/policy/shortlist.hpp"
 
 namespace gangway::policy {
 
@@ -16,6 +19,21 @@ struct Stretch {
   Time since;
   // The number that the next job to start had then.
   std::uint64_t serial = 0;
+};
+
+// How a bucket's reservations were last worked out, and where the last pass left them.
+struct Planning {
+  Time at;
+  // How many jobs and nodes that had to look at.
+  std::size_t effort = 0;
+  // Of the pool then.
+  std::uint64_t version = 0;
+  std::int64_t freeCpus = 0;
+  // Ranges of State::plans and of Pool::claimed().
+  std::size_t firstPlan = 0;
+  std::size_t plans = 0;
+  std::size_t firstClaim = 0;
+  std::size_t claims = 0;
 };
 
 // What a bucket's first job keeps from one pass to the next once nodes have been reserved for it.
@@ -34,6 +52,14 @@ struct Promise {
   bool logged = false;
   // The last pass that kept it.
   std::uint64_t pass = 0;
+  Planning planning;
+};
+
+// State::suited() as it was last asked for.
+struct Suited {
+  NodeSet nodes;
+  std::uint64_t poolVersion = 0;
+  std::uint64_t clockStep = 0;
 };
 
 struct Bucket {
@@ -49,24 +75,17 @@ struct Bucket {
   // RunTimes::guess() as of that many of the account's lessons.
   std::optional<Duration> guess;
   std::uint64_t guessedAt = ~std::uint64_t{0};
+  Suited suited;
+  // For the backlog alone.
+  std::optional<std::size_t> shortlistedAt;
+  bool aside = false;
 
   const Stretch& first() const { return stretches.begin()->second; }
   JobId front() const { return first().jobs.range.front(); }
+  Place place() const { return {profile->priority, front()}; }
   Shape& shape() const { return *profile->shape; }
   Account& account() const { return *profile->account; }
 };
-
-// The highest priority first, then the first submitted.
-struct Place {
-  std::int64_t priority = 0;
-  JobId job;
-
-  bool operator<(const Place& other) const {
-    return priority != other.priority ? priority > other.priority : job < other.job;
-  }
-};
-
-using Line = std::map<Place, Bucket*>;
 
 class Backlog {
  public:
@@ -79,15 +98,30 @@ class Backlog {
   // Empties the backlog.
   std::vector<Stretch> takeAll();
 
+  // Takes a bucket that cannot run out of its line, where each pass would step over it. Its jobs still wait.
+  void setAside(Bucket& bucket);
+  // Puts back those that `canRun` accepts.
+  void recall(const std::function<bool(Bucket&)>& canRun);
+
   // Null if the job does not wait.
   Bucket* bucketOf(JobId job) const;
   const Stretch* stretchOf(JobId job) const;
   const Line& line(const Account& account) const;
+  // The first `depth` of its line. Any change of the backlog reorders them.
+  std::vector<Glance>& shortlist(const Account& account, std::size_t depth);
   bool empty() const { return buckets_.empty(); }
   // Whether the match of any waiting job depends on the time.
   bool isVolatile() const { return volatileBuckets_ > 0; }
 
  private:
+  struct Lined {
+    Line line;
+    Shortlist shortlist;
+  };
+
+  Lined& linedOf(const Account& account);
+  void enterLine(Bucket& bucket);
+  void leaveLine(Bucket& bucket);
   // Takes the bucket out of its line, lets `change` work, and puts it back or destroys it.
   template <class Change>
   void update(Bucket& bucket, Change change);
@@ -97,7 +131,8 @@ class Backlog {
   // By each stretch's last job.
   std::map<JobId, Bucket*> index_;
   // By the account's number.
-  std::deque<Line> lines_;
+  std::vector<std::unique_ptr<Lined>> lines_;
+  std::unordered_set<Bucket*> aside_;
   std::size_t volatileBuckets_ = 0;
 };
 

@@ -27,7 +27,7 @@ std::string_view basisWords(Basis basis) {
 std::int64_t runnableJobs(const State& state, const Line& line) {
   std::int64_t count = 0;
   for (const auto& [place, bucket] : line) {
-    if (state.reach(bucket->shape()).feasible) count += bucket->jobs;
+    if (state.isFeasible(bucket->shape())) count += bucket->jobs;
   }
   return count;
 }
@@ -35,7 +35,7 @@ std::int64_t runnableJobs(const State& state, const Line& line) {
 std::int64_t jobsBefore(const State& state, const Line& line, const Place& place) {
   std::int64_t count = 0;
   for (auto at = line.begin(); at != line.end() && at->first < place; ++at) {
-    if (!state.reach(at->second->shape()).feasible) continue;
+    if (!state.isFeasible(at->second->shape())) continue;
     for (const auto& entry : at->second->stretches) {
       const JobRange& range = entry.second.jobs.range;
       if (!(Place{at->first.priority, range.front()} < place)) break;
@@ -74,7 +74,7 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
   std::vector<std::pair<double, Explanation::Ahead>> ranked;
   for (const auto& entry : state.accounts.active()) {
     const Account& other = *entry.second;
-    if (other.waiting == 0) continue;
+    if (state.backlog.line(other).empty()) continue;
     if (&other == &own || !state.isFairShare()) {
       const auto before = jobsBefore(state, state.backlog.line(other), place);
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
@@ -188,7 +188,7 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
     why.summary = reservedSummary(*why.reservation, now);
     return why;
   }
-  if (!state.reach(bucket->shape()).feasible) {
+  if (!state.isFeasible(bucket->shape())) {
     why.cause = Cause::unavailable;
     why.summary = "waits for nodes that are absent, drained or unhealthy";
     return why;

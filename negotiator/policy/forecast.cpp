@@ -4,19 +4,22 @@
 
 namespace gangway::policy {
 
-Forecast::Forecast(Pool& pool, const Shape& shape, std::function<bool(const Node&)> usable)
+Forecast::Forecast(Pool& pool, const Shape& shape, NodeSet usable)
     : pool_(&pool),
       shape_(&shape),
       usable_(std::move(usable)),
+      plain_(shape.parts.size() == 1 && shape.parts.front().isPlain()),
       tallies_(shape.parts.begin(), shape.parts.end()) {
-  const auto likely = std::min(
-      pool.nodes().size(), pool.open().size() + 64 + 2 * static_cast<std::size_t>(shape.parts.front().slots));
+  const auto likely = std::min(pool.nodes().size(), 2 * static_cast<std::size_t>(shape.parts.front().slots));
   entries_.reserve(likely);
   fitting_.reserve(likely);
   released_.reserve(likely);
   // Had a single slot found room that is free now, it would not be waiting.
   if (shape.isSingleSlot()) return;
-  for (const auto& entry : pool.open()) entryOf(*entry.second);
+  pool.anyOpen(shape.leastSlot(), [this](Node& node) {
+    if (usable_.contains(node.id)) addEntry(node);
+    return false;
+  });
 }
 
 Forecast::Entry& Forecast::addEntry(Node& node) {
@@ -24,20 +27,19 @@ Forecast::Entry& Forecast::addEntry(Node& node) {
   Entry& entry = entries_.emplace_back();
   entry.node = &node;
   entry.room += node.free;
-  entry.usable = node.inService && usable_(node);
   if (node.free.cpus > 0) count(entry, 1);
   entry.slotsNow = entry.slots;
   return entry;
 }
 
 void Forecast::count(Entry& entry, std::int64_t sign) {
-  if (!entry.usable) return;
   if (sign < 0 && tallies_.size() == 1) {
     tallies_.front().count(entry.slots, sign);
     return;
   }
-  entry.slots = 0;
-  for (std::size_t part = 0; part < tallies_.size(); ++part) {
+  entry.slots = plain_ ? entry.room.slotsOf(shape_->parts.front().demand) : 0;
+  if (entry.slots > 0) tallies_.front().count(entry.slots);
+  for (std::size_t part = 0; !plain_ && part < tallies_.size(); ++part) {
     const std::int64_t slots = shape_->parts[part].slotsIn(*entry.node, entry.room, When::later);
     if (slots > 0) tallies_[part].count(slots, sign);
     if (entry.slots == 0) entry.slots = slots;
@@ -45,16 +47,16 @@ void Forecast::count(Entry& entry, std::int64_t sign) {
   if (entry.slots > 0 && !std::exchange(entry.listed, true)) fitting_.push_back(entry.node->forecastIndex);
 }
 
-void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t sign) {
+void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) {
   if (entry.slots > 0) count(entry, -1);
-  entry.room.add(amounts, sign);
+  entry.room.add(amounts, times);
   entry.slots = 0;
   if (entry.room.cpus > 0) count(entry, 1);
 }
 
 void Forecast::release(const Hold& hold) {
+  if (!usable_.contains(hold.node->id)) return;
   Entry& entry = entryOf(*hold.node);
-  if (!entry.usable) return;
   change(entry, hold.amounts, 1);
   released_.emplace_back(&hold, std::exchange(entry.lastReleased, released_.size()));
 }
@@ -126,18 +128,20 @@ Forecast::Booking Forecast::book(const Layout& layout) {
   Booking booking;
   booking.nodes.reserve(layout.size());
   booking.awaited.reserve(layout.size());
-  const auto take = [&](Node& node, const Amounts& amounts) {
+  const auto take = [&](Node& node, const Amounts& amounts, std::int64_t times = 1) {
     Entry& entry = entryOf(node);
-    change(entry, amounts, -1);
+    change(entry, amounts, -times);
     entry.slotsNow = std::min(entry.slotsNow, entry.slots);
     entry.booked = true;
     booking.nodes.push_back(&node);
-    booking.cpus += amounts.cpus;
+    booking.cpus += amounts.cpus * times;
     for (auto at = std::exchange(entry.lastReleased, none); at != none; at = released_[at].second) {
       booking.awaited.push_back(released_[at].first);
     }
   };
-  if (shape_->parts.size() == 1) {
+  if (plain_) {
+    for (const auto& [node, part, slots] : layout) take(*node, shape_->parts.front().demand, slots);
+  } else if (shape_->parts.size() == 1) {
     for (const auto& [node, part, slots] : layout)
       take(*node, shape_->parts.front().taken(*node, slots, When::later));
   } else {

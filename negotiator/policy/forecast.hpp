@@ -2,7 +2,6 @@
 // pool may be in use at a time.
 #pragma once
 
-#include <functional>
 #include <unordered_set>
 
 #include "negotiator/policy/layout.hpp"
@@ -20,8 +19,12 @@ class Forecast {
     std::vector<const Hold*> awaited;
   };
 
-  // It begins with what is free now on the nodes that are `usable`.
-  Forecast(Pool& pool, const Shape& shape, std::function<bool(const Node&)> usable);
+  // It begins with what is free now on the nodes that are `usable`, which must suit the shape.
+  Forecast(Pool& pool, const Shape& shape, NodeSet usable);
+
+  const NodeSet& usable() const { return usable_; }
+  // How many nodes it has looked at.
+  std::size_t effort() const { return entries_.size(); }
 
   void release(const RunningJob& job);
   // Releases one of a job's holds ahead of the others.
@@ -43,7 +46,6 @@ class Forecast {
   struct Entry {
     Node* node = nullptr;
     Amounts room;
-    bool usable = false;
     bool listed = false;
     bool booked = false;
     // Of the first part that fits: in `room`, and in what is free now.
@@ -59,13 +61,15 @@ class Forecast {
   }
   Entry& addEntry(Node& node);
   void count(Entry& entry, std::int64_t sign);
-  void change(Entry& entry, const Amounts& amounts, std::int64_t sign);
+  void change(Entry& entry, const Amounts& amounts, std::int64_t times);
   void release(const Hold& hold);
   Layout spread(bool keepFree) const;
 
   Pool* pool_;
   const Shape* shape_;
-  std::function<bool(const Node&)> usable_;
+  NodeSet usable_;
+  // It has one part, which is plain.
+  bool plain_;
   std::vector<Entry> entries_;
   // Those with room for a slot, in the order in which they got it.
   std::vector<std::size_t> fitting_;

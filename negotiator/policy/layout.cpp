@@ -7,6 +7,8 @@ namespace gangway::policy {
 namespace {
 
 constexpr std::size_t maxOrdersTried = 8;
+// Before asking whether the job matches any class of nodes at all.
+constexpr std::uint32_t nodesTriedFirst = 16;
 
 struct Candidate {
   Offer* offer = nullptr;
@@ -194,19 +196,6 @@ std::optional<Layout> layAllParts(const Shape& shape, const std::vector<Offer>& 
 
 }  // namespace
 
-void Tally::count(std::int64_t slots, std::int64_t sign) {
-  slots_ += sign * slots;
-  if (part_->perNode == 0) return;
-  if (slots >= part_->perNode) full_ += sign;
-  if (slots >= part_->slots % part_->perNode) enoughForRest_ += sign;
-}
-
-bool Tally::suffices() const {
-  if (part_->perNode == 0) return slots_ >= part_->slots;
-  const std::int64_t nodes = part_->slots / part_->perNode;
-  return full_ >= nodes && (part_->slots % part_->perNode == 0 || enoughForRest_ > nodes);
-}
-
 std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When when, const Pool& pool) {
   if (shape.parts.size() == 1) {
     Layout layout;
@@ -238,10 +227,16 @@ bool fitsIdle(const Shape& shape, const Pool& pool, bool (*counts)(const Node&))
   if (shape.parts.size() == 1) {
     const Part& part = shape.parts.front();
     Tally tally(part);
-    return std::ranges::any_of(pool.nodes(), [&](const Node& node) {
+    const auto matches = [&part](const Node* node) { return part.matcher->verdict(*node).matches; };
+    for (const Node& node : pool.nodes()) {
       if (counts(node)) tally.count(part.slotsIn(node, node.total, When::later));
-      return tally.suffices();
-    });
+      if (tally.suffices()) return true;
+      if (node.id == nodesTriedFirst &&
+          std::ranges::none_of(part.matcher->classes().examples(pool.nodes(), pool.version()), matches)) {
+        break;
+      }
+    }
+    return false;
   }
   std::vector<Offer> offers;
   for (const Node& node : pool.nodes()) {

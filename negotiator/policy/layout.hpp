@@ -26,8 +26,18 @@ class Tally {
   explicit Tally(const Part& part) : part_(&part) {}
 
   // Adds a node with room for `slots`, or with a `sign` of -1 takes it out again.
-  void count(std::int64_t slots, std::int64_t sign = 1);
-  bool suffices() const;
+  void count(std::int64_t slots, std::int64_t sign = 1) {
+    slots_ += sign * slots;
+    if (part_->perNode == 0) return;
+    if (slots >= part_->perNode) full_ += sign;
+    if (slots >= part_->slots % part_->perNode) enoughForRest_ += sign;
+  }
+
+  bool suffices() const {
+    if (part_->perNode == 0) return slots_ >= part_->slots;
+    const std::int64_t nodes = part_->slots / part_->perNode;
+    return full_ >= nodes && (part_->slots % part_->perNode == 0 || enoughForRest_ > nodes);
+  }
 
  private:
   const Part* part_;

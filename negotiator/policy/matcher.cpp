@@ -73,6 +73,18 @@ std::uint32_t NodeClasses::classify(const Node& node) {
   return known_[node.id].number;
 }
 
+const std::vector<const Node*>& NodeClasses::examples(const std::deque<Node>& nodes, std::uint64_t version) {
+  if (std::exchange(examplesAt_, version) == version) return examples_;
+  examples_.clear();
+  for (const Node& node : nodes) {
+    const std::uint32_t number = of(node);
+    if (examples_.size() <= number) examples_.resize(number + std::size_t{1});
+    examples_[number] = &node;
+  }
+  std::erase(examples_, nullptr);
+  return examples_;
+}
+
 const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
   if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile) verdicts_.clear();
   if (verdicts_.size() <= number) verdicts_.resize(number + std::size_t{1});

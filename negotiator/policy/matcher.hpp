@@ -3,6 +3,7 @@
 // costs no other job anything.
 #pragma once
 
+#include <deque>
 #include <set>
 #include <unordered_map>
 
@@ -21,6 +22,9 @@ class NodeClasses {
                                                                                   : classify(node);
   }
 
+  // One node of each class. `version` is that of the pool whose nodes they are.
+  const std::vector<const Node*>& examples(const std::deque<Node>& nodes, std::uint64_t version);
+
  private:
   struct Known {
     std::uint64_t adVersion = 0;
@@ -33,6 +37,8 @@ class NodeClasses {
   bool byGpus_;
   std::vector<Known> known_;
   std::unordered_map<std::string, std::uint32_t> numbers_;
+  std::vector<const Node*> examples_;
+  std::uint64_t examplesAt_ = 0;
 };
 
 struct Verdict {
@@ -77,6 +83,7 @@ class Matcher {
   // One of the jobs that share it.
   const classad::Ad& job() const { return job_; }
   const Traits& traits() const { return traits_; }
+  NodeClasses& classes() const { return *classes_; }
 
  private:
   const Verdict& judge(const Node& node, std::uint32_t number);

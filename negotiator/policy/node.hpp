@@ -73,6 +73,8 @@ struct Node {
   Amounts free;
   Vacancy vacancy;
   std::vector<const Hold*> holds;
+  // The serial number of the last job to start here.
+  std::uint64_t lastStart = 0;
 
   // As the last pass left it.
   std::optional<Claim> claim;

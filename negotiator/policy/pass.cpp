@@ -25,9 +25,10 @@ constexpr std::size_t leastDepthEach = 100;
 
 class Pass {
  public:
-  Pass(State& state, Time now, Decisions& decisions)
+  Pass(State& state, Time now, std::size_t enoughSlots, Decisions& decisions)
       : state_(state),
         now_(now),
+        enoughSlots_(enoughSlots),
         decisions_(decisions),
         earlier_{std::exchange(state.plans, {}), state.pool.liftClaims(), state.plannedAt},
         placer_(state.pool),
@@ -43,12 +44,20 @@ class Pass {
     if (state_.config.scheduling.policy != SchedulingConfig::Kind::fcfs) backfill();
     for (const auto& [node, terms] : earlier_.claims)
       node->partlyDrained = node->partlyDrained && node->claim;
-    if (const Time next = std::min(nextOverdue_, roomMaker_.nextEviction()); next != never)
+    if (const Time next = isCutShort() ? now_ : std::min(nextOverdue_, roomMaker_.nextReview());
+        next != never)
       decisions_.nextPass = next;
     return again_;
   }
 
  private:
+  // Only where no reservation could be lost by it.
+  bool isCutShort() const {
+    return slotsGiven_ >= enoughSlots_ && earlier_.plans.empty() && state_.plans.empty() &&
+           !roomMaker_.isDone();
+  }
+  bool isOver() const { return roomMaker_.isDone() || isCutShort(); }
+
   // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
   // others evicted, keeps its reservation whoever else has come.
   void keepPromises() {
@@ -80,7 +89,7 @@ class Pass {
   bool isOutranked(const Bucket& bucket) const {
     for (const auto& [place, other] : state_.backlog.line(bucket.account())) {
       if (place.priority <= bucket.profile->priority) return false;
-      if (state_.reach(other->shape()).feasible &&
+      if (state_.isFeasible(other->shape()) &&
           other->profile->exhausted(other->shape().demand.cpus) == nullptr)
         return true;
     }
@@ -92,9 +101,8 @@ class Pass {
     const auto consider = [&](const Account& account) {
       Bucket* bucket = head(account);
       // An old job that cannot run must not hide one that can.
-      while (bucket != nullptr && state_.isOverdue(*bucket, now_) &&
-             !state_.reach(bucket->shape()).feasible) {
-        bucket->passedIn = state_.passes;
+      while (bucket != nullptr && state_.isOverdue(*bucket, now_) && !state_.isFeasible(bucket->shape())) {
+        passOver(*bucket);
         bucket = head(account);
       }
       if (bucket == nullptr) return;
@@ -104,7 +112,7 @@ class Pass {
         overdue.emplace(std::pair(bucket->first().since, bucket->front()), bucket);
     };
     for (const auto& entry : state_.accounts.active()) consider(*entry.second);
-    while (!overdue.empty() && !roomMaker_.isDone()) {
+    while (!overdue.empty() && !isOver()) {
       Bucket& bucket = *overdue.extract(overdue.begin()).mapped();
       const Account& account = bucket.account();
       serve(bucket, "it is overdue");
@@ -114,7 +122,7 @@ class Pass {
 
   // Until no more nodes can be reserved. The jobs that are left then may only backfill.
   void takeTurns() {
-    if (roomMaker_.isDone()) return;
+    if (isOver()) return;
     Turns turns(state_.accounts);
     const auto consider = [&](Account& account) {
       if (const Bucket* bucket = head(account)) {
@@ -122,7 +130,7 @@ class Pass {
       }
     };
     for (const auto& entry : state_.accounts.active()) consider(*entry.second);
-    while (Account* account = roomMaker_.isDone() ? nullptr : turns.next()) {
+    while (Account* account = isOver() ? nullptr : turns.next()) {
       serve(*head(*account), state_.isFairShare() ? "it is next by fair share" : "it is next in the queue");
       consider(*account);
     }
@@ -138,12 +146,25 @@ class Pass {
     return at == line.end() ? nullptr : at->second;
   }
 
+  // For a bucket that the nodes in service cannot hold. Unless time alone may change that, no pass looks at
+  // it again until a node changes.
+  void passOver(Bucket& bucket) {
+    bucket.passedIn = state_.passes;
+    if (!bucket.shape().isVolatile) state_.backlog.setAside(bucket);
+  }
+
   // Starts the bucket's first job, or else keeps for it what it is waiting for and returns false.
   bool serve(Bucket& bucket, std::string_view why) {
-    if (start(bucket, why)) return true;
+    Shape& shape = bucket.shape();
+    // A puzzle of several parts may come out on the free nodes and not on all.
+    if ((shape.parts.size() > 1 || state_.isFeasible(shape)) && start(bucket, why)) return true;
+    if (!state_.isFeasible(shape)) {
+      passOver(bucket);
+      return false;
+    }
     bucket.passedIn = state_.passes;
     const Profile& profile = *bucket.profile;
-    if (profile.exceeded() != nullptr || !state_.reach(bucket.shape()).feasible) return false;
+    if (profile.exceeded() != nullptr) return false;
     const std::int64_t cpus = profile.shape->demand.cpus;
     if (const auto* use = profile.exhausted(cpus)) {
       use->limit->kept += use->with(cpus);
@@ -168,6 +189,7 @@ class Pass {
     }
     Match& match = decisions_.matches.emplace_back(Match{bucket.front()});
     RunningJob& job = state_.running.start(match.job, bucket.profile, *layout, now_, match.placement);
+    slotsGiven_ += match.placement.size();
     const Time dueOut = placer_.occupy(job.holds, outlook);
     if (dueOut < outlook.limit) job.dueOut = dueOut;
     log(job, now_ - bucket.first().since, why, dueOut);
@@ -202,6 +224,24 @@ class Pass {
     return {{~bucket.profile->priority, state_.isFairShare() ? length : Duration(), bucket.front()}, &bucket};
   }
 
+  // Those of the account's first buckets that may fit.
+  std::vector<Filler> fillersOf(const Account& account, std::size_t depth, const Openings& openings) {
+    std::vector<Filler> fillers;
+    for (Glance& glance : state_.backlog.shortlist(account, depth)) {
+      const auto isWithin = [&glance](const Envelope& room) {
+        return glance.cpus <= room.cpus && glance.slotCpus <= room.largest.cpus &&
+               glance.slotMemory <= room.largest.memory;
+      };
+      if (!isWithin(openings.inside)) continue;
+      if (std::exchange(glance.guessedAt, account.lessons) != account.lessons)
+        glance.guess = state_.guess(*glance.bucket);
+      const Envelope& room = openings.forJob(outlookOf(glance.limit, glance.guess, now_));
+      if (isWithin(room) && glance.bucket->passedIn != state_.passes && room.holds(glance.bucket->shape()))
+        fillers.push_back(fillerOf(*glance.bucket));
+    }
+    return fillers;
+  }
+
   // In each group, the load that all its accounts would have if they shared exactly as their priorities say.
   std::vector<double> fairLoads() const {
     std::vector<double> held(state_.accounts.groups());
@@ -217,7 +257,7 @@ class Pass {
   // Accounts below their share go first, the shortest job first. The others follow by fair share.
   void backfill() {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
-    placer_.survey();
+    const Openings& openings = placer_.survey().all();
     const std::vector<double> fairLoad = fairLoads();
     const std::size_t depth =
         std::max(backfillDepth / std::max<std::size_t>(state_.accounts.active().size(), 1), leastDepthEach);
@@ -234,15 +274,7 @@ class Pass {
                           byLength ? static_cast<double>(length.count()) : account.load(), job});
     };
     for (const auto& entry : state_.accounts.active()) {
-      std::vector<Filler> heap;
-      std::size_t seen = 0;
-      for (const auto& [place, bucket] : state_.backlog.line(*entry.second)) {
-        if (++seen > depth) break;
-        if (bucket->passedIn != state_.passes && placer_.mayFit(bucket->shape()) &&
-            placer_.mayFit(bucket->shape(), state_.outlook(*bucket, now_))) {
-          heap.push_back(fillerOf(*bucket));
-        }
-      }
+      std::vector<Filler> heap = fillersOf(*entry.second, depth, openings);
       if (heap.empty()) continue;
       std::ranges::make_heap(heap, std::greater{}, &Filler::order);
       consider(*entry.second, fillers[entry.second] = std::move(heap));
@@ -253,8 +285,7 @@ class Pass {
       Bucket& bucket = *heap.back().bucket;
       heap.pop_back();
       const bool more = bucket.jobs > 1;
-      const bool started = placer_.mayFit(bucket.shape(), state_.outlook(bucket, now_)) &&
-                           start(bucket, "it backfills, as the jobs ahead of it do not fit");
+      const bool started = start(bucket, "it backfills, as the jobs ahead of it do not fit");
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
@@ -270,6 +301,8 @@ class Pass {
 
   State& state_;
   Time now_;
+  std::size_t enoughSlots_;
+  std::size_t slotsGiven_ = 0;
   Decisions& decisions_;
   RoomMaker::Earlier earlier_;
   Placer placer_;
@@ -281,15 +314,17 @@ class Pass {
 
 }  // namespace
 
-Decisions runPass(State& state, Time now) {
+Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
   ++state.passes;
   if (now >= state.clock.now + clockStep || now < state.clock.now) state.clock = {now, state.clock.step + 1};
   Time next = state.pool.advance(now);
   const Time nextRevision = state.running.advance(now);
   state.accounts.beginPass(now);
+  if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version())
+    state.backlog.recall([&state](Bucket& bucket) { return state.isFeasible(bucket.shape()); });
 
   Decisions decisions;
-  while (Pass(state, now, decisions).run()) ++state.passes;
+  while (Pass(state, now, enoughSlots, decisions).run()) ++state.passes;
 
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
   // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.

@@ -5,6 +5,6 @@
 
 namespace gangway::policy {
 
-Decisions runPass(State& state, Time now);
+Decisions runPass(State& state, Time now, std::size_t enoughSlots);
 
 }  // namespace gangway::policy

@@ -68,11 +68,11 @@ void Policy::finished(JobId job, bool completed, Time now) {
   state_->running.finish(job, completed, now);
 }
 
-Decisions Policy::pass(Time now) {
+Decisions Policy::pass(Time now, std::size_t enoughSlots) {
   if (std::exchange(state_->stale, false)) {
     for (const auto& stretch : state_->backlog.takeAll()) queue(*state_, stretch, now);
   }
-  return policy::runPass(*state_, now);
+  return policy::runPass(*state_, now, enoughSlots);
 }
 
 classad::Ad Policy::nodeAd(const std::string& node) const {

@@ -2,6 +2,7 @@
 // in, decisions come out. The negotiator's queue and the simulator drive this same code.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -79,7 +80,9 @@ class Policy {
   // teaches.
   void finished(JobId job, bool completed, Time now);
 
-  Decisions pass(Time now);
+  // While no job waits with a reservation, as when an idle pool fills, a pass ends once it has given out
+  // `enoughSlots`, and asks for the next one at once.
+  Decisions pass(Time now, std::size_t enoughSlots = SIZE_MAX);
 
   // Machine, State, TotalCpus, Cpus, TotalMemory, Memory and the rest, with what is free now.
   classad::Ad nodeAd(const std::string& node) const;

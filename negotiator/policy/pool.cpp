@@ -13,15 +13,10 @@
 namespace gangway::policy {
 namespace {
 
-constexpr std::size_t gainsRemembered = 64;
 constexpr std::size_t maxResources = 64;
 // Keeps sums over the pool, and products with slot counts, far from overflow.
 constexpr std::int64_t maxAmount = std::int64_t{1} << 40;
 constexpr std::int64_t orderGap = std::int64_t{1} << 40;
-
-Pool::Fullness fullness(const Node& node) {
-  return {node.special, node.free.cpus, node.free.memory, node.order};
-}
 
 void mark(Node& node, const Carving& carving, bool vacant) {
   const auto& topology = node.hardware->topology();
@@ -105,6 +100,7 @@ Node& Pool::add(const std::string& name) {
   node.order = before + (after - before) / 2;
   if (node.order == before) {
     open_.clear();
+    freeCpus_ = 0;
     std::int64_t order = 0;
     for (const auto& entry : sorted_) {
       entry.second->order = order += orderGap;
@@ -155,6 +151,7 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
   Node* known = find(offer.name);
   Node& node = known != nullptr ? *known : add(offer.name);
   unlist(node);
+  if (node.inService) cpusInService_ += total.cpus - node.total.cpus;
   total_ -= node.total;
   total_ += total;
   largest_.raiseTo(total);
@@ -162,7 +159,7 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
   node.special = total.gpus > 0 || !total.named.empty();
   node.hardware = std::move(hardware);
   node.ad = std::move(ad);
-  node.adVersion = ++version_;
+  node.adVersion = version() + 1;
   node.total = node.free = total;
   node.vacancy = node.hardware->idle();
   for (const Hold* hold : node.holds) {
@@ -210,26 +207,26 @@ Time Pool::advance(Time now) {
 
 void Pool::updateService(Node& node, Time now) {
   unlist(node);
-  inService_ -= node.inService ? 1 : 0;
+  if (node.inService) {
+    cpusInService_ -= node.total.cpus;
+    lastLoss_ = version() + 1;
+  }
   node.inService = node.up && node.trouble.empty() && (!node.drain || now < node.drain->from);
-  inService_ += node.inService ? 1 : 0;
+  if (node.inService) cpusInService_ += node.total.cpus;
+  inService_.set(node.id, node.inService);
   list(node);
-  ++version_;
-  noteGain(node);
+  changes_.add(node);
+  gains_.add(node);
 }
 
 void Pool::unlist(const Node& node) {
-  if (node.free.cpus > 0) open_.erase(fullness(node));
+  if (node.free.cpus > 0 && open_.erase(fullness(node)) > 0) freeCpus_ -= node.free.cpus;
 }
 
 void Pool::list(Node& node) {
-  if (node.inService && node.free.cpus > 0) open_.emplace(fullness(node), &node);
-}
-
-void Pool::noteGain(Node& node) {
-  ++gains_;
-  recentGains_.push_back(&node);
-  if (recentGains_.size() > gainsRemembered) recentGains_.pop_front();
+  if (!node.inService || node.free.cpus <= 0) return;
+  open_.emplace(fullness(node), &node);
+  freeCpus_ += node.free.cpus;
 }
 
 void Pool::attach(const Hold& hold) {
@@ -250,7 +247,7 @@ void Pool::detach(const Hold& hold) {
   node.holds.erase(std::ranges::find(node.holds, &hold));
   node.partlyDrained = node.claim.has_value();
   list(node);
-  noteGain(node);
+  gains_.add(node);
 }
 
 void Pool::claim(Node& node, const Claim& claim) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -10,6 +11,8 @@
 
 #include "core/config/pool_config.hpp"
 #include "negotiator/policy/node.hpp"
+#include "negotiator/policy/node_log.hpp"
+#include "negotiator/policy/node_set.hpp"
 
 namespace gangway::policy {
 
@@ -26,6 +29,10 @@ class Pool {
   // Orders nodes for packing: plain ones before special ones, then by free CPUs, free memory and name.
   using Fullness = std::tuple<bool, std::int64_t, std::int64_t, std::int64_t>;
   using OpenNodes = std::map<Fullness, Node*>;
+  static constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+  static Fullness fullness(const Node& node) {
+    return {node.special, node.free.cpus, node.free.memory, node.order};
+  }
 
   explicit Pool(const SwitchTree& tree);
 
@@ -44,6 +51,8 @@ class Pool {
 
   // Narrows what the node's claim leaves to others.
   void claim(Node& node, const Claim& claim);
+  // In the order of their first claims.
+  const std::vector<Node*>& claimed() const { return claimed_; }
   // Lifts all claims, and returns them.
   std::vector<std::pair<Node*, Claim>> liftClaims();
 
@@ -51,7 +60,24 @@ class Pool {
   const std::deque<Node>& nodes() const { return nodes_; }
   // Those in service with a free CPU.
   const OpenNodes& open() const { return open_; }
-  std::size_t inService() const { return inService_; }
+  // Calls `test` with the open nodes that have the CPUs and memory of `least` free, in order from `from` on,
+  // until it returns true. The others cost nothing.
+  template <class Test>
+  bool anyOpen(const Amounts& least, Test test, const Fullness& from = {false, 0, lowest, lowest}) const {
+    for (auto at = open_.lower_bound(from); at != open_.end();) {
+      const auto& [special, cpus, memory, order] = at->first;
+      if (cpus < least.cpus || memory < least.memory) {
+        at = open_.lower_bound({special, std::max(cpus, least.cpus), least.memory, lowest});
+      } else if (test(*(at++)->second)) {
+        return true;
+      }
+    }
+    return false;
+  }
+  // Of the open nodes together.
+  std::int64_t freeCpus() const { return freeCpus_; }
+  const NodeSet& inService() const { return inService_; }
+  std::int64_t cpusInService() const { return cpusInService_; }
   // Numbered depth first, so that neighbours in number are neighbours in the network.
   const std::vector<Switch>& switches() const { return switches_; }
   const std::map<std::string, Drain>& drains() const { return drains_; }
@@ -70,11 +96,13 @@ class Pool {
   // Whether any node's ad has an expression that changes with time.
   bool isVolatile() const { return volatile_; }
 
-  // Rises whenever a node comes, goes or changes.
-  std::uint64_t version() const { return version_; }
-  // Rises by one whenever a node gains room; recentGains() ends with the node of the latest.
-  std::uint64_t gains() const { return gains_; }
-  const std::deque<Node*>& recentGains() const { return recentGains_; }
+  // An event whenever a node comes, goes or changes.
+  const NodeLog& changes() const { return changes_; }
+  std::uint64_t version() const { return changes_.count(); }
+  // The version since which nodes have only come into service.
+  std::uint64_t lastLoss() const { return lastLoss_; }
+  // An event whenever a node gains room.
+  const NodeLog& gains() const { return gains_; }
 
  private:
   struct ByName {
@@ -87,13 +115,14 @@ class Pool {
   void updateService(Node& node, Time now);
   void unlist(const Node& node);
   void list(Node& node);
-  void noteGain(Node& node);
 
   std::deque<Node> nodes_;
   std::map<std::string, Node*, ByName> sorted_;
   std::unordered_map<std::string, Node*> byName_;
   OpenNodes open_;
-  std::size_t inService_ = 0;
+  std::int64_t freeCpus_ = 0;
+  NodeSet inService_;
+  std::int64_t cpusInService_ = 0;
   std::vector<Node*> claimed_;
   std::map<std::string, Drain> drains_;
   Time nextDrainChange_ = never;
@@ -109,9 +138,9 @@ class Pool {
   std::set<std::string> jobAttributesRead_;
   bool volatile_ = false;
 
-  std::uint64_t version_ = 1;
-  std::uint64_t gains_ = 1;
-  std::deque<Node*> recentGains_;
+  NodeLog changes_{1024};
+  std::uint64_t lastLoss_ = 0;
+  NodeLog gains_{32};
 };
 
 }  // namespace gangway::policy

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <span>
 
 #include "core/text/node_list.hpp"
 #include "negotiator/policy/victims.hpp"
@@ -15,6 +16,9 @@ using namespace std::chrono_literals;
 // Each costs a walk over nodes or running jobs, so a pass makes only so many.
 constexpr int maxAttempts = 8;
 constexpr Duration leastPatience = 10s;
+// A reservation that looked at so many jobs and nodes stands for so long.
+constexpr std::size_t greatEffort = 256;
+constexpr Duration standingTime = 1s;
 
 // Whether the end of any one job makes room for it, so that nothing needs to stand idle.
 bool isSmall(const Shape& shape, const Pool& pool) {
@@ -40,46 +44,6 @@ void displace(const Forecast::Booking& booking, Projection& projection) {
   for (const auto& [account, loss] : losses) projection.add(*account, -loss);
 }
 
-// Releases running jobs into a forecast in the order of their ends, after some holds that go first.
-class Ends {
- public:
-  Ends(const Running::ByEnd& jobs, Forecast& forecast, std::uint64_t promisedAt,
-       std::vector<const Hold*> first)
-      : first_(std::move(first)),
-        next_(jobs.begin()),
-        end_(jobs.end()),
-        forecast_(&forecast),
-        promisedAt_(promisedAt) {}
-
-  // With `ties`, also all that are sure to end at the same moment. False if none is left.
-  bool releaseNext(bool ties) {
-    if (firstDone_ < first_.size()) {
-      forecast_->releaseEarly(*first_[firstDone_++]);
-      return doubtful_ = true;
-    }
-    if (next_ == end_) return false;
-    const Time at = next_->first.first;
-    do {
-      const RunningJob& job = *(next_++)->second;
-      const bool sure = at == job.limit || (job.basis == Basis::history && job.serial < promisedAt_);
-      doubtful_ = doubtful_ || !sure;
-      forecast_->release(job);
-    } while (ties && next_ != end_ && next_->first.first == at && next_->second->limit == at);
-    return true;
-  }
-
-  bool doubtful() const { return doubtful_; }
-
- private:
-  std::vector<const Hold*> first_;
-  std::size_t firstDone_ = 0;
-  Running::ByEnd::const_iterator next_;
-  Running::ByEnd::const_iterator end_;
-  Forecast* forecast_;
-  std::uint64_t promisedAt_;
-  bool doubtful_ = false;
-};
-
 }  // namespace
 
 RoomMaker::RoomMaker(State& state, const Earlier& earlier, Decisions& decisions, Time now)
@@ -87,42 +51,37 @@ RoomMaker::RoomMaker(State& state, const Earlier& earlier, Decisions& decisions,
       earlier_(&earlier),
       decisions_(&decisions),
       now_(now),
-      firstSerial_(state.running.nextSerial()) {}
+      firstSerial_(state.running.nextSerial()),
+      unclosed_(state.pool.inService()) {}
 
-bool RoomMaker::isUsable(const Node& node, const Outlook& outlook) const {
-  return (closed_.empty() || !closed_[node.id]) && node.clearsWindow(outlook);
+NodeSet RoomMaker::usableFor(Bucket& bucket, const Outlook& outlook) const {
+  NodeSet usable = unclosed_;
+  usable.intersect(state_->suited(bucket));
+  if (state_->pool.drains().empty()) return usable;
+  usable.forEach([&](std::uint32_t id) { usable.set(id, state_->pool.nodes()[id].clearsWindow(outlook)); });
+  return usable;
 }
 
 // Spares the walk over all running jobs where it would be in vain.
-bool RoomMaker::hasChance(const Shape& shape, const Outlook& outlook) const {
-  if (closed_.empty() && state_->pool.drains().empty()) return true;
-  const Part& part = shape.parts.front();
+bool RoomMaker::hasChance(const Attempt& attempt) const {
+  if (state_->plans.empty() && state_->pool.drains().empty()) return true;
+  const Part& part = attempt.bucket.shape().parts.front();
   Tally tally(part);
-  const auto completes = [&](const Node& node) {
-    if (node.inService && node.clearsWindow(outlook))
-      tally.count(part.slotsIn(node, node.total, When::later));
+  return attempt.usable.any([&](std::uint32_t id) {
+    const Node& node = state_->pool.nodes()[id];
+    tally.count(part.slotsIn(node, node.total, When::later));
     return tally.suffices();
-  };
-  if (closed_.empty()) return std::ranges::any_of(state_->pool.nodes(), completes);
-  return std::ranges::any_of(unclosed_, [&](const Node* node) { return completes(*node); });
+  });
 }
 
-void RoomMaker::close(Shape& shape) {
-  done_ = done_ || !state_->isFairShare() || state_->reach(shape).everywhere;
-  if (done_) return;
-  if (closed_.empty()) {
-    closed_.resize(state_->pool.nodes().size());
-    for (const Node& node : state_->pool.nodes()) unclosed_.push_back(&node);
-  }
-  std::erase_if(unclosed_, [&](const Node* node) -> bool {
-    return closed_[node->id] = !node->inService || shape.suits(*node);
-  });
-  done_ = unclosed_.empty();
+void RoomMaker::close(Bucket& bucket) {
+  unclosed_.subtract(state_->suited(bucket));
+  done_ = done_ || !state_->isFairShare() || unclosed_.empty();
 }
 
 // Most passes follow a submit to a busy pool. While no job starts or ends, a reservation that rests on limits
 // alone would only be made again as it was.
-bool RoomMaker::repeat(Attempt& attempt) {
+bool RoomMaker::isUnchanged(const Attempt& attempt) const {
   const SchedulingConfig& config = state_->config.scheduling;
   if (earlier_->plans.size() != 1 || earlier_->changes != state_->changes() || attempt.bucket.jobs > 1 ||
       !state_->plans.empty() || config.evict || config.overrunGrace || !state_->pool.drains().empty() ||
@@ -130,9 +89,42 @@ bool RoomMaker::repeat(Attempt& attempt) {
     return false;
   }
   const Plan& plan = earlier_->plans.front();
-  if (plan.job != attempt.promise.job || plan.basis != Basis::limit || plan.start <= now_) return false;
-  record(attempt, {plan.nodes, plan.cpus}).start = plan.start;
-  for (const auto& [node, terms] : earlier_->claims) state_->pool.claim(*node, terms);
+  return plan.basis == Basis::limit && plan.start > now_;
+}
+
+// In a large pool jobs end hundreds of times a second, and each end changes little.
+bool RoomMaker::mayStand(const Attempt& attempt) const {
+  constexpr std::int64_t muchIsOneIn = 16;
+  const Planning& planning = attempt.promise.planning;
+  const Pool& pool = state_->pool;
+  if (planning.effort < greatEffort || now_ >= planning.at + standingTime ||
+      planning.version != pool.version() || attempt.bucket.jobs < static_cast<std::int64_t>(planning.plans) ||
+      (planning.plans > 1 && !attempt.bucket.profile->uses.empty())) {
+    return false;
+  }
+  const std::int64_t much = std::max(attempt.bucket.shape().demand.cpus / muchIsOneIn, pool.largest().cpus);
+  const auto isUntouched = [&](const auto& claimed) {
+    return attempt.usable.contains(claimed.first->id) && claimed.first->lastStart < firstSerial_;
+  };
+  return pool.freeCpus() <= planning.freeCpus + much &&
+         std::ranges::all_of(std::span(earlier_->claims).subspan(planning.firstClaim, planning.claims),
+                             isUntouched);
+}
+
+// Makes the bucket's reservations of the last pass again, if that will do.
+bool RoomMaker::repeat(Attempt& attempt) {
+  const Planning& planning = attempt.promise.planning;
+  const bool exact = isUnchanged(attempt);
+  if (!exact && !mayStand(attempt)) return false;
+  for (const Plan& plan : std::span(earlier_->plans).subspan(planning.firstPlan, planning.plans)) {
+    Plan& again = record(attempt, {plan.nodes, plan.cpus});
+    again.start = std::max(plan.start, now_);
+    again.basis = plan.basis;
+  }
+  for (const auto& [node, terms] : std::span(earlier_->claims).subspan(planning.firstClaim, planning.claims))
+    claim(attempt, *node, terms);
+  if (!exact) nextReview_ = std::min(nextReview_, planning.at + standingTime);
+  stood_ = stood_ || !exact;
   return true;
 }
 
@@ -144,7 +136,8 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
                   .outlook = state_->outlook(bucket, now_),
                   .worth = state_->pool.worth(shape.demand),
                   .stretch = bucket.stretches.begin()};
-  if (!hasChance(shape, attempt.outlook)) return false;
+  attempt.usable = usableFor(bucket, attempt.outlook);
+  if (!hasChance(attempt)) return false;
 
   const bool sameJob = bucket.promise && bucket.promise->job == bucket.front();
   const bool stands = sameJob && bucket.promise->pass + 1 == state_->passes;
@@ -156,13 +149,19 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
     attempt.projection.add(entry.second->account(), -entry.second->worth);
   }
 
+  const std::size_t firstClaim = state_->pool.claimed().size();
   if (state_->config.scheduling.evict && state_->isFairShare()) evict(attempt);
   bucket.owed = attempt.made;
+  if (attempt.made > 0) attempt.promise.planning = {};
   if (attempt.made == 0 && !(stands && repeat(attempt))) drain(attempt);
   if (attempt.made == 0) return false;
 
   Promise& promise = attempt.promise;
-  const Time start = state_->plans[state_->plans.size() - attempt.made].start;
+  promise.planning.firstPlan = state_->plans.size() - attempt.made;
+  promise.planning.plans = attempt.made;
+  promise.planning.firstClaim = firstClaim;
+  promise.planning.claims = state_->pool.claimed().size() - firstClaim;
+  const Time start = state_->plans[promise.planning.firstPlan].start;
   if (!stands) promise.expectedWait = start - now_;
   if (stands && promise.costly && attempt.overtaken) ++promise.timesLost;
   if (!promise.logged && (promise.costly || bucket.owed > 0 || !isSmall(shape, state_->pool))) {
@@ -170,8 +169,8 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
     log(attempt, why);
   }
   bucket.promise = promise;
-  state_->plannedAt = state_->changes();
-  close(shape);
+  state_->plannedAt = stood_ ? 0 : state_->changes();
+  close(bucket);
   return true;
 }
 
@@ -223,13 +222,15 @@ void RoomMaker::claim(Attempt& attempt, Node& node, const Claim& claim) {
 
 // Where no limit says when a node will be free, estimates come and go, and following them would waste the
 // wait. So such a node is counted on first, for as many of its jobs as have to end to make room.
-std::vector<const Hold*> RoomMaker::partlyDrained(const Shape& shape) const {
+std::vector<const Hold*> RoomMaker::partlyDrained(const Attempt& attempt) const {
+  const Shape& shape = attempt.bucket.shape();
   const auto byEnd = [](const Hold* hold) { return std::pair(hold->job->expected, hold->job->serial); };
   const auto isUnlimited = [](const Hold* hold) { return hold->job->limit == never; };
   std::vector<const Hold*> awaited;
   for (const auto& claimed : earlier_->claims) {
     const Node* node = claimed.first;
-    if (!node->partlyDrained || std::ranges::none_of(node->holds, isUnlimited) || !shape.suits(*node))
+    if (!node->partlyDrained || !attempt.usable.contains(node->id) ||
+        std::ranges::none_of(node->holds, isUnlimited))
       continue;
     Amounts room = node->free;
     const auto isEnough = [&](const Part& part) {
@@ -251,8 +252,8 @@ std::vector<const Hold*> RoomMaker::partlyDrained(const Shape& shape) const {
 void RoomMaker::drain(Attempt& attempt) {
   const Shape& shape = attempt.bucket.shape();
 
-  Forecast forecast(state_->pool, shape, [&](const Node& node) { return isUsable(node, attempt.outlook); });
-  Ends ends(state_->running.byExpectedEnd(), forecast, attempt.promise.serial, partlyDrained(shape));
+  Forecast forecast(state_->pool, shape, attempt.usable);
+  Ends ends(state_->pool, state_->running, forecast, attempt.promise.serial, partlyDrained(attempt));
   Claim terms;
   do {
     std::optional<Layout> layout;
@@ -277,7 +278,13 @@ void RoomMaker::drain(Attempt& attempt) {
     displace(booking, attempt.projection);
   } while (!isSmall(shape, state_->pool) && warrantsMore(attempt, false));
 
-  if (attempt.made != 1 || state_->plans.back().basis == Basis::limit || isSmall(shape, state_->pool)) return;
+  if (attempt.made == 1 && state_->plans.back().basis != Basis::limit && !isSmall(shape, state_->pool))
+    hedge(attempt, forecast, ends, terms);
+  attempt.promise.planning = {now_, ends.effort() + forecast.effort(), state_->pool.version(),
+                              state_->pool.freeCpus()};
+}
+
+void RoomMaker::hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Claim& terms) {
   for (int hedges = hedgesFor(attempt.promise, now_); hedges > 0; --hedges) {
     std::optional<Layout> layout;
     while (!(layout = forecast.chooseAnotherNode()) && ends.releaseNext(false)) {
@@ -299,7 +306,7 @@ void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) 
     due = std::max(due, hold->job->dueOut + *grace);
   }
   if (now_ < due) {
-    nextEviction_ = std::min(nextEviction_, due);
+    nextReview_ = std::min(nextReview_, due);
     return;
   }
   for (const Hold* hold : booking.awaited) {
@@ -311,8 +318,7 @@ void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) 
 
 void RoomMaker::evict(Attempt& attempt) {
   const Account& account = attempt.bucket.account();
-  Forecast forecast(state_->pool, attempt.bucket.shape(),
-                    [&](const Node& node) { return isUsable(node, attempt.outlook); });
+  Forecast forecast(state_->pool, attempt.bucket.shape(), attempt.usable);
   for (const auto& entry : state_->running.evicted()) forecast.release(*entry.second);
   Victims victims(*state_, attempt.bucket, attempt.projection, now_);
   std::unordered_map<const Node*, std::vector<const Hold*>> spared;
@@ -345,7 +351,7 @@ void RoomMaker::evict(Attempt& attempt) {
       claim(attempt, *node, {now_, Time::min(), spare});
     }
   } while (warrantsMore(attempt, attempt.made < attempt.bucket.owed));
-  nextEviction_ = std::min(nextEviction_, victims.nextRetirement());
+  nextReview_ = std::min(nextReview_, victims.nextRetirement());
 }
 
 void RoomMaker::evict(RunningJob& job, const std::string& reason) {

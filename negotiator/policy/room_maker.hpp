@@ -1,7 +1,8 @@
 // Reserves nodes for jobs that do not fit, by draining them or by eviction. It lasts for one pass.
 //
-// Reservations are made afresh in every pass, on the nodes that will be free soonest. A reserved job starts
-// in the end however wrong the estimates are:
+// Reservations are made afresh in every pass, on the nodes that will be free soonest; but one that took a
+// look at hundreds of jobs stands for a second, if little changes. A reserved job starts in the end however
+// wrong the estimates are:
 // - jobs are let in on a guess only while a job that ran before the reservation is still awaited;
 // - free room is given away only against an end that a limit ensures, or that such an earlier job is known
 // for;
@@ -11,7 +12,7 @@
 // wait for each other.
 #pragma once
 
-#include "negotiator/policy/forecast.hpp"
+#include "negotiator/policy/ends.hpp"
 #include "negotiator/policy/state.hpp"
 
 namespace gangway::policy {
@@ -33,8 +34,8 @@ class RoomMaker {
   bool reserve(Bucket& bucket, std::string_view why);
   // Whether no more reservations can be made.
   bool isDone() const { return done_; }
-  // When a job that stands in the way may be evicted.
-  Time nextEviction() const { return nextEviction_; }
+  // When a job that stands in the way may be evicted, or a reservation that stood is to be made afresh.
+  Time nextReview() const { return nextReview_; }
 
  private:
   // One call of reserve().
@@ -43,6 +44,8 @@ class RoomMaker {
     Promise promise;
     Outlook outlook;
     double worth = 0;
+    // They suit the job, are not closed, and have no maintenance window in its way.
+    NodeSet usable;
     // The jobs to reserve for, in turn.
     std::map<JobId, Stretch>::const_iterator stretch;
     std::uint32_t offset = 0;
@@ -53,13 +56,16 @@ class RoomMaker {
     bool overtaken = false;
   };
 
-  bool isUsable(const Node& node, const Outlook& outlook) const;
-  bool hasChance(const Shape& shape, const Outlook& outlook) const;
-  void close(Shape& shape);
+  NodeSet usableFor(Bucket& bucket, const Outlook& outlook) const;
+  bool hasChance(const Attempt& attempt) const;
+  void close(Bucket& bucket);
   bool warrantsMore(Attempt& attempt, bool owed) const;
+  bool isUnchanged(const Attempt& attempt) const;
+  bool mayStand(const Attempt& attempt) const;
   bool repeat(Attempt& attempt);
   void drain(Attempt& attempt);
-  std::vector<const Hold*> partlyDrained(const Shape& shape) const;
+  void hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Claim& terms);
+  std::vector<const Hold*> partlyDrained(const Attempt& attempt) const;
   void evictOverruns(const Forecast::Booking& booking, JobId reserved);
   void evict(Attempt& attempt);
   void evict(RunningJob& job, const std::string& reason);
@@ -73,12 +79,13 @@ class RoomMaker {
   Time now_;
   // Of the first job that starts in this pass.
   std::uint64_t firstSerial_;
-  // By the node's id, and the other nodes. Both are empty until the first reservation.
-  std::vector<bool> closed_;
-  std::vector<const Node*> unclosed_;
+  // The nodes in service that none of the reservations so far could use.
+  NodeSet unclosed_;
   int attempts_ = 0;
   bool done_ = false;
-  Time nextEviction_ = never;
+  // Some reservation is not as it would be made afresh.
+  bool stood_ = false;
+  Time nextReview_ = never;
 };
 
 }  // namespace gangway::policy

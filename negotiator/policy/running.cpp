@@ -97,6 +97,7 @@ RunningJob& Running::add(RunningJob made, Time now) {
   Amounts all;
   for (Hold& hold : job.holds) {
     hold.job = &job;
+    hold.node->lastStart = job.serial;
     pool_->attach(hold);
     all += hold.amounts;
   }

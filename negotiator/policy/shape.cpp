@@ -39,6 +39,12 @@ bool Shape::suits(const Node& node) const {
          });
 }
 
+Amounts Shape::leastSlot() const {
+  Amounts least = parts.front().demand;
+  for (const Part& part : parts) least.lowerTo(part.demand);
+  return least;
+}
+
 std::vector<Hold> holdsOf(const Shape& shape, const Layout& layout, When when) {
   std::vector<Hold> holds;
   holds.reserve(layout.size());

@@ -33,6 +33,8 @@ struct Part {
   std::int64_t slotsIn(const Node& node, const Amounts& room, When when) const {
     return room.cpus < demand.cpus ? 0 : countSlots(node, room, when);
   }
+  // Whether, on the nodes that it matches, its slots need `demand` and nothing else.
+  bool isPlain() const { return !exclusive && demand.gpus == 0 && !matcher->traits().nodeSized; }
   // What `count` slots keep from other jobs.
   Amounts taken(const Node& node, std::int64_t count, When when) const;
 
@@ -51,6 +53,8 @@ struct Shape {
 
   // Whether some slot of it could run there if the node were idle.
   bool suits(const Node& node) const;
+  // No slot of it needs fewer CPUs, or less memory.
+  Amounts leastSlot() const;
   bool isSingleSlot() const { return parts.size() == 1 && parts.front().slots == 1; }
 
   // What has been found out about it, so that it is not looked for again.
@@ -59,11 +63,9 @@ struct Shape {
     std::uint64_t clockStep = 0;
     // Whether the nodes in service could hold it.
     bool feasible = false;
-    // Whether it suits every one of them.
-    bool everywhere = false;
   };
   Reach reach;
-  // Pool::gains() when no node had room for a slot of it.
+  // The count of Pool::gains() when no node had room for a slot of it.
   std::uint64_t blockedAt = 0;
 };
 

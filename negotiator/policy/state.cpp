@@ -1,5 +1,7 @@
 #include "negotiator/policy/state.hpp"
 
+#include <algorithm>
+
 #include "negotiator/policy/layout.hpp"
 
 namespace gangway::policy {
@@ -23,15 +25,37 @@ State::State(PoolConfig settings)
       backlog(accounts),
       running(pool, accounts, isFairShare()) {}
 
-const Shape::Reach& State::reach(Shape& shape) const {
-  Shape::Reach& known = shape.reach;
+bool State::isFeasible(Shape& shape) const {
   const std::uint64_t step = shape.isVolatile ? clock.step : 0;
-  if (known.poolVersion == pool.version() && known.clockStep == step) return known;
-  known = {pool.version(), step, fitsIdle(shape, pool, [](const Node& node) { return node.inService; })};
-  known.everywhere = known.feasible && std::ranges::all_of(pool.nodes(), [&shape](const Node& node) {
-                       return !node.inService || shape.suits(node);
-                     });
-  return known;
+  const Shape::Reach known = shape.reach;
+  const auto stillHolds = [&] {
+    if (known.clockStep != step) return false;
+    if (known.feasible) return pool.lastLoss() <= known.poolVersion;
+    const auto changed = pool.changes().since(known.poolVersion);
+    return changed && std::ranges::none_of(
+                          *changed, [&](const Node* node) { return node->inService && shape.suits(*node); });
+  };
+  const auto fits = [&] {
+    return shape.demand.cpus <= pool.cpusInService() &&
+           fitsIdle(shape, pool, [](const Node& node) { return node.inService; });
+  };
+  shape.reach = {pool.version(), step, stillHolds() ? known.feasible : fits()};
+  return shape.reach.feasible;
+}
+
+const NodeSet& State::suited(Bucket& bucket) const {
+  const Shape& shape = bucket.shape();
+  Suited& known = bucket.suited;
+  const auto judge = [&](const Node& node) { known.nodes.set(node.id, node.inService && shape.suits(node)); };
+  const std::uint64_t step = shape.isVolatile ? clock.step : 0;
+  if (const auto changed = pool.changes().since(known.poolVersion); changed && known.clockStep == step) {
+    for (const Node* node : *changed) judge(*node);
+  } else {
+    for (const Node& node : pool.nodes()) judge(node);
+  }
+  known.poolVersion = pool.version();
+  known.clockStep = step;
+  return known.nodes;
 }
 
 std::optional<Duration> State::guess(Bucket& bucket) const {
@@ -43,9 +67,7 @@ std::optional<Duration> State::guess(Bucket& bucket) const {
 }
 
 Outlook State::outlook(Bucket& bucket, Time now) const {
-  const auto& limit = bucket.profile->limit;
-  const auto guessed = guess(bucket);
-  return {now, limit ? now + *limit : never, guessed ? now + 2 * *guessed : never};
+  return outlookOf(bucket.profile->limit, guess(bucket), now);
 }
 
 bool State::isOverdue(const Bucket& bucket, Time now) const {

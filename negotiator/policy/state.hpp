@@ -22,6 +22,11 @@ struct Plan {
   Reservation report() const;
 };
 
+// When a job with that limit and that guess would end if it started now.
+inline Outlook outlookOf(std::optional<Duration> limit, std::optional<Duration> guess, Time now) {
+  return {now, limit ? now + *limit : never, guess ? now + 2 * *guess : never};
+}
+
 struct State {
   explicit State(PoolConfig settings);
   State(const State&) = delete;
@@ -29,9 +34,11 @@ struct State {
 
   bool isFairShare() const { return config.scheduling.policy == SchedulingConfig::Kind::fairShare; }
   // Rises whenever a job starts or ends, or a node changes.
-  std::uint64_t changes() const { return pool.gains() + running.nextSerial(); }
-  // Whether the shape fits the nodes in service, and whether it suits them all.
-  const Shape::Reach& reach(Shape& shape) const;
+  std::uint64_t changes() const { return pool.gains().count() + running.nextSerial(); }
+  // Whether the shape fits the nodes in service, were they idle.
+  bool isFeasible(Shape& shape) const;
+  // The nodes in service that suit the bucket's shape.
+  const NodeSet& suited(Bucket& bucket) const;
   std::optional<Duration> guess(Bucket& bucket) const;
   Outlook outlook(Bucket& bucket, Time now) const;
   // Whether the bucket's first job has waited so long that it goes ahead of fair share, if it heads its line.
@@ -51,6 +58,8 @@ struct State {
   std::vector<Plan> plans;
   // changes() when the last of them was made.
   std::uint64_t plannedAt = 0;
+  // Pool::version() when the buckets that were set aside were last looked at.
+  std::uint64_t reviewedAt = 0;
   // Nodes have come that read more of a job's ad, so the waiting jobs must be read again.
   bool stale = false;
 };

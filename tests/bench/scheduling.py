@@ -1,6 +1,6 @@
 """The scheduling policy in the simulator, beside the textbook policies (docs/scheduling.md).
 
-usage: scripts/bench scheduling [--also TRACE ...] [traces|hidden|room|passes ...]
+usage: scripts/bench scheduling [--also TRACE ...] [traces|hidden|room ...]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from pool import BIN, BUILD, SHARED
+from pool import BIN, SHARED
 
 Summary = dict[str, Any]
 
@@ -100,10 +100,10 @@ def make_room(scratch: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--also", type=Path, action="append", default=[], metavar="TRACE", help="another SWF trace")
-    parser.add_argument("parts", nargs="*", help="traces, hidden, room, passes (default: all)")
+    parser.add_argument("parts", nargs="*", help="traces, hidden, room (default: all)")
     options = parser.parse_args()
-    parts = options.parts or ["traces", "hidden", "room", "passes"]
-    if unknown := set(parts) - {"traces", "hidden", "room", "passes"}:
+    parts = options.parts or ["traces", "hidden", "room"]
+    if unknown := set(parts) - {"traces", "hidden", "room"}:
         parser.error(f"there is no part {unknown.pop()}")
     traces = options.also
     for name in PUBLISHED:
@@ -119,9 +119,6 @@ def main() -> int:
     if "room" in parts:
         with tempfile.TemporaryDirectory() as scratch:
             verdicts.append(make_room(Path(scratch)))
-    if "passes" in parts:
-        print("\nThe policy alone, in CPU time", flush=True)
-        subprocess.run([BUILD / "tests" / "bin" / "policy-passes"], check=True)
     return 0 if all(verdicts) else 1
 
 

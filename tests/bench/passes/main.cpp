@@ -1,12 +1,17 @@
-// The CPU time of the policy alone on large pools: filling an idle pool, a pass over a full one, and the pass
-// after each of many ends. scheduling.py runs it.
+// The CPU time of the policy alone on a large pool: queuing, filling the idle pool, a pass over the full one,
+// and the pass after each of many ends. It prints one JSON object, with times in milliseconds.
+//
+// usage: policy-passes NODES CPUS JOBS CLUSTERS USERS GANGS [whole-nodes | no-match]
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <ctime>
 #include <random>
+#include <string>
+#include <vector>
 
+#include "core/text/strings.hpp"
 #include "core/topology/topology.hpp"
 #include "negotiator/policy/policy.hpp"
 
@@ -25,6 +30,10 @@ struct Load {
   std::uint32_t users = 0;
   // Of 2 to 512 slots.
   std::uint32_t gangs = 0;
+  // Gangs take whole nodes, and all jobs declare limits.
+  bool wholeNodes = false;
+  // All but one cluster in a hundred ask for a rack that is not there.
+  bool noMatch = false;
 };
 
 template <class Work>
@@ -50,12 +59,16 @@ void addJobs(Policy& policy, const Load& load, std::mt19937& random, Time now) {
     const bool gang = random() % all < load.gangs;
     auto ad = std::make_shared<classad::Ad>();
     ad->set("Owner", Value(fmt::format("user{}", random() % load.users)));
-    ad->set("Requirements", Expr::parse(fmt::format("TARGET.Rack != {}", random() % 40)));
+    const bool matches = !load.noMatch || number % 100 == 0;
+    ad->set("Requirements", Expr::parse(matches ? fmt::format("TARGET.Rack != {}", random() % 40)
+                                                : fmt::format("TARGET.Rack == -{}", number)));
+    if (load.wholeNodes) ad->set("MaxRuntime", Value(3600 + random() % 36'000));
     ad->set("RequestMemory", Value(500 + std::uint64_t{number} * 3000 / all));
     ad->set("JobPrio", Value(number % 50));
     if (gang) {
       ad->set("JobUniverse", Value(static_cast<int>(Universe::parallel)));
       ad->set("MaxHosts", Value(2 << random() % 9));
+      ad->set("Exclusive", Value(load.wholeNodes));
     }
     const std::uint32_t rows = gang ? 1 : load.jobs / load.clusters;
     policy.enqueue(
@@ -65,7 +78,7 @@ void addJobs(Policy& policy, const Load& load, std::mt19937& random, Time now) {
 }
 
 void measure(const Load& load) {
-  constexpr std::size_t ends = 500;
+  constexpr std::size_t ends = 2000;
   std::mt19937 random(1);
   Time now;
   Policy policy{PoolConfig()};
@@ -77,6 +90,8 @@ void measure(const Load& load) {
   };
   const double filling = millisecondsOf(pass);
   const std::size_t started = running.size();
+  // A second on, so that no reservation stands from the pass before.
+  now += std::chrono::seconds(1);
   const double full = millisecondsOf(pass);
   std::vector<double> afterEnds;
   while (afterEnds.size() < ends && !running.empty()) {
@@ -87,19 +102,30 @@ void measure(const Load& load) {
     afterEnds.push_back(millisecondsOf(pass));
   }
   std::ranges::sort(afterEnds);
-  fmt::print("{:>7}{:>9}{:>9}{:>7}{:>9.0f}{:>9}{:>9.0f}{:>9.2f}{:>9.2f}{:>9.2f}\n", load.nodes, load.jobs,
-             load.clusters, load.gangs, queuing, started, filling, full, afterEnds[afterEnds.size() / 2],
-             afterEnds[afterEnds.size() * 99 / 100]);
-  std::fflush(stdout);
+  const auto quantile = [&](std::size_t percent) {
+    return afterEnds.empty() ? 0 : afterEnds[(afterEnds.size() - 1) * percent / 100];
+  };
+  fmt::print(R"({{"queue": {:.1f}, "started": {}, "fill": {:.2f}, "full": {:.3f}, )"
+             R"("end_p50": {:.3f}, "end_p99": {:.3f}, "end_max": {:.3f}}})"
+             "\n",
+             queuing, started, filling, full, quantile(50), quantile(99), quantile(100));
 }
 
 }  // namespace
 }  // namespace gangway
 
-int main() {
-  fmt::print("  nodes     jobs clusters  gangs queue ms  started  fill ms  full ms  end p50  end p99\n");
-  gangway::measure({125, 4, 40'000, 2000, 10, 0});
-  gangway::measure({4000, 8, 150'000, 2000, 100, 200});
-  gangway::measure({4000, 8, 150'000, 150'000, 100, 200});
-  gangway::measure({10'000, 8, 1'000'000, 2000, 100, 200});
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  std::vector<std::uint32_t> sizes;
+  for (const std::string& word : words) {
+    if (const auto size = gangway::parseInteger(word); size >= 0)
+      sizes.push_back(static_cast<std::uint32_t>(*size));
+  }
+  if (sizes.size() != 6 || std::count(sizes.begin(), sizes.end() - 1, 0U) > 0) {
+    fmt::print(stderr,
+               "usage: policy-passes NODES CPUS JOBS CLUSTERS USERS GANGS [whole-nodes | no-match]\n");
+    return 2;
+  }
+  gangway::measure({static_cast<int>(sizes[0]), static_cast<int>(sizes[1]), sizes[2], sizes[3], sizes[4],
+                    sizes[5], words.back() == "whole-nodes", words.back() == "no-match"});
 }

@@ -1,0 +1,58 @@
+// The first buckets of one account's line, in no order, with what backfill needs to rule each out. They lie
+// side by side, so a pass reads thousands without following a pointer.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/model/ids.hpp"
+#include "core/text/quantities.hpp"
+
+namespace gangway::policy {
+
+struct Bucket;
+
+// The highest priority first, then the first submitted.
+struct Place {
+  std::int64_t priority = 0;
+  JobId job;
+
+  bool operator<(const Place& other) const {
+    return priority != other.priority ? priority > other.priority : job < other.job;
+  }
+};
+
+using Line = std::map<Place, Bucket*>;
+
+struct Glance {
+  Bucket* bucket = nullptr;
+  // Over all slots, and of the first.
+  std::int64_t cpus = 0;
+  std::int64_t slotCpus = 0;
+  std::int64_t slotMemory = 0;
+  std::optional<Duration> limit;
+  // The bucket's guess as of that many of the account's lessons.
+  std::optional<Duration> guess;
+  std::uint64_t guessedAt = ~std::uint64_t{0};
+};
+
+class Shortlist {
+ public:
+  // For each change of the line.
+  void added(const Place& place, Bucket& bucket);
+  void removed(Bucket& bucket);
+
+  // The line's first `depth` buckets, or all of them. `depth` is 1 at least.
+  std::vector<Glance>& first(const Line& line, std::size_t depth);
+
+ private:
+  void list(Bucket& bucket);
+
+  std::vector<Glance> glances_;
+  // It has exactly the buckets up to this place.
+  std::optional<Place> upTo_;
+};
+
+}  // namespace gangway::policy

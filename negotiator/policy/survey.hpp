@@ -1,0 +1,60 @@
+// Upper bounds on the room that is free, by which backfill rules out most jobs without looking at a node. It
+// is taken once all reservations of a pass are made, and holds for the rest of it, in which room only
+// shrinks.
+#pragma once
+
+#include <unordered_map>
+
+#include "negotiator/policy/shape.hpp"
+
+namespace gangway::policy {
+
+// An upper bound on some nodes' rooms.
+struct Envelope {
+  Amounts largest;
+  std::int64_t cpus = 0;
+
+  void add(const Amounts& room);
+  bool holds(const Shape& shape) const {
+    return shape.demand.cpus <= cpus && largest.covers(shape.parts.front().demand);
+  }
+};
+
+struct Openings {
+  // For jobs that are gone before some reservation needs its nodes, and for the others.
+  Envelope inside;
+  Envelope outside;
+  Claim latest{Time::min(), Time::min()};
+
+  void add(const Node& node);
+  const Envelope& forJob(const Outlook& outlook) const { return latest.lets(outlook) ? inside : outside; }
+};
+
+class Survey {
+ public:
+  explicit Survey(const Pool& pool);
+
+  const Openings& all() const { return all_; }
+  bool mayFit(const Shape& shape, const Outlook& outlook);
+
+  // A job has taken that many CPUs, of which `outside` were open to any job.
+  void taken(std::int64_t cpus, std::int64_t outside);
+  // A search that mayFit() let through has looked at that many nodes in vain. Once such searches have cost as
+  // much as one look at each open node, mayFit() also weighs which nodes a job matches.
+  void missed(std::size_t nodes) { missed_ += nodes; }
+
+ private:
+  struct OfClass {
+    const Node* example = nullptr;
+    Openings openings;
+  };
+
+  const std::vector<OfClass>& byClass(NodeClasses& classes);
+
+  const Pool* pool_;
+  Openings all_;
+  std::size_t missed_ = 0;
+  std::unordered_map<const NodeClasses*, std::vector<OfClass>> byClass_;
+};
+
+}  // namespace gangway::policy
