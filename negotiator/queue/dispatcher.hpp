@@ -37,6 +37,7 @@ class Dispatcher {
   void start(const Span& job);
   void adopt(const Span& job);
   void stop(JobId job, Duration grace);
+  void setGrace(Duration grace) { setting_.grace = grace; }
 
   // Settles every difference between what the node has and what it should have.
   void reconcile(const wire::Hello& hello, Time now);

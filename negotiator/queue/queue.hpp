@@ -40,6 +40,8 @@ class Queue {
   LifeCycle& lifeCycle() { return lifeCycle_; }
   // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.
   Policy& changePolicy();
+  // Takes up all settings but the job lease. Running jobs keep their slots, and waiting ones their places.
+  void reconfigure(const PoolConfig& config, Time now);
   // While paused, no job is matched.
   void pauseStarts(bool paused);
   Audit& audit() { return audit_; }
