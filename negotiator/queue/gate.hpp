@@ -24,6 +24,7 @@ class Gate {
 
   // Every submit host is away until it is said to be present.
   void setPresent(const std::string& agent, bool present, Time now);
+  bool lacksItsHost(const Cluster& cluster) const;
 
   // Lets through the deferred jobs that are due, and says whether there were any.
   bool wake(Time now);
@@ -33,8 +34,6 @@ class Gate {
   std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
 
  private:
-  bool lacksItsHost(const Cluster& cluster) const;
-
   const JobTable& table_;
   Policy& policy_;
   Alarms deferred_;

@@ -138,6 +138,24 @@ void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
   move(job, requeued(*job.state, eviction.reason, now), now);
 }
 
+void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Time now) {
+  gate_.setPresent(agent, present, now);
+  news_ = true;
+  if (present) return;
+  for (const auto& [id, entry] : parts_.table.clusters()) {
+    if (entry.counts.running == 0 || !gate_.lacksItsHost(*entry.cluster)) continue;
+    for (const Span& job : parts_.table.within(entry.all())) {
+      const JobId one = job.range.front();
+      if (job.state->placed && parts_.dispatcher.confirmed(one) && !parts_.dispatcher.runningSince(one))
+        evict(job,
+              {one,
+               {},
+               fmt::format("its submit host {} went away before it started", submitAgentOf(*job.cluster))},
+              now);
+    }
+  }
+}
+
 void LifeCycle::vacateEarly(const Span& job, Time now) {
   parts_.policy.finished(job.range.front(), false, now);
   auto attempt = std::make_shared<Attempt>(*job.state->attempt);

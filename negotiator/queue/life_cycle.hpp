@@ -47,10 +47,8 @@ class LifeCycle {
   void vacateEarly(const Span& job, Time now);
   void finish(const AttemptEnd& end, Time now);
 
-  void setSubmitHostPresent(const std::string& agent, bool present, Time now) {
-    gate_.setPresent(agent, present, now);
-    news_ = true;
-  }
+  // The jobs that need a host which has gone give back the slots in which they wait for their inputs.
+  void setSubmitHostPresent(const std::string& agent, bool present, Time now);
 
   // Acts on deferrals, periodic expressions and time limits that are due.
   void wake(Time now);
