@@ -41,9 +41,9 @@ bool Lease::admit(const wire::ToAgent& message) {
 Duration Lease::patience() const {
   // It grows, or a leader that is slow to greet a whole pool at once would be left by all, again and again.
   const Duration wanted = standby_ ? patienceWithStandby + std::chrono::seconds(silences_) : longestPatience;
-  // There must be time left to find another, unless the lease is being waited for.
-  const bool hurry = length_ > Duration::zero() && waitingSince_ < until_;
-  return std::min(wanted, hurry ? length_ / 3 : longestPatience);
+  if (*waitingSince_ >= until_) return std::min(wanted, longestPatience);
+  // TCP tries ever more seldom, so new connections come ever more often as the lease nears its end.
+  return std::min({wanted, longestPatience, std::max((until_ - *waitingSince_) / 3, pulse_)});
 }
 
 Duration Lease::nextDuty() const {

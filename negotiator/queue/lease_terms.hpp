@@ -18,7 +18,7 @@ struct LeaseTerms {
 
   Duration margin() const { return std::max<Duration>(lease / 10, std::chrono::seconds(3)); }
   // The addition covers the age of the last renewal, and the time to connect again.
-  Duration granted() const { return lease + margin() / 3; }
+  Duration granted() const { return lease + margin() / 2; }
   Duration patience() const { return lease + margin(); }
   // A node that is silent for this long is disconnected: it gets no new jobs, and those it has are
   // unconfirmed.

@@ -71,6 +71,10 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   if (hello.offer && hello.offer->name != hello.name)
     throw Error(
         fmt::format(R"(agent "{}" offers the node "{}"; give both one name)", hello.name, hello.offer->name));
+  // A network may deliver it long after its agent gave up on the link. What the node has been given since is
+  // missing from it, and would be taken for lost while it runs.
+  if (link < newestLinks_[hello.name]) throw Error("a newer connection has overtaken this one");
+  newestLinks_[hello.name] = link;
   if (hello.offer) {
     policy_.nodeUp(*hello.offer, now);
     health(hello.name, hello.trouble, now);
@@ -199,7 +203,10 @@ Effects Queue::takeEffects(Time now) {
 
 classad::Ad Queue::jobAd(const Span& job) const {
   classad::Ad ad = job.ad();
-  if (job.state->placed && !dispatcher_.confirmed(job.range.front())) ad.set("Unconfirmed", true);
+  if (!job.state->placed) return ad;
+  const JobId id = job.range.front();
+  if (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.runningSince(id)))
+    ad.set("Unconfirmed", true);
   return ad;
 }
 

@@ -2,6 +2,7 @@
 // batch to store, and orders to send once it is stored, come out. The time must never go back.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -47,7 +48,8 @@ class Queue {
   Audit& audit() { return audit_; }
 
   // ---- Agents ----
-  // Replaces any earlier link of that name. Throws Error to refuse the agent.
+  // Replaces any earlier link of that name. Throws Error to refuse the agent. A link must have its number,
+  // and a higher one than all before it, by the time that the agent sends Hello on it.
   void join(const wire::Hello& hello, LinkId link, Time now);
   void renew(const std::string& node, Time now) { roster_.renew(node, now); }
   void report(const std::string& node, const Progress& progress, Time now);
@@ -76,6 +78,8 @@ class Queue {
   std::vector<Order> takeWelcomes();
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);
+  // While it does, a start that no node has confirmed may be waiting for it, and the job is marked so.
+  void storeStalls(bool stalls) { storeStalls_ = stalls; }
   std::optional<Time> nextSave() const { return nextPolicySave_; }
 
   // ---- Reading ----
@@ -103,6 +107,8 @@ class Queue {
   std::uint64_t batches_ = 0;
   std::vector<Order> orders_;
   std::vector<LinkId> silent_;
+  // The last on which each agent has joined.
+  std::map<std::string, LinkId> newestLinks_;
   std::vector<std::string> decisions_;
 
   Policy policy_;
@@ -116,6 +122,7 @@ class Queue {
   Audit audit_;
 
   bool startsPaused_ = false;
+  bool storeStalls_ = false;
   std::optional<Time> nextPass_;
   std::optional<Time> nextPolicySave_;
   std::size_t policyBytes_ = 0;
