@@ -1,5 +1,6 @@
 #include "agents/daemon/courier.hpp"
 
+#include "core/os/log.hpp"
 #include "core/wire/archive.hpp"
 #include "mpi/link/reports.hpp"
 
@@ -19,39 +20,72 @@ struct Envelope {
   }
 };
 
+constexpr ChannelLimits letterLimits{mpi::maxReportBytes + 1024, 3 * mpi::maxReportBytes};
+constexpr Duration peerPatience = std::chrono::seconds(10);
+constexpr Duration idleRouteLife = std::chrono::minutes(10);
+
 }  // namespace
 
-Courier::Courier(Loop& loop, const std::string& address, Deliver deliver)
+Courier::Courier(Loop& loop, Descriptor listening, const Credentials& credentials, Handlers handlers)
     : loop_(loop),
-      deliver_(std::move(deliver)),
-      listener_(loop, address, [this](Descriptor socket) { accept(std::move(socket)); }) {}
-
-void Courier::send(const std::string& address, AttemptId attempt, mpi::NodeIndex from, mpi::Letter letter) {
-  auto link = outgoing_.find(address);
-  if (link == outgoing_.end()) {
-    Descriptor socket = connectTo(address);
-    if (!socket) return;
-    Channel::Handlers handlers{[this](std::string_view frame) {
-                                 const auto returned = wire::unpack<Envelope>(frame);
-                                 deliver_(returned.attempt, mpi::Gone{returned.to});
-                               },
-                               [this, address](const std::string& /*reason*/) { outgoing_.erase(address); }};
-    link = outgoing_.try_emplace(address, loop_, std::move(socket), std::move(handlers)).first;
-  }
-  if (link->second.unsent() > mpi::maxReportBytes) return;
-  link->second.send(wire::pack(Envelope{attempt, from, letter.peer, std::move(letter.bytes)}));
+      credentials_(credentials),
+      handlers_(std::move(handlers)),
+      sweep_(loop),
+      listener_(loop, std::move(listening), credentials,
+                [this](Accepted caller) { accept(std::move(caller)); }) {
+  closeIdleRoutes();
 }
 
-void Courier::accept(Descriptor socket) {
-  const std::uint64_t id = ++accepted_;
-  Channel::Handlers handlers{
-      [this, id](std::string_view frame) {
-        auto envelope = wire::unpack<Envelope>(frame);
-        if (deliver_(envelope.attempt, mpi::Letter{envelope.from, std::move(envelope.bytes)})) return;
-        incoming_.at(id).send(wire::pack(Envelope{envelope.attempt, envelope.from, envelope.to, {}}));
-      },
-      [this, id](const std::string& /*reason*/) { incoming_.erase(id); }};
-  incoming_.try_emplace(id, loop_, std::move(socket), std::move(handlers));
+bool Courier::vouchFor(AttemptId attempt, mpi::NodeIndex index, const std::string& speaker) const {
+  const wire::Gang* gang = handlers_.gangOf(attempt);
+  if (gang == nullptr) return false;
+  if (index < gang->nodes.size() && gang->nodes[index].name == speaker) return true;
+  const std::string lie =
+      fmt::format("{} spoke as node {} of {}, which it is not", speaker, index, attempt.text());
+  logWarning("{}", lie);
+  throw Error(lie);
+}
+
+void Courier::send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex from, mpi::Letter letter) {
+  const std::pair key(to.name, to.address);
+  Route& route = outgoing_[key];
+  route.used = true;
+  if (!route.channel) {
+    const auto onReturn = [this, name = to.name](std::string_view frame) {
+      const auto returned = wire::unpack<Envelope>(frame);
+      if (vouchFor(returned.attempt, returned.to, name))
+        handlers_.deliver(returned.attempt, mpi::Gone{returned.to});
+    };
+    const auto onClose = [this, key](const std::string& reason) {
+      if (std::exchange(lastProblem_, reason) != reason) logInfo("letters to {} wait: {}", key.first, reason);
+      outgoing_.erase(key);
+    };
+    route.channel.emplace(loop_, to.address, credentials_, Expected{Role::node, to.name}, peerPatience,
+                          TlsChannel::Handlers{onReturn, onClose}, letterLimits);
+  }
+  if (route.channel->unsent() > mpi::maxReportBytes) return;
+  route.channel->send(wire::pack(Envelope{attempt, from, letter.peer, std::move(letter.bytes)}));
+}
+
+void Courier::accept(Accepted caller) {
+  const Identity peer = caller.session.peer();
+  if (peer.role != Role::node) return logWarning("refused letters from {}, which is not a node", peer.name);
+  const auto onLetter = [this, name = peer.name](std::string_view frame) {
+    auto envelope = wire::unpack<Envelope>(frame);
+    if (vouchFor(envelope.attempt, envelope.from, name))
+      return handlers_.deliver(envelope.attempt, mpi::Letter{envelope.from, std::move(envelope.bytes)});
+    incoming_.at(name).send(wire::pack(Envelope{envelope.attempt, envelope.from, envelope.to, {}}));
+  };
+  const auto onClose = [this, name = peer.name](const std::string& /*reason*/) { incoming_.erase(name); };
+  incoming_.erase(peer.name);
+  incoming_.try_emplace(peer.name, loop_, std::move(caller), TlsChannel::Handlers{onLetter, onClose},
+                        letterLimits);
+}
+
+void Courier::closeIdleRoutes() {
+  std::erase_if(outgoing_, [](const auto& entry) { return !entry.second.used; });
+  for (auto& [key, route] : outgoing_) route.used = false;
+  sweep_.after(idleRouteLife, [this] { closeIdleRoutes(); });
 }
 
 }  // namespace gangway::agent

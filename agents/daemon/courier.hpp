@@ -1,40 +1,57 @@
 // Carries letters between the spawn layers of a gang, from agent to agent. It connects on demand and drops
 // what it cannot pass on: a spawn layer repeats each letter until it is acknowledged, which is what lets a
-// fence survive the restart of any agent on its way.
+// fence survive the restart of any agent on its way. A letter counts only if it comes from the node that the
+// gang's order names.
 #pragma once
 
 #include <functional>
 #include <map>
-#include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
-#include "core/model/ids.hpp"
-#include "core/transport/channel.hpp"
-#include "core/transport/socket.hpp"
+#include "core/tls/tls_channel.hpp"
+#include "core/wire/messages.hpp"
 #include "mpi/link/orders.hpp"
 
 namespace gangway::agent {
 
 class Courier {
  public:
-  // Passes a Letter or a Gone to the attempt's spawn layer; false if that does not run.
-  using Deliver = std::function<bool(AttemptId, const mpi::Order&)>;
+  struct Handlers {
+    // Null unless the attempt is a gang whose spawn layer runs here.
+    std::function<const wire::Gang*(AttemptId)> gangOf;
+    // Passes a Letter or a Gone to that spawn layer.
+    std::function<void(AttemptId, const mpi::Order&)> deliver;
+  };
 
-  // Listens at `address`. Throws Error.
-  Courier(Loop& loop, const std::string& address, Deliver deliver);
+  Courier(Loop& loop, Descriptor listening, const Credentials& credentials, Handlers handlers);
 
-  // `letter.peer` is the node at `address`.
-  void send(const std::string& address, AttemptId attempt, mpi::NodeIndex from, mpi::Letter letter);
+  // `letter.peer` is the index of `to`.
+  void send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex from, mpi::Letter letter);
 
  private:
-  void accept(Descriptor socket);
+  struct Route {
+    std::optional<TlsChannel> channel;
+    // Since the last sweep.
+    bool used = true;
+  };
+
+  void accept(Accepted caller);
+  // False if the gang does not run here. Throws Error if `speaker` is not its node `index`.
+  bool vouchFor(AttemptId attempt, mpi::NodeIndex index, const std::string& speaker) const;
+  void closeIdleRoutes();
 
   Loop& loop_;
-  Deliver deliver_;
-  std::map<std::string, Channel> outgoing_;
-  std::map<std::uint64_t, Channel> incoming_;
-  std::uint64_t accepted_ = 0;
-  Listener listener_;
+  Credentials credentials_;
+  Handlers handlers_;
+  // By name and address.
+  std::map<std::pair<std::string, std::string>, Route> outgoing_;
+  // One for each node.
+  std::map<std::string, TlsChannel> incoming_;
+  std::string lastProblem_;
+  Timer sweep_;
+  TlsListener listener_;
 };
 
 }  // namespace gangway::agent

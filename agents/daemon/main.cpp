@@ -8,6 +8,7 @@
 #include "agents/submit_host/submit_host.hpp"
 #include "agents/transfer/node_transfers.hpp"
 #include "agents/transfer/server.hpp"
+#include "core/config/pool_config.hpp"
 #include "core/os/log.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
@@ -15,48 +16,33 @@
 namespace gangway::agent {
 namespace {
 
-void serveUsers(Loop& loop, const Options& options, Readiness& readiness) {
-  raiseDescriptorLimit();
+void serveUsers(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
   const transfer::Server transfers(options.home, loadPoolConfig(options.home.config()).concurrentTransfers);
   std::optional<NegotiatorLink> negotiator;
-  SubmitHost host(loop, options.home, options.name,
-                  [&](const wire::ToNegotiator& message) { negotiator->send(message); });
+  SubmitHost host(
+      loop, options.home, options.name, [&](const wire::ToNegotiator& message) { negotiator->send(message); },
+      OwnerRules{options.host.joined(), options.host.runAsRoot, options.name});
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
-      loop, options.home.negotiatorSocket(), options.home.agentDirectory(options.name) + "/epoch",
-      NegotiatorLink::Handlers{.hello = [&] { return wire::Hello{.name = options.name}; },
-                               .onLease = [](Duration /*until*/) {},
-                               .onWelcome =
-                                   [&] {
-                                     host.connected();
-                                     readiness.ready();
-                                   },
-                               .onRefusal =
-                                   [&](const std::string& reason) {
-                                     logWarning("the negotiator refused this host: {}", reason);
-                                     if (!readiness.pending()) return;
-                                     readiness.fail("the negotiator refused this host: " + reason);
-                                     loop.stop();
-                                   },
-                               .onMessage =
-                                   [&](wire::ToAgent message) {
-                                     if (auto* answer = std::get_if<wire::Answer>(&message))
-                                       host.receive(std::move(*answer));
-                                     if (auto* event = std::get_if<wire::LogEvent>(&message))
-                                       host.receive(std::move(*event));
-                                   },
-                               .onLoss = [&] { host.disconnected(); }});
+      loop, membership, readiness,
+      NegotiatorLink::Handlers{
+          .onSettings = [] {},
+          .hello = [&] { return wire::Hello{.name = options.name, .address = membership.address()}; },
+          .onLease = [](Duration /*until*/) {},
+          .onWelcome = [&] { host.connected(); },
+          .onMessage = [&](wire::ToAgent message) { host.receive(std::move(message)); },
+          .onLoss = [&] { host.disconnected(); }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
   negotiator->open();
   loop.run();
 }
 
-void serveJobs(Loop& loop, const Options& options, Readiness& readiness) {
-  const PoolConfig config = loadPoolConfig(options.home.config());
+void serveJobs(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
   transfer::NodeTransfers transfers(loop, transfer::serverAddress(options.home));
-  Node node(loop, options.home, surveyNode(options, config), transfers.staging(), readiness);
+  Node node(loop, options, membership, surveyNode(options, membership.settings()), transfers.staging(),
+            readiness);
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int signal) {
-    signal == SIGUSR1 ? node.shutDown(config.killGrace) : loop.stop();
+    signal == SIGUSR1 ? node.shutDown(membership.settings().killGrace) : loop.stop();
   });
   loop.run();
 }
@@ -65,8 +51,10 @@ void serve(const Options& options, Readiness& readiness) {
   makeDirectories(options.home.agentDirectory(options.name));
   const Descriptor lock = takePidLock(options.home.agentLock(options.name));
   openLog(options.home.agentLog(options.name));
+  raiseDescriptorLimit();
   Loop loop;
-  options.submitOnly ? serveUsers(loop, options, readiness) : serveJobs(loop, options, readiness);
+  Membership membership(loop, options);
+  (options.submitOnly ? serveUsers : serveJobs)(loop, options, membership, readiness);
 }
 
 }  // namespace

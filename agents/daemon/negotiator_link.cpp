@@ -1,98 +1,149 @@
 #include "agents/daemon/negotiator_link.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
-#include "core/transport/socket.hpp"
 
 namespace gangway::agent {
 namespace {
 
 constexpr Duration shortestRetry{10};
 constexpr Duration longestRetry{250};
+constexpr Duration retryAfterRefusal{3'000};
+// For connecting, and again for the handshake. It grows while no negotiator answers, in case one is only
+// busy.
+constexpr Duration patienceWithOthers{2'000};
+constexpr Duration longestDialPatience{30'000};
+// How long a joined host's start waits for a negotiator.
+constexpr Duration startPatience{5'000};
 
 }  // namespace
 
-NegotiatorLink::NegotiatorLink(Loop& loop, std::string socketPath, std::string epochPath, Handlers handlers)
+NegotiatorLink::NegotiatorLink(Loop& loop, Membership& membership, Readiness& readiness, Handlers handlers)
     : loop_(loop),
-      socketPath_(std::move(socketPath)),
+      membership_(membership),
+      readiness_(readiness),
       handlers_(std::move(handlers)),
       timer_(loop),
-      epochFile_(loop, std::move(epochPath)),
-      lease_(epochFile_.epoch(), false) {}
+      firstTries_(loop),
+      epochFile_(loop, membership.directory() + "/epoch"),
+      lease_(epochFile_.epoch(), false),
+      patience_(patienceWithOthers) {
+  if (!membership.host().joined()) return;
+  firstTries_.after(startPatience, [this] {
+    readiness_.readyBut(
+        fmt::format("it has not reached a negotiator, and keeps trying ({})",
+                    problems_.empty() ? "no answer from " + address_ : problems_.begin()->second));
+  });
+}
 
 void NegotiatorLink::open() {
   close();
-  Descriptor socket = connectTo(socketPath_);
-  if (!socket) return retry();
-  channel_.emplace(loop_, std::move(socket),
-                   Channel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
-                                     [this](const std::string& reason) {
-                                       logWarning("lost the negotiator: {}", reason);
-                                       retry();
-                                     }});
-  lease_.greeted(timeSinceBoot());
-  awaitDuty();
-  send(handlers_.hello());
+  const std::vector<std::string> addresses = membership_.negotiators();
+  address_ = addresses[turn_ % addresses.size()];
+  dialledAt_ = timeSinceBoot();
+  const Duration patience = addresses.size() > 1 ? patience_ : longestDialPatience;
+  const auto onOpen = [this, patience] { timer_.after(patience, [this] { fail("it does not answer"); }); };
+  channel_.emplace(
+      loop_, address_, membership_.credentials(), Expected{Role::negotiator}, patience,
+      TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
+                           [this](const std::string& why) { fail(why, channel_->wasRejected()); }, onOpen});
 }
 
 void NegotiatorLink::close() {
   channel_.reset();
   timer_.cancel();
-  welcomed_ = false;
+  greeted_ = welcomed_ = false;
 }
 
-void NegotiatorLink::retry() {
+void NegotiatorLink::reconnect() {
   const bool wasWelcomed = welcomed_;
+  open();
+  if (wasWelcomed) handlers_.onLoss();
+}
+
+void NegotiatorLink::fail(const std::string& problem, bool refusal) {
+  const bool wasWelcomed = welcomed_;
+  const std::string text =
+      refusal ? fmt::format("the negotiator at {} and this host do not agree: {}", address_, problem)
+      : problem.starts_with("cannot reach") ? problem
+                                            : fmt::format("lost the negotiator at {}: {}", address_, problem);
   close();
-  retryDelay_ = std::clamp(retryDelay_ * 3 / 2, shortestRetry, longestRetry);
+  if (std::exchange(problems_[address_], text) != text) logWarning("{}", text);
+  const std::size_t addresses = membership_.negotiators().size();
+  refusals_ = refusal ? refusals_ + 1 : 0;
+  if (refusals_ >= addresses && readiness_.pending()) {
+    readiness_.fail(text);
+    return loop_.stop();
+  }
+  if (!wasWelcomed && timeSinceBoot() - dialledAt_ >= patience_)
+    patience_ = std::min(patience_ + patienceWithOthers / 4, longestDialPatience);
+  ++turn_;
+  if (++failures_ % addresses == 0)
+    retryDelay_ = std::clamp(retryDelay_ * 3 / 2, shortestRetry, longestRetry);
+  const Duration delay = refusals_ >= addresses ? retryAfterRefusal : std::max(retryDelay_, shortestRetry);
   // Spread out, so that a pool's agents do not all come back in the same instant.
-  const auto spread =
-      static_cast<Duration::rep>(randomNumber() % static_cast<std::uint64_t>(retryDelay_.count()));
-  timer_.after(retryDelay_ / 2 + Duration(spread), [this] { open(); });
+  const auto spread = static_cast<Duration::rep>(randomNumber() % static_cast<std::uint64_t>(delay.count()));
+  timer_.after(delay / 2 + Duration(spread), [this] { open(); });
   if (wasWelcomed) handlers_.onLoss();
 }
 
 void NegotiatorLink::send(const wire::ToNegotiator& message) {
-  if (channel_) channel_->send(wire::encode(message));
+  if (greeted_) channel_->send(wire::encode(message));
 }
 
 void NegotiatorLink::receive(wire::ToAgent message) {
-  if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
-    if (!lease_.welcome(*welcome, timeSinceBoot())) return refused(epochFile_.rejection(welcome->epoch));
-    logInfo("joined the negotiator of epoch {}", welcome->epoch);
-    epochFile_.raise(welcome->epoch);
-    welcomed_ = true;
-    retryDelay_ = {};
-    awaitDuty();
-    handlers_.onLease(lease_.until());
-    handlers_.onWelcome();
+  if (auto* settings = std::get_if<wire::Settings>(&message)) {
+    membership_.apply(std::move(*settings));
+    lease_.setStandby(membership_.negotiators().size() > 1);
+    const bool first = !greeted_;
+    handlers_.onSettings();
+    if (first) greet();
   } else if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
-    refused(refusal->reason);
-  } else if (!lease_.admit(message)) {
-    refused("it gave an order before its Welcome");
+    fail(refusal->reason, !refusal->standby);
+  } else if (const auto* granted = std::get_if<wire::Welcome>(&message); granted != nullptr && greeted_) {
+    welcome(*granted);
+  } else if (!greeted_ || !lease_.admit(message)) {
+    fail("it gave an order before its Welcome", true);
   } else if (std::holds_alternative<wire::Renewal>(message)) {
     handlers_.onLease(lease_.until());
+    if (auto request = membership_.recertificationDue()) send(std::move(*request));
+  } else if (const auto* certificate = std::get_if<wire::Certificate>(&message)) {
+    membership_.accept(*certificate);
   } else {
     handlers_.onMessage(std::move(message));
   }
 }
 
-void NegotiatorLink::refused(const std::string& reason) {
-  retryDelay_ = longestRetry;
-  retry();
-  handlers_.onRefusal(reason);
+void NegotiatorLink::greet() {
+  greeted_ = true;
+  lease_.greeted(timeSinceBoot());
+  awaitDuty();
+  send(handlers_.hello());
+}
+
+void NegotiatorLink::welcome(const wire::Welcome& welcome) {
+  if (!lease_.welcome(welcome, timeSinceBoot())) return fail(epochFile_.rejection(welcome.epoch), true);
+  logInfo("joined the negotiator of epoch {}", welcome.epoch);
+  epochFile_.raise(welcome.epoch);
+  welcomed_ = true;
+  failures_ = refusals_ = 0;
+  retryDelay_ = {};
+  patience_ = patienceWithOthers;
+  problems_.clear();
+  awaitDuty();
+  handlers_.onLease(lease_.until());
+  handlers_.onWelcome();
+  readiness_.ready();
 }
 
 void NegotiatorLink::awaitDuty() {
   timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
     const Duration now = timeSinceBoot();
     const Lease::Duty duty = lease_.duty(now);
-    if (duty == Lease::Duty::leave) {
-      logWarning("lost the negotiator: it does not answer");
-      return retry();
-    }
+    if (duty == Lease::Duty::leave) return fail("it does not answer");
     if (duty == Lease::Duty::renew) send(wire::Renewal{now});
     awaitDuty();
   });

@@ -1,6 +1,8 @@
 #include "agents/daemon/node.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
@@ -20,16 +22,19 @@ constexpr Duration endPatience = 10s;
 
 }  // namespace
 
-Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readiness& readiness)
+Node::Node(Loop& loop, const Options& options, Membership& membership, Survey survey, Staging staging,
+           Readiness& readiness)
     : loop_(loop),
       readiness_(readiness),
-      offer_(std::move(survey.offer)),
+      membership_(membership),
+      ownThreads_(options.bindCpus),
+      found_(std::move(survey.offer)),
       site_(std::move(survey.site)),
       sandboxes_(loop, site_, std::move(staging)),
-      keeper_(loop, home, site_.node,
+      keeper_(loop, options.home, site_.node,
               {[this](keeper::Report report) { fromKeeper(std::move(report)); },
                [this](bool heard) { keeperLost(heard); }}),
-      negotiator_(loop, home.negotiatorSocket(), site_.directory + "/epoch", negotiatorHandlers()),
+      negotiator_(loop, membership, readiness, negotiatorHandlers()),
       desk_(loop, site_.jobSocket(), attempts_, negotiator_),
       meter_(
           loop, [this] { keeper_.send(keeper::ListLeaders{}); },
@@ -43,26 +48,45 @@ Node::Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readine
 }
 
 NegotiatorLink::Handlers Node::negotiatorHandlers() {
-  return {
-      .hello = [this] { return wire::Hello{site_.node, offer_, address(), incarnation_, attempts_.all()}; },
-      .onLease =
-          [this](Duration until) {
-            attempts_.leased(until, timeSinceBoot());
-            act();
-          },
-      .onWelcome =
-          [this] {
-            readiness_.ready();
-            if (shutdown_ != Shutdown::no) negotiator_.send(wire::Leaving{});
-          },
-      .onRefusal =
-          [this](const std::string& reason) { giveUp("the negotiator refused the node: " + reason); },
-      .onMessage = [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },
-      .onLoss =
-          [this] {
-            desk_.negotiatorLost();
-            continueShutdown();
-          }};
+  return {.onSettings = [this] { reconfigure(); },
+          .hello =
+              [this] {
+                return wire::Hello{site_.node, offer_, membership_.address(), incarnation_, attempts_.all()};
+              },
+          .onLease =
+              [this](Duration until) {
+                attempts_.leased(until, timeSinceBoot());
+                act();
+              },
+          .onWelcome =
+              [this] {
+                if (shutdown_ != Shutdown::no) negotiator_.send(wire::Leaving{});
+              },
+          .onMessage = [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },
+          .onLoss =
+              [this] {
+                desk_.negotiatorLost();
+                continueShutdown();
+              }};
+}
+
+void Node::reconfigure() {
+  const wire::Settings& settings = membership_.settings();
+  if (settings.countThreads != found_.countThreads || settings.tuneMpi != site_.tuneMpi) {
+    // Running jobs hold CPUs by number, and other threads read the site on their behalf.
+    if (attempts_.empty()) {
+      found_.countThreads = settings.countThreads;
+      site_.threadsOfCpu = bindingsOf(readTopology(found_.topology, settings.countThreads), ownThreads_);
+      site_.tuneMpi = settings.tuneMpi;
+    } else {
+      logWarning("count_threads and tune change only on an idle node; drain this one, and reload again");
+    }
+  }
+  const NodeOffer before = std::exchange(offer_, withSettings(found_, settings));
+  const auto told = [](const NodeOffer& offer) {
+    return std::tie(offer.countThreads, offer.resources, offer.attributes);
+  };
+  if (negotiator_.greeted() && told(before) != told(offer_)) negotiator_.reconnect();
 }
 
 void Node::giveUp(const std::string& reason) {
@@ -108,11 +132,15 @@ void Node::adopt(const keeper::Inventory& inventory) {
   sandboxes_.removeAllBut(std::move(kept));
   // Not before now, or a letter for a gang that runs would be sent back.
   if (!courier_) {
-    courier_.emplace(loop_, address(), [this](AttemptId attempt, const mpi::Order& order) {
-      if (attempts_.running(attempt) == nullptr) return false;
+    const auto gangOf = [this](AttemptId attempt) {
+      const wire::Start* order = attempts_.running(attempt);
+      return order != nullptr && order->gang ? &*order->gang : nullptr;
+    };
+    const auto deliver = [this](AttemptId attempt, const mpi::Order& order) {
       keeper_.send(keeper::Relay{attempt, mpi::encodeOrder(order)});
-      return true;
-    });
+    };
+    courier_.emplace(loop_, membership_.listen(), membership_.credentials(),
+                     Courier::Handlers{gangOf, deliver});
   }
   meter_.wake();
   negotiator_.open();
@@ -147,8 +175,8 @@ void Node::post(const keeper::Relay& relay) {
   try {
     mpi::Letter letter = mpi::decodeLetter(relay.frame);
     const wire::Gang& gang = *order->gang;
-    const std::string& address = gang.nodes.at(letter.peer).address;
-    courier_->send(address, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank), std::move(letter));
+    const wire::Peer& peer = gang.nodes.at(letter.peer);
+    courier_->send(peer, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank), std::move(letter));
   } catch (const std::exception& failure) {
     logWarning("dropped a letter of {}: {}", relay.attempt.text(), failure.what());
   }

@@ -19,13 +19,15 @@ namespace gangway::agent {
 class Node {
  public:
   // Stops `loop` if the node cannot join, or has shut down. Throws Error.
-  Node(Loop& loop, const Home& home, Survey survey, Staging staging, Readiness& readiness);
+  Node(Loop& loop, const Options& options, Membership& membership, Survey survey, Staging staging,
+       Readiness& readiness);
 
   // Interrupts the jobs, reports them, and ends the keeper.
   void shutDown(Duration grace);
 
  private:
   NegotiatorLink::Handlers negotiatorHandlers();
+  void reconfigure();
   void fromNegotiator(wire::ToAgent message);
   void fromKeeper(keeper::Report report);
   void adopt(const keeper::Inventory& inventory);
@@ -41,10 +43,12 @@ class Node {
   void continueShutdown();
   void endKeeper();
 
-  std::string address() const { return site_.directory + "/peers.sock"; }
-
   Loop& loop_;
   Readiness& readiness_;
+  Membership& membership_;
+  std::vector<std::uint32_t> ownThreads_;
+  // As surveyed, and as last offered.
+  NodeOffer found_;
   NodeOffer offer_;
   Site site_;
   Attempts attempts_;

@@ -1,6 +1,7 @@
 #include "agents/daemon/options.hpp"
 
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <filesystem>
 
@@ -18,12 +19,38 @@ std::uint32_t smallNumber(const std::string& option, std::string_view text) {
   return static_cast<std::uint32_t>(*number);
 }
 
+std::vector<std::uint32_t> allowedThreads() {
+  constexpr std::uint32_t mostThreads = 64 * CPU_SETSIZE;
+  std::vector<cpu_set_t> set(mostThreads / CPU_SETSIZE);
+  const std::size_t bytes = set.size() * sizeof(cpu_set_t);
+  if (::sched_getaffinity(0, bytes, set.data()) != 0) throw systemError("cannot list this host's cores");
+  std::vector<std::uint32_t> threads;
+  for (std::uint32_t thread = 0; thread < mostThreads; ++thread) {
+    if (CPU_ISSET_S(thread, bytes, set.data())) threads.push_back(thread);
+  }
+  return threads;
+}
+
+void takeFromHost(Options& options) {
+  const HostConfig& host = options.host;
+  if (!host.is(Role::node) && !host.is(Role::submit))
+    throw Error(options.home.hostConfig() + ": this host has no agent; add \"submit\" to its roles");
+  if (options.name.empty()) options.name = host.name;
+  options.submitOnly = !host.is(Role::node);
+  if (options.topology.empty()) options.topology = host.hardware.topology;
+  if (!options.memory) options.memory = host.hardware.memory;
+  if (options.topology.empty() && options.bindCpus.empty()) options.bindCpus = allowedThreads();
+}
+
 }  // namespace
 
-const char* const usage = R"(Usage: gangway-agent --home DIR --name NAME [OPTION...]
+const char* const usage = R"(Usage: gangway-agent [OPTION...]
 
 Runs the jobs of one node. "gangway pool start" starts it for you.
+On a host that has joined a pool, host.toml gives it all that it needs.
 
+  --home DIR         the host's directory; by default $GANGWAY_HOME
+  --name NAME        which of a local pool's agents it is
   --submit-only      offer no slots, and serve this host's users instead
   --topology FILE    offer the hardware in this hwloc XML file, not the machine's
   --memory SIZE      offer this much memory, in MiB or with a unit
@@ -60,12 +87,15 @@ Options Options::parse(const std::vector<std::string>& words) {
       throw Error(fmt::format("unknown option \"{}\"; see --help", option));
     }
   }
-  if (options.home.root.empty() || options.name.empty())
-    throw Error("--home and --name are needed; see --help");
-  if (options.name.starts_with('.') || options.name.find_first_of("/, \t\n") != std::string::npos) {
+  if (options.home.root.empty()) options.home = Home::fromEnvironment();
+  options.host = loadHostConfig(options.home);
+  if (options.host.joined()) takeFromHost(options);
+  if (options.name.empty()) {
     throw Error(
-        fmt::format("--name: \"{}\" cannot name a node; use letters, digits and hyphens", options.name));
+        fmt::format("this host has joined no pool in {}; run \"gangway pool init\" or \"gangway pool join\"",
+                    options.home.root));
   }
+  checkHostName(options.name);
   return options;
 }
 

@@ -1,4 +1,4 @@
-// gangway-agent's command line.
+// gangway-agent's command line, and its host's settings.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config/home.hpp"
+#include "core/config/host_config.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::agent {
@@ -15,6 +15,7 @@ extern const char* const usage;
 
 struct Options {
   Home home;
+  HostConfig host;
   std::string name;
   int readyFd = -1;
   bool submitOnly = false;
@@ -24,7 +25,7 @@ struct Options {
   // The hardware threads that this agent alone was given.
   std::vector<std::uint32_t> bindCpus;
 
-  // Throws Error.
+  // What the words leave out comes from the home's host.toml. Throws Error.
   static Options parse(const std::vector<std::string>& words);
 };
 

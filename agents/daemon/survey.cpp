@@ -130,8 +130,17 @@ AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo) {
   return ad;
 }
 
-Survey surveyNode(const Options& options, const PoolConfig& config) {
-  const NodeConfig node = config.node(options.name);
+NodeOffer withSettings(NodeOffer offer, const wire::Settings& settings) {
+  offer.resources = settings.resources;
+  for (const auto& attribute : settings.attributes) {
+    std::erase_if(offer.attributes,
+                  [&](const auto& own) { return equalIgnoringCase(own.first, attribute.first); });
+    offer.attributes.insert(attribute);
+  }
+  return offer;
+}
+
+Survey surveyNode(const Options& options, const wire::Settings& settings) {
   const std::string directory = options.home.agentDirectory(options.name);
   makeDirectories(keeper::scratchRoot(directory));
 
@@ -141,18 +150,12 @@ Survey surveyNode(const Options& options, const PoolConfig& config) {
                   .host = hostName(),
                   .pretend = !discovers || options.bindCpus.empty(),
                   .topology = discovers ? host : pretendTopology(options.topology),
-                  .countThreads = node.countThreads,
+                  .countThreads = settings.countThreads,
                   .disk = freeDisk(directory),
-                  .resources = node.resources,
                   .attributes = describeSystem(readIfThere("/etc/os-release"), readIfThere("/proc/cpuinfo"))};
-  const Topology topology = readTopology(offer.topology, node.countThreads);
+  const Topology topology = readTopology(offer.topology, settings.countThreads);
   offer.memory = options.memory.value_or(
       topology.memory.count > 0 ? topology.memory : MiB{pretendMemoryPerCore.count * topology.cores});
-  for (const auto& attribute : node.attributes) {
-    std::erase_if(offer.attributes,
-                  [&](const auto& own) { return equalIgnoringCase(own.first, attribute.first); });
-    offer.attributes.insert(attribute);
-  }
 
   const std::string programs = siblingProgram("");
   const passwd* user = ::getpwuid(::getuid());
@@ -163,7 +166,7 @@ Survey surveyNode(const Options& options, const PoolConfig& config) {
             .userHome = user != nullptr ? user->pw_dir : "",
             .threadsOfCpu = bindingsOf(topology, options.bindCpus),
             .pretend = offer.pretend,
-            .tuneMpi = config.tuneMpi};
+            .tuneMpi = settings.tuneMpi};
   site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
   for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
   replaceFile(site.topologyFile(), host, 0644);

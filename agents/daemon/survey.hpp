@@ -7,8 +7,8 @@
 
 #include "agents/daemon/options.hpp"
 #include "agents/sandbox/site.hpp"
-#include "core/config/pool_config.hpp"
 #include "core/topology/topology.hpp"
+#include "core/wire/messages.hpp"
 
 namespace gangway::agent {
 
@@ -18,7 +18,10 @@ struct Survey {
 };
 
 // Throws Error.
-Survey surveyNode(const Options& options, const PoolConfig& config);
+Survey surveyNode(const Options& options, const wire::Settings& settings);
+
+// Lays the admin's resources and attributes over what the node found.
+NodeOffer withSettings(NodeOffer offer, const wire::Settings& settings);
 
 // The real threads of each CPU, or nothing if there are too few for each CPU to have its own. Pretend CPUs
 // get equal shares of `own`.

@@ -25,6 +25,8 @@ class Lease {
   // another negotiator to turn to, so a silent one is left sooner.
   Lease(std::uint64_t epoch, bool standby) : epoch_(epoch), standby_(standby) {}
 
+  void setStandby(bool standby) { standby_ = standby; }
+
   // Hello has just been sent on a new connection.
   void greeted(Duration now);
   // False for a deposed leader, whose connection must be closed with nothing more of it read.

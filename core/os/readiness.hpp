@@ -1,6 +1,7 @@
 // Tells whoever started a daemon how that went, once.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -16,6 +17,8 @@ class Readiness {
   bool pending() const { return pending_; }
 
   void ready() { tell("ready\n"); }
+  // It runs, but its starter should know something.
+  void readyBut(const std::string& note) { tell("ready, but " + note + "\n"); }
   // The daemon is to end, with a status that says so.
   void fail(std::string_view message) {
     failure_ = message;

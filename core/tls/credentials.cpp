@@ -61,6 +61,7 @@ Credentials Credentials::issuedBy(const Authority& authority, const Identity& id
 Credentials Credentials::ofAgent(const Home& home, const HostConfig& host, const std::string& name,
                                  Role role) {
   if (!host.joined()) return issuedBy(Authority::loadOrCreate(home.authority()), {name, role});
+  if (host.is(Role::negotiator)) return issuedBy(Authority::load(home.authority()), {name, role});
   try {
     Credentials loaded = parseFile(home.identity(name), [](const std::string& pem) {
       const auto chain = Certificate::allIn(pem);

@@ -19,7 +19,7 @@ class Credentials {
   Credentials(Key key, Certificate own, const Certificate& authority);
   // With a new key, in memory only.
   static Credentials issuedBy(const Authority& authority, const Identity& identity);
-  // A joined host's from its file; a local pool's from the authority in its home.
+  // A joined host's from its file; a manager's or a local pool's from the authority in its home.
   static Credentials ofAgent(const Home& home, const HostConfig& host, const std::string& name, Role role);
 
   const Identity& identity() const;

@@ -1,1 +1,1 @@
-gangway_program(gangway-negotiator negotiator_server)
+gangway_program(gangway-negotiator core_process negotiator_server)

@@ -7,8 +7,9 @@
 #include "core/os/pid_lock.hpp"
 #include "core/os/readiness.hpp"
 #include "core/os/system.hpp"
+#include "core/process/account.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/server/agent_links.hpp"
+#include "negotiator/server/reception.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 
@@ -23,6 +24,7 @@ Keeps a pool's queue, and decides what runs where. `gangway pool start` runs it 
   --ready-fd N   writes "ready" there once agents can connect, or else why they cannot
 
 SIGTERM stops it. Running jobs go on for as long as their lease.
+SIGHUP makes it read pool.toml again.
 )";
 
 Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
@@ -41,21 +43,34 @@ Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
   return home ? *home : Home::fromEnvironment();
 }
 
+// Before any thread starts.
+void leaveRoot(const Home& home, const HostConfig& host) {
+  if (host.user.empty() || ::geteuid() != 0) return;
+  const auto account = findAccount(host.user);
+  if (!account)
+    throw Error(fmt::format("{}: there is no user \"{}\"; add one, or correct the name", home.hostConfig(),
+                            host.user));
+  if (!becomeUser(*account)) throw systemError("cannot become " + host.user);
+}
+
 void serve(const Home& home, Readiness& readiness) {
+  const HostConfig host = loadHostConfig(home);
+  checkManager(home, host);
+  leaveRoot(home, host);
   makeDirectories(home.negotiatorDirectory());
   const Descriptor lock = takePidLock(home.negotiatorLock());
   openLog(home.negotiatorLog());
   raiseDescriptorLimit();
   // A file size limit then fails a commit, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
-  const PoolConfig config = loadPoolConfig(home.config());
+  PoolConfig config = loadPoolConfig(home.config());
 
   SqliteStore store(home.store());
   Loop loop;
   Engine engine(loop, home, config, store, store.load());
   Api api(engine, config);
   addRoutes(api);
-  const AgentLinks links(loop, home.negotiatorSocket(), engine, api);
+  const Reception reception(home, host, config, api);
 
   Timer giveUp(loop);
   const Signals signals(loop, {SIGTERM, SIGINT}, [&](int /*signal*/) {

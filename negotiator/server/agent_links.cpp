@@ -1,31 +1,112 @@
 #include "negotiator/server/agent_links.hpp"
 
-#include <unistd.h>
+#include <algorithm>
 
 #include "core/text/overloaded.hpp"
+#include "core/transport/network.hpp"
 #include "negotiator/server/job_requests.hpp"
+#include "negotiator/server/kernel_limits.hpp"
 
 namespace gangway {
+namespace {
 
-AgentLinks::AgentLinks(Loop& loop, const std::string& path, Engine& engine, Api& api)
-    : loop_(loop),
-      engine_(engine),
-      api_(api),
-      listener_(loop, path, [this](Descriptor socket) { accept(std::move(socket)); }) {
-  engine.connect({[this](const Order& order) { send(order.link, order.message); },
-                  [this](LinkId id) { close(id, "it has fallen silent"); }});
+// A node's largest message is its Hello. It may be owed a start, with an environment, for each of its cores.
+constexpr ChannelLimits nodeLimits{std::size_t{16} << 20, std::size_t{512} << 20};
+constexpr ChannelLimits submitHostLimits{maxFrameBytes, std::size_t{1} << 30};
+
+// The address of an agent on the negotiator's own host has only a port: the host depends on who calls.
+bool lacksHost(const std::string& address) {
+  return address.starts_with(':');
 }
 
-void AgentLinks::accept(Descriptor socket) {
-  if (const uid_t user = peerUser(socket.get()); user != ::geteuid()) {
-    return logWarning("refused an agent of user {}, whose pool this is not", user);
+void addHost(std::string& address, const std::string& host) {
+  if (lacksHost(address)) address.insert(0, host.find(':') == std::string::npos ? host : "[" + host + "]");
+}
+
+std::string encodeFor(const std::string& ownHost, const wire::ToAgent& message) {
+  const std::string host = ownHost.empty() ? "127.0.0.1" : ownHost;
+  if (const auto* known = std::get_if<wire::SubmitHosts>(&message)) {
+    wire::SubmitHosts hosts = *known;
+    for (auto& [name, address] : hosts.addresses) addHost(address, host);
+    return wire::encode(wire::ToAgent(std::move(hosts)));
   }
-  const LinkId id{++lastId_};
-  links_[id].channel = std::make_unique<Channel>(
-      loop_, std::move(socket),
-      Channel::Handlers{
+  const auto* order = std::get_if<wire::Start>(&message);
+  if (order == nullptr || !order->gang ||
+      std::ranges::none_of(order->gang->nodes, lacksHost, &wire::Peer::address))
+    return wire::encode(message);
+  wire::Start start = *order;
+  for (wire::Peer& peer : start.gang->nodes) addHost(peer.address, host);
+  return wire::encode(wire::ToAgent(std::move(start)));
+}
+
+}  // namespace
+
+AgentLinks::AgentLinks(Api& api, HostRegister& hosts)
+    : loop_(api.engine().loop()), engine_(api.engine()), api_(api), hosts_(hosts) {
+  engine_.connect({[this](const Order& order) { send(order.link, order.message); },
+                   [this](LinkId id) { close(id, "it has fallen silent"); }});
+}
+
+void AgentLinks::accept(Accepted caller) {
+  const Identity peer = caller.session.peer();
+  const Time expires = caller.session.peerExpires();
+  if (const auto earlier = newcomers_.find(peer.name); earlier != newcomers_.end())
+    close(earlier->second, "it has connected again");
+  const LinkId id = newcomers_[peer.name] = LinkId{++lastId_};
+  Link& link = links_[id];
+  link.ownHost = ownEnd(caller.socket.get()).host;
+  link.host = otherEnd(caller.socket.get()).host;
+  link.channel = std::make_unique<TlsChannel>(
+      loop_, std::move(caller),
+      TlsChannel::Handlers{
           [this, id](std::string_view payload) { receive(id, wire::decodeToNegotiator(payload)); },
-          [this, id](const std::string& reason) { close(id, reason); }});
+          [this, id](const std::string& reason) { close(id, reason); }},
+      peer.role == Role::submit ? submitHostLimits : nodeLimits);
+  if (!engine_.leads()) return send(id, wire::Refusal{"it is not the leader", true});
+  hosts_.notice(peer, expires, link.host);
+  send(id, settingsFor(peer));
+  constexpr std::size_t checkEvery = 128;
+  if (links_.size() % checkEvery == 0 && links_.size() > mostLinks_) {
+    mostLinks_ = links_.size();
+    engine_.offload(
+        [agents = mostLinks_] {
+          for (const std::string& advice : kernelLimitsTooLow(agents)) logWarning("{}", advice);
+        },
+        {});
+  }
+}
+
+wire::Settings AgentLinks::settingsFor(const Identity& agent) const {
+  const PoolConfig& config = api_.config();
+  NodeConfig node = agent.role == Role::node ? config.node(agent.name) : NodeConfig{};
+  return {config.killGrace,
+          config.tuneMpi,
+          config.concurrentTransfers,
+          node.countThreads,
+          std::move(node.resources),
+          std::move(node.attributes),
+          hosts_.managerAddresses(agent.name),
+          hosts_.revoked()};
+}
+
+void AgentLinks::sendSettings() {
+  for (const auto& [id, link] : links_) {
+    if (engine_.leads()) send(id, settingsFor(link.channel->peer()));
+  }
+}
+
+void AgentLinks::cutOff(const std::string& agent, const std::string& reason) {
+  for (const auto* byName : {&newcomers_, &linkOfAgent_}) {
+    if (const auto found = byName->find(agent); found != byName->end()) close(found->second, reason);
+  }
+}
+
+std::vector<std::pair<Identity, std::string>> AgentLinks::present() const {
+  std::vector<std::pair<Identity, std::string>> agents;
+  for (const auto& [id, link] : links_) {
+    if (!link.agent.empty()) agents.emplace_back(link.channel->peer(), link.host);
+  }
+  return agents;
 }
 
 void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
@@ -41,50 +122,63 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
     if (link.isNode) throw Error("a node spoke as a submit host");
     return link.agent;
   };
-  std::visit(Overloaded{
-                 [&](const wire::Hello& hello) { greet(id, hello); },
-                 [&](const wire::Renewal& renewal) {
-                   if (link.isNode) engine_.renew(link.agent);
-                   send(id, renewal);
-                 },
-                 [&](const wire::Leaving&) {
-                   if (link.isNode) engine_.change().leaving(link.agent, engine_.now());
-                 },
-                 [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
-                 [&](const wire::Counted& counted) { engine_.change().audit().hear(node(), counted); },
-                 [&](wire::Call& request) {
-                   submitHost();
-                   call(id, std::move(request));
-                 },
-                 [&](const wire::Cancel& cancel) {
-                   if (const auto cancelled = link.calls.extract(cancel.id)) cancelled.mapped().cancel();
-                 },
-                 [&](const wire::Logged& logged) { engine_.change().logged(submitHost(), logged.number); },
-                 [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
-                 [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
-                 [&](const wire::Health& /*health*/) { node(); },
-                 [&](const wire::Delivering& waiting) {
-                   engine_.change().delivering(node(), waiting.attempt, engine_.now());
-                 },
-                 [&](const wire::JobRequest& request) {
-                   engine_.whenStored(
-                       [this, id, answer = answerJobRequest(engine_, node(), request)] { send(id, answer); });
-                 },
-             },
-             message);
+  std::visit(
+      Overloaded{
+          [&](wire::Hello& hello) { greet(id, std::move(hello)); },
+          [&](const wire::Recertify& request) {
+            send(id, wire::Certificate{hosts_.recertify(link.channel->peer(), request.publicKey)});
+          },
+          [&](const wire::Renewal& renewal) {
+            if (!engine_.leads()) throw Error("this negotiator may no longer be the leader");
+            if (link.isNode) engine_.renew(link.agent);
+            send(id, renewal);
+          },
+          [&](const wire::Leaving&) {
+            if (link.isNode) engine_.change().leaving(link.agent, engine_.now());
+          },
+          [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
+          [&](const wire::Counted& counted) { engine_.change().audit().hear(node(), counted); },
+          [&](wire::Call& request) {
+            submitHost();
+            call(id, std::move(request));
+          },
+          [&](const wire::Cancel& cancel) {
+            if (const auto cancelled = link.calls.extract(cancel.id)) cancelled.mapped().cancel();
+          },
+          [&](const wire::Logged& logged) { engine_.change().logged(submitHost(), logged.number); },
+          [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
+          [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
+          [&](const wire::Health& health) { engine_.change().health(node(), health.trouble, engine_.now()); },
+          [&](const wire::Delivering& waiting) {
+            engine_.change().delivering(node(), waiting.attempt, engine_.now());
+          },
+          [&](const wire::JobRequest& request) {
+            engine_.whenStored(
+                [this, id, answer = answerJobRequest(engine_, node(), request)] { send(id, answer); });
+          },
+      },
+      message);
 }
 
-void AgentLinks::greet(LinkId id, const wire::Hello& hello) {
-  if (const auto earlier = linkOfAgent_.find(hello.name); earlier != linkOfAgent_.end()) {
-    close(earlier->second, "it has connected again");
-  }
+void AgentLinks::greet(LinkId id, wire::Hello hello) {
+  Link& link = links_.at(id);
+  const Identity& peer = link.channel->peer();
   try {
+    if (!engine_.leads()) throw Error("it is not the leader");
+    if (hello.name != peer.name || peer.role != (hello.offer ? Role::node : Role::submit)) {
+      throw Error(
+          fmt::format("the agent's certificate is for {} in the role \"{}\"; keep to those, or join again",
+                      peer.name, roleName(peer.role)));
+    }
+    if (!isLoopback(link.host)) addHost(hello.address, link.host);
+    if (const auto earlier = linkOfAgent_.find(hello.name); earlier != linkOfAgent_.end())
+      close(earlier->second, "it has connected again");
     engine_.change().join(hello, id, engine_.now());
   } catch (const Error& refusal) {
-    send(id, wire::Refusal{refusal.what()});
+    send(id, wire::Refusal{refusal.what(), !engine_.leads()});
     throw;
   }
-  Link& link = links_.at(id);
+  newcomers_.erase(hello.name);
   link.agent = hello.name;
   link.isNode = hello.offer.has_value();
   linkOfAgent_[hello.name] = id;
@@ -108,7 +202,7 @@ void AgentLinks::call(LinkId id, wire::Call call) {
 
 void AgentLinks::send(LinkId id, const wire::ToAgent& message) {
   if (const auto link = links_.find(id); link != links_.end())
-    link->second.channel->send(wire::encode(message));
+    link->second.channel->send(encodeFor(link->second.ownHost, message));
 }
 
 void AgentLinks::close(LinkId id, const std::string& reason) {
@@ -116,7 +210,11 @@ void AgentLinks::close(LinkId id, const std::string& reason) {
   if (!closed) return;
   const Link& link = closed.mapped();
   for (const auto& [number, reply] : link.calls) reply.cancel();
-  if (link.agent.empty()) return logWarning("a connection ended before its agent joined: {}", reason);
+  if (link.agent.empty()) {
+    newcomers_.erase(link.channel->peer().name);
+    if (engine_.leads()) logWarning("agent {} left before it joined: {}", link.channel->peer().name, reason);
+    return;
+  }
   logInfo("agent {} has left: {}", link.agent, reason);
   linkOfAgent_.erase(link.agent);
   engine_.change().disconnect(link.agent, engine_.now());

@@ -1,33 +1,47 @@
 // The connections of the agents: decodes their messages for the queue and the API, and carries orders back. A
-// message that is damaged or out of turn closes its own link and harms nothing else.
+// message that is damaged or out of turn closes its own link and harms nothing else. An agent
+// has the name and the role that its certificate gives it.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "core/transport/channel.hpp"
-#include "core/transport/socket.hpp"
+#include "core/tls/tls_channel.hpp"
 #include "negotiator/server/api.hpp"
+#include "negotiator/server/host_register.hpp"
 
 namespace gangway {
 
 class AgentLinks {
  public:
-  AgentLinks(Loop& loop, const std::string& path, Engine& engine, Api& api);
+  AgentLinks(Api& api, HostRegister& hosts);
+
+  void accept(Accepted caller);
+  // After the configuration or the register has changed.
+  void sendSettings();
+  void cutOff(const std::string& agent, const std::string& reason);
+
+  // Of the agents that have joined: who they are, and the host they call from.
+  std::vector<std::pair<Identity, std::string>> present() const;
 
  private:
   struct Link {
-    std::unique_ptr<Channel> channel;
+    std::unique_ptr<TlsChannel> channel;
+    // The two ends' hosts, which are empty for a Unix socket.
+    std::string ownHost;
+    std::string host;
     // Empty until Hello.
     std::string agent;
     bool isNode = false;
     std::map<std::uint64_t, Reply> calls;
   };
 
-  void accept(Descriptor socket);
+  wire::Settings settingsFor(const Identity& agent) const;
   void receive(LinkId id, wire::ToNegotiator message);
-  void greet(LinkId id, const wire::Hello& hello);
+  void greet(LinkId id, wire::Hello hello);
   void call(LinkId id, wire::Call call);
   void send(LinkId id, const wire::ToAgent& message);
   void close(LinkId id, const std::string& reason);
@@ -35,10 +49,13 @@ class AgentLinks {
   Loop& loop_;
   Engine& engine_;
   Api& api_;
+  HostRegister& hosts_;
   std::uint64_t lastId_ = 0;
+  std::size_t mostLinks_ = 0;
   std::map<LinkId, Link> links_;
   std::map<std::string, LinkId> linkOfAgent_;
-  Listener listener_;
+  // Those that have yet to say Hello: at most one for each name.
+  std::map<std::string, LinkId> newcomers_;
 };
 
 }  // namespace gangway
