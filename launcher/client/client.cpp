@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -22,7 +23,13 @@ constexpr Duration restartAllowance = 10s;
 
 nlohmann::json bodyOf(const HttpResponse& response) {
   nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);
-  if (response.status < 300 && !body.is_discarded()) return body;
+  if (response.status < 300 && !body.is_discarded()) {
+    static std::atomic_flag warned;
+    if (body.is_object() && body.contains("stale") && !warned.test_and_set()) {
+      printWarning("this answer may be stale: " + body.value("stale", ""));
+    }
+    return body;
+  }
   const bool explained = body.is_object() && body.contains("error") && body["error"].is_string();
   throw ApiError(explained
                      ? body["error"].get<std::string>()
@@ -67,7 +74,9 @@ nlohmann::json Client::call(const char* method, const std::string& target, std::
     try {
       const HttpResponse response = httpCall(home_.apiSocket(), request);
       if (response.status != serviceUnavailable) return bodyOf(response);
-      problem = "the negotiator is not answering";
+      const nlohmann::json refusal = nlohmann::json::parse(response.body, nullptr, false);
+      problem = refusal.contains("stale") ? "no negotiator leads: " + refusal.value("stale", "")
+                                          : "the negotiator is not answering";
     } catch (const ConnectionError& error) {
       reached = error.sent;
       problem =

@@ -6,8 +6,16 @@
 
 namespace gangway::verbs {
 
+int backup(CommandLine& line);
+int restore(CommandLine& line);
+int adminCheck(CommandLine& line);
+
 int admin(CommandLine& line) {
-  const std::vector<Verb> adminVerbs{};
+  const std::vector<Verb> adminVerbs{
+      {"backup", "Save the queue, history, settings and authority to a file", backup, "Commands:"},
+      {"restore", "Bring a backup back, here or on a new manager", restore},
+      {"check", "Compare the queue with what the nodes really run", adminCheck},
+  };
   return dispatch(line.name(), "Looking after a pool. These are for its admin.", adminVerbs, line.words());
 }
 

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/config/host_config.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
@@ -10,6 +11,7 @@
 #include "launcher/frame/program.hpp"
 #include "launcher/pool/layout.hpp"
 #include "launcher/pool/local_pool.hpp"
+#include "launcher/pool/services.hpp"
 #include "launcher/pool/throwaway.hpp"
 
 namespace gangway::verbs {
@@ -19,7 +21,6 @@ constexpr std::int64_t maxPretendCpus = 4096;
 
 PoolOptions parseWithPoolOptions(CommandLine& line) {
   PoolOptions options;
-  bool failover = false;
   line.option("--nodes", "COUNT", options.nodes, "start this many agents, named node01 and so on (default 1)",
               1, maxLocalNodes);
   line.option("--cpus", "COUNT", options.cpus, "pretend that each node has this many cores", 1,
@@ -28,13 +29,9 @@ PoolOptions parseWithPoolOptions(CommandLine& line) {
   line.option("--topology", "HARDWARE", options.topology,
               "pretend hardware: an hwloc XML file, or \"pack:2 core:8 pu:2\"");
   line.option("--config", "FILE", options.configFile, "the pool's settings, in TOML");
-  line.flag("--ha", failover, "failover between negotiators; not available in this version");
+  line.flag("--ha", options.failover,
+            "failover: run two negotiators, and three members of etcd for their queue");
   line.parse();
-  if (failover) {
-    throw Error(
-        "--ha: this version has no failover between negotiators; leave it out, and one negotiator "
-        "keeps the queue on disk across restarts");
-  }
   if (options.cpus && options.topology)
     throw UsageError("--cpus and --topology both describe the hardware; give one");
   if (options.memory && options.memory->count < 1) throw UsageError("--memory: a node needs at least 1 MiB");
@@ -42,13 +39,14 @@ PoolOptions parseWithPoolOptions(CommandLine& line) {
 }
 
 void printDaemonsAsJson(const Home& home) {
+  const std::optional<std::string> leader = leaderIn(home);
   JsonArrayPrinter printer;
   for (const Daemon& daemon : poolDaemons(home)) {
     const std::optional<pid_t> pid = daemon.pid();
     printer.add({{"role", daemon.role},
                  {"name", daemon.name},
                  {"pid", pid ? nlohmann::json(*pid) : nlohmann::json()},
-                 {"leader", pid && daemon.role == "negotiator"},
+                 {"leader", daemon.role == "negotiator" && daemon.name == leader},
                  {"log", daemon.log}});
   }
   printer.close();
@@ -103,10 +101,15 @@ int showStatus(CommandLine& line) {
   }
   Table table({"NAME", "ROLE", "STATE", {"PID", Align::right}});
   bool anyDown = false;
+  const bool failover = !loadHostConfig(home).etcd.endpoints.empty();
+  const std::optional<std::string> leader = leaderIn(home);
   for (const Daemon& daemon : poolDaemons(home)) {
     const std::optional<pid_t> pid = daemon.pid();
     anyDown = anyDown || !pid;
-    table.add({daemon.name, daemon.role, pid ? Cell("up", Colour::green) : Cell("down", Colour::red),
+    const char* up = !failover || daemon.role != "negotiator" ? "up"
+                     : daemon.name == leader                  ? "leader"
+                                                              : "standby";
+    table.add({daemon.name, daemon.role, pid ? Cell(up, Colour::green) : Cell("down", Colour::red),
                pid ? std::to_string(*pid) : "-"});
   }
   print(table.text());

@@ -13,7 +13,7 @@
 namespace gangway {
 
 struct Daemon {
-  // "negotiator" or "agent".
+  // "negotiator", "agent" or "etcd".
   std::string role;
   std::string name;
   std::string directory;

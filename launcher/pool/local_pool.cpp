@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include "core/config/etcd_config.hpp"
 #include "core/config/pool_config.hpp"
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
@@ -19,6 +20,7 @@
 #include "core/topology/topology.hpp"
 #include "launcher/client/jobs.hpp"
 #include "launcher/pool/layout.hpp"
+#include "launcher/pool/services.hpp"
 
 namespace gangway {
 namespace {
@@ -64,16 +66,6 @@ Descriptor takeTurn(const Home& home) {
   return lock;
 }
 
-Daemon negotiatorOf(const Home& home) {
-  return {"negotiator",
-          "negotiator",
-          home.negotiatorDirectory(),
-          home.negotiatorLock(),
-          home.negotiatorLog(),
-          SIGTERM,
-          {"gangway-negotiator", "--home", home.root}};
-}
-
 Daemon agentOf(const Home& home, const std::string& name, const std::vector<std::string>& options = {}) {
   Daemon agent{"agent",
                name,
@@ -112,8 +104,10 @@ struct Locks {
   std::vector<std::string> agents;
   std::vector<std::string> keepers;
   std::vector<std::string> services;
+  std::vector<Daemon> etcd;
 
-  explicit Locks(const Home& home) : services{home.negotiatorLock(), home.agentLock(submitAgentName)} {
+  explicit Locks(const Home& home) : services{home.agentLock(submitAgentName)}, etcd(etcdMembersOf(home)) {
+    for (const Daemon& negotiator : negotiatorsOf(home)) services.push_back(negotiator.lock);
     for (const std::string& name : nodesEverStarted(home)) {
       agents.push_back(home.agentLock(name));
       keepers.push_back(home.keeperLock(name));
@@ -121,7 +115,8 @@ struct Locks {
   }
 
   bool anyHeld() const {
-    return !holdersOf(services).empty() || !holdersOf(agents).empty() || !holdersOf(keepers).empty();
+    return !holdersOf(services).empty() || !holdersOf(agents).empty() || !holdersOf(keepers).empty() ||
+           !pidsOf(etcd).empty();
   }
 };
 
@@ -150,6 +145,7 @@ void stopDaemons(const Home& home) {
   // Left only where an agent was dead.
   endProcesses(holdersOf(locks.keepers), SIGTERM, shutdownAllowance);
   endProcesses(holdersOf(locks.services), SIGTERM, shutdownAllowance);
+  endEtcd(locks.etcd);
   awaitSweepers(home);
 }
 
@@ -182,8 +178,13 @@ void awaitRegistration(const Home& home, const std::vector<std::string>& names) 
   const Duration deadline = timeSinceBoot() + reconnectLimit;
   for (;;) {
     std::set<std::string> missing(names.begin(), names.end());
-    for (const classad::Ad& node : listNodes(Client(home))) {
-      if (node.get("State").string() != "Absent") missing.erase(node.get("Machine").string().value_or(""));
+    try {
+      for (const classad::Ad& node : listNodes(Client(home))) {
+        if (node.get("State").string() != "Absent") missing.erase(node.get("Machine").string().value_or(""));
+      }
+    } catch (const Error&) {
+      // The leader may be changing.
+      if (timeSinceBoot() > deadline) throw;
     }
     if (missing.empty()) return;
     if (timeSinceBoot() > deadline) {
@@ -202,7 +203,11 @@ StartedPool startMissing(const Home& home, const Layout& layout, Lifetime lifeti
     agents.push_back(agentOf(home, names[node], options[node]));
 
   StartedPool result{.nodes = layout.nodes};
-  for (std::vector<Daemon> daemons : {std::vector{negotiatorOf(home)}, agents}) {
+  // The first negotiator goes alone, since a new etcd gets the queue of whichever leads first.
+  std::vector<std::vector<Daemon>> stages{etcdMembersOf(home)};
+  for (const Daemon& negotiator : negotiatorsOf(home)) stages.push_back({negotiator});
+  stages.push_back(agents);
+  for (std::vector<Daemon>& daemons : stages) {
     result.running += std::erase_if(daemons, [](const Daemon& daemon) { return daemon.pid().has_value(); });
     startDaemons(daemons, lifetime);
     for (const Daemon& daemon : daemons) result.started.push_back(daemon.name);
@@ -231,11 +236,19 @@ StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lif
     if (wasRunning) refuseChange(home, "another configuration");
     replaceFile(home.config(), *config);
   }
+  const LocalEtcd etcd(home);
+  const bool newEtcd = options.failover && !etcd.exists();
+  if (newEtcd) {
+    if (wasRunning) refuseChange(home, "one negotiator");
+    makeDirectories(etcd.directory);
+  }
   if (layout != remembered) saveLayout(home, layout);
   try {
     return startMissing(home, layout, lifetime);
   } catch (const Error&) {
     if (!wasRunning) stopDaemons(home);
+    // A home in which etcd never got to run is not bound to it.
+    if (newEtcd && ::access(etcd.config().certificate.c_str(), F_OK) != 0) removeTree(etcd.directory);
     throw;
   }
 }
@@ -252,9 +265,10 @@ bool stopPool(const Home& home) {
 std::vector<Daemon> poolDaemons(const Home& home) {
   const std::optional<Layout> layout = loadLayout(home);
   if (!layout) throw noPoolError(home);
-  std::vector<Daemon> daemons{negotiatorOf(home)};
+  std::vector<Daemon> daemons = negotiatorsOf(home);
   for (const std::string& name : layout->nodeNames()) daemons.push_back(agentOf(home, name));
   daemons.push_back(agentOf(home, submitAgentName));
+  for (const Daemon& member : etcdMembersOf(home)) daemons.push_back(member);
   return daemons;
 }
 

@@ -19,6 +19,8 @@ struct PoolOptions {
   // An hwloc XML file, or a synthetic description.
   std::optional<std::string> topology;
   std::optional<std::string> configFile;
+  // Once a home has failover, it keeps it.
+  bool failover = false;
 };
 
 struct StartedPool {
@@ -35,7 +37,8 @@ StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lif
 // Running jobs are interrupted and stay queued. False if nothing was running.
 bool stopPool(const Home& home);
 
-// The negotiator, the nodes' agents in order, and the submit agent. Throws Error if no pool was ever there.
+// The negotiators, the nodes' agents in order, the submit agent, and etcd. Throws Error if no pool was ever
+// there.
 std::vector<Daemon> poolDaemons(const Home& home);
 
 }  // namespace gangway

@@ -94,8 +94,8 @@ Edits editsOf(const Changes& changes) {
   for (const NodeRecord& node : changes.nodes) add(putNode, node.offer.name, toRecord(node));
   for (const wire::LogEvent& event : changes.events) {
     add(addEvent, asSql(event.number), event.path, number(event.jobs.cluster), event.jobs.first,
-        event.jobs.count, event.type, event.node, event.time.time_since_epoch().count(), event.text, "submit",
-        "");
+        event.jobs.count, event.type, event.node, event.time.time_since_epoch().count(), event.text,
+        event.agent, event.owner);
   }
   for (const auto& [host, last] : changes.logged) add(eraseEventsOfHost, host, asSql(last));
   for (const auto& [key, text] : changes.facts) text ? add(putFact, key, *text) : add(eraseFact, key);

@@ -134,7 +134,6 @@ class BadInput(PoolTest):
             (["--topology", "core:2", "--cpus", 2], "give one"),
             (["--config", "missing.toml"], "missing.toml"),
             (["--config", "bad.toml"], "bad.toml:2"),
-            (["--ha"], "no failover"),
             (["--node", 2], 'did you mean "--nodes"'),
         ]:
             with self.subTest(options):
