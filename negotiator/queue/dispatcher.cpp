@@ -85,6 +85,7 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
     run.reports[node] = {};
     jobsOn_[node].insert(id);
   }
+  run.headcount = Headcount(run.reports);
   return run;
 }
 
@@ -205,8 +206,11 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
     if (progress.phase == Phase::ended) return order(node, wire::Forget{progress.attempt});
     return order(node, wire::Stop{progress.attempt, Duration::zero()});
   }
-  found->second.reports.at(node).progress = progress;
-  review(found->second, now);
+  Run& run = found->second;
+  NodeReport& known = run.reports.at(node);
+  const NodeReport before = known;
+  known.progress = progress;
+  if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run, now);
 }
 
 void Dispatcher::lose(const std::string& node, Time now) {
@@ -220,6 +224,7 @@ void Dispatcher::lose(const std::string& node, Time now) {
 }
 
 void Dispatcher::review(Run& run, Time now) {
+  run.headcount = Headcount(run.reports);
   const auto verdict = judge(run.reports, run.rule);
   if (!verdict) {
     if (run.rule.gang && !run.released && allReached(run.reports, Phase::prepared)) {

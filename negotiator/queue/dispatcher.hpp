@@ -68,6 +68,8 @@ class Dispatcher {
     Span job;
     EndRule rule;
     Reports reports;
+    // As of the last review or report.
+    Headcount headcount;
     bool adopted = false;
     bool released = false;
     // Set once the nodes are told to stop.

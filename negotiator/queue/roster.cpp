@@ -21,6 +21,11 @@ bool sameHardware(const NodeOffer& a, const NodeOffer& b) {
   return outline(a) == outline(b);
 }
 
+auto fieldsOf(const NodeOffer& offer) {
+  const auto& [name, host, pretend, topology, countThreads, memory, disk, resources, attributes] = offer;
+  return std::tie(name, host, pretend, topology, countThreads, memory, disk, resources, attributes);
+}
+
 }  // namespace
 
 Roster::Roster(const std::vector<NodeRecord>& stored, Duration lease, Duration earlierLease, Time now)
@@ -40,11 +45,13 @@ void Roster::join(const wire::Hello& hello, LinkId link, Time now) {
     record.earlier = record.offer;
     record.changed = now;
   }
+  // When a whole pool comes back at once, little or nothing is new.
+  if (isNew || record.address != hello.address || fieldsOf(record.offer) != fieldsOf(*hello.offer))
+    touched_.insert(hello.name);
   record.offer = *hello.offer;
   record.address = hello.address;
   node.link = link;
   node.incarnation = hello.incarnation;
-  touched_.insert(hello.name);
   renew(hello.name, now);
 }
 

@@ -92,4 +92,29 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
   return leader ? Verdict(*leader) : stopped;
 }
 
+Headcount::Headcount(const Reports& reports) : nodes_(static_cast<int>(reports.size())) {
+  for (const auto& [node, report] : reports) count(report, 1);
+}
+
+void Headcount::count(const NodeReport& report, int sign) {
+  if (report.reached(Progress::Phase::prepared)) prepared_ += sign;
+  if (report.reached(Progress::Phase::running)) running_ += sign;
+  if (report.over()) over_ += sign;
+  if (report.progress && report.progress->mpi) mpi_ += sign;
+}
+
+bool Headcount::update(const NodeReport& before, const NodeReport& after, bool judged) {
+  const Headcount was = *this;
+  count(before, -1);
+  count(after, 1);
+  const auto completed = [&](int Headcount::* phase) {
+    return this->*phase == nodes_ && was.*phase < nodes_;
+  };
+  if (completed(&Headcount::prepared_) || completed(&Headcount::running_) || over_ == nodes_) return true;
+  if (judged || !after.progress) return false;
+  const Progress& now = *after.progress;
+  return now.fault || now.interrupted || now.leader ||
+         (mpi_ > 0 && (was.mpi_ == 0 || now.firstFailure || now.firstUnconnected));
+}
+
 }  // namespace gangway

@@ -65,4 +65,24 @@ struct EndRule {
 // the verdict is final when every report is over().
 std::optional<Verdict> judge(const Reports& reports, EndRule rule);
 
+// Counts an attempt's reports, so that a wide gang is not judged anew, node by node, on each of them.
+class Headcount {
+ public:
+  Headcount() = default;
+  explicit Headcount(const Reports& reports);
+
+  // A node's report has grown. False only if all nodes have not just reached some phase, and judge() finds no
+  // verdict that it did not find before. `judged` says whether it did.
+  bool update(const NodeReport& before, const NodeReport& after, bool judged);
+
+ private:
+  void count(const NodeReport& report, int sign);
+
+  int nodes_ = 0;
+  int prepared_ = 0;
+  int running_ = 0;
+  int over_ = 0;
+  int mpi_ = 0;
+};
+
 }  // namespace gangway
