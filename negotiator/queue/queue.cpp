@@ -7,6 +7,10 @@
 namespace gangway {
 namespace {
 
+// While an idle pool fills, the loop gets a turn after so many, and their orders leave without waiting for
+// the rest.
+constexpr std::size_t slotsInOnePass = 200;
+
 // Standing changes with every job, and is too large to store with each. A crash forgets this much of it.
 Duration policySavePause(std::size_t bytes) {
   constexpr std::size_t bytesPerSecond = 20'000;
@@ -146,7 +150,7 @@ void Queue::advance(Time now) {
 
 void Queue::pass(Time now) {
   nextPass_.reset();
-  Decisions decisions = policy_.pass(now);
+  Decisions decisions = policy_.pass(now, slotsInOnePass);
   nextPass_ = decisions.nextPass;
   for (const Eviction& eviction : decisions.evictions) {
     lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
@@ -199,6 +203,10 @@ Effects Queue::takeEffects(Time now) {
     nextPolicySave_.reset();
   }
   return effects;
+}
+
+bool Queue::isUnconfirmed(const Span& job) const {
+  return job.state->placed && !dispatcher_.confirmed(job.range.front());
 }
 
 classad::Ad Queue::jobAd(const Span& job) const {

@@ -92,6 +92,8 @@ class Queue {
   const Counters& counters() const { return counters_; }
   // Span::ad(), and what is known only while the job runs.
   classad::Ad jobAd(const Span& job) const;
+  // Whether it is placed on a node that is away.
+  bool isUnconfirmed(const Span& job) const;
   // Why a job that is idle is not among those that the policy considers.
   std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
 
