@@ -1,2 +1,2 @@
-gangway_library(agents_keeper core_config core_process core_transport core_wire mpi_link)
+gangway_library(agents_keeper agents_isolation core_config core_process core_transport core_wire mpi_link)
 gangway_program(gangway-keeper agents_keeper)

@@ -1,4 +1,5 @@
-// What an agent and its node's keeper say to each other. The keeper speaks first, with an Inventory.
+// What an agent and its node's keeper say to each other. The keeper speaks first, with a Greeting
+// (greeting.hpp, which has this link's version) and then an Inventory.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "agents/isolation/limits.hpp"
 #include "core/model/progress.hpp"
 #include "core/process/starter.hpp"
 
@@ -21,6 +23,11 @@ inline std::string socketPath(const std::string& agentDirectory) {
 // Holds one directory for each attempt.
 inline std::string scratchRoot(const std::string& agentDirectory) {
   return agentDirectory + "/scratch";
+}
+
+// Tells of the cgroups that a keeper may have left.
+inline std::string cgroupRecord(const std::string& agentDirectory) {
+  return agentDirectory + "/cgroups";
 }
 
 // Jobs may run until this timeSinceBoot().
@@ -42,10 +49,14 @@ struct Launch {
   std::optional<std::string> spawnPlan;
   // Kept unread for the agent's successor.
   std::string note;
+  // Enforced if the keeper has cgroups.
+  isolation::Limits limits;
+  // How long after SIGKILL the attempt ends, whatever is left of it.
+  Duration patience{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & process & killSignal & spawnPlan & note;
+    archive & attempt & process & killSignal & spawnPlan & note & limits & patience;
   }
 };
 
@@ -103,13 +114,14 @@ struct ListLeaders {
   void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
-// The first process of each job that runs.
+// Of each job that runs: what its cgroup has measured, or else its first process.
 struct Leaders {
   std::map<AttemptId, pid_t> pids;
+  std::map<AttemptId, Usage> usages;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & pids;
+    archive & pids & usages;
   }
 };
 
@@ -149,14 +161,27 @@ struct Record {
   }
 };
 
-// No process of an earlier keeper is left when this is sent.
-struct Inventory {
-  std::uint64_t incarnation = 0;
-  std::vector<Record> records;
+// Sent when it changes.
+struct Unkillable {
+  // Which processes have outlasted SIGKILL; empty once there are none.
+  std::string reason;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & incarnation & records;
+    archive & reason;
+  }
+};
+
+// No process of an earlier keeper can run any more when this is sent.
+struct Inventory {
+  std::uint64_t incarnation = 0;
+  std::vector<Record> records;
+  isolation::Ability isolation;
+  Unkillable unkillable;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & incarnation & records & isolation & unkillable;
   }
 };
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "agents/sandbox/confinement.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/link/orders.hpp"
@@ -43,7 +44,7 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
   environment.set("GANGWAY_AGENT_SOCKET", site.jobSocket());
   if (!site.gpus.empty()) {
     const std::string gpus = assignedGpus(site, setup.slot);
-    environment.set("CUDA_VISIBLE_DEVICES", gpus);
+    environment.set("CUDA_VISIBLE_DEVICES", visibleGpus(site, order, setup.slot));
     // The node numbers its GPUs by their place on the bus; CUDA would put the fastest first.
     environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     if (!gpus.empty()) environment.set("_CONDOR_AssignedGPUs", gpus);
@@ -108,7 +109,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   for (const SlotSetup& setup : sandbox.slots) {
     const std::uint32_t rank = setup.slot.rank;
     if (!setup.slot.gpus.empty())
-      plan.gpus += (plan.gpus.empty() ? "" : ",") + assignedGpus(site, setup.slot);
+      plan.gpus += (plan.gpus.empty() ? "" : ",") + visibleGpus(site, *sandbox.order, setup.slot);
     const auto shared = [&](const std::string& path, std::string_view attribute) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
       return path != "/dev/null" && !numbered;
@@ -152,7 +153,9 @@ int killSignalOf(const classad::Ad& job) {
 keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
   keeper::Launch launch{.attempt = sandbox.order->attempt,
                         .killSignal = killSignalOf(*sandbox.slots.front().job),
-                        .note = wire::encode(wire::ToAgent(*sandbox.order))};
+                        .note = wire::encode(wire::ToAgent(*sandbox.order)),
+                        .limits = limitsOf(site, sandbox),
+                        .patience = site.unkillableAfter};
   if (!sandbox.order->gang) {
     launch.process = processOf(site, sandbox, sandbox.slots.front());
     return launch;

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "agents/isolation/limits.hpp"
+
 namespace gangway::agent {
 
 struct Site {
@@ -23,6 +25,10 @@ struct Site {
   std::vector<std::vector<std::uint32_t>> threadsOfCpu;
   // Each GPU's entry in CUDA_VISIBLE_DEVICES.
   std::vector<std::string> gpus;
+  // Their device files, if all are known, and whether the keeper can deny those to a job.
+  std::vector<isolation::Device> gpuDevices;
+  bool guardsGpus = false;
+  Duration unkillableAfter{};
   bool pretend = false;
   bool tuneMpi = true;
 

@@ -1,0 +1,1 @@
+gangway_library(agents_health agents_sandbox core_config)

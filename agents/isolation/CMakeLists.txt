@@ -1,0 +1,1 @@
+gangway_library(agents_isolation core_process)

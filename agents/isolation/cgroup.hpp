@@ -1,0 +1,52 @@
+// The cgroup of one attempt: one directory under v2, and one for each controller under v1.
+//
+// The kernel reclaims page cache before it kills, so only what cannot be reclaimed counts against the limit.
+// Swap is no way round it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agents/isolation/limits.hpp"
+#include "agents/isolation/place.hpp"
+#include "core/process/starter.hpp"
+
+namespace gangway::isolation {
+
+class Cgroup {
+ public:
+  // Makes nothing yet.
+  Cgroup(const Place& parent, const std::string& name, Limits limits);
+
+  // These throw Error.
+  void create();
+  void applyLimits() const;
+  // Sets the way in for a new process. The result must live until that has started.
+  std::vector<Descriptor> open(Handover& handover) const;
+
+  const Limits& limits() const { return limits_; }
+  std::vector<std::string> directories() const { return own_.directories(); }
+
+  // The CPU time so far, and the memory that could not be reclaimed now.
+  Usage measure() const;
+  // The peak, if the kernel has killed a process because the limit was reached.
+  std::optional<MiB> peakAtKill() const;
+  // Once no process is left: corrects `usage`, which is what the processes' parents were told.
+  void settle(Usage& usage);
+  // Whether the attempt has left nothing that would be charged to the next.
+  bool clean() const;
+
+ private:
+  bool unified() const { return own_.version == 2; }
+  Usage cpuSinceCreation() const;
+  Usage cpuOfAttempt(const Usage& sinceCreation) const;
+  std::int64_t kills() const;
+
+  Place own_;
+  Limits limits_;
+  // What earlier attempts used.
+  Usage earlier_;
+};
+
+}  // namespace gangway::isolation

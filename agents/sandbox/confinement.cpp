@@ -1,0 +1,102 @@
+#include "agents/sandbox/confinement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agents/isolation/gpu_devices.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::agent {
+namespace {
+
+std::set<std::uint32_t> gpusOf(const wire::Start& order) {
+  std::set<std::uint32_t> gpus;
+  for (const Slot& slot : order.slots) gpus.insert(slot.gpus.begin(), slot.gpus.end());
+  return gpus;
+}
+
+MiB allowanceOf(const wire::Start& order, const SlotSetup& setup) {
+  if (!setup.job->get("DefaultRequestMemory").isTrue()) return setup.slot.memory;
+  const auto total = [&order](const char* name) {
+    const auto found = order.machine.find(name);
+    return found == order.machine.end() ? 0 : parseInteger(found->second).value_or(0);
+  };
+  const MiB share{total("TotalMemory") * std::ssize(setup.slot.cpus) /
+                  std::max<std::int64_t>(total("TotalCpus"), 1)};
+  return std::max(setup.slot.memory, share);
+}
+
+}  // namespace
+
+std::vector<isolation::Device> findGpuDevices(const Site& site, const IsolationConfig& config) {
+  std::vector<isolation::Device> devices;
+  if (config.gpuDevices.empty()) {
+    if (site.pretend) return devices;
+    for (const std::string& file : isolation::nvidiaDeviceFiles(site.gpus))
+      devices.push_back(isolation::deviceAt(file));
+    return devices;
+  }
+  try {
+    if (config.gpuDevices.size() != site.gpus.size()) {
+      throw Error(fmt::format("it names {}, but the node has {}",
+                              counted(std::ssize(config.gpuDevices), "file"),
+                              counted(std::ssize(site.gpus), "GPU")));
+    }
+    for (const std::string& file : config.gpuDevices) devices.push_back(isolation::deviceAt(file));
+  } catch (const Error& failure) {
+    throw Error(fmt::format("host.toml: gpu_devices: {}; name one device file for each GPU", failure.what()));
+  }
+  return devices;
+}
+
+isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
+  // A gang's spawn layer is in its cgroup, but was not asked for.
+  constexpr MiB spawnLayerMemory{32};
+  isolation::Limits limits{.memory = sandbox.order->gang ? spawnLayerMemory : MiB{}};
+  for (const SlotSetup& setup : sandbox.slots) {
+    limits.memory += allowanceOf(*sandbox.order, setup);
+    for (const std::uint32_t cpu : setup.slot.cpus) {
+      if (cpu < site.threadsOfCpu.size())
+        std::ranges::copy(site.threadsOfCpu[cpu], std::back_inserter(limits.threads));
+    }
+  }
+  const std::set<std::uint32_t> own = gpusOf(*sandbox.order);
+  for (std::uint32_t gpu = 0; gpu < site.gpuDevices.size(); ++gpu) {
+    if (!own.contains(gpu)) limits.denied.push_back(site.gpuDevices[gpu]);
+  }
+  return limits;
+}
+
+std::string visibleGpus(const Site& site, const wire::Start& order, const Slot& slot) {
+  if (!site.guardsGpus) return assignedGpus(site, slot);
+  const std::set<std::uint32_t> reachable = gpusOf(order);
+  std::vector<std::string> entries;
+  for (const std::uint32_t gpu : slot.gpus) {
+    const std::string& entry = site.gpus.at(gpu);
+    entries.push_back(
+        parseInteger(entry) ? std::to_string(std::distance(reachable.begin(), reachable.find(gpu))) : entry);
+  }
+  return join(entries, ",");
+}
+
+void describeIsolation(AdText& ad, const Site& site, const isolation::Ability& ability) {
+  std::vector<std::string> gaps;
+  if (!ability.obstacle.empty())
+    gaps.push_back("no cgroups, so cores, memory and GPUs are not enforced: " + ability.obstacle);
+  if (ability.version != 0 && !ability.cores && !site.threadsOfCpu.empty())
+    gaps.emplace_back("cores are not enforced: give the agent's cgroup the cpuset controller");
+  if (ability.version != 0 && !site.gpus.empty() && !site.guardsGpus) {
+    gaps.emplace_back(ability.devices
+                          ? "GPUs are not enforced: name their device files with gpu_devices in host.toml"
+                          : "GPUs are not enforced: the agent may not restrict devices, which takes root");
+  }
+  ad["Isolation"] =
+      classad::Value(ability.version == 0 ? "none" : fmt::format("cgroup v{}", ability.version)).text();
+  ad.erase("IsolationNote");
+  if (!gaps.empty()) ad["IsolationNote"] = classad::Value(join(gaps, "; ")).text();
+}
+
+}  // namespace gangway::agent
