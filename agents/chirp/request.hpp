@@ -15,7 +15,8 @@ inline constexpr std::size_t maxRequestBytes = std::size_t{16} << 10;
 struct Request {
   // As in GANGWAY_ATTEMPT.
   std::string attempt;
-  // "get" and "set" an attribute, or "log" a line.
+  // "get" and "set" an attribute, or "log" a line; or "put", "fetch", "stat" and "remove" a file of the
+  // submit host.
   std::string verb;
   std::string name;
   std::string text;

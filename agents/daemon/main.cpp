@@ -8,7 +8,6 @@
 #include "agents/submit_host/submit_host.hpp"
 #include "agents/transfer/node_transfers.hpp"
 #include "agents/transfer/server.hpp"
-#include "core/config/pool_config.hpp"
 #include "core/os/log.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
@@ -17,20 +16,27 @@ namespace gangway::agent {
 namespace {
 
 void serveUsers(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
-  const transfer::Server transfers(options.home, loadPoolConfig(options.home.config()).concurrentTransfers);
   std::optional<NegotiatorLink> negotiator;
-  SubmitHost host(
-      loop, options.home, options.name, [&](const wire::ToNegotiator& message) { negotiator->send(message); },
-      OwnerRules{options.host.joined(), options.host.runAsRoot, options.name});
+  const auto send = [&](const wire::ToNegotiator& message) {
+    if (negotiator->welcomed()) negotiator->send(message);
+  };
+  transfer::Server transfers(loop, membership.listen(), membership.credentials(),
+                             {membership.directory(), ownerRulesOf(options), send});
+  SubmitHost host(loop, options.home, options.name, send, ownerRulesOf(options));
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
       loop, membership, readiness,
       NegotiatorLink::Handlers{
-          .onSettings = [] {},
+          .onSettings = [&] { transfers.setConcurrency(membership.settings().concurrentTransfers); },
           .hello = [&] { return wire::Hello{.name = options.name, .address = membership.address()}; },
           .onLease = [](Duration /*until*/) {},
           .onWelcome = [&] { host.connected(); },
-          .onMessage = [&](wire::ToAgent message) { host.receive(std::move(message)); },
+          .onMessage =
+              [&](wire::ToAgent message) {
+                if (auto* answer = std::get_if<wire::PlacementAnswer>(&message))
+                  return transfers.receive(std::move(*answer));
+                host.receive(std::move(message));
+              },
           .onLoss = [&] { host.disconnected(); }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
   negotiator->open();
@@ -38,7 +44,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
 }
 
 void serveJobs(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
-  transfer::NodeTransfers transfers(loop, transfer::serverAddress(options.home));
+  transfer::NodeTransfers transfers(loop, membership.credentials(), ownerRulesOf(options));
   Node node(loop, options, membership, surveyNode(options, membership.settings()), transfers.staging(),
             readiness);
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int signal) {

@@ -35,7 +35,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
               {[this](keeper::Report report) { fromKeeper(std::move(report)); },
                [this](bool heard) { keeperLost(heard); }}),
       negotiator_(loop, membership, readiness, negotiatorHandlers()),
-      desk_(loop, site_.jobSocket(), attempts_, negotiator_),
+      desk_(loop, site_, attempts_, negotiator_, sandboxes_.staging()),
       meter_(
           loop, [this] { keeper_.send(keeper::ListLeaders{}); },
           [this](AttemptId id, const Usage& usage) {
@@ -44,6 +44,8 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
           }),
       keeperRetry_(loop),
       patience_(loop) {
+  sandboxes_.staging().whenWaiting(
+      [this](AttemptId attempt) { negotiator_.send(wire::Delivering{attempt}); });
   keeper_.open();
 }
 
@@ -104,6 +106,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
                  [this](wire::Census& census) { attempts_.count(census.id); },
+                 [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },
                  [this](wire::Answer& answer) { desk_.receive(answer); }, [](auto& /*forSubmitHosts*/) {}},
       message);
   act();

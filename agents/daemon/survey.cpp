@@ -140,6 +140,10 @@ NodeOffer withSettings(NodeOffer offer, const wire::Settings& settings) {
   return offer;
 }
 
+OwnerRules ownerRulesOf(const Options& options) {
+  return {options.host.joined(), options.host.runAsRoot, options.name};
+}
+
 Survey surveyNode(const Options& options, const wire::Settings& settings) {
   const std::string directory = options.home.agentDirectory(options.name);
   makeDirectories(keeper::scratchRoot(directory));
@@ -167,6 +171,8 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
             .threadsOfCpu = bindingsOf(topology, options.bindCpus),
             .pretend = offer.pretend,
             .tuneMpi = settings.tuneMpi};
+  site.owners = ownerRulesOf(options);
+  site.mpiInterface = options.host.network.mpiInterface;
   site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
   for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
   replaceFile(site.topologyFile(), host, 0644);

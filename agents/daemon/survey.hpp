@@ -31,4 +31,6 @@ std::vector<std::vector<std::uint32_t>> bindingsOf(const Topology& topology,
 // HTCondor's machine attributes, from the text of /etc/os-release and /proc/cpuinfo.
 AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo);
 
+OwnerRules ownerRulesOf(const Options& options);
+
 }  // namespace gangway::agent

@@ -55,11 +55,12 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
   environment.set("_CONDOR_REMOTE_SPOOL_DIR", "/gangway-spool/" + order.attempt.text());
 }
 
-std::vector<std::string> environmentOf(const Site& site, const wire::Start& order, const SlotSetup& setup) {
+std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup) {
+  const wire::Start& order = *sandbox.order;
   Environment environment(order.inherited);
   // A job that is submitted from inside another must not take that one's place for its own.
-  for (const char* prefix :
-       {"_CONDOR_PROCNO", "_CONDOR_NPROCS", "_CONDOR_REMOTE_SPOOL_DIR", "_CONDOR_AssignedGPUs"}) {
+  for (const char* prefix : {"_CONDOR_PROCNO", "_CONDOR_NPROCS", "_CONDOR_REMOTE_SPOOL_DIR",
+                             "_CONDOR_AssignedGPUs", "GANGWAY_FILES_ELSEWHERE"}) {
     environment.eraseStartingWith(prefix);
   }
   if (environment.find("GANGWAY_GANG_SOCKET")) {
@@ -78,7 +79,14 @@ std::vector<std::string> environmentOf(const Site& site, const wire::Start& orde
   // An mpirun in the job would bind its ranks to the machine's first cores, whoever has them.
   environment.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
   environment.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
-  environment.suggest("HOME", site.userHome.empty() ? setup.scratch : site.userHome);
+  if (!site.mpiInterface.empty()) environment.suggest("OMPI_MCA_btl_tcp_if_include", site.mpiInterface);
+  const std::string& home = sandbox.owner ? sandbox.owner->home : site.userHome;
+  environment.suggest("HOME", home.empty() ? setup.scratch : home);
+  if (sandbox.owner) {
+    for (const char* name : {"USER", "LOGNAME"}) environment.suggest(name, sandbox.owner->name);
+  }
+  if (site.owners.manyUsers && setup.command.directory == setup.scratch)
+    environment.set("GANGWAY_FILES_ELSEWHERE", "1");
   environment.set("PATH",
                   site.compat + ":" + environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
   describeSlot(environment, site, order, setup);
@@ -126,7 +134,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
 
 ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup) {
   const Command& command = setup.command;
-  ProcessPlan process{command.executable, command.arguments, environmentOf(site, *sandbox.order, setup),
+  ProcessPlan process{command.executable, command.arguments, environmentOf(site, sandbox, setup),
                       command.directory,  command.input,     command.output,
                       command.error};
   if (site.threadsOfCpu.empty()) return process;
@@ -158,11 +166,13 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                         .patience = site.unkillableAfter};
   if (!sandbox.order->gang) {
     launch.process = processOf(site, sandbox, sandbox.slots.front());
+    launch.process.user = sandbox.owner;
     return launch;
   }
   launch.process = {.executable = site.programs + "/gangway-spawn",
                     .arguments = {launch.attempt.text()},
-                    .environment = {"_CONDOR_SCRATCH_DIR=" + sandbox.directory, "HOME=" + sandbox.directory}};
+                    .environment = {"_CONDOR_SCRATCH_DIR=" + sandbox.directory, "HOME=" + sandbox.directory},
+                    .user = sandbox.owner};
   launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox));
   return launch;
 }

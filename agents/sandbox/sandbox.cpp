@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "agents/keeper/messages.hpp"
+#include "core/config/home.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
@@ -54,13 +56,49 @@ std::string adLines(const AdText& ad) {
   return lines;
 }
 
-void writeNew(const std::string& path, std::string_view contents) {
+void giveTo(const Rights& owner, const std::string& path) {
+  if (owner && ::lchown(path.c_str(), owner->uid, owner->gid) != 0)
+    throw systemError(fmt::format("cannot give {} to {}", path, owner->name));
+}
+
+// With the rights of whoever it belongs to, who may still be changing it.
+void removeUsersTree(const std::string& path) {
+  struct stat facts{};
+  if (::lstat(path.c_str(), &facts) != 0) return;
+  if (::geteuid() != 0 || facts.st_uid == 0) return removeTree(path);
+  std::error_code ignored;
+  if (S_ISDIR(facts.st_mode)) {
+    const ActingAs owner(
+        Account{.name = std::to_string(facts.st_uid), .uid = facts.st_uid, .gid = facts.st_gid});
+    std::filesystem::remove_all(path, ignored);
+  }
+  // What is left is the directory itself, or is read-only. This follows no link, and changes no mode.
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error) throw Error(fmt::format("cannot remove {}: {}", path, error.message()));
+}
+
+std::string stampedText(const wire::Start& order, const std::string& name, const std::string& otherwise) {
+  if (order.parts.empty() || !order.parts.front().ad.contains(name)) return otherwise;
+  return adFromText({{name, order.parts.front().ad.at(name)}}).get(name).string().value_or(otherwise);
+}
+
+void writeNew(const std::string& path, std::string_view contents, const Rights& owner) {
   if (!writeAll(openFile(path, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), contents)) {
     throw systemError("cannot write " + path);
   }
+  giveTo(owner, path);
 }
 
 }  // namespace
+
+std::string ownerOf(const wire::Start& order) {
+  return stampedText(order, "Owner", "");
+}
+
+std::string submitAgentOf(const wire::Start& order) {
+  return stampedText(order, "SubmitAgent", submitAgentName);
+}
 
 std::string assignedGpus(const Site& site, const Slot& slot) {
   std::vector<std::string> devices;
@@ -95,33 +133,44 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) 
   return sandbox;
 }
 
+void openSiteToOwners(const Site& site) {
+  const std::string agents = std::filesystem::path(site.directory).parent_path();
+  for (const std::string& directory : {agents, site.directory, keeper::scratchRoot(site.directory)}) {
+    if (::chmod(directory.c_str(), 0711) != 0) throw systemError("cannot open up " + directory);
+  }
+}
+
 void createSandbox(const Site& site, const Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
   if (::mkdir(sandbox.directory.c_str(), 0700) != 0) {
-    removeTree(sandbox.directory);
+    removeUsersTree(sandbox.directory);
     makeDirectories(sandbox.directory);
   }
   for (const SlotSetup& setup : sandbox.slots) {
     if (order.gang) makeDirectories(setup.scratch);
     std::string job = adLines(order.parts[setup.slot.part].ad);
     if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
-    writeNew(setup.scratch + "/.job.ad", job);
-    writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)));
+    writeNew(setup.scratch + "/.job.ad", job, sandbox.owner);
+    writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);
+    if (order.gang) giveTo(sandbox.owner, setup.scratch);
   }
+  // Last, so that the owner cannot change what is still being made.
+  giveTo(sandbox.owner, sandbox.directory);
   if (!order.gang) return;
   // Others can write to its parent, so one that is already there is not to be trusted.
   const std::string session = sessionDirectory(site, order.attempt);
-  removeTree(session);
+  removeUsersTree(session);
   if (::mkdir(session.c_str(), 0700) != 0) throw systemError("cannot make the directory " + session);
+  giveTo(sandbox.owner, session);
 }
 
 void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
-  if (gang) removeTree(sessionDirectory(site, attempt));
+  if (gang) removeUsersTree(sessionDirectory(site, attempt));
   const std::string directory = directoryOf(site, attempt);
   // Most jobs leave nothing else, and then no listing is needed.
   ::unlink((directory + "/.job.ad").c_str());
   ::unlink((directory + "/.machine.ad").c_str());
-  if (::rmdir(directory.c_str()) != 0) removeTree(directory);
+  if (::rmdir(directory.c_str()) != 0) removeUsersTree(directory);
 }
 
 void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
@@ -130,8 +179,8 @@ void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
   const std::string root = keeper::scratchRoot(site.directory) + "/";
   for (const std::string& name : namesIn(root)) {
     if (names.contains(name)) continue;
-    removeTree(site.sessionPrefix + name);
-    removeTree(root + name);
+    removeUsersTree(site.sessionPrefix + name);
+    removeUsersTree(root + name);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "agents/sandbox/site.hpp"
 #include "core/classad/ad.hpp"
 #include "core/model/command.hpp"
+#include "core/process/account.hpp"
 #include "core/wire/messages.hpp"
 
 namespace gangway::agent {
@@ -27,7 +28,13 @@ struct Sandbox {
   std::string directory;
   // In rank order; never empty.
   std::vector<SlotSetup> slots;
+  // Whose the directories are, and who runs the commands. planSandbox() leaves it to be looked up.
+  Rights owner;
 };
+
+// As the negotiator stamped them.
+std::string ownerOf(const wire::Start& order);
+std::string submitAgentOf(const wire::Start& order);
 
 // Touches no disk, and gives the same for the same order, so a restarted agent finds its sandboxes again.
 // Throws Error.
@@ -35,7 +42,10 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order);
 
 std::string sessionDirectory(const Site& site, AttemptId attempt);
 
-// These block, and throw Error. Scratch directories are made empty but for .job.ad and .machine.ad.
+// These block, and throw Error.
+// Lets every user reach what is theirs below the agent's directory, and list nothing.
+void openSiteToOwners(const Site& site);
+// Scratch directories are their owner's alone, and empty but for .job.ad and .machine.ad.
 void createSandbox(const Site& site, const Sandbox& sandbox);
 void removeSandbox(const Site& site, AttemptId attempt, bool gang);
 // What attempts left that the keeper does not know.

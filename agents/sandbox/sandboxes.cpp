@@ -28,7 +28,10 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
   auto fault = std::make_shared<std::optional<Fault>>();
   maker_.run(
       [this, sandbox, fault, order = std::move(order)] {
-        *fault = faultFrom([&] { *sandbox = planSandbox(site_, order); });
+        *fault = faultFrom([&] {
+          *sandbox = planSandbox(site_, order);
+          sandbox->owner = site_.owners.rightsOf(ownerOf(*order));
+        });
         if (*fault) return;
         *fault = faultFrom([&] { createSandbox(site_, *sandbox); }, "; see to the node's scratch disk");
         // A quota is the user's own; any other job would have failed too.

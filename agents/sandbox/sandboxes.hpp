@@ -34,6 +34,8 @@ class Sandboxes {
   // the removal, since after that the staging cannot be repeated.
   void finish(Ending ending, Done delivered, Done done);
 
+  const Staging& staging() const { return staging_; }
+
   void removeAllBut(std::vector<AttemptId> kept);
 
  private:

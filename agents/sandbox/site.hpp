@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agents/isolation/limits.hpp"
+#include "core/process/owner_rules.hpp"
 
 namespace gangway::agent {
 
@@ -18,8 +19,11 @@ struct Site {
   std::string compat;
   // A gang's session directory is this and its attempt.
   std::string sessionPrefix;
-  // HOME for a job that brings none.
+  // HOME for a job that brings none, in a local pool.
   std::string userHome;
+  OwnerRules owners;
+  // For MPI's TCP traffic; empty to leave the choice to MPI.
+  std::string mpiInterface;
 
   // The hardware threads of each CPU that the node offers; empty if bindings are only recorded.
   std::vector<std::vector<std::uint32_t>> threadsOfCpu;

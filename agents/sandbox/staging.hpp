@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "agents/sandbox/sandbox.hpp"
 
@@ -29,6 +30,19 @@ struct Staging {
   // No process is left. `stopped` says that it did not end by itself, as a gang's other nodes do not when it
   // ends with node 0.
   std::function<void(const std::shared_ptr<Sandbox>&, const Progress&, bool stopped, Done)> out;
+
+  // What a running job asks condor_chirp to do with a file of its submit host.
+  struct FileRequest {
+    std::string verb;
+    std::string path;
+    std::string details;
+  };
+  using Answer = std::function<void(bool ok, const std::string& text)>;
+  std::function<void(const wire::Start&, const FileRequest&, const Answer&)> errand;
+
+  std::function<void(const wire::SubmitHosts&)> locate;
+  // The observer is told, again and again, of an attempt whose `out` cannot reach the submit host.
+  std::function<void(std::function<void(AttemptId)> observer)> whenWaiting;
 };
 
 }  // namespace gangway::agent

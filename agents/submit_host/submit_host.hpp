@@ -17,7 +17,7 @@ class SubmitHost {
  public:
   // `send` is called only between connected() and disconnected().
   SubmitHost(Loop& loop, const Home& home, const std::string& name,
-             std::function<void(const wire::ToNegotiator&)> send, const OwnerRules& owners = {});
+             std::function<void(const wire::ToNegotiator&)> send, const OwnerRules& owners);
   ~SubmitHost();
 
   // Answers GET `path` on this host, with the JSON that `answer` gives, without asking the negotiator.

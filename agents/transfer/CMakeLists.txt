@@ -1,1 +1,1 @@
-gangway_library(agents_transfer agents_sandbox core_wire nlohmann_json::nlohmann_json)
+gangway_library(agents_transfer agents_sandbox core_tls core_wire nlohmann_json::nlohmann_json)

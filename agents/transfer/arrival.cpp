@@ -13,6 +13,7 @@
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/files.hpp"
+#include "core/process/account.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -84,7 +85,7 @@ void Arrival::begin(const Entry& entry, std::string path) {
   std::string draft =
       below(nearestDirectory(path), fmt::format(".gangway-{}-{}.part", label_, items_.size()));
   ::unlink(draft.c_str());
-  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  Descriptor file = openUsersFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
   if (!file) throw FileError::fromErrno("cannot write " + path);
   open_.emplace_back(items_.size(), std::move(file));
   items_.push_back({std::move(path), std::move(draft), entry});

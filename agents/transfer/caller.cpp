@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "core/os/log.hpp"
-#include "core/transport/socket.hpp"
+#include "core/process/account.hpp"
+#include "core/transport/network.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -14,29 +15,50 @@ using namespace std::chrono_literals;
 
 constexpr Duration firstPause = 20ms;
 constexpr Duration longestPause = 2s;
+constexpr Duration dialPatience = 3s;
+constexpr Duration handshakePatience = 30s;
 
 }  // namespace
 
 void Caller::call(const std::function<void(const Link&)>& session) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (cancelled_) throw Cancelled{};
+    used_ = true;
+  }
   for (Duration delay = firstPause;; delay = std::min(delay * 2, longestPause)) {
     std::string problem;
-    if (const Descriptor socket = connectTo(address_)) {
-      struct Exposure {
-        Caller& caller;
-        ~Exposure() { caller.expose(-1); }
-      } const exposure{*this};
-      expose(socket.get());
-      try {
-        return session(Link(socket.get()));
-      } catch (const LinkLost& loss) {
-        problem = loss.what();
-      }
-    } else {
-      problem = systemError("cannot reach " + address_).what();
+    try {
+      return callOnce(session);
+    } catch (const LinkLost& loss) {
+      problem = loss.what();
     }
     pause(delay);
-    if (delay == firstPause) logWarning("a file transfer waits for the submit host: {}", problem);
+    if (delay == firstPause) logWarning("a file transfer waits for {}: {}", callee_.name, problem);
+    if (delay >= longestPause / 4 && callee_.onAway) callee_.onAway();
   }
+}
+
+void Caller::callOnce(const std::function<void(const Link&)>& session) {
+  const std::string address = callee_.address();
+  if (address.empty()) throw LinkLost("it has not joined the negotiator");
+  Descriptor socket;
+  try {
+    const ActingAs agent(std::nullopt);
+    socket = dial(address, dialPatience);
+  } catch (const Error& error) {
+    throw LinkLost(error.what());
+  }
+  struct Exposure {
+    Caller& caller;
+    ~Exposure() { caller.expose(-1); }
+  } const exposure{*this};
+  expose(socket.get());
+  const Link link(socket.get(), Session::calling(credentials_, {Role::submit, callee_.name}),
+                  handshakePatience);
+  // Its turn may be long in coming.
+  link.waitForEver();
+  session(link);
 }
 
 void Caller::pause(Duration duration) {
@@ -50,11 +72,12 @@ void Caller::expose(int socket) {
   if (cancelled_ && socket_ >= 0) ::shutdown(socket_, SHUT_RDWR);
 }
 
-void Caller::cancel() {
+bool Caller::cancel() {
   const std::lock_guard lock(mutex_);
   cancelled_ = true;
   if (socket_ >= 0) ::shutdown(socket_, SHUT_RDWR);
   wake_.notify_all();
+  return used_;
 }
 
 }  // namespace gangway::transfer

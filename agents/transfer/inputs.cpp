@@ -31,7 +31,7 @@ std::map<std::string, std::string> survey(const std::string& scratch) {
 }
 
 void fetch(Caller& caller, const Plan& plan, bool kept) {
-  Fetch request{plan.origin, {}, kept, kept ? std::nullopt : plan.inputByteLimit};
+  Fetch request{plan.origin, {}, kept};
   // For each source, the scratch directories that want it.
   std::vector<std::vector<std::string>> takers;
   std::map<Source, std::size_t> indexes;

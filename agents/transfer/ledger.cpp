@@ -10,6 +10,7 @@
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
+#include "core/process/account.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -67,6 +68,7 @@ std::string Ledger::keptDirectory(JobId job) const {
 }
 
 std::optional<Ledger::Record> Ledger::load(const Origin& origin) const {
+  const ActingAs agent(std::nullopt);
   const std::string path = pathOf(origin.attempt.job);
   Record record{origin.attempt.number};
   if (::access(path.c_str(), F_OK) != 0) return record;
@@ -87,6 +89,7 @@ std::optional<Ledger::Record> Ledger::load(const Origin& origin) const {
 }
 
 void Ledger::save(const Origin& origin, const Record& record) const {
+  const ActingAs agent(std::nullopt);
   nlohmann::json json{{"attempt", record.attempt}, {"outputs", record.outputs}, {"writers", record.writers}};
   if (record.finished) json["finished"] = *record.finished;
   replaceFile(pathOf(origin.attempt.job), json.dump());
@@ -114,6 +117,7 @@ void Ledger::commit(const Deliver& delivery, Arrival& arrival) {
   } else {
     arrival.commit();
   }
+  const ActingAs agent(std::nullopt);
   const std::string kept = keptDirectory(origin.attempt.job);
   if (delivery.keep) ::utimensat(AT_FDCWD, kept.c_str(), nullptr, 0);
   if (delivery.finished.value_or(false) && origin.attempt.number > 1) removeTree(kept);
@@ -130,9 +134,8 @@ std::int64_t Ledger::append(const Append& part) {
   if (!fits && !isFirst) return offset;
 
   if (isFirst) makeDirectories(parentOf(part.path), 0777);
-  const Descriptor file(
-      ::open(part.path.c_str(),
-             O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC | (isFirst ? O_TRUNC : 0), 0666));
+  const Descriptor file =
+      openUsersFile(part.path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | (isFirst ? O_TRUNC : 0));
   if (!file) throw FileError::fromErrno("cannot write " + part.path);
   if (fits) {
     const off_t size = ::lseek(file.get(), 0, SEEK_END);

@@ -36,7 +36,8 @@ class Turns {
   std::set<std::string> taken_;
 };
 
-// Its methods throw Error.
+// Its methods throw Error. They write the job's files with the calling thread's rights, and their records
+// with the agent's own.
 class Ledger {
  public:
   explicit Ledger(std::string directory);

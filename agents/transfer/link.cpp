@@ -1,11 +1,7 @@
 #include "agents/transfer/link.hpp"
 
-#include <sys/socket.h>
-
-#include <array>
 #include <cerrno>
 
-#include "core/transport/channel.hpp"
 #include "core/wire/archive.hpp"
 
 namespace gangway::transfer {
@@ -14,14 +10,13 @@ namespace {
 // The largest message is a Fetch that names every input of a node's ranks.
 constexpr std::size_t maxMessageBytes = std::size_t{32} << 20;
 
-void receiveExactly(int socket, char* into, std::size_t bytes) {
-  while (bytes > 0) {
-    const ssize_t got = ::recv(socket, into, bytes, 0);
-    if (got < 0 && errno == EINTR) continue;
-    if (got == 0) throw LinkLost("the other side hung up");
-    if (got < 0) throw LinkLost(systemError("cannot receive").what());
-    into += got;
-    bytes -= static_cast<std::size_t>(got);
+// To a transfer, whatever goes wrong with its connection is worth another try.
+template <class Work>
+auto overLink(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw LinkLost(error.what());
   }
 }
 
@@ -41,31 +36,26 @@ void End::raise() const {
   if (!problem.empty()) throw FileError(problem, errorNumber);
 }
 
+Link::Link(int socket, Session session, Duration patience)
+    : connection_(
+          overLink([&] { return std::make_unique<TlsConnection>(socket, std::move(session), patience); })) {}
+
 void Link::send(const Message& message) const {
   const std::string payload = wire::pack(message);
   if (payload.size() > maxMessageBytes)
     throw FileError("the list of files is over 32 MiB; name their directory instead");
-  const std::string framed = frame(payload);
-  for (std::string_view left = framed; !left.empty();) {
-    const ssize_t sent = ::send(socket_, left.data(), left.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) throw LinkLost(systemError("cannot send").what());
-    if (sent > 0) left.remove_prefix(static_cast<std::size_t>(sent));
-  }
+  overLink([&] { connection_->sendFrame(payload); });
 }
 
 Message Link::receive() const {
-  std::array<char, 4> header{};
-  receiveExactly(socket_, header.data(), header.size());
-  std::size_t size = 0;
-  for (std::size_t at = header.size(); at-- > 0;)
-    size = size << 8 | static_cast<unsigned char>(header.at(at));
-  if (size > maxMessageBytes) throw LinkLost("a message is too long");
-  std::string payload(size, '\0');
-  receiveExactly(socket_, payload.data(), size);
+  return overLink([&] { return wire::unpack<Message>(connection_->receiveFrame(maxMessageBytes)); });
+}
+
+void Link::drain() const {
   try {
-    return wire::unpack<Message>(payload);
-  } catch (const Error& error) {
-    throw LinkLost(error.what());
+    while (!connection_->receive().empty()) continue;
+  } catch (const Error&) {
+    // Ignored: it has hung up in another way.
   }
 }
 

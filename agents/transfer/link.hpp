@@ -1,9 +1,10 @@
-// What a node and the submit host say to each other about a job's files, and the blocking connection that
-// carries it. The node connects, and opens each session with one of Fetch, Deliver, Append and Enquiry. A
+// What a node and the submit host say to each other about a job's files, and the blocking TLS connection that
+// carries it. The node connects, and opens each session with a message that has an Origin. A
 // session may be cut at any point and repeated from its start.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -13,6 +14,7 @@
 #include "core/model/ids.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/text/error.hpp"
+#include "core/tls/tls_connection.hpp"
 
 namespace gangway::transfer {
 
@@ -34,6 +36,7 @@ class FileError : public Error {
   int errorNumber;
 };
 
+// The submit host goes by the attempt alone: the caller's certificate says which node it is.
 struct Origin {
   AttemptId attempt;
   std::string node;
@@ -65,18 +68,18 @@ struct Fetch {
   std::vector<Source> sources;
   // Whether the paths are ranks, whose files an evicted attempt may have left with the submit host.
   bool kept = false;
-  std::optional<std::int64_t> byteLimit;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & sources & kept & byteLimit;
+    archive & origin & sources & kept;
   }
 };
 
 // Followed by entries, each tagged with its rank, and an End. Answered with an End.
 struct Deliver {
   Origin origin;
-  // Whether the entries are to be kept for the next attempt. If not, their names are absolute.
+  // Whether the entries are to be kept for the next attempt. If not, each is named as in the job's
+  // list of outputs, or by the absolute path of its standard output or error.
   bool keep = false;
   // From the node of rank 0: whether the attempt ended by itself, and was not evicted or removed.
   std::optional<bool> finished;
@@ -159,12 +162,45 @@ struct End {
   }
 };
 
-using Message = std::variant<Fetch, Deliver, Append, Position, Enquiry, Entry, Data, End>;
+// Asks for more of a relayed standard input. Answered with Data, which may be empty, or with an End.
+struct Draw {
+  Origin origin;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin;
+  }
+};
+
+// For condor_chirp. Answered with a Position, then Data goes whichever way is needed, and last comes an End.
+struct Errand {
+  enum class Verb : std::uint8_t { put, fetch, stat, remove };
+
+  Origin origin;
+  Verb verb = Verb::stat;
+  std::string path;
+  bool append = false;
+  bool exclusive = false;
+  std::optional<std::uint32_t> permissions;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & verb & path & append & exclusive & permissions;
+  }
+};
+
+using Message = std::variant<Fetch, Deliver, Append, Position, Enquiry, Entry, Data, End, Draw, Errand>;
 
 class Link {
  public:
   // The socket stays the caller's, who may shut it down from another thread to end a call.
-  explicit Link(int socket) : socket_(socket) {}
+  // `patience` is for the handshake, and for each silence after it. Throws LinkLost.
+  Link(int socket, Session session, Duration patience);
+
+  // From now on only the end of the connection ends a call.
+  void waitForEver() const { connection_->setPatience(std::nullopt); }
+  // Reads until the other side hangs up, so that what was sent last is not lost to a reset.
+  void drain() const;
 
   // Throw LinkLost.
   void send(const Message& message) const;
@@ -180,7 +216,7 @@ class Link {
   }
 
  private:
-  int socket_;
+  std::unique_ptr<TlsConnection> connection_;
 };
 
 }  // namespace gangway::transfer

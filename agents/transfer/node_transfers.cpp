@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
+#include "agents/transfer/errands.hpp"
+#include "agents/transfer/feed.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/outputs.hpp"
 #include "core/os/log.hpp"
+#include "core/text/strings.hpp"
 
 namespace gangway::transfer {
 namespace {
-
-using agent::Sandbox;
-using Done = agent::Staging::Done;
 
 Fault faultOf(HoldCode code, const std::exception& failure) {
   const auto* fileError = dynamic_cast<const FileError*>(&failure);
@@ -25,101 +26,181 @@ Fault faultOf(HoldCode code, const std::exception& failure) {
           fmt::format("the transfer of {} files failed: {}{}", input ? "input" : "output", cause, remedy)};
 }
 
+// "MODE PERMISSIONS LOCAL", where either of the first two may be "-".
+std::pair<Errand, std::string> errandOf(const agent::Staging::FileRequest& request) {
+  using enum Errand::Verb;
+  const std::map<std::string, Errand::Verb> verbs{
+      {"put", put}, {"fetch", fetch}, {"stat", stat}, {"remove", remove}};
+  const std::vector<std::string> words = split(request.details, " ");
+  if (!verbs.contains(request.verb) || words.size() < 3) throw Error("the job asked for something unknown");
+  Errand errand{.verb = verbs.at(request.verb),
+                .path = request.path,
+                .append = words[0].find('a') != std::string::npos,
+                .exclusive = words[0].find('x') != std::string::npos};
+  if (words[1] != "-") errand.permissions = static_cast<std::uint32_t>(std::stoul(words[1], nullptr, 8));
+  return {std::move(errand), request.details.substr(words[0].size() + words[1].size() + 2)};
+}
+
 }  // namespace
 
 struct NodeTransfers::Task {
-  Task(AttemptId id, std::string server) : attempt(id), caller(std::move(server)) {}
-
   AttemptId attempt;
-  Caller caller;
+  Purpose purpose = Purpose::other;
+  std::optional<Caller> caller;
   std::thread thread;
 };
 
-NodeTransfers::NodeTransfers(Loop& loop, std::string server) : loop_(loop), server_(std::move(server)) {}
+NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, OwnerRules owners)
+    : loop_(loop), credentials_(std::move(credentials)), owners_(std::move(owners)) {}
 
 NodeTransfers::~NodeTransfers() {
-  for (const auto& task : tasks_) task->caller.cancel();
+  for (const auto& task : tasks_) task->caller->cancel();
   for (const auto& task : tasks_) task->thread.join();
 }
 
-void NodeTransfers::start(AttemptId attempt, HoldCode code, Work work, const Done& then) {
-  const auto task = std::make_shared<Task>(attempt, server_);
-  const auto end = [this, weak = std::weak_ptr(task), then](const std::optional<Fault>& fault) {
+std::string NodeTransfers::addressOf(const std::string& submitHost) const {
+  const std::lock_guard lock(addressMutex_);
+  const auto found = addresses_.find(submitHost);
+  return found == addresses_.end() ? "" : found->second;
+}
+
+void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, const Done& then) {
+  const auto task = std::make_shared<Task>();
+  task->attempt = order.attempt;
+  task->purpose = purpose;
+  const std::weak_ptr weak(task);
+  const std::string host = agent::submitAgentOf(order);
+  Caller::Callee callee{host, [this, host] { return addressOf(host); }};
+  if (purpose == Purpose::output && onWaiting_) {
+    callee.onAway = [this, weak] {
+      loop_.post([this, weak] {
+        if (const auto waiting = weak.lock()) onWaiting_(waiting->attempt);
+      });
+    };
+  }
+  Caller& caller = task->caller.emplace(credentials_, std::move(callee));
+  const auto end = [this, weak, then](const std::optional<Fault>& fault) {
     const std::shared_ptr<Task> ended = weak.lock();
     if (!ended) return;
     ended->thread.join();
     tasks_.remove(ended);
     then(fault);
   };
+  const auto faultFor = [purpose](const std::exception& failure) {
+    if (purpose == Purpose::other) return Fault{.reason = failure.what()};
+    return faultOf(purpose == Purpose::input ? HoldCode::inputTransfer : HoldCode::outputTransfer, failure);
+  };
   try {
-    task->thread = std::thread([&loop = loop_, &caller = task->caller, code, work = std::move(work), end] {
-      std::optional<Fault> fault;
-      try {
-        work(caller);
-      } catch (const Cancelled&) {
-        // Ignored: whoever cancels knows why.
-      } catch (const std::exception& failure) {
-        fault = faultOf(code, failure);
-      }
-      loop.post([end, fault] { end(fault); });
-    });
+    task->thread =
+        std::thread([this, &caller, owner = agent::ownerOf(order), work = std::move(work), faultFor, end] {
+          std::optional<Fault> fault;
+          try {
+            const ActingAs acting(owners_.rightsOf(owner));
+            work(caller);
+          } catch (const Cancelled&) {
+            // Ignored: whoever cancels knows why.
+          } catch (const std::exception& failure) {
+            fault = faultFor(failure);
+          }
+          loop_.post([end, fault] { end(fault); });
+        });
   } catch (const std::system_error& failure) {
-    return then(faultOf(code, failure));
+    return then(faultFor(failure));
   }
   tasks_.push_back(task);
 }
 
-void NodeTransfers::cancel(AttemptId attempt) {
+bool NodeTransfers::cancel(AttemptId attempt) {
+  bool nothingStreamed = false;
   for (const auto& task : tasks_) {
-    if (task->attempt == attempt) task->caller.cancel();
+    if (task->attempt != attempt) continue;
+    const bool used = task->caller->cancel();
+    if (task->purpose == Purpose::streaming) nothingStreamed = !used;
   }
+  // What an earlier agent streamed is not known.
+  return stagedIn_.erase(attempt) > 0 && nothingStreamed;
 }
 
-void NodeTransfers::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done) {
+void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
   const auto plan = std::make_shared<Plan>();
-  const auto work = [sandbox, plan](Caller& caller) {
+  const auto input = stagedIn_[sandbox->order->attempt] = std::make_shared<Descriptor>();
+  const auto work = [sandbox, plan, input](Caller& caller) {
     Plan planned = planTransfer(*sandbox);
-    fetchInputs(caller, planned);
+    if (!planned.inPlace) fetchInputs(caller, planned);
+    if (planned.feed) *input = makeFeed(*planned.feed);
     *plan = std::move(planned);
   };
-  start(sandbox->order->attempt, HoldCode::inputTransfer, work,
-        [sandbox, plan, done](std::optional<Fault> fault) {
-          // There are none after a fault or a cancellation.
-          for (std::size_t index = 0; index < plan->slots.size(); ++index)
-            sandbox->slots[index].command = plan->slots[index].command;
-          done(std::move(fault));
-        });
+  start(*sandbox->order, Purpose::input, work, [this, sandbox, plan, done](std::optional<Fault> fault) {
+    // There are none after a fault or a cancellation.
+    for (std::size_t index = 0; index < plan->slots.size(); ++index)
+      sandbox->slots[index].command = plan->slots[index].command;
+    if (fault) stagedIn_.erase(sandbox->order->attempt);
+    done(std::move(fault));
+  });
 }
 
-void NodeTransfers::stream(const Sandbox& planned) {
-  const bool anyStreamed = std::ranges::any_of(planned.slots, [](const agent::SlotSetup& setup) {
-    return setup.job->get("StreamOut").isTrue() || setup.job->get("StreamErr").isTrue();
-  });
-  if (!anyStreamed) return;
-  const AttemptId attempt = planned.order->attempt;
+void NodeTransfers::stream(const SharedSandbox& planned) {
+  const wire::Start& order = *planned->order;
+  const auto warn = [attempt = order.attempt](const std::optional<Fault>& fault) {
+    // The delivery at its end tries again, and holds the job if that fails too.
+    if (fault) logWarning("{} streams no more: {}", attempt.text(), fault->reason);
+  };
+  if (mayStream(*planned)) {
+    start(
+        order, Purpose::streaming,
+        [planned](Caller& caller) { streamConsoles(caller, planTransfer(*planned)); }, warn);
+  }
+  if (!isRelayed(*planned)) return;
+  const auto staged = stagedIn_.find(order.attempt);
+  const auto input = staged != stagedIn_.end() ? std::exchange(staged->second, nullptr) : nullptr;
   start(
-      attempt, HoldCode::outputTransfer,
-      [planned](Caller& caller) { streamConsoles(caller, planTransfer(planned)); },
-      [attempt](const std::optional<Fault>& fault) {
-        // The delivery at its end tries again, and holds the job if that fails too.
-        if (fault) logWarning("{} streams no more: {}", attempt.text(), fault->reason);
-      });
+      order, Purpose::other,
+      [planned, input](Caller& caller) {
+        if (const Plan plan = planTransfer(*planned); plan.feed)
+          drawFeed(caller, plan, input ? std::move(*input) : Descriptor());
+      },
+      warn);
+}
+
+void NodeTransfers::stageOut(const SharedSandbox& planned, const Progress& progress, bool stopped,
+                             const Done& done) {
+  const bool nothingStreamed = cancel(progress.attempt);
+  const auto work = [planned, progress, stopped, nothingStreamed](Caller& caller) {
+    Plan plan = planTransfer(*planned);
+    // A whole file costs the submit host less than a growing one.
+    for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
+    deliverOutputs(caller, plan, progress, stopped);
+  };
+  start(*planned->order, Purpose::output, work, done);
+}
+
+void NodeTransfers::errand(const wire::Start& order, const agent::Staging::FileRequest& request,
+                           const agent::Staging::Answer& answer) {
+  const auto text = std::make_shared<std::optional<std::string>>();
+  const auto work = [text, request, attempt = order.attempt](Caller& caller) {
+    auto [errand, local] = errandOf(request);
+    errand.origin.attempt = attempt;
+    *text = runErrand(caller, errand, local);
+  };
+  start(order, Purpose::other, work, [text, answer](const std::optional<Fault>& fault) {
+    answer(text->has_value(), fault ? fault->reason : text->value_or("the job is ending"));
+  });
 }
 
 agent::Staging NodeTransfers::staging() {
-  return {.wanted = usesTransfer,
-          .in = [this](const std::shared_ptr<Sandbox>& sandbox, const Done& done) { stageIn(sandbox, done); },
-          .abandon = [this](AttemptId attempt) { cancel(attempt); },
-          .running = [this](const std::shared_ptr<Sandbox>& sandbox) { stream(*sandbox); },
-          .out =
-              [this](const std::shared_ptr<Sandbox>& sandbox, const Progress& progress, bool stopped,
-                     const Done& done) {
-                cancel(progress.attempt);
-                const auto work = [sandbox, progress, stopped](Caller& caller) {
-                  deliverOutputs(caller, planTransfer(*sandbox), progress, stopped);
-                };
-                start(progress.attempt, HoldCode::outputTransfer, work, done);
-              }};
+  return {
+      .wanted = usesTransfer,
+      .in = std::bind_front(&NodeTransfers::stageIn, this),
+      .abandon = [this](AttemptId attempt) { cancel(attempt); },
+      .running = std::bind_front(&NodeTransfers::stream, this),
+      .out = std::bind_front(&NodeTransfers::stageOut, this),
+      .errand = std::bind_front(&NodeTransfers::errand, this),
+      .locate =
+          [this](const wire::SubmitHosts& news) {
+            const std::lock_guard lock(addressMutex_);
+            for (const auto& [name, address] : news.addresses) addresses_[name] = address;
+          },
+      .whenWaiting = [this](std::function<void(AttemptId)> observer) { onWaiting_ = std::move(observer); }};
 }
 
 }  // namespace gangway::transfer

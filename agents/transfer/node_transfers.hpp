@@ -1,13 +1,17 @@
 // A node's side of file transfer, joined to its attempts' lives. Each transfer runs on a thread of its own,
-// so there are at most as many as the node has jobs, and the loop only starts and ends them.
+// with the rights of the job's owner, and the loop only starts and ends them.
 #pragma once
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "agents/sandbox/staging.hpp"
+#include "core/process/owner_rules.hpp"
+#include "core/tls/credentials.hpp"
 #include "core/transport/loop.hpp"
 
 namespace gangway::transfer {
@@ -16,8 +20,7 @@ class Caller;
 
 class NodeTransfers {
  public:
-  // `server` is the submit host's address.
-  NodeTransfers(Loop& loop, std::string server);
+  NodeTransfers(Loop& loop, Credentials credentials, OwnerRules owners);
   // Cuts what is under way and reports nothing; the next agent repeats it.
   ~NodeTransfers();
 
@@ -25,19 +28,35 @@ class NodeTransfers {
   agent::Staging staging();
 
  private:
+  enum class Purpose : std::uint8_t { input, streaming, output, other };
   struct Task;
   using Work = std::function<void(Caller&)>;
+  using Done = agent::Staging::Done;
+  using SharedSandbox = std::shared_ptr<agent::Sandbox>;
 
-  // `then` runs on the loop, with a fault of `code` if `work` threw. Being cancelled is no fault.
-  void start(AttemptId attempt, HoldCode code, Work work, const agent::Staging::Done& then);
-  void cancel(AttemptId attempt);
+  // `then` runs on the loop, with a fault if `work` threw. Being cancelled is no fault.
+  void start(const wire::Start& order, Purpose purpose, Work work, const Done& then);
+  // Says whether the attempt was being streamed, and nothing had been sent yet.
+  bool cancel(AttemptId attempt);
+  std::string addressOf(const std::string& submitHost) const;
 
-  void stageIn(const std::shared_ptr<agent::Sandbox>& sandbox, const agent::Staging::Done& done);
-  void stream(const agent::Sandbox& planned);
+  void stageIn(const SharedSandbox& sandbox, const Done& done);
+  void stream(const SharedSandbox& planned);
+  void stageOut(const SharedSandbox& planned, const Progress& progress, bool stopped, const Done& done);
+  void errand(const wire::Start& order, const agent::Staging::FileRequest& request,
+              const agent::Staging::Answer& answer);
 
   Loop& loop_;
-  std::string server_;
+  Credentials credentials_;
+  OwnerRules owners_;
+  std::function<void(AttemptId)> onWaiting_;
   std::list<std::shared_ptr<Task>> tasks_;
+  // The attempts that this agent has staged in, each with the writing end of its standard input if that is
+  // relayed and not being fed yet.
+  std::map<AttemptId, std::shared_ptr<Descriptor>> stagedIn_;
+
+  mutable std::mutex addressMutex_;
+  std::map<std::string, std::string> addresses_;
 };
 
 }  // namespace gangway::transfer

@@ -10,6 +10,7 @@
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/system.hpp"
+#include "core/process/account.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
@@ -19,6 +20,9 @@ using namespace std::chrono_literals;
 
 // Streamed output goes in batches, so that a talkative job costs the submit host little.
 constexpr Duration streamPeriod = 200ms;
+// Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
+constexpr Duration relayPeriod = 50ms;
+constexpr Duration watchPeriod = 2s;
 // How long a stopped node of a gang waits to hear from that of rank 0, which may be dead.
 constexpr Duration verdictPatience = 30s;
 
@@ -31,7 +35,7 @@ off_t sizeOf(const Console& console) {
 // The next piece to append. Where other nodes write too, it ends with a line if it can.
 std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
   if (offset >= size) return {};
-  const Descriptor file(::open(console.local.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const Descriptor file = openUsersFile(console.local, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   std::string piece(std::min(static_cast<std::size_t>(size - offset), chunkBytes), '\0');
   const ssize_t got = file ? ::pread(file.get(), piece.data(), piece.size(), offset) : -1;
   if (got < 0) throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
@@ -72,14 +76,16 @@ void deliver(Caller& caller, const Deliver& delivery, std::optional<std::int64_t
 }
 
 void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finished) {
-  deliver(caller, {plan.origin, false, finished}, std::nullopt, [&](Sender& sender) {
+  const auto sendWhole = [&](Sender& sender) {
     for (const Console& console : plan.consoles) {
-      if (console.streamed || console.shared || sizeOf(console) < 0) continue;
+      if (console.grows() || sizeOf(console) < 0) continue;
       sender.send({console.local, console.destination}, {.tag = console.rank});
     }
-  });
+  };
+  if (finished || !std::ranges::all_of(plan.consoles, &Console::grows))
+    deliver(caller, {plan.origin, false, finished}, std::nullopt, sendWhole);
   for (const Console& console : plan.consoles) {
-    if (console.streamed || console.shared)
+    if (console.grows() && !(plan.relayed && sizeOf(console) <= 0))
       appendConsole(caller, plan.origin, console, sizeOf(console), true);
   }
 }
@@ -108,7 +114,7 @@ bool succeeded(const Plan& plan, const Progress& progress) {
 // Gives the names of required outputs that are missing.
 std::vector<std::string> sendFiles(Sender& sender, const SlotPlan& slot, bool keep) {
   Sender::Rules rules{slot.rank, slot.scratch, [&](const std::string& name) {
-                        return keep ? below(std::to_string(slot.rank), name) : slot.destinationOf(name);
+                        return keep ? below(std::to_string(slot.rank), name) : name;
                       }};
   std::vector<Source> outputs = slot.outputs.value_or(std::vector<Source>{});
   if (!slot.outputs) {
@@ -145,12 +151,18 @@ void deliverFiles(Caller& caller, const Plan& plan, bool keep) {
 }  // namespace
 
 void streamConsoles(Caller& caller, const Plan& plan) {
-  if (std::ranges::none_of(plan.consoles, &Console::streamed)) return;
-  for (std::vector<off_t> seen(plan.consoles.size(), -1);; caller.pause(streamPeriod)) {
+  const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
+  if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
+  const Duration period = plan.relayed ? relayPeriod : anyStreamed ? streamPeriod : watchPeriod;
+  std::vector<off_t> seen(plan.consoles.size(), -1);
+  for (Duration age{};; caller.pause(period), age += period) {
+    const bool watching = age > Duration{} && age % watchPeriod == Duration{};
     for (std::size_t index = 0; index < seen.size(); ++index) {
       const Console& console = plan.consoles[index];
-      if (!console.streamed) continue;
+      if (!console.streamed && !(console.watched && watching)) continue;
       const off_t size = sizeOf(console);
+      // Only a file that the user asked to have streamed is worth a call to empty it.
+      if (size <= 0 && (plan.relayed || !console.streamed)) continue;
       if (std::exchange(seen[index], size) != size) appendConsole(caller, plan.origin, console, size, false);
     }
   }
@@ -161,6 +173,7 @@ void deliverOutputs(Caller& caller, const Plan& plan, const Progress& progress, 
   const bool cutShort = progress.interrupted || progress.fault;
   bool finished = !cutShort && (!stopped || progress.leader || progress.firstFailure);
   deliverConsoles(caller, plan, leads ? std::optional(finished) : std::nullopt);
+  if (plan.inPlace) return;
   if (!leads && !finished && !cutShort) finished = askWhetherFinished(caller, plan.origin);
   if (finished && (plan.when != When::onSuccess || succeeded(plan, progress)))
     deliverFiles(caller, plan, false);

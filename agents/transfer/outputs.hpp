@@ -8,8 +8,8 @@
 
 namespace gangway::transfer {
 
-// While the job runs: passes on what it writes to the consoles that are streamed, until cancelled. Returns at
-// once if none is.
+// While the job runs: passes on what it writes to the consoles that are streamed or watched, until cancelled.
+// Returns at once if none is.
 void streamConsoles(Caller& caller, const Plan& plan);
 
 // Once no process is left. Standard output and error always go, and first, since they explain a failure.

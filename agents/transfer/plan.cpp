@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "agents/transfer/paths.hpp"
 #include "core/model/ad_text.hpp"
@@ -110,7 +111,29 @@ void planOutputs(SlotPlan& slot, const SlotAd& ad, bool listed) {
   }
 }
 
-void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad) {
+bool transfersIfNeeded(const classad::Ad& job) {
+  return equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "IF_NEEDED");
+}
+
+bool movesFiles(const agent::Sandbox& sandbox) {
+  const classad::Ad& job = *sandbox.slots.front().job;
+  if (!transfersIfNeeded(job))
+    return equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "YES");
+  const classad::Value domain = job.get("FileSystemDomain");
+  return domain.string() && std::ranges::any_of(sandbox.order->machine, [&](const auto& attribute) {
+           return equalIgnoringCase(attribute.first, "FileSystemDomain") &&
+                  !equalIgnoringCase(attribute.second, domain.text());
+         });
+}
+
+// After planConsoles(). Only rank 0 reads it.
+void planFeed(Plan& plan, SlotPlan& slot, const std::string& source) {
+  if (source == nowhere || slot.rank != 0) return;
+  slot.command.input = below(slot.scratch, "_condor_stdin");
+  plan.feed = {source, slot.command.input, slot.command.error};
+}
+
+void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, bool ifNeeded) {
   struct Stream {
     std::string& path;
     std::string attribute;
@@ -124,7 +147,9 @@ void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad) {
       console =
           plan.consoles.insert(console, {below(slot.scratch, stream.localName), stream.path, slot.rank});
     }
-    console->streamed |= ad.flag("Stream" + stream.attribute, false);
+    console->streamed |= plan.relayed || ad.flag("Stream" + stream.attribute, false);
+    // Unless the job says stream_output = false.
+    console->watched |= ifNeeded && ad.flag("Stream" + stream.attribute, true);
     console->shared |= plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered("Iwd");
     stream.path = console->local;
   }
@@ -180,13 +205,17 @@ std::map<std::string, std::string> parseRemaps(std::string_view text) {
 }
 
 bool usesTransfer(const agent::Sandbox& sandbox) {
-  const classad::Ad& job = *sandbox.slots.front().job;
-  const std::string mode = job.get("ShouldTransferFiles").string().value_or("NO");
-  if (!equalIgnoringCase(mode, "IF_NEEDED")) return equalIgnoringCase(mode, "YES");
-  const classad::Value domain = job.get("FileSystemDomain");
-  return domain.string() && std::ranges::any_of(sandbox.order->machine, [&](const auto& attribute) {
-           return equalIgnoringCase(attribute.first, "FileSystemDomain") &&
-                  !equalIgnoringCase(attribute.second, domain.text());
+  return isRelayed(sandbox) || movesFiles(sandbox);
+}
+
+bool isRelayed(const agent::Sandbox& sandbox) {
+  return sandbox.slots.front().job->get("RelayStreams").isTrue();
+}
+
+bool mayStream(const agent::Sandbox& sandbox) {
+  return isRelayed(sandbox) || std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
+           const classad::Ad& job = *setup.job;
+           return transfersIfNeeded(job) || job.get("StreamOut").isTrue() || job.get("StreamErr").isTrue();
          });
 }
 
@@ -201,17 +230,24 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
                                                : When::onExit,
             .successCode = static_cast<std::int32_t>(job.get("JobSuccessExitCode").integer().value_or(0)),
             .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
-            .outputByteLimit = byteLimit(job, "MaxTransferOutputMB")};
+            .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
+            .relayed = isRelayed(sandbox),
+            .inPlace = isRelayed(sandbox) && !movesFiles(sandbox),
+            .errands = job.get("WantIOProxy").isTrue()};
   for (const agent::SlotSetup& setup : sandbox.slots) {
     const SlotAd ad(setup, machine);
     SlotPlan slot{.rank = setup.slot.rank,
                   .scratch = setup.scratch,
                   .command = setup.command,
                   .iwd = setup.command.directory};
-    slot.command.directory = slot.scratch;
-    planInputs(slot, ad);
-    planOutputs(slot, ad, setup.job->get("TransferOutput").string().has_value());
-    planConsoles(plan, slot, ad);
+    const std::string relayedInput = plan.relayed ? std::exchange(slot.command.input, nowhere) : nowhere;
+    if (!plan.inPlace) {
+      slot.command.directory = slot.scratch;
+      planInputs(slot, ad);
+      planOutputs(slot, ad, setup.job->get("TransferOutput").string().has_value());
+    }
+    planConsoles(plan, slot, ad, transfersIfNeeded(job));
+    planFeed(plan, slot, relayedInput);
     plan.slots.push_back(std::move(slot));
   }
   return plan;

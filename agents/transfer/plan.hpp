@@ -41,8 +41,21 @@ struct Console {
   std::string destination;
   std::uint32_t rank = 0;
   bool streamed = false;
+  // Passed on now and then, so that "gangway logs" works as it would on a shared drive.
+  bool watched = false;
   // Other nodes may write to the same destination.
   bool shared = false;
+
+  // Whether it is appended to its destination, and not sent whole.
+  bool grows() const { return streamed || watched || shared; }
+};
+
+// A relayed standard input: a FIFO on each side.
+struct Feed {
+  std::string source;
+  std::string local;
+  // The job's standard error on the node.
+  std::string errors;
 };
 
 struct Plan {
@@ -53,10 +66,21 @@ struct Plan {
   std::int32_t successCode = 0;
   std::optional<std::int64_t> inputByteLimit;
   std::optional<std::int64_t> outputByteLimit;
+  // The job's standard streams lead to a "gangway run" on its submit host.
+  bool relayed = false;
+  // Nothing but those streams is moved, since the node shares the job's drive.
+  bool inPlace = false;
+  std::optional<Feed> feed;
+  // Whether condor_chirp may reach the files of the job's initialdir.
+  bool errands = false;
 };
 
-// should_transfer_files is YES, or IF_NEEDED on a node of another FileSystemDomain than the job's.
+// should_transfer_files is YES, or IF_NEEDED on a node of another FileSystemDomain than the job's; or the
+// job's streams are relayed.
 bool usesTransfer(const agent::Sandbox& sandbox);
+bool isRelayed(const agent::Sandbox& sandbox);
+// False if no console is passed on while the job runs.
+bool mayStream(const agent::Sandbox& sandbox);
 
 // `sandbox` as planSandbox() made it. Throws Error.
 Plan planTransfer(const agent::Sandbox& sandbox);

@@ -11,6 +11,7 @@
 
 #include "agents/transfer/paths.hpp"
 #include "core/os/files.hpp"
+#include "core/process/account.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -53,7 +54,7 @@ void Sender::sendAt(const Source& source, const Rules& rules, int depth) {
                     EPERM);
   }
   if (S_ISREG(facts.st_mode)) {
-    const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const Descriptor file = openUsersFile(path, O_RDONLY | O_NONBLOCK);
     if (!file) throw FileError::fromErrno("cannot read " + shown);
     announce(source.name, facts, rules);
     return sendData(file.get(), shown, facts.st_size);
@@ -70,7 +71,8 @@ void Sender::sendAt(const Source& source, const Rules& rules, int depth) {
   if (depth > maxTreeDepth)
     throw FileError(
         fmt::format("{} is more than {} directories deep; pack the tree with tar", shown, maxTreeDepth));
-  if (::access(path.c_str(), R_OK | X_OK) != 0) throw FileError::fromErrno("cannot read " + shown);
+  if (!openUsersFile(below(path, "."), O_RDONLY | O_DIRECTORY))
+    throw FileError::fromErrno("cannot read " + shown);
   if (!source.name.empty()) announce(source.name, facts, rules);
   std::vector<std::string> names = namesIn(path);
   std::ranges::sort(names);

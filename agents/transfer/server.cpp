@@ -1,21 +1,22 @@
 #include "agents/transfer/server.hpp"
 
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "agents/transfer/errands.hpp"
+#include "agents/transfer/feed.hpp"
 #include "agents/transfer/ledger.hpp"
 #include "agents/transfer/paths.hpp"
+#include "agents/transfer/permits.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/overloaded.hpp"
-#include "core/transport/socket.hpp"
+#include "core/tls/tls_listener.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -23,127 +24,164 @@ namespace {
 using namespace std::chrono_literals;
 
 // A node that is stopped or cut off gives up its turn after this long.
-constexpr timeval silenceLimit{.tv_sec = 120};
+constexpr Duration silenceLimit = 120s;
 constexpr Duration recordLife = 48h;
 constexpr Duration keptFilesLife = 24h * 30;
 constexpr Duration sweepPeriod = 1h;
+// Further callers are hung up on, and call again.
+constexpr std::size_t maxSessions = 4096;
+constexpr std::size_t maxSessionsOfNode = 512;
 
 struct Activity {
   JobId job;
-  std::string node;
   bool input = false;
   std::int64_t bytes = 0;
 };
 
-}  // namespace
+struct OpenSession {
+  std::string node;
+  // While it has a turn.
+  std::optional<Activity> activity;
+};
 
-std::string serverAddress(const Home& home) {
-  return home.agentDirectory(submitAgentName) + "/transfer.sock";
+AttemptId attemptOf(const Message& first) {
+  return std::visit(
+      [](const auto& message) -> AttemptId {
+        if constexpr (requires { message.origin; }) return message.origin.attempt;
+        throw LinkLost("a message came out of turn");
+      },
+      first);
 }
 
+}  // namespace
+
 struct Server::State {
-  explicit State(const Home& home)
-      : ledger(home.agentDirectory(submitAgentName) + "/transfers"),
-        listener(listenAt(serverAddress(home))) {}
+  State(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting)
+      : ledger(setting.directory + "/transfers"),
+        permits(std::move(setting.owners),
+                [&loop, ask = std::move(setting.ask)](const wire::PlacementQuery& query) {
+                  loop.post([ask, query] { ask(query); });
+                }),
+        listener(loop, std::move(listening), credentials,
+                 [this](Accepted caller) { accept(std::move(caller)); }) {}
 
   Ledger ledger;
-  Descriptor listener;
-  Descriptor stop{::eventfd(0, EFD_CLOEXEC)};
+  Permits permits;
   // A node that repeats a delivery must not meet the thread that is still clearing up its last try.
   Turns deliveries;
   std::atomic<Duration> nextSweep{};
-  std::vector<std::thread> threads;
 
   mutable std::mutex mutex;
+  std::condition_variable changed;
   bool stopping = false;
+  std::int64_t concurrency = 1;
+  std::int64_t turnsTaken = 0;
   // By socket.
-  std::map<int, std::optional<Activity>> sessions;
+  std::map<int, OpenSession> sessions;
+  std::set<std::uint64_t> waiting;
+  std::uint64_t lastTicket = 0;
 
-  void work() {
-    for (;;) {
-      std::array<pollfd, 2> waits{{{listener.get(), POLLIN}, {stop.get(), POLLIN}}};
-      ::poll(waits.data(), waits.size(), -1);
-      const Descriptor socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-      // Out of descriptors, most likely, and the listener stays readable.
-      if (!socket && errno != EAGAIN) ::poll(&waits[1], 1, 250);
-      if (const std::lock_guard lock(mutex); stopping) {
-        return;
-      } else if (socket) {
-        sessions[socket.get()];
-      }
-      if (!socket) continue;
-      try {
-        serve(socket.get());
-        sweepIfDue();
-      } catch (const std::exception& failure) {
-        logWarning("a file transfer was cut short: {}", failure.what());
-      }
-      const std::lock_guard lock(mutex);
-      sessions.erase(socket.get());
-    }
+  TlsListener listener;
+
+  void accept(Accepted caller) {
+    const Identity peer = caller.session.peer();
+    if (peer.role != Role::node) return logWarning("{} asked for files, and is no node", peer.name);
+    const std::lock_guard lock(mutex);
+    const auto ofNode =
+        std::ranges::count(sessions, peer.name, [](const auto& entry) { return entry.second.node; });
+    if (sessions.size() >= maxSessions || static_cast<std::size_t>(ofNode) >= maxSessionsOfNode) return;
+    const int socket = caller.socket.get();
+    std::thread(&State::work, this, std::move(caller)).detach();
+    sessions[socket].node = peer.name;
   }
 
-  void serve(int socket) {
-    if (peerUser(socket) != ::geteuid()) throw LinkLost("the caller is not one of the pool's agents");
-    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-      ::setsockopt(socket, SOL_SOCKET, option, &silenceLimit, sizeof silenceLimit);
-    const Link link(socket);
+  void work(Accepted caller) {
+    const int socket = caller.socket.get();
     try {
+      const std::string node = caller.session.peer().name;
+      serve(socket, Link(socket, std::move(caller.session), silenceLimit), node);
+      sweepIfDue();
+    } catch (const std::exception& failure) {
+      logWarning("a file transfer was cut short: {}", failure.what());
+    }
+    // The state may be gone once the lock is given back.
+    const std::lock_guard lock(mutex);
+    if (sessions.extract(socket).mapped().activity) --turnsTaken;
+    changed.notify_all();
+  }
+
+  void serve(int socket, const Link& link, const std::string& node) {
+    const Message first = link.receive();
+    try {
+      const std::shared_ptr<const Permit> held = permits.of(attemptOf(first), node);
+      const Permit& permit = *held;
+      const Origin& origin = permit.plan.origin;
+      const ActingAs owner(permit.rights);
       std::visit(
           Overloaded{
-              [&](const Fetch& fetch) { send(link, fetch, counter(socket, fetch.origin, true)); },
-              [&](const Deliver& delivery) { take(link, delivery, counter(socket, delivery.origin, false)); },
-              [&](const Append& first) { append(link, first); },
-              [&](const Enquiry& enquiry) { link.send(Enquiry{{}, ledger.finished(enquiry.origin)}); },
-              [](const auto&) { throw LinkLost("a message came out of turn"); }},
-          link.receive());
+              [&](const Fetch& fetch) { send(link, permit, fetch, takeTurn(socket, origin, true)); },
+              [&](const Deliver& delivery) { take(link, permit, delivery, takeTurn(socket, origin, false)); },
+              [&](const Append& part) { append(link, permit, part); },
+              [&](const Enquiry&) { link.send(Enquiry{{}, ledger.finished(origin)}); },
+              [&](const Draw&) { serveFeed(link, permit.plan); },
+              [&](const Errand& errand) { serveErrand(link, errand, permit.errandPath(errand.path)); },
+              [](const auto& /*refusedAbove*/) {}},
+          first);
     } catch (const Error& error) {
       link.send(End::of(error));
+      link.drain();
     }
   }
 
   using Counter = std::function<void(std::size_t)>;
 
-  Counter counter(int socket, const Origin& origin, bool input) {
-    const std::lock_guard lock(mutex);
-    Activity& activity = sessions[socket].emplace(Activity{origin.attempt.job, origin.node, input});
+  // In order of arrival. The turn lasts until the session ends.
+  Counter takeTurn(int socket, const Origin& origin, bool input) {
+    std::unique_lock lock(mutex);
+    const std::uint64_t ticket = *waiting.insert(++lastTicket).first;
+    changed.wait(lock, [&] { return stopping || (turnsTaken < concurrency && *waiting.begin() == ticket); });
+    waiting.erase(ticket);
+    changed.notify_all();
+    if (stopping) throw LinkLost("the agent is stopping");
+    ++turnsTaken;
+    Activity& activity = sessions.at(socket).activity.emplace(Activity{origin.attempt.job, input});
     return [this, &activity](std::size_t bytes) {
       const std::lock_guard held(mutex);
       activity.bytes += static_cast<std::int64_t>(bytes);
     };
   }
 
-  std::string keptPath(const Origin& origin, const std::string& name) const {
-    if (!staysInside(name)) throw FileError(name + " would lie outside the job's kept files");
-    return below(ledger.keptDirectory(origin.attempt.job), name);
+  std::string keptPath(const Permit& permit, const std::string& name) const {
+    permit.checkKept(name);
+    return below(ledger.keptDirectory(permit.plan.origin.attempt.job), name);
   }
 
-  static std::string absolute(const std::string& path) {
-    if (!path.starts_with('/') || path.find('\0') != std::string::npos)
-      throw FileError("\"" + path + "\" is not an absolute path");
-    return path;
-  }
-
-  void send(const Link& link, const Fetch& fetch, const Counter& count) {
-    ledger.begin(fetch.origin);
-    Sender sender(link, fetch.byteLimit, count);
+  void send(const Link& link, const Permit& permit, const Fetch& fetch, const Counter& count) {
+    if (!fetch.kept) permit.checkInputs(fetch.sources);
+    ledger.begin(permit.plan.origin);
+    // Kept files are the agent's own, and no user can reach them.
+    const ActingAs reader(fetch.kept ? std::nullopt : permit.rights);
+    Sender sender(link, fetch.kept ? std::nullopt : permit.plan.inputByteLimit, count);
     for (std::uint32_t index = 0; index < fetch.sources.size(); ++index) {
       const Source& source = fetch.sources[index];
-      const std::string path = fetch.kept ? keptPath(fetch.origin, source.path) : absolute(source.path);
+      const std::string path = fetch.kept ? keptPath(permit, source.path) : source.path;
       if (!fetch.kept || ::access(path.c_str(), F_OK) == 0) sender.send({path, source.name}, {.tag = index});
     }
     link.send(End{});
   }
 
-  void take(const Link& link, const Deliver& delivery, const Counter& count) {
+  void take(const Link& link, const Permit& permit, Deliver delivery, const Counter& count) {
+    delivery.origin = permit.plan.origin;
+    if (delivery.finished) permit.slotOf(0);
     const std::string label = delivery.origin.attempt.text() + "-" + baseName(delivery.origin.node);
     {
       const Turns::Turn turn(deliveries, label);
+      const ActingAs writer(delivery.keep ? std::nullopt : permit.rights);
       Arrival arrival(label);
       const auto destinations = [&](const Entry& entry) -> std::vector<std::string> {
-        if (delivery.keep) return {keptPath(delivery.origin, entry.name)};
-        if (entry.name == "/dev/null") return {};
-        return {absolute(entry.name)};
+        std::string path = delivery.keep ? keptPath(permit, entry.name) : permit.destinationOf(entry);
+        if (path == "/dev/null") return {};
+        return {std::move(path)};
       };
       arrival.receive(link, destinations, count);
       ledger.commit(delivery, arrival);
@@ -152,11 +190,13 @@ struct Server::State {
     link.send(End{});
   }
 
-  void append(const Link& link, const Append& first) {
-    for (Message message = first; const auto* part = std::get_if<Append>(&message);
-         message = link.receive()) {
-      absolute(part->path);
-      link.send(Position{ledger.append(*part)});
+  void append(const Link& link, const Permit& permit, const Append& first) {
+    for (Message message = first; auto* part = std::get_if<Append>(&message); message = link.receive()) {
+      permit.checkConsole(part->path);
+      part->origin = permit.plan.origin;
+      // Its "gangway run" has gone, and nobody wants the rest.
+      const bool unwanted = permit.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
+      link.send(Position{unwanted ? INT64_MAX : ledger.append(*part)});
     }
   }
 
@@ -168,31 +208,37 @@ struct Server::State {
   }
 };
 
-Server::Server(const Home& home, std::int64_t concurrency) : state_(std::make_unique<State>(home)) {
-  if (!state_->stop) throw systemError("cannot make an event descriptor");
-  for (std::int64_t thread = 0; thread < concurrency; ++thread)
-    state_->threads.emplace_back(&State::work, state_.get());
-}
+Server::Server(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting)
+    : state_(std::make_unique<State>(loop, std::move(listening), credentials, std::move(setting))) {}
 
 Server::~Server() {
-  {
-    const std::lock_guard lock(state_->mutex);
-    state_->stopping = true;
-    for (const auto& [socket, activity] : state_->sessions) ::shutdown(socket, SHUT_RDWR);
-  }
-  ::eventfd_write(state_->stop.get(), 1);
-  for (std::thread& thread : state_->threads) thread.join();
+  state_->permits.close();
+  std::unique_lock lock(state_->mutex);
+  state_->stopping = true;
+  for (const auto& [socket, session] : state_->sessions) ::shutdown(socket, SHUT_RDWR);
+  state_->changed.notify_all();
+  state_->changed.wait(lock, [this] { return state_->sessions.empty(); });
+}
+
+void Server::setConcurrency(std::int64_t sessions) {
+  const std::lock_guard lock(state_->mutex);
+  state_->concurrency = std::max<std::int64_t>(sessions, 1);
+  state_->changed.notify_all();
+}
+
+void Server::receive(wire::PlacementAnswer answer) {
+  state_->permits.receive(std::move(answer));
 }
 
 std::string Server::report() const {
   const std::lock_guard lock(state_->mutex);
   nlohmann::json transfers = nlohmann::json::array();
-  for (const auto& [socket, activity] : state_->sessions) {
-    if (!activity) continue;
-    transfers.push_back({{"job", activity->job.text()},
-                         {"node", activity->node},
-                         {"direction", activity->input ? "input" : "output"},
-                         {"bytes", activity->bytes}});
+  for (const auto& [socket, session] : state_->sessions) {
+    if (!session.activity) continue;
+    transfers.push_back({{"job", session.activity->job.text()},
+                         {"node", session.node},
+                         {"direction", session.activity->input ? "input" : "output"},
+                         {"bytes", session.activity->bytes}});
   }
   return nlohmann::json{{"transfers", transfers}}.dump();
 }

@@ -1,23 +1,38 @@
-// The submit host's side of file transfer. It runs on threads of its own, one for each session that may be
-// under way at once; further nodes wait their turn in the socket's backlog. It may be killed at any moment.
+// The submit host's side of file transfer. Each session of a node runs on a thread of its own, within that
+// node's Permit and with the rights of the job's owner. It may be killed at any moment.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
-#include "core/config/home.hpp"
+#include "core/process/owner_rules.hpp"
+#include "core/tls/credentials.hpp"
+#include "core/transport/loop.hpp"
+#include "core/wire/messages.hpp"
 
 namespace gangway::transfer {
 
-std::string serverAddress(const Home& home);
-
+// Everything here belongs to the loop's thread. The loop must not run again once this is destroyed.
 class Server {
  public:
+  struct Setting {
+    // The agent's own.
+    std::string directory;
+    OwnerRules owners;
+    // Passes a question to the negotiator, or drops it.
+    std::function<void(const wire::PlacementQuery&)> ask;
+  };
+
   // Throws Error.
-  Server(const Home& home, std::int64_t concurrency);
+  Server(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting);
   // Cuts the sessions that are under way; their nodes repeat them.
   ~Server();
+
+  // How many sessions may move whole files at once; the others wait their turn. It starts as 1.
+  void setConcurrency(std::int64_t sessions);
+  void receive(wire::PlacementAnswer answer);
 
   // The sessions that are moving files now, as JSON (docs/api.md). Never waits for a disk.
   std::string report() const;

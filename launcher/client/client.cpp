@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
 #include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "core/config/host_config.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
 #include "core/transport/http.hpp"
@@ -40,6 +42,14 @@ nlohmann::json bodyOf(const HttpResponse& response) {
 }  // namespace
 
 Error noPoolError(const Home& home) {
+  if (const HostConfig host = loadHostConfig(home); host.is(Role::node)) {
+    return Error{host.name + " is a node, and takes no requests; run this on one of the pool's submit hosts"};
+  } else if (host.joined()) {
+    return Error{
+        fmt::format("the agent of {} is not running; ask an admin to start it, with systemctl or "
+                    "\"gangway pool start\"",
+                    host.name)};
+  }
   return Error{
       fmt::format("no pool is running in {}; start one with \"gangway pool start\", or set GANGWAY_HOME to "
                   "the home of another",
@@ -56,6 +66,8 @@ nlohmann::json Client::post(const std::string& path, const nlohmann::json& body,
 }
 
 bool Client::anyDaemonRuns() const {
+  // A user cannot see a joined host's locks. Its socket outlasts a restart.
+  if (loadHostConfig(home_).joined()) return ::access(home_.apiSocket().c_str(), F_OK) == 0;
   return pidLockHolder(home_.negotiatorLock()) || pidLockHolder(home_.agentLock(submitAgentName));
 }
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/config/host_config.hpp"
 #include "core/model/cluster.hpp"
 #include "core/model/command.hpp"
 #include "core/os/files.hpp"
@@ -34,11 +35,16 @@ class LogFiles {
  public:
   LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank)
       : client_(client), rank_(rank) {
+    if (loadHostConfig(client.home()).joined()) caller_ = client.get("/v1/caller", {}, Patience::brief);
     for (const std::string& id : ids) {
       const std::size_t before = jobs_;
       // In this order, a job that ends meanwhile is found twice and not never.
       for (const bool history : {false, true}) {
-        forEachJob(client, {{{id}}, history, {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err"}},
+        forEachJob(client,
+                   {{{id}},
+                    history,
+                    {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err", "Owner", "SubmitHost",
+                     "NeedsSubmitHost"}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -51,7 +57,23 @@ class LogFiles {
   std::vector<LogFile> files;
 
  private:
+  void checkReach(const classad::Ad& job) const {
+    const std::string id = idOf(job).text();
+    const std::string owner = textOf(job, "Owner");
+    if (owner != caller_.at("user").get<std::string>() && !caller_.at("admin").get<bool>())
+      throw Error(fmt::format("job {} belongs to {}; only they and admins may read its output", id,
+                              printable(owner)));
+    const std::string host = textOf(job, "SubmitHost");
+    if (host != caller_.at("host").get<std::string>() && job.get("NeedsSubmitHost").isTrue()) {
+      throw Error(
+          fmt::format("the output of job {} is on its submit host {}; run this there, or see its end in "
+                      "\"gangway portal\"",
+                      id, printable(host)));
+    }
+  }
+
   void addJob(const classad::Ad& job) {
+    if (!caller_.is_null()) checkReach(job);
     ++jobs_;
     if (!isGang(job)) return addRank(idOf(job), job, 0);
     const JobDetail detail = describeJob(client_, idOf(job));
@@ -84,6 +106,8 @@ class LogFiles {
   }
 
   const Client& client_;
+  // Null in a local pool.
+  nlohmann::json caller_;
   std::optional<std::int64_t> rank_;
   std::set<std::string> paths_;
   std::size_t jobs_ = 0;

@@ -20,11 +20,16 @@ int run(CommandLine& line) {
   line.option("--constraint", "EXPR", job.requirements,
               "only nodes for which this ClassAd expression is true");
   line.option("--name", "TEXT", job.name, "what q and history call the job");
+  line.option("--send", "PATH", job.files,
+              "a further file or directory for nodes that share no drive with this host");
   line.flag("-l,--label", label, "start each line of output with its rank");
   line.note(
       "The job runs in this directory with this environment, and rank 0 reads standard input. Without -N "
       "and\n"
       "-n it is a single job. Its exit status is returned, and Ctrl-C removes it.");
+  line.note(
+      "A node that shares no drive gets the program and the files that its arguments name, and\n"
+      "the files that it makes come back.");
   line.example("gangway run -N 4 -- ./hello", "an MPI program, one rank on each of four nodes");
   line.example("gangway run -n 16 -c 2 --mem 1G --label -- ./solver input.dat",
                "16 ranks on as few nodes as possible");

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "core/model/command.hpp"
@@ -52,6 +54,37 @@ std::string literally(std::string text) {
   return replaceAll(std::move(text), "$$(", "$$(DOLLARDOLLAR)(");
 }
 
+// Each node has its own, with the libraries that go with it.
+bool isInstalled(const std::string& program) {
+  constexpr std::array folders{"/usr/", "/bin/", "/sbin/", "/opt/"};
+  return std::ranges::any_of(folders, [&](const char* folder) { return program.starts_with(folder); });
+}
+
+bool fitsInList(const std::string& path) {
+  return path.find_first_of(",\n") == std::string::npos && trim(path) == path;
+}
+
+bool namesFileBelowHere(const std::string& word) {
+  struct stat facts{};
+  return !word.starts_with('/') && fitsInList(word) && std::ranges::count(split(word, "/"), "..") == 0 &&
+         ::stat(word.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && ::access(word.c_str(), R_OK) == 0;
+}
+
+void listInputs(classad::Ad& ad, const CommandJob& job, const std::string& program) {
+  std::vector<std::string> files;
+  for (const std::string& path : job.files) {
+    if (::access(path.c_str(), R_OK) != 0) throw systemError("--send: cannot read " + path);
+    if (!fitsInList(path))
+      throw Error("--send: \"" + path + "\" cannot be listed; name its directory instead");
+    files.push_back(path);
+  }
+  std::copy_if(job.command.begin() + 1, job.command.end(), std::back_inserter(files), namesFileBelowHere);
+  if (isInstalled(program)) ad.set("TransferExecutable", false);
+  if (files.empty()) return;
+  ad.set("TransferInput", literally(join(files, ",")));
+  ad.set("PreserveRelativePaths", true);
+}
+
 std::string gangCommands(const CommandJob& job) {
   const std::int64_t slots = job.slots ? *job.slots : *job.nodes;
   std::string text = fmt::format(
@@ -67,7 +100,8 @@ std::string gangCommands(const CommandJob& job) {
 
 // Only numbers go into it; the user's words bypass the submit language, which would expand them.
 std::string submitText(const CommandJob& job) {
-  std::string text = "executable = /bin/true\ngetenv = true\nshould_transfer_files = NO\n";
+  std::string text = "executable = /bin/true\ngetenv = true\n";
+  text += job.mayTravel ? "should_transfer_files = IF_NEEDED\n" : "should_transfer_files = NO\n";
   if (job.isGang()) text += gangCommands(job);
   if (job.cpus) text += fmt::format("request_cpus = {}\n", *job.cpus);
   if (job.memory) text += fmt::format("request_memory = {}\n", job.memory->count);
@@ -84,7 +118,9 @@ Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
   Cluster cluster = submit::expand({"the command line", submitText(job)}, options).cluster;
 
   classad::Ad ad = *cluster.common;
-  ad.set("Cmd", findProgram(job.command.front(), options.directory));
+  const std::string program = findProgram(job.command.front(), options.directory);
+  ad.set("Cmd", program);
+  if (job.mayTravel) listInputs(ad, job, program);
   ad.set("Arguments", literally(joinWords({job.command.begin() + 1, job.command.end()})));
   if (job.timeLimit) ad.set("MaxRuntime", std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
   if (job.exclusive) ad.set("Exclusive", true);

@@ -25,6 +25,10 @@ struct CommandJob {
   bool exclusive = false;
   std::optional<std::string> name;
   std::optional<std::string> requirements;
+  // Whether it may run on nodes that do not share the caller's files. Those get its program, the files that
+  // its arguments name, and `files`.
+  bool mayTravel = false;
+  std::vector<std::string> files;
 
   bool isGang() const { return nodes || slots; }
 };

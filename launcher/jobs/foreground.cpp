@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/jobs/job_streams.hpp"
@@ -108,13 +109,12 @@ std::string lastWordsOf(const classad::Ad& job) {
   return name + " failed: " + reason;
 }
 
-int statusAfter(const Client& client, JobId job, const Outcome& outcome) {
+int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool single) {
   if (interruption != 0) return 128 + interruption;
   if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);
   // Like a shell, say nothing of a single program's own exit code.
-  const bool ownExit =
-      !isGang(ad) && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
+  const bool ownExit = single && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
   if (!ownExit) printNote(printable(lastWordsOf(ad)));
   // Nobody would be there to see it run after a release.
   if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
@@ -123,9 +123,14 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome) {
 
 }  // namespace
 
-int runInForeground(const Client& client, const CommandJob& command, bool label) {
+int runInForeground(const Client& client, const CommandJob& asked, bool label) {
+  CommandJob command = asked;
+  command.mayTravel = loadHostConfig(client.home()).joined();
+  // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place.
+  if (command.mayTravel && !command.isGang()) command.slots = 1;
   JobStreams streams(client.home(), command.isGang());
   classad::Ad extra = streams.attributes();
+  if (command.mayTravel) extra.set("RelayStreams", true);
   if (command.isGang()) {
     extra.set("LabelOutput", label);
     extra.set("InputToRankZero", true);
@@ -147,7 +152,7 @@ int runInForeground(const Client& client, const CommandJob& command, bool label)
   std::thread(removeOnSignal, client, job, signals).detach();
   streams.startInput();
   try {
-    return statusAfter(client, job, follow(client, job, streams));
+    return statusAfter(client, job, follow(client, job, streams), !asked.isGang());
   } catch (const ReaderGone&) {
     removeJob(client, job, "nothing reads its output any more");
     return 128 + SIGPIPE;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "core/config/host_config.hpp"
 #include "core/model/command.hpp"
 #include "core/text/strings.hpp"
 
@@ -61,8 +62,10 @@ Subject subjectOfFile(const Client& client, const std::string& path,
 }
 
 Subject subjectOfCommand(const Client& client, const CommandJob& job, std::int64_t slotsPerNode) {
-  const auto clusterFor = [job, slotsPerNode](std::int64_t nodes) {
+  const auto clusterFor = [job, slotsPerNode,
+                           joined = loadHostConfig(client.home()).joined()](std::int64_t nodes) {
     auto sized = job;
+    sized.mayTravel = joined;
     sized.nodes = nodes;
     sized.slots = nodes * slotsPerNode;
     for (auto& word : sized.command)

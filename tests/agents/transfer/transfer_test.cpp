@@ -1,10 +1,11 @@
-// A node's side against the real server, over its socket, on real directories.
+// A node's side against the real server, over TLS, on real directories.
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <thread>
 
@@ -14,8 +15,10 @@
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "agents/transfer/server.hpp"
+#include "core/classad/value.hpp"
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
+#include "core/transport/network.hpp"
 #include "core/transport/socket.hpp"
 
 namespace gangway::transfer {
@@ -43,26 +46,74 @@ Origin attempt(std::uint32_t number, std::string node = "n1") {
   return {{{ClusterId{7}, 0}, number}, std::move(node), true};
 }
 
+using namespace std::chrono_literals;
+
+// Job 7.0 is a gang with rank 0 on n1, 2 on n2 and 4 on n3. This stands in for the negotiator.
 class Transfer : public testing::Test {
  protected:
   Transfer() {
-    for (const std::string& directory : {home.agentDirectory(submitAgentName), iwd})
-      makeDirectories(directory);
-    server.emplace(home, 1);
+    makeDirectories(iwd);
+    for (const auto& [name, text] : {std::pair{"Cmd", "/bin/true"},
+                                     {"Iwd", iwd.c_str()},
+                                     {"Out", "out"},
+                                     {"ShouldTransferFiles", "YES"},
+                                     {"TransferInput", "large,loop,deep,big"}}) {
+      set(name, text);
+    }
+    restartServer();
   }
   ~Transfer() override {
+    stopServer();
+    removeTree(root);
+  }
+
+  void set(const std::string& name, const std::string& text) { ad[name] = classad::Value(text).text(); }
+
+  wire::PlacementAnswer answer(const wire::PlacementQuery& query) const {
+    const std::map<std::string, std::uint32_t> ranks{{"n1", 0}, {"n2", 2}, {"n3", 4}};
+    if (!ranks.contains(query.node) || query.attempt.job != attempt(1).attempt.job) return {query.id};
+    wire::Start start{
+        .attempt = query.attempt, .parts = {{ad}}, .slots = {{query.node, ranks.at(query.node)}}};
+    start.gang.emplace();
+    return {query.id, std::move(start)};
+  }
+
+  void restartServer() {
+    stopServer();
+    loop.emplace();
+    const auto ask = [this](const wire::PlacementQuery& query) {
+      ++questions;
+      server->receive(answer(query));
+    };
+    server.emplace(*loop, listenOn(address), host, Server::Setting{root, {}, ask});
+    serving = std::thread([this] { loop->run(); });
+  }
+
+  void stopServer() {
+    if (!server) return;
+    loop->post([this] { loop->stop(); });
+    serving.join();
     server.reset();
-    removeTree(home.root);
+  }
+
+  Credentials credentialsOf(const std::string& name, Role role = Role::node) const {
+    return Credentials::issuedBy(authority, {name, role});
+  }
+
+  Caller callerOf(const std::string& node) const {
+    return {credentialsOf(node), {"login", [this] { return address; }}};
+  }
+
+  Link linkOver(const Descriptor& socket, Role role = Role::node) const {
+    return {socket.get(), Session::calling(credentialsOf("n1", role), {Role::submit, "login"}), 60s};
   }
 
   // A plan for one slot of each rank.
   Plan planOf(std::uint32_t ranks, const std::vector<Source>& inputs = {}) const {
     Plan plan{attempt(1)};
     for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-      plan.slots.push_back({.rank = rank,
-                            .scratch = home.root + "/scratch/" + std::to_string(rank),
-                            .inputs = inputs,
-                            .iwd = iwd});
+      plan.slots.push_back(
+          {.rank = rank, .scratch = root + "/scratch/" + std::to_string(rank), .inputs = inputs, .iwd = iwd});
       makeDirectories(plan.slots.back().scratch);
     }
     return plan;
@@ -70,7 +121,7 @@ class Transfer : public testing::Test {
 
   std::int64_t append(const Origin& origin, std::int64_t offset, const std::string& bytes) {
     std::int64_t position = -1;
-    caller.call([&](const Link& link) {
+    callerOf(origin.node).call([&](const Link& link) {
       link.send(Append{origin, iwd + "/out", offset, bytes});
       position = link.receiveOnly<Position>().offset;
       link.send(End{});
@@ -79,7 +130,7 @@ class Transfer : public testing::Test {
   }
 
   void deliver(const Deliver& delivery, const Entry& entry, const std::string& bytes) {
-    caller.call([&](const Link& link) {
+    callerOf(delivery.origin.node).call([&](const Link& link) {
       for (const Message& message : {Message(delivery), Message(entry), Message(Data{bytes}), Message(End{})})
         link.send(message);
       link.receiveOnly<End>();
@@ -87,25 +138,97 @@ class Transfer : public testing::Test {
   }
 
   void deliverResult(const Origin& origin, std::uint32_t rank, const std::string& bytes) {
-    deliver({origin}, {rank, iwd + "/result", false, 0644}, bytes);
+    deliver({origin}, {rank, "result", false, 0644}, bytes);
   }
 
   // Stands in for the submit host for one session.
   std::jthread serveOnce(std::function<void(const Link&)> session) {
-    server.reset();
-    return std::jthread([listener = listenAt(serverAddress(home)), session = std::move(session)] {
+    stopServer();
+    return std::jthread([this, listener = listenAt(address), session = std::move(session)] {
       pollfd entry{listener.get(), POLLIN};
       ::poll(&entry, 1, -1);
       const Descriptor socket(::accept(listener.get(), nullptr, nullptr));
-      session(Link(socket.get()));
+      session(Link(socket.get(), Session::answering(host), 60s));
     });
   }
 
-  Home home{newDirectory()};
-  std::string iwd = home.root + "/iwd";
+  std::string failureOfFetch(const Origin& origin, const Source& source) const {
+    return failureOf([&] {
+      callerOf(origin.node).call([&](const Link& link) {
+        link.send(Fetch{origin, {source}});
+        link.receiveOnly<Entry>();
+      });
+    });
+  }
+
+  std::string root = newDirectory();
+  std::string iwd = root + "/iwd";
+  std::string address = root + "/transfer.sock";
+  Authority authority = Authority::create();
+  Credentials host = credentialsOf("login", Role::submit);
+  // Change it only before the first session.
+  AdText ad;
+  std::atomic<int> questions = 0;
+  std::optional<Loop> loop;
   std::optional<Server> server;
-  Caller caller{serverAddress(home)};
+  std::thread serving;
+  Caller caller = callerOf("n1");
 };
+
+TEST_F(Transfer, ANodeGetsOnlyTheInputsThatTheJobNames) {
+  for (const char* name : {"/big", "/secret"}) replaceFile(iwd + name, "text");
+  EXPECT_EQ(failureOfFetch(attempt(1), {iwd + "/big", "big"}), "no failure");
+  for (const std::string& path : {iwd + "/secret", iwd + "/big/../secret", iwd})
+    EXPECT_NE(failureOfFetch(attempt(1), {path, "big"}).find("does not name"), std::string::npos) << path;
+}
+
+TEST_F(Transfer, ANodeGetsNothingOfAnAttemptThatIsPlacedElsewhere) {
+  replaceFile(iwd + "/big", "text");
+  EXPECT_NE(failureOfFetch(attempt(1, "n9"), {iwd + "/big", "big"}).find("not placed on n9"),
+            std::string::npos);
+  // What it says of itself counts for nothing.
+  const auto asAnother = [&](const Link& link) {
+    link.send(Enquiry{attempt(1, "n1")});
+    link.receiveOnly<Enquiry>();
+  };
+  EXPECT_NE(failureOf([&] { callerOf("n9").call(asAnother); }).find("not placed on n9"), std::string::npos);
+}
+
+TEST_F(Transfer, OnlyANodeIsServed) {
+  const Descriptor socket = dial(address, 60s);
+  const auto enquire = [&] {
+    const Link link = linkOver(socket, Role::submit);
+    link.send(Enquiry{attempt(1)});
+    link.receive();
+  };
+  EXPECT_THROW(enquire(), LinkLost);
+  EXPECT_EQ(questions, 0);
+}
+
+TEST_F(Transfer, ANodeWritesOnlyTheOutputsThatTheJobNames) {
+  set("TransferOutput", "result,plots");
+  for (const std::string& name : Names{"other", "results", "plots/../other", "../result", iwd + "/other"}) {
+    EXPECT_NE(failureOf([&] { deliver({attempt(1)}, {0, name}, "text"); }).find("does not name"),
+              std::string::npos)
+        << name;
+  }
+  EXPECT_NE(failureOf([&] { deliverResult(attempt(1, "n2"), 0, "text"); }).find("rank 0 does not run on n2"),
+            std::string::npos);
+  const auto appendElsewhere = [&](const Link& link) {
+    link.send(Append{attempt(1), iwd + "/other", 0, "text"});
+    link.receiveOnly<Position>();
+  };
+  EXPECT_NE(failureOf([&] { caller.call(appendElsewhere); }).find("does not name"), std::string::npos);
+  EXPECT_EQ(namesIn(iwd), Names{});
+  deliver({attempt(1)}, {0, "plots/a", false, 0644}, "text");
+  EXPECT_EQ(readFile(iwd + "/plots/a"), "text");
+}
+
+TEST_F(Transfer, WithoutAListOnlyPlainNamesReturn) {
+  EXPECT_NE(failureOf([&] { deliver({attempt(1)}, {0, ".ssh/keys"}, "text"); }).find("does not name"),
+            std::string::npos);
+  EXPECT_EQ(namesIn(iwd), Names{});
+}
 
 TEST_F(Transfer, AnInputCrossesOnceForAllOfANodesSlots) {
   const Plan plan = planOf(3, {{"/data/in", "in"}});
@@ -124,21 +247,23 @@ TEST_F(Transfer, AnInputCrossesOnceForAllOfANodesSlots) {
 
 TEST_F(Transfer, ANodeRefusesNamesThatLeaveItsSandbox) {
   for (const std::string& name :
-       Names{"../escaped", "a/../../escaped", home.root + "/scratch/escaped", ".", std::string("a\0b", 3)}) {
+       Names{"../escaped", "a/../../escaped", root + "/scratch/escaped", ".", std::string("a\0b", 3)}) {
     const auto host = serveOnce([&](const Link& link) {
       link.receive();
       for (const Message& message : {Message(Entry{0, name}), Message(Data{"text"}), Message(End{})})
         link.send(message);
     });
     EXPECT_NE(failureOf([&] { fetchInputs(caller, planOf(1, {{"/in", "in"}})); }), "no failure") << name;
-    EXPECT_EQ(namesIn(home.root + "/scratch"), Names{"0"});
-    EXPECT_EQ(namesIn(home.root + "/scratch/0"), Names{});
+    EXPECT_EQ(namesIn(root + "/scratch"), Names{"0"});
+    EXPECT_EQ(namesIn(root + "/scratch/0"), Names{});
   }
 }
 
 TEST_F(Transfer, KeptFilesCannotLeaveTheirDirectory) {
-  EXPECT_NE(failureOf([&] { deliver({attempt(1), true}, {0, "../../escaped"}, "text"); }).find("outside"),
-            std::string::npos);
+  set("WhenToTransferOutput", "ON_EXIT_OR_EVICT");
+  EXPECT_NE(
+      failureOf([&] { deliver({attempt(1), true}, {0, "0/../../../escaped"}, "text"); }).find("outside"),
+      std::string::npos);
 }
 
 TEST_F(Transfer, ALargeFileTravelsInBoundedChunks) {
@@ -160,32 +285,35 @@ TEST_F(Transfer, ALargeFileTravelsInBoundedChunks) {
   EXPECT_EQ(total, size);
 }
 
-TEST_F(Transfer, ASessionBeyondTheLimitWaitsItsTurn) {
-  Descriptor first = connectTo(serverAddress(home));
-  Link(first.get()).send(Append{attempt(1), iwd + "/out"});
-  Link(first.get()).receiveOnly<Position>();
-  const Descriptor second = connectTo(serverAddress(home));
-  Link(second.get()).send(Enquiry{attempt(1)});
-  pollfd answer{second.get(), POLLIN};
-  EXPECT_EQ(::poll(&answer, 1, 100), 0);
+TEST_F(Transfer, ASessionBeyondTheLimitWaitsItsTurnButLiveOutputDoesNot) {
+  Descriptor first = dial(address, 60s);
+  linkOver(first).send(Deliver{attempt(1)});
+  while (server->report().find("7.0") == std::string::npos) std::this_thread::sleep_for(1ms);
+  const Descriptor second = dial(address, 60s);
+  const Link waiting = linkOver(second);
+  waiting.send(Fetch{attempt(1)});
+  std::atomic<bool> served = false;
+  std::thread reader([&] {
+    waiting.receiveOnly<End>();
+    served = true;
+  });
+  EXPECT_EQ(append(attempt(1), 0, "live\n"), 5);
+  EXPECT_FALSE(served);
   first.close();
-  EXPECT_EQ(Link(second.get()).receiveOnly<Enquiry>().finished, std::nullopt);
+  reader.join();
 }
 
 TEST_F(Transfer, ACutDeliveryLeavesTheOldFileAndNoDraft) {
   replaceFile(iwd + "/result", "old");
   caller.call([&](const Link& link) {
     for (const Message& message :
-         {Message(Deliver{attempt(1)}), Message(Entry{0, iwd + "/result"}), Message(Data{"new"}),
-          Message(Entry{0, iwd + "/dir/second"}), Message(Data{"half"})}) {
+         {Message(Deliver{attempt(1)}), Message(Entry{0, "result"}), Message(Data{"new"}),
+          Message(Entry{0, "second"}), Message(Data{"half"})}) {
       link.send(message);
     }
+    while (namesIn(iwd).size() < 3) std::this_thread::sleep_for(1ms);
   });
-  // The only thread is done with that session once it serves the next.
-  caller.call([&](const Link& link) {
-    link.send(Enquiry{attempt(1)});
-    link.receive();
-  });
+  stopServer();
   EXPECT_EQ(namesIn(iwd), Names{"result"});
   EXPECT_EQ(readFile(iwd + "/result"), "old");
 }
@@ -193,7 +321,7 @@ TEST_F(Transfer, ACutDeliveryLeavesTheOldFileAndNoDraft) {
 TEST_F(Transfer, TheLowestRanksFileStandsWhicheverComesFirst) {
   deliverResult(attempt(1, "n3"), 4, "four");
   deliverResult(attempt(1, "n1"), 0, "zero");
-  server.emplace(home, 1);
+  restartServer();
   deliverResult(attempt(1, "n2"), 2, "two");
   EXPECT_EQ(readFile(iwd + "/result"), "zero");
   EXPECT_EQ(namesIn(iwd), Names{"result"});
@@ -202,7 +330,7 @@ TEST_F(Transfer, TheLowestRanksFileStandsWhicheverComesFirst) {
 TEST_F(Transfer, WhatAnEarlierAttemptSendsLateIsDropped) {
   deliverResult(attempt(2), 0, "second");
   append(attempt(2), 0, "second");
-  server.emplace(home, 1);
+  restartServer();
   deliverResult(attempt(1), 0, "first");
   append(attempt(1), 0, "first");
   EXPECT_EQ(readFile(iwd + "/result"), "second");
@@ -213,7 +341,7 @@ TEST_F(Transfer, AppendsAreTakenOnceAndEachAttemptStartsAnew) {
   replaceFile(iwd + "/out", "from an earlier job\n");
   EXPECT_EQ(append(attempt(1, "n1"), 0, "a1\n"), 3);
   EXPECT_EQ(append(attempt(1, "n2"), 0, "b1\n"), 3);
-  server.emplace(home, 1);
+  restartServer();
   EXPECT_EQ(append(attempt(1, "n1"), 0, "a1\n"), 3);
   EXPECT_EQ(append(attempt(1, "n1"), 9, "gap\n"), 3);
   EXPECT_EQ(append(attempt(1, "n1"), 3, "a2\n"), 6);
@@ -224,7 +352,7 @@ TEST_F(Transfer, AppendsAreTakenOnceAndEachAttemptStartsAnew) {
 
 TEST_F(Transfer, AnAppendThatDiedHalfWayIsUndone) {
   append(attempt(1), 0, "whole\n");
-  const std::string record = home.agentDirectory(submitAgentName) + "/transfers/7.0.json";
+  const std::string record = root + "/transfers/7.0.json";
   replaceFile(record, replaceAll(readFile(record), R"("undoTo":-1)", R"("undoTo":6)"));
   replaceFile(iwd + "/out", "whole\nhal");
   append(attempt(1), 6, "half\n");
@@ -235,18 +363,18 @@ TEST_F(Transfer, LoopsDepthAndSizeAreRefusedWithTheFile) {
   makeDirectories(iwd + "/loop");
   ASSERT_EQ(::symlink(".", (iwd + "/loop/self").c_str()), 0);
   makeDirectories(iwd + "/deep/" + join(Names(maxTreeDepth + 1, "d"), "/"));
-  replaceFile(iwd + "/big", "12345");
+  replaceFile(iwd + "/big", std::string((1 << 20) + 1, 'x'));
+  ad["MaxTransferInputMB"] = "1";
   for (const auto& [name, cause] : {std::pair{"loop", "loop/self is a symbolic link"},
                                     {"deep", "directories deep"},
                                     {"big", "big the files exceed"}}) {
-    Plan plan = planOf(1, {{below(iwd, name), name}});
-    plan.inputByteLimit = 4;
+    const Plan plan = planOf(1, {{below(iwd, name), name}});
     EXPECT_NE(failureOf([&] { fetchInputs(caller, plan); }).find(cause), std::string::npos) << name;
   }
 }
 
 TEST_F(Transfer, ACallerThatWaitsForTheSubmitHostCanBeCancelled) {
-  server.reset();
+  stopServer();
   const std::jthread canceller([this] { caller.cancel(); });
   EXPECT_THROW(fetchInputs(caller, planOf(1)), Cancelled);
 }

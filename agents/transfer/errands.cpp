@@ -1,0 +1,104 @@
+#include "agents/transfer/errands.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "core/os/files.hpp"
+#include "core/process/account.hpp"
+
+namespace gangway::transfer {
+namespace {
+
+Descriptor openRegular(const std::string& path, int flags, struct stat& facts) {
+  Descriptor file = openUsersFile(path, flags | O_NONBLOCK);
+  if (!file || ::fstat(file.get(), &facts) != 0) throw FileError::fromErrno("cannot open " + path);
+  if (!S_ISREG(facts.st_mode)) throw FileError(path + " is not a file; name one that is", EINVAL);
+  return file;
+}
+
+void sendContents(const Link& link, const std::string& path) {
+  struct stat facts{};
+  const Descriptor file = openRegular(path, O_RDONLY, facts);
+  for (off_t left = facts.st_size; left > 0;) {
+    Data data{std::string(std::min(static_cast<std::size_t>(left), chunkBytes), '\0')};
+    const ssize_t got = ::read(file.get(), data.bytes.data(), data.bytes.size());
+    if (got < 0) throw FileError::fromErrno("cannot read " + path);
+    if (got == 0) break;
+    data.bytes.resize(static_cast<std::size_t>(got));
+    left -= got;
+    link.send(std::move(data));
+  }
+  link.send(End{});
+}
+
+Descriptor receiveContents(const Link& link, const std::string& path, int flags) {
+  // Not before the first message, so that a sender that has nothing to send empties nothing.
+  Descriptor file;
+  for (;;) {
+    const Message message = link.receive();
+    if (const auto* end = std::get_if<End>(&message)) end->raise();
+    if (struct stat facts{}; !file) file = openRegular(path, O_WRONLY | O_CREAT | flags, facts);
+    const auto* data = std::get_if<Data>(&message);
+    if (data == nullptr) return file;
+    if (!writeAll(file.get(), data->bytes)) throw FileError::fromErrno("cannot write " + path);
+  }
+}
+
+std::string factsOf(const std::string& path) {
+  const Descriptor place = openUsersFile(path, O_PATH);
+  struct stat facts{};
+  if (!place || ::fstat(place.get(), &facts) != 0) throw FileError::fromErrno("cannot find " + path);
+  return fmt::format(
+      "device: {}\ninode: {}\nmode: {:o}\nnlink: {}\nuid: {}\ngid: {}\nsize: {}\nblksize: {}\nblocks: {}\n"
+      "atime: {}\nmtime: {}\nctime: {}",
+      facts.st_dev, facts.st_ino, facts.st_mode & 07777, facts.st_nlink, facts.st_uid, facts.st_gid,
+      facts.st_size, facts.st_blksize, facts.st_blocks, facts.st_atime, facts.st_mtime, facts.st_ctime);
+}
+
+}  // namespace
+
+std::string runErrand(Caller& caller, const Errand& errand, const std::string& local) {
+  std::string text;
+  caller.call([&](const Link& link) {
+    link.send(errand);
+    // Until this comes nothing has been done, and the session may be repeated.
+    link.receiveOnly<Position>();
+    try {
+      if (errand.verb == Errand::Verb::put) sendContents(link, local);
+      if (errand.verb == Errand::Verb::fetch) receiveContents(link, local, O_TRUNC);
+      if (errand.verb == Errand::Verb::stat) text = link.receiveOnly<Data>().bytes;
+      link.receiveOnly<End>();
+    } catch (const LinkLost& loss) {
+      throw FileError(fmt::format("the submit host went away: {}; try again", loss.what()));
+    }
+  });
+  return text;
+}
+
+void serveErrand(const Link& link, const Errand& errand, const std::string& path) {
+  link.send(Position{});
+  switch (errand.verb) {
+    case Errand::Verb::put: {
+      const Descriptor file =
+          receiveContents(link, path, (errand.append ? O_APPEND : O_TRUNC) | (errand.exclusive ? O_EXCL : 0));
+      // The owner keeps the right to write, or a second put could not append.
+      if (errand.permissions) ::fchmod(file.get(), (*errand.permissions & 0777) | S_IWUSR);
+      break;
+    }
+    case Errand::Verb::fetch:
+      sendContents(link, path);
+      break;
+    case Errand::Verb::stat:
+      link.send(Data{factsOf(path)});
+      break;
+    case Errand::Verb::remove:
+      if (::unlink(path.c_str()) != 0) throw FileError::fromErrno("cannot remove " + path);
+      break;
+  }
+  link.send(End{});
+}
+
+}  // namespace gangway::transfer

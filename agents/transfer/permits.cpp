@@ -1,0 +1,144 @@
+#include "agents/transfer/permits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "agents/transfer/paths.hpp"
+#include "core/os/system.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::transfer {
+namespace {
+
+// A node goes on being served for this long after its attempt was taken from it.
+constexpr Duration permitLife = std::chrono::seconds(5);
+constexpr Duration answerPatience = std::chrono::seconds(2);
+// Of a permit that the negotiator has not confirmed again.
+constexpr Duration lastWordLife = std::chrono::minutes(5);
+
+FileError notNamed(const std::string& path) {
+  return FileError(
+      fmt::format("the job does not name {}, so its submit host refuses it; release the job", path), EPERM);
+}
+
+bool isOutput(const SlotPlan& slot, const Entry& entry) {
+  if (!slot.outputs) return !entry.directory && entry.name.find('/') == std::string::npos;
+  return std::ranges::any_of(*slot.outputs, [&](const Source& output) {
+    return output.name.empty() || (entry.name + "/").starts_with(output.name + "/");
+  });
+}
+
+}  // namespace
+
+const SlotPlan& Permit::slotOf(std::uint32_t rank) const {
+  const auto slot = std::ranges::find(plan.slots, rank, &SlotPlan::rank);
+  if (slot == plan.slots.end())
+    throw FileError(fmt::format("rank {} does not run on {}", rank, plan.origin.node), EPERM);
+  return *slot;
+}
+
+void Permit::checkInputs(const std::vector<Source>& sources) const {
+  std::set<Source> named;
+  for (const SlotPlan& slot : plan.slots) named.insert(slot.inputs.begin(), slot.inputs.end());
+  for (const Source& source : sources) {
+    if (!named.contains(source)) throw notNamed(source.path);
+  }
+}
+
+void Permit::checkConsole(const std::string& path) const {
+  if (std::ranges::count(plan.consoles, path, &Console::destination) == 0) throw notNamed(path);
+}
+
+std::string Permit::destinationOf(const Entry& entry) const {
+  const SlotPlan& slot = slotOf(entry.tag);
+  if (entry.name.starts_with('/') && !entry.directory) {
+    checkConsole(entry.name);
+    return entry.name;
+  }
+  if (plan.inPlace || tidied(entry.name).empty() || !staysInside(entry.name) || !isOutput(slot, entry))
+    throw notNamed(entry.name);
+  return slot.destinationOf(entry.name);
+}
+
+void Permit::checkKept(const std::string& name) const {
+  const bool ofOwnRank = std::ranges::any_of(plan.slots, [&](const SlotPlan& slot) {
+    return (name + "/").starts_with(std::to_string(slot.rank) + "/");
+  });
+  if (plan.when != When::onExitOrEvict || !ofOwnRank || !staysInside(name))
+    throw FileError(name + " would lie outside the job's kept files", EPERM);
+}
+
+std::string Permit::errandPath(const std::string& path) const {
+  if (!plan.errands) {
+    throw FileError(
+        "this node does not share the submit host's files; add want_io_proxy = true to the submit file",
+        EPERM);
+  }
+  const std::string& iwd = plan.slots.front().iwd;
+  const std::string prefix = iwd.ends_with('/') ? iwd : iwd + "/";
+  const std::string name = path.starts_with(prefix) ? path.substr(prefix.size()) : path;
+  if (!staysInside(name))
+    throw FileError(fmt::format("{} is outside the job's initialdir; name a file in {}", path, iwd), EPERM);
+  return prefix + name;
+}
+
+std::shared_ptr<const Permit> Permits::of(AttemptId attempt, const std::string& node) {
+  const Key key(attempt, node);
+  Known earlier;
+  if (const std::lock_guard lock(mutex_); known_.contains(key)) earlier = known_.at(key);
+  if (earlier.permit && timeSinceBoot() - earlier.asked < permitLife) return earlier.permit;
+
+  std::optional<wire::PlacementAnswer> answer = ask(key);
+  if (!answer && earlier.permit && timeSinceBoot() - earlier.asked < lastWordLife) return earlier.permit;
+  if (!answer) throw LinkLost("the negotiator has not said where " + attempt.text() + " runs");
+  if (!answer->start) {
+    remember(key, nullptr);
+    throw FileError(
+        fmt::format("attempt {} of job {} is not placed on {}", attempt.number, attempt.job.text(), node),
+        EPERM);
+  }
+  const agent::Sandbox sandbox =
+      agent::planSandbox({}, std::make_shared<const wire::Start>(*std::move(answer->start)));
+  auto permit = std::make_shared<const Permit>(
+      Permit{planTransfer(sandbox), owners_.rightsOf(agent::ownerOf(*sandbox.order))});
+  remember(key, permit);
+  return permit;
+}
+
+std::optional<wire::PlacementAnswer> Permits::ask(const Key& key) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t id = ++lastId_;
+  const auto& answer = questions_[id];
+  lock.unlock();
+  ask_({id, key.first, key.second});
+  lock.lock();
+  answered_.wait_for(lock, answerPatience, [&] { return closed_ || answer; });
+  return std::move(questions_.extract(id).mapped());
+}
+
+void Permits::remember(const Key& key, std::shared_ptr<const Permit> permit) {
+  const std::lock_guard lock(mutex_);
+  const Duration now = timeSinceBoot();
+  known_[key] = {std::move(permit), now};
+  if (now < nextSweep_) return;
+  nextSweep_ = now + lastWordLife / 5;
+  std::erase_if(known_, [now](const auto& entry) { return now - entry.second.asked > lastWordLife; });
+}
+
+void Permits::receive(wire::PlacementAnswer answer) {
+  const std::lock_guard lock(mutex_);
+  if (const auto asked = questions_.find(answer.id); asked != questions_.end())
+    asked->second = std::move(answer);
+  answered_.notify_all();
+}
+
+void Permits::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  answered_.notify_all();
+}
+
+}  // namespace gangway::transfer
