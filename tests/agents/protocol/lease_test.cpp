@@ -1,0 +1,59 @@
+#include "agents/protocol/lease.hpp"
+
+#include <gtest/gtest.h>
+
+namespace gangway::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using Duty = Lease::Duty;
+
+constexpr wire::Welcome fiveMinutes{.epoch = 7, .lease = 300s, .pulse = 1s};
+
+// Does each duty, with no answer, and gives the time at which the negotiator is left.
+Duration leftAt(Lease& lease) {
+  for (Duration now = lease.nextDuty();; now = lease.nextDuty()) {
+    if (lease.duty(now) == Duty::leave) return now;
+  }
+}
+
+TEST(Lease, ItRunsFromTheRequestAndNotFromTheAnswer) {
+  Lease lease(0, false);
+  lease.greeted(10s);
+  ASSERT_TRUE(lease.welcome(fiveMinutes, 25s));
+  EXPECT_EQ(lease.until(), 310s);
+  EXPECT_EQ(lease.duty(25s), Duty::renew);
+  ASSERT_TRUE(lease.admit(wire::Renewal{25s}));
+  EXPECT_EQ(lease.until(), 325s);
+}
+
+TEST(Lease, ADeposedLeaderGrantsNothingAndIsNotObeyed) {
+  Lease lease(8, true);
+  lease.greeted(10s);
+  EXPECT_FALSE(lease.welcome(fiveMinutes, 10s));
+  EXPECT_FALSE(lease.admit(wire::Renewal{11s}));
+  EXPECT_FALSE(lease.admit(wire::Stop{}));
+  EXPECT_EQ(lease.until(), 0s);
+  EXPECT_EQ(lease.epoch(), 8U);
+}
+
+TEST(Lease, ASilentLeaderIsLeftSoonerIfThereIsAStandby) {
+  for (const auto& [standby, expected] : {std::pair{true, 4s}, {false, 31s}}) {
+    Lease lease(0, standby);
+    lease.greeted(0s);
+    ASSERT_TRUE(lease.welcome(fiveMinutes, 0s));
+    EXPECT_EQ(leftAt(lease), expected);
+  }
+}
+
+TEST(Lease, ConnectionsAreTriedEverMoreOftenAsItNearsItsEnd) {
+  Lease lease(0, false);
+  lease.greeted(0s);
+  ASSERT_TRUE(lease.welcome(fiveMinutes, 0s));
+  Duration lastTry{};
+  for (Duration now = leftAt(lease); now < lease.until(); now = leftAt(lease)) lease.greeted(lastTry = now);
+  EXPECT_GE(lastTry, 299s);
+}
+
+}  // namespace
+}  // namespace gangway::agent

@@ -1,0 +1,6 @@
+gangway_library(fault_simulation agents_protocol negotiator_queue)
+add_executable(fault-simulation main.cpp)
+target_link_libraries(fault-simulation PRIVATE fault_simulation)
+set_target_properties(fault-simulation PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_dependencies(programs fault-simulation)
+gangway_subfolders()

@@ -1,0 +1,197 @@
+#include "tests/simulation/keeper.hpp"
+
+#include <utility>
+
+#include "agents/keeper/watchdog.hpp"
+#include "core/text/overloaded.hpp"
+
+namespace gangway::simulation {
+
+using Phase = Progress::Phase;
+
+std::shared_ptr<KeeperConnection> Keeper::attach(End<keeper::Report> agent) {
+  if (!process_.alive()) {
+    process_.start();
+    incarnation_ = world_.has(Bug::sameIncarnation) ? 1 : world_.dice.roll();
+  }
+  auto connection = std::make_shared<KeeperConnection>(
+      world_,
+      End<keeper::Order>{host_, &process_, [this](keeper::Order order) { obey(std::move(order)); }, [] {}},
+      std::move(agent));
+  process_.after(0ms, [this, connection] {
+    keeper::Inventory inventory{incarnation_};
+    for (const auto& [id, job] : jobs_) inventory.records.push_back(job.record);
+    connection->toClient(std::move(inventory));
+  });
+  return agent_ = connection;
+}
+
+void Keeper::crash() {
+  for (auto& [id, job] : std::exchange(jobs_, {})) {
+    if (job.running) world_.witness.ended(id, node_, std::nullopt);
+  }
+  process_.kill();
+  lease_.reset();
+  alarm_.reset();
+  if (const auto agent = std::exchange(agent_, nullptr)) agent->closeServer();
+}
+
+void Keeper::freeze(Duration length) {
+  if (!process_.awake()) return;
+  process_.freeze(length);
+  if (!lease_) return;
+  const Duration overdue = clock_.until(*lease_ + keeper::leaseOverrun, world_.now());
+  if (overdue > length) return;
+  world_.schedule.after(overdue, [this, life = process_.life()] {
+    if (!process_.lives(life)) return;
+    world_.note("the sweeper of {} kills its frozen keeper", node_);
+    crash();
+  });
+}
+
+void Keeper::obey(keeper::Order order) {
+  std::visit(
+      Overloaded{[this](const keeper::Lease& lease) {
+                   lease_ = lease.until;
+                   watchLease();
+                 },
+                 [this](keeper::Launch& wanted) { launch(std::move(wanted)); },
+                 [this](const keeper::Relay& go) {
+                   Job* job = live(go.attempt);
+                   if (job == nullptr || job->record.stopped || job->record.progress.phase != Phase::prepared)
+                     return;
+                   run(*job);
+                   report(*job);
+                 },
+                 [this](const keeper::Stop& wanted) { stop(wanted); },
+                 [this](const keeper::Settle& settle) {
+                   keeper::Record& record = jobs_[settle.progress.attempt].record;
+                   record = {.progress = settle.progress, .stopped = record.stopped, .settled = true};
+                 },
+                 [this](const keeper::Forget& forget) {
+                   if (live(forget.attempt) == nullptr) jobs_.erase(forget.attempt);
+                 },
+                 [this](const keeper::Census& census) {
+                   keeper::Counted counted{census.id};
+                   for (const auto& [id, job] : jobs_) {
+                     if (runs(id)) counted.running.push_back(id);
+                   }
+                   agent_->toClient(std::move(counted));
+                 },
+                 [](const auto& /*neverSent*/) {}},
+      order);
+}
+
+void Keeper::launch(keeper::Launch order) {
+  if (lease_ <= now()) {
+    const Progress refused{.attempt = order.attempt, .phase = Phase::ended, .interrupted = true};
+    jobs_[order.attempt].record = {.progress = refused, .settled = true};
+    return agent_->toClient(keeper::Record{.progress = refused, .stopped = true});
+  }
+  const auto [entry, isNew] = jobs_.try_emplace(order.attempt);
+  if (!isNew) return;
+  Job& job = entry->second;
+  job = {.record = {.progress = {.attempt = order.attempt}, .note = std::move(order.note)},
+         .gang = order.spawnPlan.has_value(),
+         .leads = order.spawnPlan.value_or(leadingPlan) == leadingPlan};
+  if (!job.gang) return run(job);
+  job.record.progress.phase = Phase::prepared;
+  report(job);
+}
+
+void Keeper::run(Job& job) {
+  const AttemptId id = job.record.progress.attempt;
+  world_.note("{} starts on {}", id.text(), node_);
+  world_.witness.started(id, node_);
+  job.running = true;
+  job.record.progress.phase = Phase::running;
+  if (world_.weather == Weather::still) return;
+  const Duration length = world_.dice.between(1ms, world_.dice.percent(30) ? 200ms : world_.longestRun);
+  world_.schedule.after(length, [this, id, life = process_.life()] {
+    Job* due = process_.lives(life) ? live(id) : nullptr;
+    // Each attempt has a status of its own, so that the witness can tell whose was recorded.
+    if (due != nullptr && due->running) exit(*due, static_cast<int>(id.number % 256));
+  });
+}
+
+void Keeper::exitAll(int code, const Usage& usage) {
+  for (auto& [id, job] : jobs_) {
+    if (!job.running) continue;
+    job.record.progress.usage = usage;
+    exit(job, code);
+  }
+}
+
+void Keeper::exit(Job& job, int code) {
+  const AttemptId id = job.record.progress.attempt;
+  world_.note("{} exits on {}", id.text(), node_);
+  world_.witness.ended(id, node_, code);
+  job.running = false;
+  job.exit = code;
+  process_.after(0ms, [this, id] {
+    if (Job* exited = live(id)) reap(*exited);
+  });
+}
+
+void Keeper::reap(Job& job) {
+  Progress& progress = job.record.progress;
+  if (job.exit && !job.record.stopped) {
+    const Exit exit{.rank = job.leads ? 0U : 1U, .code = *job.exit};
+    if (job.leads) progress.leader = exit;
+    if (!exit.clean()) progress.firstFailure = exit;
+  }
+  progress.phase = Phase::ended;
+  report(job);
+}
+
+void Keeper::stop(const keeper::Stop& order) {
+  Job* job = live(order.attempt);
+  if (job == nullptr || job->exit) return;
+  if (!std::exchange(job->record.stopped, true)) job->record.progress.interrupted = order.interrupted;
+  process_.after(world_.takes(order.grace), [this, id = order.attempt] {
+    if (Job* stopped = live(id)) kill(*stopped);
+  });
+}
+
+void Keeper::kill(Job& job) {
+  if (std::exchange(job.running, false)) {
+    const AttemptId id = job.record.progress.attempt;
+    world_.note("{} is killed on {}", id.text(), node_);
+    world_.witness.ended(id, node_, std::nullopt);
+    if (world_.leasesMustHold && job.record.progress.interrupted)
+      throw Broken(Promise::outageIsFree, fmt::format("{} is interrupted on {}", id.text(), node_));
+  }
+  reap(job);
+}
+
+void Keeper::watchLease() {
+  if (alarm_ && alarm_ <= lease_) return;
+  alarm_ = lease_;
+  process_.after(clock_.until(*lease_, world_.now()), [this, alarm = alarm_] {
+    if (alarm != alarm_) return;
+    alarm_.reset();
+    if (lease_ > now()) return watchLease();
+    world_.note("the lease of {} runs out", node_);
+    lease_.reset();
+    for (auto& [id, job] : jobs_) {
+      if (!runs(id)) continue;
+      if (!job.exit && !std::exchange(job.record.stopped, true)) job.record.progress.interrupted = true;
+      kill(job);
+    }
+  });
+}
+
+void Keeper::report(const Job& job) {
+  agent_->toClient(keeper::Record{job.record.progress, job.record.stopped, job.record.settled});
+}
+
+Keeper::Job* Keeper::live(AttemptId attempt) {
+  return runs(attempt) ? &jobs_.at(attempt) : nullptr;
+}
+
+bool Keeper::runs(AttemptId attempt) const {
+  const auto found = jobs_.find(attempt);
+  return found != jobs_.end() && found->second.record.progress.phase != Phase::ended;
+}
+
+}  // namespace gangway::simulation

@@ -1,0 +1,168 @@
+#include "tests/simulation/node.hpp"
+
+#include <utility>
+
+#include "core/text/overloaded.hpp"
+#include "core/topology/topology.hpp"
+
+namespace gangway::simulation {
+
+Node::Node(World& world, std::deque<Negotiator>& negotiators, std::string itsName)
+    : name(std::move(itsName)),
+      host(world.addHost()),
+      process(world.schedule),
+      keeper(world, name, host, clock),
+      uplink(world, negotiators,
+             {name, host, process, clock, [this] { return hello(); },
+              [this](Duration until) {
+                attempts_.leased(until, world_.has(Bug::lapseIgnored) ? 0ms : clock.read(world_.now()));
+                act();
+              },
+              [this] {
+                if (leaving_) uplink.send(wire::Leaving{});
+              },
+              [this](wire::ToAgent message) { fromNegotiator(std::move(message)); }}),
+      world_(world) {}
+
+void Node::start() {
+  process.start();
+  uplink.restart();
+  attachKeeper();
+}
+
+void Node::kill() {
+  process.kill();
+  uplink.close();
+  // What it had not yet written dies with it.
+  if (keeperLink_ && world_.dice.percent(50)) keeperLink_->sever();
+  keeperLink_.reset();
+  attempts_ = {};
+  inHand_.clear();
+  leaving_ = false;
+}
+
+void Node::leave() {
+  leaving_ = true;
+  uplink.send(wire::Leaving{});
+  attempts_.leave(1s);
+  act();
+}
+
+void Node::cutPower() {
+  if (uplink.connection() != nullptr) uplink.connection()->sever();
+  kill();
+  keeper.crash();
+  clock.atStart = -clock.perMille * world_.now() / 1000;
+}
+
+wire::Hello Node::hello() const {
+  static const std::string twoCores = pretendTopology("core:2 pu:1");
+  wire::Hello hello{name, NodeOffer{name, name, true, twoCores, false, {4096}, {4096}}, name, incarnation_,
+                    attempts_.all()};
+  if (world_.has(Bug::runningOmitted))
+    std::erase_if(hello.attempts,
+                  [](const Progress& known) { return known.phase == Progress::Phase::running; });
+  return hello;
+}
+
+void Node::fromNegotiator(wire::ToAgent message) {
+  std::visit(Overloaded{[this](wire::Start& start) {
+                          world_.note("{} is given {}", name, start.attempt.text());
+                          attempts_.start(std::move(start));
+                        },
+                        [this](wire::Go& go) { attempts_.go(go.attempt); },
+                        [this](wire::Stop& stop) {
+                          world_.note("{} is told to stop {}", name, stop.attempt.text());
+                          attempts_.stop(stop.attempt, stop.grace);
+                        },
+                        [this](wire::Forget& forget) {
+                          world_.note("{} is told to forget {}", name, forget.attempt.text());
+                          attempts_.forget(forget.attempt);
+                        },
+                        [this](wire::Census& census) { attempts_.count(census.id); },
+                        [](auto& /*forSubmitHosts*/) {}},
+             message);
+  act();
+}
+
+void Node::attachKeeper() {
+  keeperLink_ = keeper.attach({host, &process, [this](const keeper::Report& report) { fromKeeper(report); },
+                               [this] {
+                                 attempts_.keeperAway();
+                                 uplink.close();
+                                 keeperLink_.reset();
+                                 process.after(world_.takes(100ms), [this] { attachKeeper(); });
+                               }});
+}
+
+void Node::fromKeeper(const keeper::Report& report) {
+  std::visit(Overloaded{[this](const keeper::Inventory& inventory) {
+                          incarnation_ = inventory.incarnation;
+                          attempts_.adopt(inventory);
+                          uplink.open();
+                        },
+                        [this](const keeper::Record& record) { attempts_.update(record); },
+                        [this](const keeper::Counted& counted) { attempts_.counted(counted); },
+                        [](const auto& /*neverSent*/) {}},
+             report);
+  act();
+}
+
+void Node::act() {
+  for (agent::Effect& effect : attempts_.takeEffects()) carryOut(std::move(effect));
+}
+
+void Node::carryOut(agent::Effect effect) {
+  std::visit(Overloaded{[this](Progress& progress) {
+                          if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
+                            uplink.send(std::move(progress));
+                        },
+                        [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
+                        [this](keeper::Order& order) {
+                          if (keeperLink_) keeperLink_->toServer(std::move(order));
+                        },
+                        [this](agent::Prepare& prepare) {
+                          inHand_[prepare.order->attempt] = prepare.order;
+                          prepareAfter(preparation.delay + world_.takes(50ms, 20, 25s),
+                                       prepare.order->attempt, preparation.fault);
+                        },
+                        [this](agent::Abandon& abandon) {
+                          prepareAfter(world_.takes(50ms, 20, 5s), abandon.attempt, std::nullopt);
+                        },
+                        [this](agent::Launch& wanted) { launch(wanted.attempt); },
+                        [this](agent::Finish& wanted) { finish(wanted); }},
+             effect);
+}
+
+void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault) {
+  process.after(delay, [this, attempt, fault] {
+    attempts_.prepared(attempt, fault);
+    act();
+  });
+}
+
+void Node::launch(AttemptId attempt) {
+  const agent::Order order = inHand_.extract(attempt).mapped();
+  keeper::Launch launch{.attempt = attempt};
+  // The ads are of no use to the next agent here, and are most of the work.
+  launch.note = wire::encode(wire::ToAgent(wire::Start{.attempt = attempt, .gang = order->gang}));
+  if (order->gang) launch.spawnPlan = order->slots.front().rank == 0 ? leadingPlan : "";
+  keeperLink_->toServer(std::move(launch));
+}
+
+void Node::finish(const agent::Finish& finish) {
+  const AttemptId id = finish.progress.attempt;
+  inHand_[id] = finish.order;
+  const bool delivers = finish.launched && world_.dice.percent(50);
+  process.after(delivers ? world_.takes(50ms, 20, 4s) : 0ms,
+                [this, id, delivers, progress = finish.progress] {
+                  if (delivers && keeperLink_) keeperLink_->toServer(keeper::Settle{progress});
+                  process.after(world_.takes(20ms), [this, id] {
+                    inHand_.erase(id);
+                    attempts_.finished(id, std::nullopt);
+                    act();
+                  });
+                });
+}
+
+}  // namespace gangway::simulation

@@ -1,0 +1,62 @@
+// A node: the real Attempts, driven as the agent's Node drives them, above a model keeper.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agents/protocol/attempts.hpp"
+#include "tests/simulation/keeper.hpp"
+#include "tests/simulation/uplink.hpp"
+
+namespace gangway::simulation {
+
+class Node {
+ public:
+  Node(World& world, std::deque<Negotiator>& negotiators, std::string name);
+
+  // Of the agent.
+  void start();
+  void kill();
+  // Interrupts its jobs, as before a shutdown.
+  void leave();
+  void cutPower();
+
+  // Whether a process of the attempt is here, or the agent is making or clearing its sandbox.
+  bool worksOn(AttemptId attempt) const { return keeper.runs(attempt) || inHand_.contains(attempt); }
+  bool empty() const { return keeper.empty() && attempts_.empty(); }
+
+  const std::string name;
+  const HostId host;
+  Process process;
+  BootClock clock;
+  Keeper keeper;
+  Uplink uplink;
+  // What becomes of the preparations that begin from now on.
+  struct Preparation {
+    Duration delay{};
+    std::optional<Fault> fault;
+  } preparation;
+
+ private:
+  wire::Hello hello() const;
+  void fromNegotiator(wire::ToAgent message);
+  void attachKeeper();
+  void fromKeeper(const keeper::Report& report);
+  void act();
+  void carryOut(agent::Effect effect);
+  void prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault);
+  void launch(AttemptId attempt);
+  void finish(const agent::Finish& finish);
+
+  World& world_;
+  agent::Attempts attempts_;
+  std::shared_ptr<KeeperConnection> keeperLink_;
+  std::uint64_t incarnation_ = 0;
+  std::map<AttemptId, agent::Order> inHand_;
+  bool leaving_ = false;
+};
+
+}  // namespace gangway::simulation

@@ -1,0 +1,1 @@
+gangway_unit_tests(fault_simulation_tests fault_simulation)

@@ -1,0 +1,53 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <string>
+
+#include "tests/simulation/storm.hpp"
+
+namespace gangway::simulation {
+namespace {
+
+TEST(FaultSimulation, NoSeedBreaksAPromise) {
+  Outcome total;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    const Outcome outcome = runSeed(seed);
+    ASSERT_EQ(outcome.failure, "") << "see fault-simulation --replay " << seed;
+    total.jobs += outcome.jobs;
+    total.faults += outcome.faults;
+  }
+  EXPECT_GT(total.jobs, 1500U);
+  EXPECT_GT(total.faults, 5000U);
+}
+
+TEST(FaultSimulation, ASeedReplaysStepForStep) {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const Outcome traced = runSeed(seed, Bug::none, true);
+    EXPECT_EQ(runSeed(seed).steps, traced.steps);
+    EXPECT_EQ(runSeed(seed, Bug::none, true).trace, traced.trace);
+    EXPECT_NE(runSeed(seed + 1, Bug::none, true).trace, traced.trace);
+  }
+}
+
+class PlantedBug : public testing::TestWithParam<NamedBug> {};
+
+TEST_P(PlantedBug, BreaksItsPromiseAndReplays) {
+  const auto& [name, bug, promise] = GetParam();
+  for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
+    const Outcome outcome = runSeed(seed, bug);
+    if (outcome.broken != promise) continue;
+    EXPECT_TRUE(runSeed(seed, bug, true).trace.ends_with(outcome.failure + "\n"));
+    EXPECT_EQ(runSeed(seed).failure, "") << "the seed fails without the bug";
+    return;
+  }
+  FAIL() << "no seed finds " << name;
+}
+
+INSTANTIATE_TEST_SUITE_P(FaultSimulation, PlantedBug, testing::ValuesIn(bugs), [](const auto& test) {
+  std::string name(test.param.name);
+  std::ranges::replace(name, '-', '_');
+  return name;
+});
+
+}  // namespace
+}  // namespace gangway::simulation

@@ -1,0 +1,102 @@
+#include "tests/simulation/witness.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "negotiator/queue/event_text.hpp"
+
+namespace gangway::simulation {
+
+const char* nameOf(Promise promise) {
+  constexpr std::array names{"an acknowledged job is never lost",   "an end is recorded exactly once",
+                             "two attempts never run at once",      "what q calls running is running",
+                             "a short outage costs no running job", "all ends once faults stop"};
+  return names.at(static_cast<std::size_t>(promise));
+}
+
+void Witness::started(AttemptId attempt, const std::string& node) {
+  for (const auto& [other, where] : running_) {
+    if (other.job != attempt.job || other == attempt) continue;
+    throw Broken(Promise::neverTwiceAtOnce, fmt::format("{} starts on {} while {} runs on {}", attempt.text(),
+                                                        node, other.text(), where));
+  }
+  if (history_.contains(attempt.job))
+    throw Broken(Promise::endsOnce, fmt::format("{} starts on {} after its job's end", attempt.text(), node));
+  if (!starts_.emplace(attempt, node).second)
+    throw Broken(Promise::endsOnce, fmt::format("{} starts a second time on {}", attempt.text(), node));
+  running_.emplace(attempt, node);
+}
+
+void Witness::ended(AttemptId attempt, const std::string& node, std::optional<int> code) {
+  running_.erase({attempt, node});
+  if (code) exits_.emplace(attempt, *code);
+}
+
+void Witness::committed(const Changes& changes, const Stored& after) {
+  for (const auto& [cluster, receipt] : changes.clusters) {
+    jobs_ += receipt.jobs;
+    if (receipt.token.empty() || clusterOfToken_.emplace(receipt.token, cluster->id).second) continue;
+    throw Broken(Promise::endsOnce, fmt::format("the submit {} is queued twice", receipt.token));
+  }
+  for (const Span& jobs : changes.ended) {
+    for (ProcId proc = jobs.range.first; proc < jobs.range.end(); ++proc) recordEnd(jobs.part(proc));
+  }
+  std::size_t known = history_.size();
+  for (const Span& jobs : after.spans) known += jobs.range.count;
+  if (known == jobs_) return;
+  throw Broken(known < jobs_ ? Promise::neverLost : Promise::endsOnce,
+               fmt::format("{} jobs were stored, and the queue and the history now have {}", jobs_, known));
+}
+
+void Witness::recordEnd(const Span& job) {
+  const JobId id = job.range.front();
+  if (!history_.emplace(id, job).second) throw Broken(Promise::endsOnce, id.text() + " ends a second time");
+  for (const auto& [attempt, node] : running_) {
+    if (attempt.job == id)
+      throw Broken(Promise::endsOnce, fmt::format("{} has ended, and runs on {}", id.text(), node));
+  }
+  if (job.state->status != JobStatus::completed) return;
+  const auto code = static_cast<int>(job.state->changes->get("ExitCode").integer().value_or(-1));
+  if (!exits_.contains({{id, job.state->attempt->number}, code})) {
+    throw Broken(Promise::endsOnce,
+                 fmt::format("{} ends with status {}, which its last attempt never gave", id.text(), code));
+  }
+}
+
+void Witness::acknowledged(const std::string& token, ClusterId cluster) {
+  const auto stored = clusterOfToken_.find(token);
+  if (stored == clusterOfToken_.end())
+    throw Broken(Promise::neverLost, fmt::format("the submit {} is acknowledged, and not stored", token));
+  if (stored->second != cluster)
+    throw Broken(Promise::neverLost, fmt::format("the submit {} is acknowledged under another id", token));
+}
+
+void Witness::logged(const wire::LogEvent& event) {
+  using Type = JobEvent::Type;
+  const auto type = static_cast<Type>(event.type);
+  events_.push_back(event.type);
+  for (ProcId proc = event.jobs.first; proc < event.jobs.end(); ++proc) {
+    Lines& lines = lines_[{event.jobs.cluster, proc}];
+    if (type == Type::submit) ++lines.submitted;
+    if (type == Type::terminated || type == Type::aborted) ++lines.ended;
+  }
+}
+
+void Witness::checkLogs() const {
+  for (const auto& [id, job] : history_) {
+    if (job.cluster->common->find("UserLog") == nullptr) continue;
+    const Lines lines = lines_.contains(id) ? lines_.at(id) : Lines{};
+    if (lines.submitted == 1 && lines.ended == 1) continue;
+    throw Broken(Promise::endsOnce, fmt::format("the log of {} has {} submit events and {} end events",
+                                                id.text(), lines.submitted, lines.ended));
+  }
+}
+
+std::set<AttemptId> Witness::running() const {
+  std::set<AttemptId> attempts;
+  for (const auto& [attempt, node] : running_) attempts.insert(attempt);
+  return attempts;
+}
+
+}  // namespace gangway::simulation
