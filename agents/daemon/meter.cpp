@@ -22,6 +22,8 @@ void Meter::wake() {
 }
 
 void Meter::measure(keeper::Leaders leaders) {
+  for (const auto& [attempt, usage] : leaders.usages) onUsage_(attempt, usage);
+  if (!leaders.usages.empty()) wake();
   if (leaders.pids.empty()) return;
   auto usages = std::make_shared<std::map<AttemptId, Usage>>();
   reader_.run(

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "agents/sandbox/confinement.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -30,10 +31,13 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
       ownThreads_(options.bindCpus),
       found_(std::move(survey.offer)),
       site_(std::move(survey.site)),
+      health_(loop, site_, options.host.health,
+              [this] { negotiator_.send(wire::Health{health_.trouble()}); }),
       sandboxes_(loop, site_, std::move(staging)),
-      keeper_(loop, options.home, site_.node,
-              {[this](keeper::Report report) { fromKeeper(std::move(report)); },
-               [this](bool heard) { keeperLost(heard); }}),
+      keeper_(
+          loop, options.home, site_.node, options.host.isolation.cgroups.value_or(!site_.pretend),
+          {[this](keeper::Report report) { fromKeeper(std::move(report)); },
+           [this](bool heard) { keeperLost(heard); }, [this](const std::string& reason) { giveUp(reason); }}),
       negotiator_(loop, membership, readiness, negotiatorHandlers()),
       desk_(loop, site_, attempts_, negotiator_, sandboxes_.staging()),
       meter_(
@@ -53,7 +57,8 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
   return {.onSettings = [this] { reconfigure(); },
           .hello =
               [this] {
-                return wire::Hello{site_.node, offer_, membership_.address(), incarnation_, attempts_.all()};
+                return wire::Hello{site_.node,   offer_,          membership_.address(),
+                                   incarnation_, attempts_.all(), health_.trouble()};
               },
           .onLease =
               [this](Duration until) {
@@ -105,6 +110,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
+                 [this](wire::Resume&) { health_.resume(); },
                  [this](wire::Census& census) { attempts_.count(census.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },
                  [this](wire::Answer& answer) { desk_.receive(answer); }, [](auto& /*forSubmitHosts*/) {}},
@@ -116,6 +122,7 @@ void Node::fromKeeper(keeper::Report report) {
   std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
                         [this](const keeper::Record& record) { attempts_.update(record); },
                         [this](const keeper::Counted& counted) { attempts_.counted(counted); },
+                        [this](const keeper::Unkillable& left) { health_.setUnkillable(left.reason); },
                         [this](const keeper::Relay& relay) { post(relay); },
                         [this](keeper::Leaders& leaders) { meter_.measure(std::move(leaders)); }},
              report);
@@ -125,6 +132,10 @@ void Node::fromKeeper(keeper::Report report) {
 void Node::adopt(const keeper::Inventory& inventory) {
   logInfo("the keeper holds {} attempts", inventory.records.size());
   incarnation_ = inventory.incarnation;
+  keeperFailures_ = 0;
+  site_.guardsGpus = inventory.isolation.devices && !site_.gpuDevices.empty();
+  describeIsolation(found_.attributes, site_, inventory.isolation);
+  health_.setUnkillable(inventory.unkillable.reason);
   attempts_.adopt(inventory);
   std::vector<AttemptId> kept;
   for (const Progress& progress : attempts_.all()) {
@@ -156,11 +167,18 @@ void Node::keeperLost(bool heard) {
   negotiator_.close();
   desk_.negotiatorLost();
   if (heard) {
-    logWarning("the keeper has gone; its jobs are ended, and a new one is started");
+    if (!keeper_.retiring()) logWarning("the keeper has gone; its jobs are ended, and a new one is started");
     return reopenKeeper();
   }
   if (++keeperFailures_ >= 5) giveUp("the keeper does not start; see " + site_.directory + "/keeper.log");
   keeperRetry_.after(std::min(keeperFailures_, 100) * 20ms, [this] { reopenKeeper(); });
+}
+
+void Node::replaceKeeperIfIdle() {
+  if (!keeper_.outdated() || !attempts_.empty() || shutdown_ != Shutdown::no) return;
+  logInfo("replacing the keeper");
+  negotiator_.close();
+  keeper_.retire(incarnation_);
 }
 
 void Node::reopenKeeper() {
@@ -198,6 +216,7 @@ void Node::act() {
     }
   }
   acting_ = false;
+  replaceKeeperIfIdle();
   continueShutdown();
 }
 
@@ -205,14 +224,11 @@ void Node::carryOut(Effect effect) {
   std::visit(Overloaded{[this](Progress& progress) { negotiator_.send(std::move(progress)); },
                         [this](wire::Counted& counted) { negotiator_.send(std::move(counted)); },
                         [this](keeper::Order& order) { keeper_.send(order); },
-                        [this](Prepare& prepare) {
-                          sandboxes_.prepare(prepare.order,
-                                             [this, id = prepare.order->attempt](std::optional<Fault> fault) {
-                                               attempts_.prepared(id, std::move(fault));
-                                               act();
-                                             });
+                        [this](Prepare& wanted) { prepare(wanted.order); },
+                        [this](Abandon& abandon) {
+                          health_.abandon(abandon.attempt);
+                          sandboxes_.abandon(abandon.attempt);
                         },
-                        [this](Abandon& abandon) { sandboxes_.abandon(abandon.attempt); },
                         [this](Launch& launch) {
                           keeper_.send(sandboxes_.takeLaunch(launch.attempt));
                           meter_.wake();
@@ -221,7 +237,24 @@ void Node::carryOut(Effect effect) {
              effect);
 }
 
+void Node::prepare(const Order& order) {
+  const auto done = [this, id = order->attempt](std::optional<Fault> fault) {
+    if (!fault) health_.prepared();
+    attempts_.prepared(id, std::move(fault));
+    act();
+  };
+  health_.beforePreparing(*order, [this, order, done](std::optional<Fault> fault) {
+    fault ? done(std::move(fault)) : sandboxes_.prepare(order, done);
+  });
+}
+
 void Node::finish(Finish effect) {
+  // The epilog comes first: an agent that dies during it leaves the attempt unsettled, so its successor runs
+  // it again.
+  health_.afterEnding(*effect.order, effect.progress, effect.launched, [this, effect] { stageOut(effect); });
+}
+
+void Node::stageOut(Finish effect) {
   auto delivered = [this, progress = effect.progress](std::optional<Fault> fault) mutable {
     if (!progress.fault) progress.fault = std::move(fault);
     keeper_.send(keeper::Settle{progress});

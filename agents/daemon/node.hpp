@@ -10,6 +10,7 @@
 #include "agents/daemon/meter.hpp"
 #include "agents/daemon/negotiator_link.hpp"
 #include "agents/daemon/survey.hpp"
+#include "agents/health/health.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/sandbox/sandboxes.hpp"
 #include "core/os/readiness.hpp"
@@ -39,7 +40,10 @@ class Node {
   // Carries out what the protocol has decided.
   void act();
   void carryOut(Effect effect);
+  void prepare(const Order& order);
   void finish(Finish effect);
+  void stageOut(Finish effect);
+  void replaceKeeperIfIdle();
   void continueShutdown();
   void endKeeper();
 
@@ -52,6 +56,7 @@ class Node {
   NodeOffer offer_;
   Site site_;
   Attempts attempts_;
+  Health health_;
   Sandboxes sandboxes_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;

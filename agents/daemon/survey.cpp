@@ -10,10 +10,12 @@
 #include <set>
 
 #include "agents/keeper/messages.hpp"
+#include "agents/sandbox/confinement.hpp"
 #include "core/classad/value.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
+#include "core/text/key_lines.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::agent {
@@ -27,16 +29,6 @@ std::string literal(const std::string& text) {
 
 std::string readIfThere(const std::string& path) {
   return ::access(path.c_str(), R_OK) == 0 ? readFile(path) : "";
-}
-
-// The value of the first "NAME=value" or "NAME : value" line.
-std::string valueIn(std::string_view text, std::string_view name, char separator) {
-  for (const std::string& line : split(text, "\n")) {
-    const auto at = line.find(separator);
-    if (at == std::string::npos || trim(std::string_view(line).substr(0, at)) != name) continue;
-    return replaceAll(std::string(trim(std::string_view(line).substr(at + 1))), "\"", "");
-  }
-  return "";
 }
 
 void describeDistribution(AdText& ad, std::string_view osRelease) {
@@ -175,6 +167,8 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   site.mpiInterface = options.host.network.mpiInterface;
   site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
   for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
+  site.gpuDevices = findGpuDevices(site, options.host.isolation);
+  site.unkillableAfter = options.host.health.unkillableAfter;
   replaceFile(site.topologyFile(), host, 0644);
   return {std::move(offer), std::move(site)};
 }

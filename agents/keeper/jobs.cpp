@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
 
+#include "agents/keeper/greeting.hpp"
+#include "core/model/node_fault.hpp"
+#include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/transport/socket.hpp"
@@ -20,7 +22,22 @@ using Phase = Progress::Phase;
 // output.
 constexpr Duration spawnMargin = std::chrono::seconds(3);
 
+std::string spawnFingerprint() {
+  return fingerprintOf(siblingProgram("gangway-spawn"));
+}
+
+// Whether a spawn layer failed to start for lack of its program, and not of anything of the job's user.
+bool lacksProgram(const Fault& fault) {
+  return fault.errorNumber == ENOENT || fault.errorNumber == EACCES || fault.errorNumber == ENOEXEC;
+}
+
 }  // namespace
+
+Jobs::Jobs(isolation::Cgroups& cgroups, const std::vector<pid_t>& survivors,
+           std::function<void(const Report&)> report)
+    : cgroups_(cgroups), report_(std::move(report)), spawnFingerprint_(spawnFingerprint()) {
+  for (const pid_t survivor : survivors) unkillables_.add(survivor, "an earlier job");
+}
 
 void Jobs::launch(Launch order) {
   const auto [entry, isNew] = jobs_.try_emplace(order.attempt);
@@ -30,6 +47,7 @@ void Jobs::launch(Launch order) {
   job.record.progress = {.attempt = order.attempt, .phase = job.gang ? Phase::preparing : Phase::running};
   job.record.note = std::move(order.note);
   job.killSignal = order.killSignal;
+  job.patience = order.patience;
   job.started = timeSinceBoot();
   try {
     Descriptor theirs;
@@ -38,17 +56,18 @@ void Jobs::launch(Launch order) {
       job.spawn = Link(std::move(ends.first), mpi::maxReportBytes);
       job.spawn.send(*order.spawnPlan);
       theirs = std::move(ends.second);
+      order.process.arguments.push_back(std::to_string(mpi::linkVersion));
     }
-    job.pid = starter_.start(
-        order.process,
-        {.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true});
+    Handover handover{.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true};
+    job.cgroup = cgroups_.acquire(std::move(order.limits));
+    const auto wayIn = job.cgroup ? job.cgroup->open(handover) : std::vector<Descriptor>();
+    job.pid = starter_.start(order.process, handover);
     leaders_[job.pid] = &job;
   } catch (const Error& failure) {
-    job.record.progress.fault = {HoldCode::cannotStart, errno,
-                                 fmt::format("{}; the node is short of memory or processes", failure.what())};
-    job.record.progress.phase = Phase::ended;
+    job.record.progress.fault = nodeFault(failure.what());
     job.spawn = Link();
-    report(job);
+    if (auto cgroup = std::exchange(job.cgroup, std::nullopt)) cgroups_.release(std::move(*cgroup), false);
+    end(job);
   }
 }
 
@@ -84,16 +103,6 @@ void Jobs::forget(AttemptId attempt) {
   if (std::ranges::none_of(leaders_, isThis) && std::ranges::none_of(ending_, isThis)) jobs_.erase(found);
 }
 
-void Jobs::interruptAll() {
-  for (const auto& [pid, job] : leaders_) {
-    if (!std::exchange(job->record.stopped, true)) job->record.progress.interrupted = true;
-    job->deadline.reset();
-    signalTree(pid, SIGKILL);
-  }
-  for (const auto& [pid, job] : ending_) job->deadline.reset();
-  sweep();
-}
-
 void Jobs::reap() {
   while (const auto reaped = reapChild()) {
     auto leader = leaders_.extract(reaped->pid);
@@ -112,7 +121,11 @@ void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
   if (job.spawnFinished) return;
   progress.usage = reaped.usage;
   progress.runTime = timeSinceBoot() - job.started;
-  if (auto fault = starter_.faultOf(reaped.pid)) progress.fault = std::move(fault);
+  if (auto fault = starter_.faultOf(reaped.pid)) {
+    progress.fault = job.gang && lacksProgram(*fault)
+                         ? nodeFault("the spawn layer is broken, so install Gangway again: " + fault->reason)
+                         : std::move(*fault);
+  }
   if (job.gang) job.deadline.reset();
   if (progress.fault || job.record.stopped) return;
 
@@ -123,65 +136,16 @@ void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
   } else if (signalled && reaped.exit.code == SIGKILL) {
     // Done to it from outside, like the loss of the keeper: no fault of the job's.
     progress.interrupted = true;
+  } else if (!signalled && reaped.exit.code == mpi::otherVersionStatus &&
+             spawnFingerprint() != spawnFingerprint_) {
+    // The status alone would not do: the job's user can make a spawn layer exit with any.
+    progress.fault =
+        nodeFault("gangway-spawn has been replaced by another version; restart the node's agent");
   } else {
     progress.fault = {HoldCode::cannotStart, 0,
                       fmt::format("the spawn layer ended with {} {}; see the node's keeper.log",
                                   signalled ? "signal" : "status", reaped.exit.code)};
   }
-}
-
-void Jobs::sweep() {
-  if (ending_.empty()) return;
-  std::set<pid_t> sessionsInUse;
-  std::map<pid_t, std::uint64_t> unowned;
-  std::uint64_t newest = 0;
-  for (const pid_t child : childrenOf(::getpid())) {
-    if (leaders_.contains(child)) continue;
-    const auto owner = ending_.find(::getsid(child));
-    if (owner != ending_.end()) {
-      sessionsInUse.insert(owner->first);
-      // Its job is being stopped, and it has the rest of the grace.
-      if (owner->second->deadline) continue;
-    } else {
-      const auto known = unownedStrays_.find(child);
-      newest = std::max(newest, unowned[child] = known != unownedStrays_.end() ? known->second : exits_);
-    }
-    signalTree(child, SIGKILL);
-  }
-  unownedStrays_ = std::move(unowned);
-  std::erase_if(ending_, [&](const auto& entry) {
-    if (sessionsInUse.contains(entry.first) || entry.second->exitNumber <= newest) return false;
-    entry.second->deadline.reset();
-    entry.second->record.progress.phase = Phase::ended;
-    report(*entry.second);
-    return true;
-  });
-}
-
-std::optional<Duration> Jobs::nextDeadline() const {
-  std::optional<Duration> first;
-  const auto consider = [&first](const auto& jobs) {
-    for (const auto& [pid, job] : jobs) {
-      if (job->deadline && (!first || job->deadline < first)) first = job->deadline;
-    }
-  };
-  consider(leaders_);
-  consider(ending_);
-  return first;
-}
-
-void Jobs::killOverdue() {
-  const Duration now = timeSinceBoot();
-  const auto overdue = [now](Job& job) {
-    if (!job.deadline || *job.deadline > now) return false;
-    job.deadline.reset();
-    return true;
-  };
-  for (const auto& [pid, job] : leaders_) {
-    if (overdue(*job)) signalTree(pid, SIGKILL);
-  }
-  for (const auto& [pid, job] : ending_) overdue(*job);
-  sweep();
 }
 
 void Jobs::prepareToPoll(std::vector<pollfd>& interests) {
@@ -216,10 +180,27 @@ void Jobs::report(const Job& job) {
   report_(Record{job.record.progress, job.record.stopped, job.record.settled, {}});
 }
 
-Leaders Jobs::leaders() const {
+Leaders Jobs::measure() {
   Leaders all;
-  for (const auto& [pid, job] : leaders_) all.pids[job->record.progress.attempt] = pid;
+  for (const auto& [pid, job] : leaders_) {
+    const AttemptId attempt = job->record.progress.attempt;
+    if (!job->cgroup) {
+      all.pids[attempt] = pid;
+      continue;
+    }
+    all.usages[attempt] = job->cgroup->measure();
+    if (job->cgroup->peakAtKill()) stop({attempt});
+  }
   return all;
+}
+
+void Jobs::restoreLimits() {
+  try {
+    if (!cgroups_.reclaimControllers()) return;
+    for (const auto& [pid, job] : leaders_) job->cgroup->applyLimits();
+  } catch (const Error& failure) {
+    fmt::print(stderr, "gangway-keeper: running jobs may have lost their limits: {}\n", failure.what());
+  }
 }
 
 std::vector<Record> Jobs::records() const {

@@ -2,7 +2,8 @@
 //
 // Each job's first process is a subreaper, so while it lives all of the job is below it, daemons too. When it
 // ends, what it leaves becomes the keeper's. So any child that is not a job's first process is a stray of a
-// job that is over, and is killed; a job has ended only once no such stray is left.
+// job that is over, and is killed; a job has ended only once no such stray is left, or it has been given up
+// as unkillable. Cgroups, where there are any, add limits and measurements to that.
 #pragma once
 
 #include <functional>
@@ -10,15 +11,19 @@
 #include <optional>
 #include <vector>
 
+#include "agents/isolation/cgroups.hpp"
 #include "agents/keeper/link.hpp"
 #include "agents/keeper/messages.hpp"
+#include "agents/keeper/unkillables.hpp"
 #include "core/process/tree.hpp"
 
 namespace gangway::keeper {
 
 class Jobs {
  public:
-  explicit Jobs(std::function<void(const Report&)> report) : report_(std::move(report)) {}
+  // `survivors` are an earlier keeper's processes that could not be killed.
+  Jobs(isolation::Cgroups& cgroups, const std::vector<pid_t>& survivors,
+       std::function<void(const Report&)> report);
 
   // All are idempotent.
   void launch(Launch order);
@@ -31,7 +36,8 @@ class Jobs {
 
   // After SIGCHLD.
   void reap();
-  // When the first grace period runs out, on timeSinceBoot(); then call killOverdue().
+  // When the first grace period runs out or anything else is due, on timeSinceBoot(); then call
+  // killOverdue().
   std::optional<Duration> nextDeadline() const;
   void killOverdue();
 
@@ -40,7 +46,10 @@ class Jobs {
   void receiveFrom(int fd);
 
   std::vector<Record> records() const;
-  Leaders leaders() const;
+  // Also ends each job that goes on after the kernel has killed a part of it for its memory.
+  Leaders measure();
+  void restoreLimits();
+  Unkillable unkillable() const { return {unkillables_.reason()}; }
   bool empty() const { return jobs_.empty(); }
   bool anyAlive() const { return !leaders_.empty() || !ending_.empty(); }
 
@@ -51,20 +60,37 @@ class Jobs {
     pid_t pid = 0;
     int killSignal = 0;
     Duration started{};
+    // For SIGKILL, and for its effect.
     std::optional<Duration> deadline;
+    std::optional<Duration> giveUpAt;
+    Duration patience{};
     std::uint64_t exitNumber = 0;
     bool gang = false;
     bool spawnFinished = false;
     Link spawn;
+    std::optional<isolation::Cgroup> cgroup;
+
+    // Notes that SIGKILL has been sent.
+    void killed();
   };
 
   bool receive(Job& job);
   void leaderEnded(Job& job, const Reaped& reaped);
-  void sweep();
   void report(const Job& job);
 
+  std::vector<pid_t> strays() const;
+  void sweep();
+  void end(Job& job);
+  void giveUp(pid_t process, const Job& job);
+  void giveUpLeader(Job& job);
+  void giveUpStrays(Job& job);
+
+  isolation::Cgroups& cgroups_;
   std::function<void(const Report&)> report_;
   Starter starter_;
+  Unkillables unkillables_;
+  // Of gangway-spawn, when this keeper started.
+  std::string spawnFingerprint_;
   std::map<AttemptId, Job> jobs_;
   // By pid: jobs whose first process lives, and those that may have left strays.
   std::map<pid_t, Job*> leaders_;

@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "agents/keeper/greeting.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -27,14 +28,17 @@ Descriptor signalDescriptor() {
 
 }  // namespace
 
-Keeper::Keeper(const Home& home, const std::string& name, Descriptor agent)
-    : lock_(takePidLock(home.keeperLock(name))),
-      socketPath_(socketPath(home.agentDirectory(name))),
+Keeper::Keeper(const Home& home, const Setup& setup, Descriptor agent)
+    : lock_(takePidLock(home.keeperLock(setup.name))),
+      socketPath_(socketPath(home.agentDirectory(setup.name))),
       listener_(listenAt(socketPath_)),
       signals_(signalDescriptor()),
       alarm_(::timerfd_create(CLOCK_BOOTTIME, TFD_NONBLOCK | TFD_CLOEXEC)),
-      incarnation_(randomNumber()),
-      jobs_([this](const Report& report) {
+      incarnation_(setup.incarnation != 0 ? setup.incarnation : randomNumber()),
+      build_(buildOf("/proc/self/exe", setup.cgroups)),
+      cgroups_(setup.cgroups ? isolation::Cgroups(setup.name, cgroupRecord(home.agentDirectory(setup.name)))
+                             : isolation::Cgroups()),
+      jobs_(cgroups_, setup.survivors, [this](const Report& report) {
         if (!std::holds_alternative<Relay>(report) || !agent_.congested()) agent_.send(encodeReport(report));
       }) {
   if (!signals_ || !alarm_ || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
@@ -74,7 +78,10 @@ void Keeper::run() {
 
 void Keeper::attach(Descriptor agent) {
   agent_ = Link(std::move(agent), maxFrameBytes);
-  agent_.send(encodeReport(Inventory{incarnation_, jobs_.records()}));
+  jobs_.restoreLimits();
+  const Inventory inventory{incarnation_, jobs_.records(), cgroups_.ability(), jobs_.unkillable()};
+  agent_.send(Greeting{.pid = ::getpid(), .attempts = inventory.records.size(), .build = build_}.encode());
+  agent_.send(encodeReport(inventory));
 }
 
 void Keeper::obey(Order order) {
@@ -91,7 +98,7 @@ void Keeper::obey(Order order) {
                  [this](const Stop& stop) { jobs_.stop(stop); },
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },
-                 [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.leaders())); },
+                 [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.measure())); },
                  [this](const Census& census) {
                    Counted counted{census.id};
                    for (const Record& record : jobs_.records()) {

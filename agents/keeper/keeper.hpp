@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "agents/keeper/jobs.hpp"
 #include "agents/keeper/link.hpp"
@@ -12,8 +13,17 @@ namespace gangway::keeper {
 
 class Keeper {
  public:
+  struct Setup {
+    std::string name;
+    bool cgroups = false;
+    // That of an idle keeper that this one replaces; 0 for a new one.
+    std::uint64_t incarnation = 0;
+    // From forkUnderSweeper().
+    std::vector<pid_t> survivors;
+  };
+
   // `agent` is connected to the agent that started it. Throws Error.
-  Keeper(const Home& home, const std::string& name, Descriptor agent);
+  Keeper(const Home& home, const Setup& setup, Descriptor agent);
 
   // Until Quit or SIGTERM, or until it has no agent, no lease and nothing to tell.
   void run();
@@ -38,6 +48,8 @@ class Keeper {
   // Absent before the first, and once it has run out.
   std::optional<Duration> lease_;
   bool quitting_ = false;
+  std::string build_;
+  isolation::Cgroups cgroups_;
   Jobs jobs_;
 };
 

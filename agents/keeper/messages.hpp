@@ -186,7 +186,7 @@ struct Inventory {
 };
 
 using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, Census>;
-using Report = std::variant<Inventory, Record, Relay, Leaders, Counted>;
+using Report = std::variant<Inventory, Record, Relay, Leaders, Counted, Unkillable>;
 
 // Decoding throws Error.
 std::string encodeOrder(const Order& order);

@@ -1,14 +1,13 @@
 #include "agents/keeper/sweeper.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
+#include "agents/isolation/cgroups.hpp"
 #include "agents/keeper/messages.hpp"
 #include "core/os/files.hpp"
 #include "core/process/tree.hpp"
@@ -17,36 +16,42 @@
 namespace gangway::keeper {
 namespace {
 
-// For when the sweeper was killed along with its keeper: jobs' processes are known by their environment.
-void killSurvivors(const std::string& scratch) {
-  if (namesIn(scratch).empty()) return;
+// A process that SIGKILL has not ended by then runs none of its own code again.
+constexpr Duration sweepPatience = std::chrono::seconds(5);
+
+// For when the sweeper was killed along with its keeper: jobs' processes are known by their cgroups, or by
+// their environment. Returns those that will not die.
+std::vector<pid_t> killSurvivors(const std::string& agentDirectory) {
+  std::vector<pid_t> survivors = isolation::removeLeftovers(cgroupRecord(agentDirectory), sweepPatience);
+  const std::string scratch = scratchRoot(agentDirectory);
+  if (!survivors.empty() || namesIn(scratch).empty()) return survivors;
   const std::string mark = "_CONDOR_SCRATCH_DIR=" + scratch + "/";
-  for (auto found = processesWithVariable(mark); !found.empty(); found = processesWithVariable(mark)) {
-    const Descriptor first(static_cast<int>(::syscall(SYS_pidfd_open, found.front(), 0)));
-    for (const pid_t pid : found) signalTree(pid, SIGKILL);
-    pollfd ended{.fd = first.get(), .events = POLLIN};
-    ::poll(&ended, 1, 100);
+  for (bool dying = true; dying && !(survivors = processesWithVariable(mark)).empty();) {
+    for (const pid_t pid : survivors) signalTree(pid, SIGKILL);
+    dying = awaitEnd(survivors.front(), sweepPatience);
   }
+  return survivors;
 }
 
 }  // namespace
 
-void forkUnderSweeper(const std::string& agentDirectory, Descriptor& keepersOwn) {
+std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descriptor& keepersOwn) {
   const Descriptor turn = openFile(agentDirectory + "/sweeper.lock", O_RDWR | O_CREAT, 0600);
   if (::flock(turn.get(), LOCK_EX) != 0) throw systemError("cannot lock sweeper.lock in " + agentDirectory);
-  killSurvivors(scratchRoot(agentDirectory));
+  std::vector<pid_t> survivors = killSurvivors(agentDirectory);
 
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t keeper = ::fork();
   if (keeper < 0) throw systemError("cannot start the keeper");
-  if (keeper == 0) return;
+  if (keeper == 0) return survivors;
 
   keepersOwn.close();
   ::prctl(PR_SET_NAME, "gangway-sweeper");
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGUSR1, SIG_IGN);
   while (::waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) continue;
-  killDescendants();
+  killDescendants(sweepPatience);
+  isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration(200));
   ::_exit(0);
 }
 

@@ -2,14 +2,17 @@
 // dies, every job falls to it, and it kills them all before the next keeper can start.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
+#include <vector>
 
 #include "core/os/descriptor.hpp"
 
 namespace gangway::keeper {
 
-// Waits until nothing of an earlier keeper is left, then forks. Returns only in the child, which is to be the
-// keeper; the parent closes `keepersOwn`. Throws Error.
-void forkUnderSweeper(const std::string& agentDirectory, Descriptor& keepersOwn);
+// Waits until nothing of an earlier keeper is left but what cannot be killed, then forks. Returns only in the
+// child, which is to be the keeper, with those processes; the parent closes `keepersOwn`. Throws Error.
+std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descriptor& keepersOwn);
 
 }  // namespace gangway::keeper

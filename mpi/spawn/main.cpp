@@ -1,11 +1,12 @@
 // gangway-spawn: the spawn layer of one gang on one node. The keeper starts it, with a channel to the agent
-// as channelDescriptor; its argument only names the attempt for ps.
+// as channelDescriptor; its arguments are the attempt, only for ps, and the version of that link.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
+#include "mpi/link/version.hpp"
 #include "mpi/spawn/gang.hpp"
 #include "mpi/spawn/host_name.hpp"
 
@@ -43,11 +44,17 @@ Plan readPlan(int channel) {
 }  // namespace
 }  // namespace gangway::mpi
 
-int main() {
-  if (::fcntl(gangway::channelDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+int main(int argc, char** argv) {
+  if (argc < 3 || ::fcntl(gangway::channelDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
     fmt::print(stderr,
                "gangway-spawn is started by a node's keeper; to start an MPI program, use: gangway run\n");
     return 2;
+  }
+  if (argv[2] != std::to_string(gangway::mpi::linkVersion)) {
+    fmt::print(stderr,
+               "gangway-spawn speaks version {}, and the node's keeper {}; restart the node's agent\n",
+               gangway::mpi::linkVersion, argv[2]);
+    return gangway::mpi::otherVersionStatus;
   }
   try {
     gangway::mpi::run();
