@@ -206,15 +206,13 @@ Effects Queue::takeEffects(Time now) {
 }
 
 bool Queue::isUnconfirmed(const Span& job) const {
-  return job.state->placed && !dispatcher_.confirmed(job.range.front());
+  const JobId id = job.range.front();
+  return job.state->placed && (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.runningSince(id)));
 }
 
 classad::Ad Queue::jobAd(const Span& job) const {
   classad::Ad ad = job.ad();
-  if (!job.state->placed) return ad;
-  const JobId id = job.range.front();
-  if (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.runningSince(id)))
-    ad.set("Unconfirmed", true);
+  if (isUnconfirmed(job)) ad.set("Unconfirmed", true);
   return ad;
 }
 
