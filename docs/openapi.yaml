@@ -157,6 +157,41 @@ paths:
                       properties: {part: {type: integer}, node: {type: string}}
         default: *error
 
+  /v1/jobs/{id}/output:
+    get:
+      summary: Read the end of a job's standard output and error; for its owner and admins
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "1.0"}
+        - {name: rank, in: query, schema: {type: integer}, example: 0}
+      responses:
+        "200":
+          description: Output, then error, as the submit host reads them with the owner's rights
+          content:
+            application/json:
+              schema:
+                required: [streams, limit]
+                properties:
+                  limit: {type: integer}
+                  streams:
+                    type: array
+                    items:
+                      required: [path, text, size, problem]
+                      properties: {path: {type: string}, text: {type: string}, size: {type: integer}, problem: {type: string}}
+        default: *error
+
+  /v1/caller:
+    get:
+      summary: Say who the caller is to the pool
+      responses:
+        "200":
+          description: The user, and the submit host that vouched for them
+          content:
+            application/json:
+              schema:
+                required: [user, admin, host]
+                properties: {user: {type: string}, admin: {type: boolean}, host: {type: string}}
+        default: *error
+
   /v1/jobs/{id}/why:
     get:
       summary: Explain why a queued job is not running
