@@ -3,6 +3,9 @@
 #include <spdlog/async_logger.h>
 #include <spdlog/details/thread_pool.h>
 #include <spdlog/sinks/rotating_file_sink.h>
+#include <sys/stat.h>
+
+#include <cstdio>
 
 #include "core/text/error.hpp"
 
@@ -22,7 +25,12 @@ LogFile::LogFile(const std::string& path) : state_(std::make_unique<State>()) {
   constexpr std::size_t fileBytes = std::size_t{16} << 20;
   constexpr std::size_t waitingLines = 2048;
   try {
-    auto file = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, fileBytes, 2);
+    // It names users' files, in a directory that their jobs may pass through.
+    spdlog::file_event_handlers handlers;
+    handlers.after_open = [](const std::string& /*path*/, std::FILE* opened) {
+      ::fchmod(::fileno(opened), 0600);
+    };
+    auto file = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, fileBytes, 2, false, handlers);
     state_->writer = std::make_shared<spdlog::details::thread_pool>(waitingLines, 1);
     state_->logger = std::make_shared<spdlog::async_logger>("", std::move(file), state_->writer,
                                                             spdlog::async_overflow_policy::overrun_oldest);

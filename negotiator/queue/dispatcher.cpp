@@ -112,7 +112,8 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
   if (!run.rule.gang) return shared;
   shared.gang = gangOf(attempt, roster_);
   if (needsTransfer(run.job.ad(), *shared.gang, roster_)) {
-    for (wire::Part& part : shared.parts) setText(part.ad, "ShouldTransferFiles", R"("YES")");
+    // No node has this domain.
+    for (wire::Part& part : shared.parts) setText(part.ad, "FileSystemDomain", R"("")");
   }
   return shared;
 }
