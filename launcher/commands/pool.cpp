@@ -1,23 +1,33 @@
-// gangway pool start|stop|status|exec: a pool on this machine.
+// gangway pool VERB: a pool on this machine, or this host's part in a larger one.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "core/config/host_config.hpp"
+#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/table.hpp"
 #include "launcher/frame/program.hpp"
+#include "launcher/pool/joined_host.hpp"
 #include "launcher/pool/layout.hpp"
 #include "launcher/pool/local_pool.hpp"
 #include "launcher/pool/services.hpp"
+#include "launcher/pool/setup_program.hpp"
 #include "launcher/pool/throwaway.hpp"
 
 namespace gangway::verbs {
 namespace {
 
-constexpr std::int64_t maxPretendCpus = 4096;
+bool hasJoined(const Home& home) {
+  return loadHostConfig(home).joined();
+}
+
+std::vector<Daemon> daemonsIn(const Home& home) {
+  return hasJoined(home) ? hostDaemons(home) : poolDaemons(home);
+}
 
 PoolOptions parseWithPoolOptions(CommandLine& line) {
   PoolOptions options;
@@ -41,7 +51,7 @@ PoolOptions parseWithPoolOptions(CommandLine& line) {
 void printDaemonsAsJson(const Home& home) {
   const std::optional<std::string> leader = leaderIn(home);
   JsonArrayPrinter printer;
-  for (const Daemon& daemon : poolDaemons(home)) {
+  for (const Daemon& daemon : daemonsIn(home)) {
     const std::optional<pid_t> pid = daemon.pid();
     printer.add({{"role", daemon.role},
                  {"name", daemon.name},
@@ -52,16 +62,36 @@ void printDaemonsAsJson(const Home& home) {
   printer.close();
 }
 
+int startJoinedHost(const Home& home, const PoolOptions& options, bool json) {
+  if (options.nodes || options.cpus || options.memory || options.topology || options.configFile ||
+      options.failover) {
+    throw UsageError(
+        fmt::format("this host has joined a pool, and those options are for a local one; edit {}, or "
+                    "set GANGWAY_HOME to a new directory",
+                    home.hostConfig()));
+  }
+  const std::vector<std::string> started = startHost(home);
+  if (json) {
+    printDaemonsAsJson(home);
+  } else {
+    printLine(started.empty() ? "This host's daemons are already running."
+                              : "Started " + join(started, " and ") + ".");
+  }
+  return 0;
+}
+
 int start(CommandLine& line) {
   bool json = false;
   line.json(json);
   line.note(
       "The pool's state is in $GANGWAY_HOME, or ~/.gangway. Without --cpus or --topology each node offers\n"
-      "this machine. The home remembers the options: on an existing one, the missing daemons are started.");
+      "this machine. The home remembers the options: on an existing one, the missing daemons are started.\n"
+      "On a host that has joined a pool, it starts that host's daemons.");
   line.example("gangway pool start", "one node: this machine");
   line.example("gangway pool start --nodes 4 --cpus 8 --memory 16G", "four pretend nodes");
   const PoolOptions options = parseWithPoolOptions(line);
   const Home home = Home::fromEnvironment();
+  if (hasJoined(home)) return startJoinedHost(home, options, json);
   const StartedPool pool = startPool(home, options, Lifetime::independent);
   const std::string where = fmt::format("{} in {}", counted(pool.nodes, "node"), printable(home.root));
   if (json) {
@@ -81,6 +111,12 @@ int stop(CommandLine& line) {
   line.example("gangway pool stop", "stop the pool in $GANGWAY_HOME");
   line.parse();
   const Home home = Home::fromEnvironment();
+  // A host must be stoppable whatever has become of its host.toml, so that is not read.
+  if (::access(home.hostConfig().c_str(), F_OK) == 0 &&
+      ::access((home.root + "/layout.json").c_str(), F_OK) != 0) {
+    printLine(stopPool(home) ? "Stopped this host's daemons." : "None of this host's daemons is running.");
+    return 0;
+  }
   printLine((stopPool(home) ? "Stopped the pool in " : "No pool is running in ") + printable(home.root) +
             ".");
   return 0;
@@ -103,7 +139,7 @@ int showStatus(CommandLine& line) {
   bool anyDown = false;
   const bool failover = !loadHostConfig(home).etcd.endpoints.empty();
   const std::optional<std::string> leader = leaderIn(home);
-  for (const Daemon& daemon : poolDaemons(home)) {
+  for (const Daemon& daemon : daemonsIn(home)) {
     const std::optional<pid_t> pid = daemon.pid();
     anyDown = anyDown || !pid;
     const char* up = !failover || daemon.role != "negotiator" ? "up"
@@ -129,17 +165,32 @@ int exec(CommandLine& line) {
   return runWithThrowawayPool(options, std::move(command));
 }
 
+int setUp(CommandLine& line) {
+  std::vector<std::string> words{siblingProgram("gangway-setup"), split(line.name(), " ").back()};
+  words.insert(words.end(), line.words().begin(), line.words().end());
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  ::execv(argv.front(), argv.data());
+  throw systemError("cannot run " + words.front());
+}
+
 constexpr Verb poolVerbs[] = {
     {"start", "Start a pool, or the daemons that it is missing", start, "Commands:"},
     {"stop", "Stop the pool; its queue is kept", stop},
     {"status", "List the pool's daemons", showStatus},
     {"exec", "Run a command against a throwaway pool", exec},
+    {"init", initSummary, setUp, "For a pool of many hosts:"},
+    {"token", tokenSummary, setUp},
+    {"join", joinSummary, setUp},
 };
 
 }  // namespace
 
 int pool(CommandLine& line) {
-  return dispatch(line.name(), "A pool on this machine, with its state in $GANGWAY_HOME. It needs no root.",
+  return dispatch(line.name(),
+                  "A pool on this machine, which needs no root, or this host's part in a larger one.",
                   poolVerbs, line.words());
 }
 

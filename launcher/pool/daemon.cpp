@@ -16,6 +16,7 @@
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/display/terminal.hpp"
 
 namespace gangway {
 namespace {
@@ -52,7 +53,8 @@ Descriptor spawn(const Daemon& daemon, Lifetime lifetime) {
   argv.push_back(nullptr);
 
   const Descriptor nothing = openFile("/dev/null", O_RDONLY);
-  const Descriptor console = openFile(consolePath(daemon), O_WRONLY | O_CREAT | O_APPEND, 0600);
+  // The negotiator's directory may belong to a user who is not root.
+  const Descriptor console = openFile(consolePath(daemon), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW, 0600);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw systemError("cannot make a pipe");
   Descriptor reader(ends[0]);
@@ -82,6 +84,7 @@ Descriptor spawn(const Daemon& daemon, Lifetime lifetime) {
 
 // Empty if the daemon is ready.
 std::string complaintOf(const Daemon& daemon, const Descriptor& pipe, Duration deadline) {
+  constexpr std::string_view reservation = "ready, but ";
   std::string said;
   std::array<char, 4096> buffer;
   while (said != "ready\n") {
@@ -92,6 +95,9 @@ std::string complaintOf(const Daemon& daemon, const Descriptor& pipe, Duration d
       said.append(buffer.data(), static_cast<std::size_t>(bytes));
     } else if (trim(said).empty()) {
       return fmt::format("it exited without a word; see {} and {}", daemon.log, consolePath(daemon));
+    } else if (said.starts_with(reservation)) {
+      printWarning(fmt::format("the {} runs, but {}", daemon.role, trim(said.substr(reservation.size()))));
+      break;
     } else {
       return std::string(trim(said));
     }

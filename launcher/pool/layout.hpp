@@ -13,6 +13,12 @@
 namespace gangway {
 
 inline constexpr std::int64_t maxLocalNodes = 256;
+inline constexpr std::int64_t maxPretendCpus = 4096;
+
+// The synthetic topology that --cpus stands for.
+inline std::string coresOnly(std::int64_t cpus) {
+  return "pack:1 core:" + std::to_string(cpus) + " pu:1";
+}
 
 struct Layout {
   std::int64_t nodes = 1;

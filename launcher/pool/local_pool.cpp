@@ -58,26 +58,6 @@ void makePrivateHome(const Home& home) {
   if (::chmod(home.root.c_str(), 0700) != 0) throw systemError("cannot make " + home.root + " private");
 }
 
-Descriptor takeTurn(const Home& home) {
-  Descriptor lock = openFile(home.root + "/pool.lock", O_RDWR | O_CREAT, 0600);
-  while (::flock(lock.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) throw systemError("cannot lock " + home.root + "/pool.lock");
-  }
-  return lock;
-}
-
-Daemon agentOf(const Home& home, const std::string& name, const std::vector<std::string>& options = {}) {
-  Daemon agent{"agent",
-               name,
-               home.agentDirectory(name),
-               home.agentLock(name),
-               home.agentLog(name),
-               SIGUSR1,
-               {"gangway-agent", "--home", home.root, "--name", name}};
-  agent.command.insert(agent.command.end(), options.begin(), options.end());
-  return agent;
-}
-
 // From the directories and not the layout, so that a damaged home can still be stopped.
 std::vector<std::string> nodesEverStarted(const Home& home) {
   std::vector<std::string> names;
@@ -154,8 +134,7 @@ Layout withOptions(Layout layout, const PoolOptions& options) {
   if (options.memory) layout.memory = options.memory;
   if (options.cpus || options.topology) {
     layout.cpus = options.cpus;
-    layout.topology =
-        pretendTopology(options.cpus ? fmt::format("pack:1 core:{} pu:1", *options.cpus) : *options.topology);
+    layout.topology = pretendTopology(options.cpus ? coresOnly(*options.cpus) : *options.topology);
   }
   return layout;
 }
@@ -218,6 +197,26 @@ StartedPool startMissing(const Home& home, const Layout& layout, Lifetime lifeti
 
 }  // namespace
 
+Descriptor takeTurn(const Home& home) {
+  Descriptor lock = openFile(home.root + "/pool.lock", O_RDWR | O_CREAT, 0600);
+  while (::flock(lock.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) throw systemError("cannot lock " + home.root + "/pool.lock");
+  }
+  return lock;
+}
+
+Daemon agentOf(const Home& home, const std::string& name, const std::vector<std::string>& options) {
+  Daemon agent{"agent",
+               name,
+               home.agentDirectory(name),
+               home.agentLock(name),
+               home.agentLog(name),
+               SIGUSR1,
+               {"gangway-agent", "--home", home.root, "--name", name}};
+  agent.command.insert(agent.command.end(), options.begin(), options.end());
+  return agent;
+}
+
 StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lifetime) {
   std::optional<std::string> config;
   if (options.configFile) {
@@ -254,7 +253,8 @@ StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lif
 }
 
 bool stopPool(const Home& home) {
-  if (::access(home.negotiatorDirectory().c_str(), F_OK) != 0) return false;
+  const auto exists = [](const std::string& path) { return ::access(path.c_str(), F_OK) == 0; };
+  if (!exists(home.negotiatorDirectory()) && !exists(home.agentDirectory(""))) return false;
   const Descriptor turn = takeTurn(home);
   if (!Locks(home).anyHeld()) return false;
   raiseDescriptorLimit();

@@ -30,6 +30,10 @@ struct StartedPool {
   std::size_t running = 0;
 };
 
+// Held while a home's daemons are started or stopped.
+Descriptor takeTurn(const Home& home);
+Daemon agentOf(const Home& home, const std::string& name, const std::vector<std::string>& options = {});
+
 // Starts whichever daemons are missing, and returns once every node has registered. A running pool may gain
 // nodes; any other change is refused. If a stopped pool fails to start, nothing is left running.
 StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lifetime);

@@ -68,6 +68,21 @@ void Policy::finished(JobId job, bool completed, Time now) {
   state_->running.finish(job, completed, now);
 }
 
+void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
+                         const std::vector<Placed>& placed, Time now) {
+  Policy next(config);
+  next.restore(save(now), now);
+  for (const NodeOffer* offer : offers) next.nodeUp(*offer, now);
+  for (const Placed& each : placed) next.adopt(each.job, each.placement, each.started, now);
+  for (const policy::Node& node : state_->pool.nodes()) {
+    next.setTrouble(node.name, node.trouble, now);
+    if (!node.up) next.nodeDown(node.name, now);
+  }
+  for (const policy::Stretch& waiting : state_->backlog.takeAll())
+    queue(*next.state_, {waiting.jobs, waiting.since, next.state_->running.nextSerial()}, now);
+  std::swap(state_, next.state_);
+}
+
 Decisions Policy::pass(Time now, std::size_t enoughSlots) {
   if (std::exchange(state_->stale, false)) {
     for (const auto& stretch : state_->backlog.takeAll()) queue(*state_, stretch, now);

@@ -82,6 +82,16 @@ class Policy {
 
   // While no job waits with a reservation, as when an idle pool fills, a pass ends once it has given out
   // `enoughSlots`, and asks for the next one at once.
+  struct Placed {
+    Jobs job;
+    Placement placement;
+    Time started;
+  };
+  // Goes on under other settings. It is given again every node and every matched job. If it throws, nothing
+  // has changed.
+  void reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
+                   const std::vector<Placed>& placed, Time now);
+
   Decisions pass(Time now, std::size_t enoughSlots = SIZE_MAX);
 
   // Machine, State, TotalCpus, Cpus, TotalMemory, Memory and the rest, with what is free now.

@@ -28,8 +28,7 @@ class LifeCycle {
 
   // Takes up what an earlier negotiator left in the table.
   void resume(Time now);
-  // Tells a policy that has forgotten them of all jobs again.
-  void reconfigure(Duration killGrace, Time now);
+  void setGrace(Duration killGrace) { killGrace_ = killGrace; }
   void submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold, Time now);
 
   void hold(const Span& jobs, const Hold& hold, Time now);

@@ -50,9 +50,9 @@ void Reception::addHostRoutes() {
         },
         [response, reply] { reply(std::move(*response)); });
   });
-  api_.post("/v1/hosts/{name}/revoke", [this](const Request& request) {
+  api_.post("/v1/hosts/revoke", [this](const Request& request) {
     request.requireAdmin("revoke a host");
-    const std::string name = hosts_.revoke(request.name);
+    const std::string name = hosts_.revoke(request.json().at("name").get<std::string>());
     logInfo("{} has revoked {}", request.caller.user, name);
     // Not before the answer has left, which may be on that host's own link.
     engine_.whenStored([this, name] {
@@ -95,6 +95,7 @@ void Reception::reload(const Reply& reply) {
     std::vector<std::string> warnings;
     if (std::exchange(reading->config.jobLease, config_.jobLease) != config_.jobLease)
       warnings.emplace_back("the job lease changes when the negotiator is next started");
+    engine_.change().reconfigure(reading->config, engine_.now());
     config_ = std::move(reading->config);
     links_.sendSettings();
     logInfo("reloaded {}", home_.config());

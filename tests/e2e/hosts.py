@@ -232,13 +232,14 @@ class Network:
         return self.first
 
     def join(self, name: str, *options: object, host_config: str = "") -> Host:
-        """Joins a host with a fresh token. `host_config` goes at the top of its host.toml."""
+        """Joins a host with a fresh token. `host_config` goes before the tables of its host.toml."""
         host = self.host(name)
         role = [option for option in options if option in ("--submit-only", "--manager")]
         host.root.write("token", self.first.root.gangway("pool", "token", *role).stdout)
         host.root.gangway("pool", "join", self.first.address, "--token-file", "token", "--no-start", *options)
         settings = host.root.home / "host.toml"
-        settings.write_text(host_config + "\n" + settings.read_text())
+        keys, bracket, tables = settings.read_text().partition("\n[")
+        settings.write_text(f"{keys}\n{host_config}\n{bracket}{tables}")
         host.root.gangway("pool", "start")
         return host
 

@@ -1,0 +1,2 @@
+gangway_library(launcher_setup core_process core_tls core_wire launcher_frame launcher_pool)
+gangway_program(gangway-setup launcher_setup)

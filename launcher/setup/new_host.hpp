@@ -1,0 +1,41 @@
+// What `init` and `join` share: their options, and making a home. Whatever can be checked is checked before
+// the pool hears of the host, and host.toml is written last, so a failure leaves nothing half joined.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/config/host_config.hpp"
+#include "launcher/frame/command_line.hpp"
+
+namespace gangway::setup {
+
+// $GANGWAY_HOME; without it systemHome for root, and the user's own for others.
+Home homeToSetUp();
+
+struct HostOptions {
+  std::optional<std::string> name;
+  std::optional<std::string> listen;
+  std::optional<std::string> advertise;
+  std::optional<std::string> user;
+  bool noStart = false;
+
+  void declare(CommandLine& line);
+  // Throws Error if they do not fit this host.
+  HostConfig describe(Role role) const;
+};
+
+// Makes the directories, with the modes that jobs and users need. Throws Error.
+void makeHome(const Home& home, const HostConfig& host);
+
+// With whatever an admin has put there beforehand. Throws Error if that does not fit.
+std::string hostFileText(const Home& home, const HostConfig& host);
+// For what everyone may read, whatever the umask.
+void savePublic(const std::string& path, const std::string& text);
+// Gives the negotiator's user its directory and the authority.
+void handOver(const Home& home, const HostConfig& host);
+
+// Every setting, commented out.
+extern const char* const poolFileText;
+
+}  // namespace gangway::setup
