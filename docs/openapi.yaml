@@ -78,9 +78,9 @@ paths:
         - &ids {name: ids, in: query, schema: {type: string}, example: "1,2,3"}
         - &owner {name: owner, in: query, schema: {type: string}}
         - &constraint {name: constraint, in: query, schema: {type: string}, example: "true"}
-        - {name: attributes, in: query, schema: {type: string}, example: "ClusterId,ProcId,JobStatus"}
+        - &attributes {name: attributes, in: query, schema: {type: string}, example: "ClusterId,ProcId,JobStatus"}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
-        - {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
+        - &after {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
       responses: &page
         "200":
           description: A page, which may be short or empty while `next` is not null
@@ -102,15 +102,16 @@ paths:
   /v1/summary:
     get:
       summary: Count each cluster's jobs by state
-      parameters: [*ids, *owner]
+      parameters: [*ids, *owner, *attributes, *after, {name: limit, in: query, schema: {type: integer, minimum: 1}, example: 2}]
       responses:
         "200":
           description: The clusters that have jobs in the queue
           content:
             application/json:
               schema:
-                required: [clusters]
+                required: [clusters, next]
                 properties:
+                  next: {type: [string, "null"]}
                   clusters:
                     type: array
                     items:

@@ -13,6 +13,7 @@ using nlohmann::json;
 using Query = std::map<std::string, std::string>;
 
 constexpr std::int64_t pageJobs = 1000;
+constexpr std::int64_t pageClusters = 2500;
 
 Query queryOf(const Selection& selection) {
   Query query;
@@ -56,20 +57,27 @@ void printJobsAsJson(const Client& client, const JobQuery& query) {
   printer.close();
 }
 
-std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection) {
-  const json answer = client.get("/v1/summary", queryOf(selection));
+std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection,
+                                      const std::vector<std::string>& attributes) {
+  Query query = queryOf(selection);
+  query["attributes"] = join(attributes, ",");
+  query["limit"] = std::to_string(pageClusters);
   std::vector<ClusterSummary> clusters;
-  for (const json& each : answer.at("clusters")) {
-    clusters.push_back({.cluster = ClusterId{each.at("cluster").get<std::uint32_t>()},
-                        .jobs = each.at("jobs"),
-                        .idle = each.at("idle"),
-                        .running = each.at("running"),
-                        .held = each.at("held"),
-                        .removing = each.at("removing"),
-                        .done = each.at("done"),
-                        .ad = classad::adFromJson(each.at("ad"))});
+  while (true) {
+    const json page = client.get("/v1/summary", query);
+    for (const json& each : page.at("clusters")) {
+      clusters.push_back({.cluster = ClusterId{each.at("cluster").get<std::uint32_t>()},
+                          .jobs = each.at("jobs"),
+                          .idle = each.at("idle"),
+                          .running = each.at("running"),
+                          .held = each.at("held"),
+                          .removing = each.at("removing"),
+                          .done = each.at("done"),
+                          .ad = classad::adFromJson(each.at("ad"))});
+    }
+    if (page.at("next").is_null()) return clusters;
+    query["after"] = page.at("next").get<std::string>();
   }
-  return clusters;
 }
 
 JobDetail describeJob(const Client& client, JobId job, Patience patience) {

@@ -46,12 +46,13 @@ struct ClusterSummary {
   std::int64_t held = 0;
   std::int64_t removing = 0;
   std::int64_t done = 0;
-  // Of its first job in the queue.
+  // Of its first job in the queue: the attributes that were asked for.
   classad::Ad ad;
 };
 
 // Clusters with jobs in the queue. Takes no constraint.
-std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection);
+std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection,
+                                      const std::vector<std::string>& attributes = {"ProcId"});
 
 struct JobDetail {
   classad::Ad ad;

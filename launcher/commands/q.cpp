@@ -105,7 +105,10 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const Cluster
 
 std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   if (eachJob || query.selection.constraint || query.limit) return byJob(client, query);
-  const std::vector<ClusterSummary> clusters = summarize(client, query.selection);
+  const std::vector<ClusterSummary> clusters =
+      summarize(client, query.selection,
+                {"ClusterId", "ProcId", "JobStatus", "Owner", "QDate", "HoldReason", "JobBatchName", "Cmd",
+                 "Arguments"});
   ClusterSummary all;
   for (const ClusterSummary& cluster : clusters) {
     all.idle += cluster.idle;

@@ -1,4 +1,6 @@
-// Reading jobs: the queue, the history, a summary, and one job whole.
+// Reading jobs: the queue, the history, a summary, and one job whole. The loop only picks the spans of a
+// page, which are immutable; constraints and JSON are worked out on another thread, so no listing stalls
+// scheduling.
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -14,22 +16,34 @@ namespace {
 
 using nlohmann::json;
 
-// A page ends when it is full, or has taken long enough to be felt by scheduling.
+constexpr std::size_t mostJobsInPage = 1000;
+// What the loop looks at for one page.
+constexpr std::size_t mostSpansInPage = 2000;
+
+std::size_t limitOf(const Request& request, std::size_t most) {
+  const std::string text = request.parameter("limit");
+  if (text.empty()) return most;
+  const auto limit = parseInteger(text);
+  if (!limit || *limit < 1) throw Error(fmt::format("limit \"{}\" must be a whole number from 1", text));
+  return std::min(most, static_cast<std::size_t>(*limit));
+}
+
+json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes) {
+  json job = attributes.empty() ? classad::toJson(ad) : json::object();
+  for (const std::string& name : attributes) {
+    if (const classad::Expr* expr = ad.find(name)) job[name] = classad::toJson(*expr);
+  }
+  return job;
+}
+
+// A page ends when it is full, or has kept its thread from others for long enough.
 class Page {
  public:
-  explicit Page(const Request& request) : attributes_(split(request.parameter("attributes"), ", ")) {
-    if (const std::string text = request.parameter("limit"); !text.empty()) {
-      const auto limit = parseInteger(text);
-      if (!limit || *limit < 1) throw Error(fmt::format("limit \"{}\" must be a whole number from 1", text));
-      limit_ = std::min(limit_, static_cast<std::size_t>(*limit));
-    }
-  }
+  explicit Page(const Request& request)
+      : attributes_(split(request.parameter("attributes"), ", ")), limit_(limitOf(request, mostJobsInPage)) {}
 
   void add(const classad::Ad& ad) {
-    json job = attributes_.empty() ? classad::toJson(ad) : json::object();
-    for (const std::string& name : attributes_) {
-      if (const classad::Expr* expr = ad.find(name)) job[name] = classad::toJson(*expr);
-    }
+    json job = chosenOf(ad, attributes_);
     for (const json& value : job)
       bytes_ += value.is_string() ? value.get_ref<const std::string&>().size() : 0;
     jobs_.push_back(std::move(job));
@@ -46,7 +60,7 @@ class Page {
 
  private:
   std::vector<std::string> attributes_;
-  std::size_t limit_ = 1000;
+  std::size_t limit_;
   Duration deadline_ = timeSinceBoot() + std::chrono::milliseconds(250);
   json jobs_ = json::array();
   std::size_t bytes_ = 0;
@@ -64,27 +78,68 @@ std::pair<std::int64_t, ProcId> parseCursor(const std::string& text) {
   return {*first, static_cast<ProcId>(*second)};
 }
 
-json listQueue(const Request& request, const Queue& queue, Time now) {
-  const Selection selection = Selection::ofQuery(request);
-  Page page(request);
-  JobId next;
-  if (const std::string after = request.parameter("after"); !after.empty()) {
-    const auto [cluster, proc] = parseCursor(after);
-    next = {ClusterId{static_cast<std::uint32_t>(cluster)}, proc};
+JobId firstJobOf(const Request& request) {
+  const std::string after = request.parameter("after");
+  if (after.empty()) return {};
+  const auto [cluster, proc] = parseCursor(after);
+  return {ClusterId{static_cast<std::uint32_t>(cluster)}, proc};
+}
+
+// Some of the queue as it was at one moment.
+struct Excerpt {
+  struct Entry {
+    Span jobs;
+    bool unconfirmed = false;
+    // Of the whole cluster.
+    JobCounts counts;
+
+    classad::Ad ad(ProcId proc) const {
+      classad::Ad ad = jobs.ad(proc);
+      if (unconfirmed) ad.set("Unconfirmed", true);
+      return ad;
+    }
+  };
+
+  Selection selection;
+  std::vector<Entry> entries;
+  // Where the selection goes on, if it does.
+  std::optional<JobId> rest;
+
+  json next() const { return rest ? json(rest->text()) : json(); }
+};
+
+Excerpt excerptOfJobs(const Request& request, const Queue& queue) {
+  Excerpt excerpt{Selection::ofQuery(request)};
+  const std::size_t limit = limitOf(request, mostJobsInPage);
+  std::size_t count = 0;
+  for (JobId next = firstJobOf(request); const auto jobs = excerpt.selection.from(queue.jobs(), next);) {
+    if (excerpt.entries.size() == mostSpansInPage || (count >= limit && !excerpt.selection.constraint)) {
+      excerpt.rest = jobs->range.front();
+      break;
+    }
+    excerpt.entries.push_back({*jobs, queue.isUnconfirmed(*jobs)});
+    count += jobs->range.count;
+    next = {jobs->range.cluster, jobs->range.end()};
   }
-  while (const auto jobs = selection.from(queue.jobs(), next)) {
-    const bool byRow = selection.differsByRow(*jobs);
-    for (next = jobs->range.front(); next.proc < jobs->range.end(); ++next.proc) {
-      if (page.over()) return page.finish(next.text());
-      const classad::Ad ad = queue.jobAd(jobs->part(next.proc));
-      if (selection.admits(ad, now)) {
+  return excerpt;
+}
+
+json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
+  Page page(request);
+  for (const Excerpt::Entry& entry : excerpt.entries) {
+    const JobRange range = entry.jobs.range;
+    const bool byRow = excerpt.selection.differsByRow(entry.jobs);
+    for (JobId job = range.front(); job.proc < range.end(); ++job.proc) {
+      if (page.over()) return page.finish(job.text());
+      const classad::Ad ad = entry.ad(job.proc);
+      if (excerpt.selection.admits(ad, now)) {
         page.add(ad);
       } else if (!byRow) {
-        next.proc = jobs->range.end() - 1;
+        break;
       }
     }
   }
-  return page.finish(nullptr);
+  return page.finish(excerpt.next());
 }
 
 json listHistory(const Request& request, History& history, Time now) {
@@ -120,24 +175,54 @@ json listHistory(const Request& request, History& history, Time now) {
   return page.finish(next);
 }
 
-json summarize(const Request& request, const Queue& queue) {
-  const Selection selection = Selection::ofQuery(request);
-  json clusters = json::array();
-  JobId next;
-  while (const auto first = selection.from(queue.jobs(), next)) {
+// The first span of each cluster.
+Excerpt excerptOfClusters(const Request& request, const Queue& queue) {
+  Excerpt excerpt{Selection::ofQuery(request)};
+  const std::size_t limit = limitOf(request, SIZE_MAX);
+  for (JobId next = firstJobOf(request); const auto first = excerpt.selection.from(queue.jobs(), next);) {
+    if (excerpt.entries.size() == limit) {
+      excerpt.rest = first->range.front();
+      break;
+    }
     next = {first->range.cluster, maxClusterRows};
-    const JobTable::Entry& entry = queue.jobs().clusters().at(first->range.cluster);
-    const JobCounts& counts = entry.counts;
-    clusters.push_back({{"cluster", number(entry.cluster->id)},
-                        {"jobs", entry.cluster->jobs()},
-                        {"idle", counts.idle},
-                        {"running", counts.running},
-                        {"held", counts.held},
-                        {"removing", counts.removing},
-                        {"done", entry.cluster->jobs() - counts.total()}});
-    clusters.back()["ad"] = classad::toJson(queue.jobAd(first->part(first->range.first)));
+    excerpt.entries.push_back(
+        {*first, queue.isUnconfirmed(*first), queue.jobs().clusters().at(next.cluster).counts});
   }
-  return {{"clusters", std::move(clusters)}};
+  return excerpt;
+}
+
+json summarize(const Request& request, const Excerpt& excerpt, Time /*now*/) {
+  const auto attributes = split(request.parameter("attributes"), ", ");
+  json clusters = json::array();
+  for (const Excerpt::Entry& entry : excerpt.entries) {
+    const Cluster& cluster = *entry.jobs.cluster;
+    json& row = clusters.emplace_back();
+    row["cluster"] = number(cluster.id);
+    row["jobs"] = cluster.jobs();
+    row["idle"] = entry.counts.idle;
+    row["running"] = entry.counts.running;
+    row["held"] = entry.counts.held;
+    row["removing"] = entry.counts.removing;
+    row["done"] = cluster.jobs() - entry.counts.total();
+    row["ad"] = chosenOf(entry.ad(entry.jobs.range.first), attributes);
+  }
+  json answer;
+  answer["clusters"] = std::move(clusters);
+  answer["next"] = excerpt.next();
+  return answer;
+}
+
+void addExcerptRoute(Api& api, std::string path, Excerpt (*pick)(const Request&, const Queue&),
+                     json (*show)(const Request&, const Excerpt&, Time)) {
+  api.add("GET", std::move(path), [&engine = api.engine(), pick, show](Request request, const Reply& reply) {
+    const auto excerpt = std::make_shared<const Excerpt>(pick(request, engine.queue()));
+    const auto response = std::make_shared<HttpResponse>();
+    engine.offload(
+        [response, excerpt, show, request = std::move(request), now = engine.now()] {
+          *response = responseOf([&] { return show(request, *excerpt, now); });
+        },
+        [response, reply] { reply(std::move(*response)); });
+  });
 }
 
 json describe(const Span& job, const classad::Ad& ad) {
@@ -160,10 +245,8 @@ json describe(const Span& job, const classad::Ad& ad) {
 }  // namespace
 
 void addListingRoutes(Api& api) {
-  const Engine& engine = api.engine();
-  api.get("/v1/jobs",
-          [&engine](const Request& request) { return listQueue(request, engine.queue(), engine.now()); });
-  api.get("/v1/summary", [&engine](const Request& request) { return summarize(request, engine.queue()); });
+  addExcerptRoute(api, "/v1/jobs", excerptOfJobs, listQueue);
+  addExcerptRoute(api, "/v1/summary", excerptOfClusters, summarize);
   api.add("GET", "/v1/history", [&api](Request request, const Reply& reply) {
     api.answerFromHistory(reply, [request = std::move(request), now = api.engine().now()](History& history) {
       return listHistory(request, history, now);

@@ -53,12 +53,17 @@ class Histogram {
   double sum_ = 0;
 };
 
+Histogram ofShortTimes() {
+  return {0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5};
+}
+
 // What has happened since the negotiator started.
 struct Tallies {
   std::int64_t submitted = 0;
   Amounts ended{{"succeeded", 0}, {"failed", 0}, {"removed", 0}};
   Histogram waits{0.01, 0.1, 1, 10, 60, 600, 3600, 4 * 3600, 24 * 3600};
-  Histogram commits{0.001, 0.005, 0.025, 0.1, 0.5, 2.5};
+  Histogram commits = ofShortTimes();
+  Histogram passes = ofShortTimes();
 
   void count(const Changes& changes, std::chrono::duration<double> took) {
     commits.observe(took.count());
@@ -121,6 +126,7 @@ std::string metrics(const Engine& engine, const Tallies& tallies) {
   exposeNodes(out, queue);
   out.family("reservations", "gauge", "Waiting jobs for which nodes are being freed.");
   out.sample("", queue.policy().reservations().size());
+  tallies.passes.expose(out, "pass_seconds", "How long each round of matching took, with making its orders.");
   tallies.commits.expose(out, "store_commit_seconds", "How long commits to the store took.");
   out.family("store_failing", "gauge",
              "1 while the store refuses commits, so that nothing can be queued or started.");
@@ -136,6 +142,7 @@ void addMetricsRoute(Api& api) {
   Engine& engine = api.engine();
   const auto tallies = std::make_shared<Tallies>();
   engine.observeCommits([tallies](const Changes& changes, auto took) { tallies->count(changes, took); });
+  engine.observePasses([tallies](auto took) { tallies->passes.observe(took.count()); });
   api.add("GET", "/metrics", [&engine, tallies](const Request&, const Reply& reply) {
     reply({200, metrics(engine, *tallies), {{"content-type", "text/plain; version=0.0.4"}}});
   });
