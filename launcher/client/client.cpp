@@ -22,6 +22,8 @@ constexpr int serviceUnavailable = 503;
 constexpr Duration briefPatience = 15s;
 // Both daemons that a request needs may be gone for a moment while a pool restarts.
 constexpr Duration restartAllowance = 10s;
+constexpr Duration failoverAllowance = 8s;
+constexpr int mostRereads = 3;
 
 nlohmann::json bodyOf(const HttpResponse& response) {
   nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);
@@ -80,12 +82,17 @@ nlohmann::json Client::call(const char* method, const std::string& target, std::
   const HttpRequest request{method, target, std::move(body)};
   std::optional<Duration> awaySince;
   std::optional<Duration> lastSeen;
+  const Duration began = timeSinceBoot();
+  int rereads = 0;
   for (Duration pause = 10ms;; pause = std::min<Duration>(pause * 2, 500ms)) {
     std::string problem;
     bool reached = true;
     try {
       const HttpResponse response = httpCall(home_.apiSocket(), request);
       if (response.status != serviceUnavailable) return bodyOf(response);
+      // The agent may be turning to another negotiator, and will hold the next try until it has one.
+      if (request.method == "GET" && timeSinceBoot() - began < failoverAllowance && ++rereads <= mostRereads)
+        continue;
       const nlohmann::json refusal = nlohmann::json::parse(response.body, nullptr, false);
       problem = refusal.contains("stale") ? "no negotiator leads: " + refusal.value("stale", "")
                                           : "the negotiator is not answering";

@@ -1,1 +1,2 @@
-gangway_program(gangway-negotiator core_process negotiator_server)
+gangway_library(negotiator_daemon core_process negotiator_etcd negotiator_server)
+gangway_program(gangway-negotiator negotiator_daemon)

@@ -1,6 +1,7 @@
 // gangway-negotiator: keeps a pool's queue, and decides what runs where.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "core/os/files.hpp"
@@ -9,18 +10,19 @@
 #include "core/os/system.hpp"
 #include "core/process/account.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/daemon/service.hpp"
 #include "negotiator/server/reception.hpp"
-#include "negotiator/server/routes.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 
 namespace gangway {
 namespace {
 
-constexpr const char* usage = R"(usage: gangway-negotiator [--home DIR] [--ready-fd N]
+constexpr const char* usage = R"(usage: gangway-negotiator [--home DIR] [--name NAME] [--ready-fd N]
 
 Keeps a pool's queue, and decides what runs where. `gangway pool start` runs it for you.
 
   --home DIR     the pool's directory; by default $GANGWAY_HOME
+  --name NAME    which one it is, in a local pool with failover
   --ready-fd N   writes "ready" there once agents can connect, or else why they cannot
 
 SIGTERM stops it. Running jobs go on for as long as their lease.
@@ -29,10 +31,13 @@ SIGHUP makes it read pool.toml again.
 
 Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
   std::optional<Home> home;
+  std::string name = Home{}.negotiator;
   for (std::size_t at = 0; at < words.size(); at += 2) {
     const std::string value = at + 1 < words.size() ? words[at + 1] : "";
     if (words[at] == "--home" && value.starts_with('/')) {
       home = Home{value};
+    } else if (words[at] == "--name" && std::ranges::count(LocalEtcd::negotiators, value) > 0) {
+      name = value;
     } else if (words[at] == "--ready-fd" && parseInteger(value) > 0) {
       readiness.useDescriptor(static_cast<int>(*parseInteger(value)));
     } else {
@@ -40,7 +45,7 @@ Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
           fmt::format("cannot use \"{} {}\"; give an absolute --home, and see --help", words[at], value));
     }
   }
-  return home ? *home : Home::fromEnvironment();
+  return {home ? home->root : Home::fromEnvironment().root, name};
 }
 
 // Before any thread starts.
@@ -66,21 +71,12 @@ void serve(const Home& home, Readiness& readiness) {
   PoolConfig config = loadPoolConfig(home.config());
 
   SqliteStore store(home.store());
-  Loop loop;
-  Engine engine(loop, home, config, store, store.load());
-  Api api(engine, config);
-  addRoutes(api);
-  const Reception reception(home, host, config, api);
-
-  Timer giveUp(loop);
-  const Signals signals(loop, {SIGTERM, SIGINT}, [&](int /*signal*/) {
-    engine.change().changePolicy();
-    engine.whenStored([&] { loop.stop(); });
-    giveUp.after(std::chrono::seconds(5), [&] { loop.stop(); });
-  });
-  logInfo("started in epoch {}", engine.queue().counters().epoch);
-  readiness.ready();
-  loop.run();
+  const Service service{home, host, config, readiness};
+  if (host.etcd.endpoints.empty()) {
+    serveAlone(service, store);
+  } else {
+    serveWithEtcd(service, store);
+  }
   logInfo("stopped");
 }
 

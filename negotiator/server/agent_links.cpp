@@ -62,8 +62,8 @@ void AgentLinks::accept(Accepted caller) {
           [this, id](std::string_view payload) { receive(id, wire::decodeToNegotiator(payload)); },
           [this, id](const std::string& reason) { close(id, reason); }},
       peer.role == Role::submit ? submitHostLimits : nodeLimits);
-  if (!engine_.leads()) return send(id, wire::Refusal{"it is not the leader", true});
-  hosts_.notice(peer, expires, link.host);
+  if (!serves(peer)) return send(id, wire::Refusal{"it is not the leader: " + engine_.whyNotLeading(), true});
+  if (engine_.leads()) hosts_.notice(peer, expires, link.host);
   send(id, settingsFor(peer));
   constexpr std::size_t checkEvery = 128;
   if (links_.size() % checkEvery == 0 && links_.size() > mostLinks_) {
@@ -74,6 +74,10 @@ void AgentLinks::accept(Accepted caller) {
         },
         {});
   }
+}
+
+bool AgentLinks::serves(const Identity& agent) const {
+  return engine_.leads() || (engine_.duty() == Duty::stale && agent.role == Role::submit);
 }
 
 wire::Settings AgentLinks::settingsFor(const Identity& agent) const {
@@ -129,6 +133,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
             send(id, wire::Certificate{hosts_.recertify(link.channel->peer(), request.publicKey)});
           },
           [&](const wire::Renewal& renewal) {
+            // This also sends a submit host that has stale answers here to look for a leader again.
             if (!engine_.leads()) throw Error("this negotiator may no longer be the leader");
             if (link.isNode) engine_.renew(link.agent);
             send(id, renewal);
@@ -164,7 +169,7 @@ void AgentLinks::greet(LinkId id, wire::Hello hello) {
   Link& link = links_.at(id);
   const Identity& peer = link.channel->peer();
   try {
-    if (!engine_.leads()) throw Error("it is not the leader");
+    if (!serves(peer)) throw Error("it is not the leader");
     if (hello.name != peer.name || peer.role != (hello.offer ? Role::node : Role::submit)) {
       throw Error(
           fmt::format("the agent's certificate is for {} in the role \"{}\"; keep to those, or join again",
@@ -182,7 +187,7 @@ void AgentLinks::greet(LinkId id, wire::Hello hello) {
   link.agent = hello.name;
   link.isNode = hello.offer.has_value();
   linkOfAgent_[hello.name] = id;
-  logInfo("agent {} has joined", hello.name);
+  if (engine_.duty() == Duty::leader) logInfo("agent {} has joined", hello.name);
 }
 
 void AgentLinks::call(LinkId id, wire::Call call) {
@@ -215,7 +220,7 @@ void AgentLinks::close(LinkId id, const std::string& reason) {
     if (engine_.leads()) logWarning("agent {} left before it joined: {}", link.channel->peer().name, reason);
     return;
   }
-  logInfo("agent {} has left: {}", link.agent, reason);
+  if (engine_.duty() == Duty::leader) logInfo("agent {} has left: {}", link.agent, reason);
   linkOfAgent_.erase(link.agent);
   engine_.change().disconnect(link.agent, engine_.now());
 }

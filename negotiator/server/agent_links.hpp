@@ -39,6 +39,7 @@ class AgentLinks {
     std::map<std::uint64_t, Reply> calls;
   };
 
+  bool serves(const Identity& agent) const;
   wire::Settings settingsFor(const Identity& agent) const;
   void receive(LinkId id, wire::ToNegotiator message);
   void greet(LinkId id, wire::Hello hello);

@@ -59,6 +59,16 @@ std::optional<std::string> fit(std::string_view pattern, std::string_view path) 
   return name.find('/') == std::string::npos ? std::optional(name) : std::nullopt;
 }
 
+// Adds the field "stale" to an answer that is a JSON object.
+Reply markingStale(const Reply& reply, const std::string& why) {
+  return Reply(
+      [reply, text = json(why).dump(-1, ' ', false, json::error_handler_t::replace)](HttpResponse response) {
+        if (response.body.starts_with('{') && !response.headers.contains("content-type"))
+          response.body.insert(1, "\"stale\":" + text + (response.body == "{}" ? "" : ","));
+        reply(std::move(response));
+      });
+}
+
 }  // namespace
 
 std::string Request::parameter(const std::string& key) const {
@@ -116,11 +126,12 @@ void Api::add(std::string method, std::string path, Handler handler) {
   routes_.push_back({std::move(method), std::move(path), std::move(handler)});
 }
 
-void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> answer) {
+void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> answer, bool mayLag) {
   const auto response = std::make_shared<HttpResponse>();
-  engine_.readHistory([response, answer = std::move(answer)](
-                          History& history) { *response = responseOf([&] { return answer(history); }); },
-                      [response, reply] { reply(std::move(*response)); });
+  const auto read = mayLag ? &Engine::readHistorySoon : &Engine::readHistory;
+  (engine_.*read)([response, answer = std::move(answer)](
+                      History& history) { *response = responseOf([&] { return answer(history); }); },
+                  [response, reply] { reply(std::move(*response)); });
 }
 
 void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {
@@ -170,7 +181,11 @@ void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
   }
   if (chosen == nullptr)
     throw Refused(404, fmt::format("there is no route {}; docs/api.md lists them", target.path));
-  chosen->handler({caller, std::move(name), std::move(target.query), std::move(request.body)}, reply);
+  const Reply to = engine_.leads() ? reply : markingStale(reply, engine_.whyNotLeading());
+  if (!engine_.leads() && request.method != "GET") {
+    return to(HttpResponse::error(503, "nothing can be changed until a negotiator leads; try again"));
+  }
+  chosen->handler({caller, std::move(name), std::move(target.query), std::move(request.body)}, to);
 }
 
 }  // namespace gangway

@@ -72,8 +72,10 @@ class Api {
   void post(std::string path, Answerer answer);
   // Answers when it likes.
   void add(std::string method, std::string path, Handler handler);
-  // For handlers: answers with what `answer` finds in the history, on the reading thread.
-  void answerFromHistory(const Reply& reply, std::function<nlohmann::json(History&)> answer);
+  // For handlers: answers with what `answer` finds in the history, on the reading thread. With `mayLag` it
+  // does not wait for a store that stalls.
+  void answerFromHistory(const Reply& reply, std::function<nlohmann::json(History&)> answer,
+                         bool mayLag = false);
 
   // `user` has been vouched for by the submit host's `agent`.
   void call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply);

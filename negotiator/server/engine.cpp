@@ -1,8 +1,10 @@
 #include "negotiator/server/engine.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/os/system.hpp"
+#include "negotiator/server/aftermath.hpp"
 
 namespace gangway {
 
@@ -10,9 +12,11 @@ namespace {
 
 constexpr Duration stallLimit = std::chrono::seconds(2);
 
-}  // namespace
+bool isWelcome(const Order& order) {
+  return std::holds_alternative<wire::Welcome>(order.message);
+}
 
-class Engine::Aftermath {};
+}  // namespace
 
 struct Engine::Batch {
   Changes changes;
@@ -22,16 +26,16 @@ struct Engine::Batch {
   std::chrono::duration<double> took{};
 };
 
-Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, Store& store, const Stored& stored,
-               Duty duty)
+Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Term& term)
     : loop_(loop),
       config_(config),
-      duty_(duty),
+      duty_(term.duty),
+      reason_(term.reason),
       bootedAt_(currentTime() - timeSinceBoot()),
-      store_(store),
-      facts_(stored.facts),
-      history_(store.file()),
-      queue_(config, stored, now()),
+      store_(term.store),
+      facts_(term.stored.facts),
+      history_(store_.file()),
+      queue_(config, term.stored, now()),
       decisions_(home.decisionLog()),
       wake_(loop),
       retry_(loop),
@@ -41,12 +45,23 @@ Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, Store& st
       reader_(loop),
       parser_(loop) {
   scheduleRound();
+  if (duty_ != Duty::leader) return;
+  pruneAfter(std::min(prunePause, config.historyAge));
+  if (facts_.contains(restoredFact)) {
+    logInfo("the store was restored; no job starts until every node is back, or its lease has run out");
+    aftermath_ = std::make_unique<Aftermath>(config.jobLease);
+    queue_.pauseStarts(true);
+  }
 }
 
 Engine::~Engine() = default;
 
 Time Engine::now() const {
   return bootedAt_ + timeSinceBoot();
+}
+
+std::string Engine::whyNotLeading() const {
+  return duty_ == Duty::leader ? "etcd has not confirmed lately that this negotiator leads" : reason_;
 }
 
 Queue& Engine::change() {
@@ -102,18 +117,27 @@ void Engine::round() {
   }
   flush();
   if (duty_ != Duty::leader) return;
-  const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave()});
+  const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave(),
+                              aftermath_ ? std::optional(now() + std::chrono::seconds(1)) : std::nullopt});
   if (next) wake_.after(*next - now(), [this] { scheduleRound(); });
 }
 
 void Engine::flush() {
   for (const LinkId link : queue_.takeSilentLinks()) outlet_.close(link);
-  for (const Order& welcome : queue_.takeWelcomes())
-    leads() ? outlet_.send(welcome) : outlet_.close(welcome.link);
+  for (const Order& welcome : queue_.takeWelcomes()) send(welcome);
   if (committing_) return;
   Effects effects = queue_.takeEffects(now());
   effects.changes.facts.merge(std::exchange(unstoredFacts_, {}));
-  if (duty_ != Duty::leader) effects = {};
+  if (duty_ != Duty::leader) {
+    effects.changes = {};
+    std::erase_if(effects.orders, [](const Order& order) { return !isWelcome(order); });
+  }
+  if (aftermath_ && aftermath_->settles(queue_, effects.orders, now())) {
+    logInfo("every node is accounted for since the restore");
+    aftermath_.reset();
+    setFact(restoredFact, std::nullopt);
+    queue_.pauseStarts(false);
+  }
   for (const std::string& line : effects.decisions) decisions_.write(Severity::info, line);
   const auto batch = std::make_shared<Batch>(
       Batch{std::move(effects.changes), std::move(effects.orders), std::exchange(waiting_, {})});
@@ -124,6 +148,7 @@ void Engine::flush() {
   committing_ = true;
   stall_.after(stallLimit, [this] {
     stalled_ = true;
+    queue_.storeStalls(true);
     logWarning("a commit has taken over {}; nothing starts until the store has it",
                formatDuration(stallLimit));
     for (const auto& task : std::exchange(impatient_, {})) task();
@@ -147,6 +172,7 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
         if (batch->failure != storeFailure_)
           logWarning("{}", batch->failure.value_or("the store works again"));
         storeFailure_ = batch->failure;
+        queue_.storeStalls(storeFailure_.has_value());
         if (storeFailure_) return retry_.after(std::chrono::seconds(1), [this, batch] { commit(batch); });
         committing_ = false;
         stall_.cancel();
@@ -158,8 +184,23 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
       });
 }
 
+void Engine::pruneAfter(Duration pause) {
+  prune_.after(pause, [this] {
+    const auto more = std::make_shared<bool>(false);
+    writer_.run(
+        [this, more, retention = retentionOf(config_, now())] { *more = store_.prune(retention); },
+        [this, more] { pruneAfter(*more ? Duration::zero() : std::min(prunePause, config_.historyAge)); });
+  });
+}
+
+void Engine::send(const Order& order) {
+  // A Welcome grants a lease. In a stale term only submit hosts get this far, and they hold none.
+  if (isWelcome(order) && duty_ != Duty::stale && !leads()) return outlet_.close(order.link);
+  outlet_.send(order);
+}
+
 void Engine::publish(const Batch& batch) {
-  for (const Order& order : batch.orders) outlet_.send(order);
+  for (const Order& order : batch.orders) send(order);
   for (const auto& task : batch.tasks) loop_.post(task);
 }
 

@@ -18,6 +18,8 @@
 
 namespace gangway {
 
+class Aftermath;
+
 class Engine {
  public:
   struct Outlet {
@@ -25,13 +27,8 @@ class Engine {
     std::function<void(LinkId)> close;
   };
 
-  // Only a leader changes anything, or calls its store. With etcd, another negotiator may lead, and this one
-  // stands by; or etcd does not answer, and this one shows the queue as it last saw it.
-  enum class Duty : std::uint8_t { leader, standby, stale };
-
-  // `config` and `store` outlive it. Throws Error.
-  Engine(Loop& loop, const Home& home, const PoolConfig& config, Store& store, const Stored& stored,
-         Duty duty = Duty::leader);
+  // `config` and the term's store outlive it. Throws Error.
+  Engine(Loop& loop, const Home& home, const PoolConfig& config, const Term& term);
   ~Engine();
   void connect(Outlet outlet) { outlet_ = std::move(outlet); }
 
@@ -48,6 +45,8 @@ class Engine {
   Duty duty() const { return duty_; }
   // Whether it is certain, at this instant, that no other negotiator leads. Grant no lease unless it is.
   bool leads() const { return duty_ == Duty::leader && store_.exclusive(); }
+  // In words, while it does not.
+  std::string whyNotLeading() const;
 
   const Facts& facts() const { return facts_; }
   // It is stored with the next batch. Without a text, the fact is deleted.
@@ -82,18 +81,19 @@ class Engine {
 
  private:
   struct Batch;
-  class Aftermath;
 
   void scheduleRound();
   void round();
   void flush();
   void commit(const std::shared_ptr<Batch>& batch);
   void publish(const Batch& batch);
+  void send(const Order& order);
   void pruneAfter(Duration pause);
 
   Loop& loop_;
   const PoolConfig& config_;
   Duty duty_;
+  std::string reason_;
   Time bootedAt_;
   Store& store_;
   Facts facts_;

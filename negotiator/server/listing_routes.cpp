@@ -248,9 +248,12 @@ void addListingRoutes(Api& api) {
   addExcerptRoute(api, "/v1/jobs", excerptOfJobs, listQueue);
   addExcerptRoute(api, "/v1/summary", excerptOfClusters, summarize);
   api.add("GET", "/v1/history", [&api](Request request, const Reply& reply) {
-    api.answerFromHistory(reply, [request = std::move(request), now = api.engine().now()](History& history) {
-      return listHistory(request, history, now);
-    });
+    api.answerFromHistory(
+        reply,
+        [request = std::move(request), now = api.engine().now()](History& history) {
+          return listHistory(request, history, now);
+        },
+        true);
   });
   api.add("GET", "/v1/jobs/{id}", [&api](const Request& request, const Reply& reply) {
     const JobId id = rangeOf(JobName::parse(request.name)).front();

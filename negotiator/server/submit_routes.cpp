@@ -12,14 +12,13 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t maxTokenBytes = 200;
-// A body up to this size is read faster than a thread could be woken for it.
-constexpr std::size_t smallBodyBytes = std::size_t{64} << 10;
 
 struct Submission {
   Request request;
   Cluster cluster;
   std::string token;
   HttpResponse reading;
+  std::optional<std::string> lackOfRoom;
 
   void read() {
     reading = responseOf([this] {
@@ -64,9 +63,9 @@ void enqueue(Api& api, Submission& submission, const Reply& reply) {
   const Caller& caller = submission.request.caller;
   if (submission.reading.status != 200) return reply(submission.reading);
   const HttpResponse response = responseOf([&]() -> json {
-    if (const auto& failure = engine.storeFailure())
-      throw Refused(507, "no job can be queued now: " + *failure);
     if (!engine.queue().hasReceipt(caller, submission.token)) {
+      if (const auto& failure = engine.storeFailure() ? engine.storeFailure() : submission.lackOfRoom)
+        throw Refused(507, "no job can be queued now: " + *failure);
       checkJobsPerUser(engine.queue().jobs(), caller.user, submission.cluster.jobs(),
                        api.config().maxJobsPerUser);
     }
@@ -92,11 +91,12 @@ void addSubmitRoutes(Api& api) {
   });
   api.add("POST", "/v1/clusters", [&api, &engine](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
-    const auto then = [&api, submission, reply] { enqueue(api, *submission, reply); };
-    if (submission->request.body.size() > smallBodyBytes)
-      return engine.offload([submission] { submission->read(); }, then);
-    submission->read();
-    then();
+    engine.offload(
+        [&engine, submission] {
+          submission->lackOfRoom = engine.lackOfRoom(submission->request.body.size());
+          submission->read();
+        },
+        [&api, submission, reply] { enqueue(api, *submission, reply); });
   });
 }
 

@@ -1,4 +1,6 @@
 // Waiting for jobs. A waiter is a record that is looked at after each round; nothing polls.
+#include <fmt/core.h>
+
 #include <list>
 #include <nlohmann/json.hpp>
 
@@ -46,8 +48,13 @@ std::optional<std::vector<Span>> settled(Waiter& waiter, const JobTable& table) 
 json tally(const std::vector<JobName>& names, const std::vector<Span>& held, History& history) {
   std::map<Outcome, std::int64_t> counts;
   std::vector<Span> shown;
+  std::int64_t unknown = 0;
   for (const JobName& name : names) {
-    for (const auto& [outcome, count] : history.count(rangeOf(name))) counts[outcome] += count;
+    unknown += name.proc ? 1 : history.size(name.cluster).value_or(1);
+    for (const auto& [outcome, count] : history.count(rangeOf(name))) {
+      counts[outcome] += count;
+      unknown -= count;
+    }
     for (Span& job : history.unsuccessful(rangeOf(name), shownJobs - shown.size()))
       shown.push_back(std::move(job));
   }
@@ -55,6 +62,11 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
   for (const Span& jobs : held) {
     heldJobs += jobs.range.count;
     if (shown.size() < shownJobs) shown.push_back(jobs);
+  }
+  if (unknown > heldJobs) {
+    throw Refused(410, fmt::format("the jobs have ended, but this negotiator's history lacks {} of them; "
+                                   "their log tells how they did",
+                                   unknown - heldJobs));
   }
   json ads = json::array();
   for (const Span& job : shown) ads.push_back(classad::toJson(job.ad()));

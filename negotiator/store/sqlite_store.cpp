@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "core/os/files.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
 
@@ -48,10 +49,13 @@ constexpr std::array migrations{R"(
 
 }  // namespace
 
-SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path, Database::Access::write) {
-  const auto version = static_cast<std::size_t>(database_.integer("PRAGMA user_version"));
-  if (database_.integer("SELECT count(*) FROM sqlite_schema") > 0 &&
-      database_.integer("PRAGMA application_id") != applicationId) {
+bool isStore(Database& database) {
+  return database.integer("PRAGMA application_id") == applicationId;
+}
+
+std::size_t checkFormat(Database& database, const std::string& path) {
+  const auto version = static_cast<std::size_t>(database.integer("PRAGMA user_version"));
+  if (database.integer("SELECT count(*) FROM sqlite_schema") > 0 && !isStore(database)) {
     throw Error(path + " is not a Gangway store; move it away");
   }
   if (version > migrations.size()) {
@@ -59,6 +63,11 @@ SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path,
         fmt::format("the store {} has format {}, and this release reads up to {}; use a newer Gangway", path,
                     version, migrations.size()));
   }
+  return version;
+}
+
+SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path, Database::Access::write) {
+  const std::size_t version = checkFormat(database_, path);
   // With synchronous = NORMAL, a power failure could lose commits that were acknowledged.
   database_.execute(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
@@ -108,7 +117,9 @@ Stored SqliteStore::load() {
                              static_cast<std::uint16_t>(rows.integer(5)),
                              rows.count(6),
                              Time(Duration(rows.integer(7))),
-                             std::string(rows.text(8))});
+                             std::string(rows.text(8)),
+                             std::string(rows.text(9)),
+                             std::string(rows.text(10))});
   }
   return stored;
 }
@@ -127,6 +138,25 @@ void SqliteStore::apply(const Edits& edits) {
   database_.transact([&] {
     for (const Edit& edit : edits) applyEdit(database_, edit);
   });
+}
+
+bool SqliteStore::blank() {
+  return database_.integer("SELECT last_cluster + (SELECT count(*) FROM facts) FROM counters") == 0;
+}
+
+std::string SqliteStore::setAside() {
+  std::string kept = path_ + ".replaced";
+  removeTree(kept);
+  database_.run("VACUUM INTO ?", {kept});
+  warm_.clear();
+  database_.transact([this] {
+    applyEdit(database_, {Edit::Kind::clearQueue});
+    database_.execute(
+        "DELETE FROM clusters; DELETE FROM history; DELETE FROM finished; UPDATE counters SET last_cluster = "
+        "0;"
+        "UPDATE origin SET batch = 0");
+  });
+  return kept;
 }
 
 bool SqliteStore::prune(const Retention& retention) {

@@ -10,6 +10,10 @@
 
 namespace gangway {
 
+bool isStore(Database& database);
+// Gives its format, which is 0 if it is empty. Throws Error if it is not a store, or is from a newer release.
+std::size_t checkFormat(Database& database, const std::string& path);
+
 class SqliteStore : public Store {
  public:
   // Creates it if need be, and migrates it. Throws Error, and changes nothing, if the file is damaged, is not
@@ -27,6 +31,10 @@ class SqliteStore : public Store {
   void apply(const Edits& edits);
   // Parses the queue's clusters ahead of load(), which then has little left to do.
   void warm();
+  // Whether it has never had a job or a fact.
+  bool blank();
+  // Empties it, and gives the path of a copy of what it had.
+  std::string setAside();
   Database& database() { return database_; }
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/config/pool_config.hpp"
 #include "negotiator/queue/changes.hpp"
 
 namespace gangway {
@@ -17,6 +18,13 @@ struct Retention {
   std::int64_t rows = 0;
   Time spare{};
 };
+
+// How often to prune.
+inline constexpr Duration prunePause = std::chrono::seconds(10);
+Retention retentionOf(const PoolConfig& config, Time now);
+
+// A store has this fact from a restore until its nodes are accounted for.
+inline constexpr const char* restoredFact = "restored";
 
 class Store {
  public:
@@ -41,6 +49,19 @@ class Store {
   // Whether it is certain, at this instant, that no other negotiator leads. From any thread, without
   // blocking.
   virtual bool exclusive() const = 0;
+};
+
+// Only a leader changes anything. With etcd, another negotiator may lead, and this one stands by; or etcd
+// does not answer, and this one shows the queue as it last saw it.
+enum class Duty : std::uint8_t { leader, standby, stale };
+
+// What a negotiator begins a duty with. Unless it leads, it asks the store for nothing but its file.
+struct Term {
+  Store& store;
+  Stored stored;
+  Duty duty = Duty::leader;
+  // Why it does not lead.
+  std::string reason;
 };
 
 }  // namespace gangway

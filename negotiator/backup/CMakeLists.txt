@@ -1,0 +1,2 @@
+gangway_library(negotiator_backup negotiator_etcd core_process)
+gangway_program(gangway-store negotiator_backup)

@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <thread>
+
+#include "core/os/pid_lock.hpp"
+#include "core/os/system.hpp"
+#include "negotiator/backup/backup.hpp"
+#include "negotiator/backup/draft.hpp"
+#include "negotiator/backup/home_stores.hpp"
+#include "negotiator/backup/settings.hpp"
+#include "negotiator/etcd/journal.hpp"
+#include "negotiator/etcd/leadership.hpp"
+
+namespace gangway {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Submits since the backup have used ids, which name their files and their directories on the nodes.
+constexpr std::uint32_t skippedIds = 1'000'000;
+constexpr std::uint32_t lastUsableId = INT32_MAX - skippedIds;
+// A local pool's etcd may only just have been started.
+constexpr Duration etcdStartLimit = 20s;
+
+// Nothing if it is missing or damaged, as it may well be.
+Stored whatIsReplaced(const std::string& path) {
+  try {
+    return pathExists(path) ? StoreDraft(path, path).store().load() : Stored{};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// The attempt is lost unless its nodes still have it: no keeper has these incarnations, so it is never
+// ordered again.
+Span unconfirmed(Span job) {
+  auto attempt = std::make_shared<Attempt>(*job.state->attempt);
+  attempt->restored = true;
+  for (auto& [node, incarnation] : attempt->incarnations) incarnation = 0;
+  auto state = std::make_shared<JobState>(*job.state);
+  state->attempt = std::move(attempt);
+  job.state = std::move(state);
+  return job;
+}
+
+// What makes up for all that may have happened since the backup.
+Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
+  const auto milliseconds = static_cast<std::uint64_t>(now.time_since_epoch().count());
+  Counters counters = backup.counters;
+  // Both begin at the time, and rise more slowly than it does.
+  counters.epoch = std::max({counters.epoch, replaced.counters.epoch, milliseconds}) + 1;
+  counters.lastEvent = std::max({counters.lastEvent, replaced.counters.lastEvent, milliseconds * 1000});
+  if (backup.events.empty()) counters.loggedEvent = counters.lastEvent;
+  counters.lastCluster = std::max({std::min(counters.lastCluster + skippedIds, lastUsableId),
+                                   counters.lastCluster, replaced.counters.lastCluster});
+  counters.lease = std::max(counters.lease, replaced.counters.lease);
+
+  Changes changes{.facts = {{restoredFact, formatTime(now)}}, .counters = counters};
+  for (const Span& jobs : backup.spans) {
+    if (jobs.state->placed) changes.spans.push_back(unconfirmed(jobs));
+  }
+  // A host that was revoked since stays so, and a node that has joined since is waited for.
+  for (const auto& [key, text] : replaced.facts) {
+    if (key.starts_with("revoked/")) changes.facts[key] = text;
+  }
+  for (const NodeRecord& node : replaced.nodes) {
+    const auto same = [&](const NodeRecord& other) { return other.offer.name == node.offer.name; };
+    if (std::ranges::none_of(backup.nodes, same)) changes.nodes.push_back(node);
+  }
+  return changes;
+}
+
+std::unique_ptr<etcd::Leadership> takeOverEtcd(const EtcdConfig& config) {
+  for (const Duration deadline = timeSinceBoot() + etcdStartLimit;; std::this_thread::sleep_for(200ms)) {
+    try {
+      return etcd::Leadership::seize(config, "gangway admin restore");
+    } catch (const Error&) {
+      if (timeSinceBoot() > deadline) throw;
+    }
+  }
+}
+
+// Whether there was one.
+bool moveStore(const std::string& from, const std::string& to) {
+  const bool existed = pathExists(from);
+  for (const char* part : {"", "-wal", "-shm"}) {
+    if (pathExists(from + part) && std::rename((from + part).c_str(), (to + part).c_str()) != 0) {
+      throw systemError("cannot rename " + from + part);
+    }
+  }
+  return existed;
+}
+
+}  // namespace
+
+std::string restoreBackup(const Home& home, const std::string& file) {
+  const RestoredSettings settings(home, file);
+  const std::vector<Home> homes = negotiatorHomes(home);
+  std::vector<Descriptor> locks;
+  for (const Home& own : homes) {
+    settings.prepare(own);
+    locks.push_back(takePidLock(own.negotiatorLock()));
+    settings.giveToNegotiator(own.negotiatorLock());
+  }
+  const Time now = currentTime();
+  StoreDraft draft(home.store(), file);
+  SqliteStore& store = draft.store();
+  store.database().execute("DROP TABLE IF EXISTS files");
+  const Changes allowance =
+      allowanceFor(store.load(), settings.moves() ? Stored{} : whatIsReplaced(home.store()), now);
+  store.commit(allowance);
+  store.apply({editOf(Origin{})});
+
+  std::unique_ptr<etcd::Leadership> leadership;
+  if (const EtcdConfig& config = settings.host().etcd; !config.endpoints.empty()) {
+    leadership = takeOverEtcd(config);
+    etcd::Journal journal(config, etcd::bulkPatience);
+    const Origin head = journal.begin(leadership->fence(), store.database());
+    store.apply({editOf(head)});
+    journal.trim(leadership->fence(), head.identity, 0);
+  }
+
+  const std::string suffix = fmt::format(".before-{}", now.time_since_epoch().count());
+  std::string report = fmt::format("Restored {}. The next cluster is {}.", draft.contents(),
+                                   allowance.counters->lastCluster + 1);
+  if (moveStore(home.store(), home.store() + suffix))
+    report += fmt::format("\nThe old store is kept as {}{}.", home.store(), suffix);
+  draft.finish();
+  for (const Home& own : homes) {
+    if (own.store() != home.store()) {
+      moveStore(own.store(), own.store() + suffix);
+      StoreDraft(own.store(), home.store()).finish();
+    }
+    settings.giveToNegotiator(own.store());
+  }
+  return report + "\nNo job starts until every node is back, or has been away for a job lease." +
+         settings.install(suffix);
+}
+
+}  // namespace gangway

@@ -1,0 +1,49 @@
+// The leader's store with failover. A batch is committed to etcd, and then applied to this negotiator's own
+// copy, from which it loads and reads its history. A thread of its own keeps what etcd holds bounded.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "negotiator/etcd/journal.hpp"
+#include "negotiator/etcd/leadership.hpp"
+
+namespace gangway::etcd {
+
+class EtcdStore : public Store {
+ public:
+  // Catches `copy` up, which outlives this. If etcd has no store, it gets the one in `copy`. Throws Error.
+  EtcdStore(const EtcdConfig& config, std::unique_ptr<Leadership> leadership, SqliteStore& copy, Time now);
+
+  Stored load() override { return copy_.load(); }
+  void commit(const Changes& changes) override;
+  bool prune(const Retention& retention) override { return copy_.prune(retention); }
+  const std::string& file() const override { return copy_.file(); }
+  std::optional<std::string> lackOfRoom(std::size_t bytes) const override;
+  bool exclusive() const override { return leadership_->certain(); }
+
+  // Whether to step down, also for a disk that has failed or stalled under the copy. From any thread.
+  bool over() const;
+
+ private:
+  bool crowded(std::size_t bytes) const;
+  void tidy();
+
+  std::int64_t quota_;
+  std::unique_ptr<Leadership> leadership_;
+  SqliteStore& copy_;
+  Journal journal_;
+  Origin head_;
+  // When the write to the copy began, while there is one.
+  std::atomic<Duration> copyingSince_ = Duration::max();
+  std::atomic<std::size_t> bytesSinceSnapshot_ = 0;
+  std::atomic<std::int64_t> bytesInUse_ = 0;
+
+  // These are the tidying thread's.
+  Journal tidyJournal_;
+  std::size_t snapshotBytes_ = 0;
+  std::optional<Patrol> tidying_;
+};
+
+}  // namespace gangway::etcd

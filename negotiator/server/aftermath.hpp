@@ -1,0 +1,25 @@
+// After a restore, nodes may be running jobs that the backup has as waiting. Nothing may start until every
+// node has either had those stopped, or been away for a whole lease. Like the queue, it does no I/O.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "negotiator/queue/queue.hpp"
+
+namespace gangway {
+
+class Aftermath {
+ public:
+  explicit Aftermath(Duration lease) : lease_(lease) {}
+
+  // Call it with each batch of orders, as soon as it is taken from the queue. Whether jobs may start again.
+  bool settles(const Queue& queue, const std::vector<Order>& orders, Time now);
+
+ private:
+  Duration lease_;
+  // The attempts that a node was told to stop and has not reported as ended, and by when they must have.
+  std::map<std::pair<LinkId, AttemptId>, Time> strays_;
+};
+
+}  // namespace gangway

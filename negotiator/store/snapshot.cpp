@@ -1,0 +1,76 @@
+#include "negotiator/store/snapshot.hpp"
+
+#include <set>
+
+namespace gangway {
+namespace {
+
+void addRows(Edits& edits, Edit::Kind kind, Rows rows) {
+  while (rows.next()) {
+    Edit& edit = edits.emplace_back(Edit{kind});
+    for (const SqlValue& value : rows.values()) {
+      const auto* text = std::get_if<std::string_view>(&value);
+      edit.cells.push_back(text != nullptr ? Edit::Cell(std::string(*text)) : std::get<std::int64_t>(value));
+    }
+  }
+}
+
+// Adds the clusters of the history's tail to `clusters`, and gives the position at which it begins.
+std::int64_t chooseTail(Database& database, std::set<std::int64_t>& clusters) {
+  std::int64_t first = INT64_MAX;
+  std::int64_t bytes = 0;
+  for (Rows rows =
+           database.query("SELECT position, cluster FROM history ORDER BY 1 DESC LIMIT ?", {snapshotEnds});
+       rows.next(); first = rows.integer(0)) {
+    if (clusters.contains(rows.integer(1))) continue;
+    bytes += database.integer("SELECT length(record) FROM clusters WHERE id = ?", {rows.integer(1)});
+    if (bytes > snapshotEndedBytes) break;
+    clusters.insert(rows.integer(1));
+  }
+  return first;
+}
+
+}  // namespace
+
+Origin originOf(Database& database) {
+  Rows rows = database.query("SELECT identity, batch FROM origin");
+  return rows.next() ? Origin{std::string(rows.text(0)), rows.integer(1)} : Origin{};
+}
+
+Edit editOf(const Origin& origin) {
+  return {Edit::Kind::putOrigin, {origin.identity, origin.batch}};
+}
+
+Snapshot snapshotOf(Database& database) {
+  using enum Edit::Kind;
+  Snapshot snapshot{.edits = {{clearQueue}}};
+  Edits& edits = snapshot.edits;
+  database.transact([&] {
+    snapshot.origin = originOf(database);
+    std::set<std::int64_t> clusters;
+    for (Rows rows = database.query("SELECT DISTINCT cluster FROM spans"); rows.next();) {
+      clusters.insert(rows.integer(0));
+    }
+    const std::int64_t tail = chooseTail(database, clusters);
+    // Of the other recent clusters only the receipt is needed.
+    addRows(edits, mergeCluster,
+            database.query("SELECT id, owner, token, jobs, '' FROM clusters ORDER BY id DESC LIMIT ?",
+                           {std::int64_t{keptReceipts}}));
+    for (const std::int64_t id : clusters) {
+      addRows(edits, mergeCluster, database.query("SELECT * FROM clusters WHERE id = ?", {id}));
+    }
+    addRows(edits, mergeEnd,
+            database.query("SELECT cluster, first, count, outcome, record FROM history WHERE position >= ? "
+                           "ORDER BY position",
+                           {tail}));
+    addRows(edits, putSpan, database.query("SELECT * FROM spans"));
+    addRows(edits, putNode, database.query("SELECT * FROM nodes"));
+    addRows(edits, addEvent, database.query("SELECT * FROM events"));
+    addRows(edits, putFact, database.query("SELECT * FROM facts"));
+    addRows(edits, putCounters, database.query("SELECT * FROM counters"));
+    addRows(edits, putPolicy, database.query("SELECT record FROM policy"));
+  });
+  return snapshot;
+}
+
+}  // namespace gangway

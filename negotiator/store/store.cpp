@@ -1,0 +1,11 @@
+#include "negotiator/store/store.hpp"
+
+namespace gangway {
+
+Retention retentionOf(const PoolConfig& config, Time now) {
+  // Whoever waits for a cluster must have time to read its outcome, even across a failover.
+  constexpr Duration spared = std::chrono::minutes(1);
+  return {now - config.historyAge, config.historyJobs, now - spared};
+}
+
+}  // namespace gangway
