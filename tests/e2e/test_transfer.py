@@ -222,7 +222,7 @@ class Restarts(TransferTest):
         self.assertEqual((self.files(), self.pool.job(cluster)["NumJobStarts"]), ({"large"}, 1))
 
     def test_a_job_that_waits_for_its_inputs_can_be_removed(self):
-        socket = self.pool.home / "agents" / "submit" / "transfer.sock"
+        socket = self.pool.home / "agents" / "submit" / "peers.sock"
         socket.rename(socket.with_name("away"))
         cluster = self.start("true")
         self.pool.wait_status(cluster, RUNNING)

@@ -1,0 +1,1 @@
+gangway_unit_tests(agents_submit_host_test agents_submit_host)
