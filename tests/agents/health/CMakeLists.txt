@@ -1,0 +1,1 @@
+gangway_unit_tests(agents_health_tests agents_health)
