@@ -1,6 +1,11 @@
-// Tells whoever started a daemon how that went, once.
+// Tells whoever started a daemon how that went, once: through a descriptor, or as systemd asks to be told.
 #pragma once
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cstddef>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -12,6 +17,12 @@ namespace gangway {
 
 class Readiness {
  public:
+  // Before any thread starts. The daemon's children must not speak for it.
+  Readiness() {
+    if (const char* address = std::getenv("NOTIFY_SOCKET")) systemd_ = address;
+    ::unsetenv("NOTIFY_SOCKET");
+  }
+
   void useDescriptor(int fd) { fd_ = Descriptor(fd); }
   // Whether nothing has been told yet.
   bool pending() const { return pending_; }
@@ -30,10 +41,24 @@ class Readiness {
   void tell(std::string_view text) {
     if (fd_) std::ignore = writeAll(fd_.get(), text);
     fd_.close();
+    if (pending_ && failure_.empty()) tellSystemd();
     pending_ = false;
   }
 
+  void tellSystemd() const {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    const std::size_t length = systemd_.copy(address.sun_path, sizeof address.sun_path);
+    if (length == 0) return;
+    if (address.sun_path[0] == '@') address.sun_path[0] = '\0';
+    const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    constexpr std::string_view message = "READY=1";
+    ::sendto(socket.get(), message.data(), message.size(), MSG_DONTWAIT,
+             reinterpret_cast<sockaddr*>(&address),
+             static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length));
+  }
+
   Descriptor fd_;
+  std::string systemd_;
   bool pending_ = true;
   std::string failure_;
 };

@@ -17,6 +17,7 @@
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/display/terminal.hpp"
+#include "launcher/pool/systemd.hpp"
 
 namespace gangway {
 namespace {
@@ -112,6 +113,10 @@ std::optional<pid_t> Daemon::pid() const {
 }
 
 void startDaemons(const std::vector<Daemon>& daemons, Lifetime lifetime) {
+  if (!daemons.empty() && belongsToSystemd(daemons.front())) {
+    for (const Daemon& daemon : daemons) askSystemd("start", daemon);
+    return;
+  }
   std::vector<Descriptor> pipes;
   pipes.reserve(daemons.size());
   for (const Daemon& daemon : daemons) pipes.push_back(spawn(daemon, lifetime));

@@ -21,6 +21,7 @@
 #include "launcher/client/jobs.hpp"
 #include "launcher/pool/layout.hpp"
 #include "launcher/pool/services.hpp"
+#include "launcher/pool/systemd.hpp"
 
 namespace gangway {
 namespace {
@@ -120,6 +121,8 @@ void stopDaemons(const Home& home) {
     // Ignored: a pool must be stoppable whatever has become of its configuration.
   }
   const Locks locks(home);
+  // Its unit would start it again.
+  if (const Daemon agent = agentOf(home, ""); belongsToSystemd(agent)) askSystemd("stop", agent);
   // The nodes go first, while the negotiator can still record what they interrupt.
   endProcesses(holdersOf(locks.agents), SIGUSR1, config.killGrace + shutdownAllowance);
   // Left only where an agent was dead.

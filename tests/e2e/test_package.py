@@ -1,15 +1,20 @@
 """Gangway as an admin gets it: installed, with the checkout and its build out of reach."""
 
+import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from hosts import PROGRAMS, HostsTest
-from pool import BUILD, ROOT, Pool, wait_for
+import private_systemd
+from hosts import DRIVE, PROGRAMS, HostsTest
+from pool import BUILD, PATIENCE, ROOT, Pool, wait_for
+
+INSTALL = f"dpkg --install {DRIVE}/gangway.deb"
 
 
 class Installed(unittest.TestCase):
@@ -53,15 +58,20 @@ class Installed(unittest.TestCase):
 
 
 class Package(HostsTest):
-    def test_makes_a_pool_that_survives_an_upgrade_and_is_kept_on_removal(self):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
         if not shutil.which("dpkg-shlibdeps"):
-            self.skipTest("making a .deb needs dpkg-dev")
+            raise unittest.SkipTest("making a .deb needs dpkg-dev")
+        folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder], check=True, capture_output=True)
+        cls.package = next(folder.glob("*.deb"))
+
+    def setUp(self):
         network = self.new_network()
-        subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", network.scratch / "drive"], check=True,
-                       stdout=subprocess.DEVNULL)
-        package = Path("/mnt/drive") / next(network.scratch.glob("drive/*.deb")).name
-        hosts = manager, node = network.host("manager"), network.host("n1")
-        for host in hosts:
+        shutil.copy(self.package, network.scratch / "drive" / "gangway.deb")
+        self.manager, self.node = network.host("manager"), network.host("n1")
+        for host in self.manager, self.node:
             # What the package changes goes to memory, and this build's programs are out of sight.
             host.script(f"""
                 for top in usr etc var; do
@@ -71,40 +81,72 @@ class Package(HostsTest):
                 mount -t tmpfs none /run
                 umount {PROGRAMS}
                 for gone in '{ROOT}' '{BUILD}'; do [ ! -d "$gone" ] || mount -t tmpfs none "$gone"; done
-                printf '%s\\n' '{manager.address} manager' '{node.address} n1' >>/etc/hosts
-                useradd --uid 61001 alice
-                groupmod --gid 61001 alice
-                rm -f /var/lib/man-db/auto-update
-                dpkg --install {package}""")
+                echo '{self.manager.address} manager' >>/etc/hosts
+                groupadd --gid 61001 alice
+                useradd --uid 61001 --gid 61001 alice
+                rm -f /var/lib/man-db/auto-update /usr/sbin/policy-rc.d
+                {INSTALL}""")
             host.root.programs = Path("/usr/bin")
             del host.root.env["GANGWAY_HOME"]
-        depends = manager.script("dpkg-query --show --showformat '${Depends}' gangway")
+        self.alice = self.manager.user("alice")
+        self.alice.programs, self.alice.env = Path("/usr/bin"), self.manager.root.env | {"HOME": "/home/alice"}
+
+    def make_pool(self):
+        self.manager.root.gangway("pool", "init")
+        self.node.root.write("token", self.manager.path("/var/lib/gangway/join-token").read_text())
+        self.node.root.gangway("pool", "join", "manager", "--token-file", "token", "--cpus", 2)
+        self.assertIn("gangway-negotia", self.manager.root.run("ps", "--user", "gangway").stdout)
+
+    @contextlib.contextmanager
+    def job_that_survives(self):
+        self.alice.write("wait.sh", "#!/bin/sh\necho >>/tmp/starts\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexit 7\n")
+        job = self.alice.spawn("run", "./wait.sh")
+        wait_for(self.node.path("/tmp/starts").exists, "the job to start")
+        yield
+        self.node.path("/tmp/go").touch()
+        self.assertEqual(job.wait(PATIENCE), 7)
+        self.assertEqual(self.node.path("/tmp/starts").read_text(), "\n")
+
+    def test_runs_mpi_and_keeps_the_queue_on_removal(self):
+        depends = self.manager.script("dpkg-query --show --showformat '${Depends}' gangway")
         self.assertLessEqual({"libpmix2", "libhwloc15", "libssl3", "libsqlite3-0"}, set(re.findall(r"[\w.+-]+", depends)))
-        if shutil.which("systemd-analyze"):
-            verdict = manager.root.run("systemd-analyze", "verify", "gangway-agent.service", "gangway-negotiator.service")
-            self.assertNotIn("gangway", verdict.stderr)
+        self.make_pool()
+        self.alice.run("sh", "-c", "cp /usr/share/doc/gangway/examples/hello/hello.* . && mpicc.openmpi hello.c -o hello")
+        self.assertEqual(self.alice.gangway("run", "-n", 2, "./hello").stdout.count(" of 2 on n1"), 2)
 
-        manager.root.gangway("pool", "init")
-        node.root.write("token", manager.path("/var/lib/gangway/join-token").read_text())
-        node.root.gangway("pool", "join", "manager", "--token-file", "token", "--cpus", 2)
-        self.assertIn("gangway-negotia", manager.root.run("ps", "--user", "gangway").stdout)
-        alice = manager.user("alice")
-        alice.programs, alice.env = manager.root.programs, manager.root.env | {"HOME": "/home/alice"}
-        alice.run("sh", "-c", "cp /usr/share/doc/gangway/examples/hello/hello.* . && mpicc.openmpi hello.c -o hello")
-        self.assertEqual(alice.gangway("run", "-n", 2, "./hello").stdout.count(" of 2 on n1"), 2)
-
-        alice.write("wait.sh", "#!/bin/sh\ntouch /tmp/started\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexit 7\n")
-        job = alice.spawn("run", "./wait.sh")
-        wait_for(node.path("/tmp/started").exists, "the job to start")
-        node.script(f"dpkg --install {package}")
-        node.path("/tmp/go").touch()
-        self.assertEqual(job.wait(), 7)
-
-        for host in node, manager:
+        for host in self.node, self.manager:
             said = host.script("dpkg --purge gangway")
             wait_for(lambda: not host.processes(), "the daemons to end")
         self.assertIn("is kept", said)
-        self.assertTrue(manager.path("/var/lib/gangway/negotiator/queue.db").exists())
+        self.assertTrue(self.manager.path("/var/lib/gangway/negotiator/queue.db").exists())
+
+    def test_systemd_runs_the_daemons_and_an_upgrade_disturbs_no_job(self):
+        if reason := private_systemd.why_not():
+            self.skipTest(reason)
+        for host in self.manager, self.node:
+            self.enterContext(private_systemd.running_on(host))
+        self.make_pool()
+
+        def pid(host, role):
+            return next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == role)
+
+        def await_next(host, role, after):
+            return wait_for(lambda: (now := pid(host, role)) != after and now, f"another {role}")
+
+        self.assertIn("gangway-agent.service", Path(f"/proc/{pid(self.node, 'agent')}/cgroup").read_text())
+        with self.job_that_survives():
+            for host, role in (self.node, "agent"), (self.manager, "negotiator"):
+                old = pid(host, role)
+                host.script(INSTALL)
+                upgraded = await_next(host, role, old)
+                os.kill(upgraded, signal.SIGKILL)
+                await_next(host, role, upgraded)
+
+        self.node.root.gangway("pool", "stop")
+        self.node.root.run("systemctl", "is-active", "gangway-agent", status=3)
+        self.node.script("echo 'colour = 1' >>/var/lib/gangway/host.toml")
+        self.node.root.run("systemctl", "start", "gangway-agent", status=1)
+        self.manager.root.gangway("pool", "stop")
 
 
 if __name__ == "__main__":
