@@ -65,6 +65,7 @@ SSL_SESSION* sharedKeySession(SSL* connection, const std::string& secret) {
   if (session != nullptr &&
       SSL_SESSION_set1_master_key(session, openssl::bytesOf(secret), secret.size()) == 1 &&
       SSL_SESSION_set_cipher(session, SSL_CIPHER_find(connection, aes128GcmSha256.data())) == 1 &&
+      SSL_SESSION_set1_id_context(session, openssl::bytesOf(greetingMark), greetingMark.size()) == 1 &&
       SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION) == 1) {
     return session;
   }
@@ -76,10 +77,11 @@ SSL_SESSION* sharedKeySession(SSL* connection, const std::string& secret) {
 SSL_CTX* sharedContext() {
   static SSL_CTX* const context = [] {
     SSL_CTX* made = SSL_CTX_new(TLS_method());
-    openssl::check(made != nullptr && SSL_CTX_set_min_proto_version(made, TLS1_3_VERSION) == 1 &&
-                       SSL_CTX_set_ciphersuites(made, "TLS_AES_128_GCM_SHA256") == 1 &&
-                       SSL_CTX_set_session_id_context(made, openssl::bytesOf(greetingMark), 4) == 1,
-                   "cannot set up TLS 1.3");
+    openssl::check(
+        made != nullptr && SSL_CTX_set_min_proto_version(made, TLS1_3_VERSION) == 1 &&
+            SSL_CTX_set_ciphersuites(made, "TLS_AES_128_GCM_SHA256") == 1 &&
+            SSL_CTX_set_session_id_context(made, openssl::bytesOf(greetingMark), greetingMark.size()) == 1,
+        "cannot set up TLS 1.3");
     // Nothing is resumed, so every connection checks a certificate or a token afresh.
     SSL_CTX_set_num_tickets(made, 0);
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);

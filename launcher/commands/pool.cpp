@@ -166,14 +166,15 @@ int exec(CommandLine& line) {
 }
 
 int setUp(CommandLine& line) {
-  std::vector<std::string> words{siblingProgram("gangway-setup"), split(line.name(), " ").back()};
+  const std::string program = siblingProgram("gangway-setup");
+  std::vector<std::string> words{"gangway", split(line.name(), " ").back()};
   words.insert(words.end(), line.words().begin(), line.words().end());
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
-  ::execv(argv.front(), argv.data());
-  throw systemError("cannot run " + words.front());
+  ::execv(program.c_str(), argv.data());
+  throw systemError("cannot run " + program);
 }
 
 constexpr Verb poolVerbs[] = {
