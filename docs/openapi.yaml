@@ -362,6 +362,45 @@ paths:
               schema: {required: [nodes], properties: {nodes: *strings}}
         default: *error
 
+  /v1/check:
+    post:
+      summary: Compare the queue with what every node really runs; for admins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                timeout: {type: number, maximum: 600, description: "Seconds to wait for the nodes; 10 by default"}
+            example: {timeout: 30}
+      responses:
+        "200":
+          description: How many nodes answered and how many attempts they run, what differs, and who did not answer
+          content:
+            application/json:
+              schema:
+                required: [nodes, running, differences, unanswered]
+                properties:
+                  nodes: {type: integer}
+                  running: {type: integer}
+                  differences:
+                    type: array
+                    items:
+                      required: [kind, node, job, attempt]
+                      properties:
+                        kind: {enum: [missing, stray]}
+                        node: {type: string}
+                        job: {type: string}
+                        attempt: {type: integer}
+                  unanswered:
+                    type: array
+                    items:
+                      required: [node, connected, jobs]
+                      properties:
+                        node: {type: string}
+                        connected: {type: boolean}
+                        jobs: *strings
+        default: *error
+
   /v1/drains:
     get:
       summary: List present and future drains
