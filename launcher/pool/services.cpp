@@ -9,6 +9,7 @@
 #include "core/os/pid_lock.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/pool/systemd.hpp"
 
 namespace gangway {
 
@@ -78,6 +79,7 @@ bool withoutNegotiators(const Home& home, const std::function<void()>& work) {
     startDaemons(negotiators, Lifetime::independent);
   };
   startDaemons(members, Lifetime::independent);
+  if (!negotiators.empty() && belongsToSystemd(negotiators.front())) askSystemd("stop", negotiators.front());
   endProcesses(pidsOf(negotiators), SIGTERM, grace);
   try {
     work();

@@ -93,7 +93,7 @@ struct Client::Gateway {
   // An answer with the code `harmless` gives an empty object.
   json call(std::string_view path, const json& request, int harmless = 0) {
     const std::string body = request.dump();
-    std::vector<std::string> problems;
+    std::vector<std::string> problems(endpoints.size());
     // A connection that has lain idle may have been closed, so its member gets a second chance, last.
     for (std::size_t tries = endpoints.size() + (connection ? 1 : 0); tries > 0; --tries) {
       try {
@@ -101,8 +101,10 @@ struct Client::Gateway {
       } catch (const Full&) {
         throw;
       } catch (const std::exception& failure) {
-        if (tries <= endpoints.size())
-          problems.push_back(fmt::format("{}: {}", endpoints[current], failure.what()));
+        const std::string problem = failure.what();
+        const std::string& address = endpoints[current];
+        problems[current] =
+            problem.find(address) != std::string::npos ? problem : fmt::format("{}: {}", address, problem);
         moveOn();
       }
     }

@@ -32,6 +32,8 @@ Runs etcd as one member of a local pool's. `gangway pool start --ha` runs it for
   if (::fcntl(lock.get(), F_SETFD, 0) != 0 || ::chdir(local.directory.c_str()) != 0) {
     throw systemError("cannot use " + local.directory);
   }
+  // etcd does not replace one that a killed member has left.
+  ::unlink(LocalEtcd::clientSocket(name).c_str());
   std::vector<std::string> words =
       etcd::memberCommand(local, name, {LocalEtcd::members.begin(), LocalEtcd::members.end()});
   std::vector<char*> argv;

@@ -15,6 +15,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int maxJsonDepth = 100;
+constexpr Duration historyPatience = std::chrono::seconds(5);
 
 HttpResponse responseToException() {
   try {
@@ -128,10 +129,20 @@ void Api::add(std::string method, std::string path, Handler handler) {
 
 void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> answer, bool mayLag) {
   const auto response = std::make_shared<HttpResponse>();
+  std::shared_ptr<Timer> patience;
+  if (mayLag) {
+    patience = std::make_shared<Timer>(engine_.loop());
+    patience->after(historyPatience, [this, reply] {
+      if (engine_.stalled()) {
+        reply(HttpResponse::error(
+            507, "the history cannot be read while the negotiator's disk stalls; try again later"));
+      }
+    });
+  }
   const auto read = mayLag ? &Engine::readHistorySoon : &Engine::readHistory;
   (engine_.*read)([response, answer = std::move(answer)](
                       History& history) { *response = responseOf([&] { return answer(history); }); },
-                  [response, reply] { reply(std::move(*response)); });
+                  [response, reply, patience] { reply(std::move(*response)); });
 }
 
 void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {

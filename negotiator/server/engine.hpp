@@ -76,6 +76,8 @@ class Engine {
 
   // Why the last commit failed, while it is being tried again.
   const std::optional<std::string>& storeFailure() const { return storeFailure_; }
+  // Whether a commit is long overdue.
+  bool stalled() const { return stalled_; }
   // Why a submit of this size should be refused. It may block, so call it in offloaded work.
   std::optional<std::string> lackOfRoom(std::size_t bytes) const { return store_.lackOfRoom(bytes); }
 

@@ -1,1 +1,1 @@
-gangway_unit_tests(negotiator_store_tests negotiator_store)
+gangway_unit_tests(negotiator_store_tests core_process negotiator_etcd)

@@ -1,0 +1,190 @@
+// What the negotiator relies on, of either store.
+#include <gtest/gtest.h>
+
+#include <optional>
+
+#include "negotiator/store/history.hpp"
+#include "tests/negotiator/store/etcd_server.hpp"
+#include "tests/negotiator/store/sample_jobs.hpp"
+
+namespace gangway {
+namespace {
+
+class Contract : public SampleJobs, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "etcd") {
+      if (!etcd::findEtcd()) GTEST_SKIP() << "etcd is not installed";
+      server.emplace(directory);
+    }
+    succeed();
+  }
+
+  // The store as the next negotiator finds it. With etcd, that one is on a new host.
+  Store& succeed() {
+    shared.reset();
+    file.reset();
+    file.emplace(server ? path + std::to_string(++hosts) : path);
+    if (server) shared = server->lead(*file);
+    return store();
+  }
+  Store& store() { return shared ? static_cast<Store&>(*shared) : *file; }
+
+  std::optional<EtcdServer> server;
+  std::optional<SqliteStore> file;
+  std::unique_ptr<etcd::EtcdStore> shared;
+  int hosts = 0;
+};
+
+TEST_P(Contract, WhatWasCommittedIsLoadedEvenBytesThatAreNotText) {
+  const Attempt attempt{2,
+                        Time(Duration(9)),
+                        {{"n1", 0, 0, {2, 3}, {1}, {512}, {64}, {{"fpga", 1}}}},
+                        {{"n1", UINT64_MAX}},
+                        5,
+                        true};
+  Span running = jobsOf(cluster, 0, 1, JobStatus::running);
+  running.state = std::make_shared<JobState>(
+      JobState{JobStatus::running, {}, {}, std::make_shared<Attempt>(attempt), true});
+  Changes changes = submitOf(cluster);
+  changes.spans = {running, jobsOf(cluster, 1, 9, JobStatus::held, {{"HoldReason", R"("\377")"}})};
+  changes.events = {{.number = 1, .path = "/l\xFFg", .agent = "login", .owner = "alice"}};
+  changes.nodes = {{.offer = {.name = "n1", .memory = {64}}, .address = "n1:7461"}};
+  changes.counters = {3, 7, 1, 0, Duration(300)};
+  changes.policy = "standing";
+  store().commit(changes);
+
+  const Stored stored = succeed().load();
+  ASSERT_EQ(stored.spans.size(), 2U);
+  EXPECT_EQ(stored.spans[0].state->attempt->placement, attempt.placement);
+  EXPECT_EQ(stored.spans[0].state->attempt->incarnations, attempt.incarnations);
+  EXPECT_TRUE(stored.spans[0].state->attempt->restored);
+  EXPECT_EQ(toText(stored.spans[1].ad()), toText(changes.spans[1].ad()));
+  EXPECT_EQ(stored.spans[1].cluster->inherited, cluster->inherited);
+  EXPECT_EQ(stored.counters, changes.counters);
+  EXPECT_EQ(stored.policy, "standing");
+  EXPECT_EQ(stored.nodes.at(0).address, "n1:7461");
+  EXPECT_EQ(stored.receipts.at(0).token, "token7");
+  const wire::LogEvent& event = stored.events.at(0);
+  EXPECT_EQ(event.path + event.agent + event.owner, "/l\xFFgloginalice");
+}
+
+TEST_P(Contract, LaterBatchesReplaceAndDelete) {
+  Changes first = submitOf(cluster);
+  first.facts = {{"kept", "1"}, {"changed", "2"}, {"deleted", "3"}};
+  store().commit(first);
+  Changes second = removalOf(cluster);
+  second.facts = {{"changed", ""}, {"deleted", std::nullopt}};
+  succeed().commit(second);
+
+  const Stored stored = succeed().load();
+  EXPECT_TRUE(stored.spans.empty());
+  EXPECT_EQ(stored.facts, (Facts{{"kept", "1"}, {"changed", ""}}));
+}
+
+TEST_P(Contract, EventsStayUntilTheirOwnHostHasLoggedThem) {
+  store().commit({.events = {{.number = 1, .agent = "a"},
+                             {.number = 2, .agent = "b"},
+                             {.number = 3, .agent = "a"},
+                             {.number = 4, .agent = "a"}}});
+  store().commit({.logged = {{"a", 3}}, .counters = Counters{.lastEvent = 4, .loggedEvent = 1}});
+  std::vector<std::uint64_t> left;
+  for (const wire::LogEvent& event : succeed().load().events) left.push_back(event.number);
+  EXPECT_EQ(left, (std::vector<std::uint64_t>{2, 4}));
+}
+
+TEST_P(Contract, ASubmitOfManyDistinctJobsIsStoredWhole) {
+  const auto large = distinctCluster(1, 150'000);
+  store().commit(submitOf(large));
+  EXPECT_TRUE(succeed().load().spans.at(0).cluster->columns.at(0).values == large->columns[0].values);
+}
+
+TEST_P(Contract, ABatchOfManyChangesIsStoredWhole) {
+  const auto wide = clusterOf(1, 1000);
+  Changes changes = submitOf(wide);
+  changes.spans.clear();
+  for (ProcId proc = 0; proc < wide->rows; ++proc)
+    changes.spans.push_back(jobsOf(wide, proc, 1, JobStatus::held));
+  store().commit(changes);
+  EXPECT_EQ(succeed().load().spans.size(), wide->rows);
+}
+
+TEST_P(Contract, TheHistoryAnswersForAnyPartOfASpan) {
+  Changes changes = submitOf(cluster);
+  changes.spans.clear();
+  changes.ended = {jobsOf(cluster, 4, 6, JobStatus::removed),
+                   jobsOf(cluster, 0, 1, JobStatus::completed, {{"ExitCode", "0"}}),
+                   jobsOf(cluster, 2, 1, JobStatus::completed, {{"ExitCode", "1"}})};
+  store().commit(changes);
+  History history(succeed().file());
+  const ClusterId id = cluster->id;
+  using Counts = std::map<Outcome, std::int64_t>;
+  EXPECT_EQ(history.count({id, 0, maxClusterRows}),
+            (Counts{{Outcome::succeeded, 1}, {Outcome::failed, 1}, {Outcome::removed, 6}}));
+  EXPECT_EQ(history.count({id, 6, 1}), (Counts{{Outcome::removed, 1}}));
+  EXPECT_FALSE(history.find({id, 3}));
+  EXPECT_EQ(history.find({id, 9})->range, (JobRange{id, 9, 1}));
+  EXPECT_EQ(history.unsuccessful({id, 0, 10}, 3).back().range.first, 5U);
+
+  const auto firsts = [&](const std::vector<ClusterId>& clusters, const std::string& owner) {
+    std::vector<ProcId> found;
+    history.scan(INT64_MAX, clusters, owner,
+                 [&](auto, const Span& jobs) { return found.push_back(jobs.range.first), true; });
+    return found;
+  };
+  EXPECT_EQ(firsts({}, ""), (std::vector<ProcId>{2, 0, 4}));
+  EXPECT_EQ(firsts({id}, "user"), (std::vector<ProcId>{2, 0, 4}));
+  EXPECT_TRUE(firsts({}, "other").empty());
+  EXPECT_TRUE(firsts({ClusterId{8}}, "").empty());
+}
+
+TEST_P(Contract, RetentionDropsTheOldestClustersThatHaveWhollyEnded) {
+  // Cluster 7 has the oldest end, and jobs that still wait.
+  Changes partly = submitOf(cluster);
+  partly.spans = {jobsOf(cluster, 1, 9, JobStatus::idle)};
+  partly.ended = {jobsOf(cluster, 0, 1, JobStatus::removed)};
+  store().commit(partly);
+  for (std::uint32_t id = 1; id <= 5; ++id) {
+    store().commit(submitOf(clusterOf(id, 2)));
+    store().commit(removalOf(clusterOf(id, 2), Duration(100 * id)));
+  }
+  const auto keptBy = [this](std::int64_t before, std::int64_t rows, std::int64_t spare) {
+    while (store().prune({Time(Duration(before)), rows, Time(Duration(spare))})) continue;
+    History history(store().file());
+    std::string kept;
+    for (std::uint32_t id = 1; id <= 7; ++id) {
+      EXPECT_EQ(history.size(ClusterId{id}).has_value(), history.find({ClusterId{id}, 0}).has_value());
+      if (history.size(ClusterId{id})) kept += std::to_string(id);
+    }
+    return kept;
+  };
+  EXPECT_EQ(keptBy(0, 6, 1000), "123457");
+  EXPECT_EQ(keptBy(150, 6, 1000), "23457");
+  EXPECT_EQ(keptBy(0, 4, 1000), "3457");
+  EXPECT_EQ(keptBy(0, 1, 450), "57");
+  EXPECT_EQ(keptBy(1000, 1, 1000), "7");
+}
+
+TEST_P(Contract, WithRetentionTheFileLevelsOff) {
+  std::vector<std::int64_t> pages;
+  for (std::uint32_t id = 1; id <= 30; ++id) {
+    const auto next = distinctCluster(id, 500);
+    store().commit(submitOf(next));
+    store().commit(removalOf(next, Duration(id)));
+    store().prune({Time{}, 5, Time::max()});
+    pages.push_back(file->database().integer("PRAGMA page_count"));
+  }
+  EXPECT_GT(pages[9], pages[1]);
+  EXPECT_LE(pages[29], pages[9] + 2);
+}
+
+TEST_P(Contract, ASubmitThatCannotFitIsRefusedBeforehand) {
+  EXPECT_NE(store().lackOfRoom(std::size_t{1} << 55).value_or("").find("full"), std::string::npos);
+  EXPECT_EQ(store().lackOfRoom(1000), std::nullopt);
+}
+
+INSTANTIATE_TEST_SUITE_P(Stores, Contract, testing::Values("sqlite", "etcd"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace gangway
