@@ -15,8 +15,18 @@ namespace http = boost::beast::http;
 template <class Message>
 constexpr bool isRequest = std::is_same_v<Message, HttpRequest>;
 
+// Beast's own reserves whatever length a header claims.
+struct GrowingBody : http::string_body {
+  struct reader : http::string_body::reader {
+    using http::string_body::reader::reader;
+    static void init(const boost::optional<std::uint64_t>& /*length*/, boost::system::error_code& failure) {
+      failure = {};
+    }
+  };
+};
+
 template <class Message>
-struct HttpReader<Message>::Parser : http::parser<isRequest<Message>, http::string_body> {};
+struct HttpReader<Message>::Parser : http::parser<isRequest<Message>, GrowingBody> {};
 
 template <class Message>
 HttpReader<Message>::HttpReader() : parser_(std::make_unique<Parser>()) {

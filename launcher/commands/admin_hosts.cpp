@@ -1,6 +1,7 @@
 // gangway admin hosts, revoke and reload: the hosts that have joined, and the settings that they are given.
 #include <nlohmann/json.hpp>
 
+#include "core/text/node_list.hpp"
 #include "launcher/client/client.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/table.hpp"
@@ -45,7 +46,7 @@ int adminHosts(CommandLine& line) {
 int adminRevoke(CommandLine& line) {
   std::vector<std::string> hosts;
   bool tokens = false;
-  line.argument("HOST", hosts, "names, as \"gangway admin hosts\" lists them");
+  line.argument("HOST", hosts, "names, or lists such as node[01-08]");
   line.flag("--tokens", tokens, "every join token that has been made so far");
   line.note(
       "No daemon of the pool talks to a revoked host any more. Its jobs are requeued when their lease has "
@@ -56,15 +57,9 @@ int adminRevoke(CommandLine& line) {
                "a node that was broken into, and may have kept its token");
   line.parse();
   if (hosts.empty() && !tokens) throw UsageError("name the hosts to revoke, or give --tokens");
-  const Client client;
-  if (tokens) {
-    client.post("/v1/tokens/revoke", nlohmann::json::object());
-    printLine("Revoked all join tokens.");
-  }
-  for (const std::string& host : hosts) {
-    const nlohmann::json answer = client.post("/v1/hosts/revoke", {{"name", host}});
-    printLine(printable("Revoked " + answer.at("revoked").get<std::string>() + "."));
-  }
+  const nlohmann::json answer = Client().post("/v1/hosts/revoke", {{"hosts", hosts}, {"tokens", tokens}});
+  if (!answer.at("hosts").empty()) printLine(printable("Revoked " + foldNodeList(answer.at("hosts")) + "."));
+  if (tokens) printLine("Revoked all join tokens.");
   return 0;
 }
 

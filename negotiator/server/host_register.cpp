@@ -127,8 +127,13 @@ void HostRegister::claimName(const wire::JoinRequest& request, const TokenTerms&
     if (token.issued > *earlier->revoked) return;
     throw Error(
         fmt::format("{} was revoked after this token was made; get a new one on the manager", request.name));
+  } else if (earlier->identity.role == Role::negotiator && request.role == Role::negotiator &&
+             !equalIgnoringCase(request.name, own_.name)) {
+    // It replaces a manager that is gone, which cannot be revoked.
+    managers_.erase(earlier->identity.name);
   } else if (earlier->expires && *earlier->expires < currentTime()) {
     bar(earlier->identity);
+    credentials_.setRevoked(revoked_);
   } else {
     throw Error(
         fmt::format("the name {0} is taken, by a {1} that joined at {2}; choose another with --name, or if "
@@ -184,26 +189,33 @@ void HostRegister::notice(const Identity& host, Time expires, const std::string&
 void HostRegister::bar(const Identity& host) {
   engine_.setFact(revocationFacts + host.text(), millisecondsText(currentTime()));
   revoked_.push_back(host.text());
-  credentials_.setRevoked(revoked_);
 }
 
-std::string HostRegister::revoke(const std::string& name) {
-  std::optional<HostRecord> record = find(name);
-  if (!record)
-    throw Error(fmt::format(
-        "no host named \"{}\" has joined with a token; \"gangway admin hosts\" lists them", name));
-  if (record->identity.role == Role::negotiator) {
-    throw Error(
-        fmt::format("{} is a manager, and has the authority's key, which cannot be taken back; if it is not "
-                    "to be trusted, make a new pool",
-                    record->identity.name));
+std::vector<std::string> HostRegister::revoke(const std::vector<std::string>& names) {
+  std::map<std::string, HostRecord> records;
+  for (const std::string& name : names) {
+    const std::optional<HostRecord> record = find(name);
+    if (!record)
+      throw Error(fmt::format(
+          "no host named \"{}\" has joined with a token; \"gangway admin hosts\" lists them", name));
+    if (record->identity.role == Role::negotiator) {
+      throw Error(
+          fmt::format("{} is a manager, and has the authority's key, which cannot be taken back; if it is "
+                      "not to be trusted, make a new pool",
+                      name));
+    }
+    records.emplace(record->identity.name, *record);
   }
-  if (!record->revoked) {
-    record->revoked = currentTime();
-    save(*record);
-    bar(record->identity);
+  std::vector<std::string> revoked;
+  for (auto& [name, record] : records) {
+    revoked.push_back(name);
+    if (record.revoked) continue;
+    record.revoked = currentTime();
+    save(record);
+    bar(record.identity);
   }
-  return record->identity.name;
+  credentials_.setRevoked(revoked_);
+  return revoked;
 }
 
 void HostRegister::voidTokens() {

@@ -38,8 +38,8 @@ class HostRegister {
   // A host has connected. One that joined after a backup was taken is entered again.
   void notice(const Identity& host, Time expires, const std::string& from);
 
-  // Gives its name as it joined.
-  std::string revoke(const std::string& name);
+  // All or none. Gives their names as they joined.
+  std::vector<std::string> revoke(const std::vector<std::string>& names);
   // No token that has been issued so far admits a host any more.
   void voidTokens();
 

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/text/node_list.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/server/kernel_limits.hpp"
 #include "negotiator/server/reception.hpp"
 
@@ -51,22 +53,19 @@ void Reception::addHostRoutes() {
         [response, reply] { reply(std::move(*response)); });
   });
   api_.post("/v1/hosts/revoke", [this](const Request& request) {
-    request.requireAdmin("revoke a host");
-    const std::string name = hosts_.revoke(request.json().at("name").get<std::string>());
-    logInfo("{} has revoked {}", request.caller.user, name);
-    // Not before the answer has left, which may be on that host's own link.
-    engine_.whenStored([this, name] {
-      engine_.loop().post([this, name] {
-        links_.cutOff(name, "it has been revoked");
-        links_.sendSettings();
-      });
+    request.requireAdmin("revoke hosts and tokens");
+    const nlohmann::json body = request.json();
+    const bool tokens = body.value("tokens", false);
+    const auto names =
+        hosts_.revoke(expandNodeList(join(body.value("hosts", std::vector<std::string>{}), ",")));
+    if (tokens) hosts_.voidTokens();
+    logInfo("{} has revoked [{}]{}", request.caller.user, join(names, ", "), tokens ? " and all tokens" : "");
+    // Later, since this request may have come by one of those links.
+    engine_.whenStored([this, names] {
+      for (const std::string& name : names) links_.cutOff(name, "it has been revoked");
+      if (!names.empty()) links_.sendSettings();
     });
-    return nlohmann::json{{"revoked", name}};
-  });
-  api_.post("/v1/tokens/revoke", [this](const Request& request) {
-    request.requireAdmin("revoke join tokens");
-    hosts_.voidTokens();
-    return nlohmann::json::object();
+    return nlohmann::json{{"hosts", names}};
   });
   api_.add("POST", "/v1/reload", [this](const Request& request, const Reply& reply) {
     request.requireAdmin("reload the configuration");
