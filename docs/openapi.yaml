@@ -401,6 +401,58 @@ paths:
                         jobs: *strings
         default: *error
 
+  /v1/hosts:
+    get:
+      summary: List the hosts that have joined or are connected; for admins
+      responses:
+        "200":
+          description: The hosts, and any kernel limit that is too low for so many
+          content:
+            application/json:
+              schema:
+                required: [hosts, warnings]
+                properties:
+                  hosts:
+                    type: array
+                    items:
+                      required: [name, role, state, address, joined, expires]
+                      properties:
+                        name: {type: string}
+                        role: {enum: [negotiator, submit, node]}
+                        state: {enum: [connected, absent, revoked]}
+                        address: {type: string}
+                        joined: {type: [integer, "null"]}
+                        expires: {type: [integer, "null"]}
+                  warnings: *strings
+        default: *error
+
+  /v1/hosts/revoke:
+    post:
+      summary: Revoke hosts, or every join token made so far; for admins
+      requestBody:
+        content:
+          application/json:
+            schema: {properties: {hosts: *strings, tokens: {type: boolean}}}
+            example: {tokens: true}
+      responses:
+        "200":
+          description: The hosts that were named
+          content:
+            application/json:
+              schema: {required: [hosts], properties: {hosts: *strings}}
+        default: *error
+
+  /v1/reload:
+    post:
+      summary: Read pool.toml again; for admins
+      responses:
+        "200":
+          description: The file, and which changes need a restart
+          content:
+            application/json:
+              schema: {required: [file, warnings], properties: {file: {type: string}, warnings: *strings}}
+        default: *error
+
   /v1/drains:
     get:
       summary: List present and future drains
