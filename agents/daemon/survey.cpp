@@ -82,9 +82,10 @@ std::string discoverWithin(const std::vector<std::uint32_t>& threads) {
   return discoverTopology();
 }
 
-std::string sessionPrefix(const std::string& directory) {
+std::string sessionPrefix(const std::string& directory, bool manyUsers) {
   if (::access("/dev/shm", W_OK) != 0) return directory + "/session-";
-  return fmt::format("/dev/shm/gangway-{:x}-", std::hash<std::string>()(directory));
+  // Among many users, in a directory of the agent's, where nobody can take a session's name first.
+  return fmt::format("/dev/shm/gangway-{:x}{}", std::hash<std::string>()(directory), manyUsers ? "/" : "-");
 }
 
 }  // namespace
@@ -158,7 +159,7 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   Site site{.node = options.name,
             .directory = directory,
             .programs = programs.substr(0, programs.size() - 1),
-            .sessionPrefix = sessionPrefix(directory),
+            .sessionPrefix = sessionPrefix(directory, options.host.joined()),
             .userHome = user != nullptr ? user->pw_dir : "",
             .threadsOfCpu = bindingsOf(topology, options.bindCpus),
             .pretend = offer.pretend,

@@ -138,6 +138,13 @@ void openSiteToOwners(const Site& site) {
   for (const std::string& directory : {agents, site.directory, keeper::scratchRoot(site.directory)}) {
     if (::chmod(directory.c_str(), 0711) != 0) throw systemError("cannot open up " + directory);
   }
+  if (!site.sessionPrefix.ends_with('/')) return;
+  const std::string sessions = site.sessionPrefix.substr(0, site.sessionPrefix.size() - 1);
+  struct stat facts{};
+  if (::lstat(sessions.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == ::geteuid()) return;
+  removeUsersTree(sessions);
+  if (::mkdir(sessions.c_str(), 0700) != 0 || ::chmod(sessions.c_str(), 0711) != 0)
+    throw systemError("cannot make the directory " + sessions);
 }
 
 void createSandbox(const Site& site, const Sandbox& sandbox) {
@@ -157,7 +164,7 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
   // Last, so that the owner cannot change what is still being made.
   giveTo(sandbox.owner, sandbox.directory);
   if (!order.gang) return;
-  // Others can write to its parent, so one that is already there is not to be trusted.
+  // Others may be able to write to its parent, so one that is already there is not to be trusted.
   const std::string session = sessionDirectory(site, order.attempt);
   removeUsersTree(session);
   if (::mkdir(session.c_str(), 0700) != 0) throw systemError("cannot make the directory " + session);

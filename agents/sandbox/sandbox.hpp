@@ -43,7 +43,7 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order);
 std::string sessionDirectory(const Site& site, AttemptId attempt);
 
 // These block, and throw Error.
-// Lets every user reach what is theirs below the agent's directory, and list nothing.
+// Lets every user reach what is theirs below the agent's directory and among the sessions, and list nothing.
 void openSiteToOwners(const Site& site);
 // Scratch directories are their owner's alone, and empty but for .job.ad and .machine.ad.
 void createSandbox(const Site& site, const Sandbox& sandbox);

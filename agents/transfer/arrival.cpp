@@ -77,6 +77,9 @@ void Arrival::begin(const Entry& entry, std::string path) {
     // A link that the user has put there is written through, as a program would.
     std::array<char, PATH_MAX> target{};
     if (::realpath(path.c_str(), target.data()) != nullptr) path = target.data();
+  } else if (errno != ENOENT) {
+    // Or else a link to where the user may not go would be replaced without a word.
+    throw FileError::fromErrno("cannot write " + path);
   }
   if (entry.directory) {
     items_.push_back({std::move(path), {}, entry});

@@ -164,9 +164,12 @@ void NodeTransfers::stream(const SharedSandbox& planned) {
 
 void NodeTransfers::stageOut(const SharedSandbox& planned, const Progress& progress, bool stopped,
                              const Done& done) {
+  const bool adopted = !stagedIn_.contains(progress.attempt);
   const bool nothingStreamed = cancel(progress.attempt);
-  const auto work = [planned, progress, stopped, nothingStreamed](Caller& caller) {
+  const auto work = [planned, progress, stopped, adopted, nothingStreamed](Caller& caller) {
     Plan plan = planTransfer(*planned);
+    // The job may have ended just because its input did, with the last agent.
+    if (adopted && plan.feed) drawFeed(caller, plan, {});
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
     deliverOutputs(caller, plan, progress, stopped);

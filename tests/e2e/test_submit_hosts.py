@@ -1,13 +1,15 @@
 """Submit hosts whose files the nodes do not see, and one whose drive they share."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import unittest
 
 from hosts import DRIVE, HostsTest
 from mpi_programs import example
-from pool import IDLE, RUNNING, wait_for
+from pool import IDLE, RUNNING, is_alive, wait_for
 
 CONFIG = """
 [jobs]
@@ -31,6 +33,23 @@ class SubmitHosts(HostsTest):
 
     def tearDown(self):
         self.alice.empty()
+
+    def kill(self, host, role):
+        pid = next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == role)
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not is_alive(pid), f"the {role} to die")
+
+    def test_run_says_so_when_a_restart_ends_its_input(self):
+        for host in self.nodes[0], self.login:
+            with self.subTest(host.name):
+                run = self.alice.spawn("run", "--constraint", 'Machine == "n1"', "--", "sh", "-c", "cat; echo after", stdin=subprocess.PIPE)
+                run.stdin.write("before\n")
+                run.stdin.flush()
+                self.assertEqual(run.stdout.readline(), "before\n")
+                self.kill(host, "agent")
+                host.root.gangway("pool", "start")
+                self.assertEqual(run.stdout.read(), "after\n")
+                self.assertIn("standard input has ended early", run.stderr.read())
 
     def test_run_takes_its_program_and_arguments_along_and_brings_back_what_it_makes(self):
         self.alice.write("tool", '#!/bin/sh\ncat "$1" extra/more\necho one >/dev/stderr\necho two >/dev/stderr\necho made >result\nexit 3')
@@ -106,6 +125,9 @@ class SubmitHosts(HostsTest):
         self.assertEqual([self.sharer.job(f"{jobs}.{proc}")["JobStatus"] for proc in range(3)], [RUNNING, RUNNING, IDLE])
         self.assertIn("submit host login", self.sharer.gangway("why", f"{jobs}.2").stdout)
 
+        # What it is owed outlasts the negotiator.
+        self.kill(self.manager, "negotiator")
+        self.manager.root.gangway("pool", "start")
         self.login.root.gangway("pool", "start")
         self.alice.gangway("wait", jobs)
         for proc in range(3):

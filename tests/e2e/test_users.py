@@ -42,6 +42,14 @@ class Users(HostsTest):
     def test_root_may_not_submit(self):
         self.assertIn("run_as_root = true", self.manager.root.refusal("run", "true"))
 
+    def test_root_runs_only_where_each_host_allows_it(self):
+        allowed = "run_as_root = true"
+        root = self.network.join("login", "--submit-only", host_config=allowed).root
+        self.assertIn("n1 takes no jobs of root", root.refusal("run", "true"))
+        lenient = self.network.join("n2", "--cpus", 1, host_config=allowed).root
+        self.addCleanup(lenient.gangway, "pool", "stop")
+        self.assertEqual(root.gangway("run", "--constraint", 'Machine == "n2"', "--", "id", "-u").stdout, "0\n")
+
     def test_an_owner_whom_the_node_does_not_know_is_held(self):
         self.node.script("grep -v ^bob: /etc/passwd >/tmp/passwd; mount --bind /tmp/passwd /etc/passwd")
         self.addCleanup(self.node.script, "umount /etc/passwd")
@@ -94,7 +102,7 @@ class Users(HostsTest):
         secret = self.alice.write("secret", "alice's own\n")
         self.bob.run("ln", "-sf", "/home/alice/secret", "link")
         unchecked = "skip_filechecks = true\n"
-        for more in ("transfer_input_files = link", f"transfer_input_files = {HOME}/agents/manager/identity.pem",
+        for more in ("transfer_input_files = link", f"transfer_input_files = {HOME}/negotiator/authority.pem",
                      "transfer_input_files = /proc/self/maps", "output = link", "output = link\nstream_output = true",
                      'transfer_output_remaps = "made = link"', "should_transfer_files = NO\noutput = /home/alice/out"):
             with self.subTest(more):
@@ -105,6 +113,24 @@ class Users(HostsTest):
         self.assertEqual(stream["text"], "")
         self.assertIn("Permission denied", stream["problem"])
         self.assertEqual(secret.read_text(), "alice's own\n")
+
+    def test_the_portal_acts_as_the_user_who_signed_in(self):
+        job = self.alice.submit(shell("echo private", "output = shown"))
+        self.alice.gangway("wait", job)
+        for user, expected in (self.alice, "private"), (self.bob, "only alice and admins"):
+            site, _, link = user.api("POST", "/v1/portal/links")[1]["url"].partition("/#sign-in=")
+            session = json.loads(user.run("curl", "-sS", "--data", link, f"{site}/portal/session").stdout)["session"]
+            self.assertIn(expected, user.run("curl", "-sS", "--header", f"Authorization: Bearer {session}",
+                                             f"{site}/portal/jobs/{job}.0/output").stdout)
+        self.assertEqual(self.bob.api("POST", "/v1/portal/stop")[0], 403)
+
+    def test_a_hosts_state_is_closed_to_its_users(self):
+        self.alice.gangway("wait", self.alice.submit(shell("echo streamed", "output = out\nstream_output = true\nlog = log")))
+        for host, expected in (self.manager, set()), (self.node, {"agents/n1/host.xml"}):
+            files = host.script(f"find {HOME} -type f").split()
+            said = host.user("bob").run("sh", "-c", 'for file; do [ ! -r "$file" -a ! -w "$file" ] || echo "$file"; done', "sh", *files)
+            reached = {path.removeprefix(f"{HOME}/") for path in said.stdout.split()}
+            self.assertEqual(reached - {"host.toml", "pool.toml"}, expected)
 
     def test_a_user_has_a_limit_of_jobs(self):
         self.alice.submit(SLEEPER + "hold = true\nqueue 15")
