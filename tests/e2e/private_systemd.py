@@ -44,11 +44,13 @@ def running_on(host: Host) -> Iterator[None]:
     manager = subprocess.Popen([*host.enter, "sh", "-ec", f"""
         echo $$ >{cgroup}/cgroup.procs
         exec unshare --cgroup --mount sh -ec 'mount -t cgroup2 none /sys/fs/cgroup; exec {PROGRAM} --user'"""],
-        env={"PATH": "/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR": "/run", "HOME": "/home/root", "SYSTEMD_UNIT_PATH": "/run/units",
+        env={"PATH": "/usr/sbin:/usr/bin", "XDG_RUNTIME_DIR": "/run", "HOME": "/home/root", "SYSTEMD_LOG_TARGET": "console", "SYSTEMD_LOG_LEVEL": "info", "SYSTEMD_UNIT_PATH": "/run/units",
              "SYSTEMD_GENERATOR_PATH": "/nonexistent", "SYSTEMD_ENVIRONMENT_GENERATOR_PATH": "/nonexistent"},
         stdin=subprocess.DEVNULL)
     try:
         wait_for(lambda: host.root.run("systemctl", "is-system-running", status=None).returncode == 0, "systemd")
+        # As the system's is, for a unit with a user of its own.
+        host.script("chmod 777 /run/systemd/notify")
         yield
     finally:
         host.crash()
