@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 from hosts import DRIVE, HostsTest
-from mpi_programs import example
+from mpi_programs import example, gang
 from pool import IDLE, RUNNING, is_alive, wait_for
 
 CONFIG = """
@@ -24,7 +24,7 @@ class SubmitHosts(HostsTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        network = cls.class_network()
+        network = cls.network = cls.class_network()
         cls.manager = network.manager(config=CONFIG)
         cls.login = network.join("login", "--submit-only")
         cls.nodes = [network.join(name, "--cpus", 1) for name in ("n1", "n2")]
@@ -34,8 +34,11 @@ class SubmitHosts(HostsTest):
     def tearDown(self):
         self.alice.empty()
 
+    def pid_of(self, host, role):
+        return next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == role)
+
     def kill(self, host, role):
-        pid = next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == role)
+        pid = self.pid_of(host, role)
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not is_alive(pid), f"the {role} to die")
 
@@ -78,6 +81,23 @@ class SubmitHosts(HostsTest):
         self.sharer.gangway("wait", self.sharer.submit("executable = /bin/pwd\noutput = place\nqueue"))
         self.assertEqual(self.sharer.read("place"), f"{DRIVE}\n")
 
+    def test_a_gang_transfers_on_all_its_nodes_if_one_lacks_the_drive(self):
+        self.addCleanup(self.network.join("n3", "--cpus", 1).root.gangway, "pool", "stop")
+        self.sharer.gangway("wait", self.sharer.submit(gang("/bin/pwd", slots=3, more='+ParallelShutdownPolicy = "WAIT_FOR_ALL"')))
+        self.assertEqual(["/scratch/" in line for line in self.sharer.read("out").splitlines()], [True] * 3)
+
+    def test_a_job_gives_its_slot_back_if_its_host_goes_before_its_inputs_have_come(self):
+        job = self.alice.submit("executable = /bin/true\nhold = true\nqueue")
+        elsewhere = self.manager.user("alice")
+        os.kill(self.pid_of(self.login, "agent"), signal.SIGSTOP)
+        elsewhere.gangway("release", job)
+        elsewhere.wait_status(job, RUNNING)
+        self.login.crash()
+        self.assertIn("went away before it started", elsewhere.wait_status(job, IDLE)["VacateReason"])
+        wait_for(lambda: "RemoteHost" not in elsewhere.job(job), "the slot to be free")
+        self.login.root.gangway("pool", "start")
+        self.alice.gangway("wait", job)
+
     def test_logs_follows_a_job_that_did_not_ask_to_stream(self):
         self.alice.write("talk", f"#!/bin/sh\necho early\nuntil [ -e {DRIVE}/heard ]; do sleep 0.05; done\necho late")
         job = self.alice.submit("executable = talk\noutput = talked\nqueue")
@@ -119,8 +139,7 @@ class SubmitHosts(HostsTest):
         self.login.crash()
         self.sharer.write("gone", "")
 
-        gang = "universe = parallel\nexecutable = /bin/true\nmachine_count = 2\nlog = gang.log\nqueue"
-        self.sharer.gangway("wait", self.sharer.submit(gang))
+        self.sharer.gangway("wait", self.sharer.submit(gang("/bin/true", slots=2, more="log = gang.log")))
         self.assertIn("Job terminated", self.sharer.read("gang.log"))
         self.assertEqual([self.sharer.job(f"{jobs}.{proc}")["JobStatus"] for proc in range(3)], [RUNNING, RUNNING, IDLE])
         self.assertIn("submit host login", self.sharer.gangway("why", f"{jobs}.2").stdout)
