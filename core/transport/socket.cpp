@@ -5,6 +5,8 @@
 #include <sys/un.h>
 
 #include <cerrno>
+#include <memory>
+#include <utility>
 
 #include "core/os/log.hpp"
 #include "core/text/error.hpp"
@@ -32,6 +34,25 @@ bool attach(int (*call)(int, const sockaddr*, socklen_t), int socket, std::strin
     result = call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address);
   } while (result != 0 && errno == EINTR);
   return result == 0;
+}
+
+Descriptor acceptOne(int listening) {
+  return Descriptor(::accept4(listening, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+// Follows each connection with others that wait. At one for each turn of a busy loop, a large pool would take
+// minutes to come back.
+std::function<void(Descriptor)> inBatches(int listening, std::function<void(Descriptor)> handler) {
+  using Handler = decltype(handler);
+  return [listening, owned = std::make_shared<Handler>(std::move(handler))](Descriptor connection) {
+    // The handler may destroy the listener, and these captures with it.
+    const std::weak_ptr alive = owned;
+    const int from = listening;
+    for (int left = 32; connection;) {
+      (*alive.lock())(std::exchange(connection, Descriptor()));
+      if (--left > 0 && !alive.expired()) connection = acceptOne(from);
+    }
+  };
 }
 
 }  // namespace
@@ -74,12 +95,12 @@ Listener::Listener(Loop& loop, Descriptor listening, std::function<void(Descript
     : socket_(std::move(listening)),
       watch_(loop, socket_.get()),
       pause_(loop),
-      onConnection_(std::move(onConnection)) {
+      onConnection_(inBatches(socket_.get(), std::move(onConnection))) {
   watch_.whenReadable([this] { accept(); });
 }
 
 void Listener::accept() {
-  Descriptor connection(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  Descriptor connection = acceptOne(socket_.get());
   if (!connection && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
     // Out of descriptors, most likely. The socket stays readable, so waiting on it would spin.
     logWarning("{}", systemError("cannot accept a connection").what());

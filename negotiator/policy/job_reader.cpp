@@ -75,9 +75,14 @@ class JobReader::Reading {
   }
 
   const Expr* find(std::string_view name) {
-    readsProcId = readsProcId || equalIgnoringCase(name, "ProcId");
+    if (equalIgnoringCase(name, "ProcId")) {
+      readsProcId = true;
+      ++variableReads;
+    }
     for (const Column& column : jobs.cluster->columns) {
-      if (equalIgnoringCase(column.name, name)) columnsRead.insert(&column);
+      if (!equalIgnoringCase(column.name, name)) continue;
+      columnsRead.insert(&column);
+      ++variableReads;
     }
     return ad.find(name);
   }
@@ -117,6 +122,17 @@ class JobReader::Reading {
            (reference.scope == classad::Scope::either && ad.find(reference.name) == nullptr);
   }
 
+  // What `read` gives, which is kept for the other rows unless it looked at something that differs among
+  // them.
+  template <class T, class Read>
+  T once(std::optional<T>& kept, Read read) {
+    if (kept) return *kept;
+    const std::size_t before = variableReads;
+    T value = read();
+    if (variableReads == before) kept = value;
+    return value;
+  }
+
   // Rows with the same key read alike, unless more columns have been read since.
   std::string keyOf(ProcId row) const {
     std::string key = readsProcId ? std::to_string(row) : "";
@@ -130,10 +146,13 @@ class JobReader::Reading {
   classad::Ad ad;
   // As written, by their names in lower case.
   std::map<std::string, std::string> customRequests;
+  std::optional<std::shared_ptr<Matcher>> matcher;
+  std::optional<Payer> payer;
 
  private:
   std::set<const Column*> columnsRead;
   bool readsProcId = false;
+  std::size_t variableReads = 0;
 };
 
 std::vector<std::pair<std::string, double>> parseConcurrencyLimits(const std::string& text) {
@@ -208,7 +227,8 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
                          meant ? " (did you mean \"" + *meant + "\"?)" : "");
     }
   }
-  part.matcher = matcherOf(job, nodeSized ? std::optional(part.demand) : std::nullopt);
+  part.matcher = nodeSized ? matcherOf(job, part.demand)
+                           : job.once(job.matcher, [&] { return matcherOf(job, std::nullopt); });
   part.exclusive = job.get("Exclusive").isTrue();
   if (job.jobs.cluster->isGang()) {
     part.slots = std::clamp<std::int64_t>(job.get("MaxHosts").integer().value_or(1), 1, maxGangSlots);
@@ -286,7 +306,7 @@ Payer JobReader::payerOf(Reading& job) const {
 
 std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   Profile profile{.shape = shapeOf(job)};
-  const Payer payer = payerOf(job);
+  const Payer payer = job.once(job.payer, [&] { return payerOf(job); });
   const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
   profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
   if (fairShare) profile.priority = job.get("JobPrio").integer().value_or(0);

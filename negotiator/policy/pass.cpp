@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text/node_list.hpp"
+#include "negotiator/policy/backfill.hpp"
 #include "negotiator/policy/placer.hpp"
 #include "negotiator/policy/room_maker.hpp"
 #include "negotiator/policy/turns.hpp"
@@ -18,10 +19,6 @@ using namespace std::chrono_literals;
 constexpr int maxTimesLost = 2;
 // How often expressions that read the time are evaluated, and estimates that have passed are revised.
 constexpr Duration clockStep = 1s;
-// Backfill looks at this many buckets, shared among the accounts, so that a queue in which every job differs
-// does not slow each pass.
-constexpr std::size_t backfillDepth = 10'000;
-constexpr std::size_t leastDepthEach = 100;
 
 class Pass {
  public:
@@ -213,89 +210,20 @@ class Pass {
     }
   }
 
-  struct Filler {
-    // Within an account: the highest priority, the shortest, the first submitted.
-    std::tuple<std::int64_t, Duration, JobId> order;
-    Bucket* bucket = nullptr;
-  };
-
-  Filler fillerOf(Bucket& bucket) const {
-    const Duration length = state_.guess(bucket).value_or(bucket.profile->limit.value_or(Duration::max()));
-    return {{~bucket.profile->priority, state_.isFairShare() ? length : Duration(), bucket.front()}, &bucket};
-  }
-
-  // Those of the account's first buckets that may fit.
-  std::vector<Filler> fillersOf(const Account& account, std::size_t depth, const Openings& openings) {
-    std::vector<Filler> fillers;
-    for (Glance& glance : state_.backlog.shortlist(account, depth)) {
-      const auto isWithin = [&glance](const Envelope& room) {
-        return glance.cpus <= room.cpus && glance.slotCpus <= room.largest.cpus &&
-               glance.slotMemory <= room.largest.memory;
-      };
-      if (!isWithin(openings.inside)) continue;
-      if (std::exchange(glance.guessedAt, account.lessons) != account.lessons)
-        glance.guess = state_.guess(*glance.bucket);
-      const Envelope& room = openings.forJob(outlookOf(glance.limit, glance.guess, now_));
-      if (isWithin(room) && glance.bucket->passedIn != state_.passes && room.holds(glance.bucket->shape()))
-        fillers.push_back(fillerOf(*glance.bucket));
-    }
-    return fillers;
-  }
-
-  // In each group, the load that all its accounts would have if they shared exactly as their priorities say.
-  std::vector<double> fairLoads() const {
-    std::vector<double> held(state_.accounts.groups());
-    std::vector<double> weights(held.size());
-    for (const auto& entry : state_.accounts.active()) {
-      held[entry.second->group->number] += entry.second->held + 0.5;
-      weights[entry.second->group->number] += 1 / entry.second->priority();
-    }
-    for (std::size_t group = 0; group < held.size(); ++group) held[group] /= std::max(weights[group], 1e-300);
-    return held;
-  }
-
-  // Accounts below their share go first, the shortest job first. The others follow by fair share.
   void backfill() {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
-    const Openings& openings = placer_.survey().all();
-    const std::vector<double> fairLoad = fairLoads();
-    const std::size_t depth =
-        std::max(backfillDepth / std::max<std::size_t>(state_.accounts.active().size(), 1), leastDepthEach);
-    std::unordered_map<const Account*, std::vector<Filler>> fillers;
-    Turns turns(state_.accounts);
-    const auto consider = [&](Account& account, const std::vector<Filler>& heap) {
-      if (heap.empty()) return;
-      const auto& [priority, length, job] = heap.front().order;
-      const bool behind = account.load() < fairLoad[account.group->number];
-      const bool byLength = !state_.isFairShare() || (behind && length != Duration::max());
-      turns.add(account, {byLength ? 0
-                          : behind ? 1
-                                   : 2,
-                          byLength ? static_cast<double>(length.count()) : account.load(), job});
-    };
-    for (const auto& entry : state_.accounts.active()) {
-      std::vector<Filler> heap = fillersOf(*entry.second, depth, openings);
-      if (heap.empty()) continue;
-      std::ranges::make_heap(heap, std::greater{}, &Filler::order);
-      consider(*entry.second, fillers[entry.second] = std::move(heap));
-    }
-    while (Account* account = state_.pool.open().empty() ? nullptr : turns.next()) {
-      auto& heap = fillers[account];
-      std::ranges::pop_heap(heap, std::greater{}, &Filler::order);
-      Bucket& bucket = *heap.back().bucket;
-      heap.pop_back();
-      const bool more = bucket.jobs > 1;
-      const bool started = start(bucket, "it backfills, as the jobs ahead of it do not fit");
+    Backfill order(state_, placer_.survey(), now_);
+    while (Bucket* bucket = order.next()) {
+      const Account& account = bucket->account();
+      const bool more = bucket->jobs > 1;
+      const bool started = bucket->passedIn != state_.passes &&
+                           start(*bucket, "it backfills, as the jobs ahead of it do not fit");
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
-      again_ = again_ || replan || (started && state_.backlog.line(*account).size() >= depth);
+      again_ = again_ || replan || (started && state_.backlog.line(account).size() >= order.depth());
       if (replan) return;
-      if (started && more) {
-        heap.push_back(fillerOf(bucket));
-        std::ranges::push_heap(heap, std::greater{}, &Filler::order);
-      }
-      consider(*account, heap);
+      order.tried(started, more);
     }
   }
 

@@ -14,7 +14,7 @@ class Placer {
   std::optional<Layout> find(Shape& shape, const Outlook& outlook);
 
   // Call once all reservations are made. From then on find() rules out most jobs at once.
-  const Survey& survey() { return survey_.emplace(*pool_); }
+  Survey& survey() { return survey_.emplace(*pool_); }
 
   // Takes what a starting job holds out of the claims on its nodes. Returns the earliest time by which it is
   // to have left a reserved job's room, or `never` if it is in no one's way.

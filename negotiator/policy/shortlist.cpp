@@ -4,11 +4,15 @@
 
 namespace gangway::policy {
 
-void Shortlist::list(Bucket& bucket) {
+Glance Glance::at(Bucket& bucket) {
   const Shape& shape = bucket.shape();
   const Amounts& slot = shape.parts.front().demand;
+  return {&bucket, bucket.place(), shape.demand.cpus, slot.cpus, slot.memory, bucket.profile->limit};
+}
+
+void Shortlist::list(Bucket& bucket) {
   bucket.shortlistedAt = glances_.size();
-  glances_.push_back({&bucket, shape.demand.cpus, slot.cpus, slot.memory, bucket.profile->limit});
+  glances_.push_back(Glance::at(bucket));
 }
 
 void Shortlist::added(const Place& place, Bucket& bucket) {

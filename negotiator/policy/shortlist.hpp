@@ -27,7 +27,10 @@ struct Place {
 using Line = std::map<Place, Bucket*>;
 
 struct Glance {
+  static Glance at(Bucket& bucket);
+
   Bucket* bucket = nullptr;
+  Place place;
   // Over all slots, and of the first.
   std::int64_t cpus = 0;
   std::int64_t slotCpus = 0;

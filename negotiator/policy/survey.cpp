@@ -18,7 +18,9 @@ void Openings::add(const Node& node) {
   latest.byGuess = std::max(latest.byGuess, node.claim->byGuess);
 }
 
-Survey::Survey(const Pool& pool) : pool_(&pool) {
+void Survey::tighten() {
+  const Pool& pool = *pool_;
+  all_ = {};
   std::size_t unclaimed = pool.open().size();
   for (const Node* node : pool.claimed()) {
     if (!node->inService || node->free.cpus <= 0) continue;

@@ -32,7 +32,10 @@ struct Openings {
 
 class Survey {
  public:
-  explicit Survey(const Pool& pool);
+  explicit Survey(const Pool& pool) : pool_(&pool) { tighten(); }
+
+  // Brings all() down to what the starts since have left.
+  void tighten();
 
   const Openings& all() const { return all_; }
   bool mayFit(const Shape& shape, const Outlook& outlook);

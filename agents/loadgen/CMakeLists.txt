@@ -1,0 +1,2 @@
+gangway_library(agents_loadgen agents_daemon core_submit)
+gangway_program(gangway-loadgen agents_loadgen)

@@ -1,0 +1,33 @@
+// A submit host that passes on the requests of users who do not exist.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "agents/loadgen/pretend_link.hpp"
+
+namespace gangway::loadgen {
+
+class PretendSubmitHost {
+ public:
+  // The status is 0 if the negotiator was away, or went before it answered.
+  using Done = std::function<void(const wire::Answer&)>;
+
+  PretendSubmitHost(Switchboard& board, const std::string& name);
+
+  void connect() { link_.open(); }
+  // The call needs no id. `done` is called later, from the loop.
+  void call(wire::Call call, Done done);
+
+ private:
+  void hear(const wire::ToAgent& message);
+  void dropCalls();
+
+  Loop* loop_;
+  std::map<std::uint64_t, Done> calls_;
+  std::uint64_t lastCall_ = 0;
+  PretendLink link_;
+};
+
+}  // namespace gangway::loadgen

@@ -1,0 +1,122 @@
+#include "negotiator/policy/backfill.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace gangway::policy {
+namespace {
+
+// Backfill looks at this many buckets, shared among the accounts, so that a queue in which every job differs
+// does not slow each pass.
+constexpr std::size_t backfillDepth = 10'000;
+constexpr std::size_t leastDepthEach = 100;
+// Thousands of jobs may be waiting for a hole that has just been filled. After this many have failed, the
+// rest are weighed again together.
+constexpr std::size_t failuresBeforeThinning = 16;
+
+std::vector<double> fairLoadsOf(const Accounts& accounts) {
+  std::vector<double> held(accounts.groups());
+  std::vector<double> weights(held.size());
+  for (const auto& entry : accounts.active()) {
+    held[entry.second->group->number] += entry.second->held + 0.5;
+    weights[entry.second->group->number] += 1 / entry.second->priority();
+  }
+  for (std::size_t group = 0; group < held.size(); ++group) held[group] /= std::max(weights[group], 1e-300);
+  return held;
+}
+
+bool isWithin(const Glance& glance, const Envelope& room) {
+  return glance.cpus <= room.cpus && glance.slotCpus <= room.largest.cpus &&
+         glance.slotMemory <= room.largest.memory;
+}
+
+}  // namespace
+
+Backfill::Backfill(State& state, Survey& survey, Time now)
+    : state_(&state),
+      survey_(&survey),
+      now_(now),
+      depth_(
+          std::max(backfillDepth / std::max<std::size_t>(state.accounts.active().size(), 1), leastDepthEach)),
+      fairLoads_(fairLoadsOf(state.accounts)),
+      turns_(state.accounts),
+      thinAfter_(failuresBeforeThinning) {
+  for (const auto& [number, account] : state.accounts.active()) {
+    if (account->waiting == 0) continue;
+    std::vector<Filler> heap;
+    for (Glance& glance : state.backlog.shortlist(*account, depth_)) {
+      if (!isWithin(glance, survey.all().inside)) continue;
+      if (std::exchange(glance.guessedAt, account->lessons) != account->lessons)
+        glance.guess = state.guess(*glance.bucket);
+      if (mayFit(glance)) heap.push_back(fillerOf(glance));
+    }
+    if (heap.empty()) continue;
+    std::ranges::make_heap(heap, std::greater{}, &Filler::order);
+    fillers_.emplace_hint(fillers_.end(), number, std::move(heap));
+    takeTurn(*account);
+  }
+}
+
+bool Backfill::mayFit(const Glance& glance) const {
+  return isWithin(glance, survey_->all().forJob(outlookOf(glance.limit, glance.guess, now_)));
+}
+
+Backfill::Filler Backfill::fillerOf(const Glance& glance) const {
+  const Duration length = glance.guess.value_or(glance.limit.value_or(Duration::max()));
+  return {{~glance.place.priority, state_->isFairShare() ? length : Duration(), glance.place.job}, glance};
+}
+
+void Backfill::takeTurn(Account& account) {
+  const std::vector<Filler>& heap = fillers_.at(account.number);
+  if (heap.empty()) return;
+  const auto& [priority, length, job] = heap.front().order;
+  const bool behind = account.load() < fairLoads_[account.group->number];
+  if (!state_->isFairShare() || (behind && length != Duration::max())) {
+    turns_.add(account, {0, static_cast<double>(length.count()), job});
+  } else {
+    turns_.add(account, {behind ? 1 : 2, account.load(), job});
+  }
+}
+
+void Backfill::thin() {
+  survey_->tighten();
+  anyStarted_ = false;
+  failures_ = 0;
+  // Twice as late each time, so that thinning never costs more than it can save.
+  thinAfter_ *= 2;
+  turns_ = Turns(state_->accounts);
+  for (auto& [number, heap] : fillers_) {
+    std::erase_if(heap, [this](const Filler& filler) { return !mayFit(filler.glance); });
+    if (heap.empty()) continue;
+    std::ranges::make_heap(heap, std::greater{}, &Filler::order);
+    takeTurn(heap.front().glance.bucket->account());
+  }
+}
+
+Bucket* Backfill::next() {
+  if (state_->pool.open().empty()) return nullptr;
+  if (anyStarted_ && failures_ >= thinAfter_) thin();
+  account_ = turns_.next();
+  if (account_ == nullptr) return nullptr;
+  std::vector<Filler>& heap = fillers_.at(account_->number);
+  std::ranges::pop_heap(heap, std::greater{}, &Filler::order);
+  bucket_ = heap.back().glance.bucket;
+  heap.pop_back();
+  return bucket_;
+}
+
+void Backfill::tried(bool started, bool more) {
+  anyStarted_ = anyStarted_ || started;
+  failures_ += started ? 0 : 1;
+  if (started && more) {
+    Glance glance = Glance::at(*bucket_);
+    glance.guess = state_->guess(*bucket_);
+    std::vector<Filler>& heap = fillers_.at(account_->number);
+    heap.push_back(fillerOf(glance));
+    std::ranges::push_heap(heap, std::greater{}, &Filler::order);
+  }
+  takeTurn(*account_);
+}
+
+}  // namespace gangway::policy
