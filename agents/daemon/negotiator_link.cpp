@@ -44,7 +44,8 @@ void NegotiatorLink::open() {
   const std::vector<std::string> addresses = membership_.negotiators();
   address_ = addresses[turn_ % addresses.size()];
   dialledAt_ = timeSinceBoot();
-  const Duration patience = addresses.size() > 1 ? patience_ : longestDialPatience;
+  const Duration patience =
+      lease_.hurried(addresses.size() > 1 ? patience_ : longestDialPatience, dialledAt_);
   const auto onOpen = [this, patience] { timer_.after(patience, [this] { fail("it does not answer"); }); };
   channel_.emplace(
       loop_, address_, membership_.credentials(), Expected{Role::negotiator}, patience,

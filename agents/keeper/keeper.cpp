@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "agents/keeper/greeting.hpp"
+#include "agents/keeper/watchdog.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -135,6 +136,7 @@ void Keeper::checkClock() {
 }
 
 void Keeper::setAlarm() {
+  publishLeaseEnd(lease_);
   std::optional<Duration> next = jobs_.nextDeadline();
   if (lease_ && (!next || lease_ < next)) next = lease_;
   if (std::exchange(alarmAt_, next) == next) return;

@@ -3,12 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
 #include "agents/isolation/cgroups.hpp"
 #include "agents/keeper/messages.hpp"
+#include "agents/keeper/watchdog.hpp"
 #include "core/os/files.hpp"
 #include "core/process/tree.hpp"
 #include "core/text/error.hpp"
@@ -19,14 +20,26 @@ namespace {
 // A process that SIGKILL has not ended by then runs none of its own code again.
 constexpr Duration sweepPatience = std::chrono::seconds(5);
 
+// By their environment. A node in another container may have the same path for another directory.
+std::vector<pid_t> processesWithScratchIn(const std::string& scratch) {
+  std::vector<pid_t> pids = processesWithVariable("_CONDOR_SCRATCH_DIR=" + scratch + "/");
+  struct stat ours{};
+  if (::stat(scratch.c_str(), &ours) != 0) return pids;
+  std::erase_if(pids, [&](pid_t pid) {
+    struct stat theirs{};
+    return ::stat(("/proc/" + std::to_string(pid) + "/root" + scratch).c_str(), &theirs) == 0 &&
+           (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+  });
+  return pids;
+}
+
 // For when the sweeper was killed along with its keeper: jobs' processes are known by their cgroups, or by
 // their environment. Returns those that will not die.
 std::vector<pid_t> killSurvivors(const std::string& agentDirectory) {
   std::vector<pid_t> survivors = isolation::removeLeftovers(cgroupRecord(agentDirectory), sweepPatience);
   const std::string scratch = scratchRoot(agentDirectory);
   if (!survivors.empty() || namesIn(scratch).empty()) return survivors;
-  const std::string mark = "_CONDOR_SCRATCH_DIR=" + scratch + "/";
-  for (bool dying = true; dying && !(survivors = processesWithVariable(mark)).empty();) {
+  for (bool dying = true; dying && !(survivors = processesWithScratchIn(scratch)).empty();) {
     for (const pid_t pid : survivors) signalTree(pid, SIGKILL);
     dying = awaitEnd(survivors.front(), sweepPatience);
   }
@@ -41,6 +54,7 @@ std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descripto
   std::vector<pid_t> survivors = killSurvivors(agentDirectory);
 
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  shareLeaseEnd();
   const pid_t keeper = ::fork();
   if (keeper < 0) throw systemError("cannot start the keeper");
   if (keeper == 0) return survivors;
@@ -49,7 +63,7 @@ std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descripto
   ::prctl(PR_SET_NAME, "gangway-sweeper");
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGUSR1, SIG_IGN);
-  while (::waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) continue;
+  watchKeeper(keeper);
   killDescendants(sweepPatience);
   isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration(200));
   ::_exit(0);

@@ -1,5 +1,5 @@
-// Makes sure that no job outlives its keeper. The keeper's parent, the sweeper, only waits. If the keeper
-// dies, every job falls to it, and it kills them all before the next keeper can start.
+// Makes sure that no job outlives its keeper. The keeper's parent, the sweeper, only watches it. If the
+// keeper dies, every job falls to it, and it kills them all before the next keeper can start.
 #pragma once
 
 #include <sys/types.h>

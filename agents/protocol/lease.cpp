@@ -41,9 +41,11 @@ bool Lease::admit(const wire::ToAgent& message) {
 Duration Lease::patience() const {
   // It grows, or a leader that is slow to greet a whole pool at once would be left by all, again and again.
   const Duration wanted = standby_ ? patienceWithStandby + std::chrono::seconds(silences_) : longestPatience;
-  if (*waitingSince_ >= until_) return std::min(wanted, longestPatience);
-  // TCP tries ever more seldom, so new connections come ever more often as the lease nears its end.
-  return std::min({wanted, longestPatience, std::max((until_ - *waitingSince_) / 3, pulse_)});
+  return hurried(std::min(wanted, longestPatience), *waitingSince_);
+}
+
+Duration Lease::hurried(Duration wanted, Duration since) const {
+  return since >= until_ ? wanted : std::min(wanted, std::max((until_ - since) / 3, pulse_));
 }
 
 Duration Lease::nextDuty() const {

@@ -38,6 +38,10 @@ class Lease {
   Duration nextDuty() const;
   Duty duty(Duration now);
 
+  // How long to wait for what was asked at `since`: `wanted`, or less as the lease nears its end. TCP tries
+  // ever more seldom, so a new connection may get through where an old one would not in time.
+  Duration hurried(Duration wanted, Duration since) const;
+
   Duration until() const { return until_; }
   std::uint64_t epoch() const { return epoch_; }
 

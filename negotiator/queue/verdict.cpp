@@ -16,6 +16,13 @@ void keepEarliest(std::optional<Finished>& earliest, const std::optional<Exit>& 
   }
 }
 
+// None of the node's ranks came to an end of its own, so the node was told to stop.
+bool wasCutShort(const NodeReport& report) {
+  if (!report.reached(Progress::Phase::ended)) return false;
+  const Progress& end = *report.progress;
+  return !end.mpi && !end.leader && !end.firstFailure && !end.firstUnconnected;
+}
+
 std::optional<Verdict> troubleOfNodes(const Reports& reports) {
   for (const auto& [node, report] : reports) {
     if (!report.progress || !report.progress->fault) continue;
@@ -65,11 +72,13 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
 
   bool mpi = false;
   bool allOver = true;
+  bool cutShort = false;
   std::optional<Finished> leader;
   std::optional<Finished> failure;
   std::optional<Finished> firstToBreakMpi;
   for (const auto& [node, report] : reports) {
     allOver = allOver && report.over();
+    cutShort = cutShort || wasCutShort(report);
     if (!report.progress) continue;
     mpi = mpi || report.progress->mpi;
     keepEarliest(leader, report.progress->leader, node);
@@ -87,6 +96,8 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
   if (rule.stopped) return stopped;
   if (mpi && firstToBreakMpi) return *firstToBreakMpi;
   if (!mpi && !rule.waitForAll && leader) return *leader;
+  // By an earlier negotiator, for a loss that this one cannot see. The rest must not pass for the whole.
+  if (cutShort) return stopped;
   if (!allOver) return std::nullopt;
   if (failure) return *failure;
   return leader ? Verdict(*leader) : stopped;
@@ -113,7 +124,7 @@ bool Headcount::update(const NodeReport& before, const NodeReport& after, bool j
   if (completed(&Headcount::prepared_) || completed(&Headcount::running_) || over_ == nodes_) return true;
   if (judged || !after.progress) return false;
   const Progress& now = *after.progress;
-  return now.fault || now.interrupted || now.leader ||
+  return now.fault || now.interrupted || now.leader || wasCutShort(after) ||
          (mpi_ > 0 && (was.mpi_ == 0 || now.firstFailure || now.firstUnconnected));
 }
 

@@ -38,7 +38,7 @@ struct NamedBug {
 };
 
 inline constexpr std::array<NamedBug, 13> bugs{{
-    {"unfenced-writes", Bug::unfencedWrites, Promise::neverLost},
+    {"unfenced-writes", Bug::unfencedWrites, Promise::endsOnce},
     {"unproven-renewals", Bug::unprovenRenewals, Promise::neverTwiceAtOnce},
     {"epoch-ignored", Bug::epochIgnored, Promise::neverTwiceAtOnce},
     {"epoch-forgotten", Bug::epochForgotten, Promise::neverTwiceAtOnce},

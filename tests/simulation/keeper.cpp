@@ -1,5 +1,6 @@
 #include "tests/simulation/keeper.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "agents/keeper/watchdog.hpp"
@@ -38,10 +39,11 @@ void Keeper::crash() {
 
 void Keeper::freeze(Duration length) {
   if (!process_.awake()) return;
-  process_.freeze(length);
-  if (!lease_) return;
+  if (!lease_) return process_.freeze(std::min(length, keeper::leaseOverrun));
   const Duration overdue = clock_.until(*lease_ + keeper::leaseOverrun, world_.now());
-  if (overdue > length) return;
+  const bool onlyStopped = world_.dice.percent(50);
+  process_.freeze(onlyStopped ? std::min(length, overdue) : length);
+  if (onlyStopped || overdue > length) return;
   world_.schedule.after(overdue, [this, life = process_.life()] {
     if (!process_.lives(life)) return;
     world_.note("the sweeper of {} kills its frozen keeper", node_);
@@ -137,6 +139,7 @@ void Keeper::reap(Job& job) {
   Progress& progress = job.record.progress;
   if (job.exit && !job.record.stopped) {
     const Exit exit{.rank = job.leads ? 0U : 1U, .code = *job.exit};
+    progress.firstUnconnected = exit;
     if (job.leads) progress.leader = exit;
     if (!exit.clean()) progress.firstFailure = exit;
   }

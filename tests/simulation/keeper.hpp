@@ -26,7 +26,7 @@ class Keeper {
   std::shared_ptr<KeeperConnection> attach(End<keeper::Report> agent);
   // Its sweeper kills its jobs.
   void crash();
-  // Its jobs run on. If it sleeps through the lease's end, its sweeper kills it.
+  // Its jobs run on. If it sleeps through the lease's end, its sweeper wakes it or kills it.
   void freeze(Duration length);
   // Every process that runs exits.
   void exitAll(int code, const Usage& usage);

@@ -153,7 +153,9 @@ void Negotiator::greet(LinkId id, const wire::Hello& hello) {
 
 void Negotiator::submit(LinkId id, const wire::Call& call) {
   Caller caller{.user = call.user, .host = "host", .agent = links_.at(id).agent};
-  const std::string token = world_.has(Bug::tokenDropped) ? "" : call.target;
+  const std::string token = world_.has(Bug::tokenDropped)
+                                ? fmt::format("{} {}", call.target, world_.schedule.steps())
+                                : call.target;
   const Submitted done = change().submit(hooks_.cluster(call.target), caller, token, now());
   Order answer{id, wire::Answer{call.id, 200, std::to_string(number(done.cluster))}};
   world_.has(Bug::answerBeforeCommit) ? send(std::move(answer)) : answers_.push_back(std::move(answer));

@@ -18,10 +18,7 @@ Node::Node(World& world, std::deque<Negotiator>& negotiators, std::string itsNam
                 attempts_.leased(until, world_.has(Bug::lapseIgnored) ? 0ms : clock.read(world_.now()));
                 act();
               },
-              [this] {
-                if (leaving_) uplink.send(wire::Leaving{});
-              },
-              [this](wire::ToAgent message) { fromNegotiator(std::move(message)); }}),
+              [this] { welcomed(); }, [this](wire::ToAgent message) { fromNegotiator(std::move(message)); }}),
       world_(world) {}
 
 void Node::start() {
@@ -63,6 +60,15 @@ wire::Hello Node::hello() const {
     std::erase_if(hello.attempts,
                   [](const Progress& known) { return known.phase == Progress::Phase::running; });
   return hello;
+}
+
+void Node::welcomed() {
+  if (leaving_) uplink.send(wire::Leaving{});
+  // Input that was held up by the same cut arrives now too.
+  for (const auto& [id, order] : inHand_) {
+    if (world_.weather == Weather::stormy && world_.dice.percent(50))
+      prepareAfter(world_.takes(10ms), id, {});
+  }
 }
 
 void Node::fromNegotiator(wire::ToAgent message) {
@@ -123,7 +129,7 @@ void Node::carryOut(agent::Effect effect) {
                         },
                         [this](agent::Prepare& prepare) {
                           inHand_[prepare.order->attempt] = prepare.order;
-                          prepareAfter(preparation.delay + world_.takes(50ms, 20, 25s),
+                          prepareAfter(preparation.delay + world_.takes(50ms, 30, 30s),
                                        prepare.order->attempt, preparation.fault);
                         },
                         [this](agent::Abandon& abandon) {

@@ -42,6 +42,7 @@ class Node {
 
  private:
   wire::Hello hello() const;
+  void welcomed();
   void fromNegotiator(wire::ToAgent message);
   void attachKeeper();
   void fromKeeper(const keeper::Report& report);

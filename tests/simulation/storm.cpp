@@ -10,7 +10,7 @@
 namespace gangway::simulation {
 namespace {
 
-constexpr Duration stormLength = 40s;
+constexpr Duration stormLength = 30s;
 // Longer than a lease and its margin.
 constexpr Duration longestFault = 20s;
 constexpr Duration timeToRest = 300s;
@@ -27,7 +27,7 @@ class Storm {
 
   void run() {
     world_.longestRun = 40s;
-    for (auto clusters = 3 + dice_.below(3); clusters > 0; --clusters)
+    for (auto clusters = 2 + dice_.below(3); clusters > 0; --clusters)
       world_.schedule.after(dice_.between(1s, stormLength * 2 / 3), [this] { submit(); });
     passUntil(1s);
     dice_.percent(10) ? planOutage() : planFaults();
@@ -60,6 +60,12 @@ class Storm {
     Negotiator* leader = pool_.leader();
     return leader != nullptr && dice_.percent(85) ? *leader : anyOf(pool_.negotiators);
   }
+  Node& likelyBusyNode() {
+    for (int tries = 0; tries < 4; ++tries) {
+      if (Node& node = anyOf(pool_.nodes); !node.empty()) return node;
+    }
+    return anyOf(pool_.nodes);
+  }
   Duration aWhile() { return dice_.between(10ms, dice_.percent(50) ? 2s : longestFault); }
 
   // ---- Users ----
@@ -78,7 +84,7 @@ class Storm {
     Negotiator* leader = pool_.leader();
     if (leader == nullptr) return;
     if (dice_.percent(50)) return leader->audit();
-    const auto jobs = leader->queue().jobs().from({ClusterId{1 + dice_.below(5)}, dice_.below(2)});
+    const auto jobs = leader->queue().jobs().from({ClusterId{1 + dice_.below(4)}, dice_.below(2)});
     if (!jobs || jobs->state->status == JobStatus::removed) return;
     world_.note("a user holds, releases or removes {}", jobs->range.front().text());
     LifeCycle& life = leader->change().lifeCycle();
@@ -122,7 +128,7 @@ class Storm {
         &Storm::dropConnection,   &Storm::cutHosts,     &Storm::isolateHost, &Storm::killNegotiator,
         &Storm::freezeNegotiator, &Storm::deposeLeader, &Storm::stallStore,  &Storm::killAgent,
         &Storm::freezeAgent,      &Storm::hitKeeper,    &Storm::rebootNode,  &Storm::hitSubmitHost,
-        &Storm::dropConnection};
+        &Storm::changeLease};
     std::vector<Blow> kinds{anyOf(all)};
     for (const Blow kind : all) {
       if (dice_.percent(35)) kinds.push_back(kind);
@@ -154,7 +160,7 @@ class Storm {
 
   void cutHosts() {
     const Negotiator& negotiator = likelyLeader();
-    const Node& node = anyOf(pool_.nodes);
+    const Node& node = likelyBusyNode();
     const Duration length = aWhile();
     const auto ways = dice_.below(4);
     world_.note("{} {} {} is cut for {} ms", node.name,
@@ -167,8 +173,8 @@ class Storm {
   }
 
   void isolateHost() {
-    const HostId host = dice_.below(world_.hosts());
-    const Duration length = aWhile();
+    const HostId host = dice_.percent(60) ? likelyBusyNode().host : dice_.below(world_.hosts());
+    const Duration length = dice_.between(10ms, longestFault);
     world_.note("host {} is cut off for {} ms", host, length.count());
     for (HostId other = 0; other < world_.hosts(); ++other) cut(host, other, length);
   }
@@ -194,8 +200,21 @@ class Storm {
     Negotiator& negotiator = likelyLeader();
     world_.note("{} is killed", negotiator.name);
     negotiator.crash(dice_.percent(30));
-    if (dice_.percent(30)) negotiator.config.jobLease = dice_.between(2s, 16s);
     restartLater(negotiator);
+  }
+
+  // An admin changes the lease and restarts the negotiators, while a node does not hear of it.
+  void changeLease() {
+    const Duration lease = dice_.percent(50) ? 2s : 14s;
+    const Node& node = likelyBusyNode();
+    world_.note("the lease becomes {} ms while {} is cut off", lease.count(), node.name);
+    const Duration length = dice_.between(1s, longestFault);
+    for (Negotiator& negotiator : pool_.negotiators) {
+      cut(node.host, negotiator.host, length);
+      negotiator.config.jobLease = lease;
+      negotiator.crash(false);
+      negotiator.start();
+    }
   }
 
   void freezeNegotiator() { freeze(likelyLeader()); }
@@ -215,11 +234,15 @@ class Storm {
         leader.start();
       });
     }
-    world_.schedule.after(dice_.between(0s, 6s), [this, &leader, &node = anyOf(pool_.nodes), length] {
+    world_.schedule.after(dice_.between(1s, 7s), [this, &leader, length] {
+      Node& node = likelyBusyNode();
       world_.note("{} can reach only {} for {} ms", node.name, leader.name, length.count());
       for (const Negotiator& other : pool_.negotiators) {
         if (&other != &leader) cut(node.host, other.host, length);
       }
+      if (dice_.percent(50)) return;
+      node.kill();
+      world_.schedule.after(100ms, [&node] { node.process.alive() ? void() : node.start(); });
     });
   }
 
@@ -230,16 +253,16 @@ class Storm {
   }
 
   void killAgent() {
-    Node& node = anyOf(pool_.nodes);
+    Node& node = likelyBusyNode();
     world_.note("the agent of {} is killed", node.name);
     node.kill();
     restartLater(node);
   }
 
-  void freezeAgent() { freeze(anyOf(pool_.nodes)); }
+  void freezeAgent() { freeze(likelyBusyNode()); }
 
   void hitKeeper() {
-    Node& node = anyOf(pool_.nodes);
+    Node& node = likelyBusyNode();
     const bool killed = dice_.percent(50);
     const Duration length = aWhile();
     world_.note("the keeper of {} is {}", node.name, killed ? "killed" : "frozen");
@@ -247,7 +270,7 @@ class Storm {
   }
 
   void rebootNode() {
-    Node& node = anyOf(pool_.nodes);
+    Node& node = likelyBusyNode();
     const bool orderly = node.process.awake() && dice_.percent(30);
     if (orderly) node.leave();
     world_.schedule.after(orderly ? 2s : 0s, [this, &node] {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "negotiator/queue/event_text.hpp"
@@ -30,14 +31,16 @@ void Witness::started(AttemptId attempt, const std::string& node) {
 
 void Witness::ended(AttemptId attempt, const std::string& node, std::optional<int> code) {
   running_.erase({attempt, node});
-  if (code) exits_.emplace(attempt, *code);
+  if (code) exits_[attempt].push_back(*code);
 }
 
 void Witness::committed(const Changes& changes, const Stored& after) {
   for (const auto& [cluster, receipt] : changes.clusters) {
     jobs_ += receipt.jobs;
-    if (receipt.token.empty() || clusterOfToken_.emplace(receipt.token, cluster->id).second) continue;
-    throw Broken(Promise::endsOnce, fmt::format("the submit {} is queued twice", receipt.token));
+    // Its first word names the user's submit.
+    const std::string token = receipt.token.substr(0, receipt.token.find(' '));
+    if (token.empty() || clusterOfToken_.emplace(token, cluster->id).second) continue;
+    throw Broken(Promise::endsOnce, fmt::format("the submit {} is queued twice", token));
   }
   for (const Span& jobs : changes.ended) {
     for (ProcId proc = jobs.range.first; proc < jobs.range.end(); ++proc) recordEnd(jobs.part(proc));
@@ -58,7 +61,12 @@ void Witness::recordEnd(const Span& job) {
   }
   if (job.state->status != JobStatus::completed) return;
   const auto code = static_cast<int>(job.state->changes->get("ExitCode").integer().value_or(-1));
-  if (!exits_.contains({{id, job.state->attempt->number}, code})) {
+  const std::vector<int>& exits = exits_[{id, job.state->attempt->number}];
+  if (job.cluster->common->find("ParallelShutdownPolicy") != nullptr &&
+      exits.size() != job.state->attempt->incarnations.size()) {
+    throw Broken(Promise::endsOnce, id.text() + " has completed, though not on all its nodes");
+  }
+  if (std::ranges::count(exits, code) == 0) {
     throw Broken(Promise::endsOnce,
                  fmt::format("{} ends with status {}, which its last attempt never gave", id.text(), code));
   }

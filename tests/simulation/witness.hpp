@@ -65,7 +65,8 @@ class Witness {
 
   std::set<Place> starts_;
   std::set<Place> running_;
-  std::set<std::pair<AttemptId, int>> exits_;
+  // The status of each node's process.
+  std::map<AttemptId, std::vector<int>> exits_;
   std::map<std::string, ClusterId> clusterOfToken_;
   std::size_t jobs_ = 0;
   std::map<JobId, Span> history_;

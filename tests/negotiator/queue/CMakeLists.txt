@@ -1,1 +1,1 @@
-gangway_unit_tests(negotiator_queue_tests negotiator_store)
+gangway_unit_tests(negotiator_queue_tests fault_simulation)

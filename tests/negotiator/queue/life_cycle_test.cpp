@@ -7,31 +7,26 @@ TEST(LifeCycle, AHugeClusterIsStoredAndRemovedAsAFewSpans) {
   ModelPool pool(1);
   const ClusterId id = pool.submit(150'000);
   pool.settle();
-  const auto spans = pool.queue->jobs().within({id, 0, 150'000});
+  const auto spans = pool.queue().jobs().within({id, 0, 150'000});
   ASSERT_EQ(spans.size(), 3U);
-  pool.queue->lifeCycle().remove(spans.back(), "test", pool.now);
-  const Changes changes = pool.queue->takeEffects(pool.now).changes;
+  pool.queue().lifeCycle().remove(spans.back(), "test", pool.now());
+  const Changes changes = pool.queue().takeEffects(pool.now()).changes;
   ASSERT_EQ(changes.ended.size(), 1U);
   EXPECT_EQ(changes.ended.front().range.count, 149'998U);
 }
 
 TEST(LifeCycle, AGangStartsNowhereUntilItIsPreparedEverywhere) {
   ModelPool pool(2);
+  pool.node("n2").preparation = {2s, Fault{HoldCode::cannotEnterDirectory, 2, "no such directory"}};
   const ClusterId id = pool.submitGang(2);
-  pool.commit();
-  pool.obey("n1");
-  pool.report("n1");
-  pool.commit();
-  EXPECT_FALSE(pool.obey("n1"));
+  pool.pass(1s);
+  EXPECT_TRUE(pool.node("n1").keeper.runs({{id, 0}, 1}));
+  EXPECT_TRUE(pool.running().empty());
 
-  pool.obey("n2");
-  Progress& failing = pool.nodes["n2"].attempts.begin()->second;
-  failing.phase = Phase::ended;
-  failing.fault = Fault{HoldCode::cannotEnterDirectory, 2, "no such directory"};
-  pool.settle();
+  pool.pass(1s);
   EXPECT_EQ(pool.text(id, "HoldReason"), "\"on n2: no such directory\"");
   EXPECT_EQ(pool.text(id, "NumJobStarts"), "0");
-  EXPECT_TRUE(pool.nodes["n1"].attempts.empty());
+  EXPECT_TRUE(pool.node("n1").empty());
   EXPECT_TRUE(heldForGood(pool.job(id)));
 }
 
@@ -39,11 +34,12 @@ TEST(LifeCycle, AJobReleasedWhileItIsBeingStoppedWaitsForThat) {
   ModelPool pool(2);
   const ClusterId id = pool.submit(1);
   pool.settle();
-  pool.queue->lifeCycle().hold(pool.job(id), {}, pool.now);
-  pool.queue->lifeCycle().release(pool.job(id), "", pool.now);
-  pool.commit();
+  pool.queue().lifeCycle().hold(pool.job(id), {}, pool.now());
+  pool.queue().lifeCycle().release(pool.job(id), "", pool.now());
+  pool.lastNodeOf(id).keeper.freeze(2s);
+  pool.pass(1s);
   EXPECT_EQ(pool.job(id).state->attempt->number, 1U);
-  pool.settle();
+  pool.pass(1s);
   EXPECT_EQ(pool.running(), (std::set<AttemptId>{{{id, 0}, 2}}));
 }
 
@@ -65,7 +61,7 @@ TEST(JobRules, OnExitRemoveRetriesAndEachTryIsLogged) {
   pool.exitAll(2);
   EXPECT_EQ(pool.status(id), JobStatus::completed);
   EXPECT_EQ(pool.text(id, "ExitCode"), "2");
-  EXPECT_EQ(pool.events, (std::vector{0, 1, 4, 1, 5}));
+  EXPECT_EQ(pool.events(), (std::vector{0, 1, 4, 1, 5}));
 }
 
 TEST(JobRules, OnExitHoldHoldsAndPeriodicReleaseReleasesInTime) {
@@ -88,7 +84,7 @@ TEST(JobRules, OnExitHoldHoldsAndPeriodicReleaseReleasesInTime) {
 TEST(JobRules, PeriodicReleaseLeavesAPersonsHold) {
   ModelPool pool(0);
   const ClusterId id = pool.submit(1, {{"PeriodicRelease", "true"}});
-  pool.queue->lifeCycle().hold(pool.job(id), {}, pool.now);
+  pool.queue().lifeCycle().hold(pool.job(id), {}, pool.now());
   pool.pass(10s);
   EXPECT_EQ(pool.status(id), JobStatus::held);
 }
@@ -98,7 +94,7 @@ TEST(JobRules, APeriodicExpressionCanPickSomeJobsOfASpan) {
   const ClusterId id =
       pool.submit(6, {{"Odd", "ProcId % 2 == 1"}, {"PeriodicRemove", "Odd && time() - QDate > 5"}});
   pool.pass(4s);
-  EXPECT_TRUE(pool.ended.empty());
+  EXPECT_TRUE(pool.ended().empty());
   pool.pass(4s);
   for (ProcId proc = 0; proc < 6; ++proc)
     EXPECT_EQ(pool.status(id, proc) == JobStatus::removed, proc % 2 == 1);
@@ -109,7 +105,7 @@ TEST(JobRules, IdleJobsCostNothingForARuleAboutRunningOnes) {
   const ClusterId id =
       pool.submit(1000, {{"PeriodicHold", "JobStatus == 2 && RemoteWallClockTime > 10 + ProcId"}});
   pool.settle();
-  EXPECT_FALSE(periodicNeed(*pool.queue->jobs().from({id, 2}), pool.now).any);
+  EXPECT_FALSE(periodicNeed(*pool.queue().jobs().from({id, 2}), pool.now()).any);
   pool.pass(13s);
   EXPECT_EQ(pool.status(id), JobStatus::held);
 }
@@ -119,13 +115,13 @@ TEST(JobRules, ATimeLimitHoldsAJobButNotOneThatEndedUnheard) {
   const ClusterId slow = pool.submit(1, {{"AllowedExecuteDuration", "10"}, {"RequestCpus", "2"}});
   const ClusterId unheard = pool.submit(1, {{"MaxRuntime", "10"}, {"RequestCpus", "2"}});
   pool.settle();
-  const std::string node = pool.job(unheard).state->attempt->placement.front().node;
-  pool.cut(node);
-  pool.exitOn(node);
+  simulation::Node& node = pool.lastNodeOf(unheard);
+  node.kill();
+  node.keeper.exitAll(0, {});
   pool.pass(9s);
   EXPECT_EQ(pool.status(slow), JobStatus::running);
   pool.pass(5s);
-  pool.connect(node);
+  node.start();
   pool.settle();
   EXPECT_EQ(pool.text(slow, "HoldReasonCode"), "47");
   EXPECT_EQ(pool.status(unheard), JobStatus::completed);
@@ -136,8 +132,7 @@ TEST(JobRules, AJobThatFailedOverItsMemoryIsTriedWithMore) {
   const ClusterId id = pool.submit(1, {{"RequestMemory", "100"}, {"RetryRequestMemory", "{200, 400}"}});
   pool.settle();
   for (const char* expected : {"200", "400", "400"}) {
-    pool.nodes["n1"].attempts.begin()->second.usage.peakMemory = {500};
-    pool.exitAll(1);
+    pool.exitAll(1, {.peakMemory = {500}});
     EXPECT_EQ(pool.text(id, "RequestMemory"), expected);
   }
   EXPECT_EQ(pool.status(id), JobStatus::completed);

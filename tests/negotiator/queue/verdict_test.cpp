@@ -41,6 +41,14 @@ TEST(Verdict, ABrokenMpiGangNeverSucceeds) {
             "1: rank 0 on a called MPI_Abort with code 256");
 }
 
+TEST(Verdict, AGangThatWasStoppedOnOneNodeNeitherGoesOnNorSucceeds) {
+  const Progress cutShort{.phase = Progress::Phase::ended};
+  const Progress succeeded{.phase = Progress::Phase::ended, .leader = Exit{}};
+  EXPECT_EQ(verdictOn({}, cutShort), "it was stopped");
+  EXPECT_EQ(verdictOn(succeeded, cutShort, {.gang = true, .waitForAll = true}), "it was stopped");
+  EXPECT_EQ(verdictOn(succeeded, cutShort), "0: ");
+}
+
 TEST(Verdict, RanksThatFailBecauseANodeWentOrWasStoppedAreNotBlamed) {
   const Progress crashed{.mpi = true, .firstFailure = Exit{.code = 1}};
   EXPECT_EQ(verdictOn(crashed, {.interrupted = true}), "node b stopped it");

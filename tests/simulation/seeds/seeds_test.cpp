@@ -17,7 +17,7 @@ TEST(FaultSimulation, NoSeedBreaksAPromise) {
     total.faults += outcome.faults;
   }
   EXPECT_GT(total.jobs, 1500U);
-  EXPECT_GT(total.faults, 5000U);
+  EXPECT_GT(total.faults, 4000U);
 }
 
 TEST(FaultSimulation, ASeedReplaysStepForStep) {
