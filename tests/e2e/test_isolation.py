@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 
 from cared_pool import CaredTest, cgroup_of, job_cgroups, parent_of
+from hosts import HostsTest
 from mpi_programs import example, gang
 from pool import COMPLETED, HELD, is_alive, wait_for
 
@@ -183,6 +184,25 @@ class LifeOfCgroups(IsolatedTest):
         made = job_cgroups(self.pool)
         self.pool.stop()
         self.assertEqual((bool(made), [path for path in made if path.exists()]), (True, []))
+
+
+class OtherUsers(HostsTest):
+    def test_a_job_that_runs_as_its_owner_cannot_leave_its_cgroup_or_raise_its_limit(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        node = network.join("node1", "--cpus", 1, host_config=ON)
+        self.addCleanup(node.root.gangway, "pool", "stop")
+        if (ad := alice.json("status")[0])["Isolation"] == "none":
+            self.skipTest(ad["IsolationNote"])
+        alice.write("job.sh", f"""
+            #!/bin/sh
+            own=$(dirname $(grep -lx $$ {cgroup_of("memory")}/gangway-node1-*/cgroup.procs)) || exit 1
+            echo 1G | tee $own/memory.max $own/memory.limit_in_bytes
+            echo $$ > $own/../cgroup.procs
+            {FILL}80M
+            """)
+        cluster = alice.submit("executable = job.sh\nshould_transfer_files = YES\nrequest_memory = 32M\nqueue")
+        self.assertEqual(alice.wait_status(cluster, HELD)["HoldReasonCode"], 34)
 
 
 class Without(CaredTest):
