@@ -233,7 +233,7 @@ void Node::carryOut(Effect effect) {
                           keeper_.send(sandboxes_.takeLaunch(launch.attempt));
                           meter_.wake();
                         },
-                        [this](Finish& ending) { finish(std::move(ending)); }},
+                        [this](Finish& ending) { finish(ending); }},
              effect);
 }
 
@@ -248,7 +248,7 @@ void Node::prepare(const Order& order) {
   });
 }
 
-void Node::finish(Finish effect) {
+void Node::finish(const Finish& effect) {
   // The epilog comes first: an agent that dies during it leaves the attempt unsettled, so its successor runs
   // it again.
   health_.afterEnding(*effect.order, effect.progress, effect.launched, [this, effect] { stageOut(effect); });

@@ -41,7 +41,7 @@ class Node {
   void act();
   void carryOut(Effect effect);
   void prepare(const Order& order);
-  void finish(Finish effect);
+  void finish(const Finish& effect);
   void stageOut(Finish effect);
   void replaceKeeperIfIdle();
   void continueShutdown();

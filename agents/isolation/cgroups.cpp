@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
+#include <utility>
 
 #include "agents/isolation/control_files.hpp"
 #include "core/os/files.hpp"
@@ -62,7 +64,8 @@ void Cgroups::setUp() {
   place_ = findPlace(readControl("/proc/self/mountinfo"), readControl("/proc/self/cgroup"));
   delegateControllers(place_);
   std::vector<std::string> lines = split(readControl(record_), "\n");
-  for (const std::string& directory : place_.directories()) lines.push_back(directory + "/" + prefix_);
+  for (const std::string& directory : place_.directories())
+    lines.push_back(fmt::format("{}/{}", directory, prefix_));
   replaceFile(record_, join(lines, "\n") + "\n");
 
   // Only a trial tells what the kernel, and a container around the agent, allow.

@@ -36,7 +36,8 @@ std::string linesOf(const std::vector<classad::Ad>& nodes, const char* attribute
     if (node.find(attribute) != nullptr) names[textOf(node, attribute)].push_back(textOf(node, "Machine"));
   }
   std::string lines;
-  for (const auto& [text, machines] : names) lines += printable(foldNodeList(machines) + ": " + text) + "\n";
+  for (const auto& [text, machines] : names)
+    lines += printable(fmt::format("{}: {}", foldNodeList(machines), text)) + "\n";
   return lines;
 }
 
