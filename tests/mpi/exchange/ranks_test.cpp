@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/model/node_fault.hpp"
 #include "core/text/error.hpp"
 #include "mpi/exchange/pmi1.hpp"
 #include "mpi/exchange/rank_map.hpp"
@@ -68,6 +69,10 @@ TEST(Reports, AStatusArrivesWholeOrIsRefused) {
     EXPECT_THROW(decodeStatus(bytes.substr(0, size)), Error);
   EXPECT_THROW(decodeStatus("S" + std::string(200, '\xff')), Error);
   EXPECT_THROW(decodeLetter("L" + std::string(200, '\xff')), Error);
+}
+
+TEST(Reports, ASpawnLayerCannotBlameItsNode) {
+  EXPECT_EQ(decodeStatus(encodeStatus({.fault = nodeFault("forged")})).fault->code, HoldCode::cannotStart);
 }
 
 TEST(Pmi1, RanksSeeEachOthersValuesAfterTheBarrier) {
