@@ -27,6 +27,11 @@ Counters succeeding(Counters counters, Time now) {
   return counters;
 }
 
+// A large pool's nodes come and go in crowds, which share a pass: 10 ms for each 1,000 nodes.
+Duration pauseAfterNodeChange(const Roster& roster) {
+  return Duration(std::ssize(roster.nodes()) / 100);
+}
+
 }  // namespace
 
 Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
@@ -91,7 +96,7 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   roster_.join(hello, link, now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
-  nextPass_ = now;
+  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(roster_)});
 }
 
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
@@ -120,7 +125,7 @@ bool Queue::resume(const std::string& node, Time now) {
 
 void Queue::leaving(const std::string& node, Time now) {
   policy_.nodeDown(node, now);
-  nextPass_ = now;
+  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(roster_)});
 }
 
 void Queue::disconnect(const std::string& agent, Time now) {

@@ -33,7 +33,7 @@ DIMENSIONS = {
                                                       "narrowest": size, "widest": size, "run_time": "1s"}),
     "different": Dimension("Every job different", 1000, lambda size: {"jobs": size, "all_different": True}),
     "submits": Dimension("Every job its own submit", 300, lambda size: {"jobs": size, "submits": size, "nodes": 5}),
-    "misfits": Dimension("A full pool, and jobs that fit nowhere", 1000, lambda size: {"misfits": size}),
+    "misfits": Dimension("A full pool, and jobs that fit nowhere", 1000, lambda size: {"misfits": size, "jobs": 2000}),
 }
 
 
