@@ -82,6 +82,8 @@ SSL_CTX* sharedContext() {
             SSL_CTX_set_ciphersuites(made, "TLS_AES_128_GCM_SHA256") == 1 &&
             SSL_CTX_set_session_id_context(made, openssl::bytesOf(greetingMark), greetingMark.size()) == 1,
         "cannot set up TLS 1.3");
+    // A system may prefer P-384, which makes a handshake cost several times as much.
+    openssl::check(SSL_CTX_set1_groups_list(made, "X25519:P-256:P-384") == 1, "cannot set up TLS 1.3");
     // Nothing is resumed, so every connection checks a certificate or a token afresh.
     SSL_CTX_set_num_tickets(made, 0);
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
