@@ -20,7 +20,9 @@ Descriptor openFile(const std::string& path, int flags, mode_t mode) {
 }
 
 std::string readFile(const std::string& path, std::size_t limit) {
-  const Descriptor file = openFile(path, O_RDONLY);
+  // Opening it anew is refused if it is a socket, or a pipe of the user from before `su`.
+  const Descriptor file =
+      path == "/dev/stdin" ? Descriptor(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)) : openFile(path, O_RDONLY);
   std::string contents;
   std::array<char, 65536> buffer;
   while (true) {

@@ -7,6 +7,7 @@ import os
 import pty
 import re
 import select
+import socket
 import struct
 import termios
 import unittest
@@ -32,6 +33,14 @@ class Submitting(PoolTest):
 
     def test_terse_prints_only_the_number_and_the_file_may_be_input(self):
         self.assertRegex(self.pool.gangway("submit", "--terse", "--wait", "-", input="executable = /bin/true\nqueue").stdout, r"\A\d+\n\Z")
+
+    def test_the_input_need_not_be_something_that_can_be_opened_again(self):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.sendall(b"executable = /bin/true\nqueue\n")
+            ours.shutdown(socket.SHUT_WR)
+            submit = self.pool.spawn("submit", "--wait", "-", stdin=theirs)
+            self.assertEqual((submit.communicate()[1], submit.returncode), ("", 0))
 
     def test_wait_fails_with_the_job_and_names_it(self):
         self.pool.write("exit", "#!/bin/sh\nexit $1\n")

@@ -19,7 +19,8 @@ std::shared_ptr<KeeperConnection> Keeper::attach(End<keeper::Report> agent) {
       world_,
       End<keeper::Order>{host_, &process_, [this](keeper::Order order) { obey(std::move(order)); }, [] {}},
       std::move(agent));
-  process_.after(0ms, [this, connection] {
+  // Not before all that the last agent ordered has arrived.
+  process_.after(world_.weather == Weather::still ? 0ms : 5ms, [this, connection] {
     keeper::Inventory inventory{incarnation_};
     for (const auto& [id, job] : jobs_) inventory.records.push_back(job.record);
     connection->toClient(std::move(inventory));

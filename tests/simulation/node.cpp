@@ -35,6 +35,7 @@ void Node::kill() {
   keeperLink_.reset();
   attempts_ = {};
   inHand_.clear();
+  heldUp_.clear();
   leaving_ = false;
 }
 
@@ -64,11 +65,7 @@ wire::Hello Node::hello() const {
 
 void Node::welcomed() {
   if (leaving_) uplink.send(wire::Leaving{});
-  // Input that was held up by the same cut arrives now too.
-  for (const auto& [id, order] : inHand_) {
-    if (world_.weather == Weather::stormy && world_.dice.percent(50))
-      prepareAfter(world_.takes(10ms), id, {});
-  }
+  for (const AttemptId id : std::exchange(heldUp_, {})) prepareAfter(world_.takes(10ms), id, std::nullopt);
 }
 
 void Node::fromNegotiator(wire::ToAgent message) {
@@ -142,6 +139,9 @@ void Node::carryOut(agent::Effect effect) {
 
 void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault) {
   process.after(delay, [this, attempt, fault] {
+    // What cuts a node off from the negotiator mostly holds up its input too.
+    if (world_.weather != Weather::still && !uplink.welcomed() && world_.dice.percent(80))
+      return void(heldUp_.insert(attempt));
     attempts_.prepared(attempt, fault);
     act();
   });

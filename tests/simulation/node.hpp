@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "agents/protocol/attempts.hpp"
@@ -57,6 +58,7 @@ class Node {
   std::shared_ptr<KeeperConnection> keeperLink_;
   std::uint64_t incarnation_ = 0;
   std::map<AttemptId, agent::Order> inHand_;
+  std::set<AttemptId> heldUp_;
   bool leaving_ = false;
 };
 

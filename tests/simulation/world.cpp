@@ -18,7 +18,7 @@ Duration World::arrival(HostId from, HostId to) {
 }
 
 void World::cut(HostId from, HostId to, Duration length) {
-  cuts_.at(from).at(to) = std::max(cutUntil(from, to), now() + length);
+  if (from != to) cuts_.at(from).at(to) = std::max(cutUntil(from, to), now() + length);
 }
 
 }  // namespace gangway::simulation
