@@ -62,8 +62,8 @@ void SimulatedPool::checkRunning(const Negotiator& negotiator) {
   // Nobody could have asked meanwhile.
   if (world_.now() - std::exchange(lastCheck_, world_.now()) > 1s) phantoms_.clear();
   const Queue& queue = negotiator.queue();
-  // It takes the negotiator this long to notice a silence, and a slow message may add to that.
-  const Duration allowed = queue.roster().terms().silence() + 5s;
+  // A node's last renewal may arrive just before it would count as silent, and the wait then begins anew.
+  const Duration allowed = 2 * queue.roster().terms().silence() + 5s;
   std::map<AttemptId, Duration> phantoms;
   for (auto job = queue.jobs().from({}); job;
        job = queue.jobs().from({job->range.cluster, job->range.end()})) {
