@@ -16,10 +16,8 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/compat DESTINATION ${private}
   PATTERN gangway-* EXCLUDE)
 install(PROGRAMS gangway-agent-service DESTINATION ${private}/bin)
 foreach(command gangway gangway-loadgen)
-  if(TARGET ${command})
-    file(CREATE_LINK ../${private}/bin/${command} ${CMAKE_CURRENT_BINARY_DIR}/${command} SYMBOLIC)
-    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${command} DESTINATION bin)
-  endif()
+  file(CREATE_LINK ../${private}/bin/${command} ${CMAKE_CURRENT_BINARY_DIR}/${command} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${command} DESTINATION bin)
 endforeach()
 
 # The prefix is known only when installing.

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DAEMONS = ["gangway-agent", "gangway-negotiator"]
+DAEMONS = ["gangway-agent", "gangway-negotiator", "gangway-loadgen"]
 
 
 def escaped(text: str) -> str:
