@@ -8,9 +8,10 @@
 namespace gangway {
 namespace {
 
-// What the dispatcher acts on: a verdict, and the phases that all nodes have reached.
-std::vector<bool> standingOf(const Reports& reports, EndRule rule) {
-  std::vector<bool> standing{judge(reports, rule).has_value()};
+// What the dispatcher acts on: a first verdict, and the phases that all nodes have reached. A verdict may
+// lapse, but by then the nodes have been told to stop.
+std::vector<bool> standingOf(const Reports& reports, EndRule rule, bool judged) {
+  std::vector<bool> standing{judged || judge(reports, rule).has_value()};
   for (const auto phase : {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::ended})
     standing.push_back(
         std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); }));
@@ -48,13 +49,15 @@ TEST(Headcount, PassesOverNoReportThatChangesAnything) {
     const EndRule rule{.gang = true, .waitForAll = trial % 2 == 0};
     Reports reports{{"0", {}}, {"1", {}}, {"2", {}}};
     Headcount headcount(reports);
+    bool judged = false;
     for (int step = 0; step < 20; ++step) {
-      const std::vector<bool> standing = standingOf(reports, rule);
+      const std::vector<bool> standing = standingOf(reports, rule, judged);
+      judged = standing.front();
       NodeReport& report = reports.at(std::to_string(random() % 3));
       const NodeReport before = report;
       growAtRandom(report.progress ? *report.progress : report.progress.emplace(), random);
-      const bool noticed = headcount.update(before, report, standing.front());
-      ASSERT_TRUE(noticed || standingOf(reports, rule) == standing) << "in trial " << trial;
+      const bool noticed = headcount.update(before, report, judged);
+      ASSERT_TRUE(noticed || standingOf(reports, rule, judged) == standing) << "in trial " << trial;
     }
   }
 }
