@@ -9,9 +9,6 @@ namespace {
 
 constexpr Duration dialPatience = std::chrono::seconds(30);
 constexpr Duration meanRetry{250};
-// Real agents answer at once, each with a processor of its own. One thread cannot for more than these, and
-// the negotiator would turn the slow ones away in mid-handshake, again and again.
-constexpr std::int64_t mostCalling = 500;
 
 }  // namespace
 
@@ -22,8 +19,6 @@ PretendLink::PretendLink(Switchboard& board, const Identity& identity, Handlers 
       timer_(board.loop) {}
 
 void PretendLink::open() {
-  if (board_->calling == mostCalling) return board_->waiting.push_back(this);
-  ++board_->calling;
   channel_.emplace(
       board_->loop, board_->address, credentials_, Expected{Role::negotiator}, dialPatience,
       TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
@@ -33,16 +28,7 @@ void PretendLink::open() {
                            }});
 }
 
-void PretendLink::endCall() {
-  --board_->calling;
-  if (board_->waiting.empty()) return;
-  PretendLink* next = board_->waiting.front();
-  board_->waiting.pop_front();
-  next->open();
-}
-
 void PretendLink::retry(const std::string& problem) {
-  if (!greeted_) endCall();
   board_->lastProblem = problem;
   channel_.reset();
   echoes_.clear();
@@ -69,7 +55,6 @@ void PretendLink::afterEcho(std::function<void()> task) {
 void PretendLink::receive(const wire::ToAgent& message) {
   if (const auto* settings = std::get_if<wire::Settings>(&message)) {
     if (std::exchange(greeted_, true)) return;
-    endCall();
     lease_.greeted(timeSinceBoot());
     awaitDuty();
     send(handlers_.hello(*settings));

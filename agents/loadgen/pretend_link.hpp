@@ -13,8 +13,6 @@
 
 namespace gangway::loadgen {
 
-class PretendLink;
-
 // What all links have in common.
 struct Switchboard {
   Loop& loop;
@@ -26,9 +24,6 @@ struct Switchboard {
   // How many are welcomed now, and how often one has been lost.
   std::int64_t present = 0;
   std::int64_t losses = 0;
-  // How many are between their call and the settings, and those that wait to call.
-  std::int64_t calling = 0;
-  std::deque<PretendLink*> waiting;
   // Why the last try failed, and why the trial cannot go on.
   std::string lastProblem;
   std::optional<std::string> failure;
@@ -53,7 +48,6 @@ class PretendLink {
   void afterEcho(std::function<void()> task);
 
  private:
-  void endCall();
   void receive(const wire::ToAgent& message);
   void retry(const std::string& problem);
   void awaitDuty();

@@ -23,7 +23,10 @@ bool sendAtOnce(const Descriptor& socket, const std::string& bytes) {
 }  // namespace
 
 TlsListener::Stranger::Stranger(Loop& loop, Descriptor itsSocket)
-    : socket(std::move(itsSocket)), host(otherEnd(socket.get()).host), patience(loop) {
+    : socket(std::move(itsSocket)),
+      host(otherEnd(socket.get()).host),
+      since(timeSinceBoot()),
+      patience(loop) {
   watch.emplace(loop, socket.get());
 }
 
@@ -38,13 +41,22 @@ TlsListener::TlsListener(Loop& loop, Descriptor listening, Credentials credentia
     admission_.places = std::min<std::size_t>(admission_.places, limit.rlim_cur / 4);
 }
 
+bool TlsListener::makeRoomFor(const std::string& host) {
+  const auto greediest = std::ranges::max_element(strangersOfHost_, {}, [](const auto& entry) {
+    return std::pair(entry.second.size(), ~*entry.second.begin());
+  });
+  const std::set<std::uint64_t>& its = greediest->second;
+  const auto own = strangersOfHost_.find(host);
+  const bool fairer = its.size() > 1 + (own == strangersOfHost_.end() ? 0 : own->second.size());
+  const Stranger& oldest = strangers_.at(*its.begin());
+  if (!fairer && oldest.session && timeSinceBoot() - oldest.since < admission_.grace) return false;
+  turnAway(*its.begin(), "too many connections have not said who they are");
+  return true;
+}
+
 void TlsListener::accept(Descriptor socket) {
-  if (!strangers_.empty() && strangers_.size() >= admission_.places) {
-    const auto greediest = std::ranges::max_element(strangersOfHost_, {}, [](const auto& entry) {
-      return std::pair(entry.second.size(), ~*entry.second.begin());
-    });
-    turnAway(*greediest->second.begin(), "too many connections have not said who they are");
-  }
+  const bool full = !strangers_.empty() && strangers_.size() >= admission_.places;
+  if (full && !makeRoomFor(otherEnd(socket.get()).host)) return;
   const std::uint64_t id = ++lastId_;
   Stranger& stranger = strangers_.try_emplace(id, loop_, std::move(socket)).first->second;
   strangersOfHost_[stranger.host].insert(id);

@@ -1,6 +1,7 @@
 // Accepts connections on a loop, and passes on only those whose caller has proved who it is. Until then a
 // caller has a bounded time and a bounded number of places; when they are taken, the host with the most loses
-// its oldest, so that silent callers keep nobody out.
+// its oldest, so that silent callers keep nobody out. A handshake that has just begun is spared, at the
+// newcomer's cost, so that a whole pool which calls at once gets through.
 #pragma once
 
 #include <cstddef>
@@ -25,6 +26,8 @@ struct Admission {
   // Whose join tokens are good.
   std::optional<Authority> tokensOf;
   Duration patience = std::chrono::seconds(30);
+  // For this long, a handshake gives way only to a host that has fewer places.
+  Duration grace = std::chrono::seconds(10);
   // Also at most a quarter of the process's descriptors.
   std::size_t places = 4096;
 };
@@ -41,6 +44,7 @@ class TlsListener {
 
     Descriptor socket;
     std::string host;
+    Duration since;
     std::optional<Watch> watch;
     Timer patience;
     // Not before it has sent something.
@@ -48,6 +52,7 @@ class TlsListener {
   };
 
   void accept(Descriptor socket);
+  bool makeRoomFor(const std::string& host);
   void read(std::uint64_t id);
   void turnAway(std::uint64_t id, const std::string& reason);
   void forget(std::uint64_t id);

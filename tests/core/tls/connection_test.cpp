@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <future>
 #include <optional>
 
@@ -90,6 +91,21 @@ TEST_F(Connections, LetAHostInWhileSilentCallersHoldEveryPlace) {
   char byte = 0;
   EXPECT_EQ(::recv(silent.front().get(), &byte, 1, 0), 0);
   EXPECT_EQ(::recv(silent.back().get(), &byte, 1, MSG_DONTWAIT), -1);
+}
+
+TEST_F(Connections, SpareAHandshakeUnderWayWhenEveryPlaceIsTaken) {
+  serve({.patience = 1h, .grace = 1h, .places = 1});
+  const Descriptor slow = dial("127.0.0.1:" + port, 60s);
+  const std::string hello = Session::calling(node, {}).takeOutput();
+  ASSERT_EQ(::send(slow.get(), hello.data(), hello.size(), 0), std::ssize(hello));
+  const Descriptor newcomer = dial("127.0.0.1:" + port, 60s);
+  Watch watch(loop, newcomer.get());
+  watch.whenReadable([this] { loop.stop(); });
+  loop.run();
+  std::array<char, 16384> answer{};
+  EXPECT_EQ(::recv(newcomer.get(), answer.data(), answer.size(), 0), 0);
+  EXPECT_GT(::recv(slow.get(), answer.data(), answer.size(), MSG_DONTWAIT), 0);
+  EXPECT_EQ(::recv(slow.get(), answer.data(), answer.size(), MSG_DONTWAIT), -1);
 }
 
 TEST_F(Connections, DropACallerThatStaysSilent) {
