@@ -49,7 +49,6 @@ void EtcdStore::commit(const Changes& changes) {
     leadership_->giveUp();
     throw;
   }
-  bytesSinceSnapshot_ += parcel.bytes() + batchOverhead;
   edits.push_back(editOf({head_.identity, head_.batch + 1}));
   copyingSince_ = timeSinceBoot();
   try {
@@ -60,6 +59,8 @@ void EtcdStore::commit(const Changes& changes) {
     throw;
   }
   copyingSince_ = Duration::max();
+  // Not before the copy has the batch, or a snapshot that lacks it would be taken to cover it.
+  bytesSinceSnapshot_ += parcel.bytes() + batchOverhead;
   ++head_.batch;
 }
 
@@ -86,7 +87,7 @@ void EtcdStore::tidy() {
   const Client::Space space = tidyJournal_.client().space();
   bytesInUse_ = space.bytesInUse;
   const std::size_t grown = bytesSinceSnapshot_;
-  const bool pressed = grown > 0 && crowded(0);
+  const bool pressed = crowded(0);
   if (!space.full && !pressed && grown < std::max(leastBytesBetweenSnapshots, snapshotBytes_)) return;
 
   Database reader(copy_.file(), Database::Access::read);
@@ -97,6 +98,8 @@ void EtcdStore::tidy() {
     tidyJournal_.trim(leadership_->fence(), identity, previous);
     return tidyJournal_.client().reclaim();
   }
+  // New work is being refused, so no further batch may come to set off a snapshot.
+  if (grown == 0) return tidyJournal_.trim(leadership_->fence(), identity, previous);
   snapshotBytes_ = tidyJournal_.snapshot(leadership_->fence(), reader);
   bytesSinceSnapshot_ -= grown;
   // The batches since the snapshot before stay if there is room, so that a standby need not miss any.

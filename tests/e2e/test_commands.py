@@ -233,10 +233,14 @@ class WithoutAPool(PoolTest):
         self.assertIn('Cmd = "/bin/echo"\n', self.pool.gangway("submit", "--dry-run", "a.sub").stdout)
 
     def test_every_command_has_help_with_examples_and_a_place_in_the_manual(self):
-        verbs = re.findall(r"^  (\w+) ", self.pool.gangway("--help").stdout, re.MULTILINE)
+        def verbs_of(*group):
+            return re.findall(r"^  (\w+) ", self.pool.gangway(*group, "--help").stdout, re.MULTILINE)
+
+        verbs, groups = verbs_of(), ("pool", "admin")
         manual = (ROOT / "docs" / "commands.md").read_text()
         self.assertLessEqual({"submit", "run", "q", "pool"}, set(verbs))
-        for words in [[verb] for verb in verbs if verb not in ("pool", "version")] + [["pool", verb] for verb in ("start", "stop", "status", "exec")]:
+        for words in ([[verb] for verb in verbs if verb not in (*groups, "version")] +
+                      [[group, verb] for group in groups for verb in verbs_of(group)]):
             with self.subTest(words):
                 self.assertRegex(self.pool.gangway(*words, "--help").stdout, r"(?s)Usage: gangway .*Examples:\n.*gangway ")
                 self.assertIn(f"`{' '.join(words)}", manual)

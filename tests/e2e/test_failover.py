@@ -1,7 +1,9 @@
 """Two negotiators on three members of etcd."""
 
+import contextlib
 import os
 import signal
+import sqlite3
 import unittest
 
 from leaders import leader, linger, needs_etcd
@@ -82,6 +84,14 @@ class Failover(PoolTest):
         pool = self.pool
         running = linger(pool, "job")
         pool.submit("executable = /bin/true\nqueue", "--wait")
+
+        def last_batch(name):
+            with contextlib.closing(sqlite3.connect(f"file:{pool.home / name}/queue.db?mode=ro", uri=True)) as copy:
+                return copy.execute("SELECT batch FROM origin").fetchone()[0]
+
+        # Either negotiator may give the stale answers, and a standby lags by a moment.
+        stored = last_batch(leader(pool))
+        wait_for(lambda: min(map(last_batch, ("negotiator", "negotiator2"))) >= stored, "the standby to follow")
         for member in MEMBERS[:2]:
             pool.kill(member)
         listing = wait_for(lambda: "etcd does not answer" in (r := pool.gangway("q", "--json", status=None)).stderr and
