@@ -144,6 +144,7 @@ Options Options::parse(const std::vector<std::string>& words) {
     const auto setter = setters.find(name);
     if (setter == setters.end()) {
       std::vector<std::string> known;
+      known.reserve(flags.size() + setters.size());
       for (const auto& entry : flags) known.push_back(entry.first);
       for (const auto& entry : setters) known.push_back(entry.first);
       const auto meant = closestWord(name, known);

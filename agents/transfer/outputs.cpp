@@ -85,8 +85,10 @@ void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finis
   if (finished || !std::ranges::all_of(plan.consoles, &Console::grows))
     deliver(caller, {plan.origin, false, finished}, std::nullopt, sendWhole);
   for (const Console& console : plan.consoles) {
-    if (console.grows() && !(plan.relayed && sizeOf(console) <= 0))
-      appendConsole(caller, plan.origin, console, sizeOf(console), true);
+    // A first append empties its destination. If the file is gone, an earlier agent may have delivered it
+    // whole.
+    if (const off_t size = sizeOf(console); console.grows() && size >= (plan.relayed ? 1 : 0))
+      appendConsole(caller, plan.origin, console, size, true);
   }
 }
 

@@ -48,7 +48,9 @@ RestoredSettings::RestoredSettings(Home home, const std::string& backup)
   if (moves_ && pidLockHolder(home_.agentLock(host_.name))) {
     throw Error("the backup is of another pool than the one that runs here; run \"gangway pool stop\" first");
   }
-  if (::geteuid() == 0 && !host_.user.empty() && !(negotiator_ = findAccount(host_.user))) {
+  if (::geteuid() != 0 || host_.user.empty()) return;
+  negotiator_ = findAccount(host_.user);
+  if (!negotiator_) {
     throw Error(
         fmt::format("the negotiator runs as {}, whom this host does not know; add that user", host_.user));
   }

@@ -28,7 +28,7 @@ JOB = f"""
     done
     echo start $attempt $rank >> {WORK}/journal
     sleep $1
-    echo output of $attempt
+    echo output of $attempt || echo unwritten $attempt $rank >> {WORK}/journal
     echo end $attempt $rank >> {WORK}/journal
     exit $((${{attempt##*.}} % 100))
 """
@@ -52,6 +52,8 @@ class Journal:
     starts: collections.Counter[tuple[str, int, str]]
     ends: collections.Counter[tuple[str, int, str]]
     overlaps: list[str]
+    # The ranks of each attempt whose own write of their output failed, on a full disk.
+    unwritten: collections.Counter[tuple[str, int]]
 
 
 def name_of(ad: Ad) -> str:
@@ -104,12 +106,14 @@ class Workload:
         return {(name_of(ad), ad["NumJobStarts"]) for ad in self.alice.json("q") if ad["JobStatus"] == RUNNING}
 
     def journal(self) -> Journal:
-        journal = Journal({}, collections.Counter(), collections.Counter(), [])
+        journal = Journal({}, collections.Counter(), collections.Counter(), [], collections.Counter())
         for line in self.alice.read("journal").split("\n")[:-1]:
             what, attempt, detail = line.split()
             job, _, number = attempt.rpartition(".")
             if what == "overlap":
                 journal.overlaps.append(f"attempt {attempt} started while {detail} ran")
+            elif what == "unwritten":
+                journal.unwritten[job, int(number)] += 1
             elif what == "end":
                 journal.ends[job, int(number), detail] += 1
             else:
@@ -142,8 +146,9 @@ class Workload:
             faults.append(f"its last attempt was {last}, and its end is {ad.get('ExitCode')}: {ad.get('ExitReason')}")
         if not all(journal.ends[job, last, str(rank)] for rank in range(submit.ranks)):
             faults.append(f"its attempt {last} did not end on every node")
-        if (output := self.alice.read(f"out/{submit.tag}.{ad['ProcId']}")) != f"output of {job}.{last}\n" * submit.ranks:
-            faults.append(f"its output is {output!r}")
+        lines = submit.ranks - journal.unwritten[job, last]
+        if (output := self.alice.read(f"out/{submit.tag}.{ad['ProcId']}")) != f"output of {job}.{last}\n" * lines:
+            faults.append(f"its output is {output!r}, after attempt {last} of {submit}")
         log = self.alice.read(f"out/{submit.tag}.log")
         counts = [len(re.findall(rf"^{event} \(0*{ad['ClusterId']}\.0*{ad['ProcId']}\.", log, re.M)) for event in ("000", "005")]
         if counts != [1, 1]:

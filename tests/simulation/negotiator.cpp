@@ -51,7 +51,7 @@ void Negotiator::resign() {
 
 // A request to etcd may be carried out after its sender's death.
 template <class Work, class Then>
-void Negotiator::askStorage(Work work, Then then) {
+void Negotiator::askStorage(const Work& work, const Then& then) {
   world_.schedule.at(storage_.served(host), [this, work, then, life = process.life()] {
     if (!storage_.shared() && !process.lives(life)) return;
     const Duration back = storage_.shared() ? world_.arrival(storage_.host(), host) : world_.now();

@@ -75,7 +75,7 @@ class Negotiator {
   };
 
   template <class Work, class Then>
-  void askStorage(Work work, Then then);
+  void askStorage(const Work& work, const Then& then);
   void campaign();
   void lead(std::uint64_t term, Stored stored, Duration asked);
   void keepAlive();

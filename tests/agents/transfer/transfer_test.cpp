@@ -350,6 +350,21 @@ TEST_F(Transfer, AppendsAreTakenOnceAndEachAttemptStartsAnew) {
   EXPECT_EQ(readFile(iwd + "/out"), "again\n");
 }
 
+TEST_F(Transfer, ADeliveryThatIsRepeatedAfterTheSandboxHasGoneLeavesTheOutput) {
+  Plan plan = planOf(1);
+  plan.inPlace = true;
+  plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out"}};
+  replaceFile(root + "/stdout", "result\n");
+  deliverOutputs(caller, plan, {}, false);
+  ASSERT_EQ(readFile(iwd + "/out"), "result\n");
+
+  // The next agent does not know that nothing was streamed.
+  removeTree(root + "/stdout");
+  plan.consoles.front().watched = true;
+  deliverOutputs(caller, plan, {}, false);
+  EXPECT_EQ(readFile(iwd + "/out"), "result\n");
+}
+
 TEST_F(Transfer, AnAppendThatDiedHalfWayIsUndone) {
   append(attempt(1), 0, "whole\n");
   const std::string record = root + "/transfers/7.0.json";
