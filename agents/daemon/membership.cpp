@@ -12,6 +12,7 @@
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/network.hpp"
 
@@ -25,7 +26,7 @@ std::string settingsText(const wire::Settings& settings) {
                             {"count_threads", settings.countThreads},
                             {"negotiators", settings.negotiators},
                             {"revoked", settings.revoked}};
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return jsonText(json, 2) + "\n";
 }
 
 // A node's resources and attributes are not kept: they matter only to a negotiator, which sends them first.

@@ -8,6 +8,7 @@
 #include "agents/loadgen/trial.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway::loadgen {
 namespace {
@@ -34,7 +35,7 @@ void measure(const Options& options) {
   if (options.json) {
     nlohmann::json all;
     all["phases"] = phases;
-    return fmt::print("{}\n", all.dump(1, ' ', false, nlohmann::json::error_handler_t::replace));
+    return fmt::print("{}\n", jsonText(all, 1));
   }
   fmt::print("{}", tableLegend());
   for (const nlohmann::json& phase : phases) {

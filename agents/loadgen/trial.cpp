@@ -23,10 +23,6 @@ using namespace std::chrono_literals;
 constexpr Duration probePause = 10ms;
 constexpr int submitsUnderWayAtEachHost = 8;
 
-double secondsOf(Clock::duration time) {
-  return std::chrono::duration<double>(time).count();
-}
-
 std::string refusalOf(const wire::Answer& answer) {
   if (answer.status == 0) return "the connection to the negotiator was lost";
   const json body = json::parse(answer.body, nullptr, false);
@@ -112,7 +108,7 @@ void Trial::measure(const std::string& name, const std::function<void(json& phas
 
   work(phase);
 
-  if (!phase.contains("seconds")) phase["seconds"] = secondsOf(Clock::now() - phaseBegan_);
+  if (!phase.contains("seconds")) phase["seconds"] = inSeconds(Clock::now() - phaseBegan_);
   phase["loadgen_cpu_seconds"] = static_cast<double>(std::clock() - ownCpu) / CLOCKS_PER_SEC;
   phase["disconnects"] = board_.losses - losses;
   phase["answer_ms"] = answers_.summary();
@@ -161,7 +157,7 @@ void Trial::fill(json& phase) {
     await("the start orders", [&] { return nodes_.jobs() >= now; });
     pause(50ms);
   }
-  phase["seconds"] = secondsOf(std::max(nodes_.activity().lastStart, phaseBegan_) - phaseBegan_);
+  phase["seconds"] = inSeconds(std::max(nodes_.activity().lastStart, phaseBegan_) - phaseBegan_);
 }
 
 void Trial::runCommand(const std::string& command, json& phase) {
@@ -182,7 +178,7 @@ void Trial::restart(json& phase) {
   baseline_ = {};
   nodes_.runClocks(true);
   await("the agents to come back", [&] { return board_.losses >= losses && allPresent(); });
-  phase["seconds"] = secondsOf(Clock::now() - began);
+  phase["seconds"] = inSeconds(Clock::now() - began);
   const Totals after = settledTotals();
   phase["lost"] = before.all - nodes_.activity().ended - after.all;
 }

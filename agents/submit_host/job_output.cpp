@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway {
 namespace {
@@ -64,7 +65,7 @@ wire::Answer viewOutput(const wire::OutputQuery& query, const OwnerRules& owners
     streams.push_back({{"path", path}, {"text", view.text}, {"size", view.size}, {"problem", view.problem}});
   }
   const json body{{"streams", streams}, {"limit", maxOutputViewBytes}};
-  return {query.id, 200, body.dump(-1, ' ', false, json::error_handler_t::replace)};
+  return {query.id, 200, jsonText(body)};
 }
 
 }  // namespace gangway

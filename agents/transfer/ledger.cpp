@@ -11,6 +11,7 @@
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/process/account.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -92,7 +93,7 @@ void Ledger::save(const Origin& origin, const Record& record) const {
   const ActingAs agent(std::nullopt);
   nlohmann::json json{{"attempt", record.attempt}, {"outputs", record.outputs}, {"writers", record.writers}};
   if (record.finished) json["finished"] = *record.finished;
-  replaceFile(pathOf(origin.attempt.job), json.dump());
+  replaceFile(pathOf(origin.attempt.job), jsonText(json));
 }
 
 void Ledger::begin(const Origin& origin) {

@@ -15,6 +15,7 @@
 #include "agents/transfer/sender.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 #include "core/tls/tls_listener.hpp"
 
@@ -240,7 +241,7 @@ std::string Server::report() const {
                          {"direction", session.activity->input ? "input" : "output"},
                          {"bytes", session.activity->bytes}});
   }
-  return nlohmann::json{{"transfers", transfers}}.dump();
+  return jsonText(nlohmann::json{{"transfers", transfers}});
 }
 
 }  // namespace gangway::transfer

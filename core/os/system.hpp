@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/text/quantities.hpp"
 
@@ -22,6 +23,9 @@ std::string hostName();
 
 // From the kernel's generator.
 std::uint64_t randomNumber();
+
+// What exec and spawn take: pointers into the words, and then a null one.
+std::vector<char*> argvOf(std::vector<std::string>& words);
 
 // Raises the soft limit on open descriptors to the hard one.
 void raiseDescriptorLimit();

@@ -18,6 +18,20 @@ inline std::int64_t unixSeconds(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
 }
 
+// As records store a time.
+inline std::int64_t unixMilliseconds(Time time) {
+  return time.time_since_epoch().count();
+}
+
+inline Time fromUnixMilliseconds(std::int64_t count) {
+  return Time(Duration(count));
+}
+
+// With its fraction, as ads and JSON give a duration.
+inline double inSeconds(std::chrono::duration<double> duration) {
+  return duration.count();
+}
+
 struct MiB {
   std::int64_t count = 0;
 

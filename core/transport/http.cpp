@@ -6,6 +6,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -43,8 +44,7 @@ std::string percentDecoded(std::string_view text) {
 }  // namespace
 
 HttpResponse HttpResponse::error(int status, const std::string& message) {
-  return {status,
-          nlohmann::json{{"error", message}}.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)};
+  return {status, jsonText(nlohmann::json{{"error", message}})};
 }
 
 Target Target::parse(std::string_view text) {

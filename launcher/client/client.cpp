@@ -10,6 +10,7 @@
 #include "core/config/host_config.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
+#include "core/text/json_text.hpp"
 #include "core/transport/http.hpp"
 #include "launcher/display/terminal.hpp"
 
@@ -64,7 +65,7 @@ nlohmann::json Client::get(const std::string& path, const std::map<std::string, 
 }
 
 nlohmann::json Client::post(const std::string& path, const nlohmann::json& body, Patience patience) const {
-  return call("POST", path, body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), patience);
+  return call("POST", path, jsonText(body), patience);
 }
 
 bool Client::anyDaemonRuns() const {

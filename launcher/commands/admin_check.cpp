@@ -61,7 +61,7 @@ int adminCheck(CommandLine& line) {
   line.parse();
 
   nlohmann::json request = nlohmann::json::object();
-  if (timeout) request["timeout"] = std::chrono::duration<double>(*timeout).count();
+  if (timeout) request["timeout"] = inSeconds(*timeout);
   const nlohmann::json findings = Client().post("/v1/check", request, Patience::brief);
   asJson ? printJson(findings) : printCheck(findings);
   return findings.at("differences").empty() && findings.at("unanswered").empty() ? 0 : 1;

@@ -47,7 +47,7 @@ Time parseMoment(const std::string& option, const std::string& text, Time after)
 }
 
 double fractionalSeconds(Time time) {
-  return std::chrono::duration<double>(time.time_since_epoch()).count();
+  return inSeconds(time.time_since_epoch());
 }
 
 void printDrains(const json& drains) {

@@ -6,6 +6,7 @@
 
 #include "core/config/host_config.hpp"
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
@@ -169,10 +170,7 @@ int setUp(CommandLine& line) {
   const std::string program = siblingProgram("gangway-setup");
   std::vector<std::string> words{"gangway", split(line.name(), " ").back()};
   words.insert(words.end(), line.words().begin(), line.words().end());
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argvOf(words);
   ::execv(program.c_str(), argv.data());
   throw systemError("cannot run " + program);
 }

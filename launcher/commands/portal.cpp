@@ -83,7 +83,7 @@ int portal(CommandLine& line) {
         {{"certificate", readFile(*certificate, maxPemBytes)}, {"key", readFile(*key, maxPemBytes)}});
   }
   if (host) request["host"] = *host;
-  if (expires) request["seconds"] = std::chrono::duration<double>(*expires).count();
+  if (expires) request["seconds"] = inSeconds(*expires);
   const auto answer = client.post("/v1/portal/links", request);
   if (json) {
     printJson(answer);

@@ -10,6 +10,7 @@
 
 #include "core/os/files.hpp"
 #include "core/process/starter.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
@@ -27,11 +28,9 @@ json runSimulator(const json& request) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw systemError("cannot make a pipe");
   const Descriptor reader(ends[0]);
   Starter starter;
-  const pid_t child =
-      starter.start({.executable = siblingProgram("gangway-simulate"),
-                     .arguments = {request.dump(-1, ' ', false, json::error_handler_t::replace)},
-                     .directory = "."},
-                    {.input = STDIN_FILENO, .output = Descriptor(ends[1]).get(), .error = STDERR_FILENO});
+  const pid_t child = starter.start(
+      {.executable = siblingProgram("gangway-simulate"), .arguments = {jsonText(request)}, .directory = "."},
+      {.input = STDIN_FILENO, .output = Descriptor(ends[1]).get(), .error = STDERR_FILENO});
   std::string output;
   std::array<char, 65536> buffer{};
   for (ssize_t size = 0; (size = read(reader.get(), buffer.data(), buffer.size())) > 0;) {

@@ -189,10 +189,7 @@ int analyze(const Listing& listing) {
     });
     if (!previous) return 0;
   }
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argvOf(words);
   execv(arguments[0], arguments.data());
   throw systemError("cannot run " + words[0]);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/model/time_limits.hpp"
 #include "launcher/jobs/wording.hpp"
 
 namespace gangway {
@@ -37,7 +38,7 @@ struct Record {
 
 std::int64_t limitOf(const classad::Ad& job) {
   std::int64_t limit = unknown;
-  for (const char* name : {"AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"}) {
+  for (const char* name : timeLimitAttributes) {
     const std::int64_t one = countOf(job, name);
     if (one > 0 && (limit == unknown || one < limit)) limit = one;
   }

@@ -48,10 +48,7 @@ Descriptor spawn(const Daemon& daemon, Lifetime lifetime) {
   std::vector<std::string> words = daemon.command;
   words.front() = siblingProgram(words.front());
   words.insert(words.end(), {"--ready-fd", std::to_string(readyDescriptor)});
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argvOf(words);
 
   const Descriptor nothing = openFile("/dev/null", O_RDONLY);
   // The negotiator's directory may belong to a user who is not root.

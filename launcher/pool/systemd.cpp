@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/config/home.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway {
@@ -20,10 +21,7 @@ std::string unitOf(const Daemon& daemon) {
 
 bool systemctl(std::vector<std::string> words) {
   words.insert(words.begin(), "systemctl");
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argvOf(words);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO})

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "launcher/display/terminal.hpp"
 
@@ -82,10 +83,7 @@ int runWithThrowawayPool(const PoolOptions& options, std::vector<std::string> co
   std::string programs = siblingProgram("");
   if (programs.ends_with('/')) programs.pop_back();
   ::setenv("PATH", (programs + ":" + variableOr("PATH", "/usr/bin:/bin")).c_str(), 1);
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argvOf(command);
 
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);

@@ -9,6 +9,7 @@
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway::scale {
 namespace {
@@ -90,7 +91,7 @@ void Journal::finish() {
 void Journal::save(bool finished) const {
   json saved{{"finished", finished}, {"pending", pendingJob_}, {"runs", json::array()}};
   for (const auto& run : runs_) saved["runs"].push_back(toJson(run));
-  replaceFile(folder_ + "/study.json", saved.dump(1, ' ', false, json::error_handler_t::replace));
+  replaceFile(folder_ + "/study.json", jsonText(saved, 1));
 }
 
 }  // namespace gangway::scale

@@ -10,6 +10,7 @@
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/readiness.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/etcd/local_member.hpp"
@@ -36,10 +37,7 @@ Runs etcd as one member of a local pool's. `gangway pool start --ha` runs it for
   ::unlink(LocalEtcd::clientSocket(name).c_str());
   std::vector<std::string> words =
       etcd::memberCommand(local, name, {LocalEtcd::members.begin(), LocalEtcd::members.end()});
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = argvOf(words);
   // etcd would take settings from these.
   std::vector<char*> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {

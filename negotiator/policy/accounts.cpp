@@ -11,10 +11,6 @@ namespace {
 
 constexpr double niceFactor = 1e7;
 
-double seconds(Duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 std::string parentGroup(const std::string& name) {
   const auto dot = name.rfind('.');
   return dot == std::string::npos ? "" : name.substr(0, dot);
@@ -88,8 +84,9 @@ std::vector<Limit*> Accounts::quotas(const std::string& group) {
 
 void Accounts::advance(Account& account, Time now) const {
   if (now <= account.updated) return;
-  const double elapsed = seconds(now - account.updated);
-  const double forgotten = -std::expm1(-std::numbers::ln2 * elapsed / seconds(config_->scheduling.halfLife));
+  const double elapsed = inSeconds(now - account.updated);
+  const double forgotten =
+      -std::expm1(-std::numbers::ln2 * elapsed / inSeconds(config_->scheduling.halfLife));
   account.average += (account.held - account.average) * forgotten;
   account.usedSeconds += account.held * elapsed;
   account.updated = now;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <utility>
 
+#include "core/model/time_limits.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::policy {
@@ -310,7 +311,7 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
   profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
   if (fairShare) profile.priority = job.get("JobPrio").integer().value_or(0);
-  for (const char* name : {"AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"}) {
+  for (const char* name : timeLimitAttributes) {
     const auto seconds = job.get(name).number();
     if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds)) continue;
     const Duration limit(static_cast<std::int64_t>(*seconds * 1000));

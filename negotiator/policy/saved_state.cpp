@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -13,19 +14,11 @@ using nlohmann::json;
 
 constexpr int version = 1;
 
-std::int64_t milliseconds(Time time) {
-  return time.time_since_epoch().count();
-}
-
-Time timeOf(const json& value) {
-  return Time(Duration(value.get<std::int64_t>()));
-}
-
 void restoreVersioned(State& state, const json& saved, Time now) {
   for (const auto& [user, factor] : saved.at("factors").items())
     state.accounts.setFactor(user, factor.get<double>());
   // Usage goes on decaying from the time of the save.
-  const Time savedAt = std::min(timeOf(saved.at("time")), now);
+  const Time savedAt = std::min(fromUnixMilliseconds(saved.at("time")), now);
   for (const json& entry : saved.at("accounts")) {
     const auto group = state.accounts.groupFor(entry.at(1).get<std::string>());
     Account& account = state.accounts.account(entry.at(0).get<std::string>(), group, savedAt);
@@ -33,8 +26,8 @@ void restoreVersioned(State& state, const json& saved, Time now) {
     account.usedSeconds += entry.at(3).get<double>();
   }
   for (const auto& [node, entry] : saved.at("drains").items()) {
-    Drain drain{entry.at(0).get<std::string>(), timeOf(entry.at(1))};
-    if (!entry.at(2).is_null()) drain.until = timeOf(entry.at(2));
+    Drain drain{entry.at(0).get<std::string>(), fromUnixMilliseconds(entry.at(1))};
+    if (!entry.at(2).is_null()) drain.until = fromUnixMilliseconds(entry.at(2));
     state.pool.setDrain(node, drain, now);
   }
   for (const json& entry : saved.at("run_times")) {
@@ -55,20 +48,20 @@ std::string saveState(const State& state, Time now) {
   }
   json drains = json::object();
   for (const auto& [node, drain] : state.pool.drains()) {
-    drains[node] = json::array(
-        {drain.reason, milliseconds(drain.from), drain.until ? json(milliseconds(*drain.until)) : json()});
+    drains[node] = json::array({drain.reason, unixMilliseconds(drain.from),
+                                drain.until ? json(unixMilliseconds(*drain.until)) : json()});
   }
   json runTimes = json::array();
   for (const auto& family : state.running.runTimes().families()) {
     runTimes.push_back(json::array({family.hash, family.last.count(), family.beforeLast.count()}));
   }
   const json saved{{"version", version},
-                   {"time", milliseconds(now)},
+                   {"time", unixMilliseconds(now)},
                    {"accounts", std::move(accounts)},
                    {"factors", state.accounts.factorsSet()},
                    {"drains", std::move(drains)},
                    {"run_times", std::move(runTimes)}};
-  return saved.dump(-1, ' ', false, json::error_handler_t::replace);
+  return jsonText(saved);
 }
 
 void restoreState(State& state, const std::string& saved, Time now) {

@@ -7,6 +7,7 @@
 #include "core/model/ids.hpp"
 #include "core/survey/findings.hpp"
 #include "core/survey/rank_map.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::portal {
@@ -26,7 +27,7 @@ json nodeView(const Survey& survey, const std::string& name) {
 }  // namespace
 
 HttpResponse jsonResponse(const json& json) {
-  return {200, json.dump(-1, ' ', false, json::error_handler_t::replace)};
+  return {200, jsonText(json)};
 }
 
 void answering(const WebReply& reply, const std::function<void()>& body) {

@@ -28,7 +28,7 @@ Duration firstReviewPause(const JobState& state) {
 // What a running job has used so far counts in its periodic expressions.
 void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime) {
   const auto add = [&](std::string_view name, Duration more) {
-    ad.set(name, ad.get(name).number().value_or(0) + std::chrono::duration<double>(more).count());
+    ad.set(name, ad.get(name).number().value_or(0) + inSeconds(more));
   };
   add("RemoteWallClockTime", wallTime);
   add("RemoteUserCpu", usage.userCpu);

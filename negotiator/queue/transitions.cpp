@@ -26,10 +26,6 @@ void addCount(Ad& ad, std::string_view name, std::int64_t more) {
   ad.set(name, ad.get(name).integer().value_or(0) + more);
 }
 
-double inSeconds(Duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 void addSeconds(Ad& ad, std::string_view name, Duration more) {
   const auto sum = std::chrono::duration<double>(ad.get(name).number().value_or(0)) + more;
   ad.set(name, inSeconds(std::chrono::round<Duration>(sum)));

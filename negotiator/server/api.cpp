@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/os/system.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -62,12 +63,11 @@ std::optional<std::string> fit(std::string_view pattern, std::string_view path) 
 
 // Adds the field "stale" to an answer that is a JSON object.
 Reply markingStale(const Reply& reply, const std::string& why) {
-  return Reply(
-      [reply, text = json(why).dump(-1, ' ', false, json::error_handler_t::replace)](HttpResponse response) {
-        if (response.body.starts_with('{') && !response.headers.contains("content-type"))
-          response.body.insert(1, "\"stale\":" + text + (response.body == "{}" ? "" : ","));
-        reply(std::move(response));
-      });
+  return Reply([reply, text = jsonText(json(why))](HttpResponse response) {
+    if (response.body.starts_with('{') && !response.headers.contains("content-type"))
+      response.body.insert(1, "\"stale\":" + text + (response.body == "{}" ? "" : ","));
+    reply(std::move(response));
+  });
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ void Request::requireAdmin(std::string_view toDo) const {
 
 HttpResponse responseOf(const std::function<json()>& make) {
   try {
-    return {200, make().dump(-1, ' ', false, json::error_handler_t::replace)};
+    return {200, jsonText(make())};
   } catch (const std::exception&) {
     return responseToException();
   }

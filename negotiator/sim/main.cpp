@@ -9,6 +9,7 @@
 
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
+#include "core/text/json_text.hpp"
 #include "negotiator/sim/summary.hpp"
 
 namespace gangway::sim {
@@ -57,6 +58,6 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     answer = {{"error", error.what()}};
   }
-  fmt::print("{}\n", answer.dump(-1, ' ', false, json::error_handler_t::replace));
+  fmt::print("{}\n", jsonText(answer));
   return answer.contains("error") ? 1 : 0;
 }

@@ -117,7 +117,7 @@ class Simulation {
     if (job.group >= 0) ad->set("AcctGroup", Value(nameOf(trace_.groups, job.group)));
     if (setup_.memory && job.memory.count > 0) ad->set("RequestMemory", Value(job.memory.count));
     if (!setup_.hideLimits && job.limit > Duration()) {
-      ad->set("MaxRuntime", Value(std::chrono::duration<double>(job.limit).count()));
+      ad->set("MaxRuntime", Value(inSeconds(job.limit)));
     }
     const JobId id = idOf(index);
     policy_.enqueue(

@@ -13,25 +13,21 @@ using nlohmann::json;
 
 constexpr double slowdownBound = 10;
 
-double seconds(Duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 // In CPU seconds.
 double capacityOf(const Replay& replay) {
   Duration last{};
   for (const Outcome& job : replay.jobs) last = std::max(last, job.submit + job.wait + job.run);
-  return static_cast<double>(replay.nodes * replay.cpus) * seconds(last - replay.jobs.front().submit);
+  return static_cast<double>(replay.nodes * replay.cpus) * inSeconds(last - replay.jobs.front().submit);
 }
 
 class Sums {
  public:
   void add(const Outcome& job) {
     ++jobs_;
-    wait_ += seconds(job.wait);
-    maxWait_ = std::max(maxWait_, seconds(job.wait));
-    slowdown_ += std::max(1.0, seconds(job.wait + job.run) / std::max(seconds(job.run), slowdownBound));
-    work_ += static_cast<double>(job.processors) * seconds(job.run);
+    wait_ += inSeconds(job.wait);
+    maxWait_ = std::max(maxWait_, inSeconds(job.wait));
+    slowdown_ += std::max(1.0, inSeconds(job.wait + job.run) / std::max(inSeconds(job.run), slowdownBound));
+    work_ += static_cast<double>(job.processors) * inSeconds(job.run);
   }
 
   Figures figures(double capacity) const {
@@ -68,9 +64,9 @@ json scheduleOf(const Replay& replay) {
   for (const Outcome& job : replay.jobs) {
     jobs.push_back({{"user", job.user},
                     {"processors", job.processors},
-                    {"submit", seconds(job.submit)},
-                    {"wait", seconds(job.wait)},
-                    {"run", seconds(job.run)}});
+                    {"submit", inSeconds(job.submit)},
+                    {"wait", inSeconds(job.wait)},
+                    {"run", inSeconds(job.run)}});
   }
   return jobs;
 }

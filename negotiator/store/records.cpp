@@ -4,23 +4,12 @@
 
 #include "core/classad/json.hpp"
 #include "core/model/cluster_json.hpp"
+#include "core/text/json_text.hpp"
 
 namespace gangway {
 namespace {
 
 using nlohmann::json;
-
-std::int64_t milliseconds(Time time) {
-  return time.time_since_epoch().count();
-}
-
-Time timeOf(const json& value) {
-  return Time(Duration(value.get<std::int64_t>()));
-}
-
-std::string dump(const json& record) {
-  return record.dump(-1, ' ', false, json::error_handler_t::replace);
-}
 
 template <class Read>
 auto parse(std::string_view text, Read read) {
@@ -39,7 +28,7 @@ json toJson(const Attempt& attempt) {
   }
   json record;
   record["number"] = attempt.number;
-  record["matched"] = milliseconds(attempt.matched);
+  record["matched"] = unixMilliseconds(attempt.matched);
   record["slots"] = std::move(slots);
   record["incarnations"] = attempt.incarnations;
   record["nonce"] = attempt.nonce;
@@ -49,7 +38,7 @@ json toJson(const Attempt& attempt) {
 
 Attempt attemptOf(const json& record) {
   Attempt attempt{.number = record.at("number"),
-                  .matched = timeOf(record.at("matched")),
+                  .matched = fromUnixMilliseconds(record.at("matched")),
                   .incarnations = record.at("incarnations"),
                   .nonce = record.at("nonce"),
                   .restored = record.value("restored", false)};
@@ -95,26 +84,26 @@ NodeOffer offerOf(const json& record) {
 }  // namespace
 
 std::string toRecord(const Cluster& cluster) {
-  return dump(toJson(cluster));
+  return jsonText(toJson(cluster));
 }
 
 std::string toRecord(const JobState& state) {
   json record;
   record["status"] = static_cast<int>(state.status);
-  record["entered"] = milliseconds(state.entered);
+  record["entered"] = unixMilliseconds(state.entered);
   record["placed"] = state.placed;
   if (state.changes) record["changes"] = classad::toJson(*state.changes);
   if (state.attempt) record["attempt"] = toJson(*state.attempt);
-  return dump(record);
+  return jsonText(record);
 }
 
 std::string toRecord(const NodeRecord& node) {
   json record = {{"offer", toJson(node.offer)}, {"address", node.address}};
   if (node.earlier) {
     record["earlier"] = toJson(*node.earlier);
-    record["changed"] = milliseconds(node.changed);
+    record["changed"] = unixMilliseconds(node.changed);
   }
-  return dump(record);
+  return jsonText(record);
 }
 
 std::shared_ptr<const Cluster> clusterFromRecord(std::string_view text) {
@@ -125,7 +114,7 @@ std::shared_ptr<const JobState> stateFromRecord(std::string_view text) {
   return parse(text, [](const json& record) {
     auto state = std::make_shared<JobState>();
     state->status = static_cast<JobStatus>(record.at("status").get<int>());
-    state->entered = timeOf(record.at("entered"));
+    state->entered = fromUnixMilliseconds(record.at("entered"));
     state->placed = record.at("placed");
     if (record.contains("changes"))
       state->changes = std::make_shared<classad::Ad>(classad::adFromJson(record["changes"]));
@@ -141,7 +130,7 @@ NodeRecord nodeFromRecord(std::string_view text) {
     NodeRecord node{.offer = offerOf(record.at("offer")), .address = record.at("address")};
     if (record.contains("earlier")) {
       node.earlier = offerOf(record["earlier"]);
-      node.changed = timeOf(record.at("changed"));
+      node.changed = fromUnixMilliseconds(record.at("changed"));
     }
     return node;
   });
