@@ -15,6 +15,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from pool import BIN, SHARED
+from table import finish, row
 
 Summary = dict[str, Any]
 
@@ -39,31 +40,25 @@ def heading(trace: Path) -> None:
     print(f"\n{trace.name:<26}{'slowdown':>9}{'mean wait':>12}{'max wait':>11}{'utilization':>12}{'replay':>10}")
 
 
-def judge(what: str, met: bool) -> bool:
-    print(f"  {'met' if met else 'MISSED':<7}{what}")
-    return met
-
-
-def compare_with_easy(trace: Path) -> bool:
+def compare_with_easy(trace: Path) -> None:
     heading(trace)
     easy, ours = simulate(trace, "--policy", "easy"), simulate(trace)
     show("easy", easy)
     show("default", ours)
     print(f"  {ours['jobs']} jobs replayed, {ours['dropped']} dropped")
-    verdicts = []
-    if published := PUBLISHED.get(trace.name.partition(".")[0]):
+    name = trace.name.partition(".")[0]
+    if published := PUBLISHED.get(name):
         errors = easy["mean_bounded_slowdown"] / published[0] - 1, easy["mean_wait"] / published[1] - 1
-        verdicts.append(judge(f"easy within 3% of the published slowdown and wait: {errors[0]:+.1%}, {errors[1]:+.1%}",
-                              max(map(abs, errors)) <= 0.03))
+        row(f"{name}: `easy` against the published figures", f"slowdown {errors[0]:+.1%}, wait {errors[1]:+.1%}", "within 3%",
+            max(map(abs, errors)) <= 0.03)
     slowdown = ours["mean_bounded_slowdown"] / easy["mean_bounded_slowdown"]
     longest = ours["max_wait"] / max(easy["max_wait"], 1)
     points = 100 * (ours["utilization"] - easy["utilization"])
     pace = ours["seconds"] * 80_000 / ours["jobs"]
-    verdicts += [judge(f"slowdown at most 0.6 of easy's: {slowdown:.2f}", slowdown <= 0.6),
-                 judge(f"longest wait at most twice easy's: {longest:.2f}", longest <= 2),
-                 judge(f"utilization within a point of easy's: {points:+.2f}", points >= -1),
-                 judge(f"under 10 s for 80,000 jobs: {pace:.1f} s", pace < 10)]
-    return all(verdicts)
+    row(f"{name}: the default policy against `easy`",
+        f"slowdown {slowdown:.2f}, longest wait {longest:.2f}, utilization {points:+.2f} points",
+        "at most 0.6 and 2; within a point", slowdown <= 0.6 and longest <= 2 and points >= -1)
+    row(f"{name}: replay, scaled to 80,000 jobs", f"{pace:.1f} s", "under 10 s", pace < 10)
 
 
 def hide_limits(trace: Path) -> None:
@@ -72,10 +67,9 @@ def hide_limits(trace: Path) -> None:
     show("default, limits hidden", simulate(trace, "--hide-limits"))
 
 
-def make_room(scratch: Path) -> bool:
+def make_room(scratch: Path) -> None:
     """100 nodes of 4 cores and 8 GiB. User 1 has 4,000 jobs of 1 GiB, and user 2 comes with 200 of 6 GiB."""
     print("\n100 nodes, jobs of 50 to 70 minutes; the large jobs' fair share is at most 100, one on each node")
-    verdicts = []
     for arrival in 60, 3 * HOUR:
         lengths = random.Random(1)
         wanted = [(0, 1, 1)] * 4000 + [(arrival, 2, 6)] * 200
@@ -92,9 +86,9 @@ def make_room(scratch: Path) -> bool:
             # Real priorities on arrival, with a half-life of a day; a large job is worth 3 of the pool's 400 CPUs.
             first_user = 0.5 + 400 * (1 - 0.5 ** (arrival / (24 * HOUR)))
             due = min(100.0, 400 * first_user / (first_user + 0.5) / 3)
-            verdicts.append(judge(f"arriving after {arrival // 60} min, by {how}: {held} of {due:.0f} running "
-                                  f"{after // 60} min later, with {summary['evictions']} evictions", held >= 0.9 * due))
-    return all(verdicts)
+            row(f"Room for large jobs that arrive after {arrival // 60} min, by {how}",
+                f"{held} of {due:.0f} running {after // 60} min later, with {summary['evictions']} evictions",
+                "90% of their share", held >= 0.9 * due)
 
 
 def main() -> int:
@@ -112,14 +106,16 @@ def main() -> int:
         else:
             print(f"skipped {name}: {trace} is absent")
 
-    verdicts = [compare_with_easy(trace) for trace in traces if "traces" in parts]
+    if "traces" in parts:
+        for trace in traces:
+            compare_with_easy(trace)
     if "hidden" in parts:
         for trace in traces:
             hide_limits(trace)
     if "room" in parts:
         with tempfile.TemporaryDirectory() as scratch:
-            verdicts.append(make_room(Path(scratch)))
-    return 0 if all(verdicts) else 1
+            make_room(Path(scratch))
+    return finish()
 
 
 if __name__ == "__main__":
