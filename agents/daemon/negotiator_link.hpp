@@ -44,6 +44,7 @@ class NegotiatorLink {
 
   bool welcomed() const { return welcomed_; }
   bool greeted() const { return greeted_; }
+  Duration leaseLength() const { return lease_.length(); }
   // Dropped unless Hello has been sent on this connection.
   void send(const wire::ToNegotiator& message);
 

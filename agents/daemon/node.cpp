@@ -67,6 +67,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
               },
           .onWelcome =
               [this] {
+                site_.lease = negotiator_.leaseLength();
                 if (shutdown_ != Shutdown::no) negotiator_.send(wire::Leaving{});
               },
           .onMessage = [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },

@@ -43,6 +43,7 @@ class Lease {
   Duration hurried(Duration wanted, Duration since) const;
 
   Duration until() const { return until_; }
+  Duration length() const { return length_; }
   std::uint64_t epoch() const { return epoch_; }
 
  private:

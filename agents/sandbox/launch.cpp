@@ -98,20 +98,23 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   const classad::Ad& job = *sandbox.slots.front().job;
   const auto self = std::ranges::find(gang.nodes, site.node, &wire::Peer::name);
   if (self == gang.nodes.end()) throw Error("the gang does not list this node");
-  mpi::Plan plan{.name = fmt::format("gangway.{}.{:016x}", sandbox.order->attempt.text(), gang.nonce),
-                 .nodeOfRank = gang.nodeOfRank,
-                 .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
-                 .killSignal = killSignalOf(job),
-                 .labelOutput = job.get("LabelOutput").isTrue(),
-                 .cpusPerSlot = static_cast<std::uint32_t>(
-                     std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
-                 .sessionDirectory = sessionDirectory(site, sandbox.order->attempt),
-                 .topologyFile = site.topologyFile(),
-                 .pretend = site.pretend,
-                 .oneHost = std::ranges::all_of(
-                     gang.nodes, [&](const wire::Peer& peer) { return peer.host == self->host; }),
-                 .sharedCores = site.threadsOfCpu.empty(),
-                 .tune = site.tuneMpi};
+  mpi::Plan plan{
+      .name = fmt::format("gangway.{}.{:016x}", sandbox.order->attempt.text(), gang.nonce),
+      .nodeOfRank = gang.nodeOfRank,
+      .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
+      .killSignal = killSignalOf(job),
+      .labelOutput = job.get("LabelOutput").isTrue(),
+      .cpusPerSlot =
+          static_cast<std::uint32_t>(std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
+      .sessionDirectory = sessionDirectory(site, sandbox.order->attempt),
+      .topologyFile = site.topologyFile(),
+      .pretend = site.pretend,
+      .oneHost =
+          std::ranges::all_of(gang.nodes, [&](const wire::Peer& peer) { return peer.host == self->host; }),
+      .sharedCores = site.threadsOfCpu.empty(),
+      .tune = site.tuneMpi,
+      // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
+      .patience = 2 * site.lease};
   for (const wire::Peer& peer : gang.nodes) plan.nodes.push_back(peer.name);
 
   for (const SlotSetup& setup : sandbox.slots) {

@@ -1,4 +1,5 @@
-// What a job's surroundings depend on, of the node that it runs on. Fixed once the agent has started.
+// What a job's surroundings depend on, of the node that it runs on. Other threads read it while
+// the node has attempts, so then only `guardsGpus` and `lease` may change, which are for the loop alone.
 #pragma once
 
 #include <cstdint>
@@ -33,6 +34,8 @@ struct Site {
   std::vector<isolation::Device> gpuDevices;
   bool guardsGpus = false;
   Duration unkillableAfter{};
+  // The length of the node's lease, as last granted.
+  Duration lease{};
   bool pretend = false;
   bool tuneMpi = true;
 

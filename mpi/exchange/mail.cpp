@@ -26,7 +26,7 @@ void Mail::receive(NodeIndex from, std::string_view letter) {
   if (kind == Kind::acknowledgement) {
     while (!peer.unacknowledged.empty() && peer.posted - peer.unacknowledged.size() < number) {
       peer.unacknowledged.pop_front();
-      peer.overdue = false;
+      peer.silences = 0;
     }
     return;
   }
@@ -40,13 +40,21 @@ void Mail::receive(NodeIndex from, std::string_view letter) {
 void Mail::gone(NodeIndex peer) {
   peers_[peer].gone = true;
   peers_[peer].unacknowledged.clear();
+  peers_[peer].silences = 0;
 }
 
 void Mail::repeat() {
   for (auto& [index, peer] : peers_) {
-    if (!std::exchange(peer.overdue, !peer.unacknowledged.empty())) continue;
+    if (peer.unacknowledged.empty() || ++peer.silences == 1) continue;
     for (const std::string& letter : peer.unacknowledged) transmit_(index, letter);
   }
+}
+
+std::optional<NodeIndex> Mail::silentFor(std::int64_t repeats) const {
+  for (const auto& [index, peer] : peers_) {
+    if (peer.silences > repeats) return index;
+  }
+  return std::nullopt;
 }
 
 bool Mail::settled() const {

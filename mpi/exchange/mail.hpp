@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,8 @@ class Mail {
 
   // Sends again to each peer that has been silent since the call before.
   void repeat();
+  // A peer that has acknowledged nothing through more than so many calls of repeat(), if there is one.
+  std::optional<NodeIndex> silentFor(std::int64_t repeats) const;
   // Whether all that was posted has arrived.
   bool settled() const;
 
@@ -37,7 +40,8 @@ class Mail {
     std::uint64_t delivered = 0;
     // The letters numbered up to `posted`.
     std::deque<std::string> unacknowledged;
-    bool overdue = false;
+    // Calls of repeat() since it last acknowledged a letter, while any was due.
+    std::int64_t silences = 0;
     bool gone = false;
   };
 

@@ -53,11 +53,13 @@ struct Plan {
   bool oneHost = false;
   bool sharedCores = false;
   bool tune = true;
+  // How long another node may leave a letter unanswered.
+  Duration patience{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & cpusPerSlot & gpus &
-        sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune;
+        sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune & patience;
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <csignal>
 
 #include "core/os/system.hpp"
@@ -15,8 +16,10 @@ namespace {
 
 using Phase = Progress::Phase;
 
-// Letters are lost only while an agent is away.
+// Letters are lost only while an agent or the network is away.
 constexpr Duration repeatInterval{500};
+// Beyond the grace. It is less than the keeper allows, which would kill this process without a word.
+constexpr Duration outputPatience{2'000};
 
 }  // namespace
 
@@ -34,7 +37,9 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
             [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
       fences_(plan_.self,
               [this](NodeIndex to, std::string_view message) { post(to, Topic::fence, message); }),
-      ranks_(loop, plan_, starter_, fences_, rankEvents(), [this](Fault fault) { fail(std::move(fault)); }),
+      output_({.onFault = [this](const Fault& fault) { loop_.post([this, fault] { fail(fault); }); },
+               .onFinished = [this] { loop_.post([this] { leave(); }); }}),
+      ranks_(loop, plan_, starter_, fences_, rankEvents(), output_),
       repeatTimer_(loop),
       graceTimer_(loop) {
   prepare();
@@ -99,8 +104,9 @@ void Gang::fail(Fault fault) {
 
 void Gang::stop(Duration grace) {
   const Duration deadline = timeSinceBoot() + grace;
-  if (ending_ || (stopBy_ && stopBy_ <= deadline)) return;
+  if (stopBy_ && stopBy_ <= deadline) return;
   stopBy_ = deadline;
+  if (stage_ != Stage::serving) return awaitOutput();
   graceTimer_.after(grace, [this] { end(); });
   if (roll_.stopped()) return;
   roll_.stop();
@@ -139,17 +145,38 @@ void Gang::endIfOver() {
 }
 
 void Gang::end() {
-  if (std::exchange(ending_, true)) return;
+  if (stage_ != Stage::serving) return;
+  stage_ = Stage::writingLastOutput;
   if (ranks_.anyAlive()) roll_.setRunTime(timeSinceBoot() - *startedAt_);
   roll_.stop();
   roll_.charge(killDescendants());
-  ranks_.finishOutput();
-  // Behind a fault that the last of the output may have met.
-  loop_.post([this] {
-    roll_.advance(Phase::ended);
-    report();
-    agent_.whenSent([this] { loop_.stop(); });
+  output_.finish();
+  awaitOutput();
+}
+
+// Unless the gang is being stopped, its output may take as long as it needs.
+void Gang::awaitOutput() {
+  if (!stopBy_ || stage_ == Stage::left) return;
+  graceTimer_.after(std::max(*stopBy_ - timeSinceBoot(), Duration{}) + outputPatience, [this] {
+    // Only a gang without MPI is stopped when it has succeeded. Any other has failed, or will run again.
+    const Progress status = roll_.status();
+    if (const std::string file = output_.latestFile();
+        !file.empty() && !status.mpi && status.firstUnconnected) {
+      roll_.fail({HoldCode::outputTransfer, ETIMEDOUT,
+                  fmt::format("the output file {} did not take the last lines within jobs.kill_grace; see "
+                              "whether its disk hangs, or a program holds a lock on it",
+                              file)});
+    }
+    leave();
   });
+}
+
+void Gang::leave() {
+  stage_ = Stage::left;
+  graceTimer_.cancel();
+  roll_.advance(Phase::ended);
+  report();
+  agent_.whenSent([this] { loop_.stop(); });
 }
 
 void Gang::report() {
@@ -175,8 +202,20 @@ void Gang::repeatLater() {
   repeatTimer_.after(repeatInterval, [this] {
     repeating_ = false;
     if (agent_.unsent() == 0) mail_.repeat();
+    checkPeers();
     repeatLater();
   });
+}
+
+// Counted in repeats, so that time for which this node itself stood still is not held against a peer.
+void Gang::checkPeers() {
+  const auto peer = mail_.silentFor(plan_.patience / repeatInterval);
+  if (!peer || roll_.stopped()) return;
+  fail(
+      {HoldCode::outOfResources, EHOSTUNREACH,
+       fmt::format("node {} has had no answer from node {} for {}; see that each can reach the other's agent "
+                   "(agent.log says what fails), and release the job",
+                   plan_.nodes.at(plan_.self), plan_.nodes.at(*peer), formatDuration(plan_.patience))});
 }
 
 void Gang::deliver(NodeIndex from, std::string_view message) {

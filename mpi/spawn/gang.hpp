@@ -3,6 +3,7 @@
 //
 // It ends when told to stop, or once the ranks on all nodes have exited, which the nodes learn by a last
 // fence. Until then it stays, even with no rank left, to carry fences and to run remote shells in its slots.
+// It fails if another node leaves its letters unanswered for the plan's patience.
 #pragma once
 
 #include <map>
@@ -26,6 +27,7 @@ class Gang {
 
  private:
   enum class Topic : std::uint8_t { fence, fetch, fetched, shell };
+  enum class Stage : std::uint8_t { serving, writingLastOutput, left };
 
   RankEvents rankEvents();
   void prepare();
@@ -38,10 +40,13 @@ class Gang {
   void account(const Reaped& child);
   void endIfOver();
   void end();
+  void awaitOutput();
+  void leave();
   void report();
 
   void post(NodeIndex to, Topic topic, std::string_view message);
   void repeatLater();
+  void checkPeers();
   void deliver(NodeIndex from, std::string_view message);
   void fence(const std::vector<std::uint32_t>& ranks, const std::string& data, const pmix::Answer& answer);
   void fetch(std::uint32_t rank, pmix::Answer answer);
@@ -56,6 +61,7 @@ class Gang {
   Progress reported_;
   Mail mail_;
   Fences fences_;
+  Output output_;
   Ranks ranks_;
   std::optional<Shells> shells_;
   std::optional<PromptAcks> promptAcks_;
@@ -68,7 +74,7 @@ class Gang {
   std::optional<Duration> stopBy_;
   std::optional<Duration> startedAt_;
   bool allExited_ = false;
-  bool ending_ = false;
+  Stage stage_ = Stage::serving;
 };
 
 }  // namespace gangway::mpi

@@ -29,6 +29,12 @@ std::string LineCutter::finish() {
   return partial_.empty() ? "" : label_ + std::exchange(partial_, {}) + "\n";
 }
 
+Output::~Output() {
+  if (!thread_.joinable()) return;
+  finish();
+  thread_.join();
+}
+
 int Output::fileAt(const std::string& path) {
   Descriptor& file = files_[path];
   if (!file) file = Descriptor(openOutput(path.c_str()));
@@ -56,9 +62,12 @@ void Output::start() {
 }
 
 void Output::finish() {
-  if (!thread_.joinable()) return;
+  if (!thread_.joinable()) return handlers_.onFinished();
   ::eventfd_write(finishing_.get(), 1);
-  thread_.join();
+}
+
+std::string Output::latestFile() const {
+  return sources_.empty() ? "" : sources_[latestSource_].path;
 }
 
 void Output::relay() {
@@ -77,9 +86,15 @@ void Output::relay() {
     while (pump(source)) continue;
     close(source);
   }
+  // A network file system may report a full disk only now.
+  for (auto& [path, file] : files_) {
+    if (file && ::close(file.release()) != 0) fail(path, errno);
+  }
+  handlers_.onFinished();
 }
 
 bool Output::pump(Source& source) {
+  latestSource_ = static_cast<std::size_t>(&source - sources_.data());
   std::array<char, 65536> buffer;
   const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
   if (count == 0) close(source);
@@ -105,10 +120,14 @@ void Output::append(const std::string& path, std::string_view lines) {
   if (cause == 0) return;
   file.close();
   // A FIFO's reader is free to lose interest.
-  if (cause == EPIPE) return;
-  onFault_({HoldCode::cannotOpenOutput, cause,
-            fmt::format("cannot write the output file {}: {}; make room for it, or change output and error",
-                        path, std::strerror(cause))});
+  if (cause != EPIPE) fail(path, cause);
+}
+
+void Output::fail(const std::string& path, int cause) const {
+  handlers_.onFault(
+      {HoldCode::outputTransfer, cause,
+       fmt::format("cannot write the output file {}: {}; make room for it, or change output and error", path,
+                   std::strerror(cause))});
 }
 
 }  // namespace gangway::mpi

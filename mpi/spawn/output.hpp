@@ -4,6 +4,7 @@
 // ranks.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -38,9 +39,16 @@ class LineCutter {
 
 class Output {
  public:
-  // `onFault` is called on the thread, for the first write that fails.
-  explicit Output(std::function<void(Fault)> onFault) : onFault_(std::move(onFault)) {}
-  ~Output() { finish(); }
+  // Called on the thread, if there is one.
+  struct Handlers {
+    // For each file's first write that fails. What follows for that file is dropped.
+    std::function<void(Fault)> onFault;
+    // After finish(), and behind the last fault.
+    std::function<void()> onFinished;
+  };
+
+  explicit Output(Handlers handlers) : handlers_(std::move(handlers)) {}
+  ~Output();
 
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
@@ -49,8 +57,10 @@ class Output {
   Descriptor throughPipe(const std::string& path, std::optional<LineCutter> lines);
 
   void start();
-  // Writes what is left in the pipes, and waits for that.
+  // Has what is left in the pipes written, and the files closed. Does not wait.
   void finish();
+  // The file whose turn came last, and so the one that holds things up. Empty if nothing is relayed.
+  std::string latestFile() const;
 
  private:
   struct Source {
@@ -65,10 +75,12 @@ class Output {
   bool pump(Source& source);
   void close(Source& source);
   void append(const std::string& path, std::string_view lines);
+  void fail(const std::string& path, int cause) const;
 
-  std::function<void(Fault)> onFault_;
+  Handlers handlers_;
   std::map<std::string, Descriptor> files_;
   std::vector<Source> sources_;
+  std::atomic<std::size_t> latestSource_ = 0;
   Descriptor finishing_;
   std::thread thread_;
 };

@@ -15,12 +15,11 @@ constexpr std::size_t maxPmi1LineBytes = 8192;
 }  // namespace
 
 Ranks::Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events,
-             std::function<void(Fault)> onFault)
+             Output& output)
     : loop_(loop),
       plan_(plan),
       starter_(starter),
-      output_(
-          [&loop, onFault = std::move(onFault)](const Fault& fault) { loop.post([=] { onFault(fault); }); }),
+      output_(output),
       pmi1_(plan, fences, std::move(events),
             [this](std::uint32_t rank, const std::string& line) { pmi1Sockets_.at(rank).write(line); }) {}
 

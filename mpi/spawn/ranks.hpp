@@ -15,8 +15,7 @@ namespace gangway::mpi {
 
 class Ranks {
  public:
-  Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events,
-        std::function<void(Fault)> onFault);
+  Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events, Output& output);
 
   // Does all that can fail short of starting them: checks each program and opens each file. Blocks.
   std::optional<Fault> prepare();
@@ -26,9 +25,6 @@ class Ranks {
   // The rank that `child` was, if any.
   std::optional<std::uint32_t> reaped(pid_t child);
   bool anyAlive() const { return !alive_.empty(); }
-
-  // Call once no process of the gang is left. Blocks.
-  void finishOutput() { output_.finish(); }
 
  private:
   struct Streams {
@@ -44,7 +40,7 @@ class Ranks {
   Loop& loop_;
   const Plan& plan_;
   Starter& starter_;
-  Output output_;
+  Output& output_;
   Pmi1 pmi1_;
   std::map<std::uint32_t, Streams> streams_;
   std::map<std::uint32_t, Stream> pmi1Sockets_;

@@ -1,5 +1,7 @@
 """Unmodified MPI programs across agents, and each way in which a gang can fail."""
 
+import errno
+import fcntl
 import importlib.util
 import unittest
 
@@ -144,6 +146,18 @@ class WithoutMpi(GangTest):
         output = self.output_of(gang(script, "", 6, 2, 'error = out\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"'))
         expected = [line for rank in "012345" for line in [rank * 9000] * 100 + [f"last {rank}"]]
         self.assertTrue(sorted(output.splitlines()) == sorted(expected), "lines were torn or lost")
+
+    def test_output_that_cannot_be_written_holds_the_gang(self):
+        job = self.pool.wait_status(self.pool.submit(gang("/bin/echo", "hello", 2, more="output = /dev/full")), HELD)
+        self.assertIn("cannot write the output file /dev/full: No space left on device", job["HoldReason"])
+        self.assertEqual((job["HoldReasonCode"], job["HoldReasonSubCode"], job["NumJobStarts"]), (12, errno.ENOSPC, 1))
+
+    def test_output_that_is_stuck_when_node_0_has_ended_holds_the_gang(self):
+        pool = self.new_pool("--nodes", 1, "--cpus", 2, config='[jobs]\nkill_grace = "1s"\n')
+        with open(pool.work / "out", "w") as output:
+            fcntl.flock(output, fcntl.LOCK_EX)
+            job = pool.wait_status(pool.submit(gang("/bin/echo", "hello", 2, 2)), HELD)
+        self.assertIn(f"{pool.work}/out did not take the last lines", job["HoldReason"])
 
     def test_a_lone_rank_loses_and_gains_nothing(self):
         result = self.pool.gangway("run", "-N", 1, "--", "sh", "-c", "echo a; echo b > /dev/stdout; printf c")

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from mpi_programs import TROUBLE, compiled, gang
-from pool import COMPLETED, PoolTest, is_alive, wait_for
+from pool import COMPLETED, HELD, PoolTest, is_alive, wait_for
 
 # Each start notes its own pid and a daemon's, and whether any of an earlier start is still alive.
 GATED = """#!/bin/sh
@@ -140,6 +140,14 @@ class Gang(FaultTest):
         wait_for(lambda: all("btl_tcp" in Path(f"/proc/{pid}/maps").read_text() for pid in ranks), "MPI_Init")
         self.pool.start()
         self.assert_succeeds_after(1)
+
+    def test_it_is_held_when_its_nodes_cannot_reach_each_other(self):
+        pool = self.new_pool("--nodes", 2, "--cpus", 1, config='[jobs]\nlease = "3s"\n')
+        for name in "node01", "node02":
+            (pool.home / "agents" / name / "peers.sock").unlink()
+        job = pool.wait_status(pool.submit(gang("/bin/true", "", 2, more='+ParallelShutdownPolicy = "WAIT_FOR_ALL"')), HELD)
+        first, second = job["AllRemoteHosts"].split(",")
+        self.assertIn(f"node {second} has had no answer from node {first} for 9s", job["HoldReason"])
 
     def test_it_is_run_again_whole_when_a_keeper_or_a_spawn_layer_dies(self):
         ranks = self.start_gang(compiled(TROUBLE), "gate open")

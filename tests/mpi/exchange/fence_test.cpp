@@ -130,6 +130,28 @@ TEST(Fences, AThousandNodesTakeFewRoundsAndFewConnections) {
   RecordProperty("contacts", static_cast<int>(contacts));
 }
 
+TEST(Mail, APeerIsSilentOnlyWhileItOwesAnAcknowledgement) {
+  std::string letter;
+  const Send keep = [&](NodeIndex, std::string_view bytes) { letter = bytes; };
+  Mail mail(keep, {});
+  Mail peer(keep, [](NodeIndex, std::string_view) {});
+  mail.post(1, "x");
+  for (int round = 0; round < 3; ++round) mail.repeat();
+  EXPECT_EQ(mail.silentFor(3), std::nullopt);
+  mail.repeat();
+  EXPECT_EQ(mail.silentFor(3), NodeIndex{1});
+
+  peer.receive(0, std::string(letter));
+  mail.receive(1, std::string(letter));
+  mail.repeat();
+  EXPECT_EQ(mail.silentFor(0), std::nullopt);
+
+  mail.post(1, "y");
+  mail.repeat();
+  mail.gone(1);
+  EXPECT_EQ(mail.silentFor(0), std::nullopt);
+}
+
 TEST(Mail, RepeatsOnlyAfterAWholeSilentIntervalAndNeverToTheDead) {
   int letters = 0;
   Mail mail([&](NodeIndex, std::string_view) { ++letters; }, {});
