@@ -54,7 +54,7 @@ std::vector<Ad> fromLines(std::string_view text, std::size_t& number) {
 }  // namespace
 
 std::vector<Ad> readAds(const std::string& name, std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = withoutByteOrderMark(text);
   const std::string_view start = trim(text);
   std::size_t line = 0;
   try {

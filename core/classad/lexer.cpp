@@ -95,7 +95,7 @@ std::string Lexer::quoted() {
     if (at_ == text_.size()) break;
     if (syntax_ == Syntax::current) {
       result += escape();
-    } else if (text_[at_] == quote && !trim(text_.substr(at_ + 1)).empty()) {
+    } else if (text_[at_] == quote && !std::ranges::all_of(text_.substr(at_ + 1), isSpace)) {
       result += text_[at_++];
     } else {
       result += '\\';

@@ -4,8 +4,10 @@
 #include <pcre2.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 
+#include "core/classad/characters.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::classad {
@@ -19,19 +21,41 @@ template <class Handle>
 using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 
 struct Meter {
+  std::string_view pattern;
   std::size_t steps = 0;
   std::size_t limit = 0;
   std::size_t position = 0;
 };
+
+// How much of the subject `item` may read and still fail, which moves no position: a counted repeat's least
+// count, times the longest group if it is a back reference.
+std::size_t reachOf(std::string_view item, const pcre2_callout_block& block) {
+  std::size_t repeats = 1;
+  for (auto brace = item.find('{'); brace != std::string_view::npos; brace = item.find('{', brace + 1)) {
+    std::uint16_t least = 0;
+    std::from_chars(item.data() + brace + 1, item.data() + item.size(), least);
+    repeats = std::max<std::size_t>(repeats, least);
+  }
+  const bool refersBack =
+      item.starts_with("(?P=") ||
+      (item.size() > 1 && item[0] == '\\' && (isDigit(item[1]) || item[1] == 'g' || item[1] == 'k'));
+  std::size_t length = 1;
+  for (std::size_t group = 1; refersBack && group < block.capture_top; ++group) {
+    // Both ends of an unset group are the same.
+    length = std::max(length, block.offset_vector[2 * group + 1] - block.offset_vector[2 * group]);
+  }
+  const std::size_t left = block.subject_length - block.current_position;
+  return std::min(repeats * std::min(length, left), left);
+}
 
 // Called before each item of the pattern. PCRE2's own limit starts anew at each place in the subject, and
 // misses the characters that one repeat runs over.
 int count(pcre2_callout_block* block, void* data) {
   Meter& meter = *static_cast<Meter*>(data);
   const std::size_t position = block->current_position;
-  meter.steps += 1 +
-                 (std::max(position, meter.position) - std::min(position, meter.position)) / bytesPerStep +
-                 block->capture_top / 16;
+  const std::string_view item = meter.pattern.substr(block->pattern_position, block->next_item_length);
+  const std::size_t moved = std::max(position, meter.position) - std::min(position, meter.position);
+  meter.steps += 1 + (moved + item.size() + reachOf(item, *block)) / bytesPerStep + block->capture_top / 16;
   meter.position = position;
   return meter.steps > meter.limit ? PCRE2_ERROR_CALLOUT : 0;
 }
@@ -52,6 +76,7 @@ std::uint32_t flagsFor(std::string_view options) {
 
 struct Pattern::Code {
   Owned<pcre2_code> compiled;
+  std::string text;
   std::size_t bytes = 0;
 };
 
@@ -67,7 +92,8 @@ std::optional<Pattern> Pattern::compile(const std::string& text, std::string_vie
     PCRE2_SIZE offset = 0;
     Code code{{pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), key.second, &problem,
                              &offset, nullptr),
-               pcre2_code_free}};
+               pcre2_code_free},
+              text};
     if (!code.compiled) return std::nullopt;
     pcre2_pattern_info(code.compiled.get(), PCRE2_INFO_SIZE, &code.bytes);
     if (cache.size() == mostCached) cache.clear();
@@ -83,7 +109,7 @@ std::vector<std::string_view> Pattern::find(std::string_view subject, std::size_
                                                    pcre2_match_data_free);
   thread_local const Owned<pcre2_match_context> context(pcre2_match_context_create(nullptr),
                                                         pcre2_match_context_free);
-  Meter meter{.steps = 8, .limit = evaluator.stepsLeft(), .position = start};
+  Meter meter{.pattern = code_->text, .steps = 8, .limit = evaluator.stepsLeft(), .position = start};
   pcre2_set_callout(context.get(), count, &meter);
   pcre2_set_heap_limit(context.get(), heapLimitKiB);
   const int groups = pcre2_match(code_->compiled.get(), reinterpret_cast<PCRE2_SPTR>(subject.data()),

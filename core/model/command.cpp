@@ -12,6 +12,8 @@ using classad::Value;
 
 // What $$() may make of one string: a bound on the memory that a job's ad can claim on its node.
 constexpr std::size_t maxFilledBytes = std::size_t{8} << 20;
+// Each is an evaluation of its own, so this bounds the time.
+constexpr std::size_t maxFillIns = 1000;
 
 std::string withRank(std::string text, std::uint32_t rank) {
   if (text.find(nodePlaceholder) == std::string::npos) return text;
@@ -54,11 +56,14 @@ std::string machineValue(std::string_view body, const Ad& job, const Ad& machine
 
 std::string fillIn(std::string_view text, const Ad& job, const Ad& machine, std::uint32_t rank) {
   std::string result;
+  std::size_t count = 0;
   for (std::size_t start = text.find("$$("); start != std::string_view::npos; start = text.find("$$(")) {
     const bool expression = text.substr(start + 3).starts_with('[');
     std::size_t end = text.find(expression ? "])" : ")", start);
     if (end == std::string_view::npos) break;
     if (expression) ++end;
+    if (++count > maxFillIns)
+      throw Error("a value has more than 1000 $$(); read $_CONDOR_MACHINE_AD instead");
     result += text.substr(0, start);
     result +=
         machineValue(withRank(std::string(text.substr(start + 3, end - start - 3)), rank), job, machine);

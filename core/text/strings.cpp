@@ -54,6 +54,11 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(spaces) - first + 1);
 }
 
+std::string_view withoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> pieces;
   for (auto at = text.find_first_not_of(separators); at != std::string_view::npos;) {
@@ -74,11 +79,17 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 }
 
 std::string replaceAll(std::string text, std::string_view from, std::string_view to) {
-  if (from.empty()) return text;
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+  auto at = text.find(from);
+  if (from.empty() || at == std::string::npos) return text;
+  // In place, each replacement would move all that follows it.
+  std::string result;
+  std::size_t done = 0;
+  for (; at != std::string::npos; at = text.find(from, done)) {
+    result.append(text, done, at - done).append(to);
+    done = at + from.size();
   }
-  return text;
+  result.append(text, done);
+  return result;
 }
 
 std::optional<std::int64_t> parseInteger(std::string_view text) {

@@ -13,6 +13,8 @@ std::string lowerCase(std::string_view text);
 std::string upperCase(std::string_view text);
 bool equalIgnoringCase(std::string_view a, std::string_view b);
 std::string_view trim(std::string_view text);
+// Some editors begin a file of UTF-8 with one.
+std::string_view withoutByteOrderMark(std::string_view text);
 
 // The non-empty pieces between any of the `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);

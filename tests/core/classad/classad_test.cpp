@@ -194,6 +194,19 @@ TEST(ClassAd, AnEvaluationThatWouldNotEndIsAnError) {
   EXPECT_EQ(valueOf("regexp(\"a*[bc]\", \"" + repeated("a", 100'000) + "\")"), "error");
 }
 
+TEST(Patterns, PayForWhatAFailedItemHasRead) {
+  const std::string runs = repeated(repeated("a", 9'999) + "b", 4);
+  EXPECT_EQ(valueOf("regexp(\"a{10000}\", \"" + runs + "\")"), "error");
+  EXPECT_EQ(valueOf("regexp(\"^(a+b).*?\\\\1\", \"a" + runs + "\")"), "error");
+  EXPECT_EQ(valueOf("regexp(\"a{9999}b\", \"" + runs + "\")"), "true");
+  EXPECT_EQ(valueOf("regexp(\"^(a+b)\\\\1\", \"" + runs + "\")"), "true");
+}
+
+TEST(OldSyntax, ReadsManyEscapedQuotesBeforeManyBlanksInOnePass) {
+  const std::string text = '"' + repeated("\\\"", 500'000) + '"' + std::string(1'000'000, ' ');
+  EXPECT_EQ(Expr::parse(text, Syntax::old).literal()->string()->size(), 500'000U);
+}
+
 TEST(Ad, LiesOverItsParentInAnyLetterCase) {
   Ad child(std::make_shared<const Ad>(adOf("[Cpus = 1; Twice = cpus * 2; b = 0]")));
   child.set("CPUS", 4);

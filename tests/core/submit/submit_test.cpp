@@ -178,6 +178,8 @@ TEST_F(Submit, BothSyntaxesReachTheProcess) {
   EXPECT_EQ(command("universe = MPI\nmachine_count = 4\noutput = o.$(Node)").output,
             options.directory + "/o.3");
   EXPECT_THROW(command("arguments = $$(No)"), Error);
+  EXPECT_EQ(command("arguments = " + join(Strings(1000, "$$(Memory)"), " ")).arguments.size(), 1000U);
+  EXPECT_THROW(command("arguments = " + join(Strings(1001, "$$(Memory)"), " ")), Error);
   EXPECT_EQ(expanded("getenv = *, !SEC*\nqueue").cluster.inherited, (Strings{"HOME=/home/ana", "PATH=/bin"}));
 }
 

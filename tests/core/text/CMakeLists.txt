@@ -1,0 +1,1 @@
+gangway_unit_tests(core_text_tests core_text)
