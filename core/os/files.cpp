@@ -3,15 +3,46 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include <array>
+#include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway {
 namespace fs = std::filesystem;
+namespace {
+
+// Writes a new file beside `path`, and has `install` give it that name.
+template <class Install>
+void writeThroughDraft(const std::string& path, std::string_view contents, mode_t mode, bool sync,
+                       Install install) {
+  // Threads share a pid, and so may hosts that share a drive.
+  const std::string draft = fmt::format("{}.{:x}.new", path, randomNumber());
+  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file) throw systemError("cannot write " + path);
+  // NFS tells of a full disk only at the close.
+  if (writeAll(file.get(), contents) && (!sync || ::fsync(file.get()) == 0) && ::close(file.release()) == 0 &&
+      install(draft.c_str(), path.c_str()) == 0) {
+    return;
+  }
+  const int cause = errno;
+  ::unlink(draft.c_str());
+  errno = cause;
+  throw systemError("cannot write " + path);
+}
+
+int renameUnlessTaken(const char* from, const char* to) {
+  if (::link(from, to) != 0 && errno != EEXIST) return -1;
+  return ::unlink(from);
+}
+
+}  // namespace
 
 Descriptor openFile(const std::string& path, int flags, mode_t mode) {
   Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, mode));
@@ -29,6 +60,8 @@ std::string readFile(const std::string& path, std::size_t limit) {
     const auto count = ::read(file.get(), buffer.data(), buffer.size());
     if (count == 0) return contents;
     if (count < 0 && errno == EINTR) continue;
+    // Another program may have left standard input non-blocking.
+    if (count < 0 && errno == EAGAIN && awaitReady(file.get(), POLLIN, Duration::max())) continue;
     if (count < 0) throw systemError("cannot read " + path);
     contents.append(buffer.data(), static_cast<std::size_t>(count));
     if (contents.size() > limit)
@@ -37,14 +70,14 @@ std::string readFile(const std::string& path, std::size_t limit) {
 }
 
 void replaceFile(const std::string& path, std::string_view contents, mode_t mode) {
-  const std::string draft = fmt::format("{}.{}.new", path, ::getpid());
-  const Descriptor file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC, mode);
-  if (!writeAll(file.get(), contents) || ::rename(draft.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    ::unlink(draft.c_str());
-    errno = cause;
-    throw systemError("cannot write " + path);
-  }
+  writeThroughDraft(path, contents, mode, /*sync=*/false, ::rename);
+}
+
+void saveSecret(const std::string& path, std::string_view contents, bool keep) {
+  writeThroughDraft(path, contents, 0600, /*sync=*/true, keep ? renameUnlessTaken : ::rename);
+  // The name is safe only once its directory is. Some file systems cannot do this, and need not.
+  const std::string directory = path.substr(0, path.rfind('/') + 1) + ".";
+  ::fsync(Descriptor(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
 
 bool writeAll(int fd, std::string_view bytes) {

@@ -19,6 +19,10 @@ std::string readFile(const std::string& path, std::size_t limit = std::size_t{25
 // Readers see the old contents or the new, never a part.
 void replaceFile(const std::string& path, std::string_view contents, mode_t mode = 0600);
 
+// The same for a file that only its owner may read, and that must outlast a power cut. With `keep`, one that
+// is there already stays.
+void saveSecret(const std::string& path, std::string_view contents, bool keep = false);
+
 // False, with errno set, if not every byte could be written.
 [[nodiscard]] bool writeAll(int fd, std::string_view bytes);
 

@@ -1,18 +1,62 @@
 #include "core/os/log.hpp"
 
+#include <fcntl.h>
 #include <spdlog/async_logger.h>
 #include <spdlog/details/thread_pool.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <sys/stat.h>
 
 #include <cstdio>
+#include <optional>
+#include <tuple>
 
+#include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway {
 namespace {
 
 std::unique_ptr<LogFile> ownLog;
+
+// After a rotation that could not open its new file, spdlog's sink writes to a null stream. This one drops
+// that sink, and tries a new one each second.
+class ReopeningSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  explicit ReopeningSink(std::string path) : path_(std::move(path)) { open(); }
+
+ private:
+  void open() {
+    constexpr std::size_t fileBytes = std::size_t{16} << 20;
+    lastOpened_ = timeSinceBoot();
+    spdlog::file_event_handlers handlers;
+    handlers.after_open = [](const std::string& /*path*/, std::FILE* opened) {
+      // It names users' files, in a directory that their jobs may pass through.
+      ::fchmod(::fileno(opened), 0600);
+      ::fcntl(::fileno(opened), F_SETFD, FD_CLOEXEC);
+    };
+    file_.emplace(path_, fileBytes, std::size_t{2}, false, handlers);
+    file_->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  }
+
+  void sink_it_(const spdlog::details::log_msg& line) override {
+    if (!file_ && timeSinceBoot() - lastOpened_ >= std::chrono::seconds(1)) open();
+    try {
+      if (file_) file_->log(line);
+    } catch (const spdlog::spdlog_ex&) {
+      file_.reset();
+      throw;
+    }
+  }
+
+  void flush_() override {
+    if (file_) file_->flush();
+  }
+
+  std::string path_;
+  std::optional<spdlog::sinks::rotating_file_sink_st> file_;
+  Duration lastOpened_{};
+};
 
 }  // namespace
 
@@ -22,22 +66,15 @@ struct LogFile::State {
 };
 
 LogFile::LogFile(const std::string& path) : state_(std::make_unique<State>()) {
-  constexpr std::size_t fileBytes = std::size_t{16} << 20;
   constexpr std::size_t waitingLines = 2048;
   try {
-    // It names users' files, in a directory that their jobs may pass through.
-    spdlog::file_event_handlers handlers;
-    handlers.after_open = [](const std::string& /*path*/, std::FILE* opened) {
-      ::fchmod(::fileno(opened), 0600);
-    };
-    auto file = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, fileBytes, 2, false, handlers);
+    auto file = std::make_shared<ReopeningSink>(path);
     state_->writer = std::make_shared<spdlog::details::thread_pool>(waitingLines, 1);
     state_->logger = std::make_shared<spdlog::async_logger>("", std::move(file), state_->writer,
                                                             spdlog::async_overflow_policy::overrun_oldest);
   } catch (const spdlog::spdlog_ex& failure) {
     throw Error(failure.what());
   }
-  state_->logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
   state_->logger->flush_on(spdlog::level::info);
 }
 
@@ -54,7 +91,8 @@ void openLog(const std::string& path) {
 
 void writeLog(Severity severity, std::string_view line) {
   if (ownLog) return ownLog->write(severity, line);
-  fmt::print(stderr, "{}\n", line);
+  // Not fmt::print, which throws if nobody reads: this is called where exceptions are caught last.
+  std::ignore = writeAll(STDERR_FILENO, std::string(line) + "\n");
 }
 
 }  // namespace gangway

@@ -22,6 +22,8 @@ Descriptor takePidLock(const std::string& path) {
   flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   if (::fcntl(file.get(), F_SETLK, &lock) == 0) return file;
   if (const auto pid = holderOf(file)) {
+    if (*pid <= 0)
+      throw Error(path + " is locked: another host or container runs this daemon; stop it there");
     throw Error(fmt::format("{} is locked: process {} already runs this daemon", path, *pid));
   }
   throw systemError("cannot lock " + path);

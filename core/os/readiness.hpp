@@ -52,7 +52,8 @@ class Readiness {
     if (address.sun_path[0] == '@') address.sun_path[0] = '\0';
     const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     constexpr std::string_view message = "READY=1";
-    ::sendto(socket.get(), message.data(), message.size(), MSG_DONTWAIT,
+    // It waits for room: during a boot systemd's queue may be full, and a lost message fails the unit.
+    ::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL,
              reinterpret_cast<sockaddr*>(&address),
              static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length));
   }

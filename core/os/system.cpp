@@ -1,11 +1,15 @@
 #include "core/os/system.hpp"
 
+#include <poll.h>
 #include <pwd.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
+#include <climits>
 #include <ctime>
 
 #include "core/text/error.hpp"
@@ -20,6 +24,18 @@ Duration timeSinceBoot() {
   timespec now{};
   ::clock_gettime(CLOCK_BOOTTIME, &now);
   return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1'000'000);
+}
+
+bool awaitReady(int fd, short events, Duration patience) {
+  constexpr Duration longestPoll{INT_MAX};
+  const Duration start = timeSinceBoot();
+  for (;;) {
+    const Duration left = std::max(patience, Duration{}) - (timeSinceBoot() - start);
+    pollfd wait{fd, events};
+    const int ready = ::poll(&wait, 1, static_cast<int>(std::clamp(left, Duration{}, longestPoll).count()));
+    if (ready > 0) return true;
+    if (ready == 0 ? left <= longestPoll : errno != EINTR) return false;
+  }
 }
 
 std::string userName(uid_t uid) {

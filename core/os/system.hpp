@@ -1,4 +1,4 @@
-// What the host knows: clocks, users, randomness.
+// What the host knows: clocks, waits, users, randomness.
 #pragma once
 
 #include <sys/types.h>
@@ -15,6 +15,10 @@ Time currentTime();
 
 // CLOCK_BOOTTIME: never jumps, and goes on while the machine is suspended. Leases are measured on it.
 Duration timeSinceBoot();
+
+// Whether `fd` is ready for poll(2)'s `events`, or has failed, within `patience`. A signal neither shortens
+// nor lengthens the wait.
+bool awaitReady(int fd, short events, Duration patience);
 
 // The login name, or the number where the user has none.
 std::string userName(uid_t uid);

@@ -117,8 +117,7 @@ Usage killDescendants(Duration patience) {
 bool awaitEnd(pid_t process, Duration patience) {
   const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
   if (!handle) return errno == ESRCH;
-  pollfd ended{.fd = handle.get(), .events = POLLIN};
-  return ::poll(&ended, 1, static_cast<int>(patience.count())) > 0;
+  return awaitReady(handle.get(), POLLIN, patience);
 }
 
 std::vector<pid_t> processesWithVariable(std::string_view prefix) {

@@ -1,17 +1,13 @@
 #include "core/tls/certificate.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <ctime>
 
-#include "core/os/files.hpp"
-#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/tls/openssl.hpp"
 
@@ -108,18 +104,6 @@ bool Certificate::isFor(const Key& key) const {
 
 std::string Certificate::pem() const {
   return openssl::written([this](BIO* out) { return PEM_write_bio_X509(out, handle()); });
-}
-
-void saveSecret(const std::string& path, std::string_view contents, bool keep) {
-  const std::string draft = fmt::format("{}.{:x}.new", path, randomNumber());
-  const Descriptor file = openFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  const bool saved = writeAll(file.get(), contents) && ::fsync(file.get()) == 0 &&
-                     (keep ? ::link(draft.c_str(), path.c_str()) == 0 || errno == EEXIST
-                           : ::rename(draft.c_str(), path.c_str()) == 0);
-  const int cause = errno;
-  ::unlink(draft.c_str());
-  errno = cause;
-  if (!saved) throw systemError("cannot write " + path);
 }
 
 }  // namespace gangway

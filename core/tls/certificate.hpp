@@ -69,8 +69,4 @@ class Certificate {
   std::shared_ptr<x509_st> handle_;
 };
 
-// Writes a file that only its owner may read, and that a power cut leaves whole, old or new. With `keep`, one
-// that is there already stays. Blocks.
-void saveSecret(const std::string& path, std::string_view contents, bool keep = false);
-
 }  // namespace gangway

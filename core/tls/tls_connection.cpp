@@ -3,10 +3,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <utility>
 
 #include "core/os/system.hpp"
@@ -26,9 +24,8 @@ TlsConnection::TlsConnection(int socket, Session session, Duration patience)
 }
 
 void TlsConnection::await(short event, std::optional<Duration> patience) const {
-  pollfd wait{socket_, event};
-  const int limit = patience ? static_cast<int>(std::min<Duration::rep>(patience->count(), INT_MAX)) : -1;
-  if (::poll(&wait, 1, limit) == 0) throw Error("the peer was silent for " + formatDuration(*patience));
+  const Duration limit = patience.value_or(Duration::max());
+  if (!awaitReady(socket_, event, limit)) throw Error("the peer was silent for " + formatDuration(limit));
 }
 
 void TlsConnection::flush() {

@@ -16,6 +16,7 @@
 #include <optional>
 #include <thread>
 
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/transport/socket.hpp"
 
@@ -152,8 +153,7 @@ Descriptor dial(const std::string& address, Duration patience) {
   Endpoints endpoints = lookUp(HostPort::parse(address));
   const Duration each = patience / std::max<Duration::rep>(std::ssize(endpoints.left), 1);
   while (Descriptor socket = beginConnecting(endpoints)) {
-    pollfd wait{socket.get(), POLLOUT};
-    if (::poll(&wait, 1, static_cast<int>(each.count())) <= 0) {
+    if (!awaitReady(socket.get(), POLLOUT, each)) {
       endpoints.problem = silentFor(each);
     } else if (hasConnected(socket, endpoints)) {
       ::fcntl(socket.get(), F_SETFL, 0);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/config/pool_config.hpp"
+#include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/host_port.hpp"
 #include "core/tls/authority.hpp"

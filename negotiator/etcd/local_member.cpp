@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "core/tls/authority.hpp"
 
