@@ -10,6 +10,7 @@
 #include <array>
 #include <climits>
 #include <csignal>
+#include <utility>
 
 #include "core/process/start_fault.hpp"
 #include "core/text/error.hpp"
@@ -52,6 +53,8 @@ class Child {
     arguments_.push_back(nullptr);
     for (const std::string& entry : plan.environment) environment_.push_back(entry.c_str());
     environment_.push_back(nullptr);
+    kept_ = {failures, handover.input, handover.output, handover.error, handover.channel};
+    std::ranges::sort(kept_);
     if (plan.threads.empty()) return;
     binding_.resize(std::ranges::max(plan.threads) / CPU_SETSIZE + 1);
     for (const std::uint32_t thread : plan.threads) CPU_SET_S(thread, bindingBytes(), binding_.data());
@@ -62,6 +65,7 @@ class Child {
     if (handover_.cgroup >= 0 && !bornInCgroup)
       join(::openat(handover_.cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC));
     for (const int tasks : handover_.cgroupTasks) join(tasks);
+    closeTheRest();
     // Before the parent-death signal is set, which a change of user would clear.
     if (plan_.user && !becomeUser(*plan_.user)) fail(StartStep::user, plan_.user->name);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -76,7 +80,7 @@ class Child {
     redirect(STDOUT_FILENO, handover_.output, plan_.output);
     const bool together = handover_.error < 0 && plan_.error == plan_.output;
     redirect(STDERR_FILENO, together && handover_.output < 0 ? STDOUT_FILENO : handover_.error, plan_.error);
-    // Libraries such as libpmix open descriptors without close-on-exec.
+    // What was handed over may lack close-on-exec.
     ::close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
     if (handover_.channel >= 0) {
       ::dup2(handover_.channel, channelDescriptor);
@@ -94,10 +98,21 @@ class Child {
     if (members < 0 || ::write(members, "0", 1) != 1) fail(StartStep::cgroup, plan_.executable);
   }
 
-  static void restoreSignals() {
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGCHLD, SIGUSR1}) {
-      std::signal(number, SIG_DFL);
+  // Not left to the exec: a child that waits for a disk would keep its parent's connections from closing, and
+  // a job's paths could reach its parent's files through /proc/self/fd.
+  void closeTheRest() const {
+    unsigned first = STDERR_FILENO + 1;
+    for (const int fd : kept_) {
+      if (std::cmp_less(fd, first)) continue;
+      const auto kept = static_cast<unsigned>(fd);
+      if (kept > first) ::close_range(first, kept - 1, 0);
+      first = kept + 1;
     }
+    ::close_range(first, UINT_MAX, 0);
+  }
+
+  static void restoreSignals() {
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -107,6 +122,8 @@ class Child {
     const bool reading = stream == STDIN_FILENO;
     if (given < 0) given = reading ? openInput(path.c_str()) : openOutput(path.c_str());
     if (given < 0 || ::dup2(given, stream) < 0) fail(reading ? StartStep::input : StartStep::output, path);
+    // If the parent had this stream closed, the file was opened in its place, and dup2() did nothing.
+    if (given == stream) ::fcntl(stream, F_SETFD, 0);
   }
 
   [[noreturn]] void fail(StartStep step, const std::string& path) const {
@@ -126,6 +143,8 @@ class Child {
   std::vector<const char*> arguments_;
   std::vector<const char*> environment_;
   std::vector<cpu_set_t> binding_;
+  // Sorted; -1 for none.
+  std::array<int, 5> kept_{};
 };
 
 }  // namespace

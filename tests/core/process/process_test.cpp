@@ -60,6 +60,21 @@ TEST_F(StarterTest, TheChildInheritsNoDescriptorAndNoIgnoredSignal) {
   EXPECT_EQ(output(), "");
 }
 
+TEST_F(StarterTest, TheChildHeedsEverySignalThatItsParentIgnores) {
+  const auto before = std::signal(SIGUSR2, SIG_IGN);
+  run(shell("echo started; kill -USR2 $$; echo survived"));
+  std::signal(SIGUSR2, before);
+  EXPECT_EQ(output(), "started\n");
+}
+
+TEST_F(StarterTest, AJobsPathsReachNoDescriptorOfTheParent) {
+  replaceFile(directory + "/private", "of the daemon");
+  const Descriptor own = openFile(directory + "/private", O_RDONLY);
+  ProcessPlan plan = shell("cat");
+  plan.input = "/proc/self/fd/" + std::to_string(own.get());
+  EXPECT_EQ(run(plan).value_or(Fault{}).code, HoldCode::cannotOpenInput);
+}
+
 TEST_F(StarterTest, EachFailureNamesItsRemedy) {
   EXPECT_NE(whyNot("#!/bin/sh\r\necho\r\n").find("dos2unix"), std::string::npos);
   EXPECT_NE(whyNot("#!/no/python\n").find("interpreter /no/python"), std::string::npos);
