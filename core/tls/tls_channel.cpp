@@ -143,6 +143,7 @@ void TlsChannel::send(std::string_view payload) {
     state.session->send(frame(payload));
     state.flush();
   } catch (const Error& failure) {
+    state.rejected = dynamic_cast<const Rejection*>(&failure) != nullptr;
     state.failSoon(failure.what());
   }
 }

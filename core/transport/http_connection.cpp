@@ -35,6 +35,7 @@ std::size_t HttpConnection::read(std::string_view bytes) {
     continued_ = false;
     HttpRequest request = reader_->take();
     reader_.reset();
+    headerOnly_ = request.method == "HEAD";
     handlers_.onRequest(std::move(request));
   } else if (reader_->awaitsContinue() && !std::exchange(continued_, true)) {
     stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -52,7 +53,9 @@ void HttpConnection::respond(const HttpResponse& response) {
   for (const auto& [name, value] : headers) {
     text += name + ": " + value.substr(0, value.find_first_of("\r\n")) + "\r\n";
   }
-  stream_.write(text + "\r\n" + response.body);
+  text += "\r\n";
+  if (!std::exchange(headerOnly_, false)) text += response.body;
+  stream_.write(text);
   stream_.whenSent([this, onClose = handlers_.onClose] {
     if (!keepAlive_) return onClose();
     answering_ = false;

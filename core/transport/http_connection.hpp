@@ -32,6 +32,7 @@ class HttpConnection {
   std::optional<HttpReader<HttpRequest>> reader_;
   bool continued_ = false;
   bool answering_ = false;
+  bool headerOnly_ = false;
   bool keepAlive_ = true;
   Stream stream_;
 };

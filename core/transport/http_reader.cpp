@@ -5,6 +5,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <limits>
+#include <stdexcept>
 
 #include "core/text/strings.hpp"
 
@@ -40,7 +41,12 @@ HttpReader<Message>::~HttpReader() = default;
 template <class Message>
 std::size_t HttpReader<Message>::read(std::string_view bytes) {
   boost::system::error_code failure;
-  const std::size_t taken = parser_->put(boost::asio::const_buffer(bytes.data(), bytes.size()), failure);
+  std::size_t taken = 0;
+  try {
+    taken = parser_->put(boost::asio::const_buffer(bytes.data(), bytes.size()), failure);
+  } catch (const std::length_error&) {
+    throw BadMessage(431, "a field of the request's header is over the limit of 64 KiB; shorten it");
+  }
   if (failure == http::error::body_limit) {
     throw BadMessage(413, fmt::format("the request's body is over the limit of {} MiB; split the work",
                                       maxRequestBodyBytes >> 20));

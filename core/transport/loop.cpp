@@ -1,5 +1,6 @@
 #include "core/transport/loop.hpp"
 
+#include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -58,7 +59,7 @@ Timer::~Timer() = default;
 
 void Timer::after(Duration delay, std::function<void()> task) {
   // Longer delays would overflow the clock's nanoseconds.
-  state_->timer.expires_after(std::min<Duration>(delay, std::chrono::years(100)));
+  state_->timer.expires_after(std::clamp<Duration>(delay, Duration{}, std::chrono::years(100)));
   state_->timer.async_wait(
       [weak = std::weak_ptr(state_), wait = ++state_->latest, task = std::move(task)](Outcome) {
         if (const auto state = weak.lock(); state && state->latest == wait) task();
@@ -114,7 +115,14 @@ struct Signals::State {
 
 Signals::Signals(Loop& loop, std::initializer_list<int> signals, std::function<void(int)> handler)
     : state_(std::make_shared<State>(loop, std::move(handler))) {
-  for (const int signal : signals) state_->set.add(signal);
+  for (const int signal : signals) {
+    state_->set.add(signal);
+    // Asio's handler would fail a blocking call, on whichever thread it lands, with EINTR.
+    struct sigaction action{};
+    ::sigaction(signal, nullptr, &action);
+    action.sa_flags |= SA_RESTART;
+    ::sigaction(signal, &action, nullptr);
+  }
   State::wait(state_);
 }
 

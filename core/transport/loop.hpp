@@ -59,6 +59,7 @@ class Watch {
   std::shared_ptr<State> state_;
 };
 
+// Calls `handler` on the loop. Blocking reads and writes go on through these signals.
 class Signals {
  public:
   Signals(Loop& loop, std::initializer_list<int> signals, std::function<void(int)> handler);

@@ -74,7 +74,10 @@ struct Stream::State : std::enable_shared_from_this<State> {
   std::size_t send(std::string_view bytes) const {
     const ssize_t count = ::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count >= 0) return static_cast<std::size_t>(count);
-    return errno == EAGAIN || errno == EINTR ? 0 : bytes.size();
+    if (errno == EAGAIN || errno == EINTR) return 0;
+    // A socket outlives ENOBUFS or ENOMEM, and the peer must not get what follows the gap.
+    if (errno != EPIPE) ::shutdown(socket.get(), SHUT_RDWR);
+    return bytes.size();
   }
 
   void flush() {

@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <csignal>
 #include <thread>
 
 #include "core/os/files.hpp"
@@ -135,6 +136,29 @@ TEST_F(Transport, ABodyOverTheLimitIsRefusedFromItsHeader) {
 
 TEST_F(Transport, AHeaderOverTheLimitIsRefused) {
   EXPECT_TRUE(exchange("GET /" + std::string(maxRequestHeaderBytes, 'a')).starts_with("HTTP/1.1 431"));
+}
+
+TEST_F(Transport, AFieldOverTheLimitIsRefused) {
+  const std::string request = "GET / HTTP/1.1\r\nCookie: " + std::string(70'000, 'a') + "\r\n\r\n";
+  EXPECT_TRUE(exchange(request).starts_with("HTTP/1.1 431"));
+}
+
+TEST_F(Transport, TheAnswerToHeadHasNoBody) {
+  const std::string answer =
+      exchange("HEAD /one HTTP/1.1\r\n\r\nGET /two HTTP/1.1\r\nConnection: close\r\n\r\n");
+  EXPECT_NE(answer.find("\r\n\r\nHTTP/1.1 200"), std::string::npos) << answer;
+  EXPECT_TRUE(answer.ends_with("\r\n\r\n/two")) << answer;
+}
+
+TEST_F(Transport, ASignalReachesTheLoopAndFailsNoBlockingCall) {
+  int heard = 0;
+  const Signals signals(loop, {SIGUSR2}, [&](int signal) { heard = signal, loop.stop(); });
+  struct sigaction action{};
+  ASSERT_EQ(::sigaction(SIGUSR2, nullptr, &action), 0);
+  EXPECT_NE(action.sa_flags & SA_RESTART, 0);
+  ASSERT_EQ(std::raise(SIGUSR2), 0);
+  loop.run();
+  EXPECT_EQ(heard, SIGUSR2);
 }
 
 TEST_F(Transport, WhatIsNotHttpIsRefused) {
