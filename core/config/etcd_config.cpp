@@ -47,11 +47,7 @@ void readEtcd(const Setting& table, EtcdConfig& etcd) {
       {"authority", [&](const Setting& s) { etcd.authority = etcdFile(s); }},
       {"certificate", [&](const Setting& s) { etcd.certificate = etcdFile(s); }},
       {"key", [&](const Setting& s) { etcd.key = etcdFile(s); }},
-      {"quota",
-       [&](const Setting& s) {
-         const std::string text = s.node().is_number() ? std::to_string(s.count(1)) : s.string();
-         etcd.quota = s.locate([&] { return parseSize(text); });
-       }},
+      {"quota", [&](const Setting& s) { etcd.quota = s.size(); }},
   });
   if (etcd.endpoints.empty())
     table.failName("[etcd] has no endpoints; add endpoints = [\"https://HOST:2379\"]");

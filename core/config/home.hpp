@@ -30,6 +30,8 @@ struct Home {
   std::string negotiatorDirectory() const { return root + "/" + negotiator; }
   std::string negotiatorSocket() const { return negotiatorDirectory() + "/agents.sock"; }
   std::string negotiatorLock() const { return negotiatorDirectory() + "/negotiator.lock"; }
+  // A pid lock, held for as long as the negotiator leads. The file has its epoch.
+  std::string leaderLock() const { return negotiatorDirectory() + "/leader.lock"; }
   std::string negotiatorLog() const { return negotiatorDirectory() + "/negotiator.log"; }
   // The pool's certificate authority, with its key.
   std::string authority() const { return root + "/negotiator/authority.pem"; }

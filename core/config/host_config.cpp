@@ -55,11 +55,7 @@ void readNetwork(const Setting& table, NetworkConfig& network) {
 void readHardware(const Setting& table, HardwareConfig& hardware) {
   table.read({
       {"topology", [&](const Setting& s) { hardware.topology = s.string(); }},
-      {"memory",
-       [&](const Setting& s) {
-         const std::string text = s.node().is_number() ? std::to_string(s.count(1)) : s.string();
-         hardware.memory = s.locate([&] { return parseSize(text); });
-       }},
+      {"memory", [&](const Setting& s) { hardware.memory = s.size(); }},
   });
 }
 

@@ -31,7 +31,7 @@ void checkKeyDepth(const SettingsFile& file) {
 }  // namespace
 
 SettingsFile::SettingsFile(std::string itsPath, std::string_view itsText)
-    : path(std::move(itsPath)), text(itsText.starts_with("\xef\xbb\xbf") ? itsText.substr(3) : itsText) {}
+    : path(std::move(itsPath)), text(withoutByteOrderMark(itsText)) {}
 
 toml::table SettingsFile::parse() const {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
@@ -102,6 +102,11 @@ Duration Setting::duration(Duration least) const {
   const Duration value = locate([&] { return parseDuration(text); });
   if (value < least) fail(fmt::format("{} must be at least {}", name_, formatDuration(least)));
   return value;
+}
+
+MiB Setting::size() const {
+  const std::string text = node_->is_number() ? std::to_string(count(1)) : string();
+  return locate([&] { return parseSize(text); });
 }
 
 std::vector<std::string> Setting::names() const {

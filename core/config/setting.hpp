@@ -46,6 +46,7 @@ class Setting {
   double positive() const;
   std::string string() const;
   Duration duration(Duration least = {}) const;
+  MiB size() const;
   // A node list, or an array of them, expanded.
   std::vector<std::string> names() const;
 

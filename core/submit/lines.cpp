@@ -9,7 +9,7 @@
 namespace gangway::submit {
 
 Lines::Lines(std::string file, std::string_view text, bool numbered)
-    : file_(std::move(file)), rest_(text), numbered_(numbered) {
+    : file_(std::move(file)), rest_(withoutByteOrderMark(text)), numbered_(numbered) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw PlacedError({file_, 1}, "the file is in UTF-16; save it as UTF-8");
   }
@@ -18,7 +18,6 @@ Lines::Lines(std::string file, std::string_view text, bool numbered)
     const auto line = static_cast<std::size_t>(std::count(before.begin(), before.end(), '\n')) + 1;
     throw PlacedError({file_, line}, "this is not a text file: it holds a zero byte; check the file's name");
   }
-  if (text.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
 }
 
 std::optional<std::string_view> Lines::raw() {

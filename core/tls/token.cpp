@@ -36,8 +36,7 @@ std::string TokenTerms::text() const {
 }
 
 Token Token::parse(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const std::string clean = lowerCase(join(split(text, " \t\r\n"), ""));
+  const std::string clean = lowerCase(join(split(withoutByteOrderMark(text), " \t\r\n"), ""));
   const auto dot = clean.rfind('.');
   if (dot == std::string::npos || clean.size() - dot - 1 != secretDigits) throw notAToken();
   Token token{TokenTerms::parse(clean.substr(0, dot))};

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "core/os/files.hpp"
+#include "core/text/key_lines.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -111,17 +112,6 @@ std::vector<std::vector<ComputeDevice>> groupComputeDevices(const HwlocTree& tre
   return groups;
 }
 
-// The value of `name` among lines of the form "name: value".
-std::string fieldOf(const std::string& lines, std::string_view name) {
-  for (const std::string_view line : split(lines, "\n")) {
-    const auto colon = line.find(':');
-    if (colon != std::string_view::npos && line.substr(0, colon) == name) {
-      return std::string(trim(line.substr(colon + 1)));
-    }
-  }
-  return "";
-}
-
 }  // namespace
 
 std::vector<Gpu> findGpus(const HwlocTree& tree) {
@@ -176,12 +166,12 @@ void annotateNvidiaDevices(const HwlocTree& tree) {
                                   pci.domain, pci.bus, pci.dev, pci.func);
     if (::access(path.c_str(), R_OK) != 0) continue;
     const auto facts = readFile(path);
-    const auto uuid = fieldOf(facts, "GPU UUID");
+    const auto uuid = valueIn(facts, "GPU UUID", ':');
     // A container lists all of the host's GPUs, but has device files only for its own.
-    const auto deviceFile = "/dev/nvidia" + fieldOf(facts, "Device Minor");
+    const auto deviceFile = "/dev/nvidia" + valueIn(facts, "Device Minor", ':');
     if (!uuid.starts_with("GPU-") || ::access(deviceFile.c_str(), R_OK) != 0) continue;
     hwloc_obj_add_info(card, "NVIDIAUUID", uuid.c_str());
-    hwloc_obj_add_info(card, "GPUModel", fieldOf(facts, "Model").c_str());
+    hwloc_obj_add_info(card, "GPUModel", valueIn(facts, "Model", ':').c_str());
   }
 }
 

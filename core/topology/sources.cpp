@@ -57,9 +57,8 @@ std::string describedXml(const std::string& text) {
 
 std::string fileXml(const std::string& path) {
   // hwloc's own XML parser knows neither a byte order mark nor CRLF.
-  auto xml = replaceAll(readFile(path, maxFileBytes), "\r\n", "\n");
-  if (xml.starts_with("\xEF\xBB\xBF")) xml.erase(0, 3);
-  return HwlocTree::fromXml(std::string(trim(xml)) + "\n").xml();
+  const auto xml = replaceAll(readFile(path, maxFileBytes), "\r\n", "\n");
+  return HwlocTree::fromXml(std::string(trim(withoutByteOrderMark(xml))) + "\n").xml();
 }
 
 // Drops host names, addresses and serial numbers, so that like machines send the same text and the pool keeps

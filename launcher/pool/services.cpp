@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "core/config/etcd_config.hpp"
-#include "core/config/leader_lock.hpp"
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/text/error.hpp"
@@ -58,7 +57,7 @@ std::optional<std::string> leaderIn(const Home& home) {
   std::optional<std::string> leader;
   std::int64_t highest = -1;
   for (const Daemon& daemon : negotiatorsOf(home)) {
-    const std::string lock = leaderLock({home.root, daemon.name});
+    const std::string lock = Home{home.root, daemon.name}.leaderLock();
     if (!pidLockHolder(lock)) continue;
     // One that is frozen does not know yet that it has been deposed.
     const std::int64_t epoch = parseInteger(trim(readFile(lock))).value_or(0);

@@ -7,7 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/config/leader_lock.hpp"
 #include "core/os/pid_lock.hpp"
 #include "negotiator/etcd/succession.hpp"
 #include "negotiator/server/reception.hpp"
@@ -20,7 +19,7 @@ namespace {
 // It is only for `gangway pool status`, so a disk that is full must not keep a negotiator from leading.
 Descriptor showLeadership(const Home& home, std::uint64_t epoch) {
   try {
-    Descriptor lock = takePidLock(leaderLock(home));
+    Descriptor lock = takePidLock(home.leaderLock());
     std::ignore = writeAll(lock.get(), fmt::format("{:20}\n", epoch));
     return lock;
   } catch (const Error& failure) {
