@@ -5,43 +5,98 @@
 #include <array>
 #include <cctype>
 
+#include "core/submit/sizes.hpp"
+#include "core/submit/vocabulary.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/jobs/selecting.hpp"
 
 namespace gangway::verbs {
 namespace {
 
-// Setting an attribute of a submit command's name would silently do nothing.
-std::string attributeNamed(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 8> commands{
-      {{"request_cpus", "RequestCpus"},
-       {"request_memory", "RequestMemory"},
-       {"request_disk", "RequestDisk"},
-       {"request_gpus", "RequestGPUs"},
-       {"priority", "JobPrio"},
-       {"batch_name", "JobBatchName"},
-       {"max_retries", "JobMaxRetries"},
-       {"allowed_execute_duration", "AllowedExecuteDuration"}}};
-  if (name.starts_with('+')) name.remove_prefix(1);
-  for (const auto& [command, attribute] : commands) {
-    if (equalIgnoringCase(name, command)) return attribute;
+using Spelling = std::pair<std::string_view, std::string_view>;
+
+// The submit commands whose value is their attribute's.
+constexpr Spelling editableCommands[] = {
+    {"request_cpus", "RequestCpus"},
+    {"request_memory", "RequestMemory"},
+    {"request_disk", "RequestDisk"},
+    {"request_gpus", "RequestGPUs"},
+    {"requirements", "Requirements"},
+    {"rank", "Rank"},
+    {"priority", "JobPrio"},
+    {"exclusive", "Exclusive"},
+    {"batch_name", "JobBatchName"},
+    {"max_retries", "JobMaxRetries"},
+    {"max_runtime", "MaxRuntime"},
+    {"allowed_execute_duration", "AllowedExecuteDuration"},
+    {"allowed_job_duration", "AllowedJobDuration"},
+    {"deferral_time", "DeferralTime"},
+    {"deferral_window", "DeferralWindow"},
+    {"on_exit_hold", "OnExitHold"},
+    {"on_exit_remove", "OnExitRemove"},
+    {"periodic_hold", "PeriodicHold"},
+    {"periodic_release", "PeriodicRelease"},
+    {"periodic_remove", "PeriodicRemove"},
+};
+
+// "; did you mean …?" if `name` is likely a typo of a command or of one of the attributes above, else empty.
+std::string typoHint(const std::string& name) {
+  if (name == lowerCase(name)) return submit::suggestion(name);
+  std::vector<std::string> attributes;
+  for (const auto& [command, attribute] : editableCommands) attributes.emplace_back(attribute);
+  const auto likely = closestWord(name, attributes);
+  return likely && !equalIgnoringCase(*likely, name) ? "; did you mean \"" + *likely + "\"?" : "";
+}
+
+// A job takes an attribute of any name, so a submit command's name or a typo would silently do nothing.
+std::string attributeNamed(std::string_view word) {
+  const bool literal = word.starts_with('+');
+  std::string name(word.substr(literal ? 1 : 0));
+  if (!classad::isAttributeName(name))
+    throw UsageError(fmt::format("\"{}\" is neither a job id nor an attribute's name", word));
+  if (literal) return name;
+  if (const submit::Term* term = submit::findTerm(name)) {
+    for (const auto& [command, attribute] : editableCommands) {
+      if (command == term->name()) return std::string(attribute);
+    }
+    // Such as "Arguments", which is an attribute too.
+    if (name != lowerCase(name) && name.find('_') == std::string::npos) return name;
+    throw UsageError(
+        fmt::format("{} is a submit command that edit does not take; remove the job and submit it again, or "
+                    "name an attribute as \"gangway q --json\" shows it",
+                    name));
   }
-  if (!classad::isAttributeName(name)) {
-    throw UsageError(fmt::format("\"{}\" is neither a job id nor an attribute's name", name));
-  }
-  return std::string(name);
+  if (const std::string hint = typoHint(name); !hint.empty())
+    throw UsageError(
+        fmt::format("unknown name \"{0}\"{1} For an attribute of your own, write +{0}", name, hint));
+  return name;
+}
+
+bool isDuration(const std::string& attribute) {
+  return std::ranges::any_of(
+      std::array{"MaxRuntime", "AllowedExecuteDuration", "AllowedJobDuration", "DeferralWindow"},
+      [&](const char* name) { return equalIgnoringCase(attribute, name); });
+}
+
+std::optional<std::int64_t> amountOf(const std::string& attribute, const std::string& value) {
+  if (equalIgnoringCase(attribute, "RequestMemory"))
+    return submit::sizeIn(submit::SizeUnit::mebibytes, value);
+  if (equalIgnoringCase(attribute, "RequestDisk")) return submit::sizeIn(submit::SizeUnit::kibibytes, value);
+  const bool timeWithUnits = value.find_first_not_of("0123456789.:dhms") == std::string::npos &&
+                             value.find_first_of(":dhms") != std::string::npos;
+  if (!timeWithUnits || !isDuration(attribute)) return std::nullopt;
+  return std::chrono::ceil<std::chrono::seconds>(parseDuration(value)).count();
 }
 
 std::string expressionFor(const std::string& attribute, const std::string& value) {
-  const bool memory = equalIgnoringCase(attribute, "RequestMemory");
-  const bool hasUnit = !value.empty() && std::isdigit(static_cast<unsigned char>(value.front())) != 0 &&
-                       value.find_first_not_of("0123456789. KMGTBkmgtbi") == std::string::npos &&
-                       std::isalpha(static_cast<unsigned char>(value.back())) != 0;
-  if (hasUnit && (memory || equalIgnoringCase(attribute, "RequestDisk"))) {
-    return std::to_string(parseSize(value).count * (memory ? 1 : 1024));
-  }
+  if (const auto amount = amountOf(attribute, value)) return std::to_string(*amount);
   checkExpression(attribute, value);
+  // The shell has most likely eaten the quotes.
+  if (classad::isAttributeName(value) && value == lowerCase(value))
+    printWarning(fmt::format(R"({1} is taken for an attribute's name; for text, write {0}='"{1}"')",
+                             attribute, value));
   return value;
 }
 
@@ -72,8 +127,8 @@ int edit(CommandLine& line) {
                 "the jobs, and then each attribute with its new expression");
   declareFilters(line, change.selection);
   line.note(
-      "A value is a ClassAd expression, so a string needs quotes that reach past the shell. Memory and disk\n"
-      "may have a unit. A running job keeps the slot that it has.");
+      "A value is a ClassAd expression, so a string needs quotes that reach past the shell. Memory, disk and "
+      "time limits may have a unit. A running job keeps the slot that it has.");
   line.example("gangway edit 12 RequestMemory=4G JobPrio=10", "then \"gangway release 12\" if it was held");
   line.example("gangway edit --constraint 'JobStatus == 1' Project '\"climate\"'",
                "a name and a value may be two words");
