@@ -12,6 +12,7 @@
 #include "core/model/cluster.hpp"
 #include "core/model/command.hpp"
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/jobs/job_streams.hpp"
@@ -36,6 +37,7 @@ class LogFiles {
   LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank)
       : client_(client), rank_(rank) {
     if (loadHostConfig(client.home()).joined()) caller_ = client.get("/v1/caller", {}, Patience::brief);
+    const Time asked = currentTime();
     for (const std::string& id : ids) {
       const std::size_t before = jobs_;
       // In this order, a job that ends meanwhile is found twice and not never.
@@ -44,13 +46,17 @@ class LogFiles {
                    {{{id}},
                     history,
                     {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err", "Owner", "SubmitHost",
-                     "NeedsSubmitHost"}},
+                     "NeedsSubmitHost", "NumJobStarts"}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
         throw Error(fmt::format("there is no job {}; \"gangway q\" and \"gangway history\" list them", id));
     }
     if (files.empty()) throw Error(whyNone(ids.front()));
+    // What such a file holds was left by an earlier job.
+    for (LogFile& log : files) {
+      if (!started_.contains(log.file.path())) log.file.disregardIfOlderThan(asked);
+    }
     std::ranges::stable_sort(files, {}, &LogFile::job);
   }
 
@@ -75,24 +81,25 @@ class LogFiles {
   void addJob(const classad::Ad& job) {
     if (!caller_.is_null()) checkReach(job);
     ++jobs_;
-    if (!isGang(job)) return addRank(idOf(job), job, 0);
+    if (!isGang(job)) return addRank(job, job, 0);
     const JobDetail detail = describeJob(client_, idOf(job));
     std::uint32_t rank = 0;
     for (const classad::Ad& part : detail.parts) {
       const std::int64_t slots = detail.parts.size() == 1 ? slotsOf(detail.ad) : countOf(part, "MaxHosts");
-      for (std::int64_t slot = 0; slot < slots; ++slot) addRank(idOf(job), part, rank++);
+      for (std::int64_t slot = 0; slot < slots; ++slot) addRank(job, part, rank++);
     }
   }
 
-  void addRank(JobId job, const classad::Ad& ad, std::uint32_t rank) {
+  void addRank(const classad::Ad& job, const classad::Ad& part, std::uint32_t rank) {
     if (rank_ && rank != *rank_) return;
     rankFound_ = true;
     for (const bool isError : {false, true}) {
-      const std::string path = jobFile(ad, isError ? "Err" : "Out", rank);
+      const std::string path = jobFile(part, isError ? "Err" : "Out", rank);
+      if (countOf(job, "NumJobStarts") > 0) started_.insert(path);
       if (isForegroundStream(client_.home(), path)) {
         foreground_ = true;
       } else if (path != "/dev/null" && paths_.insert(path).second) {
-        files.push_back({job, isError, GrowingFile(path)});
+        files.push_back({idOf(job), isError, GrowingFile(path)});
       }
     }
   }
@@ -110,6 +117,8 @@ class LogFiles {
   nlohmann::json caller_;
   std::optional<std::int64_t> rank_;
   std::set<std::string> paths_;
+  // Those that a job names which has started.
+  std::set<std::string> started_;
   std::size_t jobs_ = 0;
   bool rankFound_ = false;
   bool foreground_ = false;
@@ -157,15 +166,11 @@ void follow(const Client& client, const std::vector<std::string>& ids, std::vect
   reportTrouble(pending.take());
 }
 
-bool exists(const LogFile& log) {
-  return ::access(log.file.path().c_str(), F_OK) == 0;
-}
-
 void printAsJson(std::vector<LogFile>& files) {
   JsonArrayPrinter printer;
   for (LogFile& log : files) {
     nlohmann::json text;
-    if (exists(log)) text = log.file.hasNews() ? readFile(log.file.path()) : "";
+    if (log.file.exists()) text = log.file.hasNews() ? readFile(log.file.path()) : "";
     printer.add({{"job", log.job.text()},
                  {"stream", log.isError ? "error" : "output"},
                  {"path", log.file.path()},
@@ -199,9 +204,10 @@ int logs(CommandLine& line) {
     printAsJson(files);
   } else if (following) {
     follow(client, ids, files);
-  } else if (std::ranges::none_of(files, exists)) {
-    printNote(fmt::format("{} does not exist; if the job has not ended, \"gangway logs -f {}\" waits for it",
-                          files.front().file.path(), ids.front()));
+  } else if (std::ranges::none_of(files, &GrowingFile::exists, &LogFile::file)) {
+    printNote(
+        fmt::format("the job has not written {}; if it has not ended, \"gangway logs -f {}\" waits for it",
+                    files.front().file.path(), ids.front()));
   } else {
     LogPrinter(files).copyNews();
   }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -46,9 +45,31 @@ off_t copyAvailable(int from, int to, off_t limit) {
   return copied;
 }
 
+void GrowingFile::disregardIfOlderThan(Time time) {
+  // A file's times come from a clock that may be a tick behind.
+  constexpr Duration tick{20};
+  struct stat facts{};
+  if (::stat(path_.c_str(), &facts) != 0) return;
+  const auto written =
+      std::chrono::seconds(facts.st_mtim.tv_sec) + Duration(facts.st_mtim.tv_nsec / 1'000'000);
+  if (written + tick < time.time_since_epoch()) disregarded_ = facts;
+}
+
+bool GrowingFile::isDisregarded(const struct stat& facts) const {
+  const auto version = [](const struct stat& of) {
+    return std::tuple(of.st_ino, of.st_size, of.st_mtim.tv_sec, of.st_mtim.tv_nsec);
+  };
+  return disregarded_ && version(*disregarded_) == version(facts);
+}
+
+bool GrowingFile::exists() const {
+  struct stat facts{};
+  return ::stat(path_.c_str(), &facts) == 0 && !isDisregarded(facts);
+}
+
 bool GrowingFile::hasNews() {
   struct stat facts{};
-  if (::stat(path_.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return false;
+  if (::stat(path_.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode) || isDisregarded(facts)) return false;
   if (facts.st_ino != inode_ || facts.st_size < copied_) copied_ = 0;
   inode_ = facts.st_ino;
   size_ = facts.st_size;

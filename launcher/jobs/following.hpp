@@ -1,12 +1,15 @@
 // Copies what jobs write, byte for byte, to this process's output as it appears.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 
 #include "core/os/descriptor.hpp"
 #include "core/text/error.hpp"
+#include "core/text/quantities.hpp"
 
 namespace gangway {
 
@@ -26,12 +29,19 @@ class GrowingFile {
   explicit GrowingFile(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
+  // If the file was last written before `time`, it counts as empty until it changes.
+  void disregardIfOlderThan(Time time);
+  // False also while it is disregarded.
+  bool exists() const;
   // Whether copyNews() would copy anything.
   bool hasNews();
   void copyNews(int to);
 
  private:
+  bool isDisregarded(const struct stat& facts) const;
+
   std::string path_;
+  std::optional<struct stat> disregarded_;
   ino_t inode_ = 0;
   off_t copied_ = 0;
   off_t size_ = 0;
