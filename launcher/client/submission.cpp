@@ -22,7 +22,13 @@ constexpr int mostReservations = 3;
 
 submit::Source readSubmitFile(const std::string& path) {
   if (path == "-") return {"<stdin>", readFile("/dev/stdin")};
-  return {path, readFile(path)};
+  submit::Source source{path, readFile(path)};
+  if (source.text.starts_with("\177ELF")) {
+    throw Error(path +
+                " is a program and not a submit file; name it as the executable of one, or give it after "
+                "\"--\" to gangway run or gangway scale");
+  }
+  return source;
 }
 
 submit::Options callerOptions(std::vector<std::string> overrides) {

@@ -1,4 +1,4 @@
-// gangway admin: looking after a pool. Each verb is in the file admin_VERB.cpp.
+// gangway admin: looking after a pool. Its verbs are in the files admin_*.cpp.
 #include <vector>
 
 #include "launcher/commands/verbs.hpp"
@@ -6,17 +6,10 @@
 
 namespace gangway::verbs {
 
-int backup(CommandLine& line);
-int restore(CommandLine& line);
-int adminCheck(CommandLine& line);
-int adminHosts(CommandLine& line);
-int adminRevoke(CommandLine& line);
-int adminReload(CommandLine& line);
-
 int admin(CommandLine& line) {
   const std::vector<Verb> adminVerbs{
-      {"backup", "Save the queue, history, settings and authority to a file", backup, "Commands:"},
-      {"restore", "Bring a backup back, here or on a new manager", restore},
+      {"backup", "Save the queue, history, settings and authority to a file", adminBackup, "Commands:"},
+      {"restore", "Bring a backup back, here or on a new manager", adminRestore},
       {"check", "Compare the queue with what the nodes really run", adminCheck},
       {"reload", "Take up changes to pool.toml, without disturbing jobs", adminReload},
       {"hosts", "List the hosts that have joined", adminHosts},

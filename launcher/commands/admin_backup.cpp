@@ -30,26 +30,25 @@ bool runStoreProgram(const char* action, const Home& home, const std::string& fi
 
 }  // namespace
 
-int backup(CommandLine& line) {
+int adminBackup(CommandLine& line) {
   std::string file;
   line.argument("FILE", file, "where to write it; an earlier backup there is replaced");
   line.note(
-      "Run it on a manager, whether or not the pool is running. The file has the queue, the history, the\n"
+      "Run it on a manager, whether or not the pool is running. The file has the queue, the history, the "
       "settings and the pool's certificate authority, so keep it as secret as the manager itself.");
   line.example("gangway admin backup /srv/backups/pool.db", "nothing is interrupted");
   line.parse();
   return runStoreProgram("backup", Home::fromEnvironment(), file) ? 0 : 1;
 }
 
-int restore(CommandLine& line) {
+int adminRestore(CommandLine& line) {
   std::string file;
   line.argument("FILE", file, "what \"gangway admin backup\" wrote");
   line.note(
       "Replaces the queue and the history, in SQLite or in etcd, whichever this host uses; the old ones are "
-      "kept\n"
-      "in a file. A new home also gets the settings and the authority. Of the jobs that ran at the backup, "
-      "those\n"
-      "that still run go on, and the others are held. Jobs submitted since then are stopped and forgotten.");
+      "kept in a file. A new home also gets the settings and the authority. Of the jobs that ran at the "
+      "backup, those that still run go on, and the others are held. Jobs submitted since then are stopped "
+      "and forgotten.");
   line.example("gangway admin restore /srv/backups/pool.db", "on the manager, or on its successor");
   line.parse();
   const Home home = Home::fromEnvironment();

@@ -5,9 +5,9 @@
 
 #include "core/text/strings.hpp"
 #include "launcher/client/client.hpp"
+#include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/terminal.hpp"
-#include "launcher/frame/command_line.hpp"
 
 namespace gangway::verbs {
 namespace {
@@ -55,8 +55,8 @@ int adminCheck(CommandLine& line) {
   line.option("--timeout", timeout, "how long to wait for the nodes' answers (default: 10s; at most 10m)");
   line.json(asJson);
   line.note(
-      "Each node's keeper says of which jobs it has processes. The pool may be busy meanwhile.\n"
-      "The status is 0 only if every node answered and nothing differs.");
+      "Each node's keeper says of which jobs it has processes. The pool may be busy meanwhile. The status is "
+      "0 only if every node answered and nothing differs.");
   line.example("gangway admin check --json", "for a monitoring system");
   line.parse();
 

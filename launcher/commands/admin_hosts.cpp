@@ -3,9 +3,9 @@
 
 #include "core/text/node_list.hpp"
 #include "launcher/client/client.hpp"
+#include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/table.hpp"
-#include "launcher/frame/command_line.hpp"
 
 namespace gangway::verbs {
 namespace {
@@ -50,8 +50,7 @@ int adminRevoke(CommandLine& line) {
   line.flag("--tokens", tokens, "every join token that has been made so far");
   line.note(
       "No daemon of the pool talks to a revoked host any more. Its jobs are requeued when their lease has "
-      "run\n"
-      "out, and other jobs go on. It can join again with a token that is made afterwards.");
+      "run out, and other jobs go on. It can join again with a token that is made afterwards.");
   line.example("gangway admin revoke node07", "a node that is gone for good");
   line.example("gangway admin revoke node07 --tokens",
                "a node that was broken into, and may have kept its token");
@@ -65,8 +64,8 @@ int adminRevoke(CommandLine& line) {
 
 int adminReload(CommandLine& line) {
   line.note(
-      "The negotiator reads pool.toml on the manager again, and tells the agents. No job is disturbed.\n"
-      "A file with a mistake is refused, and the settings stay as they were.");
+      "The negotiator reads pool.toml on the manager again, and tells the agents. No job is disturbed. A "
+      "file with a mistake is refused, and the settings stay as they were.");
   line.example("gangway admin reload", "after editing pool.toml");
   line.parse();
   const nlohmann::json answer = Client().post("/v1/reload", nlohmann::json::object());

@@ -17,8 +17,7 @@ double secondsOf(const classad::Ad& job, std::string_view attribute) {
 
 std::string runTimeOf(const classad::Ad& job) {
   if (countOf(job, "NumJobStarts") == 0) return "-";
-  const double seconds = job.get("RunSeconds").number().value_or(secondsOf(job, "RemoteWallClockTime"));
-  return formatDuration(std::chrono::round<Duration>(std::chrono::duration<double>(seconds)));
+  return formatDuration(std::chrono::round<Duration>(std::chrono::duration<double>(runSecondsOf(job))));
 }
 
 // Both are totals over a gang's slots.
@@ -47,10 +46,9 @@ std::string endOf(const classad::Ad& job) {
 void printTable(const Client& client, JobQuery query) {
   const bool cut = !query.limit;
   if (cut) query.limit = defaultTableRows + 1;
-  query.attributes =
-      listedAttributes({"Owner", "CompletionDate", "EnteredCurrentStatus", "NumJobStarts", "RunSeconds",
-                        "RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu", "RequestCpus",
-                        "RequestMemory", "MemoryUsage", "ExitReason", "RemoveReason"});
+  query.attributes = listedAttributes({"Owner", "CompletionDate", "EnteredCurrentStatus", "NumJobStarts",
+                                       "RemoteUserCpu", "RemoteSysCpu", "RequestCpus", "RequestMemory",
+                                       "MemoryUsage", "ExitReason", "RemoveReason"});
   Table table({"ID",
                "OWNER",
                "RESULT",
@@ -66,7 +64,7 @@ void printTable(const Client& client, JobQuery query) {
     if (more) return;
     table.add({idOf(job).text(), textOf(job, "Owner"), stateOf(job), endOf(job), runTimeOf(job), cpusOf(job),
                memoryOf(job), titleOf(job)});
-    if (exitStatusOf(job) != 0 && !query.selection.ids.empty()) trouble += printable(troubleOf(job)) + "\n";
+    if (!hasSucceeded(job) && !query.selection.ids.empty()) trouble += printable(troubleOf(job)) + "\n";
   });
   print(table.size() > 0 ? table.text() : "No ended jobs match.\n");
   if (!trouble.empty()) print("\n" + trouble);
@@ -80,22 +78,29 @@ void printTable(const Client& client, JobQuery query) {
 int history(CommandLine& line) {
   JobQuery query{.history = true};
   std::optional<std::string> attributes;
+  bool failed = false;
   bool json = false;
   bool swf = false;
   declareSelection(line, query.selection);
+  line.flag("--failed", failed, "only jobs that failed or were removed");
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
   line.json(json);
   line.flag("--swf", swf, "print all of them as a trace for \"gangway simulate\"");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
-      "The latest come first. CPU used is the mean number of busy cores, and memory used is the peak; for a\n"
+      "The latest come first. CPU used is the mean number of busy cores, and memory used is the peak; for a "
       "parallel job both are totals over its slots.");
-  line.example("gangway history 12", "how the jobs of cluster 12 ended, and why any failed");
+  line.example("gangway history 12 --failed", "the jobs of cluster 12 that did not succeed, and why");
   line.example("gangway history --constraint 'MemoryUsage < RequestMemory / 4'",
                "jobs that asked for far too much");
   line.parse();
   checkSelection(query.selection);
+  if (failed) {
+    // Written out anew, so that a comment at its end cannot swallow what follows.
+    const std::string own = classad::Expr::parse(query.selection.constraint.value_or("true")).text();
+    query.selection.constraint = fmt::format("({}) && ({})", own, unsuccessfulConstraint);
+  }
   query.attributes = attributesAskedFor(attributes, json);
   if (swf) {
     if (json) throw UsageError("give one of --swf and --json");

@@ -1,4 +1,8 @@
 // The `gangway` command.
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "launcher/commands/verbs.hpp"
@@ -27,37 +31,61 @@ constexpr Verb allVerbs[] = {
     {"q", "List the jobs that are queued or running", verbs::q, "Looking:"},
     {"history", "List the jobs that have ended", verbs::history},
     {"status", "List the nodes", verbs::status},
-
     {"why", "Explain why a job is not running", verbs::why},
     {"userprio", "Show each user's fair-share standing", verbs::userprio},
-
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
-
     {"portal", "Print a sign-in link for the web portal", verbs::portal},
 
     {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
-
     {"drain", "Stop starting jobs on nodes", verbs::drain},
     {"resume", "Put drained nodes back to work", verbs::resume},
     {"admin", "Back up, restore, check and reconfigure the pool", verbs::admin},
 
-    {"version", "Print the version", version, "Tools:"},
-
-    {"scale", "Run one job on several node counts, and compare", verbs::scale},
-
+    {"scale", "Run one job on several node counts, and compare", verbs::scale, "Tools:"},
     {"simulate", "Replay a workload through the scheduling policy", verbs::simulate},
-
     {"eval", "Print the value of a ClassAd expression", verbs::eval},
+    {"version", "Print the version", version},
 };
+
+// Words that people bring from other tools, and verbs that lack their group.
+constexpr std::pair<std::string_view, std::string_view> misnomers[] = {
+    {"cancel", "rm"},
+    {"kill", "rm"},
+    {"remove", "rm"},
+    {"delete", "rm"},
+    {"queue", "q"},
+    {"jobs", "q"},
+    {"list", "q"},
+    {"ls", "q"},
+    {"ps", "q"},
+    {"nodes", "status"},
+    {"info", "status"},
+    {"tail", "logs"},
+    {"start", "pool start"},
+    {"stop", "pool stop"},
+    {"exec", "pool exec"},
+    {"init", "pool init"},
+    {"join", "pool join"},
+    {"token", "pool token"},
+    {"backup", "admin backup"},
+    {"restore", "admin restore"},
+    {"check", "admin check"},
+    {"reload", "admin reload"},
+};
+
+int runVerb(std::vector<std::string> words) {
+  if (!words.empty() && words.front() == "--version") words.front() = "version";
+  for (const auto& [word, meant] : misnomers) {
+    if (!words.empty() && words.front() == word)
+      throw UsageError(fmt::format(R"(unknown command "{}"; did you mean "{}"?)", word, meant));
+  }
+  return dispatch("gangway", "Gangway runs MPI and batch jobs on a pool of Linux machines.", allVerbs,
+                  std::move(words));
+}
 
 }  // namespace
 }  // namespace gangway
 
 int main(int argc, char** argv) {
-  return gangway::runProgram([&] {
-    std::vector<std::string> words(argv + 1, argv + argc);
-    if (!words.empty() && words.front() == "--version") words.front() = "version";
-    return gangway::dispatch("gangway", "Gangway runs MPI and batch jobs on a pool of Linux machines.",
-                             gangway::allVerbs, std::move(words));
-  });
+  return gangway::runProgram([&] { return gangway::runVerb({argv + 1, argv + argc}); });
 }

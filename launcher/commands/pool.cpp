@@ -42,6 +42,7 @@ PoolOptions parseWithPoolOptions(CommandLine& line) {
   line.option("--config", "FILE", options.configFile, "the pool's settings, in TOML");
   line.flag("--ha", options.failover,
             "failover: run two negotiators, and three members of etcd for their queue");
+  for (const char* word : {"-N", "-n"}) line.misnomer(word, "--nodes");
   line.parse();
   if (options.cpus && options.topology)
     throw UsageError("--cpus and --topology both describe the hardware; give one");
@@ -85,9 +86,9 @@ int start(CommandLine& line) {
   bool json = false;
   line.json(json);
   line.note(
-      "The pool's state is in $GANGWAY_HOME, or ~/.gangway. Without --cpus or --topology each node offers\n"
-      "this machine. The home remembers the options: on an existing one, the missing daemons are started.\n"
-      "On a host that has joined a pool, it starts that host's daemons.");
+      "The pool's state is in $GANGWAY_HOME, or ~/.gangway. Without --cpus or --topology each node offers "
+      "this machine. The home remembers the options: on an existing one, the missing daemons are started. On "
+      "a host that has joined a pool, it starts that host's daemons.");
   line.example("gangway pool start", "one node: this machine");
   line.example("gangway pool start --nodes 4 --cpus 8 --memory 16G", "four pretend nodes");
   const PoolOptions options = parseWithPoolOptions(line);

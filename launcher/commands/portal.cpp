@@ -56,13 +56,13 @@ int portal(CommandLine& line) {
   std::optional<Duration> expires;
   bool stop = false;
   bool json = false;
-  line.option("--expires", expires, "How long the link works; 10m by default, and at most 1d");
-  line.option("--listen", "[ADDRESS:]PORT", listen, "Where to listen; a free port of 127.0.0.1 by default");
+  line.option("--expires", expires, "how long the link works; 10m by default, and at most 1d");
+  line.option("--listen", "[ADDRESS:]PORT", listen, "where to listen; a free port of 127.0.0.1 by default");
   line.option("--tls-cert", "FILE", certificate,
-              "A PEM certificate chain, needed for any address but loopback");
-  line.option("--tls-key", "FILE", key, "Its PEM key");
-  line.option("--host", "NAME", host, "The name in the link, one that the certificate is for");
-  line.flag("--stop", stop, "Stop listening, and sign everyone out");
+              "a PEM certificate chain, needed for any address but loopback");
+  line.option("--tls-key", "FILE", key, "its PEM key");
+  line.option("--host", "NAME", host, "the name in the link, one that the certificate is for");
+  line.flag("--stop", stop, "stop listening, and sign everyone out");
   line.json(json);
   line.note("A link works once. The portal listens from the first link until the negotiator stops.");
   line.example("gangway portal --listen 8080", "for `ssh -L 8080:127.0.0.1:8080` from your own machine");

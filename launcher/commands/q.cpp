@@ -95,10 +95,13 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const Cluster
   HoldReasons reasons;
   for (const ClusterSummary& cluster : clusters) {
     reasons.add(cluster.ad);
+    classad::Ad shared = cluster.ad;
+    // They are those of one job.
+    if (queuedIn(cluster) + cluster.done > 1) shared.erase("Arguments");
     table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, "Owner"),
                timeSince(countOf(cluster.ad, "QDate")), count(cluster.done, Colour::plain),
                count(cluster.running, Colour::green), count(cluster.idle, Colour::plain),
-               count(cluster.held, Colour::red), titleOf(cluster.ad)});
+               count(cluster.held, Colour::red), titleOf(shared)});
   }
   return table.text() + "\n" + totalsOf(all) + reasons.text() + "\"gangway q --jobs\" lists each job.\n";
 }

@@ -23,19 +23,25 @@ int run(CommandLine& line) {
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
   line.flag("-l,--label", label, "start each line of output with its rank");
+  for (const char* word : {"-np", "--np", "--ntasks"}) line.misnomer(word, "-n");
   line.note(
-      "The job runs in this directory with this environment, and rank 0 reads standard input. Without -N "
-      "and\n"
+      "The job runs in this directory with this environment, and rank 0 reads standard input. Without -N and "
       "-n it is a single job. Its exit status is returned, and Ctrl-C removes it.");
   line.note(
-      "A node that shares no drive gets the program and the files that its arguments name, and\n"
-      "the files that it makes come back.");
+      "A node that shares no drive gets the program and the files that its arguments name, and the files "
+      "that it makes come back.");
   line.example("gangway run -N 4 -- ./hello", "an MPI program, one rank on each of four nodes");
   line.example("gangway run -n 16 -c 2 --mem 1G --label -- ./solver input.dat",
                "16 ranks on as few nodes as possible");
   line.example("gangway run -- sort < names.txt", "a single job in a pipeline");
   line.parse();
   if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
+  // With one slot of several cores, it starts a rank on each of them.
+  if (job.startsMpirun() && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
+    printWarning(
+        "gangway run takes the place of mpirun, and would start one in every slot; write \"gangway run -n "
+        "RANKS -- PROGRAM\"");
+  }
   // Only a gang's output passes through something that can label it.
   if (label && !job.isGang()) job.slots = 1;
   try {

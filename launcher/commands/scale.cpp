@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text/node_list.hpp"
+#include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/terminal.hpp"
@@ -35,25 +36,25 @@ struct Request {
 
 void declare(CommandLine& line, Request& request) {
   line.argument("FILE [NAME=VALUE]", request.words,
-                "A submit file of one job, and definitions as for `submit`");
-  line.command(request.job.command, "Or a command, run in this directory and environment");
+                "a submit file of one job, and definitions as for `submit`");
+  line.command(request.job.command, "or a command, run in this directory and environment");
   line.option("-N,--nodes", "COUNTS", request.nodes,
-              "Such as 1,2,4,8 or 1-4; \"all\", the default, doubles up to every node");
-  line.option("--slots-per-node", "COUNT", request.slotsPerNode, "Ranks on each node; the file's, or 1", 1,
+              "such as 1,2,4,8 or 1-4; \"all\", the default, doubles up to every node");
+  line.option("--slots-per-node", "COUNT", request.slotsPerNode, "ranks on each node; the file's, or 1", 1,
               maxGangSlots);
-  line.option("--repeat", "COUNT", request.repeats, "Runs of each count; 3 by default", 1, scale::maxRepeats);
-  line.flag("--weak", request.plan.weak, "The problem grows with $(Nodes), so the ideal is a constant time");
+  line.option("--repeat", "COUNT", request.repeats, "runs of each count; 3 by default", 1, scale::maxRepeats);
+  line.flag("--weak", request.plan.weak, "the problem grows with $(Nodes), so the ideal is a constant time");
   line.option("--metric", "REGEX", request.plan.metric,
-              "Take the time from the last line of output that matches");
-  line.flag("--rate", request.plan.rate, "The metric is a rate, such as GFLOP/s: higher is better");
+              "take the time from the last line of output that matches");
+  line.flag("--rate", request.plan.rate, "the metric is a rate, such as GFLOP/s: higher is better");
   line.option("--efficiency", "PERCENT", request.efficiency,
-              "The least that is worth asking for; 70 by default", 1, 100);
+              "the least that is worth asking for; 70 by default", 1, 100);
   line.option("-c,--cpus", "COUNT", request.job.cpus, "CPUs for each slot of a command");
-  line.option("--mem", request.job.memory, "Memory for each slot of a command");
+  line.option("--mem,--memory", request.job.memory, "memory for each slot of a command");
   line.option("--gpus", "COUNT", request.job.gpus, "GPUs for each slot of a command");
-  line.flag("--fresh", request.fresh, "Start over instead of resuming an interrupted study");
-  line.flag("--csv", request.csv, "Print CSV, or write it to a FILE.csv that is named too");
-  line.option("--html", "FILE", request.html, "Also write a page with charts");
+  line.flag("--fresh", request.fresh, "start over instead of resuming an interrupted study");
+  line.flag("--csv", request.csv, "print CSV, or write it to a FILE.csv that is named too");
+  line.option("--html", "FILE", request.html, "also write a page with charts");
   line.json(request.json);
   line.note("$(Nodes) and $(Slots) stand for the size of each run. The status is 1 if any run failed.");
   line.example("gangway scale --nodes 1,2,4,8 solver.sub", "three runs on each count");
@@ -73,6 +74,11 @@ void check(Request& request) {
   if (request.words.empty() == request.job.command.empty()) {
     throw UsageError("give either a submit file, or a command after --");
   }
+  if (!request.words.empty() && parseInteger(request.words.front()))
+    throw UsageError("counts follow --nodes and are separated by commas, as in --nodes 1,2,4");
+  if (request.job.startsMpirun())
+    printWarning(
+        "every slot runs the command, so this starts mpirun once in each; give the MPI program itself");
   if (!request.words.empty() && (request.job.cpus || request.job.memory || request.job.gpus)) {
     throw UsageError(
         "--cpus, --mem and --gpus are for a command; with a file, add request_cpus=4 and the like");
@@ -98,7 +104,11 @@ bool report(const Request& request, const scale::Study& study) {
   flushOutput();
   if (request.csvFile) saveReport(*request.csvFile, scale::reportCsv(study, analysis));
   if (request.html) saveReport(*request.html, scale::reportPage(study, analysis));
-  return std::ranges::all_of(study.runs, [](const scale::Run& run) { return run.failure.empty(); });
+  const auto failed =
+      std::ranges::find_if(study.runs, [](const scale::Run& run) { return !run.failure.empty(); });
+  if (failed == study.runs.end()) return true;
+  printNote(fmt::format("\"gangway logs {}\" shows the output of a run that failed", failed->job));
+  return false;
 }
 
 }  // namespace

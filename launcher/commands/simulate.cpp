@@ -112,8 +112,7 @@ int simulate(CommandLine& line) {
   line.flag("--schedule", schedule, "with --json: also each job's wait");
   line.note(
       "A job of P processors is P slots of one CPU. It runs for its recorded time, cut to its requested "
-      "time.\n"
-      "Jobs that are too wide, or have no run time, are dropped and counted. No pool is needed.");
+      "time. Jobs that are too wide, or have no run time, are dropped and counted. No pool is needed.");
   line.example("gangway simulate trace.swf.gz --policy easy", "the textbook policy, to compare with");
   line.example("gangway history --swf | gangway simulate - --config new.toml",
                "try settings on this pool's own past");

@@ -109,8 +109,10 @@ std::vector<classad::Ad> namedNodes(const Client& client, const std::vector<std:
   for (const classad::Ad& node : constraint ? listNodes(client) : nodes)
     known.insert(textOf(node, "Machine"));
   for (const std::string& name : names) {
-    if (!known.contains(name))
-      throw Error(fmt::format("there is no node \"{}\"; \"gangway status\" lists them", name));
+    if (known.contains(name)) continue;
+    throw Error(fmt::format("there is no node \"{}\"; {}", name,
+                            looksLikeJobId(name) ? "for a job, run \"gangway q " + name + "\""
+                                                 : "\"gangway status\" lists them"));
   }
   const std::set<std::string> wanted(names.begin(), names.end());
   std::erase_if(nodes, [&](const classad::Ad& node) { return !wanted.contains(textOf(node, "Machine")); });

@@ -45,6 +45,8 @@ std::string takeFileName(std::vector<std::string>& words) {
   if (file == words.end()) throw UsageError("no submit file is named; give one, or \"-\" for standard input");
   std::string name = *file;
   words.erase(file);
+  if (std::ranges::count(words, "=") > 0)
+    throw UsageError("write NAME=VALUE without blanks around the \"=\"");
   for (const std::string& word : words) {
     if (word.find('=') == std::string::npos) {
       throw UsageError(fmt::format("\"{}\" is not of the form NAME=VALUE; submit one file at a time", word));

@@ -13,6 +13,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/terminal.hpp"
+#include "launcher/jobs/selecting.hpp"
 #include "launcher/page/page.hpp"
 #include "launcher/topology/html_report.hpp"
 #include "launcher/topology/text_report.hpp"
@@ -29,6 +30,8 @@ struct Form {
 
 const SurveyedNode& nodeNamed(const Survey& survey, const std::string& name) {
   if (const SurveyedNode* node = survey.find(name)) return *node;
+  if (looksLikeJobId(name))
+    throw Error(fmt::format("the pool has no node \"{0}\"; for a job, write --job {0}", name));
   std::vector<std::string> names;
   names.reserve(survey.nodes.size());
   for (const auto& node : survey.nodes) names.push_back(node.name);
@@ -94,11 +97,11 @@ int topology(CommandLine& line) {
   std::optional<std::string> job;
   bool xml = false;
   Form form;
-  line.argument("NODE", node, "Draw this node, with the job on each core");
+  line.argument("NODE", node, "draw this node, with the job on each core");
   line.option("--job", "ID", job,
-              "Map each rank of a job, running or ended, to its node, NUMA node, cores and GPUs");
-  line.flag("--xml", xml, "Print the node's hwloc XML, which lstopo reads");
-  line.option("--html", "FILE", form.html, "Write the report as one self-contained page");
+              "map each rank of a job, running or ended, to its node, NUMA node, cores and GPUs");
+  line.flag("--xml", xml, "print the node's hwloc XML, which lstopo reads");
+  line.option("--html", "FILE", form.html, "write the report as one self-contained page");
   line.json(form.json);
   line.example("gangway topology", "the switch tree, odd nodes, and what could start now");
   line.example("gangway topology node01 --xml | lstopo -i - --if xml", "hwloc's own picture of a node");

@@ -64,10 +64,8 @@ int userprio(CommandLine& line) {
   line.json(asJson);
   line.note(
       "PRIORITY is REAL times FACTOR, and lower is better: shares are inversely proportional to it. REAL is "
-      "0.5\n"
-      "plus the user's average holding, which decays with a half-life. HOLDS and USED HOURS count each "
-      "job's\n"
-      "dominant resource, in CPUs' worth.");
+      "0.5 plus the user's average holding, which decays with a half-life. HOLDS and USED HOURS count each "
+      "job's dominant resource, in CPUs' worth.");
   line.example("gangway userprio ana --factor 2", "give ana half the share of a user with the same usage");
   line.parse();
   if ((factor || resetUsage) && !user) throw UsageError("name the user whose standing is to change");

@@ -28,6 +28,13 @@ int admin(CommandLine& line);
 int drain(CommandLine& line);
 int resume(CommandLine& line);
 
+int adminBackup(CommandLine& line);
+int adminRestore(CommandLine& line);
+int adminCheck(CommandLine& line);
+int adminHosts(CommandLine& line);
+int adminRevoke(CommandLine& line);
+int adminReload(CommandLine& line);
+
 int scale(CommandLine& line);
 int simulate(CommandLine& line);
 int eval(CommandLine& line);

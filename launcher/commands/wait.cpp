@@ -30,8 +30,8 @@ int wait(CommandLine& line) {
   line.json(json);
   line.note(
       "Returns 0 only if every job succeeded. A job that is held after a failure ends the wait, since "
-      "nothing\n"
-      "would release it; one that you held does not. The wait outlasts restarts of the pool's daemons.");
+      "nothing would release it; one that you held does not. The wait outlasts restarts of the pool's "
+      "daemons.");
   line.example("gangway wait 12 13.1 && ./next-step", "go on only after success");
   line.parse();
   checkIds(ids);
@@ -45,8 +45,9 @@ int wait(CommandLine& line) {
   }
   const std::optional<Outcome> outcome = ids.empty() ? Outcome{} : awaitWithProgress(client, ids, timeout);
   if (!outcome) {
-    printNote(fmt::format("the jobs have not all ended after {}; they go on, and \"gangway q\" shows them",
-                          formatDuration(*timeout)));
+    printNote(fmt::format(
+        "the jobs have not all ended after {}; they go on, and \"gangway why\" says what they wait for",
+        formatDuration(*timeout)));
     return timedOut;
   }
   if (json) {

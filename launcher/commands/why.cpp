@@ -14,6 +14,19 @@ namespace {
 
 using nlohmann::json;
 
+// The latest few of the named jobs that did not succeed.
+std::vector<std::string> troublesOf(const Client& client, const std::string& id) {
+  constexpr std::size_t mostNamed = 5;
+  std::vector<std::string> notes;
+  forEachJob(client,
+             {.selection = {.ids = {id}, .constraint = unsuccessfulConstraint},
+              .history = true,
+              .limit = mostNamed + 1},
+             [&](const classad::Ad& job) { notes.push_back(troubleOf(job)); });
+  if (notes.size() > mostNamed) notes.back() = fmt::format("\"gangway history {} --failed\" lists more.", id);
+  return notes;
+}
+
 json askWhy(const Client& client, const std::string& id) {
   try {
     return client.get("/v1/jobs/" + id + "/why");
@@ -22,14 +35,15 @@ json askWhy(const Client& client, const std::string& id) {
   }
   const JobName name = JobName::parse(id);
   const classad::Ad ended = describeJob(client, {name.cluster, name.proc.value_or(0)}).ad;
-  const std::string job = idOf(ended).text();
+  std::vector<std::string> notes = troublesOf(client, id);
+  if (notes.empty()) notes.emplace_back("It succeeded.");
   const json none = json::array();
-  return {{"job", job},
+  return {{"job", idOf(ended).text()},
           {"cause", "ended"},
-          {"summary", "Job " + job + " has ended"},
+          {"summary", (name.proc ? "Job " : "Cluster ") + name.text() + " has ended"},
           {"obstacles", none},
           {"ahead", none},
-          {"notes", json::array({exitStatusOf(ended) == 0 ? "It succeeded." : troubleOf(ended)})},
+          {"notes", notes},
           {"reservation", nullptr}};
 }
 

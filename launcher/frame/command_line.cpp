@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "core/text/strings.hpp"
 #include "launcher/display/terminal.hpp"
@@ -23,6 +24,25 @@ std::string unshielded(std::string word) {
   return word;
 }
 
+// Each line ends in a newline.
+std::string wrapped(const std::string& paragraph) {
+  constexpr std::size_t widest = 100;
+  const std::size_t columns = isTerminal() ? std::min(terminalSize().columns, widest) : widest;
+  std::vector<std::string> lines;
+  for (const std::string& word : split(paragraph, " \n")) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > columns) {
+      lines.push_back(word);
+    } else {
+      lines.back().append(" ").append(word);
+    }
+  }
+  return join(lines, "\n") + "\n";
+}
+
+std::string unknownOption(const std::string& given, const std::optional<std::string>& likely) {
+  return fmt::format("unknown option \"{}\"{}", given, likely ? "; did you mean \"" + *likely + "\"?" : "");
+}
+
 }  // namespace
 
 struct CommandLine::State {
@@ -33,6 +53,7 @@ struct CommandLine::State {
   std::string usage;
   std::vector<std::pair<std::string, std::string>> arguments;
   std::vector<std::pair<std::string, std::string>> options;
+  std::map<std::string, std::string> misnomers;
   std::string notes;
   std::string examples;
   std::vector<std::string>* command = nullptr;
@@ -71,15 +92,29 @@ struct CommandLine::State {
     return option != nullptr && option->get_items_expected_max() > 0;
   }
 
+  // CLI11 would read "-name" as "-n ame", and complain of the "ame".
+  void refuseMisnomer(const std::string& word) const {
+    const std::string given = word.substr(0, word.find('='));
+    if (const auto meant = misnomers.find(given); meant != misnomers.end())
+      throw UsageError(unknownOption(given, meant->second));
+    const bool oneDash = given.size() > 2 && given[0] == '-' && given[1] != '-';
+    if (oneDash && given != "-help" && app.get_option_no_throw("-" + given) != nullptr)
+      throw UsageError(unknownOption(given, "-" + given));
+  }
+
   // Moves the trailing command out, and gives the rest as CLI11 wants it: last word first.
   std::vector<std::string> ownWords() const {
     std::vector<std::string> own;
+    bool optionsEnded = false;
     for (auto word = words.begin(); word != words.end(); ++word) {
       if (command != nullptr && (*word == "--" || (!takesArguments && !word->starts_with('-')))) {
         command->assign(word + (*word == "--" ? 1 : 0), words.end());
         break;
       }
       own.push_back(shielded(*word));
+      optionsEnded = optionsEnded || *word == "--";
+      if (optionsEnded) continue;
+      refuseMisnomer(*word);
       if (!takesValue(*word)) continue;
       if (word + 1 == words.end()) throw UsageError(*word + " needs a value");
       own.push_back(shielded(*++word));
@@ -95,8 +130,7 @@ struct CommandLine::State {
       for (const std::string& longName : option->get_lnames()) known.push_back("--" + longName);
     }
     const std::string given = word.substr(0, word.find('='));
-    const auto likely = closestWord(given, known);
-    return fmt::format("unknown option \"{}\"{}", given, likely ? "; did you mean \"" + *likely + "\"?" : "");
+    return unknownOption(given, closestWord(given, known));
   }
 
   std::string help() const {
@@ -173,6 +207,10 @@ void CommandLine::json(bool& value) {
   flag("--json", value, "print JSON, for scripts");
 }
 
+void CommandLine::misnomer(const std::string& word, const std::string& meant) {
+  state_->misnomers[word] = meant;
+}
+
 void CommandLine::argument(const std::string& placeholder, std::string& value, const std::string& help) {
   state_->addArgument(placeholder, placeholder, help, [&value](const std::string& word) { value = word; })
       ->required();
@@ -201,7 +239,7 @@ void CommandLine::command(std::vector<std::string>& values, const std::string& h
 }
 
 void CommandLine::note(const std::string& paragraph) {
-  state_->notes += "\n" + paragraph + "\n";
+  state_->notes += "\n" + wrapped(paragraph);
 }
 
 void CommandLine::example(const std::string& command, const std::string& meaning) {

@@ -44,6 +44,8 @@ class CommandLine {
   void option(const std::string& names, std::optional<Duration>& value, const std::string& help);
   // --json
   void json(bool& value);
+  // What another tool calls one of these options. It is refused, with `meant` as the suggestion.
+  void misnomer(const std::string& word, const std::string& meant);
 
   // Positional words, in order: a required one, an optional one, and all the rest.
   void argument(const std::string& placeholder, std::string& value, const std::string& help);
@@ -53,7 +55,7 @@ class CommandLine {
   // The words after "--", untouched. Where no argument is declared, the "--" may be left out.
   void command(std::vector<std::string>& values, const std::string& help);
 
-  // Shown under --help: a paragraph, and a whole command with what it does.
+  // Shown under --help: a paragraph, which is wrapped, and a whole command with what it does.
   void note(const std::string& paragraph);
   void example(const std::string& command, const std::string& meaning);
 

@@ -48,9 +48,15 @@ int dispatch(const std::string& command, const std::string& summary, std::span<c
       print(listing(command, summary, verbs, Output::standard));
       return 0;
     }
-    words.emplace_back("--help");
+    // Straight after the verb, where it cannot be taken for an argument of a command to run.
+    words.insert(words.begin() + 1, "--help");
   }
   const auto verb = std::ranges::find_if(verbs, [&](const Verb& each) { return words.front() == each.name; });
+  if (verb == verbs.end() && words.front().starts_with('-')) {
+    throw UsageError(
+        fmt::format(R"(options follow the command, as in "{0} COMMAND {1}"; "{0} --help" lists the commands)",
+                    command, words.front()));
+  }
   if (verb == verbs.end()) {
     std::vector<std::string> names;
     for (const Verb& each : verbs) names.emplace_back(each.name);

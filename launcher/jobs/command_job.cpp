@@ -29,6 +29,12 @@ std::string findProgram(const std::string& name, const std::string& directory) {
     if (path.starts_with("./")) path.remove_prefix(2);
     return path.starts_with('/') ? std::string(path) : fmt::format("{}/{}", directory, path);
   };
+  const bool present = ::access(name.c_str(), F_OK) == 0;
+  if (present && !isRunnable(name) && (name.ends_with(".sub") || name.ends_with(".submit"))) {
+    throw ProgramError(
+        fmt::format(R"({0} looks like a submit file; queue it with "gangway submit {0}")", name),
+        notRunnable);
+  }
   if (name.find('/') != std::string::npos) {
     if (isRunnable(name)) return absolute(name);
     if (::access(name.c_str(), F_OK) != 0)
@@ -43,10 +49,12 @@ std::string findProgram(const std::string& name, const std::string& directory) {
     const std::string candidate = fmt::format("{}/{}", folder, name);
     if (isRunnable(candidate)) return absolute(candidate);
   }
-  throw ProgramError(
-      fmt::format("cannot run \"{}\": no such program is on your PATH; {}", name,
-                  isRunnable(name) ? "did you mean \"./" + name + "\"?" : "check the name, or give its path"),
-      notFound);
+  std::string remedy = "check the name, or give its path";
+  if (name.find_first_of(" =") != std::string::npos)
+    remedy = "no shell reads the command, so put \"sh -c\" or \"env\" before it";
+  if (isRunnable(name)) remedy = "did you mean \"./" + name + "\"?";
+  throw ProgramError(fmt::format("cannot run \"{}\": no such program is on your PATH; {}", name, remedy),
+                     notFound);
 }
 
 // The node would take "$$(" for the start of one of its attributes.
@@ -110,6 +118,14 @@ std::string submitText(const CommandJob& job) {
 }
 
 }  // namespace
+
+bool CommandJob::startsMpirun() const {
+  if (command.empty()) return false;
+  const std::string file = command.front().substr(command.front().rfind('/') + 1);
+  // Such as mpirun.openmpi.
+  const std::string name = file.substr(0, file.find('.'));
+  return name == "mpirun" || name == "mpiexec";
+}
 
 Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
   if (job.command.empty()) throw UsageError("no command to run; give one after \"--\"");

@@ -31,6 +31,7 @@ struct CommandJob {
   std::vector<std::string> files;
 
   bool isGang() const { return nodes || slots; }
+  bool startsMpirun() const;
 };
 
 // The program is missing, or cannot be run.

@@ -9,6 +9,7 @@
 #include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
 #include "launcher/client/submission.hpp"
+#include "launcher/jobs/ending_signals.hpp"
 #include "launcher/jobs/job_streams.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -17,9 +18,6 @@ namespace gangway {
 namespace {
 
 using namespace std::chrono_literals;
-
-// After this long in the queue, the user is told that the job waits.
-constexpr Duration quietWait = 3s;
 
 // How the pool's warning about a job that nothing matches begins.
 constexpr std::string_view neverRuns = "no node of this pool can ever run";
@@ -30,21 +28,16 @@ std::atomic<int> interruption = 0;
 void removeJob(const Client& client, JobId job, const char* reason) {
   try {
     changeJobs(client, {.action = "remove", .selection = {{job.text()}}, .reason = reason});
-  } catch (const Error& error) {
-    printWarning(fmt::format("{}\nRemove the job with \"gangway rm {}\".", error.what(), job.text()));
+  } catch (const ApiError& error) {
+    printWarning(fmt::format("cannot remove job {}: {}", job.text(), error.what()));
+  } catch (const Error&) {
+    printWarning(fmt::format("the pool does not answer; once it does, remove the job with \"gangway rm {}\"",
+                             job.text()));
   }
 }
 
 sigset_t blockEndingSignals() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGINT);
-  ::sigaddset(&signals, SIGTERM);
-  ::sigaddset(&signals, SIGQUIT);
-  // nohup is respected.
-  struct sigaction hangUp{};
-  if (::sigaction(SIGHUP, nullptr, &hangUp) == 0 && hangUp.sa_handler != SIG_IGN)
-    ::sigaddset(&signals, SIGHUP);
+  const sigset_t signals = endingSignals();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGTTIN, SIG_IGN);
@@ -118,7 +111,7 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   if (!ownExit) printNote(printable(lastWordsOf(ad)));
   // Nobody would be there to see it run after a release.
   if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
-  return std::max(exitStatusOf(ad), 1);
+  return exitStatusOf(ad);
 }
 
 }  // namespace

@@ -21,6 +21,10 @@ void declareSelection(CommandLine& line, Selection& selection) {
   declareFilters(line, selection);
 }
 
+bool looksLikeJobId(const std::string& word) {
+  return !word.empty() && word.find_first_not_of("0123456789.") == std::string::npos;
+}
+
 void checkIds(const std::vector<std::string>& ids) {
   try {
     for (const std::string& id : ids) JobName::parse(id);

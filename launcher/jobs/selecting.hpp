@@ -15,6 +15,8 @@ void declareFilters(CommandLine& line, Selection& selection);
 // JOB... and the filters.
 void declareSelection(CommandLine& line, Selection& selection);
 
+bool looksLikeJobId(const std::string& word);
+
 // These throw UsageError, which points at the spot of a wrong expression.
 void checkIds(const std::vector<std::string>& ids);
 void checkExpression(const std::string& place, const std::string& text);

@@ -50,14 +50,12 @@ std::string usageOf(const classad::Ad& job) {
   const std::int64_t cpus = std::max<std::int64_t>(countOf(job, "RequestCpus"), 1) * slotsOf(job);
   const auto kibPerCpu = [cpus](std::int64_t mib) { return mib > 0 ? mib * 1024 / cpus : unknown; };
   const bool ran = countOf(job, "NumJobStarts") > 0;
-  const double seconds =
-      job.get("RunSeconds").number().value_or(job.get("RemoteWallClockTime").number().value_or(0));
   const std::int64_t wait =
       std::max<std::int64_t>(countOf(job, "JobCurrentStartDate") - countOf(job, "QDate"), 0);
   const std::int64_t cpuTime = (countOf(job, "RemoteUserCpu") + countOf(job, "RemoteSysCpu")) / cpus;
-  const int status = statusOf(job) == JobStatus::removed ? 5 : exitStatusOf(job) == 0 ? 1 : 0;
+  const int status = statusOf(job) == JobStatus::removed ? 5 : hasSucceeded(job) ? 1 : 0;
   return fmt::format("{} {} {} {} {} {} {} {} {}", ran ? wait : unknown,
-                     ran ? std::max(std::llround(seconds), 1LL) : unknown, ran ? cpus : unknown,
+                     ran ? std::max(std::llround(runSecondsOf(job)), 1LL) : unknown, ran ? cpus : unknown,
                      ran ? cpuTime : unknown, kibPerCpu(countOf(job, "MemoryUsage")), cpus, limitOf(job),
                      kibPerCpu(countOf(job, "RequestMemory") * slotsOf(job)), status);
 }
@@ -65,10 +63,10 @@ std::string usageOf(const classad::Ad& job) {
 }  // namespace
 
 void printJobsAsSwf(const Client& client, JobQuery query) {
-  query.attributes = listedAttributes(
-      {"Owner", "AcctGroup", "AcctGroupUser", "Cmd", "QDate", "JobCurrentStartDate", "NumJobStarts",
-       "RunSeconds", "RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu", "RequestCpus", "RequestMemory",
-       "MemoryUsage", "AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"});
+  query.attributes =
+      listedAttributes({"Owner", "AcctGroup", "AcctGroupUser", "Cmd", "QDate", "JobCurrentStartDate",
+                        "NumJobStarts", "RemoteUserCpu", "RemoteSysCpu", "RequestCpus", "RequestMemory",
+                        "MemoryUsage", "AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"});
   Numbering users;
   Numbering groups;
   Numbering programs;

@@ -49,10 +49,12 @@ class ProgressReport {
     const std::int64_t ended = total_ - all.idle - all.running - all.held;
     const std::string states = fmt::format("{} running, {} idle{}", all.running, all.idle,
                                            all.held > 0 ? fmt::format(", {} held", all.held) : "");
-    line_.show(
-        fmt::format("{} {} of {} ended, {}  {}", progressBar(ended, total_), ended, total_,
-                    transfers.empty() ? states : transfers,
-                    formatDuration(std::chrono::floor<std::chrono::seconds>(timeSinceBoot() - began_))));
+    const Duration waited = timeSinceBoot() - began_;
+    const bool stuck = all.running == 0 && ended < total_ && waited > quietWait;
+    line_.show(fmt::format("{} {} of {} ended, {}  {}{}", progressBar(ended, total_), ended, total_,
+                           transfers.empty() ? states : transfers,
+                           formatDuration(std::chrono::floor<std::chrono::seconds>(waited)),
+                           stuck ? "  see \"gangway why\"" : ""));
   }
 
  private:
@@ -133,7 +135,7 @@ int reportTrouble(const Outcome& outcome) {
   const std::int64_t unnamed =
       outcome.failed + outcome.removed + outcome.held - std::ssize(outcome.unsuccessful);
   if (unnamed > 0)
-    printNote(fmt::format("and {} more; \"gangway history\" and \"gangway q\" list them", unnamed));
+    printNote(fmt::format("and {} more; \"gangway history --failed\" and \"gangway q\" list them", unnamed));
   return outcome.allSucceeded() ? 0 : 1;
 }
 

@@ -10,6 +10,9 @@
 
 namespace gangway {
 
+// After this long with nothing running, the user is pointed to `gangway why`.
+inline constexpr Duration quietWait = std::chrono::seconds(3);
+
 // awaitJobs() on a thread of its own, which is abandoned if this is destroyed first.
 class PendingOutcome {
  public:

@@ -23,15 +23,17 @@ bool wasSignalled(const classad::Ad& job) {
 }
 
 Cell resultOf(const classad::Ad& job) {
-  if (wasSignalled(job)) return {signalName(job), Colour::red};
-  if (const auto code = countOf(job, "ExitCode"); code != 0)
-    return {fmt::format("exit {}", code), Colour::red};
-  if (job.find("FailedRank") != nullptr) return {"failed", Colour::red};
-  return {"done", Colour::green};
+  if (hasSucceeded(job)) return {"done", Colour::green};
+  return {wasSignalled(job) ? signalName(job) : fmt::format("exit {}", countOf(job, "ExitCode")),
+          Colour::red};
 }
 
+// Where no reason was given, the pool's is such as "removed by ana".
 std::string withReason(const std::string& statement, const std::string& reason) {
-  return reason.empty() ? statement : statement + ": " + reason;
+  if (reason.empty()) return statement;
+  const std::string verb = statement.substr(statement.rfind(' ') + 1);
+  return reason.starts_with(verb + " by ") ? statement + reason.substr(verb.size())
+                                           : statement + ": " + reason;
 }
 
 }  // namespace
@@ -99,24 +101,36 @@ std::string troubleOf(const classad::Ad& job) {
   if (statusOf(job) == JobStatus::removed)
     return withReason(name + " was removed", textOf(job, "RemoveReason"));
   std::string reason = textOf(job, "ExitReason");
+  if (reason.empty() && !wasSignalled(job) && countOf(job, "ExitCode") == 0) {
+    return fmt::format("{} failed: it exited with status 0, and its success_exit_code is {}", name,
+                       countOf(job, "JobSuccessExitCode"));
+  }
   // A gang's reason starts with a rank, and a single job's with a verb.
   if (!reason.empty() && !isGang(job)) reason.insert(0, "it ");
   return withReason(name + " failed", reason.empty() ? resultOf(job).text : reason);
 }
 
+bool hasSucceeded(const classad::Ad& job) {
+  static const classad::Expr failed = classad::Expr::parse(unsuccessfulConstraint);
+  return !job.evaluate(failed).isTrue();
+}
+
 int exitStatusOf(const classad::Ad& job) {
+  if (hasSucceeded(job)) return 0;
   if (statusOf(job) != JobStatus::completed) return 1;
   if (wasSignalled(job)) return 128 + static_cast<int>(countOf(job, "ExitSignal"));
-  const std::int64_t code = countOf(job, "ExitCode");
-  // MPI_Abort takes any number, and only its low byte survives as a status.
-  const auto status = static_cast<int>(code & 0xFF);
-  return status == 0 && (code != 0 || job.find("FailedRank") != nullptr) ? 1 : status;
+  return std::max(static_cast<int>(countOf(job, "ExitCode")), 1);
+}
+
+double runSecondsOf(const classad::Ad& job) {
+  return job.get("RunSeconds").number().value_or(job.get("RemoteWallClockTime").number().value_or(0));
 }
 
 std::vector<std::string> listedAttributes(std::vector<std::string> more) {
   more.insert(more.end(), {"ClusterId", "ProcId", "JobStatus", "JobUniverse", "GangSlots", "MaxHosts",
                            "JobBatchName", "Cmd", "Arguments", "Unconfirmed", "ExitBySignal", "ExitSignal",
-                           "ExitCode", "FailedRank", "AllRemoteHosts", "RemoteHost", "LastRemoteHost"});
+                           "ExitCode", "JobSuccessExitCode", "RunSeconds", "RemoteWallClockTime",
+                           "AllRemoteHosts", "RemoteHost", "LastRemoteHost"});
   return more;
 }
 

@@ -28,10 +28,18 @@ Cell stateOf(const classad::Ad& job);
 // "node[01-04]"; empty before the first start.
 std::string nodesOf(const classad::Ad& job);
 
+// The constraint that an ended job meets unless it succeeded.
+inline constexpr const char* unsuccessfulConstraint =
+    "JobStatus != 4 || ExitCode =!= (JobSuccessExitCode ?: 0)";
+bool hasSucceeded(const classad::Ad& job);
+
 // Why a job did not succeed: "job 12.0 failed: rank 2 on node03 …", "job 12.0 is held: …".
 std::string troubleOf(const classad::Ad& job);
-// As a shell would give it: the exit code or 128 + the signal. At least 1 for a job that did not succeed.
+// 0 for a job that succeeded. Otherwise as a shell would give it: the exit code or 128 + the signal, and at
+// least 1.
 int exitStatusOf(const classad::Ad& job);
+// Of its last attempt.
+double runSecondsOf(const classad::Ad& job);
 
 // `more`, and every attribute that the functions above read but for troubleOf().
 std::vector<std::string> listedAttributes(std::vector<std::string> more);

@@ -15,8 +15,7 @@ std::string htmlTable(const std::vector<std::string>& headings,
                       const std::vector<std::vector<std::string>>& rows);
 
 // `body` is markup and `style` more CSS, which may use the colours --ink, --faint, --line, --panel, --accent
-// and
-// --warn.
+// and --warn.
 std::string htmlPage(std::string_view title, std::string_view style, std::string_view body);
 
 // Writes to `path` as a shell's ">" would, or to standard output for "-". Throws Error.

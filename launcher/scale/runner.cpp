@@ -18,6 +18,7 @@
 #include "launcher/client/jobs.hpp"
 #include "launcher/display/status_line.hpp"
 #include "launcher/display/terminal.hpp"
+#include "launcher/jobs/ending_signals.hpp"
 #include "launcher/jobs/wording.hpp"
 #include "launcher/scale/metric.hpp"
 #include "launcher/scale/report.hpp"
@@ -195,13 +196,7 @@ class Runner {
 class Interruptions {
  public:
   explicit Interruptions(Runner& runner) {
-    sigemptyset(&signals_);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
-      // As under nohup, a signal that the caller ignores stays ignored.
-      struct sigaction action{};
-      ::sigaction(signal, nullptr, &action);
-      if (signal != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&signals_, signal);
-    }
+    ::sigaddset(&signals_, SIGUSR1);
     ::pthread_sigmask(SIG_BLOCK, &signals_, &before_);
     thread_ = std::thread([this, &runner] {
       int signal = 0;
@@ -216,7 +211,7 @@ class Interruptions {
   }
 
  private:
-  sigset_t signals_{};
+  sigset_t signals_ = endingSignals();
   sigset_t before_{};
   std::thread thread_;
 };

@@ -12,7 +12,7 @@ namespace gangway::scale {
 using SubmitRun = std::function<Submitted(std::int64_t nodes, const std::function<void(Cluster&)>& adjust)>;
 
 // Adds to the journal the runs of `plan` that it lacks, on whole nodes that meet `requirement`, with progress
-// on standard error. SIGINT, SIGTERM and SIGHUP remove the job under way and end the process. Throws Error.
+// on standard error. An ending signal removes the job under way and ends the process. Throws Error.
 void runStudy(const Client& client, const Plan& plan, const std::string& requirement, const SubmitRun& submit,
               Journal& journal);
 

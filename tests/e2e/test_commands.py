@@ -51,6 +51,23 @@ class Submitting(PoolTest):
         self.pool.gangway("wait", f"{cluster}.0")
         self.assertIn(f"job {cluster}.1 failed", self.pool.gangway("history", cluster).stdout)
 
+    def test_every_command_goes_by_success_exit_code(self):
+        self.pool.write("exit", "#!/bin/sh\nexit $1\n")
+        cluster = self.pool.submit("executable = exit\narguments = $(Process)\nsuccess_exit_code = 1\nmax_retries = 0\nqueue 3")
+        self.assertIn(f"job {cluster}.0 failed: it exited with status 0", self.pool.refusal("wait", cluster))
+        self.assertEqual({job["ProcId"] for job in self.pool.json("history", cluster, "--failed")}, {0, 2})
+        self.assertEqual([job["ProcId"] for job in self.pool.json("history", cluster, "--failed", "--constraint", "ProcId > 0")], [2])
+        self.assertRegex(self.pool.gangway("history", f"{cluster}.1").stdout, r" done .*exit 1\n\Z")
+        self.assertEqual(self.pool.json("why", f"{cluster}.1")["notes"], ["It succeeded."])
+        self.assertEqual(sorted(note.split()[1] for note in self.pool.json("why", cluster)["notes"]), [f"{cluster}.0", f"{cluster}.2"])
+
+    def test_edit_takes_the_names_and_units_of_submit_commands(self):
+        cluster = self.pool.submit(HELD_JOBS + "queue")
+        self.pool.gangway("edit", cluster, "max_runtime=1h30m", "request_disk=2M", "periodic_remove=false", "+memory=3")
+        job = self.pool.job(cluster)
+        self.assertEqual([job[name] for name in ("MaxRuntime", "RequestDisk", "PeriodicRemove", "memory")], [5400, 2048, False, 3])
+        self.assertIn("""Project='"climate"'""", self.pool.gangway("edit", cluster, "Project=climate").stderr)
+
     def test_wait_can_time_out_and_sees_a_removal(self):
         cluster = self.pool.submit(SLEEPER + "queue")
         self.pool.gangway("wait", "--all", "--timeout", "250ms", status=124)
@@ -132,6 +149,14 @@ class Submitting(PoolTest):
         (self.pool.work / "gate").write_text("last\n")
         self.assertEqual((follower.communicate()[0], follower.returncode), ("last\n", 0))
 
+    def test_logs_does_not_pass_off_an_earlier_jobs_output(self):
+        os.utime(self.pool.write("out", "old\n"), (1, 1))
+        cluster = self.pool.submit("executable = /bin/echo\narguments = brand new\noutput = out\nhold = true\nqueue")
+        self.assertEqual(self.pool.gangway("logs", cluster).stdout, "")
+        self.pool.gangway("release", cluster)
+        self.pool.gangway("wait", cluster)
+        self.assertEqual(self.pool.gangway("logs", cluster).stdout, "brand new\n")
+
     def test_wrong_words_change_nothing(self):
         cluster = self.pool.submit(HELD_JOBS + "queue")
         for words, expected in [
@@ -149,6 +174,14 @@ class Submitting(PoolTest):
             (["edit", cluster, "JobPrio"], "has no value"),
             (["edit", cluster, "A=1", "B=("], "B: "),
             (["edit", cluster, 'Owner="other"'], "Owner"),
+            (["edit", cluster, "A=1", "machine_count=2"], "submit it again"),
+            (["edit", cluster, "request_cpu=2"], 'did you mean "request_cpus"'),
+            (["edit", cluster, "RequestMemroy=2"], 'did you mean "RequestMemory"'),
+            (["submit", "/bin/true"], "is a program"),
+            (["submit", "job.sub", "A", "=", "1"], "without blanks"),
+            (["scale", "--nodes", 1, 2, "job.sub"], "commas"),
+            (["status", cluster], f"gangway q {cluster}"),
+            (["topology", cluster], f"--job {cluster}"),
             (["status", "node09"], "no node"),
             (["history", "--limit", 0], "--limit"),
         ]:
@@ -248,7 +281,15 @@ class WithoutAPool(PoolTest):
     def test_typos_get_suggestions(self):
         self.assertIn('did you mean "submit"', self.pool.gangway("sumbit", status=2).stderr)
         self.assertIn('did you mean "--constraint"', self.pool.gangway("q", "--contraint", "true", status=2).stderr)
+        for words, meant in [(["cancel", 1], "rm"), (["stop"], "pool stop"), (["run", "-np", 4, "true"], "-n"),
+                             (["submit", "-wait", "a.sub"], "--wait")]:
+            self.assertIn(f'did you mean "{meant}"', self.pool.gangway(*words, status=2).stderr)
+        self.assertIn("options follow the command", self.pool.gangway("--json", "q", status=2).stderr)
         self.assertIn("Usage:", self.pool.gangway(status=2).stderr)
+
+    def test_help_runs_nothing(self):
+        self.assertIn("Usage: gangway run", self.pool.gangway("help", "run", "true").stdout)
+        self.assertIn("Usage: gangway pool exec", self.pool.gangway("help", "pool", "exec", "true").stdout)
 
     def test_a_full_disk_under_the_output_is_an_error(self):
         self.assertIn("No space", self.pool.run("sh", "-c", "gangway submit --dry-run a.sub > /dev/full", status=1).stderr)

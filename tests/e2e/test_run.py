@@ -111,11 +111,15 @@ class Run(PoolTest):
     def test_bad_requests_queue_nothing(self):
         self.pool.write("plain.txt", "data")
         self.pool.write("local", "#!/bin/sh\n")
+        self.pool.write("job.sub", "queue")
         before = len(self.pool.json("history"))
         for words, status, expected in [
             (["no-such-program"], 127, "on your PATH"),
             (["local"], 127, 'did you mean "./local"'),
             (["./plain.txt"], 126, "chmod +x"),
+            (["job.sub"], 126, "gangway submit job.sub"),
+            (["echo hi"], 127, "sh -c"),
+            (["-N", 2, "./mpirun"], 127, "takes the place of mpirun"),
             ([], 2, "no command"),
             (["-N", 4, "-n", 2, "true"], 2, "-n 2 is the total"),
             (["-N", "-1", "true"], 2, "from 1 to 65536"),
