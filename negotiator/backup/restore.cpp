@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <thread>
 
+#include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/backup/backup.hpp"
 #include "negotiator/backup/draft.hpp"
 #include "negotiator/backup/home_stores.hpp"
@@ -25,12 +29,26 @@ constexpr std::uint32_t lastUsableId = INT32_MAX - skippedIds;
 // A local pool's etcd may only just have been started.
 constexpr Duration etcdStartLimit = 20s;
 
-// Nothing if it is missing or damaged, as it may well be.
-Stored whatIsReplaced(const std::string& path) {
+// Nothing if it is damaged, as it may well be. There must be no other draft for `path`.
+std::optional<Stored> whatIsReplaced(const std::string& path) {
   try {
     return pathExists(path) ? StoreDraft(path, path).store().load() : Stored{};
   } catch (const Error&) {
-    return {};
+    return std::nullopt;
+  }
+}
+
+// The hosts and tokens that were revoked since the backup stay so.
+void keepRevocations(const Facts& backup, const Facts& replaced, Changes& changes) {
+  for (const auto& [key, text] : replaced) {
+    const auto earlier = backup.find(key);
+    if (key == tokensVoidFact &&
+        (earlier == backup.end() || parseInteger(earlier->second) < parseInteger(text)))
+      changes.facts[key] = text;
+    if (!key.starts_with(revocationFacts) || earlier != backup.end()) continue;
+    changes.facts[key] = text;
+    const auto host = replaced.find(hostFacts + lowerCase(split(key, "/").at(1)));
+    if (host != replaced.end()) changes.facts[host->first] = host->second;
   }
 }
 
@@ -62,10 +80,8 @@ Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
   for (const Span& jobs : backup.spans) {
     if (jobs.state->placed) changes.spans.push_back(unconfirmed(jobs));
   }
-  // A host that was revoked since stays so, and a node that has joined since is waited for.
-  for (const auto& [key, text] : replaced.facts) {
-    if (key.starts_with("revoked/")) changes.facts[key] = text;
-  }
+  keepRevocations(backup.facts, replaced.facts, changes);
+  // A node that has joined since is waited for.
   for (const NodeRecord& node : replaced.nodes) {
     const auto same = [&](const NodeRecord& other) { return other.offer.name == node.offer.name; };
     if (std::ranges::none_of(backup.nodes, same)) changes.nodes.push_back(node);
@@ -86,7 +102,10 @@ std::unique_ptr<etcd::Leadership> takeOverEtcd(const EtcdConfig& config) {
 // Whether there was one.
 bool moveStore(const std::string& from, const std::string& to) {
   const bool existed = pathExists(from);
-  for (const char* part : {"", "-wal", "-shm"}) {
+  // The index is made anew from the log, and an empty log holds nothing.
+  removeTree(from + "-shm");
+  if (std::error_code absent; std::filesystem::is_empty(from + "-wal", absent)) removeTree(from + "-wal");
+  for (const char* part : {"", "-wal"}) {
     if (pathExists(from + part) && std::rename((from + part).c_str(), (to + part).c_str()) != 0) {
       throw systemError("cannot rename " + from + part);
     }
@@ -106,11 +125,11 @@ std::string restoreBackup(const Home& home, const std::string& file) {
     settings.giveToNegotiator(own.negotiatorLock());
   }
   const Time now = currentTime();
+  const std::optional<Stored> replaced = settings.moves() ? Stored{} : whatIsReplaced(home.store());
   StoreDraft draft(home.store(), file);
   SqliteStore& store = draft.store();
   store.database().execute("DROP TABLE IF EXISTS files");
-  const Changes allowance =
-      allowanceFor(store.load(), settings.moves() ? Stored{} : whatIsReplaced(home.store()), now);
+  const Changes allowance = allowanceFor(store.load(), replaced.value_or(Stored{}), now);
   store.commit(allowance);
   store.apply({editOf(Origin{})});
 
@@ -128,6 +147,8 @@ std::string restoreBackup(const Home& home, const std::string& file) {
                                    allowance.counters->lastCluster + 1);
   if (moveStore(home.store(), home.store() + suffix))
     report += fmt::format("\nThe old store is kept as {}{}.", home.store(), suffix);
+  if (!replaced && settings.host().joined())
+    report += "\nIt cannot be read, so revoke again any host or token that was revoked since the backup.";
   draft.finish();
   for (const Home& own : homes) {
     if (own.store() != home.store()) {

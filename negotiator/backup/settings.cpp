@@ -85,8 +85,8 @@ std::string RestoredSettings::install(const std::string& suffix) const {
   saveSecret(home_.authority(), authority.pem());
   giveToNegotiator(home_.authority());
   return fmt::format(
-      "\nThis host is now the pool's manager; check the addresses in {}, and do not start the old manager "
-      "again.\n"
+      "\nThis host is now the pool's manager; check the addresses in {}, "
+      "and do not start the old manager again.\n"
       "Agents find it if it takes over the old one's address, or once \"negotiators\" in their host.toml has "
       "its own.",
       home_.hostConfig());

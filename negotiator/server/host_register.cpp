@@ -12,9 +12,6 @@
 namespace gangway {
 namespace {
 
-constexpr const char* hostFacts = "host/";
-constexpr const char* revocationFacts = "revoked/";
-constexpr const char* tokensVoidFact = "tokens-void";
 constexpr std::size_t maxHosts = 100'000;
 
 std::string millisecondsText(Time time) {
@@ -137,8 +134,7 @@ void HostRegister::claimName(const wire::JoinRequest& request, const TokenTerms&
   } else {
     throw Error(
         fmt::format("the name {0} is taken, by a {1} that joined at {2}; choose another with --name, or if "
-                    "that host is gone, "
-                    "run \"gangway admin revoke {0}\" and get a new token",
+                    "that host is gone, run \"gangway admin revoke {0}\" and get a new token",
                     earlier->identity.name, kindOfHost(earlier->identity.role), formatTime(earlier->joined)));
   }
 }

@@ -93,7 +93,21 @@ class Backup(PoolTest):
         self.assertEqual(sorted(path.name for path in pool.work.iterdir()), ["empty", "job.sub", "saved", "short", "text"])
 
 
-class Moving(HostsTest):
+class Joined(HostsTest):
+    def test_what_was_revoked_since_the_backup_stays_so(self):
+        network = self.new_network()
+        manager = network.manager()
+        admin = manager.root
+        network.join("bad", "--cpus", 1)
+        token = admin.gangway("pool", "token").stdout
+        admin.gangway("admin", "backup", "saved")
+        admin.gangway("admin", "revoke", "bad")
+        admin.gangway("admin", "revoke", "--tokens")
+        admin.gangway("admin", "restore", "saved")
+        self.assertEqual({host["name"]: host["state"] for host in admin.json("admin", "hosts")}["bad"], "revoked")
+        join = ["pool", "join", manager.address, "--token-file", "-"]
+        self.assertIn("the token has been revoked", network.host("late").root.refusal(*join, input=token))
+
     def test_a_new_manager_takes_over_the_nodes_and_their_jobs(self):
         network = self.new_network()
         old = network.manager()
