@@ -46,6 +46,7 @@ struct Eviction {
 struct Decisions {
   // These jobs have left the policy's queue and hold their slots.
   std::vector<Match> matches;
+  // They follow the matches, and may be of the same jobs.
   std::vector<Eviction> evictions;
   // For the decision log: why each match, reservation and eviction happened.
   std::vector<std::string> log;
@@ -80,8 +81,6 @@ class Policy {
   // teaches.
   void finished(JobId job, bool completed, Time now);
 
-  // While no job waits with a reservation, as when an idle pool fills, a pass ends once it has given out
-  // `enoughSlots`, and asks for the next one at once.
   struct Placed {
     Jobs job;
     Placement placement;
@@ -92,6 +91,8 @@ class Policy {
   void reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
                    const std::vector<Placed>& placed, Time now);
 
+  // While no job waits with a reservation, as when an idle pool fills, a pass ends once it has given out
+  // `enoughSlots`, and asks for the next one at once.
   Decisions pass(Time now, std::size_t enoughSlots = SIZE_MAX);
 
   // Machine, State, TotalCpus, Cpus, TotalMemory, Memory and the rest, with what is free now.

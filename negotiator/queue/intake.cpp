@@ -8,9 +8,6 @@
 namespace gangway {
 namespace {
 
-// Well within a frame, so that no job can be queued that could not be sent to a node.
-constexpr std::size_t maxStartBytes = std::size_t{32} << 20;
-
 void checkSize(const Cluster& cluster) {
   std::size_t bytes = 0;
   for (const auto& [name, expr] : cluster.common->attributes()) bytes += name.size() + expr.text().size();
@@ -21,10 +18,10 @@ void checkSize(const Cluster& cluster) {
   addLongest(cluster.environments);
   if (cluster.isGang()) bytes *= cluster.rows;
   for (const std::string& entry : cluster.inherited) bytes += entry.size();
-  if (bytes > maxStartBytes) {
+  if (bytes > maxJobBytes) {
     throw Error(
         fmt::format("a job's attributes and environment are over the limit of {} MiB; put data in files",
-                    maxStartBytes >> 20));
+                    maxJobBytes >> 20));
   }
 }
 

@@ -27,6 +27,14 @@ classad::Ad Span::ad(ProcId row) const {
   return ad;
 }
 
+bool editFits(const Span& jobs, const classad::Ad& attributes) {
+  classad::Ad changes = jobs.state->changes ? *jobs.state->changes : classad::Ad();
+  changes.merge(attributes);
+  std::size_t bytes = 0;
+  for (const auto& [name, expr] : changes.attributes()) bytes += name.size() + expr.text().size();
+  return bytes * (jobs.cluster->isGang() ? jobs.cluster->rows : 1) <= maxJobBytes;
+}
+
 bool isQueueAttribute(std::string_view name) {
   static const std::set<std::string> names = [] {
     const auto words = split(

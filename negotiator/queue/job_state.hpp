@@ -55,4 +55,11 @@ struct Span {
 // The attributes that only the queue sets, which a submit cannot forge nor an edit change.
 bool isQueueAttribute(std::string_view name);
 
+// For what was submitted of a job, and again for its changes. A gang's count once for each part. The sum is
+// well within a frame, so that every job can be sent to a node.
+inline constexpr std::size_t maxJobBytes = std::size_t{32} << 20;
+
+// Whether the jobs' changes stay within that, with `attributes` laid over them.
+bool editFits(const Span& jobs, const classad::Ad& attributes);
+
 }  // namespace gangway

@@ -157,9 +157,6 @@ void Queue::pass(Time now) {
   nextPass_.reset();
   Decisions decisions = policy_.pass(now, slotsInOnePass);
   nextPass_ = decisions.nextPass;
-  for (const Eviction& eviction : decisions.evictions) {
-    lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
-  }
   for (Match& match : decisions.matches) {
     const Span job = table_.find(match.job).value();
     Attempt attempt{.number = job.state->attempt ? job.state->attempt->number + 1 : 1,
@@ -170,6 +167,10 @@ void Queue::pass(Time now) {
     // An incarnation is random, so this differs from that of any other pool on the same host.
     attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
     lifeCycle_.start(job, std::move(attempt), now);
+  }
+  // After the starts, since a pass may evict a job that it has just matched.
+  for (const Eviction& eviction : decisions.evictions) {
+    lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
   }
   // Starts can let more jobs through the gate.
   if (lifeCycle_.takeNews()) nextPass_ = now;

@@ -19,8 +19,8 @@ constexpr std::size_t maxReasonBytes = 2000;
 constexpr std::size_t maxEditBytes = std::size_t{1} << 20;
 
 struct Change {
-  // Why jobs in this state cannot be changed so, or null.
-  std::function<const char*(const JobState&)> objection;
+  // Why the jobs cannot be changed so, or null.
+  std::function<const char*(const Span&)> objection;
   std::function<void(LifeCycle&, const Span&, Time)> apply;
 };
 
@@ -67,7 +67,7 @@ json carryOut(Engine& engine, const Caller& caller, const json& body, const Chan
     const std::string& owner = table.clusters().at(whole.cluster).owner;
     if (!caller.admin && owner != caller.user) {
       objections[name] = fmt::format("belongs to {}; ask them, or an admin", owner);
-    } else if (const char* objection = change.objection(*jobs.state)) {
+    } else if (const char* objection = change.objection(jobs)) {
       objections[name] = objection;
     } else {
       change.apply(engine.change().lifeCycle(), jobs, engine.now());
@@ -93,8 +93,8 @@ std::string reasonOf(const json& body, const Caller& caller, std::string_view do
   return given.empty() ? fmt::format("{} by {}", done, caller.user) : given;
 }
 
-const char* ifRemoved(const JobState& state) {
-  return state.status == JobStatus::removed ? "is being removed already" : nullptr;
+const char* ifRemoved(const Span& jobs) {
+  return jobs.state->status == JobStatus::removed ? "is being removed already" : nullptr;
 }
 
 Change removal(const json& body, const Caller& caller) {
@@ -103,8 +103,8 @@ Change removal(const json& body, const Caller& caller) {
 }
 
 Change holding(const json& body, const Caller& caller) {
-  return {[](const JobState& state) {
-            return state.status == JobStatus::held ? "is held already" : ifRemoved(state);
+  return {[](const Span& jobs) {
+            return jobs.state->status == JobStatus::held ? "is held already" : ifRemoved(jobs);
           },
           [reason = reasonOf(body, caller, "held")](LifeCycle& life, const Span& jobs, Time now) {
             life.hold(jobs, {.reason = reason}, now);
@@ -112,7 +112,7 @@ Change holding(const json& body, const Caller& caller) {
 }
 
 Change releasing(const json& body, const Caller& caller) {
-  return {[](const JobState& state) { return state.status == JobStatus::held ? nullptr : "is not held"; },
+  return {[](const Span& jobs) { return jobs.state->status == JobStatus::held ? nullptr : "is not held"; },
           [reason = reasonOf(body, caller, "released")](LifeCycle& life, const Span& jobs, Time now) {
             life.release(jobs, reason, now);
           }};
@@ -138,7 +138,11 @@ Change editing(const json& body, const Caller& /*caller*/) {
                               failure.offset + 1, failure.what()));
     }
   }
-  return {ifRemoved,
+  return {[attributes](const Span& jobs) {
+            return editFits(jobs, attributes)
+                       ? ifRemoved(jobs)
+                       : "would be too large to send to a node; put the data in a file";
+          },
           [attributes](LifeCycle& life, const Span& jobs, Time now) { life.edit(jobs, attributes, now); }};
 }
 

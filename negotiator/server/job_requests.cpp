@@ -41,6 +41,8 @@ classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   } catch (const classad::SyntaxError& failure) {
     throw Error(fmt::format("the value of {}: {}; put a string in double quotes", name, failure.what()));
   }
+  if (!editFits(job, change))
+    throw Error("the job would be too large to send to a node; put the data in a file");
   return change;
 }
 

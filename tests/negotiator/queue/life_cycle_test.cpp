@@ -43,6 +43,34 @@ TEST(LifeCycle, AJobReleasedWhileItIsBeingStoppedWaitsForThat) {
   EXPECT_EQ(pool.running(), (std::set<AttemptId>{{{id, 0}, 2}}));
 }
 
+TEST(LifeCycle, AJobThatOnePassMatchesAndEvictsIsStopped) {
+  ModelPool pool(1);
+  PoolConfig config = pool.negotiator().config;
+  config.scheduling = {.overdueAfter = 0s, .evict = true};
+  config.users["favoured"].factor = 0.01;
+  pool.queue().reconfigure(config, pool.now());
+  const ClusterId overdue = pool.submit(1, {{"RequestCpus", "2"}});
+  const ClusterId favoured = pool.submit(1, {{"RequestCpus", "2"}, {"AcctGroupUser", "\"favoured\""}});
+  pool.pass(5s);
+  EXPECT_EQ(pool.status(overdue), JobStatus::idle);
+  EXPECT_EQ(pool.status(favoured), JobStatus::running);
+}
+
+TEST(LifeCycle, EditsCannotMakeAGangTooLargeToSend) {
+  Cluster gang = simulation::gangJob(1, {});
+  gang.rows = 100;
+  const auto attribute = [](const char* name) {
+    classad::Ad ad;
+    ad.set(name, std::string(std::size_t{200} << 10, 'x'));
+    return ad;
+  };
+  Span job{std::make_shared<Cluster>(gang), {gang.id, 0, 1}, std::make_shared<JobState>()};
+  EXPECT_TRUE(editFits(job, attribute("One")));
+  job.state = std::make_shared<JobState>(edited(*job.state, attribute("One")));
+  EXPECT_TRUE(editFits(job, attribute("One")));
+  EXPECT_FALSE(editFits(job, attribute("Another")));
+}
+
 TEST(LifeCycle, ASubmitCannotForgeWhatTheQueueKeeps) {
   ModelPool pool(0);
   const ClusterId id = pool.submit(1, {{"owner", "\"other\""}, {"ExitCode", "0"}, {"JobStatus", "4"}});
