@@ -20,6 +20,18 @@ constexpr std::size_t leastBytesBetweenSnapshots = std::size_t{4} << 20;
 constexpr std::int64_t quotaShare = 3;
 constexpr Duration longestCopyStall = 10s;
 
+// Shows, for as long as it lives, when it was made.
+class Stopwatch {
+ public:
+  explicit Stopwatch(std::atomic<Duration>& since) : since_(since) { since_ = timeSinceBoot(); }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() { since_ = Duration::max(); }
+
+ private:
+  std::atomic<Duration>& since_;
+};
+
 }  // namespace
 
 EtcdStore::EtcdStore(const EtcdConfig& config, std::unique_ptr<Leadership> leadership, SqliteStore& copy,
@@ -50,18 +62,23 @@ void EtcdStore::commit(const Changes& changes) {
     throw;
   }
   edits.push_back(editOf({head_.identity, head_.batch + 1}));
-  copyingSince_ = timeSinceBoot();
   try {
+    const Stopwatch copying(copyingSince_);
     copy_.apply(edits);
   } catch (const Error&) {
     // etcd has the batch, and a negotiator with a sound disk can go on from there.
     leadership_->giveUp();
     throw;
   }
-  copyingSince_ = Duration::max();
   // Not before the copy has the batch, or a snapshot that lacks it would be taken to cover it.
   bytesSinceSnapshot_ += parcel.bytes() + batchOverhead;
   ++head_.batch;
+}
+
+bool EtcdStore::prune(const Retention& retention) {
+  // Commits wait behind it, so none of them would show a stall.
+  const Stopwatch pruning(copyingSince_);
+  return copy_.prune(retention);
 }
 
 bool EtcdStore::over() const {
@@ -77,8 +94,7 @@ std::optional<std::string> EtcdStore::lackOfRoom(std::size_t bytes) const {
   if (!crowded(bytes)) return copy_.lackOfRoom(bytes);
   return fmt::format(
       "etcd is too full: it holds {} MiB, this adds up to {} MiB, and new jobs are taken up to a third of "
-      "its "
-      "quota of {} MiB; let jobs end, or raise etcd's quota and [etcd] quota",
+      "its quota of {} MiB; let jobs end, or raise etcd's quota and [etcd] quota",
       bytesInUse_ >> 20, bytes >> 20, quota_ >> 20);
 }
 

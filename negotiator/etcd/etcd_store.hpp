@@ -18,7 +18,7 @@ class EtcdStore : public Store {
 
   Stored load() override { return copy_.load(); }
   void commit(const Changes& changes) override;
-  bool prune(const Retention& retention) override { return copy_.prune(retention); }
+  bool prune(const Retention& retention) override;
   const std::string& file() const override { return copy_.file(); }
   std::optional<std::string> lackOfRoom(std::size_t bytes) const override;
   bool exclusive() const override { return leadership_->certain(); }

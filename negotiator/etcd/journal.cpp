@@ -66,9 +66,8 @@ void Journal::follow(SqliteStore& copy, const Origin& head, Time now) {
     if (have.identity.empty() && !copy.blank()) {
       throw Conflict(
           fmt::format("{} has one queue and etcd another, and both are left as they are; move the file away "
-                      "to go on with "
-                      "etcd's, or run \"gangway admin backup FILE\" and then \"gangway admin restore FILE\" "
-                      "to replace that",
+                      "to go on with etcd's, or run \"gangway admin backup FILE\" and then "
+                      "\"gangway admin restore FILE\" to replace that",
                       copy.file()));
     }
     if (!copy.blank())
