@@ -71,6 +71,7 @@ void serve(const Home& home, Readiness& readiness) {
   PoolConfig config = loadPoolConfig(home.config());
 
   SqliteStore store(home.store());
+  store.database().keepLogFiles();
   const Service service{home, host, config, readiness};
   if (host.etcd.endpoints.empty()) {
     serveAlone(service, store);

@@ -70,12 +70,11 @@ bool serveTerm(const Service& service, Term term, etcd::Succession* succession) 
 void serveAlone(const Service& service, SqliteStore& store) {
   if (!originOf(store.database()).identity.empty()) {
     throw Error(
-        fmt::format("{} is a copy of a queue in etcd, and {} names no etcd; to leave etcd, run \"gangway "
-                    "admin backup FILE\" "
-                    "and then \"gangway admin restore FILE\"",
+        fmt::format("{} is a copy of a queue in etcd, and {} names no etcd; to leave etcd, run "
+                    "\"gangway admin backup FILE\" and then \"gangway admin restore FILE\"",
                     store.file(), service.home.hostConfig()));
   }
-  serveTerm(service, {store, store.load()}, nullptr);
+  serveTerm(service, {.store = store, .stored = store.load(), .alone = true}, nullptr);
 }
 
 void serveWithEtcd(const Service& service, SqliteStore& copy) {

@@ -33,9 +33,8 @@ constexpr auto exchangeLimit = std::chrono::seconds(30);
 
 // Pages may load and call nothing but this server, run no inline script, and stand in no other site's frame.
 constexpr const char* contentPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri "
-    "'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 // The way back onto the server's thread, which replies may outlive.
 class Mailbox {

@@ -37,6 +37,7 @@ Duration pauseAfterNodeChange(const Roster& roster) {
 Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
     : counters_(succeeding(stored.counters, now)),
       storedCounters_(stored.counters),
+      leaseLengthened_(config.jobLease > stored.counters.lease),
       policy_(config),
       table_(stored.spans),
       roster_(stored.nodes, config.jobLease, stored.counters.lease, now),
@@ -182,8 +183,8 @@ std::optional<Time> Queue::nextWake() const {
   return earliest({nextPass_, lifeCycle_.nextWake(), roster_.nextExpiry()});
 }
 
-std::vector<Order> Queue::takeWelcomes() {
-  if (batches_ < 2) return {};
+std::vector<Order> Queue::takeWelcomes(bool alone) {
+  if (batches_ < 2 && (!alone || leaseLengthened_)) return {};
   return std::exchange(welcomes_, {});
 }
 

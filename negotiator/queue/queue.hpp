@@ -75,7 +75,10 @@ class Queue {
   // The Welcomes that need wait for no commit, so that agents can join while the store stalls. Like the echo
   // of a Renewal, they grant a lease: send them only if no other negotiator can have taken over yet. Those
   // that are not taken here go with takeEffects().
-  std::vector<Order> takeWelcomes();
+  //
+  // They do wait for the first commit, which has the epoch and the lease's length. But a negotiator that is
+  // `alone` with its store fences no other by its epoch, and waits only if the lease has been lengthened.
+  std::vector<Order> takeWelcomes(bool alone);
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);
   // While it does, a start that no node has confirmed may be waiting for it, and the job is marked so.
@@ -104,6 +107,8 @@ class Queue {
 
   Counters counters_;
   Counters storedCounters_;
+  // Beyond what a successor would wait out, were it to load the store as this queue did.
+  bool leaseLengthened_;
   std::vector<Order> welcomes_;
   // Each call of takeEffects() shows that the batch before is stored, and the first has the epoch.
   std::uint64_t batches_ = 0;

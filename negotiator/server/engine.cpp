@@ -31,6 +31,7 @@ Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Ter
       config_(config),
       duty_(term.duty),
       reason_(term.reason),
+      alone_(term.alone),
       bootedAt_(currentTime() - timeSinceBoot()),
       store_(term.store),
       facts_(term.stored.facts),
@@ -124,7 +125,7 @@ void Engine::round() {
 
 void Engine::flush() {
   for (const LinkId link : queue_.takeSilentLinks()) outlet_.close(link);
-  for (const Order& welcome : queue_.takeWelcomes()) send(welcome);
+  for (const Order& welcome : queue_.takeWelcomes(alone_)) send(welcome);
   if (committing_) return;
   Effects effects = queue_.takeEffects(now());
   effects.changes.facts.merge(std::exchange(unstoredFacts_, {}));

@@ -96,6 +96,7 @@ class Engine {
   const PoolConfig& config_;
   Duty duty_;
   std::string reason_;
+  bool alone_;
   Time bootedAt_;
   Store& store_;
   Facts facts_;

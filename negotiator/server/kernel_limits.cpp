@@ -19,8 +19,7 @@ std::vector<std::string> kernelLimitsTooLow(std::size_t agents) {
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < descriptors) {
     advice.push_back(
         fmt::format("the negotiator may open {} files, which is too few for {} agents; raise its hard limit "
-                    "(ulimit -Hn, or "
-                    "LimitNOFILE) to {} or more",
+                    "(ulimit -Hn, or LimitNOFILE) to {} or more",
                     limit.rlim_cur, agents, 2 * descriptors));
   }
   const std::pair<std::string, const char*> settings[] = {

@@ -69,13 +69,13 @@ struct Tallies {
     commits.observe(took.count());
     for (const NewCluster& added : changes.clusters) submitted += added.receipt.jobs;
     for (const Span& jobs : changes.ended) {
-      const JobState& state = *jobs.state;
-      if (state.status == JobStatus::removed || !state.changes) {
+      const Outcome outcome = outcomeOf(jobs);
+      if (outcome == Outcome::removed) {
         ended["removed"] += jobs.range.count;
         continue;
       }
-      ended[state.changes->get("ExitCode").integer() == 0 ? "succeeded" : "failed"] += jobs.range.count;
-      if (const auto wait = state.changes->get("QueueSeconds").number()) waits.observe(*wait);
+      ended[outcome == Outcome::succeeded ? "succeeded" : "failed"] += jobs.range.count;
+      if (const auto wait = jobs.state->changes->get("QueueSeconds").number()) waits.observe(*wait);
     }
   }
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "negotiator/queue/job_rules.hpp"
+#include "core/text/error.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
 
@@ -42,8 +42,8 @@ const char* statementOf(Edit::Kind kind) {
     case putOrigin:
       return "UPDATE origin SET identity = ?, batch = ?";
     case clearQueue:
-      return "DELETE FROM spans; DELETE FROM nodes; DELETE FROM events; DELETE FROM facts; DELETE FROM "
-             "policy";
+      return "DELETE FROM spans; DELETE FROM nodes; DELETE FROM events; DELETE FROM facts; "
+             "DELETE FROM policy";
     case mergeCluster:
       return "INSERT INTO clusters VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET record = "
              "excluded.record WHERE record = ''";
@@ -59,11 +59,6 @@ const char* statementOf(Edit::Kind kind) {
 
 std::int64_t asSql(std::uint64_t number) {
   return static_cast<std::int64_t>(number);
-}
-
-Outcome outcomeOf(const Span& jobs) {
-  if (jobs.state->status == JobStatus::removed) return Outcome::removed;
-  return exitedWell(jobs.ad()) ? Outcome::succeeded : Outcome::failed;
 }
 
 }  // namespace

@@ -4,9 +4,20 @@
 
 #include <algorithm>
 
+#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_rules.hpp"
 #include "negotiator/store/records.hpp"
 
 namespace gangway {
+
+Outcome outcomeOf(const Span& jobs) {
+  if (jobs.state->status == JobStatus::removed) return Outcome::removed;
+  // The exit is among the changes, so the whole ad is seldom needed.
+  const auto& changes = jobs.state->changes;
+  const bool well =
+      changes && !mayHave(jobs, "JobSuccessExitCode") ? exitedWell(*changes) : exitedWell(jobs.ad());
+  return well ? Outcome::succeeded : Outcome::failed;
+}
 
 std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id) {
   Rows rows = database.query("SELECT record FROM clusters WHERE id = ?", {number(id)});
@@ -22,6 +33,11 @@ Span readSpan(std::shared_ptr<const Cluster> cluster, JobRange range, std::strin
         fmt::format("the store has jobs that cluster {} does not; restore a copy", number(range.cluster)));
   }
   return {std::move(cluster), range, stateFromRecord(record)};
+}
+
+History::History(const std::string& path) : database_(path, Database::Access::read) {
+  // The first read opens the write-ahead log for writing.
+  database_.run("PRAGMA user_version");
 }
 
 Span History::spanOf(const Rows& rows) {

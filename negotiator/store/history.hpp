@@ -16,12 +16,16 @@ namespace gangway {
 // As stored.
 enum class Outcome : std::uint8_t { succeeded = 0, failed = 1, removed = 2 };
 
+// Of jobs that have ended.
+Outcome outcomeOf(const Span& jobs);
+
 class History {
  public:
   // Rises in the order in which jobs ended.
   using Position = std::int64_t;
 
-  explicit History(const std::string& path) : database_(path, Database::Access::read) {}
+  // From then on it writes nothing, so it also answers while the disk takes no writes. Throws Error.
+  explicit History(const std::string& path);
 
   std::optional<Span> find(JobId job);
   // How many jobs the cluster was submitted with, if it was.

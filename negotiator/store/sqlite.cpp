@@ -9,6 +9,8 @@ namespace gangway {
 
 Rows::~Rows() {
   sqlite3_reset(statement_);
+  // SQLite requires bound text to last for as long as it is bound.
+  sqlite3_clear_bindings(statement_);
 }
 
 bool Rows::next() {
@@ -94,6 +96,15 @@ void Database::transact(const std::function<void()>& work) {
     sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
   }
+  // The first to read after a commit writes a mark into the log's index, which blocks on a frozen disk. Being
+  // that one spares the other connections. The commit stands even if this fails.
+  if (access_ == Access::write)
+    sqlite3_exec(connection_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
+}
+
+void Database::keepLogFiles() {
+  int keep = 1;
+  if (sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep) != SQLITE_OK) fail();
 }
 
 void Database::fail() const {

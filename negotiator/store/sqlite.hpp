@@ -63,6 +63,8 @@ class Database {
 
   // Commits what `work` did, unless it throws. All its reads see one state.
   void transact(const std::function<void()>& work);
+  // Closing then leaves the emptied write-ahead log and its index, so that opening needs no free space.
+  void keepLogFiles();
   [[noreturn]] void fail() const;
 
  private:

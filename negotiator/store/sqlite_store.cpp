@@ -152,9 +152,8 @@ std::string SqliteStore::setAside() {
   database_.transact([this] {
     applyEdit(database_, {Edit::Kind::clearQueue});
     database_.execute(
-        "DELETE FROM clusters; DELETE FROM history; DELETE FROM finished; UPDATE counters SET last_cluster = "
-        "0;"
-        "UPDATE origin SET batch = 0");
+        "DELETE FROM clusters; DELETE FROM history; DELETE FROM finished; "
+        "UPDATE counters SET last_cluster = 0; UPDATE origin SET batch = 0");
   });
   return kept;
 }

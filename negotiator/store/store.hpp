@@ -66,6 +66,8 @@ struct Term {
   Duty duty = Duty::leader;
   // Why it does not lead.
   std::string reason;
+  // No other negotiator shares the store.
+  bool alone = false;
 };
 
 }  // namespace gangway

@@ -1,7 +1,6 @@
 """A negotiator whose disk stalls or fills, and the history's retention."""
 
 import contextlib
-import json
 import shutil
 import sqlite3
 import subprocess
@@ -17,7 +16,7 @@ LEASE = 6
 SHORT_LEASE = f'[jobs]\nlease = "{LEASE}s"\n'
 
 
-def rides_out_a_stall(test, pool, stall, readable):
+def rides_out_a_stall(test, pool, stall):
     """`stall` is a context in which nothing can be stored. It lasts longer than a job's lease."""
     ended, running = pool.submit(TRUE, "--wait"), linger(pool, "job")
     pool.write("late.sub", TRUE)
@@ -25,11 +24,7 @@ def rides_out_a_stall(test, pool, stall, readable):
         until = time.monotonic() + LEASE + 3
         late = pool.spawn("submit", "--wait", "late.sub")
         wait_for(lambda: len(pool.json("q")) == 2, "the submit to arrive")
-        history = pool.gangway("history", "--json", status=None)
-        if readable or history.returncode == 0:
-            test.assertEqual([job["ClusterId"] for job in json.loads(history.stdout)], [ended])
-        else:
-            test.assertIn("disk stalls", history.stderr)
+        test.assertEqual([job["ClusterId"] for job in pool.json("history")], [ended])
         pool.run("kill", "-KILL", next(d["pid"] for d in pool.json("pool", "status") if d["name"] == "node01"))
         wait_for(lambda: pool.json("status")[0]["State"] == "Absent", "the agent to be missed")
         pool.gangway("pool", "start")
@@ -50,7 +45,7 @@ class Storage(PoolTest):
                 store.execute("BEGIN IMMEDIATE")
                 yield
 
-        rides_out_a_stall(self, pool, locked(), readable=True)
+        rides_out_a_stall(self, pool, locked())
 
     def test_old_history_goes_with_its_clusters_but_not_from_under_queued_jobs(self):
         pool = self.new_pool("--cpus", "2", config='[history]\nmax_age = "2s"\n')
@@ -82,6 +77,25 @@ class RealDisks(HostsTest):
         self.assertEqual(pool.wait_status(running, COMPLETED)["NumJobStarts"], 1)
         self.assertEqual(pool.submit(TRUE, "--wait"), running + 1)
 
+    def test_a_negotiator_that_starts_on_a_full_disk_takes_its_agents(self):
+        host = self.new_network().host("small")
+        host.script(f"mkdir {self.DISK}; mount -t tmpfs -o size=16m,mode=700 none {self.DISK}")
+        pool = host.root
+        pool.gangway("pool", "start", "--cpus", 2)
+        running = linger(pool, "job")
+
+        def negotiator():
+            return next(d["pid"] for d in pool.json("pool", "status") if d["role"] == "negotiator")
+
+        pool.run("kill", negotiator())
+        wait_for(lambda: negotiator() is None, "the negotiator to stop")
+        host.script(f"! cat /dev/zero > {self.DISK}/filler")
+        pool.gangway("pool", "start")
+        self.assertEqual([node["State"] for node in pool.json("status")], ["Claimed"])
+        pool.write("job", "")
+        host.script(f"rm {self.DISK}/filler")
+        self.assertEqual(pool.wait_status(running, COMPLETED)["NumJobStarts"], 1)
+
     def test_a_frozen_disk_costs_no_job(self):
         if not (shutil.which("mkfs.ext4") and shutil.which("fsfreeze")):
             self.skipTest("mkfs.ext4 or fsfreeze is not installed")
@@ -101,7 +115,7 @@ class RealDisks(HostsTest):
                 self.assertEqual(freezer.stdout.readline(), b"\n")
                 yield
 
-        rides_out_a_stall(self, pool, frozen(), readable=False)
+        rides_out_a_stall(self, pool, frozen())
 
 
 if __name__ == "__main__":

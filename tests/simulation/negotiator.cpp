@@ -218,7 +218,7 @@ void Negotiator::round() {
 
 void Negotiator::flush() {
   for (const LinkId link : queue_->takeSilentLinks()) close(link);
-  for (Order& welcome : queue_->takeWelcomes()) grant(std::move(welcome));
+  for (Order& welcome : queue_->takeWelcomes(!storage_.shared())) grant(std::move(welcome));
   if (commit_) return;
   const auto batch = std::make_shared<Batch>(Batch{queue_->takeEffects(now()), std::exchange(answers_, {})});
   if (batch->effects.changes.empty()) return publish(*batch);

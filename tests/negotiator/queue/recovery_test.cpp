@@ -155,6 +155,31 @@ TEST(Recovery, AnAgentJoinsAndKeepsItsLeaseWhileTheStoreStalls) {
   EXPECT_EQ(pool.running().size(), 2U);
 }
 
+TEST(Recovery, ALoneNegotiatorThatStartsOnAStalledStoreCostsNoJob) {
+  ModelPool pool(1);
+  const ClusterId id = pool.submit(1);
+  pool.settle();
+  pool.negotiator().crash(false);
+  // It loads the store, and its first commit waits.
+  pool.negotiator().start();
+  pool.storage().stall(200s);
+  pool.pass(190s);
+  EXPECT_EQ(pool.running(), only(id, 1));
+}
+
+TEST(Recovery, ALongerLeaseOrAnEpochThatFencesIsStoredBeforeAnyWelcome) {
+  const auto welcomes = [](Duration lease, bool alone) {
+    const Time now(1'700'000'000s);
+    Queue queue({.jobLease = lease}, {.counters = {.epoch = 5, .lease = 60s}}, now);
+    queue.takeEffects(now);
+    queue.join({.name = "login"}, LinkId{1}, now);
+    return queue.takeWelcomes(alone).size();
+  };
+  EXPECT_EQ(welcomes(60s, true), 1U);
+  EXPECT_EQ(welcomes(61s, true), 0U);
+  EXPECT_EQ(welcomes(60s, false), 0U);
+}
+
 TEST(Recovery, WhatWasBeingPreparedWhenTheLeaseRanOutNeverStarts) {
   ModelPool pool(2);
   pool.node("n1").preparation.delay = 100s;

@@ -1,6 +1,7 @@
 // What only a SQLite file must do.
 #include <gtest/gtest.h>
 
+#include "negotiator/store/history.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 #include "tests/negotiator/store/sample_jobs.hpp"
 
@@ -29,6 +30,22 @@ TEST_F(InSqlite, AFailedBatchStoresNothingAndTheNextOneWorks) {
   EXPECT_THROW(store.commit(twice), Error);
   store.commit(submitOf(cluster));
   EXPECT_EQ(store.load().receipts.size(), 1U);
+}
+
+TEST_F(InSqlite, ReadingTheHistoryWritesNothing) {
+  SqliteStore store(path);
+  History history(path);
+  store.commit(submitOf(cluster));
+  const std::string index = readFile(path + "-shm");
+  EXPECT_EQ(history.size(cluster->id), cluster->rows);
+  EXPECT_TRUE(readFile(path + "-shm") == index);
+}
+
+TEST_F(InSqlite, AnOutcomeGoesByTheJobsSuccessExitCode) {
+  const Span failed = jobsOf(cluster, 0, 1, JobStatus::completed, {{"ExitCode", "3"}});
+  EXPECT_EQ(outcomeOf(failed), Outcome::failed);
+  cluster->common = std::make_shared<classad::Ad>(adFromText({{"JobSuccessExitCode", "3"}}));
+  EXPECT_EQ(outcomeOf(jobsOf(cluster, 0, 1, JobStatus::completed, {{"ExitCode", "3"}})), Outcome::succeeded);
 }
 
 TEST_F(InSqlite, ADamagedFileIsReportedAndLeftAlone) {
