@@ -1,24 +1,12 @@
 #include "agents/daemon/courier.hpp"
 
+#include "agents/daemon/envelope.hpp"
 #include "core/os/log.hpp"
 #include "core/wire/archive.hpp"
 #include "mpi/link/reports.hpp"
 
 namespace gangway::agent {
 namespace {
-
-// One that comes back on the connection that took it was not deliverable.
-struct Envelope {
-  AttemptId attempt;
-  mpi::NodeIndex from = 0;
-  mpi::NodeIndex to = 0;
-  std::string bytes;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & from & to & bytes;
-  }
-};
 
 constexpr ChannelLimits letterLimits{mpi::maxReportBytes + 1024, 3 * mpi::maxReportBytes};
 constexpr Duration peerPatience = std::chrono::seconds(10);

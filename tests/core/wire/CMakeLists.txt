@@ -1,1 +1,1 @@
-gangway_unit_tests(core_wire_tests core_wire)
+gangway_unit_tests(core_wire_tests core_wire mpi_exchange mpi_link)

@@ -1,5 +1,6 @@
-// protocol-N.txt has the bytes of every message of version N, with no member left empty. Once a version is
-// released its file is fixed, and other bytes need a new version.
+// protocol-N.txt, keeper-N.txt and spawn-N.txt have the bytes of every message of version N of their link,
+// with no member left empty. Once a version is released its file is fixed, and other bytes need a new
+// version.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -8,10 +9,16 @@
 #include <sstream>
 #include <typeinfo>
 
+#include "agents/chirp/request.hpp"
+#include "agents/daemon/envelope.hpp"
+#include "agents/keeper/greeting.hpp"
+#include "agents/keeper/messages.hpp"
 #include "agents/transfer/link.hpp"
 #include "core/tls/session.hpp"
 #include "core/wire/archive.hpp"
 #include "core/wire/joining.hpp"
+#include "mpi/exchange/fences.hpp"
+#include "mpi/link/reports.hpp"
 
 namespace gangway::wire {
 namespace {
@@ -60,6 +67,18 @@ class Filler {
   int count_ = 0;
 };
 
+template <class Message>
+Message filled() {
+  Message message;
+  Filler() & message;
+  return message;
+}
+
+std::string goldenLine(std::string_view family, std::string_view name, std::string_view bytes) {
+  return fmt::format("{} {} {:02x}\n", family, name,
+                     fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
+}
+
 template <class... Messages>
 std::string goldenLines(std::string_view family, std::variant<Messages...> message) {
   const auto lineOf = [&](auto alternative) {
@@ -68,22 +87,73 @@ std::string goldenLines(std::string_view family, std::variant<Messages...> messa
     const std::string bytes = pack(message);
     EXPECT_EQ(pack(unpack<decltype(message)>(bytes)), bytes);
     const std::string name = boost::core::demangle(typeid(alternative).name());
-    return fmt::format("{} {} {:02x}\n", family, name.substr(name.rfind(':') + 1),
-                       fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
+    return goldenLine(family, name.substr(name.rfind(':') + 1), bytes);
   };
   std::string lines;
   ((lines += lineOf(Messages{})), ...);
   return lines;
 }
 
-TEST(Protocol, HasTheBytesOfItsVersion) {
-  const std::string path = fmt::format("tests/core/wire/protocol-{}.txt", Protocols().newest);
+// All that two nodes' spawn layers send each other for one fence.
+std::string fenceLines() {
+  std::string lines;
+  const auto record = [&](mpi::NodeIndex /*peer*/, std::string_view bytes) {
+    lines += goldenLine("letter", "Fence", bytes);
+  };
+  mpi::Fences root(0, record);
+  mpi::Fences leaf(1, [&](mpi::NodeIndex peer, std::string_view bytes) {
+    record(peer, bytes);
+    root.receive(bytes);
+  });
+  root.enter("t1", {0, 1}, "t2", [](const std::string& /*all*/) {});
+  leaf.enter("t1", {0, 1}, "t3", [](const std::string& /*all*/) {});
+  return lines;
+}
+
+std::string mailLines() {
+  std::string lines;
+  const auto ignore = [](mpi::NodeIndex /*peer*/, std::string_view /*bytes*/) {};
+  mpi::Mail receiver([&](mpi::NodeIndex /*peer*/,
+                         std::string_view bytes) { lines += goldenLine("letter", "Acknowledgement", bytes); },
+                     ignore);
+  mpi::Mail sender(
+      [&](mpi::NodeIndex /*peer*/, std::string_view bytes) {
+        lines += goldenLine("letter", "Message", bytes);
+        receiver.receive(0, bytes);
+      },
+      ignore);
+  sender.post(1, "t1");
+  return lines;
+}
+
+void expectGolden(std::string_view link, std::uint32_t version, const std::string& now) {
+  const std::string path = fmt::format("tests/core/wire/{}-{}.txt", link, version);
   std::ostringstream golden;
   golden << std::ifstream(path).rdbuf();
-  const std::string now = goldenLines("to-negotiator", ToNegotiator()) + goldenLines("to-agent", ToAgent()) +
-                          goldenLines("join", std::variant<JoinRequest>()) +
-                          goldenLines("joined", JoinAnswer()) + goldenLines("transfer", transfer::Message());
   EXPECT_TRUE(golden.str() == now) << path << " differs from these messages:\n" << now;
+}
+
+TEST(Protocol, HasTheBytesOfItsVersion) {
+  expectGolden("protocol", Protocols().newest,
+               goldenLines("to-negotiator", ToNegotiator()) + goldenLines("to-agent", ToAgent()) +
+                   goldenLines("join", std::variant<JoinRequest>()) + goldenLines("joined", JoinAnswer()) +
+                   goldenLines("transfer", transfer::Message()) +
+                   goldenLine("courier", "Envelope", pack(filled<agent::Envelope>())) + mailLines() +
+                   fenceLines());
+}
+
+TEST(Protocol, OfTheKeeperHasTheBytesOfItsVersion) {
+  expectGolden("keeper", keeper::linkVersion,
+               goldenLines("to-keeper", keeper::Order()) + goldenLines("from-keeper", keeper::Report()));
+}
+
+TEST(Protocol, OfAJobsProcessesHasTheBytesOfItsVersion) {
+  expectGolden("spawn", mpi::linkVersion,
+               goldenLines("to-spawn", mpi::Order()) +
+                   goldenLine("from-spawn", "Status", mpi::encodeStatus(filled<Progress>())) +
+                   goldenLine("from-spawn", "Letter", mpi::encodeLetter(1, "t2")) +
+                   goldenLine("chirp", "Request", chirp::Request{"t1", "t2", "t3", "t4"}.encode()) +
+                   goldenLine("chirp", "Reply", chirp::Reply{true, "t1"}.encode()));
 }
 
 }  // namespace
