@@ -35,13 +35,19 @@ void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::str
   column->values[row] = std::to_string(value);
 }
 
-// machine_count = all.
-void countAllNodes(State& state, Cluster& cluster, classad::Ad& common, Time now) {
+// Settles machine_count = all, and checks the gang's size.
+void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) {
   std::int64_t slots = 0;
   for (ProcId row = 0; row < cluster.rows; ++row) {
     const classad::Ad ad = cluster.ad(row);
     if (!ad.get("AllNodes").isTrue()) {
-      slots += ad.get("MaxHosts").integer().value_or(1);
+      const std::int64_t more = ad.get("MaxHosts").integer().value_or(1);
+      if (more < 1 || more > maxGangSlots - slots) {
+        throw Error(
+            fmt::format("a gang has at most {} slots, and each part at least 1; correct its machine_count",
+                        maxGangSlots));
+      }
+      slots += more;
       continue;
     }
     const Part part = state.reader.readPart(allOf(cluster), row, now);
@@ -98,7 +104,7 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
   const auto common = std::make_shared<classad::Ad>(*cluster.common);
   cluster.common = common;
   common->set(byAdminAttribute, classad::Value(byAdmin));
-  if (cluster.isGang()) countAllNodes(state, cluster, *common, now);
+  if (cluster.isGang()) settleSlots(state, cluster, *common, now);
 
   std::vector<std::string> warnings;
   Jobs jobs = allOf(cluster);

@@ -226,6 +226,14 @@ TEST(Gangs, OfAllNodesTakeThoseThatMatchAtSubmit) {
   EXPECT_THROW(pool.submit(Work().gang(1).set("AllNodes", "true").needs("false")), Error);
 }
 
+TEST(Gangs, OfTooManySlotsOrNoneAreRefused) {
+  Scenario pool;
+  pool.add({"a"});
+  EXPECT_THROW(pool.submit(Work().gang(40'000).times(2)), Error);
+  EXPECT_THROW(pool.submit(Work().gang(1).set("MaxHosts", "9223372036854775807").times(2)), Error);
+  EXPECT_THROW(pool.submit(Work().gang(0)), Error);
+}
+
 TEST(Exclusive, TakesWholeNodes) {
   Scenario pool;
   pool.add({"a,b,c"});
