@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-
 #include <map>
 #include <utility>
 
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/text/strings.hpp"
 #include "launcher/compat/ad_printer.hpp"
 #include "launcher/compat/job_filter.hpp"
 #include "launcher/compat/tools.hpp"
@@ -20,6 +20,11 @@ namespace {
 
 using classad::Ad;
 using Visit = std::function<void(const Ad&)>;
+
+constexpr std::string_view tableAttributes =
+    "ClusterId ProcId Owner QDate JobStatus JobPrio Cmd Arguments JobBatchName JobDescription MemoryUsage "
+    "RemoteHost RemoteWallClockTime JobCurrentStartDate CompletionDate EnteredCurrentStatus HoldReason "
+    "HoldReasonCode HoldReasonSubCode";
 
 // What the two commands take alike.
 struct Listing {
@@ -40,27 +45,8 @@ struct Listing {
 
   void forEach(const Visit& visit) const {
     if (file) return forEachAdInFile(*file, filter.expression(), limit, visit);
-    const std::vector<std::string> attributes = printer.chosen()
-                                                    ? printer.attributes()
-                                                    : std::vector<std::string>{"ClusterId",
-                                                                               "ProcId",
-                                                                               "Owner",
-                                                                               "QDate",
-                                                                               "JobStatus",
-                                                                               "JobPrio",
-                                                                               "Cmd",
-                                                                               "Arguments",
-                                                                               "JobBatchName",
-                                                                               "JobDescription",
-                                                                               "MemoryUsage",
-                                                                               "RemoteHost",
-                                                                               "RemoteWallClockTime",
-                                                                               "JobCurrentStartDate",
-                                                                               "CompletionDate",
-                                                                               "EnteredCurrentStatus",
-                                                                               "HoldReason",
-                                                                               "HoldReasonCode",
-                                                                               "HoldReasonSubCode"};
+    const std::vector<std::string> attributes =
+        printer.chosen() ? printer.attributes() : split(tableAttributes, " ");
     const Client client;
     forEachJob(client, {filter.selection(), history, attributes, limit}, [&](const Ad& job) {
       visit(!attributes.empty() && printer.needsMoreOf(job) ? describeJob(client, idOf(job)).ad : job);

@@ -13,6 +13,7 @@
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "launcher/client/client.hpp"
+#include "launcher/display/terminal.hpp"
 
 namespace gangway {
 namespace {
@@ -52,6 +53,9 @@ void feedInput(const std::string& directory, Descriptor writer) {
     ::poll(&entry, 1, -1);
     const ssize_t bytes = ::read(STDIN_FILENO, buffer.data(), buffer.size());
     if (bytes < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    // EIO is the terminal's answer to a command in the background.
+    if (bytes < 0 && errno != EIO)
+      printWarning(systemError("the job's input ends early: cannot read standard input").what());
     if (bytes <= 0 || !writeAll(fifo.get(), {buffer.data(), static_cast<std::size_t>(bytes)})) break;
   }
   // A later attempt finds an empty input, and not a FIFO that nobody writes to.

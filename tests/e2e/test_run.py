@@ -34,6 +34,9 @@ class Run(PoolTest):
         counts = self.pool.gangway("run", "-N", 2, "--label", "wc", "-l", input=text).stdout
         self.assertEqual(sorted(counts.splitlines()), ["0: 100000", "1: 0"])
 
+    def test_an_input_that_cannot_be_read_is_reported(self):
+        self.assertIn("cannot read standard input", self.pool.run("sh", "-c", "gangway run cat < .").stderr)
+
     def test_output_is_live_and_input_interactive(self):
         for options in ([], ["-N", 2]):
             with self.subTest(options):
