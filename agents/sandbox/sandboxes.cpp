@@ -26,6 +26,8 @@ Sandboxes::Sandboxes(Loop& loop, const Site& site, Staging staging)
 void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
   auto sandbox = std::make_shared<Sandbox>();
   auto fault = std::make_shared<std::optional<Fault>>();
+  const AttemptId attempt = order->attempt;
+  making_.insert(attempt);
   maker_.run(
       [this, sandbox, fault, order = std::move(order)] {
         *fault = faultFrom([&] {
@@ -37,7 +39,11 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
         // A quota is the user's own; any other job would have failed too.
         if (const int cause = errno; *fault && cause != EDQUOT) *fault = nodeFault((*fault)->reason, cause);
       },
-      [this, sandbox, fault, done = std::move(done)] { *fault ? done(*fault) : stageIn(sandbox, done); });
+      [this, attempt, sandbox, fault, done = std::move(done)] {
+        // Nothing would cancel a transfer that began now.
+        if (making_.erase(attempt) == 0) return done(Fault{.reason = "it was stopped before it started"});
+        *fault ? done(*fault) : stageIn(sandbox, done);
+      });
 }
 
 void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done) {
@@ -50,7 +56,8 @@ void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& don
   plan(std::nullopt);
 }
 
-void Sandboxes::abandon(AttemptId attempt) const {
+void Sandboxes::abandon(AttemptId attempt) {
+  making_.erase(attempt);
   if (staging_.abandon) staging_.abandon(attempt);
 }
 

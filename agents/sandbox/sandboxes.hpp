@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "agents/keeper/messages.hpp"
@@ -19,7 +20,8 @@ class Sandboxes {
 
   // `done` is called later, on the loop. Unless it gets a fault, takeLaunch() may then be called once.
   void prepare(std::shared_ptr<const wire::Start> order, Done done);
-  void abandon(AttemptId attempt) const;
+  // Cuts the preparation short. Its `done` is still called.
+  void abandon(AttemptId attempt);
   keeper::Launch takeLaunch(AttemptId attempt);
   // For an attempt that an earlier agent launched.
   void adopt(std::shared_ptr<const wire::Start> order);
@@ -51,6 +53,8 @@ class Sandboxes {
   const Site& site_;
   Staging staging_;
   std::map<AttemptId, Entry> entries_;
+  // Those whose sandbox is being made, and is still wanted.
+  std::set<AttemptId> making_;
   // Two, so that removing a large tree delays no start.
   Worker maker_;
   Worker remover_;
