@@ -31,9 +31,11 @@ Pmi1::Pmi1(const Plan& plan, Fences& fences, RankEvents events, Reply reply)
 void Pmi1::request(const RankPlan& from, std::string_view line) {
   const auto answer = [&](const std::string& text) { reply_(from.rank, "cmd=" + text + "\n"); };
   const std::string command = valueOf(line, "cmd");
-  if (line.starts_with("mcmd=") || inSpawnRequest_) {
-    inSpawnRequest_ = line != "endcmd";
-    if (!inSpawnRequest_) answer("spawn_result rc=-1");
+  if (line.starts_with("mcmd=")) inSpawnRequest_.insert(from.rank);
+  if (inSpawnRequest_.contains(from.rank)) {
+    if (line != "endcmd") return;
+    inSpawnRequest_.erase(from.rank);
+    answer("spawn_result rc=-1");
   } else if (command == "init") {
     events_.connected(from.rank);
     answer(fmt::format("response_to_init pmi_version=1 pmi_subversion=1 rc={}",

@@ -40,7 +40,8 @@ class Pmi1 {
   std::map<std::string, std::string, std::less<>> store_;
   std::string putSinceBarrier_;
   std::set<std::uint32_t> inBarrier_;
-  bool inSpawnRequest_ = false;
+  // The ranks that are in the middle of a request of several lines.
+  std::set<std::uint32_t> inSpawnRequest_;
 };
 
 }  // namespace gangway::mpi

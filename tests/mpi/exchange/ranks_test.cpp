@@ -92,6 +92,9 @@ TEST(Pmi1, RanksSeeEachOthersValuesAfterTheBarrier) {
   EXPECT_EQ(ask(1, "cmd=get kvsname=job key=card"), "1 cmd=get_result rc=0 value=a=b\n");
   EXPECT_EQ(ask(1, "cmd=get kvsname=job key=none"), "1 cmd=get_result rc=-1 msg=key_not_found\n");
   EXPECT_EQ(ask(1, "cmd=publish_name service=s port=p"), "1 cmd=publish_result rc=-1 msg=not_supported\n");
+  EXPECT_EQ(ask(0, "mcmd=spawn"), "");
+  EXPECT_EQ(ask(1, "cmd=get_appnum"), "1 cmd=appnum appnum=0\n");
+  EXPECT_EQ(ask(0, "endcmd"), "0 cmd=spawn_result rc=-1\n");
   EXPECT_EQ(ask(1, "cmd=abort exitcode=9"), "9");
 }
 
