@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "agents/keeper/messages.hpp"
-#include "core/classad/expr.hpp"
+#include "agents/sandbox/sandbox.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
@@ -29,17 +29,6 @@ bool hasRoom(const std::string& directory) {
   struct statvfs disk{};
   return ::statvfs(directory.c_str(), &disk) == 0 && disk.f_bavail * disk.f_frsize >= leastBytes &&
          (disk.f_files == 0 || disk.f_favail >= leastFiles);
-}
-
-std::string ownerNamedIn(const wire::Start& order) {
-  for (const wire::Part& part : order.parts) {
-    for (const auto& [name, text] : part.ad) {
-      if (!equalIgnoringCase(name, "Owner")) continue;
-      const classad::Expr owner = classad::Expr::parse(text);
-      return owner.literal() != nullptr ? owner.literal()->string().value_or("") : "";
-    }
-  }
-  return "";
 }
 
 }  // namespace
@@ -89,7 +78,7 @@ std::vector<std::string> Health::environmentFor(const wire::Start* order) const 
   }
   entries.insert(entries.end(),
                  {"GANGWAY_JOB=" + order->attempt.job.text(), "GANGWAY_ATTEMPT=" + order->attempt.text(),
-                  "GANGWAY_OWNER=" + ownerNamedIn(*order), fmt::format("GANGWAY_CPUS={}", cpus),
+                  "GANGWAY_OWNER=" + ownerOf(*order), fmt::format("GANGWAY_CPUS={}", cpus),
                   fmt::format("GANGWAY_MEMORY={}", memory.count), "GANGWAY_GPUS=" + join(gpus, ",")});
   return entries;
 }
