@@ -108,8 +108,7 @@ void Arrival::closeFiles() {
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {modified / perSecond, modified % perSecond}}};
     ::fchmod(file.get(), item.entry.mode & 0777);
     ::futimens(file.get(), times.data());
-    // A network file system may report a full disk only now.
-    if (::close(file.release()) != 0) throw FileError::fromErrno("cannot write " + item.path);
+    closeWritten(std::move(file), item.path);
   }
 }
 

@@ -82,10 +82,11 @@ void serveErrand(const Link& link, const Errand& errand, const std::string& path
   link.send(Position{});
   switch (errand.verb) {
     case Errand::Verb::put: {
-      const Descriptor file =
+      Descriptor file =
           receiveContents(link, path, (errand.append ? O_APPEND : O_TRUNC) | (errand.exclusive ? O_EXCL : 0));
       // The owner keeps the right to write, or a second put could not append.
       if (errand.permissions) ::fchmod(file.get(), (*errand.permissions & 0777) | S_IWUSR);
+      closeWritten(std::move(file), path);
       break;
     }
     case Errand::Verb::fetch:

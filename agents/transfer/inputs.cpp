@@ -1,15 +1,18 @@
 #include "agents/transfer/inputs.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <set>
 
 #include "agents/transfer/arrival.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/files.hpp"
+#include "core/process/account.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
@@ -77,6 +80,9 @@ void fetchInputs(Caller& caller, const Plan& plan) {
 }
 
 std::vector<std::string> newFiles(const SlotPlan& slot) {
+  // Or it would pass for empty. One that has gone was delivered by an earlier agent.
+  if (!openUsersFile(below(slot.scratch, "."), O_RDONLY | O_DIRECTORY) && errno != ENOENT)
+    throw FileError::fromErrno("cannot read the job's scratch directory");
   const std::map<std::string, std::string> files = survey(slot.scratch);
   // A job may have deleted the listing; then all counts as new.
   const std::vector<std::string> listed =

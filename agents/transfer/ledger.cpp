@@ -135,7 +135,7 @@ std::int64_t Ledger::append(const Append& part) {
   if (!fits && !isFirst) return offset;
 
   if (isFirst) makeDirectories(parentOf(part.path), 0777);
-  const Descriptor file =
+  Descriptor file =
       openUsersFile(part.path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | (isFirst ? O_TRUNC : 0));
   if (!file) throw FileError::fromErrno("cannot write " + part.path);
   if (fits) {
@@ -146,6 +146,7 @@ std::int64_t Ledger::append(const Append& part) {
     if (!undo) output.undoTo = size;
     save(part.origin, *record);
     if (!writeAll(file.get(), part.bytes)) throw FileError::fromErrno("cannot write " + part.path);
+    closeWritten(std::move(file), part.path);
     offset += std::ssize(part.bytes);
     output.undoTo = -1;
   }

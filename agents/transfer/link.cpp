@@ -27,6 +27,10 @@ FileError FileError::fromErrno(const std::string& action) {
   return FileError(systemError(action).what(), number);
 }
 
+void closeWritten(Descriptor file, const std::string& path) {
+  if (::close(file.release()) != 0) throw FileError::fromErrno("cannot write " + path);
+}
+
 End End::of(const Error& error) {
   const auto* fileError = dynamic_cast<const FileError*>(&error);
   return {error.what(), fileError != nullptr ? fileError->errorNumber : 0};

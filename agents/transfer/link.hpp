@@ -36,6 +36,9 @@ class FileError : public Error {
   int errorNumber;
 };
 
+// For a file that was written: a network file system may report a full disk only now. Throws FileError.
+void closeWritten(Descriptor file, const std::string& path);
+
 // The submit host goes by the attempt alone: the caller's certificate says which node it is.
 struct Origin {
   AttemptId attempt;

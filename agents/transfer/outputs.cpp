@@ -29,7 +29,9 @@ constexpr Duration verdictPatience = 30s;
 // -1 if it is not a file: the job may have deleted or replaced it.
 off_t sizeOf(const Console& console) {
   struct stat facts{};
-  return ::lstat(console.local.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : -1;
+  if (::lstat(console.local.c_str(), &facts) == 0) return S_ISREG(facts.st_mode) ? facts.st_size : -1;
+  if (errno == ENOENT) return -1;
+  throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
 }
 
 // The next piece to append. Where other nodes write too, it ends with a line if it can.
@@ -46,17 +48,21 @@ std::string pieceAt(const Console& console, std::int64_t offset, off_t size, boo
   return piece;
 }
 
-void appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size, bool last) {
+// Gives how much of the console the submit host has now.
+std::int64_t appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size,
+                           bool last) {
+  std::int64_t taken = 0;
   caller.call([&](const Link& link) {
     // The first is empty, and only asks where to go on.
     Append part{origin, console.destination};
     do {
       link.send(part);
-      part.offset = link.receiveOnly<Position>().offset;
+      taken = part.offset = link.receiveOnly<Position>().offset;
       part.bytes = pieceAt(console, part.offset, size, last);
     } while (!part.bytes.empty());
     link.send(End{});
   });
+  return taken;
 }
 
 void deliver(Caller& caller, const Deliver& delivery, std::optional<std::int64_t> byteLimit,
@@ -76,19 +82,25 @@ void deliver(Caller& caller, const Deliver& delivery, std::optional<std::int64_t
 }
 
 void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finished) {
-  const auto sendWhole = [&](Sender& sender) {
-    for (const Console& console : plan.consoles) {
-      if (console.grows() || sizeOf(console) < 0) continue;
-      sender.send({console.local, console.destination}, {.tag = console.rank});
-    }
+  const auto sendWhole = [](Sender& sender, const Console& console) {
+    sender.send({console.local, console.destination}, {.tag = console.rank});
   };
-  if (finished || !std::ranges::all_of(plan.consoles, &Console::grows))
-    deliver(caller, {plan.origin, false, finished}, std::nullopt, sendWhole);
+  if (finished || !std::ranges::all_of(plan.consoles, &Console::grows)) {
+    deliver(caller, {plan.origin, false, finished}, std::nullopt, [&](Sender& sender) {
+      for (const Console& console : plan.consoles) {
+        if (!console.grows() && sizeOf(console) >= 0) sendWhole(sender, console);
+      }
+    });
+  }
   for (const Console& console : plan.consoles) {
+    const off_t size = console.grows() ? sizeOf(console) : -1;
     // A first append empties its destination. If the file is gone, an earlier agent may have delivered it
     // whole.
-    if (const off_t size = sizeOf(console); console.grows() && size >= (plan.relayed ? 1 : 0))
-      appendConsole(caller, plan.origin, console, size, true);
+    if (size < (plan.relayed ? 1 : 0)) continue;
+    // The job may have emptied it since, as "> /dev/stderr" does, and then its last words have not gone.
+    const bool emptied = appendConsole(caller, plan.origin, console, size, true) > size;
+    if (emptied && !console.shared && !plan.relayed)
+      deliver(caller, {plan.origin}, std::nullopt, [&](Sender& sender) { sendWhole(sender, console); });
   }
 }
 

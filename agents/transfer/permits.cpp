@@ -87,25 +87,40 @@ std::string Permit::errandPath(const std::string& path) const {
 
 std::shared_ptr<const Permit> Permits::of(AttemptId attempt, const std::string& node) {
   const Key key(attempt, node);
-  Known earlier;
-  if (const std::lock_guard lock(mutex_); known_.contains(key)) earlier = known_.at(key);
+  const Known earlier = lastWord(key);
   if (earlier.permit && timeSinceBoot() - earlier.asked < permitLife) return earlier.permit;
 
   std::optional<wire::PlacementAnswer> answer = ask(key);
   if (!answer && earlier.permit && timeSinceBoot() - earlier.asked < lastWordLife) return earlier.permit;
   if (!answer) throw LinkLost("the negotiator has not said where " + attempt.text() + " runs");
-  if (!answer->start) {
-    remember(key, nullptr);
-    throw FileError(
-        fmt::format("attempt {} of job {} is not placed on {}", attempt.number, attempt.job.text(), node),
-        EPERM);
-  }
+  if (!answer->start) refuse(key);
   const agent::Sandbox sandbox =
       agent::planSandbox({}, std::make_shared<const wire::Start>(*std::move(answer->start)));
   auto permit = std::make_shared<const Permit>(
       Permit{planTransfer(sandbox), owners_.rightsOf(agent::ownerOf(*sandbox.order))});
   remember(key, permit);
   return permit;
+}
+
+void Permits::confirm(AttemptId attempt, const std::string& node, bool inDoubt) {
+  const Key key(attempt, node);
+  const Known earlier = lastWord(key);
+  if (!inDoubt && earlier.permit && timeSinceBoot() - earlier.asked < permitLife) return;
+  if (const auto answer = ask(key); answer && !answer->start) refuse(key);
+}
+
+Permits::Known Permits::lastWord(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = known_.find(key);
+  return found != known_.end() ? found->second : Known{};
+}
+
+void Permits::refuse(const Key& key) {
+  remember(key, nullptr);
+  const auto& [attempt, node] = key;
+  throw FileError(
+      fmt::format("attempt {} of job {} is not placed on {}", attempt.number, attempt.job.text(), node),
+      EPERM);
 }
 
 std::optional<wire::PlacementAnswer> Permits::ask(const Key& key) {

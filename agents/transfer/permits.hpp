@@ -39,6 +39,9 @@ class Permits {
   // Blocks. While the negotiator does not answer, its last word stands. Throws Error if there is no permit,
   // and LinkLost if that cannot be known now.
   std::shared_ptr<const Permit> of(AttemptId attempt, const std::string& node);
+  // For a session that holds a permit: throws Error if the negotiator says that it has ended. It is asked if
+  // its last word is old, or `inDoubt`. Blocks.
+  void confirm(AttemptId attempt, const std::string& node, bool inDoubt);
 
   // From any thread.
   void receive(wire::PlacementAnswer answer);
@@ -53,6 +56,8 @@ class Permits {
   };
 
   std::optional<wire::PlacementAnswer> ask(const Key& key);
+  Known lastWord(const Key& key);
+  [[noreturn]] void refuse(const Key& key);
   void remember(const Key& key, std::shared_ptr<const Permit> permit);
 
   OwnerRules owners_;

@@ -43,6 +43,7 @@ struct OpenSession {
   std::string node;
   // While it has a turn.
   std::optional<Activity> activity;
+  std::thread thread;
 };
 
 AttemptId attemptOf(const Message& first) {
@@ -79,6 +80,8 @@ struct Server::State {
   std::int64_t turnsTaken = 0;
   // By socket.
   std::map<int, OpenSession> sessions;
+  // Each thread joins the one that ended before it, so that none is in OpenSSL when the process exits.
+  std::thread lastToEnd;
   std::set<std::uint64_t> waiting;
   std::uint64_t lastTicket = 0;
 
@@ -92,8 +95,8 @@ struct Server::State {
         std::ranges::count(sessions, peer.name, [](const auto& entry) { return entry.second.node; });
     if (sessions.size() >= maxSessions || static_cast<std::size_t>(ofNode) >= maxSessionsOfNode) return;
     const int socket = caller.socket.get();
-    std::thread(&State::work, this, std::move(caller)).detach();
-    sessions[socket].node = peer.name;
+    sessions.emplace(
+        socket, OpenSession{.node = peer.name, .thread = std::thread(&State::work, this, std::move(caller))});
   }
 
   void work(Accepted caller) {
@@ -105,10 +108,13 @@ struct Server::State {
     } catch (const std::exception& failure) {
       logWarning("a file transfer was cut short: {}", failure.what());
     }
-    // The state may be gone once the lock is given back.
-    const std::lock_guard lock(mutex);
-    if (sessions.extract(socket).mapped().activity) --turnsTaken;
+    std::unique_lock lock(mutex);
+    const auto session = sessions.extract(socket);
+    if (session.mapped().activity) --turnsTaken;
+    std::thread earlier = std::exchange(lastToEnd, std::move(session.mapped().thread));
     changed.notify_all();
+    lock.unlock();
+    if (earlier.joinable()) earlier.join();
   }
 
   void serve(int socket, const Link& link, const std::string& node) {
@@ -185,6 +191,8 @@ struct Server::State {
         return {std::move(path)};
       };
       arrival.receive(link, destinations, count);
+      // A later attempt that writes in place is in no record, and its files must not be replaced either.
+      permits.confirm(delivery.origin.attempt, delivery.origin.node, !delivery.finished.value_or(true));
       ledger.commit(delivery, arrival);
     }
     // Only now, when no draft is left, may the job be seen to end.
@@ -219,6 +227,8 @@ Server::~Server() {
   for (const auto& [socket, session] : state_->sessions) ::shutdown(socket, SHUT_RDWR);
   state_->changed.notify_all();
   state_->changed.wait(lock, [this] { return state_->sessions.empty(); });
+  lock.unlock();
+  if (state_->lastToEnd.joinable()) state_->lastToEnd.join();
 }
 
 void Server::setConcurrency(std::int64_t sessions) {

@@ -71,7 +71,8 @@ class Transfer : public testing::Test {
 
   wire::PlacementAnswer answer(const wire::PlacementQuery& query) const {
     const std::map<std::string, std::uint32_t> ranks{{"n1", 0}, {"n2", 2}, {"n3", 4}};
-    if (!ranks.contains(query.node) || query.attempt.job != attempt(1).attempt.job) return {query.id};
+    if (!placed || !ranks.contains(query.node) || query.attempt.job != attempt(1).attempt.job)
+      return {query.id};
     wire::Start start{
         .attempt = query.attempt, .parts = {{ad}}, .slots = {{query.node, ranks.at(query.node)}}};
     start.gang.emplace();
@@ -169,6 +170,7 @@ class Transfer : public testing::Test {
   // Change it only before the first session.
   AdText ad;
   std::atomic<int> questions = 0;
+  std::atomic<bool> placed = true;
   std::optional<Loop> loop;
   std::optional<Server> server;
   std::thread serving;
@@ -337,6 +339,15 @@ TEST_F(Transfer, WhatAnEarlierAttemptSendsLateIsDropped) {
   EXPECT_EQ(readFile(iwd + "/out"), "second");
 }
 
+TEST_F(Transfer, AnAttemptThatWasTakenAwayDoesNotReplaceWhatTheNextWritesInPlace) {
+  EXPECT_EQ(append(attempt(1), 0, "first"), 5);
+  placed = false;
+  replaceFile(iwd + "/out", "second");
+  const auto late = [&] { deliver({attempt(1), false, false}, {0, iwd + "/out", false, 0644}, "first"); };
+  EXPECT_NE(failureOf(late).find("not placed on n1"), std::string::npos);
+  EXPECT_EQ(readFile(iwd + "/out"), "second");
+}
+
 TEST_F(Transfer, AppendsAreTakenOnceAndEachAttemptStartsAnew) {
   replaceFile(iwd + "/out", "from an earlier job\n");
   EXPECT_EQ(append(attempt(1, "n1"), 0, "a1\n"), 3);
@@ -363,6 +374,27 @@ TEST_F(Transfer, ADeliveryThatIsRepeatedAfterTheSandboxHasGoneLeavesTheOutput) {
   plan.consoles.front().watched = true;
   deliverOutputs(caller, plan, {}, false);
   EXPECT_EQ(readFile(iwd + "/out"), "result\n");
+}
+
+TEST_F(Transfer, AStreamedOutputThatTheJobHasEmptiedArrivesAsItIsAtTheEnd) {
+  Plan plan = planOf(1);
+  plan.inPlace = true;
+  plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out", .watched = true}};
+  append(attempt(1), 0, "a long beginning\n");
+  replaceFile(root + "/stdout", "fatal\n");
+  deliverOutputs(caller, plan, {}, false);
+  EXPECT_EQ(readFile(iwd + "/out"), "fatal\n");
+}
+
+TEST_F(Transfer, AScratchDirectoryThatCannotBeReadDoesNotPassForEmpty) {
+  Plan plan = planOf(1);
+  const std::string scratch = plan.slots.front().scratch;
+  removeTree(scratch);
+  ASSERT_EQ(::symlink(scratch.c_str(), scratch.c_str()), 0);
+  const auto finish = [&] { deliverOutputs(caller, plan, {}, false); };
+  EXPECT_NE(failureOf(finish).find("cannot read the job's scratch directory"), std::string::npos);
+  plan.consoles = {{.local = scratch + "/stdout", .destination = iwd + "/out"}};
+  EXPECT_NE(failureOf(finish).find("cannot read the job's stdout"), std::string::npos);
 }
 
 TEST_F(Transfer, AnAppendThatDiedHalfWayIsUndone) {
