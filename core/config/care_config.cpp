@@ -13,6 +13,13 @@ std::string absolutePathSetting(const Setting& setting) {
   return path;
 }
 
+std::string gpuDeviceSetting(const Setting& setting) {
+  std::string path = absolutePathSetting(setting);
+  if (path.empty() || path.find_first_of(", ") != std::string::npos)
+    setting.fail("gpu_devices takes one path in each pair of quotes, as in [\"/dev/a\", \"/dev/b\"]");
+  return path;
+}
+
 }  // namespace
 
 void readIsolation(const Setting& table, IsolationConfig& config) {
@@ -20,8 +27,7 @@ void readIsolation(const Setting& table, IsolationConfig& config) {
       {"cgroups", [&](const Setting& s) { config.cgroups = s.boolean(); }},
       {"gpu_devices",
        [&](const Setting& s) {
-         for (const Setting& element : s.elements())
-           config.gpuDevices.push_back(absolutePathSetting(element));
+         for (const Setting& element : s.elements()) config.gpuDevices.push_back(gpuDeviceSetting(element));
        }},
   });
 }

@@ -14,6 +14,8 @@ std::string etcdEndpoint(const Setting& setting) {
   constexpr std::string_view scheme = "https://";
   std::string text(trim(setting.string()));
   if (isSocketPath(text)) return text;
+  if (text.find(',') != std::string::npos)
+    setting.fail("endpoints takes one address in each pair of quotes, as in [\"https://a\", \"https://b\"]");
   if (lowerCase(text).starts_with(scheme)) text.erase(0, scheme.size());
   if (text.find("://") != std::string::npos) {
     setting.fail("etcd holds every job's environment, so it must speak TLS; write \"https://HOST:2379\"");
@@ -25,9 +27,16 @@ std::string etcdEndpoint(const Setting& setting) {
 }
 
 std::string etcdFile(const Setting& setting) {
-  std::string path = setting.string();
+  std::string path(trim(setting.string()));
   if (!path.starts_with('/')) setting.fail(setting.name() + " must be the absolute path of a PEM file");
   return path;
+}
+
+// etcd's own option counts bytes, and Gangway's bare sizes MiB.
+MiB etcdQuota(const Setting& setting) {
+  if (setting.node().is_number() || parseInteger(trim(setting.string())))
+    setting.fail("quota needs a unit, such as \"2G\" for etcd's 2147483648");
+  return setting.size();
 }
 
 }  // namespace
@@ -47,7 +56,7 @@ void readEtcd(const Setting& table, EtcdConfig& etcd) {
       {"authority", [&](const Setting& s) { etcd.authority = etcdFile(s); }},
       {"certificate", [&](const Setting& s) { etcd.certificate = etcdFile(s); }},
       {"key", [&](const Setting& s) { etcd.key = etcdFile(s); }},
-      {"quota", [&](const Setting& s) { etcd.quota = s.size(); }},
+      {"quota", [&](const Setting& s) { etcd.quota = etcdQuota(s); }},
   });
   if (etcd.endpoints.empty())
     table.failName("[etcd] has no endpoints; add endpoints = [\"https://HOST:2379\"]");

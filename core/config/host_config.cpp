@@ -76,6 +76,10 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
   const toml::table root = file.parse();
   HostConfig config;
   Setting(file, root)
+      .refuse({"admins", "jobs", "history", "mpi", "transfer", "security", "scheduling", "groups", "limits",
+               "switches", "nodes"},
+              "the manager's pool.toml");
+  Setting(file, root)
       .read({
           {"name",
            [&](const Setting& s) {

@@ -106,7 +106,9 @@ Duration Setting::duration(Duration least) const {
 
 MiB Setting::size() const {
   const std::string text = node_->is_number() ? std::to_string(count(1)) : string();
-  return locate([&] { return parseSize(text); });
+  const MiB value = locate([&] { return parseSize(text); });
+  if (value.count < 1) fail(fmt::format("{} must be at least 1 MiB", name_));
+  return value;
 }
 
 std::vector<std::string> Setting::names() const {
@@ -136,6 +138,13 @@ std::vector<Setting> Setting::elements() const {
   std::vector<Setting> all;
   for (const auto& element : *node_->as_array()) all.emplace_back(*file_, element, name_, nameAt_);
   return all;
+}
+
+void Setting::refuse(std::initializer_list<std::string_view> names, std::string_view theirPlace) const {
+  for (const auto& entry : entries()) {
+    if (std::ranges::count(names, lowerCase(entry.name())) > 0)
+      entry.failName(fmt::format("{} belongs in {}; move it there", entry.name(), theirPlace));
+  }
 }
 
 void Setting::read(const Readers& readers) const {

@@ -6,7 +6,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -54,6 +56,8 @@ class Setting {
   std::vector<Setting> entries() const;
   // An array's elements; any other value is its own one element.
   std::vector<Setting> elements() const;
+  // Fails if the table has one of `names`, which are another file's.
+  void refuse(std::initializer_list<std::string_view> names, std::string_view theirPlace) const;
   // Names match in any letter case, and an unknown one is an error.
   void read(const Readers& readers) const;
 

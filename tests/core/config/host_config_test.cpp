@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/config/pool_config.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway {
@@ -22,6 +23,12 @@ TEST(HostFile, ReadsAddressesOfBothFamiliesHoweverTheFileWasSaved) {
   EXPECT_EQ(host.hardware.memory, MiB{2048});
 }
 
+TEST(HostFile, IsNamedWhenOneOfItsTablesIsInThePoolsFile) {
+  EXPECT_THAT(
+      [] { parsePoolConfig("[health]\ncheck = \"/bin/true\"", "pool.toml"); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("pool.toml:1: health belongs in the host.toml")));
+}
+
 TEST(HostFile, SaysWhatIsWrongAndWhere) {
   const std::pair<const char*, const char*> cases[] = {
       {"name = \"../n1\"", "host.toml:1: name: \"../n1\" cannot name a host"},
@@ -32,6 +39,12 @@ TEST(HostFile, SaysWhatIsWrongAndWhere) {
       {"[network]\nlisen = \"::\"",
        "host.toml:2: unknown setting \"lisen\" in [network]; did you mean \"listen\"?"},
       {"[network]\nlisten = \"10.0.0.1:80\"", "listen takes no port"},
+      {"[Jobs]\nlease = 60", "host.toml:1: Jobs belongs in the manager's pool.toml"},
+      {"[hardware]\nmemory = \"0\"", "memory must be at least 1 MiB"},
+      {"[isolation]\ngpu_devices = \"/dev/a,/dev/b\"", "one path in each pair of quotes"},
+      {"[etcd]\nendpoints = \"https://a,https://b\"", "one address in each pair of quotes"},
+      {"[etcd]\nquota = 536870912", "quota needs a unit"},
+      {"[etcd]\nquota = \"8589934592\"", "quota needs a unit"},
       {"[network]\nport = 70000", "from 1 to 65535"}};
   for (const auto& mistake : cases) {
     EXPECT_THAT([&] { parseHostConfig(mistake.first, "host.toml"); },
