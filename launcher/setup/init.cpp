@@ -60,6 +60,7 @@ int init(CommandLine& line) {
                   "\"gangway pool token\" makes further tokens, also for submit hosts.\n",
                   host.name, options.noStart ? "\"gangway pool start\" starts it." : "It is running.",
                   home.config(), tokenPath, addressToJoin(host.network))));
+  warnAboutHome(home);
   return 0;
 }
 

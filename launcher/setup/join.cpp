@@ -70,6 +70,10 @@ JoinOptions parseJoinOptions(CommandLine& line) {
 }
 
 Token readToken(const std::string& path) {
+  if (path.starts_with("gangway1.") && ::access(path.c_str(), F_OK) != 0)
+    throw UsageError(
+        "--token-file takes a file, since every user can see a command line; save the token in one, or give "
+        "- and pipe it in");
   const std::string text = readFile(path == "-" ? "/dev/stdin" : path, maxTokenFileBytes);
   try {
     return Token::parse(text);
@@ -172,6 +176,7 @@ int join(CommandLine& line) {
                                                   home.hostConfig() + ", then run \"gangway pool start\"."
                                   : options.noStart ? " \"gangway pool start\" starts it."
                                                     : "")));
+  warnAboutHome(home);
   return 0;
 }
 

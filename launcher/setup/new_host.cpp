@@ -14,6 +14,7 @@
 #include "core/process/account.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/network.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/pool/layout.hpp"
 
 namespace gangway::setup {
@@ -21,6 +22,11 @@ namespace {
 
 // The package makes it.
 constexpr const char* serviceUser = "gangway";
+
+bool isHomeNamed() {
+  const char* named = std::getenv("GANGWAY_HOME");
+  return named != nullptr && *named != '\0';
+}
 
 template <class Check>
 auto blaming(std::string_view option, Check check) {
@@ -71,9 +77,19 @@ void setMode(const std::string& path, mode_t mode) {
 }  // namespace
 
 Home homeToSetUp() {
-  const char* named = std::getenv("GANGWAY_HOME");
-  return (named == nullptr || *named == '\0') && ::geteuid() == 0 ? Home{systemHome}
-                                                                  : Home::fromEnvironment();
+  return !isHomeNamed() && ::geteuid() == 0 ? Home{systemHome} : Home::fromEnvironment();
+}
+
+void warnAboutHome(const Home& home) {
+  if (isHomeNamed()) return;
+  if (::geteuid() != 0) {
+    printWarning(
+        fmt::format("without root, {} serves only you; for all users, set this host up as root", home.root));
+  } else if (const Home usual = Home::fromEnvironment(); usual.root != home.root) {
+    printWarning(fmt::format(
+        "your commands still go to the local pool in {0}; stop it and remove {0}, or set GANGWAY_HOME={1}",
+        usual.root, home.root));
+  }
 }
 
 void HostOptions::declare(CommandLine& line) {

@@ -35,6 +35,10 @@ void savePublic(const std::string& path, const std::string& text);
 // Gives the negotiator's user its directory and the authority.
 void handOver(const Home& home, const HostConfig& host);
 
+// Warns if the home is not what a newcomer would take it for: one user's, or not the one that commands will
+// use.
+void warnAboutHome(const Home& home);
+
 // Every setting, commented out.
 extern const char* const poolFileText;
 

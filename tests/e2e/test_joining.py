@@ -80,10 +80,15 @@ class Joining(HostsTest):
         self.assertIn("the token is wrong", self.refusal(good[:-1] + "10"[good[-1] == "1"]))
         self.assertIn("the token is wrong", self.refusal(good.replace(".node.", ".submit."), "--submit-only"))
         self.assertIn("token: this is not a whole join token", self.refusal(good[:-5]))
+        self.assertIn("--token-file takes a file", self.stranger.refusal("pool", "join", "manager", "--token-file", good))
         self.assertIn("the token expired at", self.refusal(self.token("--expires", "1ms")))
         self.assertIn('for a node, and this host asks to be a submit host; get one with "gangway pool token --submit-only"',
                       self.refusal(good, "--submit-only"))
         self.assertIn("[etcd]", self.refusal(self.token("--manager"), "--manager"))
+
+    def test_a_set_up_without_root_says_whom_it_serves(self):
+        said = self.stranger.host.user("bob").gangway("pool", "init", "--no-start", env={"GANGWAY_HOME": ""})
+        self.assertIn("serves only you", said.stderr)
 
     def test_a_bad_name_or_address_says_so(self):
         good = self.token()
@@ -155,6 +160,16 @@ class Networks(HostsTest):
         alice.gangway("wait", alice.submit('executable = where\nrequirements = Machine == "$(node_name)"\n'
                                            "output = $(node_name)\nqueue node_name in (far, near)"))
         self.assertEqual([alice.read("far"), alice.read("near")], ["far\n", "near\n"])
+
+    def test_mpi_interface_keeps_ranks_off_a_network_that_leads_nowhere(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        for number, interface in (1, "eth0"), (2, "10.77.0.0/24"):
+            network.host(f"n{number}").add_dead_end("private0", f"172.17.0.{number}/16")
+            network.join(f"n{number}", "--cpus", 1, host_config=f'[network]\nmpi_interface = "{interface}"\n')
+        self.assertIn(": ok", alice.gangway("run", "-N", 2, RING).stdout)
+        self.assertCountEqual(alice.gangway("run", "-N", 2, "printenv", "OMPI_MCA_btl_tcp_if_include").stdout.split(),
+                              ["eth0", "10.77.0.0/24"])
 
     def test_a_node_that_starts_before_its_manager_says_so_and_joins_later(self):
         network = self.new_network()

@@ -120,6 +120,11 @@ class Package(HostsTest):
         self.assertIn("is kept", said)
         self.assertTrue(self.manager.path("/var/lib/gangway/negotiator/queue.db").exists())
 
+    def test_an_admin_is_told_that_a_trial_pool_hides_the_real_one(self):
+        root = self.manager.root
+        root.run("mkdir", "-p", ".gangway/agents")
+        self.assertIn("still go to the local pool in /home/root/.gangway", root.gangway("pool", "init", "--no-start").stderr)
+
     def test_systemd_runs_the_daemons_and_an_upgrade_disturbs_no_job(self):
         if reason := private_systemd.why_not():
             self.skipTest(reason)
@@ -142,9 +147,12 @@ class Package(HostsTest):
                 os.kill(upgraded, signal.SIGKILL)
                 await_next(host, role, upgraded)
 
+        agent = pid(self.node, "agent")
+        self.node.script("echo 'colour = 1' >>/var/lib/gangway/host.toml")
+        self.node.root.run("systemctl", "reload", "gangway-agent", status=1)
+        self.assertIn(agent, self.node.processes())
         self.node.root.gangway("pool", "stop")
         self.node.root.run("systemctl", "is-active", "gangway-agent", status=3)
-        self.node.script("echo 'colour = 1' >>/var/lib/gangway/host.toml")
         self.node.root.run("systemctl", "start", "gangway-agent", status=1)
         self.manager.root.gangway("pool", "stop")
 
