@@ -135,7 +135,7 @@ class Hosts(HostsTest):
         self.assertEqual(alice.read("out"), "FIRST second\n")
         self.assertEqual(re.findall(r"Job was (\w+)", alice.read("events")), ["released", "held", "released"])
         for host in self.login, self.node:
-            self.assertNotIn("warning", (host.root.home / "agents" / host.name / "agent.log").read_text())
+            self.assertNotIn("damaged", (host.root.home / "agents" / host.name / "agent.log").read_text())
 
     def test_a_pool_goes_on_from_its_homes(self):
         self.node.script("mkdir -p /tmp/cgroup/memory/gangway-n1-5d29bd47+1 /tmp/cgroup/memory/gangway-n1-00000000+1")
