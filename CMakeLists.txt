@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Gangway VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GANGWAY_TESTS "Build the tests" ON)
-option(GANGWAY_UNITY "Compile each folder as one translation unit" ON)
+option(GANGWAY_UNITY "Compile a folder's files together" ON)
 set(GANGWAY_SANITIZE "" CACHE STRING "Sanitizers for Gangway's own programs, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -51,19 +51,27 @@ if(GANGWAY_SANITIZE)
 endif()
 
 # Sets RESULT to what compiles every .cpp file in the calling folder but main.cpp. Most of the compiler's and the
-# linter's time goes into library headers and their templates, so a folder is one translation unit, and a name in an
-# unnamed namespace must be unique in its folder. CMake's own unity files name absolute paths, which defeats ccache.
+# linter's time goes into library headers and their templates, so up to 20 files of a folder are one translation unit,
+# and a name in an unnamed namespace must be unique in its folder. Larger units would make small edits slow.
+# CMake's own unity files name absolute paths, which defeats ccache.
 function(gangway_sources result)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   if(sources AND GANGWAY_UNITY)
-    set(text "")
-    foreach(source ${sources})
-      cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(APPEND text "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+    cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
+    list(TRANSFORM sources REPLACE "^.*/" "${folder}/" OUTPUT_VARIABLE lines)
+    list(TRANSFORM lines REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(LENGTH lines count)
+    math(EXPR units "(${count} + 19) / 20")
+    math(EXPR size "(${count} + ${units} - 1) / ${units}")
+    set(sources "")
+    foreach(unit RANGE 1 ${units})
+      math(EXPR first "(${unit} - 1) * ${size}")
+      list(SUBLIST lines ${first} ${size} part)
+      list(JOIN part "" text)
+      file(CONFIGURE OUTPUT unity${unit}.cpp CONTENT "${text}")
+      list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/unity${unit}.cpp)
     endforeach()
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cpp)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "${text}")
   endif()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
