@@ -17,6 +17,7 @@
 #include "negotiator/backup/settings.hpp"
 #include "negotiator/etcd/journal.hpp"
 #include "negotiator/etcd/leadership.hpp"
+#include "negotiator/queue/attempt_numbers.hpp"
 
 namespace gangway {
 namespace {
@@ -66,7 +67,7 @@ Span unconfirmed(Span job) {
 
 // What makes up for all that may have happened since the backup.
 Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
-  const auto milliseconds = static_cast<std::uint64_t>(now.time_since_epoch().count());
+  const auto milliseconds = static_cast<std::uint64_t>(unixMilliseconds(now));
   Counters counters = backup.counters;
   // Both begin at the time, and rise more slowly than it does.
   counters.epoch = std::max({counters.epoch, replaced.counters.epoch, milliseconds}) + 1;
@@ -76,7 +77,8 @@ Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
                                    counters.lastCluster, replaced.counters.lastCluster});
   counters.lease = std::max(counters.lease, replaced.counters.lease);
 
-  Changes changes{.facts = {{restoredFact, formatTime(now)}}, .counters = counters};
+  Changes changes{.facts = {{restoredFact, formatTime(now)}, AttemptNumbers::afterRestore(backup, replaced)},
+                  .counters = counters};
   for (const Span& jobs : backup.spans) {
     if (jobs.state->placed) changes.spans.push_back(unconfirmed(jobs));
   }
@@ -142,7 +144,7 @@ std::string restoreBackup(const Home& home, const std::string& file) {
     journal.trim(leadership->fence(), head.identity, 0);
   }
 
-  const std::string suffix = fmt::format(".before-{}", now.time_since_epoch().count());
+  const std::string suffix = fmt::format(".before-{}", unixMilliseconds(now));
   std::string report = fmt::format("Restored {}. The next cluster is {}.", draft.contents(),
                                    allowance.counters->lastCluster + 1);
   if (moveStore(home.store(), home.store() + suffix))

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/text/strings.hpp"
+#include "negotiator/queue/attempt_numbers.hpp"
 
 namespace gangway {
 
@@ -14,8 +15,8 @@ classad::Ad Span::ad(ProcId row) const {
   if (!state->attempt) return ad;
 
   const Attempt& attempt = *state->attempt;
-  ad.set("NumShadowStarts", attempt.number);
-  ad.set("JobRunCount", attempt.number);
+  ad.set("NumShadowStarts", AttemptNumbers::count(attempt.number));
+  ad.set("JobRunCount", AttemptNumbers::count(attempt.number));
   ad.set("JobCurrentStartDate", unixSeconds(attempt.matched));
   ad.set(state->placed ? "RemoteHost" : "LastRemoteHost", attempt.placement.front().node);
   if (cluster->isGang()) {

@@ -18,7 +18,7 @@ Duration policySavePause(std::size_t bytes) {
 }
 
 std::uint64_t millisecondsOf(Time time) {
-  return static_cast<std::uint64_t>(time.time_since_epoch().count());
+  return static_cast<std::uint64_t>(unixMilliseconds(time));
 }
 
 // Agents reject an epoch below one that they have followed, so a new store must begin above any it replaces.
@@ -37,6 +37,7 @@ Duration pauseAfterNodeChange(const Roster& roster) {
 Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
     : counters_(succeeding(stored.counters, now)),
       storedCounters_(stored.counters),
+      attemptNumbers_(stored.facts),
       leaseLengthened_(config.jobLease > stored.counters.lease),
       policy_(config),
       table_(stored.spans),
@@ -160,9 +161,8 @@ void Queue::pass(Time now) {
   nextPass_ = decisions.nextPass;
   for (Match& match : decisions.matches) {
     const Span job = table_.find(match.job).value();
-    Attempt attempt{.number = job.state->attempt ? job.state->attempt->number + 1 : 1,
-                    .matched = now,
-                    .placement = std::move(match.placement)};
+    Attempt attempt{
+        .number = attemptNumbers_.next(job), .matched = now, .placement = std::move(match.placement)};
     for (const Slot& slot : attempt.placement)
       attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
     // An incarnation is random, so this differs from that of any other pool on the same host.

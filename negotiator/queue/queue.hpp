@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/config/pool_config.hpp"
+#include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/life_cycle.hpp"
@@ -107,6 +108,7 @@ class Queue {
 
   Counters counters_;
   Counters storedCounters_;
+  AttemptNumbers attemptNumbers_;
   // Beyond what a successor would wait out, were it to load the store as this queue did.
   bool leaseLengthened_;
   std::vector<Order> welcomes_;

@@ -40,8 +40,21 @@ class Backup(PoolTest):
     def test_a_live_pool_keeps_what_still_runs_and_holds_what_may_have_ended(self):
         self.restores_into_the_live_pool()
 
+    def test_a_job_that_runs_again_after_a_restore_replaces_its_output(self):
+        pool = self.new_pool("--cpus", "1")
+        pool.write("tell", "#!/bin/sh\necho $GANGWAY_ATTEMPT\n")
+        job = pool.submit("executable = tell\nshould_transfer_files = yes\nstream_output = true\noutput = out\nhold = true\nqueue")
+        pool.gangway("admin", "backup", "saved")
+        for attempt in 1, 1_000_001, 2_000_001:
+            pool.gangway("release", job)
+            self.assertEqual(pool.wait_status(job, COMPLETED)["JobRunCount"], 1)
+            self.assertEqual(pool.read("out"), f"{job}.0.{attempt}\n")
+            pool.gangway("admin", "restore", "saved")
+        later = pool.submit("executable = tell\noutput = out\nqueue", "--wait")
+        self.assertEqual(pool.read("out"), f"{later}.0.1\n")
+
     @needs_etcd
-    def test_the_same_with_failover(self):
+    def test_a_live_pool_with_failover_does_too(self):
         self.restores_into_the_live_pool("--ha")
 
     @needs_etcd
