@@ -25,7 +25,8 @@ bool wasCutShort(const NodeReport& report) {
 
 std::optional<Verdict> troubleOfNodes(const Reports& reports) {
   for (const auto& [node, report] : reports) {
-    if (!report.progress || !report.progress->fault) continue;
+    // A lost node that returns has its delivery refused, which is no fault of the job's.
+    if (report.lost || !report.progress || !report.progress->fault) continue;
     const auto& fault = report.progress->fault;
     if (!isNodeFault(fault)) return Faulted{*fault, node};
     return Interrupted{fmt::format("node {} could not start it: {}", node, fault->reason)};

@@ -55,5 +55,13 @@ TEST(Verdict, RanksThatFailBecauseANodeWentOrWasStoppedAreNotBlamed) {
   EXPECT_EQ(verdictOn(crashed, {}, {.gang = true, .stopped = true}), "it was stopped");
 }
 
+TEST(Verdict, WhatALostNodeReportsOnItsReturnHoldsNoJob) {
+  const Progress refused{.phase = Progress::Phase::ended, .fault = Fault{.reason = "it is not placed on b"}};
+  const auto verdict =
+      judge({{"a", {Progress{.phase = Progress::Phase::ended}}}, {"b", {.progress = refused, .lost = true}}},
+            {.gang = true});
+  EXPECT_EQ(std::get<Interrupted>(verdict.value()).reason, "node b was lost");
+}
+
 }  // namespace
 }  // namespace gangway
