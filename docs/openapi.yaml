@@ -135,6 +135,25 @@ paths:
               schema: {$ref: "#/components/schemas/Counts"}
         default: *error
 
+  /v1/owners:
+    get:
+      summary: Count each user's jobs by state
+      responses:
+        "200":
+          description: The users who have jobs in the queue
+          content:
+            application/json:
+              schema:
+                required: [owners]
+                properties:
+                  owners:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Counts"
+                      required: [owner, clusters]
+                      properties: {owner: {type: string}, clusters: {type: integer}}
+        default: *error
+
   /v1/jobs/{id}:
     get:
       summary: Describe one job, queued or ended

@@ -44,6 +44,10 @@ std::vector<classad::Ad> adsOf(const json& list) {
   return ads;
 }
 
+JobCounts countsOf(const json& row) {
+  return {row.at("idle"), row.at("running"), row.at("held"), row.at("removing")};
+}
+
 }  // namespace
 
 void forEachJob(const Client& client, const JobQuery& query,
@@ -68,16 +72,21 @@ std::vector<ClusterSummary> summarize(const Client& client, const Selection& sel
     for (const json& each : page.at("clusters")) {
       clusters.push_back({.cluster = ClusterId{each.at("cluster").get<std::uint32_t>()},
                           .jobs = each.at("jobs"),
-                          .idle = each.at("idle"),
-                          .running = each.at("running"),
-                          .held = each.at("held"),
-                          .removing = each.at("removing"),
+                          .counts = countsOf(each),
                           .done = each.at("done"),
                           .ad = classad::adFromJson(each.at("ad"))});
     }
     if (page.at("next").is_null()) return clusters;
     query["after"] = page.at("next").get<std::string>();
   }
+}
+
+std::vector<OwnerSummary> summarizeOwners(const Client& client) {
+  const json answer = client.get("/v1/owners");
+  std::vector<OwnerSummary> owners;
+  for (const json& each : answer.at("owners"))
+    owners.push_back({each.at("owner"), each.at("clusters"), countsOf(each)});
+  return owners;
 }
 
 JobDetail describeJob(const Client& client, JobId job, Patience patience) {

@@ -10,6 +10,7 @@
 
 #include "core/classad/ad.hpp"
 #include "core/model/ids.hpp"
+#include "core/model/job_counts.hpp"
 #include "launcher/client/client.hpp"
 
 namespace gangway {
@@ -41,10 +42,7 @@ void printJobsAsJson(const Client& client, const JobQuery& query);
 struct ClusterSummary {
   ClusterId cluster{};
   std::int64_t jobs = 0;
-  std::int64_t idle = 0;
-  std::int64_t running = 0;
-  std::int64_t held = 0;
-  std::int64_t removing = 0;
+  JobCounts counts;
   std::int64_t done = 0;
   // Of its first job in the queue: the attributes that were asked for.
   classad::Ad ad;
@@ -53,6 +51,15 @@ struct ClusterSummary {
 // Clusters with jobs in the queue. Takes no constraint.
 std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection,
                                       const std::vector<std::string>& attributes = {"ProcId"});
+
+struct OwnerSummary {
+  std::string owner;
+  std::int64_t clusters = 0;
+  JobCounts counts;
+};
+
+// The users with jobs in the queue, by name.
+std::vector<OwnerSummary> summarizeOwners(const Client& client);
 
 struct JobDetail {
   classad::Ad ad;

@@ -17,6 +17,8 @@ namespace {
 
 // A longer queue is shown with one row for each cluster.
 constexpr std::int64_t mostJobRows = 50;
+// And beyond this, if it is of several users, with one for each of them.
+constexpr std::int64_t mostClusterRows = 500;
 constexpr std::size_t mostHoldReasons = 5;
 
 std::string timeSince(std::int64_t unixTime) {
@@ -24,12 +26,12 @@ std::string timeSince(std::int64_t unixTime) {
       std::chrono::seconds(std::max(unixSeconds(currentTime()) - unixTime, std::int64_t{0})));
 }
 
-std::int64_t queuedIn(const ClusterSummary& cluster) {
-  return cluster.idle + cluster.running + cluster.held + cluster.removing;
+Cell countCell(std::int64_t jobs, Colour colour) {
+  return jobs == 0 ? Cell("-", Colour::dim) : Cell(std::to_string(jobs), colour);
 }
 
-std::string totalsOf(const ClusterSummary& all) {
-  return fmt::format("{}: {} running, {} idle, {} held{}.\n", counted(queuedIn(all), "job"), all.running,
+std::string totalsOf(const JobCounts& all) {
+  return fmt::format("{}: {} running, {} idle, {} held{}.\n", counted(all.total(), "job"), all.running,
                      all.idle, all.held,
                      all.removing > 0 ? fmt::format(", {} being removed", all.removing) : "");
 }
@@ -61,7 +63,7 @@ std::string byJob(const Client& client, JobQuery query) {
                {"CPUS", Align::right},
                "NODES",
                "NAME"});
-  ClusterSummary all;
+  JobCounts all;
   HoldReasons reasons;
   forEachJob(client, query, [&](const classad::Ad& job) {
     const JobStatus status = statusOf(job);
@@ -80,7 +82,7 @@ std::string byJob(const Client& client, JobQuery query) {
   return table.text() + "\n" + totalsOf(all) + reasons.text();
 }
 
-std::string byCluster(const std::vector<ClusterSummary>& clusters, const ClusterSummary& all) {
+std::string byCluster(const std::vector<ClusterSummary>& clusters, const JobCounts& all) {
   Table table({"CLUSTER",
                "OWNER",
                {"AGE", Align::right},
@@ -89,42 +91,55 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const Cluster
                {"IDLE", Align::right},
                {"HELD", Align::right},
                "NAME"});
-  const auto count = [](std::int64_t jobs, Colour colour) {
-    return jobs == 0 ? Cell("-", Colour::dim) : Cell(std::to_string(jobs), colour);
-  };
   HoldReasons reasons;
   for (const ClusterSummary& cluster : clusters) {
     reasons.add(cluster.ad);
     classad::Ad shared = cluster.ad;
     // They are those of one job.
-    if (queuedIn(cluster) + cluster.done > 1) shared.erase("Arguments");
+    if (cluster.jobs > 1) shared.erase("Arguments");
     table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, "Owner"),
-               timeSince(countOf(cluster.ad, "QDate")), count(cluster.done, Colour::plain),
-               count(cluster.running, Colour::green), count(cluster.idle, Colour::plain),
-               count(cluster.held, Colour::red), titleOf(shared)});
+               timeSince(countOf(cluster.ad, "QDate")), countCell(cluster.done, Colour::plain),
+               countCell(cluster.counts.running, Colour::green),
+               countCell(cluster.counts.idle, Colour::plain), countCell(cluster.counts.held, Colour::red),
+               titleOf(shared)});
   }
   return table.text() + "\n" + totalsOf(all) + reasons.text() + "\"gangway q --jobs\" lists each job.\n";
 }
 
+// Nothing if the clusters are few enough to show.
+std::optional<std::string> byOwner(const std::vector<OwnerSummary>& owners) {
+  Table table({"OWNER",
+               {"CLUSTERS", Align::right},
+               {"RUNNING", Align::right},
+               {"IDLE", Align::right},
+               {"HELD", Align::right}});
+  JobCounts all;
+  std::int64_t clusters = 0;
+  for (const auto& [owner, owned, counts] : owners) {
+    all += counts;
+    clusters += owned;
+    table.add({owner, std::to_string(owned), countCell(counts.running, Colour::green),
+               countCell(counts.idle, Colour::plain), countCell(counts.held, Colour::red)});
+  }
+  if (owners.size() < 2 || clusters <= mostClusterRows) return std::nullopt;
+  return table.text() + "\n" + totalsOf(all) + "\"gangway q --user NAME\" lists a user's clusters.\n";
+}
+
 std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   if (eachJob || query.selection.constraint || query.limit) return byJob(client, query);
+  const bool whole = query.selection.ids.empty() && !query.selection.owner;
+  if (const auto folded = whole ? byOwner(summarizeOwners(client)) : std::nullopt) return *folded;
   const std::vector<ClusterSummary> clusters =
       summarize(client, query.selection,
                 {"ClusterId", "ProcId", "JobStatus", "Owner", "QDate", "HoldReason", "JobBatchName", "Cmd",
                  "Arguments"});
-  ClusterSummary all;
-  for (const ClusterSummary& cluster : clusters) {
-    all.idle += cluster.idle;
-    all.running += cluster.running;
-    all.held += cluster.held;
-    all.removing += cluster.removing;
-  }
+  JobCounts all;
+  for (const ClusterSummary& cluster : clusters) all += cluster.counts;
   if (clusters.empty()) {
-    return query.selection.ids.empty() && !query.selection.owner
-               ? "The queue is empty.\n"
-               : "No such jobs are in the queue; \"gangway history\" lists those that have ended.\n";
+    return whole ? "The queue is empty.\n"
+                 : "No such jobs are in the queue; \"gangway history\" lists those that have ended.\n";
   }
-  const bool worthFolding = queuedIn(all) > mostJobRows && queuedIn(all) > std::ssize(clusters);
+  const bool worthFolding = all.total() > mostJobRows && all.total() > std::ssize(clusters);
   return worthFolding ? byCluster(clusters, all) : byJob(client, query);
 }
 
@@ -148,7 +163,9 @@ int q(CommandLine& line) {
   line.flag("-w,--watch", watch, "keep the table up to date until Ctrl-C");
   line.json(json);
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
-  line.note("A queue of more than 50 jobs is shown with a row for each cluster. A parallel job is one job.");
+  line.note(
+      "A queue of more than 50 jobs is shown with a row for each cluster, and one of more than 500 clusters "
+      "with a row for each user. A parallel job is one job.");
   line.example("gangway q --watch", "see the queue drain");
   line.example("gangway q --constraint 'JobStatus == 5 && RequestMemory > 4096'", "large jobs that are held");
   line.example("gangway q 12 --json --attributes ProcId,JobStatus", "for a script");

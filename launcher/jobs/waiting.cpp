@@ -30,27 +30,27 @@ class ProgressReport {
       : client_(client), selection_{ids} {}
 
   void redraw() {
-    ClusterSummary all;
+    JobCounts all;
+    std::int64_t jobs = 0;
     std::string transfers;
     try {
       transfers = transfersOf(client_, selection_.ids);
       for (const ClusterSummary& cluster : summarize(client_, selection_)) {
-        all.jobs += cluster.idle + cluster.running + cluster.held + cluster.removing + cluster.done;
-        all.idle += cluster.idle;
-        all.running += cluster.running + cluster.removing;
-        all.held += cluster.held;
+        jobs += cluster.jobs;
+        all += cluster.counts;
       }
     } catch (const Error&) {
       // The wait itself says what is wrong, and whether it matters.
       return;
     }
     // Clusters leave the summary as they end.
-    total_ = std::max(total_, all.jobs);
-    const std::int64_t ended = total_ - all.idle - all.running - all.held;
-    const std::string states = fmt::format("{} running, {} idle{}", all.running, all.idle,
+    total_ = std::max(total_, jobs);
+    const std::int64_t ended = total_ - all.total();
+    const std::int64_t running = all.running + all.removing;
+    const std::string states = fmt::format("{} running, {} idle{}", running, all.idle,
                                            all.held > 0 ? fmt::format(", {} held", all.held) : "");
     const Duration waited = timeSinceBoot() - began_;
-    const bool stuck = all.running == 0 && ended < total_ && waited > quietWait;
+    const bool stuck = running == 0 && ended < total_ && waited > quietWait;
     line_.show(fmt::format("{} {} of {} ended, {}  {}{}", progressBar(ended, total_), ended, total_,
                            transfers.empty() ? states : transfers,
                            formatDuration(std::chrono::floor<std::chrono::seconds>(waited)),

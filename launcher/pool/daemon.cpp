@@ -138,6 +138,8 @@ void endProcesses(const std::vector<pid_t>& pids, int signal, Duration grace) {
   };
   std::vector<std::pair<pid_t, Descriptor>> processes;
   for (const pid_t pid : pids) {
+    if (pid <= 0)
+      throw Error("a daemon of this pool runs on another host or in another container; stop it there");
     Descriptor process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
     if (!process && errno == ESRCH) continue;
     if (!process) throw systemError(fmt::format("cannot stop process {}", pid));

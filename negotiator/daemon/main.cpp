@@ -59,6 +59,8 @@ void leaveRoot(const Home& home, const HostConfig& host) {
 }
 
 void serve(const Home& home, Readiness& readiness) {
+  // Until a term handles it. The settings are about to be read anyway.
+  std::signal(SIGHUP, SIG_IGN);
   const HostConfig host = loadHostConfig(home);
   checkManager(home, host);
   leaveRoot(home, host);

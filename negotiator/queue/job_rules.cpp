@@ -101,7 +101,7 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
   std::optional<TimeLimit> earliest;
   for (const Limit& limit : {Limit{"AllowedExecuteDuration", "allowed_execute_duration (--time)",
                                    HoldCode::durationExceeded, runningSince},
-                             Limit{"MaxRuntime", "+MaxRuntime", HoldCode::durationExceeded, runningSince},
+                             Limit{"MaxRuntime", "max_runtime", HoldCode::durationExceeded, runningSince},
                              Limit{"AllowedJobDuration", "allowed_job_duration",
                                    HoldCode::jobDurationExceeded, job.state->attempt->matched}}) {
     if (!mayHave(job, limit.attribute)) continue;

@@ -23,8 +23,11 @@ JobTable::JobTable(const std::vector<Span>& stored) {
 
 void JobTable::set(const Span& jobs) {
   const JobRange range = jobs.range;
-  if (!clusters_.contains(range.cluster)) {
-    clusters_[range.cluster] = {jobs.cluster, jobs.cluster->common->get("Owner").string().value_or("")};
+  const auto [place, isNew] = clusters_.try_emplace(range.cluster);
+  Entry& entry = place->second;
+  if (isNew) {
+    entry = {jobs.cluster, jobs.cluster->common->get("Owner").string().value_or("")};
+    ++owners_[entry.owner].clusters;
   }
   if (const auto found = holdingOrNext(spans_, range.front());
       found != spans_.end() && found->first <= range.front()) {
@@ -40,7 +43,9 @@ void JobTable::set(const Span& jobs) {
   } else {
     insert(jobs);
   }
-  if (clusters_.at(range.cluster).counts.total() == 0) clusters_.erase(range.cluster);
+  if (entry.counts.total() > 0) return;
+  if (--owners_.at(entry.owner).clusters == 0) owners_.erase(entry.owner);
+  clusters_.erase(place);
 }
 
 void JobTable::insert(const Span& jobs) {
@@ -57,7 +62,9 @@ void JobTable::count(const Span& jobs, int sign) {
                        : status == JobStatus::held    ? &JobCounts::held
                                                       : &JobCounts::removing;
   const std::int64_t change = sign * std::int64_t{jobs.range.count};
-  clusters_.at(jobs.range.cluster).counts.*counter += change;
+  Entry& entry = clusters_.at(jobs.range.cluster);
+  entry.counts.*counter += change;
+  owners_.at(entry.owner).counts.*counter += change;
   counts_.*counter += change;
 }
 

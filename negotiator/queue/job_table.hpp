@@ -6,18 +6,10 @@
 #include <set>
 #include <vector>
 
+#include "core/model/job_counts.hpp"
 #include "negotiator/queue/changes.hpp"
 
 namespace gangway {
-
-struct JobCounts {
-  std::int64_t idle = 0;
-  std::int64_t running = 0;
-  std::int64_t held = 0;
-  std::int64_t removing = 0;
-
-  std::int64_t total() const { return idle + running + held + removing; }
-};
 
 class JobTable {
  public:
@@ -29,6 +21,11 @@ class JobTable {
     JobRange all() const { return {cluster->id, 0, cluster->jobs()}; }
   };
 
+  struct Owned {
+    std::int64_t clusters = 0;
+    JobCounts counts;
+  };
+
   explicit JobTable(const std::vector<Span>& stored);
 
   // The jobs must be new, or lie within one span. Those that have ended leave the table.
@@ -36,6 +33,8 @@ class JobTable {
 
   // The clusters that have a job here.
   const std::map<ClusterId, Entry>& clusters() const { return clusters_; }
+  // The users who have a job here.
+  const std::map<std::string, Owned>& owners() const { return owners_; }
   // Of all clusters together.
   const JobCounts& counts() const { return counts_; }
   std::optional<Span> find(JobId job) const;
@@ -52,6 +51,7 @@ class JobTable {
   void count(const Span& jobs, int sign);
 
   std::map<ClusterId, Entry> clusters_;
+  std::map<std::string, Owned> owners_;
   JobCounts counts_;
   std::map<JobId, Span> spans_;
   std::set<JobId> touched_;

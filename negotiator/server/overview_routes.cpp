@@ -15,12 +15,21 @@ const char* nameOf(Basis basis) {
   return basis == Basis::limit ? "limit" : basis == Basis::history ? "history" : "none";
 }
 
-json totals(const Queue& queue) {
-  const JobCounts counts = queue.jobs().counts();
+json totals(const JobCounts& counts) {
   return {{"idle", counts.idle},
           {"running", counts.running},
           {"held", counts.held},
           {"removing", counts.removing}};
+}
+
+json owners(const JobTable& table) {
+  json rows = json::array();
+  for (const auto& [name, owned] : table.owners()) {
+    json& row = rows.emplace_back(totals(owned.counts));
+    row["owner"] = name;
+    row["clusters"] = owned.clusters;
+  }
+  return {{"owners", std::move(rows)}};
 }
 
 json running(const Queue& queue) {
@@ -70,7 +79,8 @@ json listRoutes(const Api& api) {
 void addOverviewRoutes(Api& api) {
   const Engine& engine = api.engine();
   api.get("/v1", [&api](const Request&) { return listRoutes(api); });
-  api.get("/v1/totals", [&engine](const Request&) { return totals(engine.queue()); });
+  api.get("/v1/totals", [&engine](const Request&) { return totals(engine.queue().jobs().counts()); });
+  api.get("/v1/owners", [&engine](const Request&) { return owners(engine.queue().jobs()); });
   api.get("/v1/timeline", [&engine](const Request&) { return timeline(engine.queue(), engine.now()); });
 }
 

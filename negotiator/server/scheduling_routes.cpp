@@ -61,7 +61,8 @@ json whyOfJob(const Queue& queue, const Span& job, Time now) {
   }
   if (job.state->status == JobStatus::held) {
     json answer = whyAnswer(id, "held", "is held: " + reason("HoldReason"));
-    answer["notes"].push_back(fmt::format("\"gangway release {}\" lets it run again.", id.text()));
+    if (reason("HoldReason").find("gangway release") == std::string::npos)
+      answer["notes"].push_back(fmt::format("\"gangway release {}\" lets it run again.", id.text()));
     return answer;
   }
   if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");

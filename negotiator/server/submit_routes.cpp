@@ -34,9 +34,8 @@ struct Submission {
 
 void checkJobsPerUser(const JobTable& table, const std::string& user, std::int64_t added,
                       std::int64_t limit) {
-  if (table.counts().total() + added <= limit) return;
-  std::int64_t queued = 0;
-  for (const auto& [id, entry] : table.clusters()) queued += entry.owner == user ? entry.counts.total() : 0;
+  const auto owned = table.owners().find(user);
+  const std::int64_t queued = owned == table.owners().end() ? 0 : owned->second.counts.total();
   if (queued + added <= limit) return;
   throw Refused(429,
                 fmt::format("you have {} in the queue, and {} more would pass the limit of {} for each user; "

@@ -58,6 +58,6 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     answer = {{"error", error.what()}};
   }
-  fmt::print("{}\n", jsonText(answer));
+  fmt::print("{}\n", gangway::jsonText(answer));
   return answer.contains("error") ? 1 : 0;
 }

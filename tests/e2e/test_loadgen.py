@@ -54,9 +54,18 @@ class Loadgen(unittest.TestCase):
 
     def test_q_adds_up_more_clusters_than_a_page_holds(self):
         table = self.loadgen("--nodes", "1", "--cpus", "1", "--jobs", "5200", "--submits", "2600", "--kinds", "1",
-                             "--run-time", "1000d", "--steady", "0", "--during", "gangway q >queue")
+                             "--run-time", "1000d", "--steady", "0", "--users", "1", "--during", "gangway q >queue")
         self.assertRegex(table, r"\nsubmit +[\d.]+ +5200 ")
         self.assertIn("5200 jobs: 1 running, 5199 idle", (self.scratch / "queue").read_text())
+
+    def test_q_folds_many_users_clusters_into_a_row_for_each_user(self):
+        self.loadgen("--nodes", "1", "--cpus", "1", "--jobs", "1200", "--submits", "600", "--kinds", "1", "--users", "2",
+                     "--run-time", "1000d", "--steady", "0", "--during", "gangway q >queue; gangway q --user user1 >own")
+        queue = (self.scratch / "queue").read_text()
+        rows = sorted(line.split()[1:] for line in queue.splitlines() if line.startswith("user"))
+        self.assertEqual(rows, [["300", "-", "600", "-"], ["300", "1", "599", "-"]])
+        self.assertIn("1200 jobs: 1 running, 1199 idle", queue)
+        self.assertEqual((self.scratch / "own").read_text().count(" user1 "), 300)
 
     def test_bad_input_is_named(self):
         self.assertIn("did you mean --nodes?", self.loadgen("--node", "4", status=2))
