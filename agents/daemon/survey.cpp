@@ -16,6 +16,7 @@
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/text/key_lines.hpp"
+#include "core/text/stable_hash.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::agent {
@@ -85,7 +86,7 @@ std::string discoverWithin(const std::vector<std::uint32_t>& threads) {
 std::string sessionPrefix(const std::string& directory, bool manyUsers) {
   if (::access("/dev/shm", W_OK) != 0) return directory + "/session-";
   // Among many users, in a directory of the agent's, where nobody can take a session's name first.
-  return fmt::format("/dev/shm/gangway-{:x}{}", std::hash<std::string>()(directory), manyUsers ? "/" : "-");
+  return fmt::format("/dev/shm/gangway-{:x}{}", stableHash(directory), manyUsers ? "/" : "-");
 }
 
 }  // namespace

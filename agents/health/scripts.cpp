@@ -71,6 +71,10 @@ void Scripts::reap(pid_t pid) {
   const auto entry = runs_.extract(pid);
   const Run& run = entry.mapped();
   if (!run.done) return;
+  // The remedies in a fault's reason are a job's.
+  if (fault && fault->errorNumber == ENOENT)
+    return run.done({.failure = "did not start: it or its interpreter is not on this node; install it, or "
+                                "correct its path under [health]"});
   if (fault) return run.done({.failure = "did not start: " + fault->reason});
   if (WIFSIGNALED(status))
     return run.done(failedWith(fmt::format("was killed by signal {}", WTERMSIG(status)), -1, run.output));

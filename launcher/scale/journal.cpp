@@ -10,6 +10,7 @@
 #include "core/os/pid_lock.hpp"
 #include "core/text/error.hpp"
 #include "core/text/json_text.hpp"
+#include "core/text/stable_hash.hpp"
 
 namespace gangway::scale {
 namespace {
@@ -42,8 +43,7 @@ json toJson(const Run& run) {
 }
 
 Journal::Journal(const std::string& directory, std::string_view identity, bool fresh)
-    : folder_(fmt::format("{}/.gangway-scale-{:012x}", directory,
-                          std::hash<std::string_view>{}(identity) >> 16)) {
+    : folder_(fmt::format("{}/.gangway-scale-{:012x}", directory, stableHash(identity) >> 16)) {
   makeDirectories(folder_);
   if (const auto holder = pidLockHolder(folder_ + "/lock")) {
     throw Error(

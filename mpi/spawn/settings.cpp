@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/os/files.hpp"
+#include "core/text/stable_hash.hpp"
 #include "mpi/exchange/rank_map.hpp"
 
 namespace gangway::mpi {
@@ -44,7 +45,7 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
   // Open MPI 5 would ask the kernel for a route, and find none to an address that is the host's own.
   if (plan.oneHost) environment.suggest("OMPI_MCA_reachable", "^netlink");
   // PSM fabrics want a key that all ranks share.
-  const std::size_t key = std::hash<std::string>()(plan.name);
+  const std::uint64_t key = stableHash(plan.name);
   environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
   if (!plan.tune) return;
   // Each of these libraries takes 100 ms to find that there is no such device.

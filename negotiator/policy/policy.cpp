@@ -68,6 +68,10 @@ void Policy::finished(JobId job, bool completed, Time now) {
   state_->running.finish(job, completed, now);
 }
 
+const PoolConfig& Policy::config() const {
+  return state_->config;
+}
+
 void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
                          const std::vector<Placed>& placed, Time now) {
   Policy next(config);
@@ -75,6 +79,7 @@ void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeO
   for (const NodeOffer* offer : offers) next.nodeUp(*offer, now);
   for (const Placed& each : placed) next.adopt(each.job, each.placement, each.started, now);
   for (const policy::Node& node : state_->pool.nodes()) {
+    if (!next.hasNode(node.name)) continue;
     next.setTrouble(node.name, node.trouble, now);
     if (!node.up) next.nodeDown(node.name, now);
   }

@@ -86,8 +86,9 @@ class Policy {
     Placement placement;
     Time started;
   };
-  // Goes on under other settings. It is given again every node and every matched job. If it throws, nothing
-  // has changed.
+  const PoolConfig& config() const;
+  // Goes on under other settings. It is given again every node that is to stay, and every matched job. If it
+  // throws, nothing has changed.
   void reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
                    const std::vector<Placed>& placed, Time now);
 

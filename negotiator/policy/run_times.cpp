@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text/stable_hash.hpp"
+
 namespace gangway::policy {
 namespace {
-
-// FNV-1a, with a separator after the text.
-std::uint64_t hashed(std::uint64_t hash, std::string_view text) {
-  constexpr std::uint64_t prime = 0x100000001b3;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * prime;
-  return hash * prime;
-}
 
 // The widest family keeps its run times as if every limit were a day.
 double scaleOf(const Lineage& lineage, std::uint64_t family, std::optional<Duration> limit) {
@@ -23,9 +18,9 @@ double scaleOf(const Lineage& lineage, std::uint64_t family, std::optional<Durat
 
 Lineage lineageOf(const std::string& user, const std::string& program, std::optional<Duration> limit,
                   std::int64_t cpus) {
-  const auto ofProgram = hashed(hashed(0xcbf29ce484222325, user), program);
-  const auto ofLimit = hashed(ofProgram, limit ? std::to_string(limit->count()) : "");
-  return {hashed(ofLimit, std::to_string(cpus)), ofLimit, hashed(ofProgram, limit ? "any" : "none")};
+  const auto ofProgram = stableHash(program, stableHash(user));
+  const auto ofLimit = stableHash(limit ? std::to_string(limit->count()) : "", ofProgram);
+  return {stableHash(std::to_string(cpus), ofLimit), ofLimit, stableHash(limit ? "any" : "none", ofProgram)};
 }
 
 void RunTimes::learn(const Lineage& lineage, std::optional<Duration> limit, Duration ran) {

@@ -41,7 +41,8 @@ void Audit::hear(const std::string& node, const wire::Counted& answer) {
 
 bool Audit::complete(std::uint64_t id) const {
   return std::ranges::none_of(checks_.at(id).awaited, [this](const auto& entry) {
-    return roster_.at(entry.first).link == entry.second;
+    const auto node = roster_.nodes().find(entry.first);
+    return node != roster_.nodes().end() && node->second.link == entry.second;
   });
 }
 

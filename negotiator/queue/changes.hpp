@@ -58,6 +58,7 @@ struct Changes {
   // For the history.
   std::vector<Span> ended;
   std::vector<NodeRecord> nodes;
+  std::vector<std::string> forgottenNodes;
   std::vector<wire::LogEvent> events;
   // For each submit host's agent, the event up to which its own are in their logs. Alone, it is not worth a
   // commit.
@@ -70,7 +71,7 @@ struct Changes {
 
   bool empty() const {
     return clusters.empty() && spans.empty() && erased.empty() && ended.empty() && nodes.empty() &&
-           events.empty() && facts.empty() && !counters && !policy;
+           forgottenNodes.empty() && events.empty() && facts.empty() && !counters && !policy;
   }
 };
 

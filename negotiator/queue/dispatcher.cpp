@@ -271,6 +271,10 @@ std::set<AttemptId> Dispatcher::liveOn(const std::string& node) const {
   return live;
 }
 
+bool Dispatcher::involves(const std::string& node) const {
+  return std::ranges::any_of(runs_, [&](const auto& entry) { return entry.second.reports.contains(node); });
+}
+
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
     return entry.second.reached(Phase::ended) || roster_.at(entry.first).link.has_value();

@@ -55,6 +55,8 @@ class Dispatcher {
 
   // The attempts that were placed on the node, and are not known to be over there.
   std::set<AttemptId> liveOn(const std::string& node) const;
+  // Whether any attempt that has not ended on all its nodes was placed on this one. It looks at them all.
+  bool involves(const std::string& node) const;
   // Of a placed job. Whether all its nodes are connected.
   bool confirmed(JobId job) const;
   // Since when all its processes have been running, if they are.

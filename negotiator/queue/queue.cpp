@@ -150,6 +150,7 @@ void Queue::advance(Time now) {
     dispatcher_.lose(node, now);
     finishEnded(now);
   }
+  forgetRetiredNodes(now);
   lifeCycle_.wake(now);
   if (startsPaused_) return nextPass_.reset();
   if (lifeCycle_.takeNews() || (nextPass_ && *nextPass_ <= now)) pass(now);
@@ -225,6 +226,9 @@ classad::Ad Queue::jobAd(const Span& job) const {
 
 std::optional<std::string> Queue::whyKeptBack(const Span& job, Time now) const {
   if (job.state->placed) return "its last attempt is still being stopped";
+  if (startsPaused_)
+    return "the store was restored, and no job starts until every node is back or has been away for a job "
+           "lease";
   return lifeCycle_.gate().whyKeptBack(job, now);
 }
 

@@ -64,6 +64,9 @@ class Queue {
   void health(const std::string& node, const std::string& trouble, Time now);
   bool resume(const std::string& node, Time now);
   void disconnect(const std::string& agent, Time now);
+  // The node is forgotten once its lease has run out and its jobs are dealt with, unless it joins again
+  // first.
+  void retire(const std::string& node) { roster_.retire(node); }
 
   // ---- Time ----
   // Does what is due, and matches jobs if anything has changed. Call it after any of the above, and at
@@ -105,6 +108,8 @@ class Queue {
   void joinSubmitHost(const wire::Hello& hello, LinkId link, Time now);
   void pass(Time now);
   void finishEnded(Time now);
+  void forgetRetiredNodes(Time now);
+  void rebuildPolicy(const PoolConfig& config, Time now);
 
   Counters counters_;
   Counters storedCounters_;

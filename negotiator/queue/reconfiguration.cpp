@@ -1,8 +1,9 @@
+// Changes after which the policy is built anew: other settings, and fewer nodes.
 #include "negotiator/queue/queue.hpp"
 
 namespace gangway {
 
-void Queue::reconfigure(const PoolConfig& config, Time now) {
+void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
   std::vector<const NodeOffer*> offers;
   for (const auto& [name, node] : roster_.nodes()) offers.push_back(&node.record.offer);
   std::vector<Policy::Placed> placed;
@@ -14,8 +15,24 @@ void Queue::reconfigure(const PoolConfig& config, Time now) {
     }
   }
   changePolicy().reconfigure(config, offers, placed, now);
+}
+
+void Queue::reconfigure(const PoolConfig& config, Time now) {
+  rebuildPolicy(config, now);
   dispatcher_.setGrace(config.killGrace);
   lifeCycle_.setGrace(config.killGrace);
+}
+
+void Queue::forgetRetiredNodes(Time now) {
+  std::vector<std::string> nodes = roster_.retired();
+  std::erase_if(nodes, [this](const std::string& node) { return dispatcher_.involves(node); });
+  if (nodes.empty()) return;
+  for (const std::string& node : nodes) {
+    policy_.resume(node, now);
+    roster_.forget(node);
+    decisions_.push_back("node " + node + " is forgotten");
+  }
+  rebuildPolicy(policy_.config(), now);
 }
 
 }  // namespace gangway

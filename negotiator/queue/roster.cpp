@@ -50,6 +50,7 @@ void Roster::join(const wire::Hello& hello, LinkId link, Time now) {
     touched_.insert(hello.name);
   record.offer = *hello.offer;
   record.address = hello.address;
+  retiring_.erase(hello.name);
   node.link = link;
   node.incarnation = hello.incarnation;
   renew(hello.name, now);
@@ -77,6 +78,24 @@ void Roster::disconnect(const std::string& name) {
   silences_.erase({node.silentAt, name});
 }
 
+void Roster::retire(const std::string& name) {
+  if (nodes_.contains(name)) retiring_.insert(name);
+}
+
+std::vector<std::string> Roster::retired() const {
+  std::vector<std::string> names;
+  for (const std::string& name : retiring_) {
+    if (const Node& node = nodes_.at(name); !node.link && !node.expiry) names.push_back(name);
+  }
+  return names;
+}
+
+void Roster::forget(const std::string& name) {
+  retiring_.erase(name);
+  nodes_.erase(name);
+  touched_.insert(name);
+}
+
 std::optional<std::string> Roster::nextSilent(Time now) const {
   if (silences_.empty() || silences_.begin()->first > now) return std::nullopt;
   return silences_.begin()->second;
@@ -98,7 +117,13 @@ std::optional<Time> Roster::nextExpiry() const {
 }
 
 void Roster::takeChanges(Changes& changes) {
-  for (const std::string& name : std::exchange(touched_, {})) changes.nodes.push_back(nodes_.at(name).record);
+  for (const std::string& name : std::exchange(touched_, {})) {
+    if (const auto node = nodes_.find(name); node != nodes_.end()) {
+      changes.nodes.push_back(node->second.record);
+    } else {
+      changes.forgottenNodes.push_back(name);
+    }
+  }
 }
 
 }  // namespace gangway

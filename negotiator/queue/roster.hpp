@@ -41,6 +41,12 @@ class Roster {
   void renew(const std::string& name, Time now);
   void disconnect(const std::string& name);
 
+  // The node is not expected back. If it joins all the same, it stays.
+  void retire(const std::string& name);
+  // Those of them whose lease has run out.
+  std::vector<std::string> retired() const;
+  void forget(const std::string& name);
+
   // A connected node that has been silent for too long. Disconnect it.
   std::optional<std::string> nextSilent(Time now) const;
   // The nodes whose lease has run out since the last call.
@@ -66,6 +72,7 @@ class Roster {
   std::map<std::string, Node> nodes_;
   std::set<std::pair<Time, std::string>> expiries_;
   std::set<std::pair<Time, std::string>> silences_;
+  std::set<std::string> retiring_;
   std::set<std::string> touched_;
 };
 

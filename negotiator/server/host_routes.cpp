@@ -62,7 +62,10 @@ void Reception::addHostRoutes() {
     logInfo("{} has revoked [{}]{}", request.caller.user, join(names, ", "), tokens ? " and all tokens" : "");
     // Later, since this request may have come by one of those links.
     engine_.whenStored([this, names] {
-      for (const std::string& name : names) links_.cutOff(name, "it has been revoked");
+      for (const std::string& name : names) {
+        links_.cutOff(name, "it has been revoked");
+        engine_.change().retire(name);
+      }
       if (!names.empty()) links_.sendSettings();
     });
     return nlohmann::json{{"hosts", names}};

@@ -44,6 +44,9 @@ Reception::Reception(const Home& home, const HostConfig& host, PoolConfig& confi
       hangUp_(engine_.loop(), {SIGHUP},
               [this](int /*signal*/) { reload(Reply([](const HttpResponse&) {})); }) {
   addHostRoutes();
+  for (const HostRecord& record : hosts_.all()) {
+    if (record.revoked) engine_.change().retire(record.identity.name);
+  }
   const auto onCaller = [this](Accepted caller) {
     caller.session.token() ? meetJoiner(std::move(caller)) : links_.accept(std::move(caller));
   };

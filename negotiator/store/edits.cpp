@@ -25,6 +25,8 @@ const char* statementOf(Edit::Kind kind) {
       return "REPLACE INTO finished SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM spans WHERE cluster = ?1)";
     case putNode:
       return "REPLACE INTO nodes VALUES (?, ?)";
+    case eraseNode:
+      return "DELETE FROM nodes WHERE name = ?";
     case addEvent:
       return "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     case eraseEvents:
@@ -86,6 +88,7 @@ Edits editsOf(const Changes& changes) {
     last = std::max(last, jobs.state->entered);
   }
   for (const auto& [id, time] : lastEnds) add(finishCluster, number(id), time.time_since_epoch().count());
+  for (const std::string& node : changes.forgottenNodes) add(eraseNode, node);
   for (const NodeRecord& node : changes.nodes) add(putNode, node.offer.name, toRecord(node));
   for (const wire::LogEvent& event : changes.events) {
     add(addEvent, asSql(event.number), event.path, number(event.jobs.cluster), event.jobs.first,

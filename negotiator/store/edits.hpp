@@ -29,11 +29,12 @@ struct Edit {
     putCounters,
     putPolicy,
     putOrigin,
-    // For snapshots, which are laid over a history that may know some of it.
+    // These four are for snapshots, which are laid over a history that may know some of it.
     clearQueue,
     mergeCluster,
     mergeEnd,
     finishClusters,
+    eraseNode,
   };
   using Cell = std::variant<std::int64_t, std::string>;
 

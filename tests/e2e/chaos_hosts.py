@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -102,6 +103,8 @@ class ChaosPool(contextlib.ExitStack):
 
     def start_etcd(self) -> str:
         """Gives the managers' [etcd] table."""
+        # The hosts have neither this PATH, nor this machine's /home and /tmp.
+        shutil.copy(shutil.which("etcd") or "etcd", self.members[0].path(DRIVE))
         names = ",".join(f"IP:{member.address}" for member in self.members)
         self.members[0].script(f"""
             cd {DRIVE}
@@ -119,7 +122,7 @@ class ChaosPool(contextlib.ExitStack):
     def etcd_command(self, member: Host) -> list[str]:
         clients, peers = f"https://{member.address}:2379", f"https://{member.address}:2380"
         cluster = ",".join(f"{other.name}=https://{other.address}:2380" for other in self.members)
-        words = ["etcd", f"--name={member.name}", f"--data-dir={HOME}/data", f"--listen-client-urls={clients}",
+        words = [str(DRIVE / "etcd"), f"--name={member.name}", f"--data-dir={HOME}/data", f"--listen-client-urls={clients}",
                  f"--advertise-client-urls={clients}", f"--listen-peer-urls={peers}", f"--initial-advertise-peer-urls={peers}",
                  f"--initial-cluster={cluster}", "--pre-vote", "--logger=zap", "--log-level=error"]
         for side in "--", "--peer-":

@@ -79,7 +79,7 @@ class Scripts(HealthTest):
 
     def test_a_missing_program_and_a_wrong_setting_are_named(self):
         self.start('check = "/no/such/check"')
-        self.trouble("the health check /no/such/check did not start")
+        self.trouble("the health check /no/such/check did not start: it or its interpreter is not on this node")
         self.pool.stop()
         self.configure('[health]\nprolog = "prolog.sh"\n')
         self.assertRegex(self.pool.refusal("pool", "start"), r"host\.toml:2.*prolog takes an absolute path")

@@ -4,7 +4,7 @@ import re
 import unittest
 
 from hosts import HOME, PROGRAMS, USERS, HostsTest
-from pool import COMPLETED, RUNNING, SYSTEM_PYTHON, wait_for
+from pool import COMPLETED, IDLE, RUNNING, SYSTEM_PYTHON, wait_for
 
 RING = PROGRAMS / "examples/ring/ring"
 
@@ -201,6 +201,27 @@ class Certificates(HostsTest):
         node.root.gangway("pool", "stop")
         node.root.gangway("pool", "start")
         self.assertEqual(states(manager)["n1"], "connected")
+
+    def test_a_revoked_node_is_forgotten_when_its_lease_has_run_out(self):
+        network = self.new_network()
+        manager = network.manager(config='jobs.lease = "4s"')
+        admin, alice = manager.root, manager.user("alice")
+        network.join("kept", "--cpus", 1)
+        gone = network.join("gone", "--cpus", 1)
+        job = gated(alice, gone)
+        admin.gangway("drain", "gone")
+        admin.gangway("admin", "revoke", "gone")
+
+        def nodes():
+            return [node["Machine"] for node in admin.json("status")]
+
+        wait_for(lambda: nodes() == ["kept"], "the node to be forgotten")
+        self.assertEqual(alice.job(job)["JobStatus"], IDLE)
+        admin.gangway("admin", "check")
+        for verb in "stop", "start":
+            admin.gangway("pool", verb)
+        self.assertEqual(nodes(), ["kept"])
+        self.assertEqual(alice.gangway("run", "hostname").stdout, "kept\n")
 
     def test_a_revoked_host_is_cut_off_everywhere_and_other_jobs_go_on(self):
         network = self.new_network()

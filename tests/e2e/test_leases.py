@@ -147,7 +147,7 @@ class ShortOutages(LeaseTest):
         offset.write_text("+0")
         self.start(1, lease=3, env={"LD_PRELOAD": FAKETIME[0], "FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1",
                                     "FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0",
-                                    "ASAN_OPTIONS": "verify_asan_link_order=0"})
+                                    "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"})
         self.run_gated("allowed_execute_duration = 600")
         for pid in self.pool.pid("negotiator"), self.pool.pid("node01"):
             self.assertTrue("libfaketime" in Path(f"/proc/{pid}/maps").read_text())

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "core/text/stable_hash.hpp"
+
 namespace gangway {
 namespace {
 
@@ -21,6 +23,12 @@ TEST(ByteOrderMark, IsDroppedOnlyAtTheStart) {
   const std::string mark = "\xEF\xBB\xBF";
   EXPECT_EQ(withoutByteOrderMark(mark + "x" + mark), "x" + mark);
   EXPECT_EQ(withoutByteOrderMark(""), "");
+}
+
+TEST(StableHash, NeverChanges) {
+  // FNV-1a's published value for "a", and then its step for a zero byte.
+  EXPECT_EQ(stableHash("a"), 0xaf63dc4c8601ec8cULL * 0x100000001b3ULL);
+  EXPECT_NE(stableHash("c", stableHash("ab")), stableHash("bc", stableHash("a")));
 }
 
 }  // namespace

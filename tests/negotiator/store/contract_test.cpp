@@ -72,13 +72,17 @@ TEST_P(Contract, WhatWasCommittedIsLoadedEvenBytesThatAreNotText) {
 TEST_P(Contract, LaterBatchesReplaceAndDelete) {
   Changes first = submitOf(cluster);
   first.facts = {{"kept", "1"}, {"changed", "2"}, {"deleted", "3"}};
+  first.nodes = {{.offer = {.name = "kept"}}, {.offer = {.name = "gone"}}};
   store().commit(first);
   Changes second = removalOf(cluster);
   second.facts = {{"changed", ""}, {"deleted", std::nullopt}};
+  second.forgottenNodes = {"gone"};
   succeed().commit(second);
 
   const Stored stored = succeed().load();
   EXPECT_TRUE(stored.spans.empty());
+  ASSERT_EQ(stored.nodes.size(), 1U);
+  EXPECT_EQ(stored.nodes[0].offer.name, "kept");
   EXPECT_EQ(stored.facts, (Facts{{"kept", "1"}, {"changed", ""}}));
 }
 
