@@ -21,14 +21,12 @@ TEST(Sandboxes, NoInputIsFetchedForAnAttemptThatIsStoppedWhileItsSandboxIsMade) 
       wire::Start{.attempt = {{ClusterId{4}, 2}, 1},
                   .parts = {{{{"Cmd", "\"prog\""}, {"Iwd", "\"/work\""}}, ""}},
                   .slots = {Slot{}}});
-  const auto done = [&](const std::optional<Fault>& /*fault*/) { loop.stop(); };
 
-  sandboxes.prepare(order, done);
+  sandboxes.prepare(order, [&](const std::optional<Fault>& /*fault*/) {
+    EXPECT_EQ(fetches, 0);
+    sandboxes.prepare(order, [&](const std::optional<Fault>& /*fault*/) { loop.stop(); });
+  });
   sandboxes.abandon(order->attempt);
-  loop.run();
-  EXPECT_EQ(fetches, 0);
-
-  sandboxes.prepare(order, done);
   loop.run();
   EXPECT_EQ(fetches, 1);
   removeTree(site.directory);
