@@ -60,9 +60,13 @@ json whyOfJob(const Queue& queue, const Span& job, Time now) {
     return whyAnswer(id, "running", "is running on " + foldNodeList(nodes));
   }
   if (job.state->status == JobStatus::held) {
-    json answer = whyAnswer(id, "held", "is held: " + reason("HoldReason"));
-    if (reason("HoldReason").find("gangway release") == std::string::npos)
-      answer["notes"].push_back(fmt::format("\"gangway release {}\" lets it run again.", id.text()));
+    constexpr std::string_view bareCommand = "\"gangway release\"";
+    const std::string command = fmt::format("\"gangway release {}\"", id.text());
+    std::string why = reason("HoldReason");
+    const std::size_t mention = why.find(bareCommand);
+    if (mention != std::string::npos) why.replace(mention, bareCommand.size(), command);
+    json answer = whyAnswer(id, "held", "is held: " + why);
+    if (mention == std::string::npos) answer["notes"].push_back(command + " lets it run again.");
     return answer;
   }
   if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");

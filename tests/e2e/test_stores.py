@@ -118,7 +118,7 @@ class Hosts(HostsTest):
         load(HOSTS / "queue.sql", self.network.scratch / "drive/queue.db", change)
         self.manager.script(f"mv {DRIVE}/queue.db {HOME}/negotiator; chown -R gangway {HOME}/negotiator")
 
-    def goes_on(self):
+    def goes_on(self, output="FIRST second\n"):
         """Job 1 has ended, and taken n1 out. Job 2 was held, released and held while its submit host was down."""
         alice, root = self.login.user("alice"), self.manager.root
         alice.write("out", "FIRST ")
@@ -132,7 +132,7 @@ class Hosts(HostsTest):
         alice.gangway("release", 2)
         alice.gangway("wait", 2)
         # The submit host's records say that it has the output's first 6 bytes, and has logged the first hold.
-        self.assertEqual(alice.read("out"), "FIRST second\n")
+        self.assertEqual(alice.read("out"), output)
         self.assertEqual(re.findall(r"Job was (\w+)", alice.read("events")), ["released", "held", "released"])
         for host in self.login, self.node:
             self.assertNotIn("damaged", (host.root.home / "agents" / host.name / "agent.log").read_text())
@@ -150,7 +150,8 @@ class Hosts(HostsTest):
         load(HOSTS / "backup.sql", self.network.scratch / "drive/backup", "DELETE FROM nodes WHERE name = 'n2'")
         self.manager.root.gangway("admin", "restore", DRIVE / "backup")
         self.manager.root.gangway("pool", "start")
-        self.goes_on()
+        # No attempt after a restore is taken for one that a submit host has heard of.
+        self.goes_on(output="first second\n")
 
     @needs_etcd
     def test_a_pool_goes_on_from_etcd(self):
