@@ -108,12 +108,16 @@ void EtcdStore::tidy() {
 
   Database reader(copy_.file(), Database::Access::read);
   const std::string identity = originOf(reader).identity;
-  const std::int64_t previous = tidyJournal_.snapshotted(identity);
   if (space.full) {
     logWarning("etcd has reached its quota; reclaiming space");
-    tidyJournal_.trim(leadership_->fence(), identity, previous);
+    try {
+      tidyJournal_.trim(leadership_->fence(), identity, tidyJournal_.snapshotted(identity));
+    } catch (const Full&) {
+      // Ignored: this is what reclaim() mends.
+    }
     return tidyJournal_.client().reclaim();
   }
+  const std::int64_t previous = tidyJournal_.snapshotted(identity);
   // New work is being refused, so no further batch may come to set off a snapshot.
   if (grown == 0) return tidyJournal_.trim(leadership_->fence(), identity, previous);
   snapshotBytes_ = tidyJournal_.snapshot(leadership_->fence(), reader);

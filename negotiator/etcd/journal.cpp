@@ -177,12 +177,11 @@ void Journal::trim(const Condition& fence, const std::string& identity, std::int
     return Erase{numbered(own, kind, 0), numbered(own, kind, end)};
   };
   const std::int64_t latest = snapshotted(identity);
-  // etcd counts freed pages only at its next write, so there is one even if nothing is left to erase.
-  const Result result = write(
-      fence, {Put{config_.prefix + "/trimmed", ""}, before("batches", batch + 1),
-              before("batches-pieces", batch + 1), before("snapshots", latest),
-              before("snapshots-pieces", latest), Erase{stores, own}, Erase{endOf(own), endOf(stores)}});
-  client_.compact(result.revision);
+  write(fence,
+        {before("batches", batch + 1), before("batches-pieces", batch + 1), before("snapshots", latest),
+         before("snapshots-pieces", latest), Erase{stores, own}, Erase{endOf(own), endOf(stores)}});
+  // etcd counts freed pages only at its next write, so there is one even if nothing was left to erase.
+  client_.compact(write(fence, {Put{config_.prefix + "/trimmed", ""}}).revision);
 }
 
 }  // namespace gangway::etcd

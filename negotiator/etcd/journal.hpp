@@ -49,6 +49,7 @@ class Journal {
   // Stores a snapshot of `copy`, and gives its size.
   std::size_t snapshot(const Condition& fence, Database& copy);
   // Drops the batches up to `batch`, which a snapshot must have, and all else that is no longer needed.
+  // Even if it throws Full, it has dropped what etcd would let it.
   void trim(const Condition& fence, const std::string& identity, std::int64_t batch);
 
   Client& client() { return client_; }

@@ -1,5 +1,5 @@
-// How a job's attempts are numbered. Submit hosts tell a late delivery from a new one by that number, so it must rise
-// across a restore too, although a backup does not know of the attempts that came after it.
+// How a job's attempts are numbered. Submit hosts tell a late delivery from a new one by that number, so it
+// must rise across a restore too, although a backup does not know of the attempts that came after it.
 #pragma once
 
 #include <cstdint>
