@@ -77,9 +77,10 @@ void Attempts::forget(AttemptId id) {
 }
 
 void Attempts::count(std::uint64_t census) {
-  std::set<AttemptId>& launched = censuses_[census];
+  const auto [launched, isNew] = censuses_.try_emplace(census);
+  if (!isNew) return;
   for (const auto& [id, attempt] : attempts_) {
-    if (attempt.step == Step::launched) launched.insert(id);
+    if (attempt.step == Step::launched) launched->second.insert(id);
   }
   effects_.emplace_back(keeper::Census{census});
 }

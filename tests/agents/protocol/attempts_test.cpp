@@ -67,6 +67,16 @@ class AttemptsTest : public testing::Test {
   Attempts node;
 };
 
+TEST_F(AttemptsTest, ARepeatedCensusMissesNoAttemptThatWasLaunchedAfterTheFirst) {
+  node.start(order());
+  node.count(7);
+  node.prepared(id, {});
+  node.count(7);
+  effects();
+  node.counted(keeper::Counted{7});
+  EXPECT_EQ(std::get<wire::Counted>(node.takeEffects().at(0)).busy, std::vector{id});
+}
+
 TEST_F(AttemptsTest, ASingleJobEndsOnlyOnceItsOutputIsDelivered) {
   node.start(order());
   EXPECT_EQ(effects(), "Prepare");
