@@ -172,6 +172,7 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   site.gpuDevices = findGpuDevices(site, options.host.isolation);
   site.unkillableAfter = options.host.health.unkillableAfter;
   replaceFile(site.topologyFile(), host, 0644);
+  unloadTopologyPlugins();
   return {std::move(offer), std::move(site)};
 }
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
+#include "core/topology/topology.hpp"
 
 namespace gangway {
 namespace {
@@ -14,6 +16,12 @@ namespace {
 hwloc_topology_t newHandle() {
   hwloc_topology_t handle = nullptr;
   if (hwloc_topology_init(&handle) != 0) throw systemError("cannot start hwloc");
+  return handle;
+}
+
+// hwloc unloads its plugins with the last topology, and loading them costs more than reading a node.
+hwloc_topology_t& keeperOfPlugins() {
+  static hwloc_topology_t handle = newHandle();
   return handle;
 }
 
@@ -62,9 +70,12 @@ void checkObjects(const std::string& xml) {
 
 }  // namespace
 
+void unloadTopologyPlugins() {
+  if (hwloc_topology_t handle = std::exchange(keeperOfPlugins(), nullptr)) hwloc_topology_destroy(handle);
+}
+
 HwlocTree::HwlocTree() : handle_(newHandle(), hwloc_topology_destroy) {
-  // hwloc unloads its plugins with the last topology, and loading them costs more than reading a node.
-  [[maybe_unused]] static const hwloc_topology* const keepsPluginsLoaded = newHandle();
+  keeperOfPlugins();
   hwloc_topology_set_io_types_filter(get(), HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   hwloc_topology_set_icache_types_filter(get(), HWLOC_TYPE_FILTER_KEEP_ALL);
   hwloc_topology_set_type_filter(get(), HWLOC_OBJ_MEMCACHE, HWLOC_TYPE_FILTER_KEEP_ALL);

@@ -90,4 +90,7 @@ std::string discoverTopology();
 // Throws Error.
 std::string pretendTopology(const std::string& fileOrDescription);
 
+// Gives back the megabytes that hwloc's plugins take. Each later use of hwloc is slower for it.
+void unloadTopologyPlugins();
+
 }  // namespace gangway
