@@ -45,8 +45,9 @@ target_compile_options(gangway_options INTERFACE
 target_link_options(gangway_options INTERFACE LINKER:--as-needed $<$<BOOL:${MOLD}>:-fuse-ld=mold>)
 target_link_libraries(gangway_options INTERFACE fmt::fmt Threads::Threads)
 if(GANGWAY_SANITIZE)
+  # g++ warns that TSan ignores Asio's fences, which could only make it report more.
   target_compile_options(gangway_options INTERFACE
-    -fsanitize=${GANGWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    -fsanitize=${GANGWAY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   target_link_options(gangway_options INTERFACE -fsanitize=${GANGWAY_SANITIZE})
 endif()
 
