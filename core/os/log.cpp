@@ -61,8 +61,9 @@ class ReopeningSink : public spdlog::sinks::base_sink<spdlog::details::null_mute
 }  // namespace
 
 struct LogFile::State {
-  std::shared_ptr<spdlog::details::thread_pool> writer;
   std::shared_ptr<spdlog::async_logger> logger;
+  // Last, so that its thread has ended before the file is closed.
+  std::shared_ptr<spdlog::details::thread_pool> writer;
 };
 
 LogFile::LogFile(const std::string& path) : state_(std::make_unique<State>()) {
