@@ -120,6 +120,7 @@ class Pages(PoolTest):
         self.sign_in()
         cluster = self.pool.submit("executable = /bin/echo\narguments = case$(Process).\nhold = true\nqueue 150000")
         self.browser.show("/queue", "150,000 held")
+        self.browser.await_text("echo case", "tbody")
         self.assertEqual(self.browser.text("tbody").count("echo case"), 50)
         self.browser.press("Next page")
         self.browser.await_text(f"{cluster}.99")

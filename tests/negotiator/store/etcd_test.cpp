@@ -124,12 +124,16 @@ TEST_F(InEtcd, TwiceTheQuotaPassesThrough) {
 }
 
 TEST_F(InEtcd, AFullEtcdRefusesAndIsReclaimed) {
-  const etcd::Put filler{"/other", std::string(etcd::pieceBytes, 'x')};
+  // Each under its own key, or the leader's compactions could keep pace.
   const auto fill = [&] {
-    for (int puts = 0; puts < 500; ++puts) journal->client().transact({.then = {filler}});
+    for (int puts = 0; puts < 500; ++puts) {
+      journal->client().transact(
+          {.then = {etcd::Put{"/other/" + std::to_string(puts), std::string(etcd::pieceBytes, 'x')}}});
+    }
   };
   const auto store = server->lead(first);
   EXPECT_THROW(fill(), etcd::Full);
+  journal->client().transact({.then = {etcd::Erase{"/other/", etcd::endOf("/other/")}}});
   commit(*store, submitOf(cluster));
   follow(second);
   EXPECT_EQ(second.load().spans.size(), 1U);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "tests/simulation/storm.hpp"
 
@@ -33,7 +34,10 @@ class PlantedBug : public testing::TestWithParam<NamedBug> {};
 
 TEST_P(PlantedBug, BreaksItsPromiseAndReplays) {
   const auto& [name, bug, promise] = GetParam();
-  for (std::uint64_t seed = 0; seed < 20'000; ++seed) {
+  // The seeds that find the rarest bugs come first. A change may outdate them, which costs only time.
+  std::vector<std::uint64_t> seeds{1975, 515, 463, 97};
+  for (std::uint64_t seed = 0; seed < 20'000; ++seed) seeds.push_back(seed);
+  for (const std::uint64_t seed : seeds) {
     const Outcome outcome = runSeed(seed, bug);
     if (outcome.broken != promise) continue;
     EXPECT_TRUE(runSeed(seed, bug, true).trace.ends_with(outcome.failure + "\n"));
