@@ -71,7 +71,10 @@ void checkObjects(const std::string& xml) {
 }  // namespace
 
 void unloadTopologyPlugins() {
+// A plugin's library leaves 1 KB behind, which the leak checker can neither place nor be told to ignore.
+#ifndef __SANITIZE_ADDRESS__
   if (hwloc_topology_t handle = std::exchange(keeperOfPlugins(), nullptr)) hwloc_topology_destroy(handle);
+#endif
 }
 
 HwlocTree::HwlocTree() : handle_(newHandle(), hwloc_topology_destroy) {

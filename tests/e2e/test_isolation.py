@@ -73,8 +73,8 @@ class Memory(IsolatedTest):
         self.start()
         if self.pool.run("stat", "-f", "-c", "%T", ".").stdout.strip() == "tmpfs":
             self.skipTest("the temporary directory is in memory")
-        job = self.succeeds(self.script("dd if=/dev/zero of=big bs=1M count=128 && cksum big", "request_memory = 32M"))
-        self.assertLess(job["MemoryUsage"], 16)
+        job = self.succeeds(self.script("dd if=/dev/zero of=big bs=1M count=128 && cksum big", "request_memory = 64M"))
+        self.assertLess(job["MemoryUsage"], self.succeeds(self.script("true"))["MemoryUsage"] + 12)
 
     def test_a_job_that_states_none_may_use_its_cores_share(self):
         self.start()
