@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agents/daemon/options.hpp"
+#include "core/os/descriptor.hpp"
 #include "core/tls/credentials.hpp"
 #include "core/transport/worker.hpp"
 #include "core/wire/messages.hpp"

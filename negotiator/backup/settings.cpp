@@ -8,6 +8,7 @@
 
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
+#include "core/text/error.hpp"
 #include "core/tls/authority.hpp"
 #include "negotiator/backup/home_stores.hpp"
 
