@@ -102,8 +102,14 @@ class StockWrappers(WrapperTest):
     def test_openmpiscript(self):
         output = self.output_of(self.stock("openmpiscript"), "ring 2", 3, 2, "request_cpus = 2")
         self.assertIn("ring of 6 ranks on 3 nodes: token 30, allreduce 30: ok", output)
-        # Slot 0's end stops any slot that is still leaving, and the script then signals a helper that has gone.
-        self.assertEqual(re.sub(r".*: kill: \(\d+\) - No such process\n", "", self.pool.read("err")), "")
+        harmless_races = (
+            # Slot 0's end stops any slot that is still leaving, and the script then signals a helper that has gone.
+            r": kill: \(\d+\) - No such process$",
+            # Both mpirun and its child set the child's process group, and mpirun is refused if the child has begun.
+            r"plm:rsh: Warning: setpgid\(\d+,\d+\) failed in parent with errno=Permission denied",
+        )
+        complaints = self.pool.read("err").splitlines()
+        self.assertEqual([line for line in complaints if not re.search("|".join(harmless_races), line)], [])
 
     def test_both_with_file_transfer(self):
         transfer = "should_transfer_files = yes\ntransfer_input_files = ring"
