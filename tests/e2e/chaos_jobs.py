@@ -68,9 +68,17 @@ class Workload:
         self.dice = random.Random(seed)
         self.submits: list[Submit] = []
 
+    def acknowledged(self) -> int:
+        return sum(submit.jobs for submit in self.submits if submit.cluster)
+
+    def fill(self) -> None:
+        """Before the first fault, since faults may keep every later submit out."""
+        while self.acknowledged() < BACKLOG:
+            self.top_up(status=0)
+
     def top_up(self, status: int | None = None) -> None:
         ended = {job for job, _, _ in self.journal().ends}
-        if sum(submit.jobs for submit in self.submits if submit.cluster) - len(ended) >= BACKLOG:
+        if self.acknowledged() - len(ended) >= BACKLOG:
             return
         gang = self.dice.random() < 0.35
         submit = Submit(len(self.submits), 1 if gang else self.dice.randint(1, 3), self.dice.randint(2, 3) if gang else 1)

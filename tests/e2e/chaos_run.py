@@ -166,7 +166,7 @@ class Chaos:
 
     def run(self, count: int) -> Result:
         faults = [fault for host in self.pool.hosts() for fault in self.faults_on(host)]
-        self.work.top_up(status=0)
+        self.work.fill()
         with ThreadPoolExecutor(len(faults)) as threads:
             try:
                 users = [threads.submit(self.repeat, self.work.top_up, 0.1), threads.submit(self.repeat, self.check, 1)]

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from chaos_hosts import daemons, send
-from chaos_jobs import WORK, Submit, Workload
+from chaos_jobs import BACKLOG, WORK, Submit, Workload
 from chaos_run import run_chaos
 from hosts import DRIVE, HostsTest
 from pool import COMPLETED, wait_for
@@ -20,7 +20,7 @@ class Chaos(HostsTest):
         story = []
         result = run_chaos(12, failover, seed=1, tell=story.append)
         self.assertEqual(result.broken, [], story)
-        self.assertGreater(result.jobs, 5)
+        self.assertGreaterEqual(result.jobs, BACKLOG, story)
 
     def test_no_promise_is_broken_on_sqlite(self):
         self.survive(failover=False)
