@@ -9,7 +9,7 @@
 
 Each host has its own name, addresses, /home, /tmp, /var/tmp and /dev/shm, and all hang on one switch that leads nowhere
 else. The users exist only there. Inside, the build is at PROGRAMS, the host's $GANGWAY_HOME at HOME, and a drive that all
-hosts share at DRIVE. The machine itself is not changed.
+hosts share at DRIVE. With `shared_home=True`, all hosts have one /home. The machine itself is not changed.
 """
 
 import contextlib
@@ -45,6 +45,14 @@ def why_no_hosts() -> str | None:
     trial = subprocess.run([*UNSHARE, "sh", "-ec", "ip link add switch type bridge; ip link add port type veth"],
                            capture_output=True, text=True)
     return f"this kernel makes no network namespaces: {trial.stderr.strip()}" if trial.returncode else None
+
+
+def make_homes(homes: Path) -> None:
+    homes.mkdir()
+    homes.chmod(0o755)
+    for user, uid in (USERS | {"root": 0}).items():
+        (homes / user).mkdir(mode=0o700)
+        os.chown(homes / user, uid, uid)
 
 
 class Namespaces:
@@ -128,12 +136,12 @@ class Host(Namespaces):
     def boot(self) -> None:
         shared = self.network.scratch
         disk = shared / "disks" / self.name
-        for directory, mode in ("pool", 0o755), ("tmp", 0o1777), ("var-tmp", 0o1777), ("home", 0o755):
+        for directory, mode in ("pool", 0o755), ("tmp", 0o1777), ("var-tmp", 0o1777):
             (disk / directory).mkdir(parents=True)
             (disk / directory).chmod(mode)
-        for user, uid in (USERS | {"root": 0}).items():
-            (disk / "home" / user).mkdir(mode=0o700)
-            os.chown(disk / "home" / user, uid, uid)
+        homes = shared / "homes" if self.network.shared_home else disk / "home"
+        if not homes.exists():
+            make_homes(homes)
         self.network.switch.script(f"ip link add {self.port} type veth peer name eth0 netns {self.holder.pid}\n"
                                    f"ip link set {self.port} master switch up")
         # The sources are reached through descriptors, since the mounts may cover them.
@@ -152,7 +160,7 @@ class Host(Namespaces):
             bind 4/drive {DRIVE}
             for file in passwd group hosts; do bind 4/$file /etc/$file; done
             bind 4/disks/{self.name}/pool {HOME}
-            bind 4/disks/{self.name}/home /home
+            bind 4/{homes.relative_to(shared)} /home
             bind 4/disks/{self.name}/var-tmp /var/tmp
             bind 4/disks/{self.name}/tmp /tmp""")
         self.root = self.user("root")
@@ -184,7 +192,8 @@ class Host(Namespaces):
 
 
 class Network:
-    def __init__(self) -> None:
+    def __init__(self, shared_home: bool = False) -> None:
+        self.shared_home = shared_home
         self.scratch = Path(tempfile.mkdtemp(prefix="gangway-hosts-")).resolve()
         self.hosts: dict[str, Host] = {}
         (self.scratch / "drive").mkdir()
@@ -275,9 +284,9 @@ class HostsTest(unittest.TestCase):
             raise unittest.SkipTest(reason)
 
     @classmethod
-    def class_network(cls) -> Network:
+    def class_network(cls, shared_home: bool = False) -> Network:
         """For all tests of a class; call it from setUpClass, after this one's."""
-        return cls.enterClassContext(Network())
+        return cls.enterClassContext(Network(shared_home))
 
-    def new_network(self) -> Network:
-        return self.enterContext(Network())
+    def new_network(self, shared_home: bool = False) -> Network:
+        return self.enterContext(Network(shared_home))
