@@ -25,6 +25,12 @@ bool needsCheck(Job& job, char kind, const std::string& path) {
          path.find(nodePlaceholder) == std::string::npos && job.checked.insert(kind + path).second;
 }
 
+constexpr std::string_view localScheme = "file://";
+
+bool isUrl(std::string_view name) {
+  return name.find("://") != std::string_view::npos;
+}
+
 bool isDirectory(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return false;
@@ -119,9 +125,10 @@ void executable(Job& job) {
       job.require("executable", "name the program to run, as in executable = ./my_program");
   job.macros.command("allow_crlf_script");
   if (!job.flag("transfer_executable", true)) {
-    // It lies on the nodes, where a relative path starts from initialdir.
+    // It lies on the nodes, where a relative path starts from the directory that the job runs in.
     job.set("TransferExecutable", false);
-    return job.setString("Cmd", setting.text);
+    const auto remote = setting.text.starts_with('/') ? std::nullopt : job.get("remote_initialdir");
+    return job.setString("Cmd", remote ? remote->text + "/" + setting.text : setting.text);
   }
   const std::string path = pathFrom(job.options().directory, setting.text);
   if (needsCheck(job, 'x', path)) checkExecutable(job, setting, path);
@@ -144,7 +151,7 @@ void input(Job& job) {
 
 // Only the folder is looked at, once, however many jobs write into it.
 void checkWritable(Job& job, const Setting& setting) {
-  if (setting.text.ends_with('/')) setting.failExpecting("a file");
+  if (setting.text.ends_with('/') || isUrl(setting.text)) setting.failExpecting("a file");
   const bool fromSubmitDirectory = job.macros.command("initialdir") == nullptr;
   const bool seen = fromSubmitDirectory &&
                     !job.checked.insert('p' + setting.text.substr(0, setting.text.rfind('/') + 1)).second;
@@ -171,6 +178,27 @@ void eventLog(Job& job) {
   job.setString("UserLog", pathFrom(directoryOf(job), setting->text));
 }
 
+// Whichever of the two commands says where the job's files are to arrive. Its text is a path.
+std::optional<Setting> outputDirectoryOf(Job& job) {
+  auto directory = job.get("output_directory");
+  auto destination = job.get("output_destination");
+  if (directory && destination) destination->fail("output_directory is set too; keep one of the two");
+  if (directory && isUrl(directory->text)) directory->failExpecting("a directory of the submit host");
+  if (!destination) return directory;
+  const std::string_view url = destination->unquoted();
+  if (!url.starts_with(localScheme) || !url.substr(localScheme.size()).starts_with('/')) {
+    destination->fail(
+        "Gangway delivers files only to the submit host; write output_directory = DIRECTORY, or copy the "
+        "results in the job itself");
+  }
+  destination->text = std::string(url.substr(localScheme.size()));
+  return destination;
+}
+
+void outputDirectory(Job& job) {
+  if (const auto setting = outputDirectoryOf(job)) job.setString("OutputDirectory", setting->text);
+}
+
 void transferMode(Job& job) {
   const auto should = job.get("should_transfer_files");
   const auto when = job.get("when_to_transfer_output");
@@ -181,11 +209,20 @@ void transferMode(Job& job) {
   if (should) mode = upperCase(should->unquoted());
   if (mode == "TRUE" || mode == "FALSE") mode = mode == "TRUE" ? "YES" : "NO";
   if (mode != "YES" && mode != "NO" && mode != "IF_NEEDED") should->failExpecting("YES, NO or IF_NEEDED");
+  if (const auto directory = outputDirectoryOf(job)) {
+    if (mode == "NO") {
+      directory->fail(
+          "should_transfer_files is NO, so no file would be taken there; make it YES, or use initialdir");
+    }
+    // Jobs that ran in place would write over each other in initialdir.
+    mode = "YES";
+  }
   job.setString("ShouldTransferFiles", mode);
   // IF_NEEDED transfers files to the nodes whose domain is another.
   if (mode == "IF_NEEDED") job.setString("FileSystemDomain", hostName());
   if (mode != "NO") return job.setString("WhenToTransferOutput", moment);
-  for (const std::string_view command : {"transfer_input_files", "transfer_output_files"}) {
+  for (const std::string_view command :
+       {"transfer_input_files", "public_input_files", "transfer_output_files"}) {
     if (const auto list = job.get(command); list && !list->unquoted().empty()) {
       list->fail(
           "should_transfer_files is NO, so these files would not be transferred; make it YES, or remove this "
@@ -206,25 +243,30 @@ std::vector<std::string> fileList(const Setting& setting) {
   return names;
 }
 
-void warnOfUrl(Job& job, const Setting& setting) {
-  job.warnings.add(setting.place(),
-                   "Gangway transfers no URLs, so the job will be held if its files are transferred; copy "
-                   "the data in the job itself, with curl for example");
+// Like a file that is missing, it does not keep a dry run from showing the jobs.
+void checkUrl(Job& job, const Setting& setting, std::string_view name) {
+  if (!isUrl(name) || name.starts_with(localScheme)) return;
+  const std::string cause =
+      "Gangway transfers no URLs but file://, so this job cannot be queued; copy the data in the job itself, "
+      "with curl for example";
+  if (!job.options().lenient) setting.fail(cause);
+  job.warnings.add(setting.place(), cause);
 }
 
 void inputFiles(Job& job) {
-  const auto setting = job.get("transfer_input_files");
-  if (!setting) return;
-  const auto names = fileList(*setting);
-  const std::string directory = directoryOf(job);
-  for (const std::string& name : names) {
-    if (name.find("://") != std::string::npos) {
-      warnOfUrl(job, *setting);
-    } else {
-      checkReadable(job, *setting, directory, name);
+  std::optional<std::vector<std::string>> names;
+  for (const std::string_view command : {"transfer_input_files", "public_input_files"}) {
+    const auto setting = job.get(command);
+    if (!setting) continue;
+    if (!names) names.emplace();
+    const std::string directory = directoryOf(job);
+    for (std::string& name : fileList(*setting)) {
+      checkUrl(job, *setting, name);
+      if (!isUrl(name)) checkReadable(job, *setting, directory, name);
+      names->push_back(std::move(name));
     }
   }
-  job.setString("TransferInput", join(names, ","));
+  if (names) job.setString("TransferInput", join(*names, ","));
 }
 
 void outputFiles(Job& job) {
@@ -238,7 +280,7 @@ void remaps(Job& job) {
   const std::string_view text = setting->unquoted();
   if (!text.empty() && text.find('=') == std::string::npos)
     setting->failExpecting("pairs such as \"result.txt = results/1.txt; a = b\"");
-  if (text.find("://") != std::string::npos) warnOfUrl(job, *setting);
+  for (const std::string& side : split(text, "=;")) checkUrl(job, *setting, trim(side));
   job.setString("TransferOutputRemaps", text);
 }
 
@@ -247,7 +289,7 @@ void switches(Job& job) {
       {"stream_output", "StreamOut"},    {"stream_error", "StreamErr"},
       {"transfer_input", "TransferIn"},  {"transfer_output", "TransferOut"},
       {"transfer_error", "TransferErr"}, {"preserve_relative_paths", "PreserveRelativePaths"},
-      {"want_io_proxy", "WantIOProxy"}};
+      {"want_io_proxy", "WantIOProxy"},  {"erase_output_and_error_on_restart", "DontAppend"}};
   for (const auto& [command, attribute] : table) {
     if (const auto setting = job.get(command)) job.set(attribute, setting->boolean());
   }
@@ -265,8 +307,11 @@ void sizeLimits(Job& job) {
 
 void addFileRules(std::vector<Rule>& rules) {
   rules.emplace_back([](Job& job) { job.setString("Iwd", directoryOf(job)); });
-  rules.insert(rules.end(), {executable, input, eventLog, transferMode, inputFiles, outputFiles, remaps,
-                             switches, sizeLimits});
+  rules.emplace_back([](Job& job) {
+    if (const auto setting = job.get("remote_initialdir")) job.setString("RemoteIwd", setting->text);
+  });
+  rules.insert(rules.end(), {executable, input, eventLog, transferMode, inputFiles, outputFiles,
+                             outputDirectory, remaps, switches, sizeLimits});
   rules.emplace_back([](Job& job) { output(job, "output", "Out", "transfer_output"); });
   rules.emplace_back([](Job& job) { output(job, "error", "Err", "transfer_error"); });
 }

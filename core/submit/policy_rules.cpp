@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/classad/characters.hpp"
+#include "core/model/stop_terms.hpp"
 #include "core/submit/job.hpp"
 #include "core/submit/sizes.hpp"
 #include "core/text/strings.hpp"
@@ -33,6 +34,8 @@ constexpr Translation expressions[] = {
     {"periodic_hold_subcode", "PeriodicHoldSubCode"},
     {"periodic_release", "PeriodicRelease"},
     {"periodic_remove", "PeriodicRemove"},
+    {"periodic_vacate", "PeriodicVacate"},
+    {"periodic_vacate_reason", "PeriodicVacateReason"},
     {"deferral_time", "DeferralTime"},
 };
 constexpr Translation durations[] = {
@@ -41,6 +44,10 @@ constexpr Translation durations[] = {
     {"max_runtime", "MaxRuntime"},
     {"deferral_window", "DeferralWindow"},
 };
+constexpr Translation signals[] = {
+    {"kill_sig", "KillSig"}, {"remove_kill_sig", "RemoveKillSig"}, {"hold_kill_sig", "HoldKillSig"}};
+constexpr Translation vacateTimes[] = {{"job_max_vacate_time", "JobMaxVacateTime"},
+                                       {"kill_sig_timeout", "KillSigTimeout"}};
 constexpr Translation counts[] = {{"max_idle", "JobMaterializeMaxIdle"},
                                   {"max_materialize", "JobMaterializeLimit"}};
 
@@ -124,24 +131,37 @@ void memoryRetries(Job& job) {
   if (!sizes.empty()) job.set("RetryRequestMemory", Value::list(std::move(sizes)));
 }
 
-void killSignal(Job& job) {
-  const auto setting = job.get("kill_sig");
-  if (!setting) return;
-  const std::string given = upperCase(setting->unquoted());
+std::string signalName(const Setting& setting) {
+  const std::string given = upperCase(setting.unquoted());
   for (int number = 1; number < SIGRTMIN; ++number) {
     const char* bare = sigabbrev_np(number);
     if (bare == nullptr) continue;
     const std::string name = std::string("SIG") + bare;
-    if (given == name || given == bare || given == std::to_string(number))
-      return job.setString("KillSig", name);
+    if (given == name || given == bare || given == std::to_string(number)) return Value(name).text();
   }
-  setting->failExpecting("a signal such as SIGTERM or 15");
+  setting.failExpecting("a signal such as SIGTERM or 15");
+}
+
+void vacateTime(Job& job) {
+  for (const auto& [command, attribute] : vacateTimes) {
+    const auto setting = job.get(command);
+    if (!setting) continue;
+    std::string text = seconds(*setting);
+    if (parseInteger(text) > longestVacateTime / std::chrono::seconds(1)) {
+      job.warnings.add(
+          setting->place(),
+          fmt::format("a job gets at most {} to stop, or the pool's kill_grace if that is longer; "
+                      "have it save its work within that",
+                      formatDuration(longestVacateTime)));
+    }
+    job.setText(attribute, std::move(text));
+  }
 }
 
 }  // namespace
 
 void addPolicyRules(std::vector<Rule>& rules) {
-  rules.insert(rules.end(), {priority, hold, retries, memoryRetries, killSignal});
+  rules.insert(rules.end(), {priority, hold, retries, memoryRetries, vacateTime});
   const auto translate = [&](std::span<const Translation> table, std::string (*convert)(const Setting&)) {
     for (const Translation& entry : table) {
       rules.emplace_back([&entry, convert](Job& job) {
@@ -151,6 +171,7 @@ void addPolicyRules(std::vector<Rule>& rules) {
   };
   translate(expressions, [](const Setting& setting) { return setting.expression().text(); });
   translate(durations, seconds);
+  translate(signals, signalName);
   translate(counts, [](const Setting& setting) { return std::to_string(setting.integer(1, largestCount)); });
 }
 

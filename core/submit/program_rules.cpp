@@ -192,7 +192,7 @@ void customAttribute(Job& job, Macro& macro) {
   job.force(name, setting ? setting->expression().text() : "undefined");
 }
 
-void checkCustomAttribute(Job& job, const Macro& macro) {
+void checkCustomAttribute(const Macro& macro) {
   const std::string name = lowerCase(macro.name.substr(3));
   const Place& place = macro.definition->place;
   if (!classad::isAttributeName(name)) {
@@ -204,11 +204,12 @@ void checkCustomAttribute(Job& job, const Macro& macro) {
     if (name == own)
       throw PlacedError(place, fmt::format("Gangway sets {} itself; remove this line", macro.name.substr(3)));
   }
-  if (name == "singularityimage" || name == "dockerimage" || name == "docker_image" ||
-      name == "containerimage") {
-    job.warnings.add(place,
-                     "Gangway starts no containers, so the job runs directly on the node; to use the image, "
-                     "run apptainer exec or docker run in a script");
+  const bool isImage = name == "singularityimage" || name == "dockerimage" || name == "docker_image" ||
+                       name == "containerimage";
+  if (isImage && macro.hasValue()) {
+    throw PlacedError(place,
+                      "Gangway starts no containers, so the job would run with the node's own software; make "
+                      "the executable a script that runs apptainer exec or docker run, and remove this line");
   }
 }
 
@@ -230,7 +231,7 @@ void addProgramRules(Job& job, std::vector<Rule>& rules) {
   job.customNames.clear();
   for (Macro& macro : job.macros.all()) {
     if (!macro.definition || !equalIgnoringCase(std::string_view(macro.name).substr(0, 3), "MY.")) continue;
-    checkCustomAttribute(job, macro);
+    checkCustomAttribute(macro);
     job.customNames.insert(std::string_view(macro.name).substr(3));
     rules.emplace_back([&macro](Job& each) { customAttribute(each, macro); });
   }

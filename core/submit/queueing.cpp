@@ -91,7 +91,7 @@ void checkUnhonoured(Job& job) {
     const auto setting = job.get(*macro);
     if (!setting || isOwnMacro) continue;
     const std::string value = lowerCase(setting->text);
-    if (value == "false" || value == "never") continue;
+    if (value == "false" || value == "no" || value == "never") continue;
     if (macro->term->handling == Handling::refused) {
       setting->fail(fmt::format("{} is not supported: {}", macro->name, macro->term->reason));
     }

@@ -13,7 +13,8 @@ from pool import BIN, SHARED, Ad
 
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "CONDOR_CONFIG": "/dev/null", "COLOUR": "dark red"}
 # What Gangway refuses, of all that HTCondor accepts in these files.
-REFUSAL = re.compile(r"does not support the (docker|container|java) universe|_image is not supported|machine_count must be a number")
+REFUSAL = re.compile(r"does not support the (docker|container|java) universe|starts no containers|cron_minute is not supported"
+                     r"|machine_count must be a number")
 
 ALWAYS = ["Cmd", "Iwd", "In", "Out", "Err", "UserLog", "JobUniverse", "MinHosts", "MaxHosts", "RequestCpus", "RequestMemory",
           "RequestGPUs", "JobPrio", "JobBatchName", "TransferInput", "TransferOutput", "TransferOutputRemaps", "TransferExecutable",

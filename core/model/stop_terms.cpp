@@ -1,0 +1,43 @@
+#include "core/model/stop_terms.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <optional>
+#include <string>
+
+#include "core/text/strings.hpp"
+
+namespace gangway {
+namespace {
+
+std::optional<int> signalIn(const classad::Value& value) {
+  std::string name = upperCase(trim(value.string().value_or("")));
+  if (name.starts_with("SIG")) name.erase(0, 3);
+  const auto given = name.empty() ? value.integer() : parseInteger(name);
+  if (name.empty() && !given) return std::nullopt;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const char* known = ::sigabbrev_np(signal);
+    if (given == signal || (known != nullptr && name == known)) return signal;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace) {
+  auto seconds = job.get("JobMaxVacateTime").integer();
+  if (!seconds) seconds = job.get("KillSigTimeout").integer();
+  if (!seconds || *seconds < 0) return poolGrace;
+  const Duration most = std::max(poolGrace, longestVacateTime);
+  return *seconds > most / std::chrono::seconds(1) ? most : std::chrono::seconds(*seconds);
+}
+
+int stopSignalOf(const classad::Ad& job, JobStatus status) {
+  std::optional<int> signal;
+  if (status == JobStatus::removed) signal = signalIn(job.get("RemoveKillSig"));
+  if (status == JobStatus::held) signal = signalIn(job.get("HoldKillSig"));
+  return signal ? *signal : signalIn(job.get("KillSig")).value_or(SIGTERM);
+}
+
+}  // namespace gangway
