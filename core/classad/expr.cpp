@@ -1,7 +1,6 @@
 #include "core/classad/expr.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <set>
 
@@ -9,6 +8,7 @@
 #include "core/classad/functions.hpp"
 #include "core/classad/node.hpp"
 #include "core/classad/unparse.hpp"
+#include "core/classad/walk.hpp"
 #include "core/classad/wrong_calls.hpp"
 #include "core/text/strings.hpp"
 
@@ -61,24 +61,6 @@ Measure measure(const Node::Data& data) {
     for (const Expr& argument : call.arguments) result.addChild(argument);
   }
   return result;
-}
-
-using Visitor = std::function<void(const Node&)>;
-
-void walk(const Expr& expr, const Visitor& visit) {
-  const Node& node = expr.node();
-  visit(node);
-  if (const auto* value = std::get_if<Value>(&node.data)) {
-    if (const auto* ad = value->as<NestedAd>()) {
-      for (const Attribute& attribute : (*ad)->attributes()) walk(attribute.expr, visit);
-    }
-  } else if (const auto* selection = std::get_if<Selection>(&node.data)) {
-    walk(selection->base, visit);
-  } else if (const auto* operation = std::get_if<Operation>(&node.data)) {
-    for (const Expr& operand : operation->operands) walk(operand, visit);
-  } else if (const auto* call = std::get_if<Call>(&node.data)) {
-    for (const Expr& argument : call->arguments) walk(argument, visit);
-  }
 }
 
 void collectClauses(const Expr& expr, std::vector<Expr>& clauses) {

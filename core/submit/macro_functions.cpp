@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/classad/format.hpp"
+#include "core/classad/inputs.hpp"
 #include "core/os/system.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/macros.hpp"
@@ -43,7 +44,7 @@ Value evaluated(const std::string& text, Macros& macros) {
     classad::Ad scope;
     if (expr.literal() == nullptr) {
       macros.varied = macros.varied || expr.isVolatile();
-      for (const classad::Reference& reference : expr.references()) {
+      for (const classad::Reference& reference : classad::inputsOf(expr, {}).references) {
         if (macros.find(reference.name) == nullptr) continue;
         scope.set(reference.name,
                   classad::Expr::parse(macros.valueOrSelf(reference.name), classad::Syntax::old));

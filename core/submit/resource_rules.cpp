@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/classad/characters.hpp"
+#include "core/classad/inputs.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/job.hpp"
 #include "core/submit/sizes.hpp"
@@ -71,7 +72,7 @@ std::string amount(Job& job, const Setting& setting, std::optional<SizeUnit> uni
   if (onlyWords && !parseInteger(setting.text) && !isAmount(job, setting.text))
     setting.failExpecting(expected);
   const Expr expr = setting.expression();
-  if (expr.references().empty()) {
+  if (const auto inputs = classad::inputsOf(expr, {}); inputs.references.empty() && !inputs.unbounded) {
     const Value value = classad::Ad().evaluate(expr);
     if (value.number().value_or(-1) < 0) setting.failExpecting(expected);
     if (!expr.isVolatile() && value.as<std::int64_t>() != nullptr) return value.text();
@@ -171,7 +172,7 @@ void customResource(Job& job, Macro& macro) {
 void requirements(Job& job, const std::vector<Macro*>& resources) {
   const auto setting = job.get("requirements");
   const std::optional<Expr> own = setting ? std::optional(setting->expression()) : std::nullopt;
-  const auto references = own ? own->references() : std::vector<classad::Reference>();
+  const auto references = own ? classad::inputsOf(*own, {}).references : std::vector<classad::Reference>();
   const auto mentions = [&](std::string_view prefix) {
     return std::any_of(references.begin(), references.end(), [&](const classad::Reference& reference) {
       return equalIgnoringCase(std::string_view(reference.name).substr(0, prefix.size()), prefix);

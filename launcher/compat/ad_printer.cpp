@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/classad/format.hpp"
+#include "core/classad/inputs.hpp"
 #include "core/classad/json.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/display/terminal.hpp"
@@ -73,7 +74,7 @@ std::vector<std::string> AdPrinter::attributes() const {
       if (!classad::isAttributeName(reference.name)) return {};
       names.push_back(reference.name);
     }
-    if (field.expr.isVolatile()) return {};
+    if (field.expr.isVolatile() || classad::inputsOf(field.expr, {}).unbounded) return {};
   }
   return names;
 }

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <utility>
 
+#include "core/classad/inputs.hpp"
 #include "core/model/time_limits.hpp"
 #include "core/text/strings.hpp"
 
@@ -88,19 +89,29 @@ class JobReader::Reading {
     return ad.find(name);
   }
 
-  // Visits the attributes `names`, which are in lower case, and all that they refer to.
+  // Visits the attributes `names`, which are in lower case, and all of the job's that they can read.
   template <class Visitor>
   void follow(std::set<std::string> names, Visitor visit) {
-    for (std::vector<std::string> pending(names.begin(), names.end()); !pending.empty();) {
+    std::vector<std::string> pending(names.begin(), names.end());
+    const auto add = [&](const std::string& name) {
+      if (std::string next = lowerCase(name); names.insert(next).second) pending.push_back(std::move(next));
+    };
+    while (!pending.empty()) {
       const std::string name = std::move(pending.back());
       pending.pop_back();
+      if (name == everyAttribute) {
+        for (const auto& attribute : ad.attributes()) add(attribute.name);
+        for (const Column& column : jobs.cluster->columns) add(column.name);
+      }
       const Expr* expr = find(name);
       if (expr == nullptr) continue;
-      const auto references = expr->references();
-      visit(name, *expr, references);
-      for (const auto& reference : references) {
-        if (reference.scope == classad::Scope::target) continue;
-        if (std::string next = lowerCase(reference.name); names.insert(next).second) pending.push_back(next);
+      // RequireGPUs is evaluated in a GPU's ad, with the job as its TARGET.
+      const bool inGpu = name == "requiregpus";
+      const auto inputs = inGpu ? classad::inputsOf(*expr, {}) : classad::inputsOf(*expr, ad);
+      visit(name, *expr, inputs);
+      if (inputs.unbounded) add(everyAttribute);
+      for (const auto& reference : inputs.references) {
+        if (inGpu || reference.scope != classad::Scope::target) add(reference.name);
       }
     }
   }
@@ -110,17 +121,21 @@ class JobReader::Reading {
     const Expr* expr = find(name);
     if (expr == nullptr) return {};
     if (const Value* literal = expr->literal()) return *literal;
-    follow({lowerCase(name)}, [&](const auto&, const auto&, const auto& references) {
-      for (const auto& reference : references) {
-        if (readsNode != nullptr && isOfNode(reference)) *readsNode = true;
-      }
+    follow({lowerCase(name)}, [&](const auto&, const auto&, const classad::ExprInputs& inputs) {
+      if (readsNode != nullptr && !readOfNode(inputs).empty()) *readsNode = true;
     });
     return ad.get(name, {nullptr, now});
   }
 
-  bool isOfNode(const classad::Reference& reference) const {
-    return reference.scope == classad::Scope::target ||
-           (reference.scope == classad::Scope::either && ad.find(reference.name) == nullptr);
+  // In lower case.
+  std::set<std::string> readOfNode(const classad::ExprInputs& inputs) const {
+    if (inputs.unbounded) return {everyAttribute};
+    std::set<std::string> names;
+    for (const auto& [scope, name] : inputs.references) {
+      if (scope == classad::Scope::target || (scope == classad::Scope::either && ad.find(name) == nullptr))
+        names.insert(lowerCase(name));
+    }
+    return names;
   }
 
   // What `read` gives, which is kept for the other rows unless it looked at something that differs among
@@ -186,17 +201,13 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
   // A matcher that was made when nodes read less of a job stands for jobs that may now differ.
   std::string key = fmt::format("{} {}\n", pool_->jobAttributesRead().size(), traits.isVolatile);
   if (nodeSized) appendDemand(key, *nodeSized);
-  job.follow(std::move(roots), [&](const std::string& name, const Expr& expr, const auto& references) {
+  job.follow(std::move(roots), [&](const std::string& name, const Expr& expr, const auto& inputs) {
     key.append(name).append("=").append(expr.text()).push_back('\n');
     traits.isVolatile = traits.isVolatile || expr.isVolatile();
     traits.ranks = traits.ranks || (name == "rank" && expr.literal() == nullptr);
-    for (const auto& reference : references) {
-      if (job.isOfNode(reference)) ofNode.insert(lowerCase(reference.name));
-    }
+    ofNode.merge(job.readOfNode(inputs));
   });
   return matchers_.get(key, [&] {
-    // With eval(), an expression can read attributes that it does not name.
-    if (key.find("eval(") != std::string::npos) ofNode.insert("machine");
     return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_);
   });
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/node_ad.hpp"
 
@@ -52,15 +53,21 @@ std::optional<std::int64_t> requestedAmount(const classad::Value& value, double 
 
 std::uint32_t NodeClasses::classify(const Node& node) {
   std::string key;
+  bool whole = attributes_.contains(everyAttribute);
   std::set<std::string> seen = attributes_;
   for (std::vector<std::string> pending(seen.begin(), seen.end()); !pending.empty();) {
     const classad::Expr* expr = node.ad->find(pending.back());
     pending.pop_back();
     key += expr == nullptr ? "\n" : expr->text() + "\n";
     if (expr == nullptr || expr->literal() != nullptr) continue;
-    for (const auto& reference : expr->references()) {
+    const classad::ExprInputs inputs = classad::inputsOf(*expr, *node.ad);
+    whole = whole || inputs.unbounded;
+    for (const auto& reference : inputs.references) {
       if (std::string name = lowerCase(reference.name); seen.insert(name).second) pending.push_back(name);
     }
+  }
+  if (whole) {
+    for (const auto& [name, expr] : node.ad->attributes()) key += fmt::format("{}={}\n", name, expr.text());
   }
   const auto& gpus = node.hardware->topology().gpus;
   key += std::to_string(gpus.size());

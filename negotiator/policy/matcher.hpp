@@ -11,6 +11,9 @@
 
 namespace gangway::policy {
 
+// In a set of attributes' names, it stands for all that an ad has.
+inline constexpr const char* everyAttribute = "*";
+
 // Sorts nodes into classes by some of their attributes, and by all that those refer to.
 class NodeClasses {
  public:

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/classad/inputs.hpp"
 #include "core/text/error.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/policy/matcher.hpp"
 #include "negotiator/policy/node_ad.hpp"
 
 namespace gangway::policy {
@@ -117,7 +119,9 @@ bool Pool::noteReferences(const classad::Ad& ad) {
   for (const auto& [name, expr] : ad.attributes()) {
     if (expr.literal() != nullptr) continue;
     volatile_ = volatile_ || expr.isVolatile();
-    for (const auto& reference : expr.references()) {
+    const classad::ExprInputs inputs = classad::inputsOf(expr, ad);
+    if (inputs.unbounded) jobAttributesRead_.insert(everyAttribute);
+    for (const auto& reference : inputs.references) {
       if (reference.scope == classad::Scope::target ||
           (reference.scope == classad::Scope::either && ad.find(reference.name) == nullptr)) {
         jobAttributesRead_.insert(lowerCase(reference.name));

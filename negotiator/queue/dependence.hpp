@@ -20,6 +20,10 @@ struct Dependence {
 Dependence dependenceOf(const classad::Expr& expr, const Span& jobs, const classad::Ad& ad);
 Dependence dependenceOf(std::string_view attribute, const Span& jobs, const classad::Ad& ad);
 
+// Whether the attribute is, or reads, one whose expression differs among the jobs. Then another job's value
+// may depend on time though that of the job with `ad` does not.
+bool readsExpressionsByRow(std::string_view attribute, const Span& jobs, const classad::Ad& ad);
+
 // Calls use(run, value) for each longest run of `jobs` on whose ads valueOf() agrees. Unless `byRow`, only
 // the first job is asked.
 template <class ValueOf, class Use>

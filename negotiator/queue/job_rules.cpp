@@ -84,8 +84,8 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now) {
     const Dependence dependence = dependenceOf(rule.attribute, jobs, ad);
     need.any = true;
     need.byRow = need.byRow || dependence.onRow;
-    // Another row's expression may depend on time though this one's does not.
-    need.repeatedly = need.repeatedly || dependence.onTime || jobs.cluster->varies(rule.attribute);
+    need.repeatedly = need.repeatedly || dependence.onTime ||
+                      (dependence.onRow && readsExpressionsByRow(rule.attribute, jobs, ad));
   }
   return need;
 }

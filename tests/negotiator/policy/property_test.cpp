@@ -31,8 +31,12 @@ class Seeded : public testing::TestWithParam<unsigned> {
 
   // Without `parts`, only jobs that the oracle can judge.
   Work work(bool parts) {
-    constexpr std::array requirements{"Rack == 1", "Memory > 5000", R"(Machine != "n2")",
-                                      "Rack == MY.RequestCpus"};
+    constexpr std::array requirements{"Rack == 1",
+                                      "Memory > 5000",
+                                      R"(Machine != "n2")",
+                                      "Rack == MY.RequestCpus",
+                                      R"x(Rack == eval("RequestCpus"))x",
+                                      R"(TARGET["Rack"] != MY["RequestCpus"])"};
     Work work(fmt::format("u{}", between(1, 4)));
     const auto length = std::chrono::seconds(oneIn(2) ? between(1, 60) : between(60, 7200));
     work.cpus(oneIn(2) ? 1 : between(1, 5))
@@ -150,6 +154,56 @@ TEST_P(Seeded, NoJobStarvesWhileOthersKeepThePoolFull) {
   pool.run(40h);
   ASSERT_GT(pool.policy->standings(pool.now()).back().waiting, 0);
   for (const JobId job : feasible) EXPECT_TRUE(pool.job(job).started) << job.text() << " " << pool.why(job);
+}
+
+// Ways to compare a node's Rack with a job's Want in which the text of the expression does not name both.
+constexpr std::array hiddenInJob{R"(Rack == eval("Want"))",
+                                 R"(EVAL("Rack") == Want)",
+                                 R"(eval(strcat("Rack == ", Want)))",
+                                 R"(eval(Rule))",
+                                 R"(eval(TARGET.Question))",
+                                 R"x(eval("eval(\"Rack == Want\")"))x",
+                                 R"(TARGET["Rack"] == MY["Want"])",
+                                 R"(Rack == self.Want)",
+                                 R"((TARGET).Rack == Want)",
+                                 R"(Rack == [a = 1].Want)",
+                                 R"(Rack == Nested[strcat("Wa", "nt")])",
+                                 R"(TARGET.Hidden == Want)",
+                                 R"(countMatches(eval(text), {[text = "Rack == Want"]}) == 1)"};
+constexpr std::array hiddenInNode{R"(eval("Want") == Rack)", R"(eval(Question))", R"(eval(TARGET.Rule))",
+                                  R"(TARGET["Want"] == MY["Rack"])", R"(Hidden == (TARGET).Want)"};
+
+TEST_P(Seeded, JobsGoWhereAFreshEvaluationSendsThemHoweverItsInputsAreHidden) {
+  const auto check = [&](const char* attribute, const std::string& expression) {
+    SCOPED_TRACE(fmt::format("{} = {}", attribute, expression));
+    const bool ofNode = std::string_view(attribute) == "Start";
+    Scenario pool;
+    for (int node = 0; node < 4; ++node) {
+      Machines machine{fmt::format("n{}", node), "core:8 pu:1"};
+      machine.attributes = {{"Rack", std::to_string(1 + (node + GetParam()) % 3)},
+                            {"Hidden", R"(eval("Rack"))"},
+                            {"Question", R"("Rack == Want")"}};
+      if (ofNode) machine.attributes["Start"] = expression;
+      pool.add(machine);
+    }
+    Work work;
+    work.text("Rule", "Rack == Want").set("Nested", "[a = 1]");
+    if (!ofNode) work.set(attribute, expression);
+    std::vector<std::string> wants(4);
+    for (std::string& want : wants) want = std::to_string(between(1, 3));
+    pool.submit(Work(work).column("Want", wants));
+    for (int more = 0; more < 2; ++more) pool.submit(work.set("Want", std::to_string(between(1, 3))));
+    for (const auto& [id, job] : pool.jobs) {
+      ASSERT_TRUE(pool.isRunning(id)) << pool.why(id);
+      EXPECT_EQ(pool.policy->nodeAd(pool.nodesOf(id)).get("Rack").integer(),
+                job.jobs.cluster->ad(id.proc).get("Want").integer());
+    }
+  };
+  for (const char* expression : hiddenInJob) {
+    check("Requirements", expression);
+    check("Rank", expression);
+  }
+  for (const char* expression : hiddenInNode) check("Start", expression);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Seeded, testing::Range(1U, 21U));
