@@ -61,23 +61,6 @@ void giveTo(const Rights& owner, const std::string& path) {
     throw systemError(fmt::format("cannot give {} to {}", path, owner->name));
 }
 
-// With the rights of whoever it belongs to, who may still be changing it.
-void removeUsersTree(const std::string& path) {
-  struct stat facts{};
-  if (::lstat(path.c_str(), &facts) != 0) return;
-  if (::geteuid() != 0 || facts.st_uid == 0) return removeTree(path);
-  std::error_code ignored;
-  if (S_ISDIR(facts.st_mode)) {
-    const ActingAs owner(
-        Account{.name = std::to_string(facts.st_uid), .uid = facts.st_uid, .gid = facts.st_gid});
-    std::filesystem::remove_all(path, ignored);
-  }
-  // What is left is the directory itself, or is read-only. This follows no link, and changes no mode.
-  std::error_code error;
-  std::filesystem::remove_all(path, error);
-  if (error) throw Error(fmt::format("cannot remove {}: {}", path, error.message()));
-}
-
 std::string stampedText(const wire::Start& order, const std::string& name, const std::string& otherwise) {
   if (order.parts.empty() || !order.parts.front().ad.contains(name)) return otherwise;
   return adFromText({{name, order.parts.front().ad.at(name)}}).get(name).string().value_or(otherwise);
@@ -142,7 +125,7 @@ void openSiteToOwners(const Site& site) {
   const std::string sessions = site.sessionPrefix.substr(0, site.sessionPrefix.size() - 1);
   struct stat facts{};
   if (::lstat(sessions.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == ::geteuid()) return;
-  removeUsersTree(sessions);
+  removeTree(sessions);
   if (::mkdir(sessions.c_str(), 0700) != 0 || ::chmod(sessions.c_str(), 0711) != 0)
     throw systemError("cannot make the directory " + sessions);
 }
@@ -150,7 +133,7 @@ void openSiteToOwners(const Site& site) {
 void createSandbox(const Site& site, const Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
   if (::mkdir(sandbox.directory.c_str(), 0700) != 0) {
-    removeUsersTree(sandbox.directory);
+    removeTree(sandbox.directory);
     makeDirectories(sandbox.directory);
   }
   for (const SlotSetup& setup : sandbox.slots) {
@@ -166,18 +149,18 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
   if (!order.gang) return;
   // Others may be able to write to its parent, so one that is already there is not to be trusted.
   const std::string session = sessionDirectory(site, order.attempt);
-  removeUsersTree(session);
+  removeTree(session);
   if (::mkdir(session.c_str(), 0700) != 0) throw systemError("cannot make the directory " + session);
   giveTo(sandbox.owner, session);
 }
 
 void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
-  if (gang) removeUsersTree(sessionDirectory(site, attempt));
+  if (gang) removeTree(sessionDirectory(site, attempt));
   const std::string directory = directoryOf(site, attempt);
   // Most jobs leave nothing else, and then no listing is needed.
   ::unlink((directory + "/.job.ad").c_str());
   ::unlink((directory + "/.machine.ad").c_str());
-  if (::rmdir(directory.c_str()) != 0) removeUsersTree(directory);
+  if (::rmdir(directory.c_str()) != 0) removeTree(directory);
 }
 
 void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
@@ -186,8 +169,8 @@ void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
   const std::string root = keeper::scratchRoot(site.directory) + "/";
   for (const std::string& name : namesIn(root)) {
     if (names.contains(name)) continue;
-    removeUsersTree(site.sessionPrefix + name);
-    removeUsersTree(root + name);
+    removeTree(site.sessionPrefix + name);
+    removeTree(root + name);
   }
 }
 

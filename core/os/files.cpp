@@ -110,21 +110,6 @@ void makeDirectories(const std::string& path, mode_t mode) {
   if (result != 0 && errno != EEXIST) throw systemError("cannot make the directory " + path);
 }
 
-void removeTree(const std::string& path) {
-  std::error_code error;
-  fs::remove_all(path, error);
-  if (!error) return;
-  const auto openUp = [&error](const fs::path& entry) {
-    if (fs::is_directory(fs::symlink_status(entry, error))) ::chmod(entry.c_str(), 0700);
-  };
-  openUp(path);
-  for (fs::recursive_directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
-    openUp(entry->path());
-  }
-  fs::remove_all(path, error);
-  if (error) throw Error(fmt::format("cannot remove {}: {}", path, error.message()));
-}
-
 std::string siblingProgram(std::string_view name) {
   return fs::read_symlink("/proc/self/exe").parent_path() / name;
 }
