@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sched.h>
-#include <sys/statvfs.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
 #include <set>
 
+#include "agents/isolation/place.hpp"
 #include "agents/keeper/messages.hpp"
 #include "agents/sandbox/confinement.hpp"
+#include "agents/sandbox/scratch.hpp"
 #include "core/classad/value.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
@@ -66,12 +67,6 @@ void describeProcessor(AdText& ad, std::string_view cpuInfo) {
   ad["Microarch"] = literal(fmt::format("x86_64-v{}", level));
 }
 
-MiB freeDisk(const std::string& directory) {
-  struct statvfs disk{};
-  if (::statvfs(directory.c_str(), &disk) != 0) throw systemError("cannot measure the disk of " + directory);
-  return {static_cast<std::int64_t>((disk.f_bavail * disk.f_frsize) >> 20)};
-}
-
 // Discovery sees only the threads that this process may use.
 std::string discoverWithin(const std::vector<std::uint32_t>& threads) {
   if (threads.empty()) return discoverTopology();
@@ -107,6 +102,12 @@ std::vector<std::vector<std::uint32_t>> bindingsOf(const Topology& topology,
   return bindings;
 }
 
+MiB memoryToOffer(MiB present) {
+  constexpr MiB least{512};
+  constexpr MiB most{8192};
+  return present - std::min(std::clamp(MiB{present.count / 32}, least, most), MiB{present.count / 4});
+}
+
 AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo) {
   utsname system{};
   ::uname(&system);
@@ -140,7 +141,7 @@ OwnerRules ownerRulesOf(const Options& options) {
 
 Survey surveyNode(const Options& options, const wire::Settings& settings) {
   const std::string directory = options.home.agentDirectory(options.name);
-  makeDirectories(keeper::scratchRoot(directory));
+  placeScratch(directory, options.host.scratch);
 
   const bool discovers = options.topology.empty();
   const std::string host = discovers ? discoverWithin(options.bindCpus) : discoverTopology();
@@ -149,11 +150,16 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
                   .pretend = !discovers || options.bindCpus.empty(),
                   .topology = discovers ? host : pretendTopology(options.topology),
                   .countThreads = settings.countThreads,
-                  .disk = freeDisk(directory),
+                  .disk = diskToOffer(roomOn(keeper::scratchRoot(directory)), options.host.scratch.reserve),
                   .attributes = describeSystem(readIfThere("/etc/os-release"), readIfThere("/proc/cpuinfo"))};
   const Topology topology = readTopology(offer.topology, settings.countThreads);
   offer.memory = options.memory.value_or(
       topology.memory.count > 0 ? topology.memory : MiB{pretendMemoryPerCore.count * topology.cores});
+  if (discovers && !options.memory) {
+    const auto allowed =
+        isolation::memoryAllowed(readIfThere("/proc/self/mountinfo"), readIfThere("/proc/self/cgroup"));
+    offer.memory = memoryToOffer(std::min(offer.memory, allowed.value_or(offer.memory)));
+  }
 
   const std::string programs = siblingProgram("");
   const passwd* user = ::getpwuid(::getuid());

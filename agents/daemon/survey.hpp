@@ -28,6 +28,9 @@ NodeOffer withSettings(NodeOffer offer, const wire::Settings& settings);
 std::vector<std::vector<std::uint32_t>> bindingsOf(const Topology& topology,
                                                    const std::vector<std::uint32_t>& own);
 
+// What is left for jobs once the kernel, the daemons and the admin have theirs.
+MiB memoryToOffer(MiB present);
+
 // HTCondor's machine attributes, from the text of /etc/os-release and /proc/cpuinfo.
 AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo);
 

@@ -41,6 +41,10 @@ void Cgroup::create() {
     if (::mkdir(directory.c_str(), 0755) != 0) throw systemError("cannot make the cgroup " + directory);
   }
   applyLimits();
+  if (!unified()) {
+    parentsOoms_ = OomCounter(own_.memory + "/..");
+    ownOoms_ = OomCounter(own_.memory);
+  }
   if (own_.devices.empty()) return;
   if (unified()) return denyDevices(own_.devices, limits_.denied);
   for (const Device& device : limits_.denied)
@@ -116,16 +120,25 @@ std::int64_t Cgroup::kills() const {
                    "oom_kill");
 }
 
-std::optional<MiB> Cgroup::peakAtKill() const {
+std::optional<MemoryKill> Cgroup::memoryKill() {
   if (kills() == 0) return std::nullopt;
-  // A kill is also counted when it was the whole node that ran out.
   if (unified()) {
-    if (numberFor(readControl(own_.memory + "/memory.events"), "oom") == 0) return std::nullopt;
     // Before Linux 5.19 there is no such file, but the event says that the limit was reached.
-    return std::max(roundedUp(numberIn(own_.memory + "/memory.peak")), limits_.memory);
+    const MiB peak = roundedUp(numberIn(own_.memory + "/memory.peak"));
+    const bool atOwnLimit = numberFor(readControl(own_.memory + "/memory.events"), "oom") > 0;
+    return MemoryKill{atOwnLimit ? std::max(peak, limits_.memory) : peak, atOwnLimit};
   }
   const MiB peak = roundedUp(numberIn(own_.memory + "/memory.max_usage_in_bytes"));
-  return peak + accountingSlack >= limits_.memory ? std::optional(peak) : std::nullopt;
+  // The peak alone would mislead, since page cache takes any job that reads much to its limit. The kernel
+  // tells the parent first, so the counts are read in the other order.
+  const auto own = ownOoms_.count();
+  const auto parents = parentsOoms_.count();
+  return MemoryKill{peak, peak + accountingSlack >= limits_.memory && (!own || !parents || *own > *parents)};
+}
+
+void Cgroup::setKillPriority(int priority) const {
+  for (const pid_t member : membersOf(own_.memory))
+    tryWriteControl(fmt::format("/proc/{}/oom_score_adj", member), std::to_string(priority));
 }
 
 void Cgroup::settle(Usage& usage) {

@@ -9,10 +9,20 @@
 #include <vector>
 
 #include "agents/isolation/limits.hpp"
+#include "agents/isolation/oom_counter.hpp"
 #include "agents/isolation/place.hpp"
 #include "core/process/starter.hpp"
 
 namespace gangway::isolation {
+
+// The kernel has killed a process of the attempt for lack of memory.
+struct MemoryKill {
+  MiB peak;
+  // Otherwise it was the node that ran out.
+  bool atOwnLimit = false;
+
+  bool operator==(const MemoryKill&) const = default;
+};
 
 class Cgroup {
  public:
@@ -30,8 +40,9 @@ class Cgroup {
 
   // The CPU time so far, and the memory that could not be reclaimed now.
   Usage measure() const;
-  // The peak, if the kernel has killed a process because the limit was reached.
-  std::optional<MiB> peakAtKill() const;
+  std::optional<MemoryKill> memoryKill();
+  // Of the processes that are there now, and so of those that they start.
+  void setKillPriority(int priority) const;
   // Once no process is left: corrects `usage`, which is what the processes' parents were told.
   void settle(Usage& usage);
   // Whether the attempt has left nothing that would be charged to the next.
@@ -45,6 +56,9 @@ class Cgroup {
 
   Place own_;
   Limits limits_;
+  // Under v1. The first counts all that the second does, and the attempt's own shortages besides.
+  OomCounter ownOoms_;
+  OomCounter parentsOoms_;
   // What earlier attempts used.
   Usage earlier_;
 };

@@ -44,7 +44,11 @@ std::vector<pid_t> removeLeftovers(const std::string& record, Duration patience)
     std::this_thread::sleep_for(Duration(5));
   if (left.empty()) ::unlink(record.c_str());
   std::vector<pid_t> survivors;
-  for (const std::string& cgroup : left) std::ranges::copy(membersOf(cgroup), std::back_inserter(survivors));
+  for (const std::string& cgroup : left) {
+    std::ranges::copy(membersOf(cgroup), std::back_inserter(survivors));
+    for (const std::string& name : namesIn(cgroup))
+      std::ranges::copy(membersOf(fmt::format("{}/{}", cgroup, name)), std::back_inserter(survivors));
+  }
   return survivors;
 }
 
@@ -67,6 +71,7 @@ void Cgroups::setUp() {
   for (const std::string& directory : place_.directories())
     lines.push_back(fmt::format("{}/{}", directory, prefix_));
   replaceFile(record_, join(lines, "\n") + "\n");
+  node_ = NodeCgroup(place_, prefix_ + "jobs");
 
   // Only a trial tells what the kernel, and a container around the agent, allow.
   const MiB some{64};
@@ -84,7 +89,9 @@ Cgroups::~Cgroups() {
 }
 
 Cgroup Cgroups::create(Limits limits) {
-  Cgroup cgroup(place_, prefix_ + std::to_string(++made_), std::move(limits));
+  Place parent = node_.inside();
+  if (place_.devices.empty()) parent.devices.clear();
+  Cgroup cgroup(parent, prefix_ + std::to_string(++made_), std::move(limits));
   try {
     cgroup.create();
   } catch (const Error&) {
@@ -98,13 +105,14 @@ std::optional<Cgroup> Cgroups::acquire(Limits limits) {
   if (ability_.version == 0) return std::nullopt;
   const auto spare =
       std::ranges::find_if(spares_, [&](const Spare& one) { return one.cgroup.limits() == limits; });
-  if (spare == spares_.end()) return create(std::move(limits));
-  Cgroup cgroup = std::move(spare->cgroup);
-  spares_.erase(spare);
+  Cgroup cgroup = spare == spares_.end() ? create(std::move(limits)) : std::move(spare->cgroup);
+  if (spare != spares_.end()) spares_.erase(spare);
+  node_.admit(cgroup.limits());
   return cgroup;
 }
 
 void Cgroups::release(Cgroup cgroup, bool empty) {
+  node_.dismiss(cgroup.limits());
   if (!empty || spares_.size() == mostSpares || !cgroup.clean()) return discard(cgroup);
   const Duration now = timeSinceBoot();
   spares_.push_back({std::move(cgroup), now});
@@ -130,6 +138,7 @@ void Cgroups::tidy() {
 bool Cgroups::reclaimControllers() {
   if (ability_.version == 0 || !delegateControllers(place_)) return false;
   for (const Spare& spare : std::exchange(spares_, {})) discard(spare.cgroup);
+  node_.restore();
   return true;
 }
 

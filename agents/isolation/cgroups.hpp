@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "agents/isolation/cgroup.hpp"
+#include "agents/isolation/node_cgroup.hpp"
 
 namespace gangway::isolation {
 
@@ -56,6 +57,7 @@ class Cgroups {
   std::string record_;
   std::string prefix_;
   Place place_;
+  NodeCgroup node_;
   Ability ability_;
   std::uint64_t made_ = 0;
   // The oldest first.

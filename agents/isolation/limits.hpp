@@ -28,12 +28,16 @@ struct Limits {
   MiB memory;
   // The GPUs that are not the attempt's.
   std::vector<Device> denied;
+  // The part of `memory` that the scheduler has set aside. It is less only for a job that states none.
+  MiB requested;
+  // What all of the node's attempts may use together.
+  MiB nodeMemory;
 
   bool operator==(const Limits&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & threads & memory & denied;
+    archive & threads & memory & denied & requested & nodeMemory;
   }
 };
 

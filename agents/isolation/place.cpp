@@ -114,6 +114,18 @@ Place findPlace(std::string_view mounts, std::string_view memberships) {
                           place.version == 2 ? ownCgroupRemedy : "run it as root"));
 }
 
+std::optional<MiB> memoryAllowed(std::string_view mounts, std::string_view memberships) {
+  std::optional<MiB> lowest;
+  const auto consider = [&lowest](std::int64_t bytes) {
+    if (const MiB limit{bytes >> 20}; bytes > 0 && (!lowest || limit < *lowest)) lowest = limit;
+  };
+  if (const std::string own = ownDirectory(mounts, memberships, "memory"); !own.empty())
+    consider(numberFor(readControl(own + "/memory.stat"), "hierarchical_memory_limit"));
+  for (std::string own = ownDirectory(mounts, memberships, ""); !own.empty(); own.resize(own.rfind('/')))
+    consider(numberIn(own + "/memory.max"));
+  return lowest;
+}
+
 bool delegateControllers(const Place& place) {
   if (place.version != 2) return false;
   const std::string file = place.memory + "/cgroup.subtree_control";

@@ -1,4 +1,4 @@
-// Where jobs' cgroups are made: directly beneath the cgroup that the agent was started in.
+// Where jobs' cgroups are made: beneath the cgroup that the agent was started in.
 //
 // Under v2, a cgroup that gives controllers to its children may hold no process itself. So Gangway's daemons
 // move into one child, `gangway-daemons`, and a daemon that finds itself there takes the parent for its own.
@@ -6,9 +6,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/text/quantities.hpp"
 
 namespace gangway::isolation {
 
@@ -27,6 +30,9 @@ struct Place {
 // From the text of /proc/self/mountinfo and /proc/self/cgroup: the version that has the memory controller.
 // Changes nothing. Throws Error, with the remedy.
 Place findPlace(std::string_view mounts, std::string_view memberships);
+
+// From the same texts: the lowest limit of the process's cgroup and those above it, as in a container.
+std::optional<MiB> memoryAllowed(std::string_view mounts, std::string_view memberships);
 
 // Under v2, gives the controllers to the children. False if they had them already. Throws Error.
 bool delegateControllers(const Place& place);

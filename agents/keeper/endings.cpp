@@ -62,13 +62,16 @@ void Jobs::sweep() {
 
 void Jobs::end(Job& job) {
   Progress& progress = job.record.progress;
+  if (job.stoppedFor) progress.fault = job.stoppedFor;
   if (auto cgroup = std::exchange(job.cgroup, std::nullopt)) {
     cgroup->settle(progress.usage);
-    if (const auto peak = cgroup->peakAtKill()) {
-      progress.usage.peakMemory = *peak;
-      progress.fault = {
-          HoldCode::outOfResources, memorySubCode,
-          fmt::format("it ran out of memory and was killed, at a measured peak of {}", formatSize(*peak))};
+    if (const auto kill = cgroup->memoryKill()) {
+      if (kill->peak != MiB{}) progress.usage.peakMemory = kill->peak;
+      progress.fault = {HoldCode::outOfResources, kill->atOwnLimit ? memorySubCode : memoryShortageSubCode,
+                        fmt::format("{} killed, at a measured peak of {}",
+                                    kill->atOwnLimit ? "it ran out of memory and was"
+                                                     : "the node ran out of memory and the job was",
+                                    formatSize(progress.usage.peakMemory))};
     }
     cgroups_.release(std::move(*cgroup), unkillables_.empty());
   }

@@ -59,6 +59,7 @@ void Jobs::launch(Launch order) {
       order.process.arguments.push_back(std::to_string(mpi::linkVersion));
     }
     Handover handover{.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true};
+    handover.killPriority = isolation::killPriorityOf(order.limits);
     job.cgroup = cgroups_.acquire(std::move(order.limits));
     const auto wayIn = job.cgroup ? job.cgroup->open(handover) : std::vector<Descriptor>();
     job.pid = starter_.start(order.process, handover);
@@ -88,6 +89,7 @@ void Jobs::stop(const Stop& order) {
   if (job.gang) job.spawn.send(mpi::encodeOrder(mpi::Stop{order.grace}));
   if (std::exchange(job.record.stopped, true)) return;
   job.record.progress.interrupted = order.interrupted;
+  job.stoppedFor = order.fault;
   if (!job.gang) signalTree(job.pid, job.killSignal);
 }
 
@@ -188,8 +190,13 @@ Leaders Jobs::measure() {
       all.pids[attempt] = pid;
       continue;
     }
-    all.usages[attempt] = job->cgroup->measure();
-    if (job->cgroup->peakAtKill()) stop({attempt});
+    const Usage& usage = all.usages[attempt] = job->cgroup->measure();
+    const isolation::Limits& limits = job->cgroup->limits();
+    // The kernel weighs each process alone, and would overlook a job that is made of many small ones.
+    if (usage.peakMemory > limits.requested && limits.memory > limits.requested &&
+        !std::exchange(job->overRequest, true))
+      job->cgroup->setKillPriority(isolation::firstToKill);
+    if (job->cgroup->memoryKill()) stop({attempt});
   }
   return all;
 }

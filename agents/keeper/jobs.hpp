@@ -46,7 +46,8 @@ class Jobs {
   void receiveFrom(int fd);
 
   std::vector<Record> records() const;
-  // Also ends each job that goes on after the kernel has killed a part of it for its memory.
+  // Also ends each job that goes on after the kernel has killed a part of it for lack of memory, and makes
+  // those that are over their request the first to be killed.
   Leaders measure();
   void restoreLimits();
   Unkillable unkillable() const { return {unkillables_.reason()}; }
@@ -69,6 +70,9 @@ class Jobs {
     bool spawnFinished = false;
     Link spawn;
     std::optional<isolation::Cgroup> cgroup;
+    bool overRequest = false;
+    // From the order that stopped it.
+    std::optional<Fault> stoppedFor;
 
     // Notes that SIGKILL has been sent.
     void killed();

@@ -1,8 +1,16 @@
 #include "agents/keeper/messages.hpp"
 
+#include <filesystem>
+
 #include "core/wire/archive.hpp"
 
 namespace gangway::keeper {
+
+std::string scratchRoot(const std::string& agentDirectory) {
+  std::error_code noLink;
+  const std::filesystem::path elsewhere = std::filesystem::read_symlink(scratchLink(agentDirectory), noLink);
+  return noLink ? agentDirectory + "/scratch" : elsewhere.string();
+}
 
 std::string encodeOrder(const Order& order) {
   return wire::pack(order);

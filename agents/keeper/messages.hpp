@@ -20,9 +20,12 @@ inline std::string socketPath(const std::string& agentDirectory) {
   return agentDirectory + "/keeper.sock";
 }
 
-// Holds one directory for each attempt.
-inline std::string scratchRoot(const std::string& agentDirectory) {
-  return agentDirectory + "/scratch";
+// Holds one directory for each attempt. Its parent is the agent's own, and holds nothing of anyone else's.
+std::string scratchRoot(const std::string& agentDirectory);
+
+// A symbolic link to scratchRoot(), if that is not in the agent's directory. The keeper reads no settings.
+inline std::string scratchLink(const std::string& agentDirectory) {
+  return agentDirectory + "/scratch.link";
 }
 
 // Tells of the cgroups that a keeper may have left.
@@ -76,10 +79,12 @@ struct Stop {
   Duration grace{};
   // For a reason of the node's own.
   bool interrupted = false;
+  // What the attempt has done wrong, if that is why.
+  std::optional<Fault> fault;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & grace & interrupted;
+    archive & attempt & grace & interrupted & fault;
   }
 };
 

@@ -18,14 +18,15 @@ std::set<std::uint32_t> gpusOf(const wire::Start& order) {
   return gpus;
 }
 
+std::int64_t nodeTotal(const wire::Start& order, const char* name) {
+  const auto found = order.machine.find(name);
+  return found == order.machine.end() ? 0 : parseInteger(found->second).value_or(0);
+}
+
 MiB allowanceOf(const wire::Start& order, const SlotSetup& setup) {
   if (!setup.job->get("DefaultRequestMemory").isTrue()) return setup.slot.memory;
-  const auto total = [&order](const char* name) {
-    const auto found = order.machine.find(name);
-    return found == order.machine.end() ? 0 : parseInteger(found->second).value_or(0);
-  };
-  const MiB share{total("TotalMemory") * std::ssize(setup.slot.cpus) /
-                  std::max<std::int64_t>(total("TotalCpus"), 1)};
+  const MiB share{nodeTotal(order, "TotalMemory") * std::ssize(setup.slot.cpus) /
+                  std::max<std::int64_t>(nodeTotal(order, "TotalCpus"), 1)};
   return std::max(setup.slot.memory, share);
 }
 
@@ -55,9 +56,12 @@ std::vector<isolation::Device> findGpuDevices(const Site& site, const IsolationC
 isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
   // A gang's spawn layer is in its cgroup, but was not asked for.
   constexpr MiB spawnLayerMemory{32};
-  isolation::Limits limits{.memory = sandbox.order->gang ? spawnLayerMemory : MiB{}};
+  const MiB extra = sandbox.order->gang ? spawnLayerMemory : MiB{};
+  isolation::Limits limits{
+      .memory = extra, .requested = extra, .nodeMemory = MiB{nodeTotal(*sandbox.order, "TotalMemory")}};
   for (const SlotSetup& setup : sandbox.slots) {
     limits.memory += allowanceOf(*sandbox.order, setup);
+    limits.requested += setup.slot.memory;
     for (const std::uint32_t cpu : setup.slot.cpus) {
       if (cpu < site.threadsOfCpu.size())
         std::ranges::copy(site.threadsOfCpu[cpu], std::back_inserter(limits.threads));

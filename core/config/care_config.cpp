@@ -32,6 +32,13 @@ void readIsolation(const Setting& table, IsolationConfig& config) {
   });
 }
 
+void readScratch(const Setting& table, ScratchConfig& config) {
+  table.read({
+      {"directory", [&](const Setting& s) { config.directory = absolutePathSetting(s); }},
+      {"reserve", [&](const Setting& s) { config.reserve = s.size(); }},
+  });
+}
+
 void readHealth(const Setting& table, HealthConfig& config) {
   constexpr Duration least{100};
   table.read({

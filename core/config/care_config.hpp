@@ -1,5 +1,5 @@
-// How a node isolates its jobs and looks after its health: [isolation] and [health] in host.toml
-// (docs/nodes.md).
+// How a node isolates its jobs and looks after its disk and its health: [isolation], [scratch] and [health]
+// in host.toml (docs/nodes.md).
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,13 @@ struct IsolationConfig {
   std::vector<std::string> gpuDevices;
 };
 
+struct ScratchConfig {
+  // Absolute; empty for the agent's own directory.
+  std::string directory;
+  // What jobs must leave free on its disk. Unset: by the disk's size.
+  std::optional<MiB> reserve;
+};
+
 struct HealthConfig {
   // Absolute paths of programs; empty for none.
   std::string prolog;
@@ -35,6 +42,7 @@ struct HealthConfig {
 };
 
 void readIsolation(const Setting& table, IsolationConfig& config);
+void readScratch(const Setting& table, ScratchConfig& config);
 void readHealth(const Setting& table, HealthConfig& config);
 
 }  // namespace gangway

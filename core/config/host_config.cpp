@@ -97,6 +97,7 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
           {"network", [&](const Setting& table) { readNetwork(table, config.network); }},
           {"hardware", [&](const Setting& table) { readHardware(table, config.hardware); }},
           {"isolation", [&](const Setting& table) { readIsolation(table, config.isolation); }},
+          {"scratch", [&](const Setting& table) { readScratch(table, config.scratch); }},
           {"health", [&](const Setting& table) { readHealth(table, config.health); }},
           {"etcd", [&](const Setting& table) { readEtcd(table, config.etcd); }},
       });

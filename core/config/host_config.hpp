@@ -51,6 +51,7 @@ struct HostConfig {
   NetworkConfig network;
   HardwareConfig hardware;
   IsolationConfig isolation;
+  ScratchConfig scratch;
   HealthConfig health;
   EtcdConfig etcd;
 

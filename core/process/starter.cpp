@@ -66,6 +66,7 @@ class Child {
       join(::openat(handover_.cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC));
     for (const int tasks : handover_.cgroupTasks) join(tasks);
     closeTheRest();
+    if (handover_.killPriority != 0) setKillPriority();
     // Before the parent-death signal is set, which a change of user would clear.
     if (plan_.user && !becomeUser(*plan_.user)) fail(StartStep::user, plan_.user->name);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -96,6 +97,12 @@ class Child {
 
   void join(int members) const {
     if (members < 0 || ::write(members, "0", 1) != 1) fail(StartStep::cgroup, plan_.executable);
+  }
+
+  // While it is still root, which keeps the job's user from lowering it again.
+  void setKillPriority() const {
+    const Descriptor file(::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+    std::ignore = ::write(file.get(), killPriority_.data(), killPriority_.size());
   }
 
   // Not left to the exec: a child that waits for a disk would keep its parent's connections from closing, and
@@ -140,6 +147,7 @@ class Child {
   const Handover& handover_;
   int failures_;
   pid_t parent_ = ::getpid();
+  std::string killPriority_ = std::to_string(handover_.killPriority);
   std::vector<const char*> arguments_;
   std::vector<const char*> environment_;
   std::vector<cpu_set_t> binding_;

@@ -52,6 +52,8 @@ struct Handover {
   // of v1 ones. Neither way waits for the kernel's lock on all processes, as moving a process does.
   int cgroup = -1;
   std::vector<int> cgroupTasks;
+  // Its oom_score_adj; 0 keeps the caller's.
+  int killPriority = 0;
 };
 
 class Starter {

@@ -25,12 +25,13 @@ def parent_of(pid: int) -> int:
 
 
 def job_cgroups(pool: Pool) -> list[Path]:
-    """Those that the pool's present keepers have made."""
+    """Those that the pool's present keepers have made for attempts."""
     found: list[Path] = []
     for record in pool.home.glob("agents/*/cgroups"):
         with contextlib.suppress(FileNotFoundError):
             for prefix in map(Path, record.read_text().splitlines()):
-                found += prefix.parent.glob(prefix.name + "*")
+                found += prefix.parent.glob(prefix.name + "[0-9]*")
+                found += prefix.parent.glob(f"{prefix.name}jobs/{prefix.name}*")
     return found
 
 

@@ -143,7 +143,7 @@ class LifeOfCgroups(IsolatedTest):
             until [ -e open ]; do sleep 0.2; done""")
         daemon, = self.pids_in("pids")
         own = cgroup_of("memory")
-        self.assertIn(cgroup_of("memory", daemon).parent, (own, own.parent if own.name == "gangway-daemons" else own))
+        self.assertIn(cgroup_of("memory", daemon).parents[1], (own, own.parent if own.name == "gangway-daemons" else own))
         self.assertIn(cgroup_of("memory", daemon), job_cgroups(self.pool))
         self.pool.write("open", "")
         job = self.succeeds(cluster)
@@ -196,9 +196,9 @@ class OtherUsers(HostsTest):
             self.skipTest(ad["IsolationNote"])
         alice.write("job.sh", f"""
             #!/bin/sh
-            own=$(dirname $(grep -lx $$ {cgroup_of("memory")}/gangway-node1-*/cgroup.procs)) || exit 1
+            own=$(dirname $(grep -lx $$ {cgroup_of("memory")}/gangway-node1-*/*/cgroup.procs)) || exit 1
             echo 1G | tee $own/memory.max $own/memory.limit_in_bytes
-            echo $$ > $own/../cgroup.procs
+            echo $$ | tee $own/../cgroup.procs $own/../../cgroup.procs
             {FILL}80M
             """)
         cluster = alice.submit("executable = job.sh\nshould_transfer_files = YES\nrequest_memory = 32M\nqueue")

@@ -38,6 +38,13 @@ TEST(System, NeedsNeitherFile) {
   EXPECT_FALSE(ad.contains("OpSysName"));
 }
 
+TEST(Memory, ANodeKeepsSomeBackForItself) {
+  EXPECT_EQ(memoryToOffer(MiB{1024}), MiB{768});
+  EXPECT_EQ(memoryToOffer(MiB{8192}), MiB{7680});
+  EXPECT_EQ(memoryToOffer(MiB{65536}), MiB{63488});
+  EXPECT_EQ(memoryToOffer(MiB{1 << 20}), MiB{(1 << 20) - 8192});
+}
+
 TEST(Options, AreReadOrRefused) {
   const Options options =
       Options::parse({"--home", "/h", "--name", "n", "--bind-cpus", "2,3", "--memory", "1G"});

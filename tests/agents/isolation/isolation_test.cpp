@@ -123,15 +123,36 @@ TEST_F(MimicTest, ACgroupThatIsUsedAgainChargesOnlyTheNewTime) {
 }
 
 TEST_F(MimicTest, OnlyAKillAtTheJobsOwnLimitIsItsFault) {
-  const Cgroup job = unifiedJob();
+  Cgroup job = unifiedJob();
   put("/job", {{"memory.events", "max 900\noom 0\noom_kill 0\n"}, {"memory.current", "4096\n"}});
-  EXPECT_FALSE(job.peakAtKill());
+  EXPECT_FALSE(job.memoryKill());
   EXPECT_TRUE(job.clean());
-  put("/job", {{"memory.events", "max 0\noom 0\noom_kill 1\n"}});
-  EXPECT_FALSE(job.peakAtKill());
+  put("/job", {{"memory.events", "max 0\noom 0\noom_kill 1\n"}, {"memory.peak", "41943040\n"}});
+  EXPECT_EQ(job.memoryKill(), (MemoryKill{MiB{40}, false}));
   EXPECT_FALSE(job.clean());
   put("/job", {{"memory.events", "max 40\noom 1\noom_kill 3\n"}, {"memory.peak", "68157440\n"}});
-  EXPECT_EQ(job.peakAtKill(), MiB{65});
+  EXPECT_EQ(job.memoryKill(), (MemoryKill{MiB{65}, true}));
+}
+
+TEST_F(MimicTest, TheLowestLimitAboveTheAgentBoundsItsMemory) {
+  put("/box", {{"memory.max", "2147483648\n"}});
+  put("/box/agent", {{"memory.max", "max\n"}, {"memory.stat", "hierarchical_memory_limit 1073741824\n"}});
+  EXPECT_EQ(memoryAllowed(mount("", "cgroup2", ""), "0::/box/agent\n"), MiB{2048});
+  EXPECT_EQ(memoryAllowed(mount("", "cgroup", "memory"), "4:memory:/box/agent\n"), MiB{1024});
+  EXPECT_FALSE(memoryAllowed(mount("", "cgroup2", ""), "0::/\n"));
+}
+
+TEST(KillPriority, NoRequestThatFitsBesideAJobOutweighsIt) {
+  for (const std::int64_t node : {600, 1000, 7680, 63488, 1 << 20}) {
+    for (std::int64_t request = 128; request < node; request = request * 3 / 2) {
+      const int priority =
+          killPriorityOf({.memory = MiB{node}, .requested = MiB{request}, .nodeMemory = MiB{node}});
+      EXPECT_GE(priority * node, (node - request) * 1000);
+      EXPECT_LE(priority, firstToKill);
+      EXPECT_EQ(killPriorityOf({.memory = MiB{request}, .requested = MiB{request}, .nodeMemory = MiB{node}}),
+                0);
+    }
+  }
 }
 
 TEST_F(MimicTest, LeftoversAreOnlyThoseOfTheRecord) {

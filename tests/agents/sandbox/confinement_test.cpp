@@ -22,12 +22,13 @@ class ConfinementTest : public testing::Test {
 };
 
 TEST_F(ConfinementTest, AJobGetsItsSlotAndNoOtherGpu) {
-  EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6}, MiB{128}, {{195, 0}, {195, 1}}}));
+  EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6}, MiB{128}, {{195, 0}, {195, 1}}, MiB{128}, MiB{8000}}));
 }
 
 TEST_F(ConfinementTest, AJobThatStatesNoMemoryGetsItsCoresShareButNeverLessThanItsSlot) {
   job->set("DefaultRequestMemory", true);
   EXPECT_EQ(limits().memory, MiB{4000});
+  EXPECT_EQ(limits().requested, MiB{128});
   order.machine["TotalMemory"] = "200";
   EXPECT_EQ(limits().memory, MiB{128});
 }
@@ -35,7 +36,7 @@ TEST_F(ConfinementTest, AJobThatStatesNoMemoryGetsItsCoresShareButNeverLessThanI
 TEST_F(ConfinementTest, AGangsSlotsShareOneLimitWithRoomForTheSpawnLayer) {
   order.gang.emplace();
   order.slots.push_back({.cpus = {3}, .gpus = {0}, .memory = MiB{128}});
-  EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6, 3, 7}, MiB{288}, {{195, 1}}}));
+  EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6, 3, 7}, MiB{288}, {{195, 1}}, MiB{288}, MiB{8000}}));
 }
 
 TEST_F(ConfinementTest, GpusAreNumberedAsCudaWillSeeThem) {

@@ -1,0 +1,66 @@
+#include "agents/sandbox/scratch.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agents/keeper/messages.hpp"
+#include "core/os/files.hpp"
+#include "core/os/log.hpp"
+#include "core/text/error.hpp"
+#include "core/text/stable_hash.hpp"
+
+namespace gangway::agent {
+namespace {
+
+// The admin's directory may be one that every user can write to, and that other agents use.
+std::string makeOwnDirectoryIn(const std::string& parent, const std::string& agentDirectory) {
+  std::string own =
+      fmt::format("{}/gangway-{}-{:08x}", parent.substr(0, parent.find_last_not_of('/') + 1),
+                  agentDirectory.substr(agentDirectory.rfind('/') + 1), stableHash(agentDirectory) >> 32);
+  if (::mkdir(own.c_str(), 0700) != 0 && errno != EEXIST) {
+    throw Error(fmt::format("host.toml: scratch.directory: {}; name a directory that the agent can write to",
+                            systemError("cannot make " + own).what()));
+  }
+  struct stat facts{};
+  if (::lstat(own.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) || facts.st_uid != ::geteuid())
+    throw Error(fmt::format("host.toml: scratch.directory: {} is not the agent's own; remove it", own));
+  if (::chmod(own.c_str(), 0711) != 0) throw systemError("cannot open up " + own);
+  return own;
+}
+
+}  // namespace
+
+void placeScratch(const std::string& agentDirectory, const ScratchConfig& config) {
+  const bool elsewhere = !config.directory.empty();
+  const std::string wanted =
+      (elsewhere ? makeOwnDirectoryIn(config.directory, agentDirectory) : agentDirectory) + "/scratch";
+  const std::string present = keeper::scratchRoot(agentDirectory);
+  if (present != wanted && !(namesIn(present).empty() && namesIn(present + "/../undelivered").empty())) {
+    logWarning("scratch stays in {}, which holds jobs or their outputs; restart the agent once it does not",
+               present);
+    return;
+  }
+  makeDirectories(wanted);
+  if (present == wanted) return;
+  const std::string link = keeper::scratchLink(agentDirectory);
+  removeTree(link);
+  if (elsewhere && ::symlink(wanted.c_str(), link.c_str()) != 0) throw systemError("cannot make " + link);
+}
+
+DiskSpace reserveOn(const DiskRoom& room, std::optional<MiB> configured) {
+  constexpr std::int64_t part = 10;
+  constexpr DiskSpace most{std::int64_t{4} << 30, 100'000};
+  return {configured ? std::min(configured->count, room.total.bytes >> 20) << 20
+                     : std::min(room.total.bytes / part, most.bytes),
+          std::min(room.total.files / part, most.files)};
+}
+
+MiB diskToOffer(const DiskRoom& room, std::optional<MiB> configuredReserve) {
+  // The offer lasts until the agent restarts, so a disk that is crowded just now must still offer something.
+  return {std::max(room.free.bytes - reserveOn(room, configuredReserve).bytes, room.free.bytes / 4) >> 20};
+}
+
+}  // namespace gangway::agent
