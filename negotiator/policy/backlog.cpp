@@ -105,6 +105,14 @@ std::vector<Stretch> Backlog::takeAll() {
   return all;
 }
 
+std::vector<Stretch> Backlog::take(ClusterId cluster) {
+  std::vector<Stretch> all;
+  for (auto at = index_.lower_bound({cluster, 0}); at != index_.end() && at->first.cluster == cluster; ++at)
+    all.push_back(at->second->stretches.at(at->first));
+  for (const Stretch& stretch : all) remove(stretch.jobs.range);
+  return all;
+}
+
 const Stretch* Backlog::stretchOf(JobId job) const {
   const auto at = index_.lower_bound(job);
   if (at == index_.end()) return nullptr;

@@ -97,6 +97,7 @@ class Backlog {
   void remove(JobRange range);
   // Empties the backlog.
   std::vector<Stretch> takeAll();
+  std::vector<Stretch> take(ClusterId cluster);
 
   // Takes a bucket that cannot run out of its line, where each pass would step over it. Its jobs still wait.
   void setAside(Bucket& bucket);

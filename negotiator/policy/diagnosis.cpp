@@ -68,6 +68,12 @@ class PartDiagnosis {
     check("the node's own START expression", "",
           [&](const Node& node) { return node.ad->get("Start", {&job_, now_}).isTrue(); });
     checkResources();
+    if (const Steering* steering = part_.matcher->traits().steering.get()) {
+      check("a file system of the job's that does not answer there", "",
+            [&](const Node& node) { return !steering->stuck.contains(node.name); });
+      check("the gang's need to see its directory (lifted by should_transfer_files = YES)", "",
+            [&](const Node& node) { return !steering->shuns(node.name); });
+    }
     return cause_.empty() ? checkRoom() : cause_;
   }
 

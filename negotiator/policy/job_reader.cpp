@@ -32,6 +32,14 @@ void appendDemand(std::string& key, const Amounts& demand) {
   for (const auto amount : demand.named) append(key, amount);
 }
 
+void appendSteering(std::string& key, const Steering& steering) {
+  append(key, std::array{steering.confined, steering.halted});
+  for (const auto* nodes : {&steering.unshared, &steering.stuck}) {
+    for (const std::string& node : *nodes) key.append(node).push_back(' ');
+    key.push_back('\n');
+  }
+}
+
 bool isCustomRequest(const std::string& name) {
   if (name.size() <= requestPrefix.size() ||
       !equalIgnoringCase(name.substr(0, requestPrefix.size()), requestPrefix)) {
@@ -207,6 +215,12 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
     traits.ranks = traits.ranks || (name == "rank" && expr.literal() == nullptr);
     ofNode.merge(job.readOfNode(inputs));
   });
+  if (const auto steered = steerings_.find(job.jobs.range.cluster); steered != steerings_.end()) {
+    traits.steering = steered->second;
+    traits.ranks = traits.ranks || (!traits.steering->unshared.empty() && !traits.steering->confined);
+    ofNode.insert("machine");
+    appendSteering(key, *traits.steering);
+  }
   return matchers_.get(key, [&] {
     return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_);
   });
@@ -377,6 +391,13 @@ void JobReader::read(const Jobs& jobs, Time now, const Visit& visit) {
     ++stretch.count;
   }
   visit(stretch, current);
+}
+
+std::shared_ptr<const Steering> JobReader::steer(ClusterId cluster,
+                                                 std::shared_ptr<const Steering> steering) {
+  const auto before = steerings_.extract(cluster);
+  if (steering) steerings_[cluster] = std::move(steering);
+  return before.empty() ? nullptr : before.mapped();
 }
 
 Part JobReader::readPart(const Jobs& jobs, ProcId row, Time now) {

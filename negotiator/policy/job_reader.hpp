@@ -40,6 +40,9 @@ class JobReader {
   Part readPart(const Jobs& jobs, ProcId row, Time now);
   Payer readPayer(const Jobs& jobs, ProcId row, Time now);
 
+  // For what is read from now on. Gives the steering that the cluster had; either may be null.
+  std::shared_ptr<const Steering> steer(ClusterId cluster, std::shared_ptr<const Steering> steering);
+
  private:
   class Reading;
 
@@ -55,6 +58,7 @@ class JobReader {
   Accounts* accounts_;
   const MatchClock* clock_;
   std::map<std::pair<std::set<std::string>, bool>, std::shared_ptr<NodeClasses>> classes_;
+  std::map<ClusterId, std::shared_ptr<const Steering>> steerings_;
   Interned<Matcher> matchers_;
   Interned<Shape> shapes_;
   Interned<Profile> profiles_;

@@ -221,7 +221,7 @@ std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When
   return anywhere;
 }
 
-bool fitsIdle(const Shape& shape, const Pool& pool, bool (*counts)(const Node&)) {
+bool fitsIdle(const Shape& shape, const Pool& pool, const std::function<bool(const Node&)>& counts) {
   const auto fitsLargest = [&pool](const Part& part) { return pool.largest().covers(part.demand); };
   if (!shape.flaw.empty() || !std::ranges::all_of(shape.parts, fitsLargest)) return false;
   if (shape.parts.size() == 1) {

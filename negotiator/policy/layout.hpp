@@ -2,6 +2,8 @@
 // of one kind of hardware, and where the least room is left over.
 #pragma once
 
+#include <functional>
+
 #include "negotiator/policy/shape.hpp"
 
 namespace gangway::policy {
@@ -18,7 +20,7 @@ struct Offer {
 std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When when, const Pool& pool);
 
 // Whether the job would fit if the nodes that `counts` accepts were idle.
-bool fitsIdle(const Shape& shape, const Pool& pool, bool (*counts)(const Node&));
+bool fitsIdle(const Shape& shape, const Pool& pool, const std::function<bool(const Node&)>& counts);
 
 // Counts what a part could get from a set of nodes.
 class Tally {

@@ -14,6 +14,8 @@ namespace {
 
 // More than any node has, and small enough to multiply by a count of slots.
 constexpr double largestRequest = 2e12;
+// Small, so that it decides only between nodes that the job's own Rank leaves equal.
+constexpr double unsharedPenalty = 1.0 / 64;
 
 GpuSet allowedGpus(const classad::Ad& job, const Node& node, Time now) {
   const classad::Expr* required = job.find("RequireGPUs");
@@ -104,6 +106,10 @@ const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
     const classad::Value rank = job_.get("Rank", onNode);
     verdict.rank = rank.number().value_or(rank.isTrue() ? 1 : 0);
     if (std::isnan(verdict.rank)) verdict.rank = 0;
+  }
+  if (const Steering* steering = traits_.steering.get()) {
+    verdict.matches = verdict.matches && steering->allows(node.name);
+    if (steering->unshared.contains(node.name)) verdict.rank -= unsharedPenalty;
   }
   verdict.gpus = allowedGpus(job_, node, clock_->now);
   if (traits_.nodeSized) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "negotiator/policy/node.hpp"
+#include "negotiator/policy/steering.hpp"
 
 namespace gangway::policy {
 
@@ -70,6 +71,8 @@ class Matcher {
     bool ranks = false;
     // The job's request, as far as it does not depend on the node; set only if some of it does.
     std::optional<Amounts> nodeSized;
+    // May be null. If not, each node must be a class of its own.
+    std::shared_ptr<const Steering> steering;
   };
 
   // `clock` must outlive the matcher.

@@ -1,9 +1,11 @@
 #include "negotiator/policy/policy.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "negotiator/policy/admission.hpp"
 #include "negotiator/policy/explanation.hpp"
+#include "negotiator/policy/layout.hpp"
 #include "negotiator/policy/node_ad.hpp"
 #include "negotiator/policy/pass.hpp"
 #include "negotiator/policy/saved_state.hpp"
@@ -19,6 +21,17 @@ void queue(policy::State& state, const policy::Stretch& stretch, Time now) {
                       state.backlog.add(std::move(piece), profile);
                       return true;
                     });
+}
+
+std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, const Jobs& job, Time now) {
+  const auto steering = state.reader.steer(job.range.cluster, nullptr);
+  std::shared_ptr<const policy::Profile> profile;
+  state.reader.read(job, now, [&](JobRange /*range*/, const std::shared_ptr<const policy::Profile>& read) {
+    profile = read;
+    return false;
+  });
+  state.reader.steer(job.range.cluster, steering);
+  return profile;
 }
 
 }  // namespace
@@ -66,6 +79,38 @@ void Policy::adopt(const Jobs& job, const Placement& placement, Time started, Ti
 
 void Policy::finished(JobId job, bool completed, Time now) {
   state_->running.finish(job, completed, now);
+}
+
+void Policy::unmatch(const Jobs& job, Time since, Time now) {
+  state_->running.finish(job.range.front(), false, now);
+  state_->backlog.remove(job.range);
+  queue(*state_, {job, since, state_->running.nextSerial()}, now);
+}
+
+void Policy::steer(ClusterId cluster, const Steering& steering, Time now) {
+  state_->reader.steer(cluster, steering == Steering{} ? nullptr : std::make_shared<Steering>(steering));
+  for (const policy::Stretch& stretch : state_->backlog.take(cluster)) queue(*state_, stretch, now);
+}
+
+bool Policy::fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now) {
+  return policy::fitsIdle(
+      *unsteeredProfile(*state_, job, now)->shape, state_->pool,
+      [&](const policy::Node& node) { return node.inService && nodes.contains(node.name); });
+}
+
+bool Policy::fitsOneNode(const Jobs& job, Time now) {
+  const auto profile = unsteeredProfile(*state_, job, now);
+  const policy::Shape& shape = *profile->shape;
+  const auto staysTogether = [&](const policy::Part& part) {
+    return part.perNode == 0 || (shape.parts.size() == 1 && part.perNode >= part.slots);
+  };
+  const auto holdsAll = [&](const policy::Node& node) {
+    return node.total.covers(shape.demand) && std::ranges::all_of(shape.parts, [&](const policy::Part& part) {
+             return part.slotsIn(node, node.total, policy::When::later) >= part.slots;
+           });
+  };
+  return std::ranges::all_of(shape.parts, staysTogether) &&
+         std::ranges::any_of(state_->pool.nodes(), holdsAll);
 }
 
 const PoolConfig& Policy::config() const {

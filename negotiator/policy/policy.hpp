@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
 #include "negotiator/policy/reports.hpp"
+#include "negotiator/policy/steering.hpp"
 
 namespace gangway {
 
@@ -80,6 +82,15 @@ class Policy {
   // Frees a matched job's slots. `completed` says whether it ran to its own end, so that its run time
   // teaches.
   void finished(JobId job, bool completed, Time now);
+  // Frees the slots of a job that was matched and has not started, and lets it wait as it has since `since`.
+  void unmatch(const Jobs& job, Time since, Time now);
+
+  // Holds for the cluster's jobs that wait, now or later, until it is replaced by an empty one.
+  void steer(ClusterId cluster, const Steering& steering, Time now);
+  // Both disregard any steering. Whether those of `nodes` that are in service could hold the job, were they
+  // idle; and whether any one node of the pool could.
+  bool fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now);
+  bool fitsOneNode(const Jobs& job, Time now);
 
   struct Placed {
     Jobs job;
