@@ -20,6 +20,8 @@ using namespace std::chrono_literals;
 constexpr Duration reportPatience = 2s;
 // And, beyond the grace, for their output and for processes that will not die.
 constexpr Duration endPatience = 10s;
+// Of that, the part in which the outputs that have not gone are put away on the node.
+constexpr Duration postponePatience = 3s;
 
 }  // namespace
 
@@ -110,6 +112,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
       Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
+                 [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
                  [this](wire::Resume&) { health_.resume(); },
                  [this](wire::Census& census) { attempts_.count(census.id); },
@@ -138,9 +141,10 @@ void Node::adopt(const keeper::Inventory& inventory) {
   describeIsolation(found_.attributes, site_, inventory.isolation);
   health_.setUnkillable(inventory.unkillable.reason);
   attempts_.adopt(inventory);
+  for (const Progress& end : sandboxes_.undelivered()) attempts_.recover(end);
   std::vector<AttemptId> kept;
   for (const Progress& progress : attempts_.all()) {
-    if (progress.phase != Progress::Phase::ended) kept.push_back(progress.attempt);
+    if (progress.phase != Progress::Phase::ended || progress.delivery.fault) kept.push_back(progress.attempt);
     if (const wire::Start* order = attempts_.running(progress.attempt))
       sandboxes_.adopt(std::make_shared<const wire::Start>(*order));
   }
@@ -234,6 +238,8 @@ void Node::carryOut(Effect effect) {
                           keeper_.send(sandboxes_.takeLaunch(launch.attempt));
                           meter_.wake();
                         },
+                        [this](Exited& exited) { sandboxes_.exited(exited.order, exited.progress); },
+                        [this](Discard& unwanted) { sandboxes_.discard(unwanted.attempt); },
                         [this](Finish& ending) { finish(ending); }},
              effect);
 }
@@ -250,22 +256,22 @@ void Node::prepare(const Order& order) {
 }
 
 void Node::finish(const Finish& effect) {
+  if (effect.progress.redelivery > 0) return stageOut(effect);
   // The epilog comes first: an agent that dies during it leaves the attempt unsettled, so its successor runs
   // it again.
   health_.afterEnding(*effect.order, effect.progress, effect.launched, [this, effect] { stageOut(effect); });
 }
 
 void Node::stageOut(Finish effect) {
-  auto delivered = [this, progress = effect.progress](std::optional<Fault> fault) mutable {
-    if (!progress.fault) progress.fault = std::move(fault);
+  auto delivered = [this, progress = effect.progress](const Delivery& delivery) mutable {
+    progress.delivery = delivery;
     keeper_.send(keeper::Settle{progress});
   };
-  auto done = [this, id = effect.progress.attempt](std::optional<Fault> fault) {
-    attempts_.finished(id, std::move(fault));
+  auto done = [this, id = effect.progress.attempt](const Delivery& delivery) {
+    attempts_.finished(id, delivery);
     act();
   };
-  sandboxes_.finish({std::move(effect.order), std::move(effect.progress), effect.launched, effect.stopped},
-                    std::move(delivered), done);
+  sandboxes_.finish({std::move(effect.order), effect.launched, effect.disposal}, std::move(delivered), done);
 }
 
 void Node::shutDown(Duration grace) {
@@ -274,7 +280,11 @@ void Node::shutDown(Duration grace) {
   shutdown_ = Shutdown::stoppingJobs;
   negotiator_.send(wire::Leaving{});
   attempts_.leave(grace);
-  patience_.after(grace + endPatience, [this] { endKeeper(); });
+  patience_.after(grace + endPatience - postponePatience, [this] {
+    patience_.after(postponePatience, [this] { endKeeper(); });
+    attempts_.postponeDeliveries();
+    act();
+  });
   act();
 }
 

@@ -26,18 +26,23 @@ Attempts::Attempt* Attempts::find(AttemptId id, Step step) {
 void Attempts::start(wire::Start order) {
   const auto [entry, isNew] = attempts_.try_emplace(order.attempt);
   Attempt& attempt = entry->second;
-  if (!isNew) {
+  if (!isNew && (attempt.step != Step::done || order.redelivery <= attempt.progress.redelivery)) {
     effects_.emplace_back(attempt.progress);
     return;
   }
-  attempt.progress.attempt = order.attempt;
+  attempt = {.progress = {.attempt = order.attempt, .redelivery = order.redelivery}};
   attempt.order = std::make_shared<const wire::Start>(std::move(order));
+  if (attempt.progress.redelivery > 0) {
+    attempt.step = Step::exited;
+    attempt.progress.phase = Phase::exited;
+    return;
+  }
   if (!leaving_) {
     effects_.emplace_back(Prepare{attempt.order});
     return;
   }
   attempt.progress.interrupted = true;
-  finish(attempt);
+  finish(attempt, Disposal::discard);
 }
 
 void Attempts::go(AttemptId id) {
@@ -50,7 +55,7 @@ void Attempts::stop(AttemptId id, Duration grace) {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) {
     effects_.emplace_back(Progress{.attempt = id, .phase = Phase::ended});
-  } else if (found->second.step == Step::done) {
+  } else if (found->second.progress.phase >= Phase::exited) {
     effects_.emplace_back(found->second.progress);
   } else {
     halt(found->second, grace, false);
@@ -65,6 +70,12 @@ void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted) {
     attempt.progress.interrupted = interrupted;
     effects_.emplace_back(Abandon{attempt.progress.attempt});
   }
+}
+
+void Attempts::dispose(AttemptId id, Disposal disposal) {
+  if (Attempt* attempt = find(id, Step::exited)) return finish(*attempt, disposal);
+  if (disposal == Disposal::discard && (!attempts_.contains(id) || find(id, Step::done) != nullptr))
+    effects_.emplace_back(Discard{id});
 }
 
 void Attempts::forget(AttemptId id) {
@@ -113,6 +124,17 @@ void Attempts::leave(Duration grace) {
   for (auto& [id, attempt] : attempts_) halt(attempt, grace, true);
 }
 
+void Attempts::postponeDeliveries() {
+  for (auto& [id, attempt] : attempts_) {
+    if (attempt.step == Step::finishing) effects_.emplace_back(Abandon{id});
+    if (attempt.step == Step::exited) finish(attempt, std::nullopt);
+  }
+}
+
+void Attempts::recover(const Progress& end) {
+  attempts_.try_emplace(end.attempt, Attempt{.step = Step::done, .progress = end});
+}
+
 void Attempts::adopt(const keeper::Inventory& inventory) {
   keeperPresent_ = true;
   std::set<AttemptId> kept;
@@ -133,7 +155,7 @@ void Attempts::adopt(const keeper::Inventory& inventory) {
     if (attempt.step != Step::launched || kept.contains(id)) continue;
     attempt.progress.interrupted = true;
     attempt.stopped = true;
-    finish(attempt);
+    exited(attempt);
   }
 }
 
@@ -144,11 +166,8 @@ void Attempts::update(const keeper::Record& record) {
   progress.usage = mostOf(progress.usage, attempt->used);
   if (progress.phase != Phase::ended) return report(*attempt, progress);
 
-  progress.phase = attempt->progress.phase;
   attempt->progress = std::move(progress);
-  // Only the keeper knows whether the order to stop came in time.
-  attempt->stopped = record.stopped;
-  finish(*attempt);
+  exited(*attempt);
 }
 
 void Attempts::measured(AttemptId id, const Usage& usage) {
@@ -167,27 +186,36 @@ void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {
   if (attempt == nullptr) return;
   if (!attempt->stopped) attempt->progress.fault = std::move(fault);
   if (!attempt->stopped && !attempt->progress.fault && !keeperPresent_) attempt->progress.interrupted = true;
-  if (attempt->stopped || attempt->progress.fault || attempt->progress.interrupted) return finish(*attempt);
+  if (attempt->stopped || attempt->progress.fault || attempt->progress.interrupted)
+    return finish(*attempt, Disposal::discard);
 
   attempt->step = Step::launched;
   effects_.emplace_back(Launch{id});
   if (!attempt->order->gang) report(*attempt, {.attempt = id, .phase = Phase::running});
 }
 
-void Attempts::finish(Attempt& attempt) {
-  const bool launched = std::exchange(attempt.step, Step::finishing) == Step::launched;
-  Progress ended = attempt.progress;
-  ended.phase = Phase::ended;
-  effects_.emplace_back(Finish{attempt.order, std::move(ended), launched, attempt.stopped});
+void Attempts::exited(Attempt& attempt) {
+  attempt.step = Step::exited;
+  attempt.progress.phase = Phase::exited;
+  effects_.emplace_back(Exited{attempt.order, attempt.progress});
+  effects_.emplace_back(attempt.progress);
+  if (attempt.order->inPlace) finish(attempt, Disposal::deliver);
 }
 
-void Attempts::finished(AttemptId id, std::optional<Fault> fault) {
+void Attempts::finish(Attempt& attempt, std::optional<Disposal> disposal) {
+  const bool launched = std::exchange(attempt.step, Step::finishing) == Step::exited;
+  Progress ended = attempt.progress;
+  ended.phase = Phase::ended;
+  effects_.emplace_back(Finish{attempt.order, std::move(ended), launched, disposal});
+}
+
+void Attempts::finished(AttemptId id, Delivery delivery) {
   Attempt* attempt = find(id, Step::finishing);
   if (attempt == nullptr) return;
   attempt->step = Step::done;
   attempt->order.reset();
   attempt->progress.phase = Phase::ended;
-  if (!attempt->progress.fault) attempt->progress.fault = std::move(fault);
+  attempt->progress.delivery = std::move(delivery);
   effects_.emplace_back(attempt->progress);
 }
 

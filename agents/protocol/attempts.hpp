@@ -1,9 +1,11 @@
 // The agent's side of the protocol: what a node does about each attempt that it is given. It is deterministic
 // and does no I/O: events go in, and the effects to carry out, in order, come out of takeEffects().
 //
-//   Start -> Prepare -> prepared() -> Launch -> the keeper's last Record -> Finish -> finished() -> Forget
+//   Start -> Prepare -> prepared() -> Launch -> the keeper's last Record -> Exited
+//         -> Dispose -> Finish -> finished() -> Forget
 //
-// An attempt is reported as ended only after finished(), so its output is in place by then.
+// An attempt is reported as exited when no process is left, and as ended only after finished(), so its output
+// is in place by then. One that ran in place does not wait for Dispose, and a redelivery begins there.
 #pragma once
 
 #include <map>
@@ -25,7 +27,7 @@ struct Prepare {
   Order order;
 };
 
-// Cut the preparation short, if it can be. prepared() is still due.
+// Cut the preparation or the delivery short, if it can be. prepared() or finished() is still due.
 struct Abandon {
   AttemptId attempt;
 };
@@ -35,16 +37,29 @@ struct Launch {
   AttemptId attempt;
 };
 
-// Deliver the output if the attempt was launched, remove the sandbox, then call finished().
+// No process is left. Note how it ended, so that its outputs outlast this agent and its keeper.
+struct Exited {
+  Order order;
+  Progress progress;
+};
+
+// Deal with the outputs, remove the sandbox unless some are left in it, then call finished().
 struct Finish {
   Order order;
   Progress progress;
   bool launched = false;
-  bool stopped = false;
+  // Absent if the node shuts down without a verdict, and is to keep the outputs.
+  std::optional<Disposal> disposal;
+};
+
+// Delete what the attempt has left undelivered, if anything.
+struct Discard {
+  AttemptId attempt;
 };
 
 // The first two are for the negotiator, and are dropped while that is away: the next Hello has each Progress.
-using Effect = std::variant<Progress, wire::Counted, keeper::Order, Prepare, Abandon, Launch, Finish>;
+using Effect =
+    std::variant<Progress, wire::Counted, keeper::Order, Prepare, Abandon, Launch, Exited, Finish, Discard>;
 
 class Attempts {
  public:
@@ -52,6 +67,7 @@ class Attempts {
   void start(wire::Start order);
   void go(AttemptId id);
   void stop(AttemptId id, Duration grace);
+  void dispose(AttemptId id, Disposal disposal);
   void forget(AttemptId id);
   void count(std::uint64_t census);
   // Jobs may run until then. If the last lease has run out meanwhile, the attempts that the node has may have
@@ -59,6 +75,8 @@ class Attempts {
   void leased(Duration until, Duration now);
   // The node is shutting down: interrupts what it has, and all that it is given later.
   void leave(Duration grace);
+  // It can wait no longer: the outputs that have not gone stay on the node.
+  void postponeDeliveries();
 
   // From the keeper. What it does not list on its return is lost, and is reported as interrupted.
   void keeperAway();
@@ -66,11 +84,13 @@ class Attempts {
   void update(const keeper::Record& record);
   void counted(const keeper::Counted& answer);
 
+  // The end of an attempt whose outputs are on the node's disk. It counts only if the keeper knows nothing.
+  void recover(const Progress& end);
   // Of the attempt's processes as they are now. Reported only when it has grown by a tenth.
   void measured(AttemptId id, const Usage& usage);
 
   void prepared(AttemptId id, std::optional<Fault> fault);
-  void finished(AttemptId id, std::optional<Fault> fault);
+  void finished(AttemptId id, Delivery delivery);
 
   std::vector<Effect> takeEffects() { return std::exchange(effects_, {}); }
 
@@ -82,7 +102,7 @@ class Attempts {
   bool allEnded() const;
 
  private:
-  enum class Step : std::uint8_t { preparing, launched, finishing, done };
+  enum class Step : std::uint8_t { preparing, launched, exited, finishing, done };
 
   struct Attempt {
     Order order;
@@ -95,7 +115,8 @@ class Attempts {
 
   Attempt* find(AttemptId id, Step step);
   void halt(Attempt& attempt, Duration grace, bool interrupted);
-  void finish(Attempt& attempt);
+  void exited(Attempt& attempt);
+  void finish(Attempt& attempt, std::optional<Disposal> disposal);
   void report(Attempt& attempt, const Progress& progress);
 
   std::map<AttemptId, Attempt> attempts_;

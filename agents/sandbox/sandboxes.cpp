@@ -4,6 +4,8 @@
 
 #include "agents/sandbox/launch.hpp"
 #include "core/model/node_fault.hpp"
+#include "core/os/files.hpp"
+#include "core/os/log.hpp"
 
 namespace gangway::agent {
 namespace {
@@ -18,10 +20,21 @@ std::optional<Fault> faultFrom(const Work& work, std::string_view remedy = "") {
   }
 }
 
+Delivery failedDelivery(Delivery::Cure cure, std::string reason) {
+  return {.fault = Fault{HoldCode::outputTransfer, 0, std::move(reason)}, .cure = cure};
+}
+
 }  // namespace
 
 Sandboxes::Sandboxes(Loop& loop, const Site& site, Staging staging)
-    : site_(site), staging_(std::move(staging)), maker_(loop), remover_(loop) {}
+    : site_(site),
+      staging_(std::move(staging)),
+      exits_(site.directory),
+      expiry_(loop),
+      maker_(loop),
+      remover_(loop) {
+  expireUndelivered();
+}
 
 void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
   auto sandbox = std::make_shared<Sandbox>();
@@ -67,34 +80,79 @@ keeper::Launch Sandboxes::takeLaunch(AttemptId attempt) {
   return std::move(entry.launch);
 }
 
-void Sandboxes::adopt(std::shared_ptr<const wire::Start> order) {
-  if (!staging_.running || entries_.contains(order->attempt)) return;
+std::shared_ptr<Sandbox> Sandboxes::stagedOf(const std::shared_ptr<const wire::Start>& order) const {
+  if (const auto entry = entries_.find(order->attempt); entry != entries_.end()) return entry->second.staged;
   const auto sandbox = std::make_shared<Sandbox>();
-  // finish() meets the same fault, and reports it.
-  if (faultFrom([&] { *sandbox = planSandbox(site_, std::move(order)); })) return;
-  if (staged(*sandbox)) staging_.running(sandbox);
+  // An order that was launched has been planned before.
+  if (faultFrom([&] { *sandbox = planSandbox(site_, order); })) return nullptr;
+  return staged(*sandbox) ? sandbox : nullptr;
 }
 
-void Sandboxes::finish(Ending ending, Done delivered, Done done) {
-  const AttemptId attempt = ending.order->attempt;
-  const auto remove = [this, attempt, gang = ending.order->gang.has_value(),
-                       done = std::move(done)](std::optional<Fault> fault) {
-    remover_.run([this, attempt, gang] { removeSandbox(site_, attempt, gang); },
-                 [done, fault = std::move(fault)] { done(fault); });
-  };
-  const auto entry = entries_.extract(attempt);
-  if (!ending.launched || !staging_.out) return remove(std::nullopt);
+void Sandboxes::adopt(const std::shared_ptr<const wire::Start>& order) {
+  if (!staging_.running || entries_.contains(order->attempt)) return;
+  if (const auto sandbox = stagedOf(order)) staging_.running(sandbox);
+}
 
-  auto sandbox = entry.empty() ? std::make_shared<Sandbox>() : entry.mapped().staged;
-  if (entry.empty()) {
-    if (auto fault = faultFrom([&] { *sandbox = planSandbox(site_, ending.order); })) return remove(fault);
+void Sandboxes::exited(const std::shared_ptr<const wire::Start>& order, const Progress& progress) {
+  if (stagedOf(order)) remover_.run([this, progress] { exits_.write(progress); });
+}
+
+void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered,
+                       const Staging::Delivered& done) {
+  const wire::Start& order = *ending.order;
+  const AttemptId attempt = order.attempt;
+  const auto sandbox = ending.launched ? stagedOf(ending.order) : nullptr;
+  entries_.erase(attempt);
+  const auto clear = [this, attempt, sandbox, gang = order.gang.has_value(), done](const Delivery& delivery) {
+    remover_.run(
+        [this, attempt, sandbox, gang, keep = sandbox && delivery.fault] {
+          if (keep && gang) removeTree(sessionDirectory(site_, attempt));
+          if (keep) return exits_.makeDurable(attempt, sandbox->directory);
+          if (sandbox) exits_.remove(attempt);
+          removeSandbox(site_, attempt, gang);
+        },
+        [done, delivery] { done(delivery); });
+  };
+  const auto settle = [delivered, clear](const Delivery& delivery) {
+    delivered(delivery);
+    clear(delivery);
+  };
+
+  if (order.redelivery > 0 && (!sandbox || !exits_.has(attempt)))
+    return done(failedDelivery(Delivery::Cure::rerun, "the files of its last attempt are no longer there"));
+  if (!sandbox || !staging_.out) return clear({});
+  if (ending.disposal) return staging_.out(sandbox, *ending.disposal, settle);
+  if (staging_.abandon) staging_.abandon(attempt);
+  settle(failedDelivery(Delivery::Cure::release, stoppedBeforeDelivery));
+}
+
+std::vector<Progress> Sandboxes::undelivered() const {
+  std::vector<Progress> ends;
+  for (auto& [end, valid] : exits_.all()) {
+    end.delivery = failedDelivery(Delivery::Cure::retry, stoppedBeforeDelivery);
+    if (valid) ends.push_back(std::move(end));
   }
-  if (!sandbox || !staged(*sandbox)) return remove(std::nullopt);
-  staging_.out(sandbox, ending.progress, ending.stopped,
-               [remove, delivered = std::move(delivered)](const std::optional<Fault>& fault) {
-                 delivered(fault);
-                 remove(fault);
-               });
+  return ends;
+}
+
+void Sandboxes::discard(AttemptId attempt) {
+  remover_.run([this, attempt] {
+    if (!exits_.has(attempt)) return;
+    exits_.remove(attempt);
+    removeSandbox(site_, attempt, true);
+  });
+}
+
+void Sandboxes::expireUndelivered() {
+  remover_.run([this] {
+    for (const auto& [end, valid] : exits_.all()) {
+      if (valid) continue;
+      logInfo("the undelivered outputs of {} are deleted", end.attempt.text());
+      exits_.remove(end.attempt);
+      removeSandbox(site_, end.attempt, true);
+    }
+  });
+  expiry_.after(std::chrono::hours(1), [this] { expireUndelivered(); });
 }
 
 void Sandboxes::removeAllBut(std::vector<AttemptId> kept) {

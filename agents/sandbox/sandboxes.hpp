@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agents/keeper/messages.hpp"
+#include "agents/sandbox/exit_records.hpp"
 #include "agents/sandbox/staging.hpp"
 #include "core/transport/worker.hpp"
 
@@ -24,17 +25,24 @@ class Sandboxes {
   void abandon(AttemptId attempt);
   keeper::Launch takeLaunch(AttemptId attempt);
   // For an attempt that an earlier agent launched.
-  void adopt(std::shared_ptr<const wire::Start> order);
+  void adopt(const std::shared_ptr<const wire::Start>& order);
+
+  // No process of a launched attempt is left.
+  void exited(const std::shared_ptr<const wire::Start>& order, const Progress& progress);
 
   struct Ending {
     std::shared_ptr<const wire::Start> order;
-    Progress progress;
     bool launched = false;
-    bool stopped = false;
+    // Absent if the outputs are to stay on the node.
+    std::optional<Disposal> disposal;
   };
-  // Stages out, removes the sandbox, then calls `done`. If anything was staged, `delivered` is called before
-  // the removal, since after that the staging cannot be repeated.
-  void finish(Ending ending, Done delivered, Done done);
+  // Stages out, then calls `done`. The sandbox is removed first, unless outputs are left in it. If anything
+  // was staged, `delivered` is called before the removal, since after that the staging cannot be repeated.
+  void finish(const Ending& ending, const Staging::Delivered& delivered, const Staging::Delivered& done);
+
+  // The ends of the attempts whose outputs are on the node. Blocks briefly.
+  std::vector<Progress> undelivered() const;
+  void discard(AttemptId attempt);
 
   const Staging& staging() const { return staging_; }
 
@@ -48,10 +56,15 @@ class Sandboxes {
   };
 
   void stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done);
+  // The sandbox as planned, or null if the attempt has nothing to stage.
+  std::shared_ptr<Sandbox> stagedOf(const std::shared_ptr<const wire::Start>& order) const;
+  void expireUndelivered();
   bool staged(const Sandbox& sandbox) const { return staging_.wanted && staging_.wanted(sandbox); }
 
   const Site& site_;
   Staging staging_;
+  ExitRecords exits_;
+  Timer expiry_;
   std::map<AttemptId, Entry> entries_;
   // Those whose sandbox is being made, and is still wanted.
   std::set<AttemptId> making_;

@@ -11,6 +11,9 @@
 
 namespace gangway::agent {
 
+inline constexpr const char* stoppedBeforeDelivery =
+    "the node was stopped before it had delivered the outputs; release the job when the node is back";
+
 // Any member may be left empty.
 struct Staging {
   // Call exactly once, on the loop; it may be at once. A fault holds the job.
@@ -21,15 +24,15 @@ struct Staging {
   // The scratch directories exist. Until `done`, the slots' commands may be changed, such as to run in
   // scratch.
   std::function<void(const std::shared_ptr<Sandbox>&, Done)> in;
-  // The attempt is being stopped while `in` may be under way, whose `done` is still due.
+  // Cuts `in` or `out` short. Their `done` is still due.
   std::function<void(AttemptId)> abandon;
   // The next two get the sandbox as planned, without what `in` changed, and an agent that restarts calls them
   // again.
   // The attempt has been launched.
   std::function<void(const std::shared_ptr<Sandbox>&)> running;
-  // No process is left. `stopped` says that it did not end by itself, as a gang's other nodes do not when it
-  // ends with node 0.
-  std::function<void(const std::shared_ptr<Sandbox>&, const Progress&, bool stopped, Done)> out;
+  // No process is left. Call the last argument as `Done` is called.
+  using Delivered = std::function<void(const Delivery&)>;
+  std::function<void(const std::shared_ptr<Sandbox>&, Disposal, Delivered)> out;
 
   // What a running job asks condor_chirp to do with a file of its submit host.
   struct FileRequest {

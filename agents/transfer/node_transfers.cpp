@@ -162,19 +162,25 @@ void NodeTransfers::stream(const SharedSandbox& planned) {
       warn);
 }
 
-void NodeTransfers::stageOut(const SharedSandbox& planned, const Progress& progress, bool stopped,
-                             const Done& done) {
-  const bool adopted = !stagedIn_.contains(progress.attempt);
-  const bool nothingStreamed = cancel(progress.attempt);
-  const auto work = [planned, progress, stopped, adopted, nothingStreamed](Caller& caller) {
+void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
+                             const agent::Staging::Delivered& done) {
+  const bool adopted = !stagedIn_.contains(planned->order->attempt);
+  const bool nothingStreamed = cancel(planned->order->attempt);
+  const auto delivery = std::make_shared<Delivery>(
+      Delivery{disposal, Fault{HoldCode::outputTransfer, 0, agent::stoppedBeforeDelivery}});
+  const auto work = [planned, disposal, delivery, adopted, nothingStreamed](Caller& caller) {
     Plan plan = planTransfer(*planned);
     // The job may have ended just because its input did, with the last agent.
     if (adopted && plan.feed) drawFeed(caller, plan, {});
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
-    deliverOutputs(caller, plan, progress, stopped);
+    deliverOutputs(caller, plan, disposal);
+    delivery->fault.reset();
   };
-  start(*planned->order, Purpose::output, work, done);
+  start(*planned->order, Purpose::output, work, [delivery, done](const std::optional<Fault>& fault) {
+    if (fault) delivery->fault = fault;
+    done(*delivery);
+  });
 }
 
 void NodeTransfers::errand(const wire::Start& order, const agent::Staging::FileRequest& request,

@@ -42,7 +42,7 @@ class NodeTransfers {
 
   void stageIn(const SharedSandbox& sandbox, const Done& done);
   void stream(const SharedSandbox& planned);
-  void stageOut(const SharedSandbox& planned, const Progress& progress, bool stopped, const Done& done);
+  void stageOut(const SharedSandbox& planned, Disposal disposal, const agent::Staging::Delivered& done);
   void errand(const wire::Start& order, const agent::Staging::FileRequest& request,
               const agent::Staging::Answer& answer);
 

@@ -23,8 +23,6 @@ constexpr Duration streamPeriod = 200ms;
 // Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
 constexpr Duration relayPeriod = 50ms;
 constexpr Duration watchPeriod = 2s;
-// How long a stopped node of a gang waits to hear from that of rank 0, which may be dead.
-constexpr Duration verdictPatience = 30s;
 
 // -1 if it is not a file: the job may have deleted or replaced it.
 off_t sizeOf(const Console& console) {
@@ -104,27 +102,6 @@ void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finis
   }
 }
 
-// A gang's other nodes are stopped alike whether it has ended with rank 0 or is evicted.
-bool askWhetherFinished(Caller& caller, const Origin& origin) {
-  Duration waited{};
-  for (Duration delay = 5ms; waited < verdictPatience; delay = std::min<Duration>(delay * 2, 500ms)) {
-    std::optional<bool> finished;
-    caller.call([&](const Link& link) {
-      link.send(Enquiry{origin});
-      finished = link.receiveOnly<Enquiry>().finished;
-    });
-    if (finished) return *finished;
-    caller.pause(delay);
-    waited += delay;
-  }
-  return false;
-}
-
-bool succeeded(const Plan& plan, const Progress& progress) {
-  const std::optional<Exit>& exit = progress.firstFailure ? progress.firstFailure : progress.leader;
-  return !exit || (exit->kind == Exit::Kind::exited && exit->code == plan.successCode);
-}
-
 // Gives the names of required outputs that are missing.
 std::vector<std::string> sendFiles(Sender& sender, const SlotPlan& slot, bool keep) {
   Sender::Rules rules{slot.rank, slot.scratch, [&](const std::string& name) {
@@ -182,16 +159,12 @@ void streamConsoles(Caller& caller, const Plan& plan) {
   }
 }
 
-void deliverOutputs(Caller& caller, const Plan& plan, const Progress& progress, bool stopped) {
+void deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal) {
+  if (disposal == Disposal::discard) return;
   const bool leads = plan.slots.front().rank == 0;
-  const bool cutShort = progress.interrupted || progress.fault;
-  bool finished = !cutShort && (!stopped || progress.leader || progress.firstFailure);
-  deliverConsoles(caller, plan, leads ? std::optional(finished) : std::nullopt);
-  if (plan.inPlace) return;
-  if (!leads && !finished && !cutShort) finished = askWhetherFinished(caller, plan.origin);
-  if (finished && (plan.when != When::onSuccess || succeeded(plan, progress)))
-    deliverFiles(caller, plan, false);
-  if (!finished && plan.when == When::onExitOrEvict) deliverFiles(caller, plan, true);
+  deliverConsoles(caller, plan, leads ? std::optional(disposal == Disposal::deliver) : std::nullopt);
+  if (!plan.inPlace && disposal != Disposal::streamsOnly)
+    deliverFiles(caller, plan, disposal == Disposal::keep);
 }
 
 }  // namespace gangway::transfer

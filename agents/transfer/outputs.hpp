@@ -13,6 +13,6 @@ namespace gangway::transfer {
 void streamConsoles(Caller& caller, const Plan& plan);
 
 // Once no process is left. Standard output and error always go, and first, since they explain a failure.
-void deliverOutputs(Caller& caller, const Plan& plan, const Progress& progress, bool stopped);
+void deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal);
 
 }  // namespace gangway::transfer

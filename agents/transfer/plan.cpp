@@ -115,17 +115,6 @@ bool transfersIfNeeded(const classad::Ad& job) {
   return equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "IF_NEEDED");
 }
 
-bool movesFiles(const agent::Sandbox& sandbox) {
-  const classad::Ad& job = *sandbox.slots.front().job;
-  if (!transfersIfNeeded(job))
-    return equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "YES");
-  const classad::Value domain = job.get("FileSystemDomain");
-  return domain.string() && std::ranges::any_of(sandbox.order->machine, [&](const auto& attribute) {
-           return equalIgnoringCase(attribute.first, "FileSystemDomain") &&
-                  !equalIgnoringCase(attribute.second, domain.text());
-         });
-}
-
 // After planConsoles(). Only rank 0 reads it.
 void planFeed(Plan& plan, SlotPlan& slot, const std::string& source) {
   if (source == nowhere || slot.rank != 0) return;
@@ -205,7 +194,7 @@ std::map<std::string, std::string> parseRemaps(std::string_view text) {
 }
 
 bool usesTransfer(const agent::Sandbox& sandbox) {
-  return isRelayed(sandbox) || movesFiles(sandbox);
+  return isRelayed(sandbox) || !sandbox.order->inPlace;
 }
 
 bool isRelayed(const agent::Sandbox& sandbox) {
@@ -232,7 +221,7 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
             .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
             .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
             .relayed = isRelayed(sandbox),
-            .inPlace = isRelayed(sandbox) && !movesFiles(sandbox),
+            .inPlace = order.inPlace,
             .errands = job.get("WantIOProxy").isTrue()};
   for (const agent::SlotSetup& setup : sandbox.slots) {
     const SlotAd ad(setup, machine);

@@ -34,7 +34,7 @@ struct Exit {
   }
 };
 
-// Why the node could not run the job, or deliver its output. The job is held.
+// Why the node could not run the job. The job is held.
 struct Fault {
   HoldCode code = HoldCode::cannotStart;
   std::int32_t errorNumber = 0;
@@ -63,12 +63,51 @@ struct Usage {
   }
 };
 
+// What becomes of the files that an attempt has left in its scratch directory. The negotiator decides it
+// once, for all nodes.
+enum class Disposal : std::uint8_t {
+  deliver,      // to the submit host, as the job's outputs
+  keep,         // on the submit host, for the job's next attempt
+  streamsOnly,  // only standard output and error return
+  discard,      // nobody wants anything of the attempt
+};
+
+// How a node's outputs fared.
+struct Delivery {
+  // What would cure a fault, short of an edit to the job.
+  enum class Cure : std::uint8_t {
+    release,  // another try, once someone has put the cause right
+    retry,    // another try, at once
+    rerun,    // the job has not made what it should have
+  };
+
+  // Absent if the node has carried out no verdict.
+  std::optional<Disposal> disposal;
+  // Why some outputs are still on the node.
+  std::optional<Fault> fault;
+  Cure cure = Cure::release;
+  // For the job's record: what does not return, and what has returned under another name.
+  std::string leftBehind;
+  std::string renamed;
+
+  bool operator==(const Delivery&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & disposal & fault & cure & leftBehind & renamed;
+  }
+};
+
+// How long a node keeps outputs that it could not deliver.
+inline constexpr std::chrono::days undeliveredLife{7};
+
 struct Progress {
   enum class Phase : std::uint8_t {
     preparing,
     prepared,  // a gang's node is ready, and waits for Go
     running,
-    ended,  // none of its processes is left on this node
+    exited,  // none of its processes is left on this node
+    ended,   // nor is anything left to do: the epilog has run, and the outputs are dealt with
   };
 
   AttemptId attempt;
@@ -89,15 +128,19 @@ struct Progress {
   // job is requeued.
   bool interrupted = false;
   Usage usage;
-  // From the start of the first process here to the end of the last; set once ended.
+  // From the start of the first process here to the end of the last; set once they have exited.
   Duration runTime{};
+  // Set once ended.
+  Delivery delivery;
+  // As in the order that this answers (wire::Start).
+  std::uint32_t redelivery = 0;
 
   bool operator==(const Progress&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & phase & mpi & leader & firstFailure & firstUnconnected & fault & interrupted & usage &
-        runTime;
+        runTime & delivery & redelivery;
   }
 };
 

@@ -172,10 +172,18 @@ struct Start {
   std::optional<Gang> gang;
   // The node's ad as the policy sees it, for $$() and the machine ad file.
   AdText machine;
+  // Whether the job runs in its own directory. If not, its files are transferred.
+  bool inPlace = true;
+  // Whether other jobs of the cluster name the same file for standard output, and for standard error.
+  bool sharesOutput = false;
+  bool sharesError = false;
+  // If not 0, nothing starts: the attempt has run, and this counts the tries at the outputs that it left.
+  std::uint32_t redelivery = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & epoch & parts & inherited & slots & gang & machine;
+    archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & sharesOutput &
+        sharesError & redelivery;
   }
 };
 
@@ -198,6 +206,18 @@ struct Stop {
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & grace;
+  }
+};
+
+// The verdict on an attempt that has exited on all its nodes. One that ran in place does not wait for it.
+// `discard` also deletes the undelivered outputs of one that has ended.
+struct Dispose {
+  AttemptId attempt;
+  Disposal disposal = Disposal::discard;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & disposal;
   }
 };
 
@@ -359,6 +379,26 @@ struct PlacementAnswer {
   }
 };
 
+// A submit host asks which of its jobs and clusters it must still keep files or records for.
+struct QueueQuery {
+  std::vector<JobRange> ranges;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & ranges;
+  }
+};
+
+struct QueueAnswer {
+  // The ranges of which no job is in the queue.
+  std::vector<JobRange> gone;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & gone;
+  }
+};
+
 // A node has no process of the attempt left, and cannot reach its submit host. Repeated while that lasts.
 struct Delivering {
   AttemptId attempt;
@@ -400,9 +440,10 @@ struct Resume {
 };
 
 using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest,
-                                  Recertify, Counted, PlacementQuery, Answer, Delivering, Health>;
-using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
-                             Certificate, Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume>;
+                                  Recertify, Counted, PlacementQuery, Answer, Delivering, Health, QueueQuery>;
+using ToAgent =
+    std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
+                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

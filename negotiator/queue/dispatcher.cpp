@@ -28,28 +28,13 @@ wire::Gang gangOf(const Attempt& attempt, const Roster& roster) {
   return gang;
 }
 
-void setText(AdText& ad, const std::string& name, std::string text) {
-  std::erase_if(ad, [&](const auto& entry) { return equalIgnoringCase(entry.first, name); });
-  ad[name] = std::move(text);
-}
-
-// A gang's nodes must agree, so all transfer their files if any of them has to.
-bool needsTransfer(const classad::Ad& job, const wire::Gang& gang, const Roster& roster) {
-  const classad::Value domain = job.get("FileSystemDomain");
-  if (!domain.string() ||
-      !equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "IF_NEEDED"))
-    return false;
-  const auto isAnother = [own = domain.text()](const auto& attribute) {
-    return equalIgnoringCase(attribute.first, "FileSystemDomain") &&
-           !equalIgnoringCase(attribute.second, own);
-  };
-  return std::ranges::any_of(gang.nodes, [&](const wire::Peer& node) {
-    return std::ranges::any_of(roster.at(node.name).record.offer.attributes, isAnother);
-  });
-}
-
 bool allReached(const Reports& reports, Phase phase) {
   return std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); });
+}
+
+// On the word of an earlier negotiator, whose verdict was another: it may have lost a node that is back now.
+bool droppedOutputs(const Progress& end) {
+  return end.delivery.disposal.value_or(Disposal::deliver) != Disposal::deliver && !end.delivery.fault;
 }
 
 bool isBrokenMpi(const Verdict& verdict, const Reports& reports) {
@@ -78,13 +63,24 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
   const JobId id = job.range.front();
   Run& run = runs_[id];
   run = {.id = {id, job.state->attempt->number}, .job = job, .rule = {.gang = job.cluster->isGang()}};
-  run.rule.waitForAll =
-      run.rule.gang &&
-      equalIgnoringCase(job.ad().get("ParallelShutdownPolicy").string().value_or(""), "WAIT_FOR_ALL");
-  for (const auto& [node, incarnation] : job.state->attempt->incarnations) {
-    run.reports[node] = {};
-    jobsOn_[node].insert(id);
+  if (run.rule.gang) {
+    const classad::Ad ad = job.ad();
+    run.rule.waitForAll =
+        equalIgnoringCase(ad.get("ParallelShutdownPolicy").string().value_or(""), "WAIT_FOR_ALL");
+    run.rule.successCode = static_cast<std::int32_t>(ad.get("JobSuccessExitCode").integer().value_or(0));
   }
+  run.sharesOutput = sharedStreams_.shares(job, "Out");
+  run.sharesError = sharedStreams_.shares(job, "Err");
+  if (const auto& left = job.state->attempt->undelivered) {
+    // The job's ad has the real verdict.
+    run.verdict = Finished{};
+    run.disposal = left->disposal;
+    run.redelivery = left->tries;
+    for (const std::string& node : left->nodes) run.reports[node] = {};
+  } else {
+    for (const auto& [node, incarnation] : job.state->attempt->incarnations) run.reports[node] = {};
+  }
+  for (const auto& [node, report] : run.reports) jobsOn_[node].insert(id);
   run.headcount = Headcount(run.reports);
   return run;
 }
@@ -104,17 +100,19 @@ void Dispatcher::adopt(const Span& job) {
 wire::Start Dispatcher::sharedStart(const Run& run) const {
   const Cluster& cluster = *run.job.cluster;
   const Attempt& attempt = *run.job.state->attempt;
-  wire::Start shared{.attempt = run.id, .epoch = setting_.epoch, .inherited = cluster.inherited};
+  wire::Start shared{.attempt = run.id,
+                     .epoch = setting_.epoch,
+                     .inherited = cluster.inherited,
+                     .inPlace = attempt.inPlace,
+                     .sharesOutput = run.sharesOutput,
+                     .sharesError = run.sharesError,
+                     .redelivery = run.redelivery};
   const ProcId firstRow = run.id.job.proc;
   for (ProcId row = firstRow; row < (run.rule.gang ? cluster.rows : firstRow + 1); ++row) {
     shared.parts.push_back({toText(run.job.ad(row)), cluster.environment(row)});
   }
-  if (!run.rule.gang) return shared;
-  shared.gang = gangOf(attempt, roster_);
-  if (needsTransfer(run.job.ad(), *shared.gang, roster_)) {
-    // No node has this domain.
-    for (wire::Part& part : shared.parts) setText(part.ad, "FileSystemDomain", R"("")");
-  }
+  // The gang's other nodes may have left the pool by the time of a redelivery.
+  if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, roster_);
   return shared;
 }
 
@@ -156,6 +154,7 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
     start.slots = std::move(slotsOn[node]);
     start.machine = toText(setting_.nodeAd(node));
     order(node, std::move(start));
+    if (run.redelivery > 0) order(node, wire::Dispose{run.id, run.disposal});
   }
 }
 
@@ -165,11 +164,17 @@ void Dispatcher::stop(JobId job, Duration grace) {
   sendStops(run, grace);
 }
 
+void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& nodes) {
+  for (const std::string& node : nodes) {
+    if (roster_.nodes().contains(node)) order(node, wire::Dispose{attempt, Disposal::discard});
+  }
+}
+
 void Dispatcher::sendStops(Run& run, Duration grace) {
-  if (run.stopGrace) return;
+  if (run.stopGrace || run.verdict) return;
   run.stopGrace = grace;
   for (auto& [node, report] : run.reports) {
-    report.stopped = !report.over();
+    report.stopped = !report.idle();
     if (report.stopped) order(node, wire::Stop{run.id, grace});
   }
 }
@@ -181,16 +186,22 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
   for (const JobId job : std::set(jobsOn_[hello.name])) {
     Run& run = runs_.at(job);
     NodeReport& known = run.reports.at(hello.name);
-    if (const auto had = unclaimed.extract(run.id)) {
+    if (const auto had = unclaimed.extract(run.id); had && had.mapped()->redelivery == run.redelivery) {
       known.progress = *had.mapped();
     } else if (known.over()) {
+      continue;
+    } else if (run.redelivery > 0) {
+      // The outputs are on the node's disk, and outlast its keeper.
+      sendStarts(run, {hello.name});
       continue;
     } else if (known.progress || hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
       known.lost = true;
     } else if (!run.stopGrace) {
       sendStarts(run, {hello.name});
     }
-    if (run.stopGrace && !known.reached(Phase::ended)) {
+    if (run.verdict && known.reached(Phase::exited)) {
+      if (!known.reached(Phase::ended)) order(hello.name, wire::Dispose{run.id, run.disposal});
+    } else if (run.stopGrace && !known.reached(Phase::exited)) {
       order(hello.name, wire::Stop{run.id, *run.stopGrace});
     } else if (run.released && !known.lost && !known.reached(Phase::running)) {
       order(hello.name, wire::Go{run.id});
@@ -204,10 +215,14 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   const auto found = runs_.find(progress.attempt.job);
   if (found == runs_.end() || found->second.id != progress.attempt || !found->second.reports.contains(node)) {
     // Its end is recorded already, or it was given up for lost.
-    if (progress.phase == Phase::ended) return order(node, wire::Forget{progress.attempt});
-    return order(node, wire::Stop{progress.attempt, Duration::zero()});
+    if (progress.phase < Phase::exited) return order(node, wire::Stop{progress.attempt, Duration::zero()});
+    if (progress.phase == Phase::ended) order(node, wire::Forget{progress.attempt});
+    const bool holdsFiles = progress.phase == Phase::exited || progress.delivery.fault;
+    if (holdsFiles && !setting_.awaitsOutputs(progress.attempt)) discard(progress.attempt, {node});
+    return;
   }
   Run& run = found->second;
+  if (progress.redelivery != run.redelivery) return;
   NodeReport& known = run.reports.at(node);
   const NodeReport before = known;
   known.progress = progress;
@@ -226,6 +241,7 @@ void Dispatcher::lose(const std::string& node, Time now) {
 
 void Dispatcher::review(Run& run, Time now) {
   run.headcount = Headcount(run.reports);
+  if (run.verdict) return settle(run);
   const auto verdict = judge(run.reports, run.rule);
   if (!verdict) {
     if (run.rule.gang && !run.released && allReached(run.reports, Phase::prepared)) {
@@ -239,16 +255,35 @@ void Dispatcher::review(Run& run, Time now) {
     }
     return;
   }
-  if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.over(); })) {
+  if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.idle(); })) {
     return sendStops(
         run, isBrokenMpi(*verdict, run.reports) ? std::min(setting_.grace, brokenGangGrace) : setting_.grace);
   }
+  run.verdict = verdict;
+  if (!run.job.state->attempt->inPlace) {
+    run.disposal = disposalOf(*verdict, run.job.ad());
+    for (const auto& [node, report] : run.reports) {
+      if (!report.over()) order(node, wire::Dispose{run.id, run.disposal});
+    }
+  }
+  settle(run);
+}
+
+void Dispatcher::settle(Run& run) {
+  if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.over(); })) return;
   const JobId job = run.id.job;
   for (const auto& [node, report] : run.reports) {
+    if (std::holds_alternative<Finished>(*run.verdict) && run.redelivery == 0) {
+      if (report.lost) {
+        run.verdict = Interrupted{"node " + node + " was lost"};
+      } else if (run.disposal == Disposal::deliver && droppedOutputs(*report.progress)) {
+        run.verdict = Interrupted{"node " + node + " has dropped its outputs"};
+      }
+    }
     if (report.reached(Phase::ended)) order(node, wire::Forget{run.id});
     jobsOn_[node].erase(job);
   }
-  ended_.push_back({job, *verdict, std::move(run.reports)});
+  ended_.push_back({job, *run.verdict, std::move(run.reports), run.disposal});
   runs_.erase(job);
 }
 

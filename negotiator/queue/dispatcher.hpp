@@ -1,5 +1,6 @@
-// The negotiator's side of running an attempt: it orders the nodes, gathers their reports, and says when no
-// process of the attempt is left anywhere. A gang is prepared on all its nodes before it starts on any.
+// The negotiator's side of running an attempt: it orders the nodes, gathers their reports, and judges it.
+// A gang is prepared on all its nodes before it starts on any. Once no process is left on any, the verdict is
+// final, and the nodes are told what to do with the outputs. The attempt ends when all have done that.
 #pragma once
 
 #include <functional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/shared_streams.hpp"
 #include "negotiator/queue/verdict.hpp"
 
 namespace gangway {
@@ -16,6 +18,7 @@ struct AttemptEnd {
   JobId job;
   Verdict verdict;
   Reports reports;
+  Disposal disposal = Disposal::deliver;
 };
 
 // Summed over the nodes.
@@ -28,6 +31,8 @@ class Dispatcher {
     // For the rest of a gang that has ended.
     Duration grace{};
     std::function<classad::Ad(const std::string& node)> nodeAd;
+    // Whether the job is held with outputs of this attempt on its nodes.
+    std::function<bool(AttemptId)> awaitsOutputs;
   };
 
   // Appends to `orders`.
@@ -37,6 +42,8 @@ class Dispatcher {
   void start(const Span& job);
   void adopt(const Span& job);
   void stop(JobId job, Duration grace);
+  // Deletes what an attempt that has ended left undelivered.
+  void discard(AttemptId attempt, const std::vector<std::string>& nodes);
   void setGrace(Duration grace) { setting_.grace = grace; }
 
   // Settles every difference between what the node has and what it should have.
@@ -59,6 +66,8 @@ class Dispatcher {
   bool involves(const std::string& node) const;
   // Of a placed job. Whether all its nodes are connected.
   bool confirmed(JobId job) const;
+  // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.
+  bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stopGrace; }
   // Since when all its processes have been running, if they are.
   std::optional<Time> runningSince(JobId job) const { return runs_.at(job).runningSince; }
   Usage usage(JobId job) const { return usageOf(runs_.at(job).reports); }
@@ -77,6 +86,13 @@ class Dispatcher {
     // Set once the nodes are told to stop.
     std::optional<Duration> stopGrace;
     std::optional<Time> runningSince;
+    // Set once no process is left on any node.
+    std::optional<Verdict> verdict;
+    Disposal disposal = Disposal::deliver;
+    // As in wire::Start.
+    std::uint32_t redelivery = 0;
+    bool sharesOutput = false;
+    bool sharesError = false;
     // The nodes that only wait for the submit host.
     std::set<std::string> delivering;
     bool vacated = false;
@@ -89,6 +105,8 @@ class Dispatcher {
   void sendStops(Run& run, Duration grace);
   // May erase the run.
   void review(Run& run, Time now);
+  // May erase the run.
+  void settle(Run& run);
   void order(const std::string& node, wire::ToAgent message);
 
   const Roster& roster_;
@@ -97,6 +115,7 @@ class Dispatcher {
   std::map<JobId, Run> runs_;
   std::map<std::string, std::set<JobId>> jobsOn_;
   std::vector<AttemptEnd> ended_;
+  SharedStreams sharedStreams_;
 };
 
 }  // namespace gangway

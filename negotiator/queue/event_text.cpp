@@ -96,6 +96,8 @@ std::vector<JobEvent> executeEvents(const Attempt& attempt, bool gang) {
 std::vector<JobEvent> nodeTerminatedEvents(const Attempt& attempt, const AttemptEnd& end) {
   std::vector<JobEvent> events;
   for (const Slot& slot : attempt.placement) {
+    // Only some nodes take part in a redelivery.
+    if (!end.reports.contains(slot.node)) continue;
     const NodeReport& report = end.reports.at(slot.node);
     const auto exit = report.progress ? exitOf(slot.rank, *report.progress, !report.stopped) : std::nullopt;
     if (!exit) continue;

@@ -4,13 +4,25 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "core/model/cluster.hpp"
+#include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
 
 namespace gangway {
+
+// Outputs that wait on their nodes after the attempt has ended.
+struct Undelivered {
+  std::vector<std::string> nodes;
+  Disposal disposal = Disposal::deliver;
+  // Whether the attempt ran to its own end, so that their arrival ends the job.
+  bool finished = false;
+  // The tries since the first (wire::Start::redelivery).
+  std::uint32_t tries = 0;
+};
 
 struct Attempt {
   std::uint32_t number = 0;
@@ -21,6 +33,10 @@ struct Attempt {
   std::uint64_t nonce = 0;
   // It comes from a backup, and may have ended since.
   bool restored = false;
+  // Whether it runs in the job's own directory, on all its nodes. If not, its files are transferred.
+  bool inPlace = true;
+  // While the job is placed with this, its nodes only deliver.
+  std::optional<Undelivered> undelivered;
 };
 
 struct JobState {

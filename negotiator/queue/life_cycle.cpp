@@ -7,6 +7,7 @@
 #include "core/model/node_fault.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/memory_rules.hpp"
+#include "negotiator/queue/undelivered.hpp"
 
 namespace gangway {
 namespace {
@@ -107,12 +108,16 @@ void LifeCycle::hold(const Span& jobs, const Hold& hold, Time now) {
 }
 
 void LifeCycle::release(const Span& jobs, const std::string& reason, Time now) {
-  parts_.events.add(move(jobs, released(*jobs.state, reason, now), now), releasedEvent(reason), now);
+  const JobState next = released(*jobs.state, reason, now);
+  parts_.events.add(jobs, releasedEvent(reason), now);
+  if (next.placed) return void(move(jobs, next, now));
+  if (!redeliver(jobs, next, now)) move(jobs, withoutUndelivered(jobs, next), now);
 }
 
 void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
   // A job that is still being stopped gets its last event from finish().
-  const Span moved = move(jobs, removed(*jobs.state, reason, now), now);
+  const JobState next = removed(*jobs.state, reason, now);
+  const Span moved = move(jobs, next.placed ? next : withoutUndelivered(jobs, next), now);
   if (moved.state->ended()) parts_.events.add(moved, abortedEvent(reason), now);
 }
 
@@ -133,7 +138,7 @@ void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
 }
 
 void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
-  if (job.state->status != JobStatus::running) return;
+  if (job.state->status != JobStatus::running || parts_.dispatcher.decided(eviction.job)) return;
   parts_.dispatcher.stop(eviction.job, eviction.grace);
   move(job, requeued(*job.state, eviction.reason, now), now);
 }
@@ -169,9 +174,11 @@ void LifeCycle::vacateEarly(const Span& job, Time now) {
 
 void LifeCycle::finish(const AttemptEnd& end, Time now) {
   const Span job = parts_.table.find(end.job).value();
+  if (job.state->attempt->undelivered) return finishRedelivery(job, end, now);
   const bool finished = std::holds_alternative<Finished>(end.verdict);
   parts_.policy.finished(end.job, finished, now);
-  const Span after = withState(job, vacated(*job.state, end, job.cluster->isGang(), now));
+  const Span after = withState(job, delivered(vacated(*job.state, end, job.cluster->isGang(), now), end));
+  if (holdUndelivered(job, after, end, now)) return;
   const JobStatus status = job.state->status;
   // An eviction that came too late costs no finished work.
   if (status == JobStatus::running || (status == JobStatus::idle && finished))
@@ -216,9 +223,20 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
     if (isMemoryFault(faulted->fault)) reason += "; " + memoryAdvice(ad, *job.state->attempt, end);
     return holdFor({faulted->fault.code, faulted->fault.errorNumber, reason});
   }
+  applyExitRules(job, after, end, now);
+}
+
+void LifeCycle::applyExitRules(const Span& job, const Span& after, const AttemptEnd& end, Time now) {
+  const classad::Ad ad = after.ad();
+  const Usage usage = usageOf(end.reports);
   const Ruling ruling = ruleOnExit(ad, now);
-  if (ruling.action == Action::hold) return holdFor(ruling.why);
-  if (ruling.action == Action::requeue) return requeue(*after.state, ruling.why.reason);
+  if (ruling.action == Action::hold)
+    return parts_.events.add(move(job, held(*after.state, ruling.why, now), now), heldEvent(ruling.why), now);
+  if (ruling.action == Action::requeue) {
+    const std::string& reason = ruling.why.reason;
+    return parts_.events.add(move(job, requeued(*after.state, reason, now), now), evictedEvent(usage, reason),
+                             now);
+  }
 
   move(job, completed(*after.state, now), now);
   if (!mayHave(job, "UserLog")) return;
@@ -238,6 +256,7 @@ std::optional<Time> LifeCycle::nextWake() const {
 
 void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
   const JobId id = job.range.front();
+  if (parts_.dispatcher.decided(id)) return;
   // The job may have ended in time on a node that has not been able to say so.
   if (!parts_.dispatcher.confirmed(id)) return timeLimits_.set(now + seconds(1), job);
   const auto limit = timeLimit(job, parts_.dispatcher.runningSince(id).value_or(now));
@@ -248,6 +267,7 @@ void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
 
 void LifeCycle::review(const Span& jobs, Time now) {
   const JobState& state = *jobs.state;
+  if (state.placed && parts_.dispatcher.decided(jobs.range.front())) return;
   if (state.placed && !parts_.dispatcher.confirmed(jobs.range.front()))
     return reviews_.set(now + seconds(1), jobs);
   const PeriodicNeed need = periodicNeed(jobs, now);

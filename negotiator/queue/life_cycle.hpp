@@ -22,6 +22,7 @@ class LifeCycle {
     Policy& policy;
     Dispatcher& dispatcher;
     EventOutbox& events;
+    const Roster& roster;
   };
 
   LifeCycle(Parts parts, Duration killGrace);
@@ -46,6 +47,8 @@ class LifeCycle {
   void vacateEarly(const Span& job, Time now);
   void finish(const AttemptEnd& end, Time now);
 
+  // Whether the job is held with outputs of this attempt on its nodes.
+  bool awaitsOutputs(AttemptId attempt) const;
   // The jobs that need a host which has gone give back the slots in which they wait for their inputs.
   void setSubmitHostPresent(const std::string& agent, bool present, Time now);
 
@@ -63,6 +66,16 @@ class LifeCycle {
   void review(const Span& jobs, Time now);
   void reviewTimeLimit(const Span& job, Time now);
   void conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+
+  // After an attempt that ran to its own end, and whose outputs have arrived.
+  void applyExitRules(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+
+  // In undelivered.cpp. The first two say whether they have dealt with the job.
+  bool holdUndelivered(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+  bool redeliver(const Span& job, JobState next, Time now);
+  void finishRedelivery(const Span& job, const AttemptEnd& end, Time now);
+  // Has the nodes delete what waits there, and gives the state without it.
+  JobState withoutUndelivered(const Span& job, JobState state);
 
   Parts parts_;
   Duration killGrace_;

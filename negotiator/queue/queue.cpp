@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "negotiator/queue/sharing.hpp"
+
 namespace gangway {
 namespace {
 
@@ -47,8 +49,9 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       events_(stored.events, counters_, hosts_),
       dispatcher_(roster_, orders_,
                   {counters_.epoch, config.killGrace,
-                   [this](const std::string& node) { return policy_.nodeAd(node); }}),
-      lifeCycle_({table_, policy_, dispatcher_, events_}, config.killGrace),
+                   [this](const std::string& node) { return policy_.nodeAd(node); },
+                   [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
+      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace),
       audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been
@@ -168,6 +171,7 @@ void Queue::pass(Time now) {
       attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
     // An incarnation is random, so this differs from that of any other pool on the same host.
     attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
+    attempt.inPlace = runsInPlace(job, attempt.placement, roster_);
     lifeCycle_.start(job, std::move(attempt), now);
   }
   // After the starts, since a pass may evict a job that it has just matched.

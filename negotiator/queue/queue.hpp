@@ -60,6 +60,7 @@ class Queue {
   void logged(const std::string& agent, std::uint64_t event) { events_.acknowledge(agent, event); }
   // A submit host learns only of its own jobs.
   void answer(const std::string& agent, const wire::PlacementQuery& query);
+  void answer(const std::string& agent, const wire::QueueQuery& query);
   SubmitHosts& submitHosts() { return hosts_; }
   void health(const std::string& node, const std::string& trouble, Time now);
   bool resume(const std::string& node, Time now);

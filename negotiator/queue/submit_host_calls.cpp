@@ -16,6 +16,16 @@ void Queue::answer(const std::string& agent, const wire::PlacementQuery& query) 
   hosts_.send(agent, std::move(answer));
 }
 
+void Queue::answer(const std::string& agent, const wire::QueueQuery& query) {
+  wire::QueueAnswer answer;
+  for (const JobRange range : query.ranges) {
+    const auto next = table_.from(range.front());
+    if (!next || next->range.cluster != range.cluster || next->range.first >= range.end())
+      answer.gone.push_back(range);
+  }
+  hosts_.send(agent, std::move(answer));
+}
+
 void Queue::delivering(const std::string& node, AttemptId attempt, Time now) {
   if (dispatcher_.delivering(node, attempt)) lifeCycle_.vacateEarly(table_.find(attempt.job).value(), now);
 }

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "core/model/node_fault.hpp"
+#include "core/model/transfer_mode.hpp"
+#include "core/text/strings.hpp"
 
 namespace gangway {
 namespace {
@@ -18,14 +20,18 @@ void keepEarliest(std::optional<Finished>& earliest, const std::optional<Exit>& 
 
 // None of the node's ranks came to an end of its own, so the node was told to stop.
 bool wasCutShort(const NodeReport& report) {
-  if (!report.reached(Progress::Phase::ended)) return false;
+  if (!report.reached(Progress::Phase::exited)) return false;
   const Progress& end = *report.progress;
   return !end.mpi && !end.leader && !end.firstFailure && !end.firstUnconnected;
 }
 
+bool isSuccess(const Finished& finished, std::int64_t successCode) {
+  return finished.exit.kind != Exit::Kind::signalled && finished.exitCode() == successCode;
+}
+
 std::optional<Verdict> troubleOfNodes(const Reports& reports) {
   for (const auto& [node, report] : reports) {
-    // A lost node that returns has its delivery refused, which is no fault of the job's.
+    // What a lost node reports on its return may follow from its loss.
     if (report.lost || !report.progress || !report.progress->fault) continue;
     const auto& fault = report.progress->fault;
     if (!isNodeFault(fault)) return Faulted{*fault, node};
@@ -78,7 +84,7 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
   std::optional<Finished> failure;
   std::optional<Finished> firstToBreakMpi;
   for (const auto& [node, report] : reports) {
-    allOver = allOver && report.over();
+    allOver = allOver && report.idle();
     cutShort = cutShort || wasCutShort(report);
     if (!report.progress) continue;
     mpi = mpi || report.progress->mpi;
@@ -96,12 +102,25 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
   // Nodes hear of a stop one by one, so ranks may have failed because of it.
   if (rule.stopped) return stopped;
   if (mpi && firstToBreakMpi) return *firstToBreakMpi;
-  if (!mpi && !rule.waitForAll && leader) return *leader;
+  if (!mpi && !rule.waitForAll && leader) {
+    // A slot that fails after slot 0 has left may have failed because of that.
+    const bool spoilt = failure && failure->exit.unixMicroseconds <= leader->exit.unixMicroseconds;
+    return spoilt && isSuccess(*leader, rule.successCode) ? *failure : *leader;
+  }
   // By an earlier negotiator, for a loss that this one cannot see. The rest must not pass for the whole.
   if (cutShort) return stopped;
   if (!allOver) return std::nullopt;
   if (failure) return *failure;
   return leader ? Verdict(*leader) : stopped;
+}
+
+Disposal disposalOf(const Verdict& verdict, const classad::Ad& job) {
+  if (!asksForTransfer(job)) return Disposal::deliver;
+  const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
+  const auto* finished = std::get_if<Finished>(&verdict);
+  if (finished == nullptr) return when == "ON_EXIT_OR_EVICT" ? Disposal::keep : Disposal::streamsOnly;
+  const bool succeeded = isSuccess(*finished, job.get("JobSuccessExitCode").integer().value_or(0));
+  return succeeded || when != "ON_SUCCESS" ? Disposal::deliver : Disposal::streamsOnly;
 }
 
 Headcount::Headcount(const Reports& reports) : nodes_(static_cast<int>(reports.size())) {
@@ -111,6 +130,7 @@ Headcount::Headcount(const Reports& reports) : nodes_(static_cast<int>(reports.s
 void Headcount::count(const NodeReport& report, int sign) {
   if (report.reached(Progress::Phase::prepared)) prepared_ += sign;
   if (report.reached(Progress::Phase::running)) running_ += sign;
+  if (report.idle()) idle_ += sign;
   if (report.over()) over_ += sign;
   if (report.progress && report.progress->mpi) mpi_ += sign;
 }
@@ -122,7 +142,9 @@ bool Headcount::update(const NodeReport& before, const NodeReport& after, bool j
   const auto completed = [&](int Headcount::* phase) {
     return this->*phase == nodes_ && was.*phase < nodes_;
   };
-  if (completed(&Headcount::prepared_) || completed(&Headcount::running_) || over_ == nodes_) return true;
+  if (completed(&Headcount::prepared_) || completed(&Headcount::running_) || completed(&Headcount::idle_) ||
+      over_ == nodes_)
+    return true;
   if (judged || !after.progress) return false;
   const Progress& now = *after.progress;
   return now.fault || now.interrupted || now.leader || wasCutShort(after) ||

@@ -7,6 +7,7 @@
 #include <string>
 #include <variant>
 
+#include "core/classad/ad.hpp"
 #include "core/model/progress.hpp"
 
 namespace gangway {
@@ -20,6 +21,8 @@ struct NodeReport {
   bool stopped = false;
 
   bool reached(Progress::Phase phase) const { return progress && progress->phase >= phase; }
+  // No process of the attempt is left on the node.
+  bool idle() const { return lost || reached(Progress::Phase::exited); }
   bool over() const { return lost || reached(Progress::Phase::ended); }
 };
 
@@ -59,11 +62,15 @@ struct EndRule {
   bool waitForAll = false;
   // The queue has asked the nodes to stop.
   bool stopped = false;
+  std::int32_t successCode = 0;
 };
 
 // Nothing while the attempt should go on. Once there is a verdict, what is left of the attempt is stopped;
-// the verdict is final when every report is over().
+// the verdict is final when every report is idle().
 std::optional<Verdict> judge(const Reports& reports, EndRule rule);
+
+// Which outputs return, by the job's transfer commands. Where it has none, all do, as if it had run in place.
+Disposal disposalOf(const Verdict& verdict, const classad::Ad& job);
 
 // Counts an attempt's reports, so that a wide gang is not judged anew, node by node, on each of them.
 class Headcount {
@@ -81,6 +88,7 @@ class Headcount {
   int nodes_ = 0;
   int prepared_ = 0;
   int running_ = 0;
+  int idle_ = 0;
   int over_ = 0;
   int mpi_ = 0;
 };

@@ -152,6 +152,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           },
           [&](const wire::Logged& logged) { engine_.change().logged(submitHost(), logged.number); },
           [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
+          [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
           [&](const wire::Health& health) { engine_.change().health(node(), health.trouble, engine_.now()); },
           [&](const wire::Delivering& waiting) {

@@ -33,6 +33,13 @@ json toJson(const Attempt& attempt) {
   record["incarnations"] = attempt.incarnations;
   record["nonce"] = attempt.nonce;
   if (attempt.restored) record["restored"] = true;
+  if (!attempt.inPlace) record["transfers"] = true;
+  if (const auto& left = attempt.undelivered) {
+    record["undelivered"] = {{"nodes", left->nodes},
+                             {"disposal", left->disposal},
+                             {"finished", left->finished},
+                             {"tries", left->tries}};
+  }
   return record;
 }
 
@@ -41,7 +48,10 @@ Attempt attemptOf(const json& record) {
                   .matched = fromUnixMilliseconds(record.at("matched")),
                   .incarnations = record.at("incarnations"),
                   .nonce = record.at("nonce"),
-                  .restored = record.value("restored", false)};
+                  .restored = record.value("restored", false),
+                  .inPlace = !record.value("transfers", false)};
+  if (const auto left = record.find("undelivered"); left != record.end())
+    attempt.undelivered = {left->at("nodes"), left->at("disposal"), left->at("finished"), left->at("tries")};
   for (const json& slot : record.at("slots")) {
     attempt.placement.push_back({.node = slot.at(0),
                                  .rank = static_cast<std::uint32_t>(attempt.placement.size()),

@@ -69,22 +69,24 @@ void Node::welcomed() {
 }
 
 void Node::fromNegotiator(wire::ToAgent message) {
-  std::visit(Overloaded{[this](wire::Start& start) {
-                          world_.note("{} is given {}", name, start.attempt.text());
-                          attempts_.start(std::move(start));
-                        },
-                        [this](wire::Go& go) { attempts_.go(go.attempt); },
-                        [this](wire::Stop& stop) {
-                          world_.note("{} is told to stop {}", name, stop.attempt.text());
-                          attempts_.stop(stop.attempt, stop.grace);
-                        },
-                        [this](wire::Forget& forget) {
-                          world_.note("{} is told to forget {}", name, forget.attempt.text());
-                          attempts_.forget(forget.attempt);
-                        },
-                        [this](wire::Census& census) { attempts_.count(census.id); },
-                        [](auto& /*forSubmitHosts*/) {}},
-             message);
+  std::visit(
+      Overloaded{[this](wire::Start& start) {
+                   world_.note("{} is given {}", name, start.attempt.text());
+                   attempts_.start(std::move(start));
+                 },
+                 [this](wire::Go& go) { attempts_.go(go.attempt); },
+                 [this](wire::Stop& stop) {
+                   world_.note("{} is told to stop {}", name, stop.attempt.text());
+                   attempts_.stop(stop.attempt, stop.grace);
+                 },
+                 [this](wire::Forget& forget) {
+                   world_.note("{} is told to forget {}", name, forget.attempt.text());
+                   attempts_.forget(forget.attempt);
+                 },
+                 [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
+                 [this](wire::Census& census) { attempts_.count(census.id); },
+                 [](auto& /*forSubmitHosts*/) {}},
+      message);
   act();
 }
 
@@ -116,25 +118,26 @@ void Node::act() {
 }
 
 void Node::carryOut(agent::Effect effect) {
-  std::visit(Overloaded{[this](Progress& progress) {
-                          if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
-                            uplink.send(std::move(progress));
-                        },
-                        [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
-                        [this](keeper::Order& order) {
-                          if (keeperLink_) keeperLink_->toServer(std::move(order));
-                        },
-                        [this](agent::Prepare& prepare) {
-                          inHand_[prepare.order->attempt] = prepare.order;
-                          prepareAfter(preparation.delay + world_.takes(50ms, 30, 30s),
-                                       prepare.order->attempt, preparation.fault);
-                        },
-                        [this](agent::Abandon& abandon) {
-                          prepareAfter(world_.takes(50ms, 20, 5s), abandon.attempt, std::nullopt);
-                        },
-                        [this](agent::Launch& wanted) { launch(wanted.attempt); },
-                        [this](agent::Finish& wanted) { finish(wanted); }},
-             effect);
+  std::visit(
+      Overloaded{[this](Progress& progress) {
+                   if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
+                     uplink.send(std::move(progress));
+                 },
+                 [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
+                 [this](keeper::Order& order) {
+                   if (keeperLink_) keeperLink_->toServer(std::move(order));
+                 },
+                 [this](agent::Prepare& prepare) {
+                   inHand_[prepare.order->attempt] = prepare.order;
+                   prepareAfter(preparation.delay + world_.takes(50ms, 30, 30s), prepare.order->attempt,
+                                preparation.fault);
+                 },
+                 [this](agent::Abandon& abandon) {
+                   prepareAfter(world_.takes(50ms, 20, 5s), abandon.attempt, std::nullopt);
+                 },
+                 [this](agent::Launch& wanted) { launch(wanted.attempt); }, [](agent::Exited& /*noDisk*/) {},
+                 [](agent::Discard& /*noDisk*/) {}, [this](agent::Finish& wanted) { finish(wanted); }},
+      effect);
 }
 
 void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault) {
@@ -151,7 +154,8 @@ void Node::launch(AttemptId attempt) {
   const agent::Order order = inHand_.extract(attempt).mapped();
   keeper::Launch launch{.attempt = attempt};
   // The ads are of no use to the next agent here, and are most of the work.
-  launch.note = wire::encode(wire::ToAgent(wire::Start{.attempt = attempt, .gang = order->gang}));
+  launch.note = wire::encode(
+      wire::ToAgent(wire::Start{.attempt = attempt, .gang = order->gang, .inPlace = order->inPlace}));
   if (order->gang) launch.spawnPlan = order->slots.front().rank == 0 ? leadingPlan : "";
   keeperLink_->toServer(std::move(launch));
 }
@@ -159,16 +163,17 @@ void Node::launch(AttemptId attempt) {
 void Node::finish(const agent::Finish& finish) {
   const AttemptId id = finish.progress.attempt;
   inHand_[id] = finish.order;
-  const bool delivers = finish.launched && world_.dice.percent(50);
-  process.after(delivers ? world_.takes(50ms, 20, 4s) : 0ms,
-                [this, id, delivers, progress = finish.progress] {
-                  if (delivers && keeperLink_) keeperLink_->toServer(keeper::Settle{progress});
-                  process.after(world_.takes(20ms), [this, id] {
-                    inHand_.erase(id);
-                    attempts_.finished(id, std::nullopt);
-                    act();
-                  });
-                });
+  const bool delivers = finish.launched && (!finish.order->inPlace || world_.dice.percent(25));
+  Progress progress = finish.progress;
+  if (delivers) progress.delivery.disposal = finish.disposal;
+  process.after(delivers ? world_.takes(50ms, 20, 4s) : 0ms, [this, id, delivers, progress] {
+    if (delivers && keeperLink_) keeperLink_->toServer(keeper::Settle{progress});
+    process.after(world_.takes(20ms), [this, id, progress] {
+      inHand_.erase(id);
+      attempts_.finished(id, progress.delivery);
+      act();
+    });
+  });
 }
 
 }  // namespace gangway::simulation

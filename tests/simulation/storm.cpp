@@ -75,6 +75,7 @@ class Storm {
     if (dice_.percent(40)) attributes["UserLog"] = "\"log\"";
     if (dice_.percent(20)) attributes["JobMaterializeLimit"] = "2";
     if (dice_.percent(50)) attributes["ParallelShutdownPolicy"] = "\"WAIT_FOR_ALL\"";
+    if (dice_.percent(40)) attributes["ShouldTransferFiles"] = R"("YES")";
     Cluster cluster = dice_.percent(40) ? gangJob(2 + dice_.below(pool_.nodes.size() - 1), attributes)
                                         : singleJobs(1 + dice_.below(3), attributes);
     pool_.submit(anyOf(pool_.submitHosts), std::move(cluster));

@@ -26,10 +26,11 @@ keeper::Record record(Phase phase, bool gang = false) {
 }
 
 std::string describe(const Progress& progress) {
-  constexpr const char* phases[] = {"preparing", "prepared", "running", "ended"};
+  constexpr const char* phases[] = {"preparing", "prepared", "running", "exited", "ended"};
   return phases[static_cast<int>(progress.phase)] +
          (progress.leader ? ":" + std::to_string(progress.leader->code) : "") +
-         (progress.interrupted ? ":interrupted" : "") + (progress.fault ? ":fault" : "");
+         (progress.interrupted ? ":interrupted" : "") + (progress.fault ? ":fault" : "") +
+         (progress.delivery.fault ? ":undelivered" : "");
 }
 
 class AttemptsTest : public testing::Test {
@@ -42,17 +43,20 @@ class AttemptsTest : public testing::Test {
     for (const Effect& effect : node.takeEffects()) {
       words += words.empty() ? "" : " ";
       words += std::visit(
-          Overloaded{
-              [](const Progress& progress) { return describe(progress); },
-              [](const keeper::Order& told) -> std::string {
-                if (std::holds_alternative<keeper::Stop>(told)) return "Stop";
-                return std::holds_alternative<keeper::Forget>(told) ? "Forget" : "Relay";
-              },
-              [](const wire::Counted&) -> std::string { return "Counted"; },
-              [](const Prepare&) -> std::string { return "Prepare"; },
-              [](const Abandon&) -> std::string { return "Abandon"; },
-              [](const Launch&) -> std::string { return "Launch"; },
-              [](const Finish& finish) -> std::string { return finish.launched ? "Deliver" : "Remove"; }},
+          Overloaded{[](const Progress& progress) { return describe(progress); },
+                     [](const keeper::Order& told) -> std::string {
+                       if (std::holds_alternative<keeper::Stop>(told)) return "Stop";
+                       return std::holds_alternative<keeper::Forget>(told) ? "Forget" : "Relay";
+                     },
+                     [](const wire::Counted&) -> std::string { return "Counted"; },
+                     [](const Prepare&) -> std::string { return "Prepare"; },
+                     [](const Abandon&) -> std::string { return "Abandon"; },
+                     [](const Launch&) -> std::string { return "Launch"; },
+                     [](const Exited&) -> std::string { return "Exited"; },
+                     [](const Discard&) -> std::string { return "Discard"; },
+                     [](const Finish& finish) -> std::string {
+                       return !finish.launched ? "Remove" : finish.disposal ? "Deliver" : "Postpone";
+                     }},
           effect);
     }
     return words;
@@ -83,13 +87,40 @@ TEST_F(AttemptsTest, ASingleJobEndsOnlyOnceItsOutputIsDelivered) {
   node.prepared(id, {});
   EXPECT_EQ(effects(), "Launch running");
   node.update(record(Phase::ended));
-  EXPECT_EQ(effects(), "Deliver");
-  EXPECT_EQ(node.all().at(0).phase, Phase::running);
+  EXPECT_EQ(effects(), "Exited exited:3 Deliver");
+  EXPECT_EQ(node.all().at(0).phase, Phase::exited);
   node.finished(id, {});
   EXPECT_EQ(effects(), "ended:3");
   node.forget(id);
   EXPECT_EQ(effects(), "Forget");
   EXPECT_TRUE(node.empty());
+}
+
+TEST_F(AttemptsTest, TransferredFilesWaitForTheVerdictOrStayOnANodeThatLeaves) {
+  wire::Start transferred = order();
+  transferred.inPlace = false;
+  node.start(transferred);
+  node.prepared(id, {});
+  node.update(record(Phase::ended));
+  EXPECT_EQ(effects(), "Prepare Launch running Exited exited:3");
+  node.postponeDeliveries();
+  node.finished(id, {.fault = Fault{}});
+  EXPECT_EQ(effects(), "Postpone ended:3:undelivered");
+
+  transferred.redelivery = 1;
+  node.start(transferred);
+  node.dispose(id, Disposal::deliver);
+  node.finished(id, {});
+  node.start(transferred);
+  EXPECT_EQ(effects(), "Deliver ended ended");
+}
+
+TEST_F(AttemptsTest, OnlyTheOutputsOfAnAttemptThatHasEndedAreDiscarded) {
+  launch();
+  node.dispose(id, Disposal::discard);
+  EXPECT_EQ(effects(), "");
+  node.dispose({id.job, 9}, Disposal::discard);
+  EXPECT_EQ(effects(), "Discard");
 }
 
 TEST_F(AttemptsTest, ARepeatedStartIsAnsweredAndStartsNothing) {
@@ -135,8 +166,8 @@ TEST_F(AttemptsTest, FaultsOfPreparationAndDeliveryAreReported) {
   EXPECT_EQ(effects(), "Prepare Remove ended:fault Forget");
   launch();
   node.update(record(Phase::ended));
-  node.finished(id, Fault{});
-  EXPECT_EQ(effects(), "Deliver ended:3:fault");
+  node.finished(id, {.fault = Fault{}});
+  EXPECT_EQ(effects(), "Exited exited:3 Deliver ended:3:undelivered");
 }
 
 TEST_F(AttemptsTest, AnUnknownAttemptIsReportedAsEndedAndNotKept) {
@@ -163,7 +194,7 @@ TEST_F(AttemptsTest, ANewAgentTakesOverWhatRuns) {
 TEST_F(AttemptsTest, ANewAgentDeliversWhatEndedMeanwhile) {
   node.adopt({1, {record(Phase::ended)}});
   node.finished(id, {});
-  EXPECT_EQ(effects(), "Deliver ended:3");
+  EXPECT_EQ(effects(), "Exited exited:3 Deliver ended:3");
 }
 
 TEST_F(AttemptsTest, ANewAgentDoesNotDeliverTwice) {
@@ -178,7 +209,7 @@ TEST_F(AttemptsTest, ADeadKeepersJobsAreLostOnlyOnceTheNextOneSaysTheyAreGone) {
   EXPECT_EQ(effects(), "");
   node.adopt({2, {}});
   node.finished(id, {});
-  EXPECT_EQ(effects(), "Deliver ended:interrupted");
+  EXPECT_EQ(effects(), "Exited exited:interrupted Deliver ended:interrupted");
 }
 
 TEST_F(AttemptsTest, NothingIsLaunchedWithoutAKeeper) {

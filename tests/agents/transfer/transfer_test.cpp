@@ -76,6 +76,7 @@ class Transfer : public testing::Test {
     wire::Start start{
         .attempt = query.attempt, .parts = {{ad}}, .slots = {{query.node, ranks.at(query.node)}}};
     start.gang.emplace();
+    start.inPlace = false;
     return {query.id, std::move(start)};
   }
 
@@ -366,13 +367,13 @@ TEST_F(Transfer, ADeliveryThatIsRepeatedAfterTheSandboxHasGoneLeavesTheOutput) {
   plan.inPlace = true;
   plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out"}};
   replaceFile(root + "/stdout", "result\n");
-  deliverOutputs(caller, plan, {}, false);
+  deliverOutputs(caller, plan, Disposal::deliver);
   ASSERT_EQ(readFile(iwd + "/out"), "result\n");
 
   // The next agent does not know that nothing was streamed.
   removeTree(root + "/stdout");
   plan.consoles.front().watched = true;
-  deliverOutputs(caller, plan, {}, false);
+  deliverOutputs(caller, plan, Disposal::deliver);
   EXPECT_EQ(readFile(iwd + "/out"), "result\n");
 }
 
@@ -382,7 +383,7 @@ TEST_F(Transfer, AStreamedOutputThatTheJobHasEmptiedArrivesAsItIsAtTheEnd) {
   plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out", .watched = true}};
   append(attempt(1), 0, "a long beginning\n");
   replaceFile(root + "/stdout", "fatal\n");
-  deliverOutputs(caller, plan, {}, false);
+  deliverOutputs(caller, plan, Disposal::deliver);
   EXPECT_EQ(readFile(iwd + "/out"), "fatal\n");
 }
 
@@ -391,7 +392,7 @@ TEST_F(Transfer, AScratchDirectoryThatCannotBeReadDoesNotPassForEmpty) {
   const std::string scratch = plan.slots.front().scratch;
   removeTree(scratch);
   ASSERT_EQ(::symlink(scratch.c_str(), scratch.c_str()), 0);
-  const auto finish = [&] { deliverOutputs(caller, plan, {}, false); };
+  const auto finish = [&] { deliverOutputs(caller, plan, Disposal::deliver); };
   EXPECT_NE(failureOf(finish).find("cannot read the job's scratch directory"), std::string::npos);
   plan.consoles = {{.local = scratch + "/stdout", .destination = iwd + "/out"}};
   EXPECT_NE(failureOf(finish).find("cannot read the job's stdout"), std::string::npos);

@@ -12,7 +12,8 @@ namespace {
 // lapse, but by then the nodes have been told to stop.
 std::vector<bool> standingOf(const Reports& reports, EndRule rule, bool judged) {
   std::vector<bool> standing{judged || judge(reports, rule).has_value()};
-  for (const auto phase : {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::ended})
+  for (const auto phase :
+       {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::exited, Progress::Phase::ended})
     standing.push_back(
         std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); }));
   return standing;
@@ -39,7 +40,7 @@ void growAtRandom(Progress& progress, std::mt19937& random) {
       progress.mpi = true;
       break;
     default:
-      progress.phase = static_cast<Progress::Phase>(std::min(static_cast<int>(progress.phase) + 1, 3));
+      progress.phase = static_cast<Progress::Phase>(std::min(static_cast<int>(progress.phase) + 1, 4));
   }
 }
 
@@ -67,7 +68,8 @@ TEST(Headcount, AWideGangIsJudgedAFewTimesInAll) {
   for (int node = 0; node < 500; ++node) reports[std::to_string(node)];
   Headcount headcount(reports);
   int judged = 0;
-  for (const auto phase : {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::ended}) {
+  for (const auto phase : {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::exited,
+                           Progress::Phase::ended}) {
     for (auto& [node, report] : reports) {
       const NodeReport before = report;
       report.progress = Progress{.phase = phase, .mpi = phase != Progress::Phase::prepared};
@@ -75,7 +77,7 @@ TEST(Headcount, AWideGangIsJudgedAFewTimesInAll) {
     }
   }
   // Once for each phase, and once when it turns out to be an MPI job.
-  EXPECT_EQ(judged, 4);
+  EXPECT_EQ(judged, 5);
 }
 
 }  // namespace

@@ -19,11 +19,24 @@ std::string verdictOn(Progress a, Progress b, EndRule rule = {.gang = true}) {
 TEST(Verdict, APlainGangEndsWithRankZeroUnlessItWaitsForAll) {
   const Exit failure{.rank = 1, .code = 4};
   EXPECT_EQ(verdictOn({}, {.firstFailure = failure, .firstUnconnected = failure}), "goes on");
-  EXPECT_EQ(verdictOn({.leader = Exit{}}, {.firstFailure = failure}), "0: ");
+
   EXPECT_EQ(verdictOn({.leader = Exit{}}, {}, {.gang = true, .waitForAll = true}), "goes on");
   EXPECT_EQ(verdictOn({.phase = Progress::Phase::ended, .leader = Exit{}},
                       {.phase = Progress::Phase::ended, .firstFailure = failure},
                       {.gang = true, .waitForAll = true}),
+            "4: rank 1 on b exited with status 4");
+}
+
+TEST(Verdict, APlainGangFailsWithASlotThatFailedWhileSlotZeroRan) {
+  const Exit leader{.unixMicroseconds = 200};
+  const auto crashAt = [](std::int64_t time) { return Exit{1, Exit::Kind::exited, 4, time}; };
+  EXPECT_EQ(verdictOn({.leader = leader}, {.firstFailure = crashAt(100)}),
+            "4: rank 1 on b exited with status 4");
+  EXPECT_EQ(verdictOn({.leader = leader}, {.firstFailure = crashAt(300)}), "0: ");
+  const Exit failedLeader{0, Exit::Kind::exited, 2, 200};
+  const Progress failed{.leader = failedLeader, .firstFailure = failedLeader};
+  EXPECT_EQ(verdictOn(failed, {.firstFailure = crashAt(100)}), "2: rank 0 on a exited with status 2");
+  EXPECT_EQ(verdictOn(failed, {.firstFailure = crashAt(100)}, {.gang = true, .successCode = 2}),
             "4: rank 1 on b exited with status 4");
 }
 
