@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/classad/budget.hpp"
 #include "core/classad/characters.hpp"
 #include "core/classad/evaluator.hpp"
 #include "core/text/strings.hpp"
@@ -48,6 +49,7 @@ void Ad::set(std::string_view name, Expr expr) {
 void Ad::merge(const Ad& other) {
   if (&other == this) return;
   if (other.parent_) merge(*other.parent_);
+  WorkMeter::add(4 * other.own_.size());
   for (const Entry& entry : other.own_) set(entry.attribute.name, entry.attribute.expr);
 }
 
@@ -75,6 +77,7 @@ std::vector<Attribute> Ad::attributes() const {
   }
   std::sort(visible.begin(), visible.end(),
             [](const Attribute* a, const Attribute* b) { return compareIgnoringCase(a->name, b->name) < 0; });
+  WorkMeter::add(8 * visible.size());
   std::vector<Attribute> result;
   result.reserve(visible.size());
   for (const Attribute* attribute : visible) result.push_back(*attribute);
@@ -83,12 +86,18 @@ std::vector<Attribute> Ad::attributes() const {
 
 Value Ad::get(std::string_view name, const Context& context) const {
   const Expr* expr = find(name);
-  return expr == nullptr ? Value() : evaluate(*expr, context);
+  if (expr == nullptr) return {};
+  if (expr->literal() != nullptr || Budget::isExceeded()) return evaluate(*expr, context);
+  Value value = evaluate(*expr, context);
+  Budget::blame(name);
+  return value;
 }
 
 Value Ad::evaluate(const Expr& expr, const Context& context) const {
-  if (const Value* literal = expr.literal()) return *literal;
-  return Evaluator::run(expr, *this, context);
+  const Value* literal = expr.literal();
+  if (literal == nullptr) return Evaluator::run(expr, *this, context);
+  if (const auto* text = literal->as<std::string>()) WorkMeter::add(text->size() / bytesPerStep);
+  return *literal;
 }
 
 bool isAttributeName(std::string_view name) {

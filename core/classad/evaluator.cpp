@@ -1,7 +1,9 @@
 #include "core/classad/evaluator.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "core/classad/budget.hpp"
 #include "core/classad/functions.hpp"
 #include "core/classad/operators.hpp"
 #include "core/text/strings.hpp"
@@ -10,6 +12,7 @@ namespace gangway::classad {
 namespace {
 
 struct LimitReached {};
+struct CircularReference {};
 
 const Frame& outermost(const Frame& frame) {
   return frame.outer == nullptr ? frame : outermost(*frame.outer);
@@ -21,11 +24,21 @@ Value Evaluator::run(const Expr& expr, const Ad& ad, const Context& context) {
   Frame my{.ad = &ad};
   const Frame target{.ad = context.target, .target = &my};
   if (context.target != nullptr) my.target = &target;
+  if (Budget::isExceeded()) return ErrorValue{};
+  const std::size_t steps = std::min(maxEvaluationSteps, Budget::stepsLeft());
+  Evaluator evaluator(context.now, steps);
+  Value result = ErrorValue{};
   try {
-    return Evaluator(context.now).evaluate(expr, my);
+    result = evaluator.evaluate(expr, my);
   } catch (const LimitReached&) {
-    return ErrorValue{};
+    evaluator.stepsLeft_ = 0;
+    Budget::exceed();
+  } catch (const CircularReference&) {
+    // Unwinding is slow.
+    evaluator.stepsLeft_ -= std::min<std::size_t>(evaluator.stepsLeft_, 100 + 20 * evaluator.depth_);
   }
+  Budget::spend(steps - evaluator.stepsLeft_);
+  return result;
 }
 
 void Evaluator::spend(std::size_t steps) {
@@ -97,7 +110,7 @@ const Value& Evaluator::viewAttribute(const Expr& expr, const Frame& frame, Valu
   if (expr.literal() != nullptr) return view(expr, frame, scratch);
   spend(depth_ / 16);
   for (const Active* active = active_; active != nullptr; active = active->caller) {
-    if (active->node == &expr.node() && active->ad == frame.ad) throw LimitReached{};
+    if (active->node == &expr.node() && active->ad == frame.ad) throw CircularReference{};
   }
   const Active entry{&expr.node(), frame.ad, active_};
   struct Restore {

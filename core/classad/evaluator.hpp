@@ -1,5 +1,6 @@
 // One evaluation of one expression. It always ends soon: past either limit below, the whole result is
-// `error`. The limits count steps, never time, so every host gets the same result.
+// `error`, and the thread's Budget is exceeded. The limits count steps, never time, so every host gets the
+// same result.
 #pragma once
 
 #include <cstddef>
@@ -52,7 +53,7 @@ class Evaluator {
     Frame frame;
   };
 
-  explicit Evaluator(std::optional<Time> now) : now_(now) {}
+  Evaluator(std::optional<Time> now, std::size_t steps) : now_(now), stepsLeft_(steps) {}
 
   // The result is `scratch`, or a literal of the tree: comparing attributes copies nothing.
   const Value& view(const Expr& expr, const Frame& frame, Value& scratch);
@@ -65,7 +66,7 @@ class Evaluator {
   Value call(const Call& call, const Frame& frame);
 
   std::optional<Time> now_;
-  std::size_t stepsLeft_ = maxEvaluationSteps;
+  std::size_t stepsLeft_;
   std::size_t depth_ = 0;
   const Active* active_ = nullptr;
   std::map<const Ad*, Nested> nested_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/classad/ad.hpp"
+#include "core/classad/budget.hpp"
 #include "core/classad/characters.hpp"
 #include "core/classad/functions.hpp"
 #include "core/classad/lexer.hpp"
@@ -260,7 +261,9 @@ Expr Expr::parse(std::string_view text, Syntax syntax) {
   if (text.size() > maxExpressionBytes) {
     throw SyntaxError(fmt::format("the expression is longer than {} MiB", maxExpressionBytes >> 20U), 0);
   }
+  WorkMeter::add(4 + text.size() / bytesPerStep);
   if (auto value = plainLiteral(text)) return Expr(std::move(*value));
+  WorkMeter::add(2 * text.size());
   return Parser(text, syntax).whole();
 }
 

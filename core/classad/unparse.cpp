@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/classad/ad.hpp"
+#include "core/classad/budget.hpp"
 #include "core/classad/characters.hpp"
 #include "core/classad/node.hpp"
 #include "core/classad/times.hpp"
@@ -39,7 +40,10 @@ class Writer {
  public:
   explicit Writer(Style style) : style_(style) {}
 
-  std::string take() { return std::move(out_); }
+  std::string take() {
+    WorkMeter::add(out_.size() / 4);
+    return std::move(out_);
+  }
 
   void write(const Value& value) {
     if (const auto* text = value.as<std::string>()) {

@@ -1,11 +1,15 @@
 #include "core/classad/walk.hpp"
 
 #include "core/classad/ad.hpp"
+#include "core/classad/budget.hpp"
 
 namespace gangway::classad {
 
 void walk(const Expr& expr, const std::function<void(const Node&)>& visit) {
   const Node& node = expr.node();
+  if (Budget::isExceeded()) return;
+  // Visitors fold a name's letter case and look it up.
+  Budget::spend(std::holds_alternative<Name>(node.data) ? 2 * std::size_t{node.weight} : 1);
   visit(node);
   if (const auto* value = std::get_if<Value>(&node.data)) {
     if (const auto* ad = value->as<NestedAd>()) {

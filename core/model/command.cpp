@@ -1,5 +1,6 @@
 #include "core/model/command.hpp"
 
+#include "core/classad/budget.hpp"
 #include "core/classad/unparse.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
@@ -12,8 +13,9 @@ using classad::Value;
 
 // What $$() may make of one string: a bound on the memory that a job's ad can claim on its node.
 constexpr std::size_t maxFilledBytes = std::size_t{8} << 20;
-// Each is an evaluation of its own, so this bounds the time.
+// Each is an evaluation of its own, so these two bound the time.
 constexpr std::size_t maxFillIns = 1000;
+constexpr std::size_t maxFillInSteps = 1'000'000;
 
 std::string withRank(std::string text, std::uint32_t rank) {
   if (text.find(nodePlaceholder) == std::string::npos) return text;
@@ -44,6 +46,8 @@ std::string machineValue(std::string_view body, const Ad& job, const Ad& machine
     if (value.isUndefined() && colon != std::string_view::npos) return std::string(body.substr(colon + 1));
     if (value.isUndefined()) value = job.get(name, {.target = &machine});
   }
+  if (classad::Budget::isExceeded())
+    throw Error("$$(" + std::string(body.substr(0, 200)) + ") is too costly to evaluate; simplify it");
   if (value.isUndefined() || value.isError()) {
     throw Error("$$(" + std::string(body) + ") is " + value.text() +
                 " on this node; give it a default, as in $$(Name:default), or require the attribute");
@@ -57,6 +61,7 @@ std::string machineValue(std::string_view body, const Ad& job, const Ad& machine
 std::string fillIn(std::string_view text, const Ad& job, const Ad& machine, std::uint32_t rank) {
   std::string result;
   std::size_t count = 0;
+  const classad::Budget budget(maxFillInSteps);
   for (std::size_t start = text.find("$$("); start != std::string_view::npos; start = text.find("$$(")) {
     const bool expression = text.substr(start + 3).starts_with('[');
     std::size_t end = text.find(expression ? "])" : ")", start);

@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/classad/budget.hpp"
+#include "negotiator/policy/allowances.hpp"
+#include "negotiator/queue/plain_attributes.hpp"
+
 namespace gangway {
 namespace {
 
@@ -108,10 +112,20 @@ Intake::Accepted Intake::accept(Cluster cluster, const Caller& caller, const std
         fmt::format("cluster id {} is not reserved for you; reserve one again", number(cluster.id)));
   }
   checkSize(cluster);
+  checkPlainAttributes(cluster);
+  // For what is settled once and for all. The policy reads and matches within allowances of its own.
+  constexpr std::size_t stepsPerRow = 20;
+  const classad::Budget budget(reserveSteps + stepsPerRow * cluster.rows);
+  const auto checkCost = [&budget] {
+    if (budget.exceeded())
+      throw Error(fmt::format("the job is refused, as {}; simplify it", TooCostly{budget.culprit()}.text()));
+  };
   Accepted accepted{.onHold = rangesOnHold(cluster)};
+  checkCost();
   stamp(cluster, caller, now);
   accepted.warnings = policy_.admit(cluster, caller.admin, now);
   if (cluster.isGang()) countSlots(cluster);
+  checkCost();
 
   reserved_.erase(cluster.id);
   counters_.lastCluster = std::max(counters_.lastCluster, number(cluster.id));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
 
 namespace gangway {
@@ -11,6 +12,11 @@ namespace {
 
 using Action = Ruling::Action;
 using classad::Ad;
+
+// HTCondor's JobPolicyUndefined.
+constexpr HoldCode tooCostlyCode{5};
+// Each job of a cluster may have a reason of its own.
+constexpr std::size_t maxRuleReasonBytes = 2000;
 
 struct Rule {
   const char* attribute;
@@ -21,6 +27,7 @@ struct Rule {
 constexpr Rule periodicRemove{"PeriodicRemove", "periodic_remove", Action::remove};
 constexpr Rule periodicHold{"PeriodicHold", "periodic_hold", Action::hold};
 constexpr Rule periodicRelease{"PeriodicRelease", "periodic_release", Action::release};
+constexpr Rule periodicVacate{"PeriodicVacate", "periodic_vacate", Action::requeue};
 constexpr Rule onExitHold{"OnExitHold", "on_exit_hold", Action::hold};
 
 Ruling apply(const Rule& rule, const Ad& ad, Time now) {
@@ -30,6 +37,7 @@ Ruling apply(const Rule& rule, const Ad& ad, Time now) {
   std::string reason = ad.get(name + "Reason", context).string().value_or("");
   if (reason.empty())
     reason = fmt::format("its {} expression was true: {}", rule.command, ad.find(name)->text());
+  if (reason.size() > maxRuleReasonBytes) reason = reason.substr(0, maxRuleReasonBytes) + "...";
   return {rule.action,
           {HoldCode::jobPolicy, ad.get(name + "SubCode", context).integer().value_or(0), reason}};
 }
@@ -40,8 +48,9 @@ HoldCode holdCodeOf(const Ad& ad) {
 
 // As in HTCondor, a job that a person held is released only by a person.
 std::vector<Rule> periodicRules(const Ad& ad, JobStatus status) {
-  if (status == JobStatus::idle || status == JobStatus::running) return {periodicHold, periodicRemove};
-  if (status != JobStatus::held) return {};
+  if (status == JobStatus::idle) return {periodicHold, periodicRemove};
+  if (status == JobStatus::running) return {periodicHold, periodicRemove, periodicVacate};
+  if (status != JobStatus::held || holdCodeOf(ad) == tooCostlyCode) return {};
   if (holdCodeOf(ad) == HoldCode::userRequest) return {periodicRemove};
   return {periodicRemove, periodicRelease};
 }
@@ -58,10 +67,21 @@ bool ruledOut(const Rule& rule, const Span& jobs, const Ad& ad, Time now) {
 
 }  // namespace
 
+Hold costlyHold(const TooCostly& cost) {
+  return {tooCostlyCode, 0,
+          cost.text() +
+              ", as when a pattern backtracks; simplify it with \"gangway edit\" and release the job, or "
+              "remove it"};
+}
+
 Ruling ruleOnExit(const Ad& ad, Time now) {
-  if (Ruling hold = apply(onExitHold, ad, now); hold.action != Action::none) return hold;
+  Ruling hold = apply(onExitHold, ad, now);
+  const classad::Value remove =
+      hold.action == Action::none ? ad.get("OnExitRemove", {.now = now}) : classad::Value();
+  if (classad::Budget::isExceeded())
+    return {Action::hold, costlyHold({classad::Budget::current()->culprit()})};
+  if (hold.action != Action::none) return hold;
   // Undefined, as when ExitCode is asked about after a signal, lets the job end.
-  const classad::Value remove = ad.get("OnExitRemove", {.now = now});
   if (!remove.number() || remove.isTrue()) return {};
   const std::string exit = ad.get("ExitReason").string().value_or("exited with status 0");
   return {Action::requeue, {.reason = "it is tried again after it ended: " + exit}};
@@ -74,14 +94,22 @@ Ruling rulePeriodically(const Ad& ad, JobStatus status, Time now) {
   return {};
 }
 
+bool hasPeriodicRule(const Span& jobs) {
+  const auto stated = [&](const Rule& rule) { return mayHave(jobs, rule.attribute); };
+  return stated(periodicHold) || stated(periodicRemove) ||
+         (jobs.state->status == JobStatus::held && stated(periodicRelease)) ||
+         (jobs.state->status == JobStatus::running && stated(periodicVacate));
+}
+
 PeriodicNeed periodicNeed(const Span& jobs, Time now) {
   PeriodicNeed need;
-  const auto stated = [&](const Rule& rule) { return mayHave(jobs, rule.attribute); };
-  if (!stated(periodicHold) && !stated(periodicRemove) && !stated(periodicRelease)) return need;
+  if (!hasPeriodicRule(jobs)) return need;
   const Ad ad = jobs.ad();
   for (const Rule& rule : periodicRules(ad, jobs.state->status)) {
-    if (ruledOut(rule, jobs, ad, now)) continue;
-    const Dependence dependence = dependenceOf(rule.attribute, jobs, ad);
+    const bool cannotHold = ruledOut(rule, jobs, ad, now);
+    const Dependence dependence = cannotHold ? Dependence() : dependenceOf(rule.attribute, jobs, ad);
+    classad::Budget::blame(rule.attribute);
+    if (cannotHold) continue;
     need.any = true;
     need.byRow = need.byRow || dependence.onRow;
     need.repeatedly = need.repeatedly || dependence.onTime ||
@@ -105,7 +133,9 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
                              Limit{"AllowedJobDuration", "allowed_job_duration",
                                    HoldCode::jobDurationExceeded, job.state->attempt->matched}}) {
     if (!mayHave(job, limit.attribute)) continue;
+    const classad::Budget budget(stepsPerJob);
     const double seconds = job.ad().get(limit.attribute, {.now = limit.from}).number().value_or(0);
+    if (budget.exceeded()) return TimeLimit{job.state->attempt->matched, costlyHold({limit.attribute})};
     if (!(seconds > 0 && seconds < longestSeconds)) continue;
     const auto allowed = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
     if (earliest && earliest->deadline <= limit.from + allowed) continue;
@@ -127,10 +157,13 @@ bool heldForGood(const Span& jobs) {
   if (jobs.state->status != JobStatus::held || jobs.state->placed) return false;
   const HoldCode code = holdCodeOf(*jobs.state->changes);
   if (code == HoldCode::userRequest || code == HoldCode::submittedOnHold) return false;
+  // It is asked after every round. What cannot be told cheaply may still release the jobs.
+  const classad::Budget budget(stepsPerJob);
   const PeriodicNeed need = periodicNeed(jobs, jobs.state->entered);
   if (need.repeatedly || need.byRow) return false;
-  return !need.any ||
-         rulePeriodically(jobs.ad(), JobStatus::held, jobs.state->entered).action == Action::none;
+  const bool stays =
+      !need.any || rulePeriodically(jobs.ad(), JobStatus::held, jobs.state->entered).action == Action::none;
+  return stays && !budget.exceeded();
 }
 
 }  // namespace gangway

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "negotiator/policy/allowances.hpp"
 #include "negotiator/queue/transitions.hpp"
 
 namespace gangway {
@@ -18,7 +19,11 @@ struct Ruling {
   bool operator==(const Ruling&) const = default;
 };
 
-// `ad` tells of the exit. No action means that the job is complete.
+// For jobs whose expressions cost too much. No periodic expression is evaluated while they are held so.
+Hold costlyHold(const TooCostly& cost);
+
+// `ad` tells of the exit. No action means that the job is complete. If the thread's Budget is exceeded, the
+// job is held for that.
 Ruling ruleOnExit(const classad::Ad& ad, Time now);
 
 Ruling rulePeriodically(const classad::Ad& ad, JobStatus status, Time now);
@@ -30,8 +35,11 @@ struct PeriodicNeed {
   bool repeatedly = false;
 };
 PeriodicNeed periodicNeed(const Span& jobs, Time now);
+// False if the need is surely none. It evaluates nothing.
+bool hasPeriodicRule(const Span& jobs);
 
-// The earliest time limit of a running job, which counts as running from `runningSince`.
+// The earliest time limit of a running job, which counts as running from `runningSince`. One that is too
+// costly to evaluate has passed.
 struct TimeLimit {
   Time deadline{};
   Hold hold;

@@ -105,7 +105,11 @@ void Reply::operator()(HttpResponse response) const {
 }
 
 Api::Api(Engine& engine, const PoolConfig& config)
-    : engine_(engine), config_(config), admin_(userName(::geteuid())), host_(hostName()) {}
+    : engine_(engine),
+      config_(config),
+      admin_(userName(::geteuid())),
+      host_(hostName()),
+      loopTurns_(engine.loop()) {}
 
 void Api::get(std::string path, Answerer answer) {
   add("GET", std::move(path), [answer = std::move(answer)](const Request& request, const Reply& reply) {
@@ -145,14 +149,27 @@ void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> an
                   [response, reply, patience] { reply(std::move(*response)); });
 }
 
+void Api::answerOffLoop(const std::string& user, const Reply& reply, std::function<json()> answer) {
+  threadTurns_.run(user, [this, reply, answer = std::move(answer)](const std::function<void()>& ended) {
+    const auto response = std::make_shared<HttpResponse>();
+    engine_.offload([response, answer] { *response = responseOf(answer); },
+                    [response, reply, ended] {
+                      ended();
+                      reply(std::move(*response));
+                    });
+  });
+}
+
 void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {
   const Caller caller{user, user == admin_ || user == "root" || config_.admins.contains(user),
                       engine_.queue().submitHosts().remote(agent) ? agent : host_, agent};
-  try {
-    route(caller, std::move(request), reply);
-  } catch (const std::exception&) {
-    reply(responseToException());
-  }
+  loopTurns_.run(user, [this, caller, request = std::move(request), reply]() mutable {
+    try {
+      route(caller, std::move(request), reply);
+    } catch (const std::exception&) {
+      reply(responseToException());
+    }
+  });
 }
 
 void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {

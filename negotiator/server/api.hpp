@@ -11,6 +11,7 @@
 
 #include "core/transport/http.hpp"
 #include "negotiator/server/engine.hpp"
+#include "negotiator/server/request_turns.hpp"
 
 namespace gangway {
 
@@ -77,6 +78,9 @@ class Api {
   void answerFromHistory(const Reply& reply, std::function<nlohmann::json(History&)> answer,
                          bool mayLag = false);
 
+  // For handlers: answers with what `answer` makes on another thread, where users take turns.
+  void answerOffLoop(const std::string& user, const Reply& reply, std::function<nlohmann::json()> answer);
+
   // `user` has been vouched for by the submit host's `agent`.
   void call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply);
 
@@ -87,6 +91,7 @@ class Api {
   const std::vector<Route>& routes() const { return routes_; }
   Engine& engine() const { return engine_; }
   const PoolConfig& config() const { return config_; }
+  LoopTurns& loopTurns() { return loopTurns_; }
 
  private:
   struct Question {
@@ -106,6 +111,8 @@ class Api {
   // By agent and number.
   std::map<std::pair<std::string, std::uint64_t>, Question> questions_;
   std::uint64_t lastQuestion_ = 0;
+  LoopTurns loopTurns_;
+  ThreadTurns threadTurns_;
 };
 
 }  // namespace gangway

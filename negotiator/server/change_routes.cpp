@@ -1,10 +1,9 @@
 // Removing, holding, releasing and editing jobs. A span is changed in one step, however many jobs it has.
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "core/text/strings.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/plain_attributes.hpp"
+#include "negotiator/server/change_request.hpp"
 #include "negotiator/server/fixed_attributes.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -14,77 +13,9 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::size_t maxProblems = 20;
 constexpr std::size_t maxReasonBytes = 2000;
+constexpr std::size_t maxEditAttributes = 2000;
 constexpr std::size_t maxEditBytes = std::size_t{1} << 20;
-
-struct Change {
-  // Why the jobs cannot be changed so, or null.
-  std::function<const char*(const Span&)> objection;
-  std::function<void(LifeCycle&, const Span&, Time)> apply;
-};
-
-std::vector<Span> select(const Selection& selection, const Queue& queue, Time now) {
-  std::vector<Span> selected;
-  JobId next;
-  while (const auto jobs = selection.from(queue.jobs(), next)) {
-    next = {jobs->range.cluster, jobs->range.end()};
-    if (!selection.constraint) {
-      selected.push_back(*jobs);
-      continue;
-    }
-    forEachRun(
-        *jobs, selection.differsByRow(*jobs),
-        [&](const classad::Ad& ad) { return selection.admits(ad, now); },
-        [&](const Span& run, bool admitted) {
-          if (admitted) selected.push_back(run);
-        });
-  }
-  return selected;
-}
-
-json carryOut(Engine& engine, const Caller& caller, const json& body, const Change& change) {
-  const Selection selection = Selection::ofBody(body, caller);
-  const JobTable& table = engine.queue().jobs();
-  std::vector<std::string> problems;
-  for (const JobName& name : selection.names) {
-    const auto first = table.from(rangeOf(name).front());
-    if (!first || first->range.cluster != name.cluster || (name.proc && first->range.first != *name.proc)) {
-      problems.push_back(
-          fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
-    }
-  }
-  // A broad selection passes over the jobs that it does not apply to. A name must apply to at least one.
-  std::map<std::string, std::string> objections;
-  std::set<std::string> served;
-  std::int64_t changed = 0;
-  for (const Span& jobs : select(selection, engine.queue(), engine.now())) {
-    const JobName whole{jobs.range.cluster};
-    const auto named = std::ranges::lower_bound(selection.names, whole.cluster, {}, &JobName::cluster);
-    const std::string name = named == selection.names.end() ? ""
-                             : named->proc                  ? jobs.range.front().text()
-                                                            : whole.text();
-    const std::string& owner = table.clusters().at(whole.cluster).owner;
-    if (!caller.admin && owner != caller.user) {
-      objections[name] = fmt::format("belongs to {}; ask them, or an admin", owner);
-    } else if (const char* objection = change.objection(jobs)) {
-      objections[name] = objection;
-    } else {
-      change.apply(engine.change().lifeCycle(), jobs, engine.now());
-      changed += jobs.range.count;
-      served.insert(name);
-    }
-  }
-  for (const auto& [name, objection] : objections) {
-    if (!name.empty() && !served.contains(name))
-      problems.push_back(fmt::format("job {} {}", name, objection));
-  }
-  if (problems.size() > maxProblems) {
-    problems[maxProblems] = fmt::format("and {} more", problems.size() - maxProblems);
-    problems.resize(maxProblems + 1);
-  }
-  return {{"changed", changed}, {"problems", problems}};
-}
 
 std::string reasonOf(const json& body, const Caller& caller, std::string_view done) {
   const std::string given = body.value("reason", "");
@@ -121,6 +52,8 @@ Change releasing(const json& body, const Caller& caller) {
 Change editing(const json& body, const Caller& /*caller*/) {
   const auto texts = body.value("set", std::map<std::string, std::string>());
   if (texts.empty()) throw Error(R"(nothing to edit; give "set": {"NAME": "EXPRESSION"})");
+  if (texts.size() > maxEditAttributes)
+    throw Error(fmt::format("an edit sets at most {} attributes; set fewer", maxEditAttributes));
   classad::Ad attributes;
   std::size_t bytes = 0;
   for (const auto& [name, text] : texts) {
@@ -138,6 +71,7 @@ Change editing(const json& body, const Caller& /*caller*/) {
                               failure.offset + 1, failure.what()));
     }
   }
+  checkPlainAttributes(attributes);
   return {[attributes](const Span& jobs) {
             return editFits(jobs, attributes)
                        ? ifRemoved(jobs)
@@ -150,9 +84,10 @@ Change editing(const json& body, const Caller& /*caller*/) {
 
 void addChangeRoutes(Api& api) {
   const auto add = [&api](const std::string& verb, Change (*changeOf)(const json&, const Caller&)) {
-    api.post("/v1/jobs/" + verb, [&api, changeOf](const Request& request) {
+    api.add("POST", "/v1/jobs/" + verb, [&api, changeOf](const Request& request, const Reply& reply) {
       const json body = request.json();
-      return carryOut(api.engine(), request.caller, body, changeOf(body, request.caller));
+      Change change = changeOf(body, request.caller);
+      carryOut(api, request.caller, Selection::ofBody(body, request.caller), std::move(change), reply);
     });
   };
   add("remove", removal);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "core/classad/budget.hpp"
 #include "core/classad/json.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
@@ -52,8 +53,9 @@ class Page {
   // Never before the first job has been looked at, so that paging always gets on.
   bool over() {
     constexpr std::size_t mostBytes = std::size_t{8} << 20;
-    return std::exchange(begun_, true) &&
-           (jobs_.size() >= limit_ || bytes_ > mostBytes || timeSinceBoot() > deadline_);
+    constexpr std::size_t mostWork = 4 * reserveSteps;
+    return std::exchange(begun_, true) && (jobs_.size() >= limit_ || bytes_ > mostBytes ||
+                                           meter_.work() > mostWork || timeSinceBoot() > deadline_);
   }
 
   json finish(const json& next) { return {{"jobs", std::move(jobs_)}, {"next", next}}; }
@@ -62,6 +64,7 @@ class Page {
   std::vector<std::string> attributes_;
   std::size_t limit_;
   Duration deadline_ = timeSinceBoot() + std::chrono::milliseconds(250);
+  classad::WorkMeter meter_;
   json jobs_ = json::array();
   std::size_t bytes_ = 0;
   bool begun_ = false;
@@ -128,7 +131,7 @@ json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
   Page page(request);
   for (const Excerpt::Entry& entry : excerpt.entries) {
     const JobRange range = entry.jobs.range;
-    const bool byRow = excerpt.selection.differsByRow(entry.jobs);
+    const bool byRow = excerpt.selection.differsByRow(entry.jobs, now);
     for (JobId job = range.front(); job.proc < range.end(); ++job.proc) {
       if (page.over()) return page.finish(job.text());
       const classad::Ad ad = entry.ad(job.proc);
@@ -154,7 +157,7 @@ json listHistory(const Request& request, History& history, Time now) {
 
   json next;
   history.scan(cursor.first, clusters, selection.owner, [&](History::Position position, const Span& jobs) {
-    const bool byRow = selection.differsByRow(jobs);
+    const bool byRow = selection.differsByRow(jobs, now);
     for (const JobRange range : selection.named(jobs.range)) {
       const ProcId first = std::max(range.first, position == cursor.first ? cursor.second : 0);
       for (ProcId proc = first; proc < range.end(); ++proc) {
@@ -214,14 +217,11 @@ json summarize(const Request& request, const Excerpt& excerpt, Time /*now*/) {
 
 void addExcerptRoute(Api& api, std::string path, Excerpt (*pick)(const Request&, const Queue&),
                      json (*show)(const Request&, const Excerpt&, Time)) {
-  api.add("GET", std::move(path), [&engine = api.engine(), pick, show](Request request, const Reply& reply) {
-    const auto excerpt = std::make_shared<const Excerpt>(pick(request, engine.queue()));
-    const auto response = std::make_shared<HttpResponse>();
-    engine.offload(
-        [response, excerpt, show, request = std::move(request), now = engine.now()] {
-          *response = responseOf([&] { return show(request, *excerpt, now); });
-        },
-        [response, reply] { reply(std::move(*response)); });
+  api.add("GET", std::move(path), [&api, pick, show](const Request& request, const Reply& reply) {
+    const auto excerpt = std::make_shared<const Excerpt>(pick(request, api.engine().queue()));
+    api.answerOffLoop(request.caller.user, reply, [excerpt, show, request, now = api.engine().now()] {
+      return show(request, *excerpt, now);
+    });
   });
 }
 
@@ -247,13 +247,20 @@ json describe(const Span& job, const classad::Ad& ad) {
 void addListingRoutes(Api& api) {
   addExcerptRoute(api, "/v1/jobs", excerptOfJobs, listQueue);
   addExcerptRoute(api, "/v1/summary", excerptOfClusters, summarize);
-  api.add("GET", "/v1/history", [&api](Request request, const Reply& reply) {
-    api.answerFromHistory(
-        reply,
-        [request = std::move(request), now = api.engine().now()](History& history) {
-          return listHistory(request, history, now);
-        },
-        true);
+  const auto historyTurns = std::make_shared<ThreadTurns>();
+  api.add("GET", "/v1/history", [&api, historyTurns](const Request& request, const Reply& reply) {
+    historyTurns->run(request.caller.user, [&api, request, reply](const std::function<void()>& ended) {
+      const Reply replyAndEnd([reply, ended](HttpResponse response) {
+        ended();
+        reply(std::move(response));
+      });
+      api.answerFromHistory(
+          replyAndEnd,
+          [request, now = api.engine().now()](History& history) {
+            return listHistory(request, history, now);
+          },
+          true);
+    });
   });
   api.add("GET", "/v1/jobs/{id}", [&api](const Request& request, const Reply& reply) {
     const JobId id = rangeOf(JobName::parse(request.name)).front();

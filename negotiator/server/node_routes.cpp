@@ -18,14 +18,20 @@ classad::Ad adOf(const Roster::Node& node, const Queue& queue) {
   return ad;
 }
 
-json listNodes(const Request& request, const Queue& queue, Time now) {
-  const Selection selection{.constraint = parseConstraint(request.parameter("constraint"))};
-  json nodes = json::array();
-  for (const auto& [name, node] : queue.roster().nodes()) {
-    const classad::Ad ad = adOf(node, queue);
-    if (selection.admits(ad, now)) nodes.push_back(classad::toJson(ad));
-  }
-  return {{"nodes", std::move(nodes)}};
+void listNodes(Api& api, const Request& request, const Reply& reply) {
+  const Queue& queue = api.engine().queue();
+  const auto selection =
+      std::make_shared<Selection>(Selection{.constraint = parseConstraint(request.parameter("constraint"))});
+  const auto ads = std::make_shared<std::vector<classad::Ad>>();
+  for (const auto& [name, node] : queue.roster().nodes()) ads->push_back(adOf(node, queue));
+  const auto list = [selection, ads, now = api.engine().now()] {
+    json nodes = json::array();
+    for (const classad::Ad& ad : *ads) {
+      if (selection->admits(ad, now)) nodes.push_back(classad::toJson(ad));
+    }
+    return json{{"nodes", std::move(nodes)}};
+  };
+  selection->constraint ? api.answerOffLoop(request.caller.user, reply, list) : reply(responseOf(list));
 }
 
 std::map<std::string, json> slotsByNode(const JobTable& table) {
@@ -84,9 +90,8 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
 }  // namespace
 
 void addNodeRoutes(Api& api) {
-  const Engine& engine = api.engine();
-  api.get("/v1/nodes",
-          [&engine](const Request& request) { return listNodes(request, engine.queue(), engine.now()); });
+  api.add("GET", "/v1/nodes",
+          [&api](const Request& request, const Reply& reply) { listNodes(api, request, reply); });
   api.get("/v1/topology", [&api](const Request& request) {
     return survey(request, api.engine().queue(), api.config().switches);
   });

@@ -1,5 +1,7 @@
 #include "negotiator/server/selection.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -28,6 +30,15 @@ std::vector<JobName> parseNames(const std::vector<std::string>& texts) {
 auto reaching(const std::vector<JobName>& names, JobId job) {
   return std::ranges::upper_bound(
       names, job, {}, [](const JobName& name) { return JobId{name.cluster, rangeOf(name).end()}; });
+}
+
+// `ad` is of the job or the node at which that showed. Its own attributes may be to blame.
+Error constraintTooCostly(const classad::Ad& ad) {
+  const auto cluster = ad.get("ClusterId").integer();
+  const std::string place = cluster ? fmt::format("job {}.{}", *cluster, ad.get("ProcId").text())
+                                    : "node " + ad.get("Machine").string().value_or("");
+  return Error(
+      fmt::format("the constraint is too costly to evaluate for {}; simplify it, or select less", place));
 }
 
 }  // namespace
@@ -78,12 +89,21 @@ std::vector<JobRange> Selection::named(JobRange range) const {
   return parts;
 }
 
-bool Selection::differsByRow(const Span& jobs) const {
-  return constraint && jobs.range.count > 1 && dependenceOf(*constraint, jobs, jobs.ad()).onRow;
+bool Selection::differsByRow(const Span& jobs, Time now) const {
+  if (!constraint || jobs.range.count == 1) return false;
+  const classad::Ad ad = jobs.ad();
+  bool differs = false;
+  if (allowances.run({}, stepsPerJob, now, [&] { differs = dependenceOf(*constraint, jobs, ad).onRow; }))
+    throw constraintTooCostly(ad);
+  return differs;
 }
 
 bool Selection::admits(const classad::Ad& ad, Time now) const {
-  return !constraint || ad.evaluate(*constraint, {.now = now}).isTrue();
+  if (!constraint) return true;
+  bool holds = false;
+  if (allowances.run({}, stepsPerJob, now, [&] { holds = ad.evaluate(*constraint, {.now = now}).isTrue(); }))
+    throw constraintTooCostly(ad);
+  return holds;
 }
 
 std::optional<Span> Selection::from(const JobTable& table, JobId job) const {

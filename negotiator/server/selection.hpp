@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "negotiator/policy/allowances.hpp"
 #include "negotiator/queue/job_table.hpp"
 #include "negotiator/server/api.hpp"
 
@@ -20,6 +21,8 @@ struct Selection {
   // Empty means anyone's.
   std::string owner;
   std::optional<classad::Expr> constraint;
+  // The constraint may cost what one cluster's expressions may.
+  mutable Allowances allowances;
 
   static Selection ofQuery(const Request& request);
   // Must select by something.
@@ -27,8 +30,9 @@ struct Selection {
 
   // The parts of `range` that the names cover, in order.
   std::vector<JobRange> named(JobRange range) const;
-  // Whether the constraint must be tried on each of the jobs, rather than on one for all.
-  bool differsByRow(const Span& jobs) const;
+  // Whether the constraint must be tried on each of the jobs, rather than on one for all. Like admits(), it
+  // throws Error once the constraint has cost too much.
+  bool differsByRow(const Span& jobs, Time now) const;
   bool admits(const classad::Ad& ad, Time now) const;
 
   // The first named jobs of the owner's that are in the table from `job` on. The constraint is not applied.

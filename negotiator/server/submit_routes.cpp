@@ -95,7 +95,10 @@ void addSubmitRoutes(Api& api) {
           submission->lackOfRoom = engine.lackOfRoom(submission->request.body.size());
           submission->read();
         },
-        [&api, submission, reply] { enqueue(api, *submission, reply); });
+        [&api, submission, reply] {
+          api.loopTurns().run(submission->request.caller.user,
+                              [&api, submission, reply] { enqueue(api, *submission, reply); });
+        });
   });
 }
 
