@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/model/node_fault.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/memory_rules.hpp"
 #include "negotiator/queue/undelivered.hpp"
@@ -212,15 +211,11 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
   }
   if (const auto* interrupted = std::get_if<Interrupted>(&end.verdict))
     return requeue(*after.state, interrupted->reason);
-  if (const auto memory = largerMemory(ad, *job.state->attempt, end)) {
-    classad::Ad request;
-    request.set("RequestMemory", memory->count);
-    return requeue(edited(*after.state, request),
-                   "it used more memory than it asked for, and is tried again with " + formatSize(*memory));
-  }
+  if (const auto retry = retryForMemory(ad, *job.state->attempt, end, parts_.policy))
+    return requeue(edited(*after.state, retry->changes), retry->reason);
   if (const auto* faulted = std::get_if<Faulted>(&end.verdict)) {
-    std::string reason = fmt::format("on {}: {}", faulted->node, faulted->fault.reason);
-    if (isMemoryFault(faulted->fault)) reason += "; " + memoryAdvice(ad, *job.state->attempt, end);
+    const std::string reason = fmt::format("on {}: {}{}", faulted->node, faulted->fault.reason,
+                                           memoryAdvice(ad, *job.state->attempt, end));
     return holdFor({faulted->fault.code, faulted->fault.errorNumber, reason});
   }
   applyExitRules(job, after, end, now);

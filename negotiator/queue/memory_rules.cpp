@@ -10,6 +10,14 @@
 namespace gangway {
 namespace {
 
+constexpr std::int64_t mostShortageRetries = 5;
+
+// Of each slot on the node that killed the job.
+MiB peakOfSlot(const Attempt& attempt, const AttemptEnd& end, const std::string& node) {
+  const std::int64_t slots = std::ranges::count(attempt.placement, node, &Slot::node);
+  return {end.reports.at(node).progress->usage.peakMemory.count / std::max<std::int64_t>(slots, 1)};
+}
+
 // The memory for each slot that proved too little, if any did.
 std::optional<MiB> insufficientMemory(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end) {
   const MiB asked{ad.get("RequestMemory").integer().value_or(0)};
@@ -21,12 +29,8 @@ std::optional<MiB> insufficientMemory(const classad::Ad& ad, const Attempt& atte
   }
   if (!isMemoryFault(faulted->fault)) return std::nullopt;
   if (!ad.get("DefaultRequestMemory").isTrue()) return asked;
-  const std::int64_t slots = std::ranges::count(attempt.placement, faulted->node, &Slot::node);
-  const MiB peak = end.reports.at(faulted->node).progress->usage.peakMemory;
-  return std::max(asked, MiB{peak.count / std::max<std::int64_t>(slots, 1)});
+  return std::max(asked, peakOfSlot(attempt, end, faulted->node));
 }
-
-}  // namespace
 
 std::optional<MiB> largerMemory(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end) {
   const auto tooLittle = insufficientMemory(ad, attempt, end);
@@ -39,7 +43,61 @@ std::optional<MiB> largerMemory(const classad::Ad& ad, const Attempt& attempt, c
   return std::nullopt;
 }
 
+// What a slot that states no memory may use on that node, and so the most that it can need there.
+MiB shareOfSlot(const Attempt& attempt, const std::string& node, const Policy& policy) {
+  const auto slot = std::ranges::find(attempt.placement, node, &Slot::node);
+  if (slot == attempt.placement.end() || !policy.hasNode(node)) return {};
+  const classad::Ad machine = policy.nodeAd(node);
+  return {machine.get("TotalMemory").integer().value_or(0) *
+          std::max<std::int64_t>(std::ssize(slot->cpus), 1) /
+          std::max<std::int64_t>(machine.get("TotalCpus").integer().value_or(1), 1)};
+}
+
+std::optional<MemoryRetry> retryAfterShortage(const classad::Ad& ad, const Attempt& attempt,
+                                              const AttemptEnd& end, const Policy& policy) {
+  const auto& faulted = std::get<Faulted>(end.verdict);
+  const std::int64_t earlier = ad.get("NumMemoryShortages").integer().value_or(0);
+  if (earlier >= mostShortageRetries) return std::nullopt;
+  MemoryRetry retry{.reason = fmt::format("on {}: {}; it runs again", faulted.node, faulted.fault.reason)};
+  retry.changes.set("NumMemoryShortages", std::max<std::int64_t>(earlier, 0) + 1);
+  // Half as much again, since it was probably still growing.
+  const MiB room = std::min(MiB{peakOfSlot(attempt, end, faulted.node).count * 3 / 2},
+                            shareOfSlot(attempt, faulted.node, policy));
+  if (!ad.get("DefaultRequestMemory").isTrue() || room.count <= ad.get("RequestMemory").integer().value_or(0))
+    return retry;
+  retry.changes.set("RequestMemory", room.count);
+  // Its owner still states none, so it may go on to use its cores' share.
+  retry.changes.set("DefaultRequestMemory", true);
+  retry.reason += fmt::format(" with {} set aside{}", formatSize(room),
+                              attempt.placement.size() > 1 ? " for each slot" : "");
+  return retry;
+}
+
+}  // namespace
+
+std::optional<MemoryRetry> retryForMemory(const classad::Ad& ad, const Attempt& attempt,
+                                          const AttemptEnd& end, const Policy& policy) {
+  const auto* faulted = std::get_if<Faulted>(&end.verdict);
+  if (faulted != nullptr && isMemoryShortage(faulted->fault))
+    return retryAfterShortage(ad, attempt, end, policy);
+  const auto memory = largerMemory(ad, attempt, end);
+  if (!memory) return std::nullopt;
+  MemoryRetry retry{.reason = "it used more memory than it asked for, and is tried again with " +
+                              formatSize(*memory)};
+  retry.changes.set("RequestMemory", memory->count);
+  return retry;
+}
+
 std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end) {
+  const Fault& fault = std::get<Faulted>(end.verdict).fault;
+  if (isMemoryShortage(fault)) {
+    return fmt::format(
+        "; that has happened more than {} times; {}, and release it", mostShortageRetries,
+        ad.get("DefaultRequestMemory").isTrue()
+            ? fmt::format("state its need with \"gangway edit {} RequestMemory=SIZE\"", end.job.text())
+            : "ask the pool's admin what else holds the node's memory, such as files in /dev/shm");
+  }
+  if (!isMemoryFault(fault)) return "";
   const MiB had = insufficientMemory(ad, attempt, end).value_or(MiB{});
   const std::string twice = fmt::format("{}M", 2 * had.count);
   const char* each = attempt.placement.size() > 1 ? " for each slot" : "";
@@ -51,8 +109,8 @@ std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const At
                 twice, each)
           : fmt::format("it asked for {}{}; change that line to \"request_memory = {}\" or more",
                         formatSize(had), each, twice);
-  return fmt::format("{}, or run \"gangway edit {} RequestMemory={}\" and release it", change, end.job.text(),
-                     twice);
+  return fmt::format("; {}, or run \"gangway edit {} RequestMemory={}\" and release it", change,
+                     end.job.text(), twice);
 }
 
 }  // namespace gangway

@@ -4,15 +4,23 @@
 #include <optional>
 #include <string>
 
+#include "negotiator/policy/policy.hpp"
 #include "negotiator/queue/transitions.hpp"
 
 namespace gangway {
 
-// The next larger request of retry_request_memory, if the attempt was killed for its memory, or failed after
-// using more than it asked for. `ad` tells of the attempt's end.
-std::optional<MiB> largerMemory(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end);
+struct MemoryRetry {
+  // For the job's ad.
+  classad::Ad changes;
+  std::string reason;
+};
 
-// The line to change, for a job that was killed for its memory.
+// How the job runs again, if it does: with room for its peak after its node ran out of memory, or with the
+// next value of retry_request_memory. `ad` tells of the attempt's end.
+std::optional<MemoryRetry> retryForMemory(const classad::Ad& ad, const Attempt& attempt,
+                                          const AttemptEnd& end, const Policy& policy);
+
+// The remedy, after "; ", for a job that is held for lack of memory. Empty for any other fault.
 std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end);
 
 }  // namespace gangway

@@ -115,6 +115,9 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
 }
 
 Disposal disposalOf(const Verdict& verdict, const classad::Ad& job) {
+  // What has filled one disk must leave it at once, and not go on to fill the submit host's.
+  const auto* faulted = std::get_if<Faulted>(&verdict);
+  if (faulted != nullptr && isDiskFault(faulted->fault)) return Disposal::streamsOnly;
   if (!asksForTransfer(job)) return Disposal::deliver;
   const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
   const auto* finished = std::get_if<Finished>(&verdict);
