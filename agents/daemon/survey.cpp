@@ -176,6 +176,7 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
   for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
   site.gpuDevices = findGpuDevices(site, options.host.isolation);
+  site.scratchReserve = options.host.scratch.reserve;
   site.unkillableAfter = options.host.health.unkillableAfter;
   replaceFile(site.topologyFile(), host, 0644);
   unloadTopologyPlugins();

@@ -1,7 +1,6 @@
 #include "agents/health/health.hpp"
 
 #include <fmt/core.h>
-#include <sys/statvfs.h>
 #include <sysexits.h>
 
 #include <cerrno>
@@ -9,6 +8,7 @@
 
 #include "agents/keeper/messages.hpp"
 #include "agents/sandbox/sandbox.hpp"
+#include "agents/sandbox/scratch.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
@@ -23,12 +23,12 @@ std::string savedTrouble(const std::string& file) {
   return ::access(file.c_str(), R_OK) == 0 ? std::string(trim(readFile(file))) : "";
 }
 
-bool hasRoom(const std::string& directory) {
-  constexpr std::uint64_t leastBytes = 16 << 20;
-  constexpr std::uint64_t leastFiles = 100;
-  struct statvfs disk{};
-  return ::statvfs(directory.c_str(), &disk) == 0 && disk.f_bavail * disk.f_frsize >= leastBytes &&
-         (disk.f_files == 0 || disk.f_favail >= leastFiles);
+// Throws Error.
+bool hasRoom(const Site& site) {
+  constexpr DiskSpace least{16 << 20, 100};
+  const DiskRoom room = roomOn(keeper::scratchRoot(site.directory));
+  return !isNearlyFull(room, site.scratchReserve) && room.free.bytes >= least.bytes &&
+         (room.total.files == 0 || room.free.files >= least.files);
 }
 
 }  // namespace
@@ -58,6 +58,14 @@ void Health::resume() {
 
 void Health::setUnkillable(std::string reason) {
   condition_.setUnkillable(std::move(reason));
+  review();
+}
+
+void Health::setDiskFull() {
+  condition_.setDiskFull("its scratch disk is full; it comes back when there is room in " +
+                         keeper::scratchRoot(site_.directory) +
+                         ", or set scratch.directory or scratch.reserve in its host.toml");
+  awaitRoom();
   review();
 }
 
@@ -115,9 +123,7 @@ void Health::afterEnding(const wire::Start& order, const Progress& progress, boo
   if (isNodeFault(progress.fault)) {
     logWarning("could not start {}: {}", order.attempt.text(), progress.fault->reason);
     if (!launched && progress.fault->errorNumber == ENOSPC) {
-      condition_.setDiskFull("its scratch disk is full; it comes back when there is room in " +
-                             keeper::scratchRoot(site_.directory));
-      awaitRoom();
+      setDiskFull();
     } else {
       condition_.startFailed(launched ? Stage::launching : Stage::preparing, progress.fault->reason);
     }
@@ -155,7 +161,7 @@ void Health::check() {
 void Health::awaitRoom() {
   nextLook_.after(std::chrono::seconds(2), [this] {
     const auto room = std::make_shared<bool>(false);
-    disk().run([room, scratch = keeper::scratchRoot(site_.directory)] { *room = hasRoom(scratch); },
+    disk().run([this, room] { *room = hasRoom(site_); },
                [this, room] {
                  if (!*room) return awaitRoom();
                  condition_.setDiskFull("");

@@ -25,6 +25,8 @@ class Health {
   const std::string& trouble() const { return trouble_; }
   void resume();
   void setUnkillable(std::string reason);
+  // Takes the node out until its scratch disk has room again.
+  void setDiskFull();
 
   // An attempt's moments, in order. `done` may be called at once.
   void beforePreparing(const wire::Start& order, const std::function<void(std::optional<Fault>)>& done);

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
+#include <set>
 
 #include "agents/keeper/messages.hpp"
 #include "core/os/files.hpp"
@@ -31,6 +33,33 @@ std::string makeOwnDirectoryIn(const std::string& parent, const std::string& age
   return own;
 }
 
+// tmpfile(3), and Fortran's scratch units, leave no name in any directory. /proc still shows where it was.
+void addDeletedFiles(const std::string& root, const std::map<std::string, TreeSize*>& byName,
+                     Time recentSince) {
+  std::error_code gone;
+  const std::string prefix = std::filesystem::canonical(root, gone).string() + "/";
+  struct stat disk{};
+  if (::stat(root.c_str(), &disk) != 0) return;
+  std::set<ino_t> counted;
+  for (const std::string& process : namesIn("/proc")) {
+    if (process.find_first_not_of("0123456789") != std::string::npos) continue;
+    for (const std::string& number : namesIn(fmt::format("/proc/{}/fd", process))) {
+      const std::string link = fmt::format("/proc/{}/fd/{}", process, number);
+      const std::string path = std::filesystem::read_symlink(link, gone);
+      if (!path.starts_with(prefix)) continue;
+      const auto owner =
+          byName.find(path.substr(prefix.size(), path.find('/', prefix.size()) - prefix.size()));
+      struct stat facts{};
+      if (owner != byName.end() && ::stat(link.c_str(), &facts) == 0 && facts.st_nlink == 0 &&
+          facts.st_dev == disk.st_dev && counted.insert(facts.st_ino).second) {
+        const DiskSpace taken{facts.st_blocks * S_BLKSIZE, 1};
+        owner->second->all += taken;
+        if (facts.st_ctime >= unixSeconds(recentSince)) owner->second->recent += taken;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void placeScratch(const std::string& agentDirectory, const ScratchConfig& config) {
@@ -38,7 +67,7 @@ void placeScratch(const std::string& agentDirectory, const ScratchConfig& config
   const std::string wanted =
       (elsewhere ? makeOwnDirectoryIn(config.directory, agentDirectory) : agentDirectory) + "/scratch";
   const std::string present = keeper::scratchRoot(agentDirectory);
-  if (present != wanted && !(namesIn(present).empty() && namesIn(present + "/../undelivered").empty())) {
+  if (present != wanted && !namesIn(present).empty()) {
     logWarning("scratch stays in {}, which holds jobs or their outputs; restart the agent once it does not",
                present);
     return;
@@ -58,9 +87,26 @@ DiskSpace reserveOn(const DiskRoom& room, std::optional<MiB> configured) {
           std::min(room.total.files / part, most.files)};
 }
 
+bool isNearlyFull(const DiskRoom& room, std::optional<MiB> configuredReserve) {
+  const DiskSpace reserve = reserveOn(room, configuredReserve);
+  return room.free.bytes < reserve.bytes / 2 || room.free.files < reserve.files / 2;
+}
+
 MiB diskToOffer(const DiskRoom& room, std::optional<MiB> configuredReserve) {
   // The offer lasts until the agent restarts, so a disk that is crowded just now must still offer something.
   return {std::max(room.free.bytes - reserveOn(room, configuredReserve).bytes, room.free.bytes / 4) >> 20};
+}
+
+std::map<AttemptId, TreeSize> measureScratch(const std::string& root, const std::vector<AttemptId>& attempts,
+                                             Time recentSince) {
+  std::map<AttemptId, TreeSize> sizes;
+  std::map<std::string, TreeSize*> byName;
+  for (const AttemptId attempt : attempts) {
+    sizes[attempt] = measureFiles(root + "/" + attempt.text(), recentSince);
+    byName[attempt.text()] = &sizes[attempt];
+  }
+  if (!attempts.empty()) addDeletedFiles(root, byName, recentSince);
+  return sizes;
 }
 
 }  // namespace gangway::agent

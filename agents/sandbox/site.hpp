@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Site {
   std::vector<isolation::Device> gpuDevices;
   bool guardsGpus = false;
   Duration unkillableAfter{};
+  // As configured.
+  std::optional<MiB> scratchReserve;
   // The length of the node's lease, as last granted.
   Duration lease{};
   bool pretend = false;

@@ -40,7 +40,9 @@ class FileTree : public testing::Test {
     }
   }
 
-  std::string outside = testing::TempDir() + "gangway-tree-XXXXXX";
+  // A disk that discards each freed block takes milliseconds to remove a directory.
+  std::string outside =
+      (::access("/dev/shm", W_OK) == 0 ? "/dev/shm/" : testing::TempDir()) + "gangway-tree-XXXXXX";
   std::string tree;
   rlimit before{};
 };
