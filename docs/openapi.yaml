@@ -549,6 +549,7 @@ paths:
                 host: {type: string, description: The name to put in the link}
                 directory: {type: string, description: The submit form's default}
                 environment: *strings
+                umask: {type: integer, default: 18, description: That of the submit form's jobs}
                 listen:
                   description: For admins. Any address but loopback needs a certificate and a key, as PEM text
                   properties:

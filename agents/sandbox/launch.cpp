@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "agents/sandbox/confinement.hpp"
+#include "core/model/job_umask.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/link/orders.hpp"
@@ -140,6 +141,7 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
   ProcessPlan process{command.executable, command.arguments, environmentOf(site, sandbox, setup),
                       command.directory,  command.input,     command.output,
                       command.error};
+  process.umask = umaskOf(*setup.job);
   if (site.threadsOfCpu.empty()) return process;
   for (const std::uint32_t cpu : setup.slot.cpus) {
     if (cpu >= site.threadsOfCpu.size()) throw Error(fmt::format("the node has no CPU {}", cpu));
@@ -176,6 +178,8 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                     .arguments = {launch.attempt.text()},
                     .environment = {"_CONDOR_SCRATCH_DIR=" + sandbox.directory, "HOME=" + sandbox.directory},
                     .user = sandbox.owner};
+  // It makes the ranks' output files, and files of its own that it must be able to use.
+  if (const auto mask = umaskOf(*sandbox.slots.front().job)) launch.process.umask = *mask & 077;
   launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox));
   return launch;
 }

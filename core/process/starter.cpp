@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -73,6 +74,7 @@ class Child {
     if (::getppid() != parent_) ::_exit(127);
     if (handover_.adoptsOrphans) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     restoreSignals();
+    if (plan_.umask) ::umask(*plan_.umask);
     if (!binding_.empty() && ::sched_setaffinity(0, bindingBytes(), binding_.data()) != 0) {
       fail(StartStep::binding, plan_.executable);
     }

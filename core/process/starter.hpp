@@ -30,10 +30,13 @@ struct ProcessPlan {
   std::vector<std::uint32_t> threads;
   // Whom the process becomes before it touches any of the above.
   Rights user;
+  // The caller's, if absent.
+  std::optional<std::uint32_t> umask;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & executable & arguments & environment & directory & input & output & error & threads & user;
+    archive & executable & arguments & environment & directory & input & output & error & threads & user &
+        umask;
   }
 };
 

@@ -1,6 +1,7 @@
 #include "launcher/client/submission.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 
 #include "core/model/cluster_json.hpp"
 #include "core/model/command.hpp"
+#include "core/model/job_umask.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 
@@ -19,6 +21,13 @@ constexpr int reservationLost = 409;
 constexpr int mostReservations = 3;
 
 }  // namespace
+
+mode_t callerUmask() {
+  // It can only be read by setting it. What another thread makes meanwhile is private, and not open to all.
+  const mode_t mask = ::umask(077);
+  ::umask(mask);
+  return mask;
+}
 
 submit::Source readSubmitFile(const std::string& path) {
   if (path == "-") return {"<stdin>", readFile("/dev/stdin")};
@@ -60,6 +69,8 @@ classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
 Submitted submitCluster(const Client& client, const Cluster& cluster) {
   nlohmann::json body{{"token", fmt::format("{:016x}{:016x}", randomNumber(), randomNumber())}};
   body["cluster"] = toJson(cluster);
+  if (cluster.common->find(umaskAttribute) == nullptr && !cluster.varies(umaskAttribute))
+    body["cluster"]["common"][umaskAttribute] = callerUmask();
   const nlohmann::json answer = client.post("/v1/clusters", body, Patience::brief);
   return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
 }

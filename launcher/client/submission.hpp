@@ -1,6 +1,8 @@
 // Queuing a submit file. A submit is repeated across a restart of the daemons, and still queues only once.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -17,6 +19,8 @@ submit::Source readSubmitFile(const std::string& path);
 // With this process's directory and environment.
 submit::Options callerOptions(std::vector<std::string> overrides = {});
 
+mode_t callerUmask();
+
 // What a dry run shows for a row: its ad, with the ClusterId and Environment that are kept outside it.
 classad::Ad dryRunAd(const Cluster& cluster, ProcId row);
 
@@ -27,6 +31,7 @@ struct Submitted {
   std::vector<std::string> warnings;
 };
 
+// The jobs get this process's umask, unless they state one.
 Submitted submitCluster(const Client& client, const Cluster& cluster);
 
 // Reserves an id first if the file needs to know it. `adjust` may change the cluster before it is sent.

@@ -76,7 +76,9 @@ int portal(CommandLine& line) {
          : printLine(answer.at("stopped") ? "Stopped the portal." : "The portal was not listening.");
     return 0;
   }
-  nlohmann::json request{{"directory", callerOptions().directory}, {"environment", basicEnvironment()}};
+  nlohmann::json request{{"directory", callerOptions().directory},
+                         {"environment", basicEnvironment()},
+                         {"umask", callerUmask()}};
   if (listen || certificate) request["listen"] = parseListen(listen.value_or("0"));
   if (certificate) {
     request["listen"].update(

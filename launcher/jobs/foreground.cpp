@@ -11,6 +11,7 @@
 #include "launcher/client/submission.hpp"
 #include "launcher/jobs/ending_signals.hpp"
 #include "launcher/jobs/job_streams.hpp"
+#include "launcher/jobs/reruns.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -85,10 +86,20 @@ Outcome follow(const Client& client, JobId job, JobStreams& streams) {
   return pending.take();
 }
 
+Outcome followAllRuns(const Client& client, JobId job, JobStreams& streams) {
+  while (true) {
+    Outcome outcome = follow(client, job, streams);
+    if (outcome.held == 0 || !isHeldInsteadOfRerun(outcome.unsuccessful.at(0)) || streams.used())
+      return outcome;
+    allowRerun(client, outcome.unsuccessful.at(0));
+  }
+}
+
 // A hold reason's remedy is to release the job, which is about to be removed.
 std::string lastWordsOf(const classad::Ad& job) {
   std::string trouble = troubleOf(job);
   if (statusOf(job) != JobStatus::held) return trouble;
+  if (isHeldInsteadOfRerun(job)) return whyNoRerun(job);
   const std::string name = "job " + idOf(job).text();
   if (countOf(job, "HoldReasonCode") == static_cast<std::int64_t>(HoldCode::durationExceeded) &&
       countOf(job, "MaxRuntime") > 0) {
@@ -123,6 +134,7 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   if (command.mayTravel && !command.isGang()) command.slots = 1;
   JobStreams streams(client.home(), command.isGang());
   classad::Ad extra = streams.attributes();
+  holdInsteadOfRerunning(extra);
   if (command.mayTravel) extra.set("RelayStreams", true);
   if (command.isGang()) {
     extra.set("LabelOutput", label);
@@ -145,7 +157,7 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   std::thread(removeOnSignal, client, job, signals).detach();
   streams.startInput();
   try {
-    return statusAfter(client, job, follow(client, job, streams), !asked.isGang());
+    return statusAfter(client, job, followAllRuns(client, job, streams), !asked.isGang());
   } catch (const ReaderGone&) {
     removeJob(client, job, "nothing reads its output any more");
     return 128 + SIGPIPE;

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -42,9 +41,11 @@ bool inputIsNull() {
          input.st_rdev == null.st_rdev;
 }
 
-void feedInput(const std::string& directory, Descriptor writer) {
+void feedInput(const std::string& directory, Descriptor writer,
+               const std::shared_ptr<std::atomic<bool>>& used) {
   // Returns once the job has opened its end. Until then `writer` keeps the job from seeing an early end.
   const Descriptor fifo(::open((directory + "/in").c_str(), O_WRONLY | O_CLOEXEC));
+  *used = true;
   writer.close();
   std::array<char, 65536> buffer;
   while (fifo) {
@@ -58,8 +59,6 @@ void feedInput(const std::string& directory, Descriptor writer) {
       printWarning(systemError("the job's input ends early: cannot read standard input").what());
     if (bytes <= 0 || !writeAll(fifo.get(), {buffer.data(), static_cast<std::size_t>(bytes)})) break;
   }
-  // A later attempt finds an empty input, and not a FIFO that nobody writes to.
-  std::rename((directory + "/ended").c_str(), (directory + "/in").c_str());
 }
 
 }  // namespace
@@ -79,19 +78,16 @@ JobStreams::JobStreams(const Home& home, bool gang)
   if (inputIsNull()) return;
   const Descriptor bothEnds = makeFifo(directory_ + "/in");
   input_ = openFile(directory_ + "/in", O_WRONLY);
-  if (::symlink("/dev/null", (directory_ + "/ended").c_str()) != 0)
-    throw systemError("cannot write in " + directory_);
   attributes_.set("In", directory_ + "/in");
 }
 
 JobStreams::~JobStreams() {
-  // "ended" goes before "in", which it may be renamed to at any moment.
-  for (const char* name : {"/ended", "/in", "/out", "/err"}) ::unlink((directory_ + name).c_str());
+  for (const char* name : {"/in", "/out", "/err"}) ::unlink((directory_ + name).c_str());
   ::rmdir(directory_.c_str());
 }
 
 void JobStreams::startInput() {
-  if (input_) std::thread(feedInput, directory_, std::move(input_)).detach();
+  if (input_) std::thread(feedInput, directory_, std::move(input_), used_).detach();
 }
 
 std::vector<pollfd> JobStreams::waits() const {
@@ -115,11 +111,8 @@ bool JobStreams::copyOutput() {
   bool more = false;
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     const int file = outputs_.at(stream).get();
-    // A new attempt starts its files anew.
-    struct stat facts{};
-    if (gang_ && ::fstat(file, &facts) == 0 && facts.st_size < ::lseek(file, 0, SEEK_CUR))
-      ::lseek(file, 0, SEEK_SET);
     const off_t copied = copyAvailable(file, stream == 0 ? STDOUT_FILENO : STDERR_FILENO, turnBytes);
+    if (copied > 0) *used_ = true;
     more = more || copied >= turnBytes;
     // What has been shown gives its disk space back, where the file system can do that.
     const off_t position = gang_ ? ::lseek(file, 0, SEEK_CUR) : 0;

@@ -6,6 +6,8 @@
 #include <poll.h>
 
 #include <array>
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +37,8 @@ class JobStreams {
   int waitLimit() const;
   // Copies a bounded amount, and says whether more may be there already. Throws ReaderGone.
   bool copyOutput();
+  // Whether any output has been copied, or the job has opened its input.
+  bool used() const { return *used_; }
 
  private:
   void watchFiles();
@@ -47,6 +51,8 @@ class JobStreams {
   std::optional<FileEvents> events_;
   Duration watchAt_;
   bool watched_ = true;
+  // Shared with the thread that copies the input.
+  std::shared_ptr<std::atomic<bool>> used_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 // Whether `path` was such a file: what went through it is gone.

@@ -112,8 +112,10 @@ void Portal::handleSignedIn(const HttpRequest& request, const Target& target, co
 
   if (target.path == "/portal/session") {
     if (request.method == "DELETE") sessions_.signOut(session);
-    return reply(jsonResponse(
-        {{"user", visitor->user}, {"directory", visitor->directory}, {"environment", visitor->environment}}));
+    return reply(jsonResponse({{"user", visitor->user},
+                               {"directory", visitor->directory},
+                               {"environment", visitor->environment},
+                               {"umask", visitor->umask}}));
   }
   if (request.method == "GET" && target.path.starts_with("/portal/"))
     return views_->show(*visitor, target, reply);

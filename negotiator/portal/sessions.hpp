@@ -25,6 +25,8 @@ struct Visitor {
   std::vector<std::string> environment;
   // The submit host that vouched for the user.
   std::string agent;
+  // That of `gangway portal`, for the form's jobs.
+  int umask = 022;
 };
 
 class Sessions {

@@ -27,8 +27,10 @@ json makeLink(portal::Portal& portal, const Request& request) {
   const auto seconds = body.value("seconds", usualLinkSeconds);
   if (seconds <= 0 || seconds > mostLinkSeconds)
     throw Error("a link must expire after more than 0s and within 1d");
-  const portal::Visitor visitor{request.caller.user, request.caller.admin, body.value("directory", "/"),
-                                body.value("environment", std::vector<std::string>{}), request.caller.agent};
+  const portal::Visitor visitor{
+      request.caller.user,          request.caller.admin,
+      body.value("directory", "/"), body.value("environment", std::vector<std::string>{}),
+      request.caller.agent,         body.value("umask", 022) & 0777};
   const auto host = body.contains("host") ? std::optional<std::string>(body["host"]) : std::nullopt;
   if (body.contains("listen")) {
     request.requireAdmin("choose where the portal listens");

@@ -27,6 +27,7 @@ function clusterOf(fields, id, visitor) {
     JobBatchName: text(fields.name.trim() || command.split('\n')[0].slice(0, 80)),
     Iwd: text(directory),
     In: '/dev/null',
+    JobUmask: visitor.umask,
     RequestCpus: Number(fields.cpus),
     Requirements: true,
     ShouldTransferFiles: 'NO',
