@@ -35,6 +35,8 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
               [&](wire::ToAgent message) {
                 if (auto* answer = std::get_if<wire::PlacementAnswer>(&message))
                   return transfers.receive(std::move(*answer));
+                if (auto* answer = std::get_if<wire::QueueAnswer>(&message))
+                  return transfers.receive(std::move(*answer));
                 host.receive(std::move(message));
               },
           .onLoss = [&] { host.disconnected(); }});

@@ -21,6 +21,11 @@ std::string directoryOf(const Site& site, AttemptId attempt) {
   return keeper::scratchRoot(site.directory) + "/" + attempt.text();
 }
 
+// Standard streams that the node collects lie beside the scratch directory, where clearing it spares them.
+bool nestsScratch(const wire::Start& order) {
+  return order.gang || !order.inPlace || order.sharesOutput || order.sharesError;
+}
+
 // The node's ad, with the slot's share in place of what the node has free.
 AdText slotAd(const Site& site, const wire::Start& order, const Slot& slot) {
   AdText ad = order.machine;
@@ -109,7 +114,8 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) 
     const classad::Ad machine =
         refersToMachine(part) ? adFromText(slotAd(site, *order, slot)) : classad::Ad();
     sandbox.slots.push_back(
-        {slot, job, order->gang ? fmt::format("{}/{}", sandbox.directory, slot.rank) : sandbox.directory,
+        {slot, job,
+         nestsScratch(*order) ? fmt::format("{}/{}", sandbox.directory, slot.rank) : sandbox.directory,
          commandOf(*job, part.environment, machine, slot.rank)});
   }
   sandbox.order = std::move(order);
@@ -137,12 +143,12 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
     makeDirectories(sandbox.directory);
   }
   for (const SlotSetup& setup : sandbox.slots) {
-    if (order.gang) makeDirectories(setup.scratch);
+    if (nestsScratch(order)) makeDirectories(setup.scratch);
     std::string job = adLines(order.parts[setup.slot.part].ad);
     if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
     writeNew(setup.scratch + "/.job.ad", job, sandbox.owner);
     writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);
-    if (order.gang) giveTo(sandbox.owner, setup.scratch);
+    if (nestsScratch(order)) giveTo(sandbox.owner, setup.scratch);
   }
   // Last, so that the owner cannot change what is still being made.
   giveTo(sandbox.owner, sandbox.directory);

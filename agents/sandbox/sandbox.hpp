@@ -24,7 +24,8 @@ struct SlotSetup {
 
 struct Sandbox {
   std::shared_ptr<const wire::Start> order;
-  // A single job's scratch directory; a gang's are below it, one for each slot.
+  // The scratch directory of a single job that has nothing to stage. Any other's are below it, one for each
+  // slot.
   std::string directory;
   // In rank order; never empty.
   std::vector<SlotSetup> slots;

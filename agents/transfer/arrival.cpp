@@ -12,11 +12,18 @@
 
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
+#include "agents/transfer/syncing.hpp"
 #include "core/os/files.hpp"
 #include "core/process/account.hpp"
 
 namespace gangway::transfer {
 namespace {
+
+constexpr std::string_view draftSuffix = ".part";
+
+std::string draftPrefix(const std::string& label) {
+  return fmt::format(".gangway-{}-", label);
+}
 
 // Where the file's draft can lie so that a rename will reach its place.
 std::string nearestDirectory(const std::string& path) {
@@ -26,103 +33,188 @@ std::string nearestDirectory(const std::string& path) {
   return directory;
 }
 
+FileError nameTaken(const std::string& path, std::string_view kind) {
+  return FileError(
+      fmt::format("cannot write {}: something other than a {} has that name; move it away", path, kind),
+      EEXIST);
+}
+
+// Checks what is at `path`, and gives the path to rename a draft to.
+std::string targetOf(const Entry& entry, const std::string& path) {
+  struct stat facts{};
+  if ((entry.link.empty() ? ::stat(path.c_str(), &facts) : ::lstat(path.c_str(), &facts)) != 0) {
+    // Or else a link to where the user may not go would be replaced without a word.
+    if (errno != ENOENT) throw FileError::fromErrno("cannot write " + path);
+    return path;
+  }
+  if (!entry.link.empty()) {
+    if (!S_ISLNK(facts.st_mode)) throw nameTaken(path, "symbolic link");
+    return path;
+  }
+  if (entry.directory ? !S_ISDIR(facts.st_mode) : !S_ISREG(facts.st_mode))
+    throw nameTaken(path, entry.directory ? "directory" : "file");
+  // A link that the user has put there is written through, as a program would.
+  std::array<char, PATH_MAX> target{};
+  return ::realpath(path.c_str(), target.data()) != nullptr ? target.data() : path;
+}
+
 }  // namespace
+
+std::vector<std::string> makeOwnersDirectories(const std::string& path, mode_t umask) {
+  if (::access(path.c_str(), F_OK) == 0 || path == "/") return {};
+  std::vector<std::string> changed = makeOwnersDirectories(parentOf(path), umask);
+  const mode_t mode = (0777 & ~umask) | 0700;
+  if (::mkdir(path.c_str(), mode) != 0) {
+    if (errno == EEXIST) return changed;
+    throw FileError::fromErrno("cannot make the directory " + path);
+  }
+  struct stat facts{};
+  if (::stat(path.c_str(), &facts) == 0 && (facts.st_mode & mode) != mode)
+    ::chmod(path.c_str(), (facts.st_mode & 07777) | mode);
+  changed.push_back(parentOf(path));
+  return changed;
+}
+
+void renameDraft(const std::string& file, const std::string& path) {
+  if (std::rename(file.c_str(), path.c_str()) != 0) throw FileError::fromErrno("cannot write " + path);
+}
 
 Arrival::~Arrival() {
   for (const Item& item : items_) {
-    if (!item.draft.empty()) ::unlink(item.draft.c_str());
+    if (!item.draft.file.empty()) ::unlink(item.draft.file.c_str());
   }
 }
 
-void Arrival::receive(const Link& link, const Destinations& destinations,
-                      const std::function<void(std::size_t)>& onData) {
-  std::optional<End> failure;
-  std::int64_t entries = 0;
-  for (bool ended = false; !ended;) {
-    const Message message = link.receive();
-    const auto* end = std::get_if<End>(&message);
-    const auto* entry = std::get_if<Entry>(&message);
-    const auto* data = std::get_if<Data>(&message);
-    if (end == nullptr && entry == nullptr && data == nullptr) throw LinkLost("a message came out of turn");
-    if (entry != nullptr && ++entries > maxSessionEntries) throw LinkLost("too many files came");
-    ended = end != nullptr;
-    if (failure) continue;
-    try {
-      if (data != nullptr) {
-        write(data->bytes);
-        if (onData) onData(data->bytes.size());
-        continue;
-      }
-      closeFiles();
-      if (end != nullptr) {
-        end->raise();
-      } else {
-        for (std::string& path : destinations(*entry)) begin(*entry, std::move(path));
-      }
-    } catch (const Error& error) {
-      failure = End::of(error);
-    }
+void Arrival::removeDrafts(const std::string& label, const std::string& directory) {
+  const std::string prefix = draftPrefix(label);
+  for (const std::string& name : namesIn(directory)) {
+    // A dash would make it a draft of a node whose name begins with this one's.
+    if (name.starts_with(prefix) && name.ends_with(draftSuffix) &&
+        name.find('-', prefix.size()) == std::string::npos)
+      ::unlink(below(directory, name).c_str());
   }
-  if (failure) failure->raise();
+}
+
+void Arrival::receive(const Link& link) {
+  const auto guarded = [this](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      drop();
+      fail(entries_ - 1, error);
+    }
+  };
+  for (;;) {
+    const Message message = link.receive();
+    if (const auto* data = std::get_if<Data>(&message)) {
+      guarded([&] { write(data->bytes); });
+      continue;
+    }
+    if (std::holds_alternative<Drop>(message)) {
+      drop();
+      continue;
+    }
+    guarded([&] { closeFiles(); });
+    if (const auto* end = std::get_if<End>(&message)) return end->raise();
+    const auto* entry = std::get_if<Entry>(&message);
+    if (entry == nullptr) throw LinkLost("a message came out of turn");
+    if (++entries_ > maxSessionEntries) throw LinkLost("too many files came");
+    guarded([&] {
+      for (std::string& path : rules_.destinations(*entry)) begin(*entry, std::move(path));
+    });
+  }
 }
 
 void Arrival::begin(const Entry& entry, std::string path) {
-  struct stat facts{};
-  if (::stat(path.c_str(), &facts) == 0) {
-    if (entry.directory ? !S_ISDIR(facts.st_mode) : !S_ISREG(facts.st_mode)) {
-      throw FileError(fmt::format("cannot write {}: something other than a {} has that name; move it away",
-                                  path, entry.directory ? "directory" : "file"),
-                      EEXIST);
-    }
-    // A link that the user has put there is written through, as a program would.
-    std::array<char, PATH_MAX> target{};
-    if (::realpath(path.c_str(), target.data()) != nullptr) path = target.data();
-  } else if (errno != ENOENT) {
-    // Or else a link to where the user may not go would be replaced without a word.
+  if (!staysInside(entry.link))
+    throw FileError(fmt::format("the link {} leads out of its directory", path), EPERM);
+  path = targetOf(entry, path);
+  if (entry.directory) return items_.push_back({{{}, std::move(path), entry}, entries_ - 1});
+
+  const std::string directory = nearestDirectory(path);
+  if (draftDirectories_.insert(directory).second && rules_.onDirectory) rules_.onDirectory(directory);
+  std::string draft =
+      below(directory, fmt::format("{}{}{}", draftPrefix(label_), items_.size(), draftSuffix));
+  ::unlink(draft.c_str());
+  if (entry.link.empty()) {
+    Descriptor file = openUsersFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (!file) throw FileError::fromErrno("cannot write " + path);
+    open_.emplace_back(items_.size(), std::move(file));
+  } else if (::symlink(entry.link.c_str(), draft.c_str()) != 0) {
     throw FileError::fromErrno("cannot write " + path);
   }
-  if (entry.directory) {
-    items_.push_back({std::move(path), {}, entry});
-    return;
-  }
-  std::string draft =
-      below(nearestDirectory(path), fmt::format(".gangway-{}-{}.part", label_, items_.size()));
-  ::unlink(draft.c_str());
-  Descriptor file = openUsersFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  if (!file) throw FileError::fromErrno("cannot write " + path);
-  open_.emplace_back(items_.size(), std::move(file));
-  items_.push_back({std::move(path), std::move(draft), entry});
+  items_.push_back({{std::move(draft), std::move(path), entry}, entries_ - 1});
 }
 
 void Arrival::write(std::string_view bytes) {
+  if (!open_.empty() && rules_.onData) rules_.onData(bytes.size());
   for (const auto& [index, file] : open_) {
-    if (!writeAll(file.get(), bytes)) throw FileError::fromErrno("cannot write " + items_[index].path);
+    if (!writeAll(file.get(), bytes)) throw FileError::fromErrno("cannot write " + items_[index].draft.path);
   }
 }
 
 void Arrival::closeFiles() {
   constexpr std::int64_t perSecond = 1'000'000'000;
   for (auto& [index, file] : std::exchange(open_, {})) {
-    const Item& item = items_[index];
-    const std::int64_t modified = item.entry.modifiedNanoseconds;
+    const Draft& draft = items_[index].draft;
+    const std::int64_t modified = draft.entry.modifiedNanoseconds;
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {modified / perSecond, modified % perSecond}}};
-    ::fchmod(file.get(), item.entry.mode & 0777);
+    // A file that was private stays so.
+    struct stat old{};
+    const mode_t allowed =
+        ::stat(draft.path.c_str(), &old) == 0 && (old.st_mode & 0044) != 0044 ? old.st_mode | 0700 : 0777;
+    ::fchmod(file.get(), draft.entry.mode & allowed & 0777);
     ::futimens(file.get(), times.data());
-    closeWritten(std::move(file), item.path);
+    closeWritten(std::move(file), draft.path);
   }
 }
 
-void Arrival::commit(const std::function<bool(const std::string&, std::uint32_t)>& wanted) {
-  for (Item& item : items_) {
-    if (!item.entry.directory && wanted && !wanted(item.path, item.entry.tag)) continue;
-    makeDirectories(parentOf(item.path), 0777);
-    if (item.entry.directory) {
-      makeDirectories(item.path, (item.entry.mode & 0777) | 0700);
-    } else if (std::rename(item.draft.c_str(), item.path.c_str()) != 0) {
-      throw FileError::fromErrno("cannot write " + item.path);
-    }
-    item.draft.clear();
+void Arrival::drop() {
+  open_.clear();
+  for (; !items_.empty() && items_.back().number + 1 == entries_; items_.pop_back())
+    ::unlink(items_.back().draft.file.c_str());
+}
+
+void Arrival::fail(std::uint32_t number, const Error& error) {
+  if (receipt_.failed.empty()) {
+    const End end = End::of(error);
+    receipt_.problem = end.problem;
+    receipt_.errorNumber = end.errorNumber;
   }
+  receipt_.failed.push_back(number);
+}
+
+void Arrival::commitEach(const std::function<void(const Draft&)>& place) {
+  for (auto& [draft, number] : items_) {
+    const auto make = [this](const std::string& directory, mode_t umask) {
+      for (std::string& changed : makeOwnersDirectories(directory, umask))
+        changedDirectories_.insert(std::move(changed));
+    };
+    try {
+      make(parentOf(draft.path), rules_.umask);
+      draft.entry.directory ? make(draft.path, ~draft.entry.mode) : place(draft);
+      changedDirectories_.insert(parentOf(draft.path));
+      draft.file.clear();
+    } catch (const Error& error) {
+      fail(number, error);
+    }
+  }
+}
+
+void Arrival::commit() {
+  if (receipt_.failed.empty()) commitEach([](const Draft& draft) { renameDraft(draft.file, draft.path); });
+  End{receipt_.problem, receipt_.errorNumber}.raise();
+}
+
+Receipt Arrival::commitDurably(const std::function<void(const Draft&)>& place) {
+  std::set<std::string> files;
+  for (const auto& [draft, number] : items_) {
+    if (!draft.file.empty() && draft.entry.link.empty()) files.insert(draft.file);
+  }
+  syncAll(files);
+  commitEach(place);
+  syncAll(changedDirectories_);
+  return receipt_;
 }
 
 }  // namespace gangway::transfer

@@ -12,8 +12,4 @@ namespace gangway::transfer {
 // A file that several slots want crosses once, and each gets a copy of its own.
 void fetchInputs(Caller& caller, const Plan& plan);
 
-// The files at the top of the scratch directory that the job made or changed. What it was given is listed in
-// that directory, so a restarted agent can tell too.
-std::vector<std::string> newFiles(const SlotPlan& slot);
-
 }  // namespace gangway::transfer

@@ -4,19 +4,28 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "agents/transfer/paths.hpp"
+#include "agents/transfer/syncing.hpp"
+#include "core/model/cluster.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
-#include "core/os/system.hpp"
 #include "core/process/account.hpp"
 #include "core/text/json_text.hpp"
 
 namespace gangway::transfer {
 namespace {
 
+constexpr std::string_view recordSuffix = ".json";
 constexpr std::string_view keptSuffix = ".kept";
+// A rank, a name and a path for each file, with a zero byte after each.
+constexpr std::string_view returnedSuffix = ".returned";
+constexpr std::array jobSuffixes{recordSuffix, keptSuffix, returnedSuffix};
 
 // A path may hold any bytes, and JSON only UTF-8.
 std::string keyOf(const std::string& path) {
@@ -28,59 +37,54 @@ std::string keyOf(const std::string& path) {
   return key;
 }
 
+// Both are by node.
 struct GrowingOutput {
-  // By node.
   std::map<std::string, std::int64_t> offsets;
-  // While an append is under way, the file's size before it; else -1.
-  std::int64_t undoTo = -1;
+  // While an append is under way, the file's size before it.
+  std::map<std::string, std::int64_t> pending;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GrowingOutput, offsets, undoTo)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(GrowingOutput, offsets, pending)
+
+// How much of `bytes` an append that was cut short has written at `position`. Others may have appended since,
+// so unless the file ends there only whole lines count.
+std::size_t writtenAlready(const std::string& path, off_t position, std::string_view bytes) {
+  const Descriptor file = openUsersFile(path, O_RDONLY | O_NONBLOCK);
+  std::string found(bytes.size(), '\0');
+  found.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(::pread(file.get(), found.data(), found.size(), position), 0)));
+  const auto alike = static_cast<std::size_t>(std::ranges::mismatch(found, bytes).in1 - found.begin());
+  return alike == found.size() ? alike : bytes.substr(0, alike).rfind('\n') + 1;
+}
 
 }  // namespace
 
 struct Ledger::Record {
   std::uint32_t attempt = 0;
   std::map<std::string, GrowingOutput> outputs;
-  std::map<std::string, std::uint32_t> writers;
-  std::optional<bool> finished;
 };
 
-Turns::Turn::Turn(Turns& turns, std::string key) : turns_(turns), key_(std::move(key)) {
-  std::unique_lock lock(turns_.mutex_);
-  turns_.released_.wait(lock, [this] { return turns_.taken_.insert(key_).second; });
-}
-
-Turns::Turn::~Turn() {
-  const std::lock_guard lock(turns_.mutex_);
-  turns_.taken_.erase(key_);
-  turns_.released_.notify_all();
-}
-
-Ledger::Ledger(std::string directory) : directory_(std::move(directory)) {
+Ledger::Ledger(std::string directory) : directory_(std::move(directory)), names_(directory_) {
   makeDirectories(directory_);
 }
 
-std::string Ledger::pathOf(JobId job) const {
-  return below(directory_, job.text() + ".json");
+std::string Ledger::pathOf(JobId job, std::string_view suffix) const {
+  return below(directory_, job.text().append(suffix));
 }
 
 std::string Ledger::keptDirectory(JobId job) const {
-  return below(directory_, job.text().append(keptSuffix));
+  return pathOf(job, keptSuffix);
 }
 
 std::optional<Ledger::Record> Ledger::load(const Origin& origin) const {
   const ActingAs agent(std::nullopt);
-  const std::string path = pathOf(origin.attempt.job);
+  const std::string path = pathOf(origin.attempt.job, recordSuffix);
   Record record{origin.attempt.number};
   if (::access(path.c_str(), F_OK) != 0) return record;
   try {
     const auto json = nlohmann::json::parse(readFile(path));
     const auto attempt = json.at("attempt").get<std::uint32_t>();
     if (attempt > record.attempt) return std::nullopt;
-    if (attempt < record.attempt) return record;
-    json.at("outputs").get_to(record.outputs);
-    json.at("writers").get_to(record.writers);
-    if (json.contains("finished")) record.finished = json["finished"].get<bool>();
+    if (attempt == record.attempt) json.at("outputs").get_to(record.outputs);
     return record;
   } catch (const nlohmann::json::exception& error) {
     // A crash of the host can leave it empty. The nodes then send their output again from the start.
@@ -91,9 +95,8 @@ std::optional<Ledger::Record> Ledger::load(const Origin& origin) const {
 
 void Ledger::save(const Origin& origin, const Record& record) const {
   const ActingAs agent(std::nullopt);
-  nlohmann::json json{{"attempt", record.attempt}, {"outputs", record.outputs}, {"writers", record.writers}};
-  if (record.finished) json["finished"] = *record.finished;
-  replaceFile(pathOf(origin.attempt.job), jsonText(json));
+  replaceFile(pathOf(origin.attempt.job, recordSuffix),
+              jsonText(nlohmann::json{{"attempt", record.attempt}, {"outputs", record.outputs}}));
 }
 
 void Ledger::begin(const Origin& origin) {
@@ -102,72 +105,129 @@ void Ledger::begin(const Origin& origin) {
   if (const auto record = load(origin)) save(origin, *record);
 }
 
-void Ledger::commit(const Deliver& delivery, Arrival& arrival) {
-  const Origin& origin = delivery.origin;
-  const Turns::Turn turn(turns_, origin.attempt.job.text());
-  std::optional<Record> record = load(origin);
-  if (!record) return;
-  if (origin.gang) {
-    if (delivery.finished) record->finished = delivery.finished;
-    arrival.commit([&](const std::string& path, std::uint32_t rank) {
-      std::uint32_t& writer = record->writers.try_emplace(keyOf(path), rank).first->second;
-      writer = std::min(writer, rank);
-      return writer == rank;
-    });
-    save(origin, *record);
-  } else {
-    arrival.commit();
-  }
+Receipt Ledger::commit(const Plan& plan, const Deliver& delivery, Arrival& arrival) {
+  const Origin& origin = plan.origin;
+  const JobId job = origin.attempt.job;
+  begin(origin);
+  if (!load(origin)) return {};
+  if (delivery.keep)
+    return arrival.commitDurably([](const Draft& draft) { renameDraft(draft.file, draft.path); });
+
+  constexpr std::size_t mostNotes = 10;
+  std::vector<std::string> notes;
+  std::string returned;
+  Receipt receipt = arrival.commitDurably([&](const Draft& draft) {
+    const bool isFile = plan.returnsAll && !draft.entry.name.starts_with('/');
+    OutputNames::Placed placed = names_.place(origin, draft, isFile);
+    if (!placed.note.empty() && notes.size() < mostNotes) notes.push_back(std::move(placed.note));
+    if (isFile && draft.entry.link.empty())
+      returned += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', draft.entry.tag, draft.entry.name, placed.path);
+  });
+  receipt.renamed = std::move(notes);
+  names_.sync(job.cluster);
+
   const ActingAs agent(std::nullopt);
-  const std::string kept = keptDirectory(origin.attempt.job);
-  if (delivery.keep) ::utimensat(AT_FDCWD, kept.c_str(), nullptr, 0);
-  if (delivery.finished.value_or(false) && origin.attempt.number > 1) removeTree(kept);
+  const Turns::Turn turn(turns_, job.text());
+  const std::string list = pathOf(job, returnedSuffix);
+  if (!returned.empty() && !writeAll(openFile(list, O_WRONLY | O_CREAT | O_APPEND, 0600).get(), returned))
+    throw FileError::fromErrno("cannot write " + list);
+  if (delivery.finished && origin.attempt.number > 1) removeTree(keptDirectory(job));
+  return receipt;
 }
 
-std::int64_t Ledger::append(const Append& part) {
-  const Turns::Turn turn(turns_, part.origin.attempt.job.text());
-  std::optional<Record> record = load(part.origin);
+std::vector<Source> Ledger::returnedBy(JobId job, std::uint32_t rank) const {
+  const ActingAs agent(std::nullopt);
+  const std::string list = pathOf(job, returnedSuffix);
+  if (::access(list.c_str(), F_OK) != 0) return {};
+  const std::vector<std::string> fields = zeroEnded(readFile(list));
+  std::map<std::string, std::string> paths;
+  for (std::size_t at = 0; at + 3 <= fields.size(); at += 3) {
+    if (fields[at] == std::to_string(rank)) paths[fields[at + 1]] = fields[at + 2];
+  }
+  std::vector<Source> files;
+  files.reserve(paths.size());
+  for (const auto& [name, path] : paths) files.push_back({path, name});
+  return files;
+}
+
+Descriptor Ledger::openGrowing(const Plan& plan, const Console& console, OutputNames::Lock& lock,
+                               bool isFirst) {
+  bool empties = isFirst;
+  if (isFirst && !plan.relayed) {
+    const std::optional<ProcId> earlier = lock.claim();
+    empties = !earlier || (*earlier == plan.origin.attempt.job.proc && !console.accumulates);
+  }
+  const std::string& path = console.destination;
+  constexpr int flags = O_WRONLY | O_APPEND | O_NONBLOCK;
+  Descriptor file = openUsersFile(path, flags | (empties ? O_TRUNC : 0));
+  if (!file && errno == ENOENT) {
+    file = openUsersFile(path, flags | O_CREAT, 0666 & ~plan.umask);
+    if (file) ::fchmod(file.get(), 0666 & ~plan.umask);
+    if (file) syncAll({parentOf(path)});
+  }
+  if (!file) throw FileError::fromErrno("cannot write " + path);
+  return file;
+}
+
+std::int64_t Ledger::append(const Plan& plan, const Console& console, const Append& part) {
+  const Origin& origin = plan.origin;
+  const Turns::Turn turn(turns_, origin.attempt.job.text());
+  std::optional<Record> record = load(origin);
   if (!record) return part.offset + std::ssize(part.bytes);
+
   const auto [entry, isFirst] = record->outputs.try_emplace(keyOf(part.path));
   GrowingOutput& output = entry->second;
-  std::int64_t& offset = output.offsets[part.origin.node];
+  std::int64_t& offset = output.offsets[origin.node];
   const bool fits = part.offset == offset && !part.bytes.empty();
   if (!fits && !isFirst) return offset;
 
-  if (isFirst) makeDirectories(parentOf(part.path), 0777);
-  Descriptor file =
-      openUsersFile(part.path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | (isFirst ? O_TRUNC : 0));
-  if (!file) throw FileError::fromErrno("cannot write " + part.path);
+  if (isFirst) makeOwnersDirectories(parentOf(part.path), plan.umask);
+  OutputNames::Lock lock(names_, origin, part.path);
+  Descriptor file = openGrowing(plan, console, lock, isFirst);
   if (fits) {
-    const off_t size = ::lseek(file.get(), 0, SEEK_END);
-    const bool undo = output.undoTo >= 0 && output.undoTo < size;
-    if (undo && ::ftruncate(file.get(), output.undoTo) != 0)
+    std::string_view bytes = part.bytes;
+    if (const auto cut = output.pending.find(origin.node); cut != output.pending.end())
+      bytes.remove_prefix(writtenAlready(part.path, cut->second, bytes));
+    offset += std::ssize(part.bytes) - std::ssize(bytes);
+    const off_t size = output.pending[origin.node] = ::lseek(file.get(), 0, SEEK_END);
+    save(origin, *record);
+    if (!writeAll(file.get(), bytes)) {
+      const int cause = errno;
+      // No other job is to go on from half a line.
+      std::ignore = ::ftruncate(file.get(), size);
+      output.pending.erase(origin.node);
+      save(origin, *record);
+      errno = cause;
       throw FileError::fromErrno("cannot write " + part.path);
-    if (!undo) output.undoTo = size;
-    save(part.origin, *record);
-    if (!writeAll(file.get(), part.bytes)) throw FileError::fromErrno("cannot write " + part.path);
+    }
+    if (!plan.relayed) syncData(file.get(), part.path);
     closeWritten(std::move(file), part.path);
-    offset += std::ssize(part.bytes);
-    output.undoTo = -1;
+    offset += std::ssize(bytes);
+    output.pending.erase(origin.node);
   }
-  save(part.origin, *record);
+  save(origin, *record);
   return offset;
 }
 
-std::optional<bool> Ledger::finished(const Origin& origin) {
-  const Turns::Turn turn(turns_, origin.attempt.job.text());
-  const auto record = load(origin);
-  return record ? record->finished : false;
+std::vector<JobRange> Ledger::subjects() const {
+  std::set<JobRange> found;
+  for (const std::string& file : namesIn(directory_)) {
+    const std::size_t dot = std::min(file.rfind('.'), file.size());
+    const std::string_view suffix = std::string_view(file).substr(dot);
+    if (suffix != OutputNames::suffix && std::ranges::count(jobSuffixes, suffix) == 0) continue;
+    try {
+      const JobName name = JobName::parse(file.substr(0, dot));
+      found.insert({name.cluster, name.proc.value_or(0), name.proc ? 1 : maxClusterRows});
+    } catch (const Error&) {
+      // Ignored: it is not the agent's.
+    }
+  }
+  return {found.begin(), found.end()};
 }
 
-void Ledger::forgetOlderThan(Duration records, Duration keptFiles) {
-  for (const std::string& name : namesIn(directory_)) {
-    const std::string path = below(directory_, name);
-    struct stat facts{};
-    if (::lstat(path.c_str(), &facts) != 0) continue;
-    const Duration age = currentTime() - Time(std::chrono::seconds(facts.st_mtime));
-    if (age > (name.ends_with(keptSuffix) ? keptFiles : records)) removeTree(path);
-  }
+void Ledger::forget(JobRange subject) {
+  if (subject.count > 1) return names_.forget(subject.cluster);
+  for (const std::string_view suffix : jobSuffixes) removeTree(pathOf(subject.front(), suffix));
 }
 
 }  // namespace gangway::transfer

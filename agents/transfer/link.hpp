@@ -69,7 +69,7 @@ struct Source {
 struct Fetch {
   Origin origin;
   std::vector<Source> sources;
-  // Whether the paths are ranks, whose files an evicted attempt may have left with the submit host.
+  // Whether the paths are ranks, whose files of earlier attempts are wanted.
   bool kept = false;
 
   template <class Archive>
@@ -78,14 +78,14 @@ struct Fetch {
   }
 };
 
-// Followed by entries, each tagged with its rank, and an End. Answered with an End.
+// Followed by entries, each tagged with its rank, and an End. Answered with a Receipt.
 struct Deliver {
   Origin origin;
   // Whether the entries are to be kept for the next attempt. If not, each is named as in the job's
   // list of outputs, or by the absolute path of its standard output or error.
   bool keep = false;
-  // From the node of rank 0: whether the attempt ended by itself, and was not evicted or removed.
-  std::optional<bool> finished;
+  // Whether the attempt's files return for good, so that those kept from earlier attempts may go.
+  bool finished = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
@@ -116,28 +116,49 @@ struct Position {
   }
 };
 
-// Asks what the node of rank 0 has said in Deliver::finished. The answer is an Enquiry that holds it.
-struct Enquiry {
-  Origin origin;
-  std::optional<bool> finished;
+// The entries that have not arrived. All others are in place, and on the disk.
+struct Receipt {
+  // Counted from 0 in the order in which they were sent.
+  std::vector<std::uint32_t> failed;
+  // Of the first of them.
+  std::string problem;
+  std::int32_t errorNumber = 0;
+  // In words, each file that another has displaced.
+  std::vector<std::string> renamed;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & finished;
+    archive & failed & problem & errorNumber & renamed;
   }
 };
 
-// A directory, or a file whose Data follows.
+// Tells a file from what it was before a change.
+struct FileState {
+  std::int64_t size = 0;
+  std::int64_t modifiedNanoseconds = 0;
+
+  bool operator==(const FileState&) const = default;
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & size & modifiedNanoseconds;
+  }
+};
+
+// A directory, a symbolic link, or a file whose Data follows.
 struct Entry {
   std::uint32_t tag = 0;
   std::string name;
   bool directory = false;
   std::uint32_t mode = 0;
   std::int64_t modifiedNanoseconds = 0;
+  // Where it leads, if it is a link. That is always at or below its own directory.
+  std::string link;
+  // Of an output that the job has made by changing an input: that input, as it arrived.
+  std::optional<FileState> given;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & tag & name & directory & mode & modifiedNanoseconds;
+    archive & tag & name & directory & mode & modifiedNanoseconds & link & given;
   }
 };
 
@@ -148,6 +169,12 @@ struct Data {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & bytes;
   }
+};
+
+// The rest of the current entry cannot be read, so what has come of it is void.
+struct Drop {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
 // With a problem, nothing of the session is to be kept.
@@ -192,7 +219,7 @@ struct Errand {
   }
 };
 
-using Message = std::variant<Fetch, Deliver, Append, Position, Enquiry, Entry, Data, End, Draw, Errand>;
+using Message = std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, Draw, Errand>;
 
 class Link {
  public:

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "agents/transfer/consoles.hpp"
 #include "agents/transfer/errands.hpp"
 #include "agents/transfer/feed.hpp"
 #include "agents/transfer/inputs.hpp"
@@ -15,16 +16,6 @@
 
 namespace gangway::transfer {
 namespace {
-
-Fault faultOf(HoldCode code, const std::exception& failure) {
-  const auto* fileError = dynamic_cast<const FileError*>(&failure);
-  const std::string_view cause = failure.what();
-  const bool input = code == HoldCode::inputTransfer;
-  const char* remedy =
-      cause.find("; ") != std::string_view::npos ? "" : "; put that right, and release the job";
-  return {code, fileError != nullptr ? fileError->errorNumber : 0,
-          fmt::format("the transfer of {} files failed: {}{}", input ? "input" : "output", cause, remedy)};
-}
 
 // "MODE PERMISSIONS LOCAL", where either of the first two may be "-".
 std::pair<Errand, std::string> errandOf(const agent::Staging::FileRequest& request) {
@@ -88,7 +79,8 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
   };
   const auto faultFor = [purpose](const std::exception& failure) {
     if (purpose == Purpose::other) return Fault{.reason = failure.what()};
-    return faultOf(purpose == Purpose::input ? HoldCode::inputTransfer : HoldCode::outputTransfer, failure);
+    return transferFault(purpose == Purpose::input ? HoldCode::inputTransfer : HoldCode::outputTransfer,
+                         failure);
   };
   try {
     task->thread =
@@ -127,6 +119,7 @@ void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
   const auto work = [sandbox, plan, input](Caller& caller) {
     Plan planned = planTransfer(*sandbox);
     if (!planned.inPlace) fetchInputs(caller, planned);
+    makeConsoles(planned);
     if (planned.feed) *input = makeFeed(*planned.feed);
     *plan = std::move(planned);
   };
@@ -166,6 +159,7 @@ void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
                              const agent::Staging::Delivered& done) {
   const bool adopted = !stagedIn_.contains(planned->order->attempt);
   const bool nothingStreamed = cancel(planned->order->attempt);
+  // As it stands if the work is cancelled.
   const auto delivery = std::make_shared<Delivery>(
       Delivery{disposal, Fault{HoldCode::outputTransfer, 0, agent::stoppedBeforeDelivery}});
   const auto work = [planned, disposal, delivery, adopted, nothingStreamed](Caller& caller) {
@@ -174,8 +168,7 @@ void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
     if (adopted && plan.feed) drawFeed(caller, plan, {});
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
-    deliverOutputs(caller, plan, disposal);
-    delivery->fault.reset();
+    *delivery = deliverOutputs(caller, plan, disposal);
   };
   start(*planned->order, Purpose::output, work, [delivery, done](const std::optional<Fault>& fault) {
     if (fault) delivery->fault = fault;

@@ -1,170 +1,179 @@
 #include "agents/transfer/outputs.hpp"
 
-#include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
-#include "agents/transfer/inputs.hpp"
+#include "agents/transfer/consoles.hpp"
+#include "agents/transfer/output_list.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
-#include "core/os/system.hpp"
-#include "core/process/account.hpp"
+#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Streamed output goes in batches, so that a talkative job costs the submit host little.
-constexpr Duration streamPeriod = 200ms;
-// Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
-constexpr Duration relayPeriod = 50ms;
-constexpr Duration watchPeriod = 2s;
-
-// -1 if it is not a file: the job may have deleted or replaced it.
-off_t sizeOf(const Console& console) {
-  struct stat facts{};
-  if (::lstat(console.local.c_str(), &facts) == 0) return S_ISREG(facts.st_mode) ? facts.st_size : -1;
-  if (errno == ENOENT) return -1;
-  throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
+std::string firstFew(const std::vector<std::string>& items) {
+  constexpr std::ptrdiff_t most = 10;
+  const std::string some =
+      fmt::format("{}", fmt::join(items.begin(), items.begin() + std::min(std::ssize(items), most), ", "));
+  return std::ssize(items) > most ? fmt::format("{} and {} more", some, std::ssize(items) - most) : some;
 }
 
-// The next piece to append. Where other nodes write too, it ends with a line if it can.
-std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
-  if (offset >= size) return {};
-  const Descriptor file = openUsersFile(console.local, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  std::string piece(std::min(static_cast<std::size_t>(size - offset), chunkBytes), '\0');
-  const ssize_t got = file ? ::pread(file.get(), piece.data(), piece.size(), offset) : -1;
-  if (got < 0) throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
-  piece.resize(static_cast<std::size_t>(got));
-  if (!console.shared || (last && offset + got == size)) return piece;
-  const std::size_t lineEnd = piece.rfind('\n');
-  if (lineEnd != std::string::npos || piece.size() < chunkBytes) piece.resize(lineEnd + 1);
-  return piece;
-}
+class OutputSession {
+ public:
+  OutputSession(Caller& caller, const Plan& plan, Disposal disposal)
+      : caller_(caller), plan_(plan), disposal_(disposal) {}
 
-// Gives how much of the console the submit host has now.
-std::int64_t appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size,
-                           bool last) {
-  std::int64_t taken = 0;
-  caller.call([&](const Link& link) {
-    // The first is empty, and only asks where to go on.
-    Append part{origin, console.destination};
-    do {
-      link.send(part);
-      taken = part.offset = link.receiveOnly<Position>().offset;
-      part.bytes = pieceAt(console, part.offset, size, last);
-    } while (!part.bytes.empty());
-    link.send(End{});
-  });
-  return taken;
-}
-
-void deliver(Caller& caller, const Deliver& delivery, std::optional<std::int64_t> byteLimit,
-             const std::function<void(Sender&)>& sendAll) {
-  caller.call([&](const Link& link) {
-    link.send(delivery);
-    End end;
-    try {
-      Sender sender(link, byteLimit);
-      sendAll(sender);
-    } catch (const Error& error) {
-      end = End::of(error);
-    }
-    link.send(end);
-    link.receiveOnly<End>();
-  });
-}
-
-void deliverConsoles(Caller& caller, const Plan& plan, std::optional<bool> finished) {
-  const auto sendWhole = [](Sender& sender, const Console& console) {
-    sender.send({console.local, console.destination}, {.tag = console.rank});
-  };
-  if (finished || !std::ranges::all_of(plan.consoles, &Console::grows)) {
-    deliver(caller, {plan.origin, false, finished}, std::nullopt, [&](Sender& sender) {
-      for (const Console& console : plan.consoles) {
-        if (!console.grows() && sizeOf(console) >= 0) sendWhole(sender, console);
+  Delivery run() {
+    guarded([this] {
+      if (plan_.again && ::access(arrivedList().c_str(), F_OK) == 0) {
+        for (std::string& path : zeroEnded(readFile(arrivedList()))) arrived_.insert(std::move(path));
       }
     });
+    for (const Console& console : plan_.consoles) guarded([&] { addConsole(console); });
+    if (disposal_ == Disposal::keep) guarded([this] { send(false); });
+    if (!plan_.inPlace && disposal_ != Disposal::streamsOnly) {
+      for (const SlotPlan& slot : plan_.slots) guarded([&] { addFiles(slot); });
+    }
+    guarded([this] { send(disposal_ == Disposal::keep); });
+    return account();
   }
-  for (const Console& console : plan.consoles) {
-    const off_t size = console.grows() ? sizeOf(console) : -1;
-    // A first append empties its destination. If the file is gone, an earlier agent may have delivered it
-    // whole.
-    if (size < (plan.relayed ? 1 : 0)) continue;
-    // The job may have emptied it since, as "> /dev/stderr" does, and then its last words have not gone.
-    const bool emptied = appendConsole(caller, plan.origin, console, size, true) > size;
-    if (emptied && !console.shared && !plan.relayed)
-      deliver(caller, {plan.origin}, std::nullopt, [&](Sender& sender) { sendWhole(sender, console); });
-  }
-}
 
-// Gives the names of required outputs that are missing.
-std::vector<std::string> sendFiles(Sender& sender, const SlotPlan& slot, bool keep) {
-  Sender::Rules rules{slot.rank, slot.scratch, [&](const std::string& name) {
-                        return keep ? below(std::to_string(slot.rank), name) : name;
-                      }};
-  std::vector<Source> outputs = slot.outputs.value_or(std::vector<Source>{});
-  if (!slot.outputs) {
-    for (const std::string& name : newFiles(slot)) outputs.push_back({name, name});
-  }
-  std::vector<std::string> missing;
-  for (const Source& output : outputs) {
-    const std::string path = below(slot.scratch, output.path);
-    if (::access(path.c_str(), F_OK) == 0 || errno != ENOENT) {
-      sender.send({path, keep ? tidied(output.path) : output.name}, rules);
-    } else if (slot.outputsRequired && !keep) {
-      missing.push_back(output.path);
+ private:
+  struct File {
+    std::string path;
+    // The scratch directory may be gone by the time that anyone reads an error.
+    std::string shown;
+    Entry entry;
+  };
+
+  // The paths on the node of the files that have arrived, where others have not. A user who has made room by
+  // moving those away is not to get them again.
+  std::string arrivedList() const { return below(plan_.directory, "arrived"); }
+
+  template <class Step>
+  void guarded(const Step& step) {
+    try {
+      step();
+    } catch (const Error& failure) {
+      obstacles_.push_back(transferFault(HoldCode::outputTransfer, failure));
     }
   }
-  return missing;
-}
 
-void deliverFiles(Caller& caller, const Plan& plan, bool keep) {
-  std::vector<std::string> missing;
-  deliver(caller, {plan.origin, keep}, plan.outputByteLimit, [&](Sender& sender) {
-    missing.clear();
-    for (const SlotPlan& slot : plan.slots)
-      std::ranges::move(sendFiles(sender, slot, keep), std::back_inserter(missing));
-  });
-  if (missing.empty()) return;
-  const std::string others =
-      missing.size() > 1 ? " and " + counted(std::ssize(missing) - 1, "other file") : "";
-  throw FileError(
-      fmt::format("the job did not make {}{}; see its error file for why, or change transfer_output_files",
-                  missing.front(), others),
-      ENOENT);
-}
+  void addConsole(const Console& console) {
+    if (arrived_.contains(console.local) || (console.grows() && finishConsole(caller_, plan_, console)))
+      return;
+    if (sizeOf(console) >= 0)
+      files_.push_back({console.local, console.destination, {console.rank, console.destination}});
+  }
+
+  void addFiles(const SlotPlan& slot) {
+    const bool keep = disposal_ == Disposal::keep;
+    OutputList list = listOutputs(plan_, slot, keep);
+    for (auto& [path, entry] : list.outputs) {
+      if (keep) entry.name = below(std::to_string(slot.rank), entry.name);
+      std::string full = below(slot.scratch, path);
+      if (!arrived_.contains(full)) files_.push_back({std::move(full), path, std::move(entry)});
+    }
+    for (std::string& path : list.leftBehind) leftBehind_.insert(std::move(path));
+    for (const FileError& problem : list.problems)
+      flaws_.push_back(transferFault(HoldCode::outputTransfer, problem));
+  }
+
+  void send(bool keep) {
+    const std::vector<File> files = std::exchange(files_, {});
+    if (files.empty()) return;
+    std::vector<FileError> unsent;
+    // By the number of its entry; null for one that was dropped.
+    std::vector<const File*> sent;
+    Receipt receipt;
+    caller_.call([&](const Link& link) {
+      unsent.clear();
+      sent.clear();
+      link.send(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver});
+      Sender consoles(link, std::nullopt);
+      Sender others(link, plan_.outputByteLimit);
+      for (const File& file : files) {
+        try {
+          (file.entry.name.starts_with('/') ? consoles : others).send(file.path, file.entry, file.shown);
+          sent.push_back(&file);
+        } catch (const FileError& failure) {
+          unsent.push_back(failure);
+          sent.resize(consoles.entries() + others.entries());
+        }
+        if (std::ssize(sent) == maxSessionEntries && &file != &files.back()) {
+          unsent.emplace_back(
+              fmt::format("there are more than {} files; release the job for the rest", maxSessionEntries),
+              EFBIG);
+          break;
+        }
+      }
+      link.send(End{});
+      receipt = link.receiveOnly<Receipt>();
+    });
+
+    for (const FileError& failure : unsent)
+      (failure.errorNumber == EACCES ? flaws_ : obstacles_)
+          .push_back(transferFault(HoldCode::outputTransfer, failure));
+    for (const std::uint32_t number : receipt.failed) {
+      if (number < sent.size()) sent[number] = nullptr;
+      obstacles_.push_back(
+          transferFault(HoldCode::outputTransfer, FileError(receipt.problem, receipt.errorNumber)));
+    }
+    for (const File* file : sent) {
+      if (file != nullptr) arrived_.insert(file->path);
+    }
+    std::ranges::move(receipt.renamed, std::back_inserter(renamed_));
+  }
+
+  Delivery account() {
+    Delivery delivery{.disposal = disposal_,
+                      .leftBehind = firstFew({leftBehind_.begin(), leftBehind_.end()}),
+                      .renamed = firstFew(renamed_)};
+    if (obstacles_.empty() && flaws_.empty()) return delivery;
+    delivery.cure = obstacles_.empty() ? Delivery::Cure::rerun : Delivery::Cure::release;
+    delivery.fault = (obstacles_.empty() ? flaws_ : obstacles_).front();
+    if (const auto others = std::ssize(obstacles_) + std::ssize(flaws_) - 1; others > 0)
+      delivery.fault->reason += fmt::format(" ({} failed too)", counted(others, "other output"));
+    std::string list;
+    for (const std::string& path : arrived_) list += path + '\0';
+    // Without it, all are sent again.
+    guarded([&] { replaceFile(arrivedList(), list); });
+    return delivery;
+  }
+
+  Caller& caller_;
+  const Plan& plan_;
+  Disposal disposal_;
+  // To be sent.
+  std::vector<File> files_;
+  std::set<std::string> arrived_;
+  std::set<std::string> leftBehind_;
+  std::vector<std::string> renamed_;
+  // What another try may get past, and what is wrong with the outputs themselves.
+  std::vector<Fault> obstacles_;
+  std::vector<Fault> flaws_;
+};
 
 }  // namespace
 
-void streamConsoles(Caller& caller, const Plan& plan) {
-  const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
-  if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
-  const Duration period = plan.relayed ? relayPeriod : anyStreamed ? streamPeriod : watchPeriod;
-  std::vector<off_t> seen(plan.consoles.size(), -1);
-  for (Duration age{};; caller.pause(period), age += period) {
-    const bool watching = age > Duration{} && age % watchPeriod == Duration{};
-    for (std::size_t index = 0; index < seen.size(); ++index) {
-      const Console& console = plan.consoles[index];
-      if (!console.streamed && !(console.watched && watching)) continue;
-      const off_t size = sizeOf(console);
-      // Only a file that the user asked to have streamed is worth a call to empty it.
-      if (size <= 0 && (plan.relayed || !console.streamed)) continue;
-      if (std::exchange(seen[index], size) != size) appendConsole(caller, plan.origin, console, size, false);
-    }
-  }
+Fault transferFault(HoldCode code, const std::exception& failure) {
+  const auto* fileError = dynamic_cast<const FileError*>(&failure);
+  const std::string_view cause = failure.what();
+  const bool input = code == HoldCode::inputTransfer;
+  const char* remedy =
+      cause.find("; ") != std::string_view::npos ? "" : "; put that right, and release the job";
+  return {code, fileError != nullptr ? fileError->errorNumber : 0,
+          fmt::format("the transfer of {} files failed: {}{}", input ? "input" : "output", cause, remedy)};
 }
 
-void deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal) {
-  if (disposal == Disposal::discard) return;
-  const bool leads = plan.slots.front().rank == 0;
-  deliverConsoles(caller, plan, leads ? std::optional(disposal == Disposal::deliver) : std::nullopt);
-  if (!plan.inPlace && disposal != Disposal::streamsOnly)
-    deliverFiles(caller, plan, disposal == Disposal::keep);
+Delivery deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal) {
+  if (disposal == Disposal::discard) return {disposal};
+  return OutputSession(caller, plan, disposal).run();
 }
 
 }  // namespace gangway::transfer

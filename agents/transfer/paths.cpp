@@ -28,6 +28,15 @@ std::string tidied(std::string_view relative) {
   return join(parts, "/");
 }
 
+std::vector<std::string> zeroEnded(std::string_view list) {
+  std::vector<std::string> fields;
+  for (std::size_t end = list.find('\0'); end != std::string_view::npos; end = list.find('\0')) {
+    fields.emplace_back(list.substr(0, end));
+    list.remove_prefix(end + 1);
+  }
+  return fields;
+}
+
 bool staysInside(std::string_view name) {
   return !name.starts_with('/') && name.find('\0') == std::string_view::npos &&
          std::ranges::count(split(name, "/"), "..") == 0;

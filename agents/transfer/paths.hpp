@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gangway::transfer {
 
@@ -14,6 +15,9 @@ std::string parentOf(const std::string& path);
 std::string below(const std::string& directory, const std::string& path);
 // Without "." and repeated or trailing slashes.
 std::string tidied(std::string_view relative);
+
+// The fields of a list of paths, each of which ends in a zero byte. One that was cut short is left out.
+std::vector<std::string> zeroEnded(std::string_view list);
 
 // Whether `name` can only lead to something inside the directory that it is taken from.
 bool staysInside(std::string_view name);

@@ -25,7 +25,8 @@ FileError notNamed(const std::string& path) {
 }
 
 bool isOutput(const SlotPlan& slot, const Entry& entry) {
-  if (!slot.outputs) return !entry.directory && entry.name.find('/') == std::string::npos;
+  if (!slot.outputs)
+    return !entry.directory && entry.link.empty() && entry.name.find('/') == std::string::npos;
   return std::ranges::any_of(*slot.outputs, [&](const Source& output) {
     return output.name.empty() || (entry.name + "/").starts_with(output.name + "/");
   });
@@ -48,26 +49,27 @@ void Permit::checkInputs(const std::vector<Source>& sources) const {
   }
 }
 
-void Permit::checkConsole(const std::string& path) const {
-  if (std::ranges::count(plan.consoles, path, &Console::destination) == 0) throw notNamed(path);
+const Console& Permit::consoleAt(const std::string& path) const {
+  const auto console = std::ranges::find(plan.consoles, path, &Console::destination);
+  if (console == plan.consoles.end()) throw notNamed(path);
+  return *console;
 }
 
 std::string Permit::destinationOf(const Entry& entry) const {
   const SlotPlan& slot = slotOf(entry.tag);
-  if (entry.name.starts_with('/') && !entry.directory) {
-    checkConsole(entry.name);
-    return entry.name;
-  }
-  if (plan.inPlace || tidied(entry.name).empty() || !staysInside(entry.name) || !isOutput(slot, entry))
+  if (entry.name.starts_with('/') && !entry.directory && entry.link.empty())
+    return consoleAt(entry.name).destination;
+  if (plan.inPlace || tidied(entry.name).empty() || !staysInside(entry.name) ||
+      !(plan.returnsAll || isOutput(slot, entry)))
     throw notNamed(entry.name);
-  return slot.destinationOf(entry.name);
+  return slot.places.of(entry.name);
 }
 
 void Permit::checkKept(const std::string& name) const {
   const bool ofOwnRank = std::ranges::any_of(plan.slots, [&](const SlotPlan& slot) {
     return (name + "/").starts_with(std::to_string(slot.rank) + "/");
   });
-  if (plan.when != When::onExitOrEvict || !ofOwnRank || !staysInside(name))
+  if (!plan.keepsOnEviction || !ofOwnRank || !staysInside(name))
     throw FileError(name + " would lie outside the job's kept files", EPERM);
 }
 

@@ -21,7 +21,7 @@ struct Permit {
 
   const SlotPlan& slotOf(std::uint32_t rank) const;
   void checkInputs(const std::vector<Source>& sources) const;
-  void checkConsole(const std::string& path) const;
+  const Console& consoleAt(const std::string& path) const;
   // Where an entry of a delivery goes: an absolute path, or /dev/null.
   std::string destinationOf(const Entry& entry) const;
   // That `name` is a rank's, or below it, among the files that are kept for the next attempt.

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
 #include <utility>
 
 #include "agents/transfer/paths.hpp"
 #include "core/model/ad_text.hpp"
+#include "core/model/transfer_mode.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
@@ -81,7 +82,7 @@ void planInputs(SlotPlan& slot, const SlotAd& ad) {
   if (command.input != nowhere && ad.flag("TransferIn", true)) bring(command.input);
   if (ad.flag("TransferExecutable", true)) {
     bring(command.executable);
-    slot.executable = baseName(command.executable);
+    slot.executables.insert(baseName(command.executable));
     return;
   }
   // An executable that is listed among the inputs is meant to run from there.
@@ -95,7 +96,6 @@ void planInputs(SlotPlan& slot, const SlotAd& ad) {
 }
 
 void planOutputs(SlotPlan& slot, const SlotAd& ad, bool listed) {
-  slot.remaps = parseRemaps(ad.text("TransferOutputRemaps"));
   if (!listed) return;
   // In a gang it is usually rank 0 alone that writes the results.
   slot.outputsRequired = slot.rank == 0 || ad.numbered("TransferOutput");
@@ -118,29 +118,57 @@ bool transfersIfNeeded(const classad::Ad& job) {
 // After planConsoles(). Only rank 0 reads it.
 void planFeed(Plan& plan, SlotPlan& slot, const std::string& source) {
   if (source == nowhere || slot.rank != 0) return;
-  slot.command.input = below(slot.scratch, "_condor_stdin");
+  slot.command.input = below(plan.directory, "stdin");
   plan.feed = {source, slot.command.input, slot.command.error};
 }
 
-void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, bool ifNeeded) {
+void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Start& order, bool ifNeeded) {
   struct Stream {
     std::string& path;
     std::string attribute;
-    const char* localName;
+    const char* name;
+    bool ofOtherJobs;
   };
-  for (const Stream& stream : {Stream{slot.command.output, "Out", "_condor_stdout"},
-                               Stream{slot.command.error, "Err", "_condor_stderr"}}) {
+  for (const Stream& stream : {Stream{slot.command.output, "Out", "stdout", order.sharesOutput},
+                               Stream{slot.command.error, "Err", "stderr", order.sharesError}}) {
     if (stream.path == nowhere || !ad.flag("Transfer" + stream.attribute, true)) continue;
+    // Appends from several nodes would overwrite each other on NFS, so the submit host makes them.
+    if (plan.inPlace && !plan.relayed && (!stream.ofOtherJobs || stream.path.starts_with("/dev/"))) continue;
+    if (!plan.inPlace) stream.path = slot.places.ofStream(ad.text(stream.attribute), stream.path);
+    if (stream.path == nowhere) continue;
     auto console = std::ranges::find(plan.consoles, stream.path, &Console::destination);
     if (console == plan.consoles.end()) {
-      console =
-          plan.consoles.insert(console, {below(slot.scratch, stream.localName), stream.path, slot.rank});
+      console = plan.consoles.insert(
+          console, {fmt::format("{}/{}.{}", plan.directory, slot.rank, stream.name), stream.path, slot.rank});
+      if (!plan.inPlace) console->alias = fmt::format("{}/_condor_{}", slot.scratch, stream.name);
     }
     console->streamed |= plan.relayed || ad.flag("Stream" + stream.attribute, false);
     // Unless the job says stream_output = false.
-    console->watched |= ifNeeded && ad.flag("Stream" + stream.attribute, true);
-    console->shared |= plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered("Iwd");
+    console->watched |= (ifNeeded || plan.inPlace) && ad.flag("Stream" + stream.attribute, true);
+    console->shared |=
+        stream.ofOtherJobs || (plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered("Iwd"));
+    console->accumulates |= stream.ofOtherJobs || !ad.flag("DontAppend", true);
     stream.path = console->local;
+  }
+}
+
+// Has the slot run in the directory of an earlier one, unless they differ in what a name there stands for.
+void shareDirectory(std::vector<SlotPlan>& earlier, SlotPlan& slot) {
+  const auto host = std::ranges::find_if(earlier, [&](const SlotPlan& other) {
+    const auto clashes = [&](const Source& input) {
+      return std::ranges::any_of(other.inputs,
+                                 [&](const Source& has) { return has.name == input.name && has != input; });
+    };
+    return other.command.directory == other.scratch && other.places == slot.places &&
+           std::ranges::none_of(slot.inputs, clashes);
+  });
+  if (host == earlier.end()) return;
+  for (Source& input : std::exchange(slot.inputs, {})) {
+    if (std::ranges::count(host->inputs, input) == 0) host->inputs.push_back(std::move(input));
+  }
+  host->executables.merge(std::exchange(slot.executables, {}));
+  for (std::string* path : {&slot.command.directory, &slot.command.executable, &slot.command.input}) {
+    if ((*path + "/").starts_with(slot.scratch + "/")) path->replace(0, slot.scratch.size(), host->scratch);
   }
 }
 
@@ -153,48 +181,9 @@ std::optional<std::int64_t> byteLimit(const classad::Ad& job, std::string_view a
 
 }  // namespace
 
-std::string SlotPlan::destinationOf(const std::string& name) const {
-  // The longest leading part that is remapped decides, so a directory takes its contents along.
-  for (std::size_t end = name.size(); end != std::string::npos && end > 0; end = name.rfind('/', end - 1)) {
-    const auto remap = remaps.find(name.substr(0, end));
-    if (remap == remaps.end()) continue;
-    if (remap->second == nowhere) return nowhere;
-    const std::string& target = remap->second;
-    return below(iwd, target.ends_with('/') ? target + baseName(remap->first) : target) + name.substr(end);
-  }
-  return below(iwd, name);
-}
-
-std::map<std::string, std::string> parseRemaps(std::string_view text) {
-  std::map<std::string, std::string> remaps;
-  std::array<std::string, 2> sides;
-  std::size_t side = 0;
-  for (std::size_t at = 0; at <= text.size(); ++at) {
-    if (at < text.size() && text[at] != ';') {
-      const bool escape = text[at] == '\\' && at + 1 < text.size();
-      if (text[at] == '=' && side == 0) {
-        side = 1;
-      } else {
-        sides.at(side) += text[escape ? ++at : at];
-      }
-      continue;
-    }
-    const std::string_view name = trim(sides[0]);
-    const std::string target(trim(sides[1]));
-    if (!name.empty() && !target.empty()) {
-      remaps[tidied(name)] = withoutScheme(target);
-    } else if (side == 1 || !name.empty()) {
-      throw Error(fmt::format(
-          "transfer_output_remaps has \"{}\"; write each as \"name = new name\", with \";\" between", name));
-    }
-    sides = {};
-    side = 0;
-  }
-  return remaps;
-}
-
 bool usesTransfer(const agent::Sandbox& sandbox) {
-  return isRelayed(sandbox) || !sandbox.order->inPlace;
+  const wire::Start& order = *sandbox.order;
+  return !order.inPlace || order.sharesOutput || order.sharesError || isRelayed(sandbox);
 }
 
 bool isRelayed(const agent::Sandbox& sandbox) {
@@ -202,7 +191,8 @@ bool isRelayed(const agent::Sandbox& sandbox) {
 }
 
 bool mayStream(const agent::Sandbox& sandbox) {
-  return isRelayed(sandbox) || std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
+  return sandbox.order->inPlace || isRelayed(sandbox) ||
+         std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
            const classad::Ad& job = *setup.job;
            return transfersIfNeeded(job) || job.get("StreamOut").isTrue() || job.get("StreamErr").isTrue();
          });
@@ -214,10 +204,11 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
   const classad::Ad machine = adFromText(order.machine);
   const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
   Plan plan{.origin = {order.attempt, sandbox.slots.front().slot.node, order.gang.has_value()},
-            .when = when == "ON_EXIT_OR_EVICT" ? When::onExitOrEvict
-                    : when == "ON_SUCCESS"     ? When::onSuccess
-                                               : When::onExit,
-            .successCode = static_cast<std::int32_t>(job.get("JobSuccessExitCode").integer().value_or(0)),
+            .directory = sandbox.directory,
+            .returnsAll = !asksForTransfer(job),
+            .keepsOnEviction = when == "ON_EXIT_OR_EVICT",
+            .umask = static_cast<mode_t>(job.get("JobUmask").integer().value_or(022) & 0777),
+            .again = order.redelivery > 0,
             .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
             .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
             .relayed = isRelayed(sandbox),
@@ -228,14 +219,16 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
     SlotPlan slot{.rank = setup.slot.rank,
                   .scratch = setup.scratch,
                   .command = setup.command,
-                  .iwd = setup.command.directory};
+                  .iwd = below("/", ad.text("Iwd"))};
     const std::string relayedInput = plan.relayed ? std::exchange(slot.command.input, nowhere) : nowhere;
     if (!plan.inPlace) {
       slot.command.directory = slot.scratch;
+      slot.places = outputPlacesOf(*setup.job, machine, slot.rank);
       planInputs(slot, ad);
       planOutputs(slot, ad, setup.job->get("TransferOutput").string().has_value());
+      if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }
-    planConsoles(plan, slot, ad, transfersIfNeeded(job));
+    planConsoles(plan, slot, ad, order, transfersIfNeeded(job));
     planFeed(plan, slot, relayedInput);
     plan.slots.push_back(std::move(slot));
   }

@@ -1,18 +1,19 @@
-// What a job's ad asks to have moved for each of its slots on a node, by HTCondor's rules
+// What a job's ad asks to have moved for each of its slots on a node,
 // (docs/file-transfer.md). Touches no disk, so a restarted agent comes to the same plan.
 #pragma once
 
-#include <map>
+#include <sys/types.h>
+
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "agents/sandbox/sandbox.hpp"
 #include "agents/transfer/link.hpp"
+#include "core/model/output_places.hpp"
 
 namespace gangway::transfer {
-
-enum class When : std::uint8_t { onExit, onExitOrEvict, onSuccess };
 
 struct SlotPlan {
   std::uint32_t rank = 0;
@@ -21,18 +22,15 @@ struct SlotPlan {
   Command command;
   // Paths on the submit host, and names in `scratch`.
   std::vector<Source> inputs;
-  // The name in `scratch` of a transferred executable.
-  std::optional<std::string> executable;
+  // The names in `scratch` of transferred executables.
+  std::set<std::string> executables;
 
-  // Paths in `scratch`, and names for destinationOf(). Absent for every new file at the top of `scratch`.
+  // Paths in `scratch`, and names for `places`. Absent for what is new in `scratch`.
   std::optional<std::vector<Source>> outputs;
   // Whether it is a fault if one of `outputs` is missing.
   bool outputsRequired = true;
   std::string iwd;
-  std::map<std::string, std::string> remaps;
-
-  // The absolute path on the submit host of the output `name`.
-  std::string destinationOf(const std::string& name) const;
+  OutputPlaces places;
 };
 
 // Standard output or error, which the node collects in a file of its own.
@@ -43,11 +41,15 @@ struct Console {
   bool streamed = false;
   // Passed on now and then, so that "gangway logs" works as it would on a shared drive.
   bool watched = false;
-  // Other nodes may write to the same destination.
+  // Other nodes or jobs may write to the same destination.
   bool shared = false;
+  // An attempt does not empty it.
+  bool accumulates = false;
+  // Its other name in the scratch directory, where HTCondor's jobs know it.
+  std::string alias;
 
   // Whether it is appended to its destination, and not sent whole.
-  bool grows() const { return streamed || watched || shared; }
+  bool grows() const { return streamed || watched || shared || accumulates; }
 };
 
 // A relayed standard input: a FIFO on each side.
@@ -62,8 +64,16 @@ struct Plan {
   Origin origin;
   std::vector<SlotPlan> slots;
   std::vector<Console> consoles;
-  When when = When::onExit;
-  std::int32_t successCode = 0;
+  // The attempt's own, above its scratch directories.
+  std::string directory;
+  // The job asks for no transfer, so it is to fare as it would in place: all that it makes returns, its next
+  // attempt finds that again, and a node's ranks share one directory.
+  bool returnsAll = false;
+  // ON_EXIT_OR_EVICT
+  bool keepsOnEviction = false;
+  mode_t umask = 022;
+  // Its outputs have been tried before.
+  bool again = false;
   std::optional<std::int64_t> inputByteLimit;
   std::optional<std::int64_t> outputByteLimit;
   // The job's standard streams lead to a "gangway run" on its submit host.
@@ -75,8 +85,7 @@ struct Plan {
   bool errands = false;
 };
 
-// should_transfer_files is YES, or IF_NEEDED on a node of another FileSystemDomain than the job's; or the
-// job's streams are relayed.
+// The job does not run in place, or its streams pass through the submit host.
 bool usesTransfer(const agent::Sandbox& sandbox);
 bool isRelayed(const agent::Sandbox& sandbox);
 // False if no console is passed on while the job runs.
@@ -84,8 +93,5 @@ bool mayStream(const agent::Sandbox& sandbox);
 
 // `sandbox` as planSandbox() made it. Throws Error.
 Plan planTransfer(const agent::Sandbox& sandbox);
-
-// "a = b; c\;d = e". Throws Error.
-std::map<std::string, std::string> parseRemaps(std::string_view text);
 
 }  // namespace gangway::transfer

@@ -3,21 +3,24 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <atomic>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "agents/transfer/draft_log.hpp"
 #include "agents/transfer/errands.hpp"
 #include "agents/transfer/feed.hpp"
 #include "agents/transfer/ledger.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/permits.hpp"
 #include "agents/transfer/sender.hpp"
+#include "core/os/files.hpp"
 #include "core/os/log.hpp"
-#include "core/os/system.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
+#include "core/text/strings.hpp"
 #include "core/tls/tls_listener.hpp"
+#include "core/transport/worker.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -26,9 +29,8 @@ using namespace std::chrono_literals;
 
 // A node that is stopped or cut off gives up its turn after this long.
 constexpr Duration silenceLimit = 120s;
-constexpr Duration recordLife = 48h;
-constexpr Duration keptFilesLife = 24h * 30;
-constexpr Duration sweepPeriod = 1h;
+// How often the negotiator is asked which jobs have left the queue.
+constexpr Duration sweepPeriod = 5s;
 // Further callers are hung up on, and call again.
 constexpr std::size_t maxSessions = 4096;
 constexpr std::size_t maxSessionsOfNode = 512;
@@ -46,6 +48,16 @@ struct OpenSession {
   std::thread thread;
 };
 
+// Kept files lie on the disk of the agent's own files, which may be the store's.
+void checkRoomToKeep(const std::string& directory) {
+  constexpr std::uintmax_t largestReserve = std::uintmax_t{10} << 30;
+  std::error_code failure;
+  const std::filesystem::space_info disk = std::filesystem::space(directory, failure);
+  if (!failure && disk.available < std::min(disk.capacity / 10, largestReserve))
+    throw FileError("the submit host has no room to keep an evicted job's files; ask an admin to make some",
+                    ENOSPC);
+}
+
 AttemptId attemptOf(const Message& first) {
   return std::visit(
       [](const auto& message) -> AttemptId {
@@ -58,20 +70,28 @@ AttemptId attemptOf(const Message& first) {
 }  // namespace
 
 struct Server::State {
-  State(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting)
+  State(Loop& loop, Descriptor listening, const Credentials& credentials, const Setting& setting)
       : ledger(setting.directory + "/transfers"),
-        permits(std::move(setting.owners),
-                [&loop, ask = std::move(setting.ask)](const wire::PlacementQuery& query) {
+        owners(setting.owners),
+        askNegotiator(setting.ask),
+        permits(setting.owners,
+                [&loop, ask = setting.ask](const wire::PlacementQuery& query) {
                   loop.post([ask, query] { ask(query); });
                 }),
         listener(loop, std::move(listening), credentials,
-                 [this](Accepted caller) { accept(std::move(caller)); }) {}
+                 [this](Accepted caller) { accept(std::move(caller)); }),
+        nextSweep(loop),
+        sweeper(loop) {
+    sweeper.run([this] { clearDrafts(); });
+    sweep();
+  }
 
   Ledger ledger;
+  OwnerRules owners;
+  std::function<void(const wire::ToNegotiator&)> askNegotiator;
   Permits permits;
   // A node that repeats a delivery must not meet the thread that is still clearing up its last try.
   Turns deliveries;
-  std::atomic<Duration> nextSweep{};
 
   mutable std::mutex mutex;
   std::condition_variable changed;
@@ -86,6 +106,8 @@ struct Server::State {
   std::uint64_t lastTicket = 0;
 
   TlsListener listener;
+  Timer nextSweep;
+  Worker sweeper;
 
   void accept(Accepted caller) {
     const Identity peer = caller.session.peer();
@@ -104,7 +126,6 @@ struct Server::State {
     try {
       const std::string node = caller.session.peer().name;
       serve(socket, Link(socket, std::move(caller.session), silenceLimit), node);
-      sweepIfDue();
     } catch (const std::exception& failure) {
       logWarning("a file transfer was cut short: {}", failure.what());
     }
@@ -129,7 +150,7 @@ struct Server::State {
               [&](const Fetch& fetch) { send(link, permit, fetch, takeTurn(socket, origin, true)); },
               [&](const Deliver& delivery) { take(link, permit, delivery, takeTurn(socket, origin, false)); },
               [&](const Append& part) { append(link, permit, part); },
-              [&](const Enquiry&) { link.send(Enquiry{{}, ledger.finished(origin)}); },
+
               [&](const Draw&) { serveFeed(link, permit.plan); },
               [&](const Errand& errand) { serveErrand(link, errand, permit.errandPath(errand.path)); },
               [](const auto& /*refusedAbove*/) {}},
@@ -166,59 +187,93 @@ struct Server::State {
   void send(const Link& link, const Permit& permit, const Fetch& fetch, const Counter& count) {
     if (!fetch.kept) permit.checkInputs(fetch.sources);
     ledger.begin(permit.plan.origin);
+    const Plan& plan = permit.plan;
     // Kept files are the agent's own, and no user can reach them.
-    const ActingAs reader(fetch.kept ? std::nullopt : permit.rights);
-    Sender sender(link, fetch.kept ? std::nullopt : permit.plan.inputByteLimit, count);
+    const ActingAs reader(fetch.kept && !plan.returnsAll ? std::nullopt : permit.rights);
+    Sender sender(link, fetch.kept ? std::nullopt : plan.inputByteLimit, count);
     for (std::uint32_t index = 0; index < fetch.sources.size(); ++index) {
-      const Source& source = fetch.sources[index];
-      const std::string path = fetch.kept ? keptPath(permit, source.path) : source.path;
-      if (!fetch.kept || ::access(path.c_str(), F_OK) == 0) sender.send({path, source.name}, {.tag = index});
+      if (!fetch.kept) {
+        sender.sendTree(fetch.sources[index], index);
+        continue;
+      }
+      for (const Source& source : earlierFiles(permit, fetch.sources[index].path)) {
+        if (::access(source.path.c_str(), F_OK) == 0) sender.sendTree(source, index);
+      }
     }
     link.send(End{});
   }
 
-  void take(const Link& link, const Permit& permit, Deliver delivery, const Counter& count) {
-    delivery.origin = permit.plan.origin;
-    if (delivery.finished) permit.slotOf(0);
-    const std::string label = delivery.origin.attempt.text() + "-" + baseName(delivery.origin.node);
+  std::vector<Source> earlierFiles(const Permit& permit, const std::string& rank) const {
+    if (!permit.plan.returnsAll) return {{keptPath(permit, rank), ""}};
+    const SlotPlan& slot = permit.slotOf(static_cast<std::uint32_t>(parseInteger(rank).value_or(-1)));
+    return ledger.returnedBy(permit.plan.origin.attempt.job, slot.rank);
+  }
+
+  void take(const Link& link, const Permit& permit, const Deliver& delivery, const Counter& count) {
+    const Origin& origin = permit.plan.origin;
+    const std::string label = origin.attempt.text() + "-" + baseName(origin.node);
+    const auto destinations = [&](const Entry& entry) -> std::vector<std::string> {
+      // As the agent, nothing is to be written through a link.
+      if (delivery.keep && !entry.link.empty()) return {};
+      std::string path = delivery.keep ? keptPath(permit, entry.name) : permit.destinationOf(entry);
+      if (path == "/dev/null") return {};
+      return {std::move(path)};
+    };
+    const auto onData = [&](std::size_t bytes) {
+      if (delivery.keep) checkRoomToKeep(ledger.directory());
+      count(bytes);
+    };
+    Receipt receipt;
     {
       const Turns::Turn turn(deliveries, label);
-      const ActingAs writer(delivery.keep ? std::nullopt : permit.rights);
-      Arrival arrival(label);
-      const auto destinations = [&](const Entry& entry) -> std::vector<std::string> {
-        std::string path = delivery.keep ? keptPath(permit, entry.name) : permit.destinationOf(entry);
-        if (path == "/dev/null") return {};
-        return {std::move(path)};
+      const ActingAs agent(std::nullopt);
+      DraftLog::clear(ledger.directory(), label, owners);
+      DraftLog drafts(ledger.directory(), label, permit.rights ? permit.rights->name : "");
+      const auto onDirectory = [&](const std::string& directory) {
+        if (!delivery.keep) drafts.add(directory);
       };
-      arrival.receive(link, destinations, count);
+      if (delivery.keep) makeDirectories(ledger.keptDirectory(origin.attempt.job));
+      const ActingAs writer(delivery.keep ? std::nullopt : permit.rights);
+      Arrival arrival(label, {destinations, delivery.keep ? 077 : permit.plan.umask, onData, onDirectory});
+      arrival.receive(link);
       // A later attempt that writes in place is in no record, and its files must not be replaced either.
-      permits.confirm(delivery.origin.attempt, delivery.origin.node, !delivery.finished.value_or(true));
-      ledger.commit(delivery, arrival);
+      permits.confirm(origin.attempt, origin.node, !delivery.finished);
+      receipt = ledger.commit(permit.plan, delivery, arrival);
     }
     // Only now, when no draft is left, may the job be seen to end.
-    link.send(End{});
+    link.send(std::move(receipt));
   }
 
   void append(const Link& link, const Permit& permit, const Append& first) {
     for (Message message = first; auto* part = std::get_if<Append>(&message); message = link.receive()) {
-      permit.checkConsole(part->path);
-      part->origin = permit.plan.origin;
+      const Console& console = permit.consoleAt(part->path);
       // Its "gangway run" has gone, and nobody wants the rest.
       const bool unwanted = permit.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
-      link.send(Position{unwanted ? INT64_MAX : ledger.append(*part)});
+      link.send(Position{unwanted ? INT64_MAX : ledger.append(permit.plan, console, *part)});
     }
   }
 
-  void sweepIfDue() {
-    Duration due = nextSweep;
-    if (timeSinceBoot() >= due && nextSweep.compare_exchange_strong(due, timeSinceBoot() + sweepPeriod)) {
-      ledger.forgetOlderThan(recordLife, keptFilesLife);
+  void clearDrafts() {
+    for (const std::string& name : namesIn(ledger.directory())) {
+      if (!name.ends_with(DraftLog::suffix)) continue;
+      const std::string label = name.substr(0, name.size() - DraftLog::suffix.size());
+      const Turns::Turn turn(deliveries, label);
+      DraftLog::clear(ledger.directory(), label, owners);
     }
+  }
+
+  void sweep() {
+    const auto query = std::make_shared<wire::QueueQuery>();
+    sweeper.run([this, query] { query->ranges = ledger.subjects(); },
+                [this, query] {
+                  if (!query->ranges.empty()) askNegotiator(*query);
+                  nextSweep.after(sweepPeriod, [this] { sweep(); });
+                });
   }
 };
 
-Server::Server(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting)
-    : state_(std::make_unique<State>(loop, std::move(listening), credentials, std::move(setting))) {}
+Server::Server(Loop& loop, Descriptor listening, const Credentials& credentials, const Setting& setting)
+    : state_(std::make_unique<State>(loop, std::move(listening), credentials, setting)) {}
 
 Server::~Server() {
   state_->permits.close();
@@ -239,6 +294,12 @@ void Server::setConcurrency(std::int64_t sessions) {
 
 void Server::receive(wire::PlacementAnswer answer) {
   state_->permits.receive(std::move(answer));
+}
+
+void Server::receive(wire::QueueAnswer answer) {
+  state_->sweeper.run([state = state_.get(), gone = std::move(answer.gone)] {
+    for (const JobRange subject : gone) state->ledger.forget(subject);
+  });
 }
 
 std::string Server::report() const {

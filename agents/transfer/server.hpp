@@ -22,17 +22,18 @@ class Server {
     std::string directory;
     OwnerRules owners;
     // Passes a question to the negotiator, or drops it.
-    std::function<void(const wire::PlacementQuery&)> ask;
+    std::function<void(const wire::ToNegotiator&)> ask;
   };
 
   // Throws Error.
-  Server(Loop& loop, Descriptor listening, const Credentials& credentials, Setting setting);
+  Server(Loop& loop, Descriptor listening, const Credentials& credentials, const Setting& setting);
   // Cuts the sessions that are under way; their nodes repeat them.
   ~Server();
 
   // How many sessions may move whole files at once; the others wait their turn. It starts as 1.
   void setConcurrency(std::int64_t sessions);
   void receive(wire::PlacementAnswer answer);
+  void receive(wire::QueueAnswer answer);
 
   // The sessions that are moving files now, as JSON (docs/api.md). Never waits for a disk.
   std::string report() const;

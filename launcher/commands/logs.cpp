@@ -10,7 +10,7 @@
 
 #include "core/config/host_config.hpp"
 #include "core/model/cluster.hpp"
-#include "core/model/command.hpp"
+#include "core/model/output_places.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "launcher/commands/verbs.hpp"
@@ -94,7 +94,7 @@ class LogFiles {
     if (rank_ && rank != *rank_) return;
     rankFound_ = true;
     for (const bool isError : {false, true}) {
-      const std::string path = jobFile(part, isError ? "Err" : "Out", rank);
+      const std::string path = streamFile(part, isError ? "Err" : "Out", rank);
       if (countOf(job, "NumJobStarts") > 0) started_.insert(path);
       if (isForegroundStream(client_.home(), path)) {
         foreground_ = true;

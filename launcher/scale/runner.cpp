@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/model/command.hpp"
+#include "core/model/output_places.hpp"
 #include "core/os/files.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
@@ -48,13 +49,13 @@ std::string endOf(const std::string& path) {
 // Throws Error with the reason why the run has no figure.
 double metricOf(const Metric& metric, const classad::Ad& job) {
   for (const char* stream : {"Out", "Err"}) {
-    const auto figure = metric.lastIn(endOf(jobFile(job, stream, 0)));
+    const auto figure = metric.lastIn(endOf(streamFile(job, stream, 0)));
     if (!figure) continue;
     if (*figure <= 0)
       throw Error(fmt::format("--metric found {}, and only a figure above 0 can be compared", *figure));
     return *figure;
   }
-  throw Error("--metric found no number in " + jobFile(job, "Out", 0));
+  throw Error("--metric found no number in " + streamFile(job, "Out", 0));
 }
 
 class Runner {

@@ -28,5 +28,5 @@ rm -f "$fifo"
 export GANGWAY_GANG_MEMORY=$GANGWAY_GANG_MEMORY/slot$_CONDOR_PROCNO
 unset GANGWAY_GANG_CPUS GANGWAY_GANG_GPUS
 # Where mpirun's own directory is missing, the daemon falls back to HOME.
-if [ "$PWD" = "$_CONDOR_SCRATCH_DIR" ]; then export HOME=$PWD; fi
+if [ "${PWD%/*}" = "${_CONDOR_SCRATCH_DIR%/*}" ]; then export HOME=$PWD; fi
 exec /bin/sh -c "${command/ --daemonize/}"

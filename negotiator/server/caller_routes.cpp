@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/classad/json.hpp"
-#include "core/model/command.hpp"
+#include "core/model/output_places.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
 
@@ -38,7 +38,8 @@ void showOutput(Api& api, const Caller& caller, const classad::Ad& job, std::uin
     return reply(
         HttpResponse::error(403, fmt::format("only {} and admins may read this job's output", owner)));
   api.askSubmitHost(job.get("SubmitAgent").string().value_or(submitAgentName),
-                    {.owner = owner, .paths = {jobFile(job, "Out", rank), jobFile(job, "Err", rank)}}, reply);
+                    {.owner = owner, .paths = {streamFile(job, "Out", rank), streamFile(job, "Err", rank)}},
+                    reply);
 }
 
 }  // namespace

@@ -159,12 +159,18 @@ class Transfer(TransferTest):
         self.assertEqual((code, self.files(), self.pool.read("err")), (12, {"made"}, "why\n"))
         self.assertIn("did not make absent", reason)
 
-    def test_when_one_output_cannot_be_written_none_is_replaced(self):
+    def test_an_output_that_cannot_be_written_waits_on_the_node_until_a_release(self):
         self.pool.write("a", "old")
         (self.pool.work / "b").mkdir()
-        code, reason = self.hold_of("echo new | tee a b c", "")
-        self.assertEqual((code, self.files(), self.pool.read("a")), (12, {"a"}, "old"))
-        self.assertIn(f"{self.pool.work}/b", reason)
+        cluster = self.start(f"echo new | tee a b c; echo ran >> {self.pool.work}/.runs")
+        job = self.pool.wait_status(cluster, HELD)
+        self.assertEqual((job["HoldReasonCode"], self.files(), self.pool.read("a")), (12, {"a", "c", ".runs"}, "new\n"))
+        self.assertIn(f"{self.pool.work}/b", job["HoldReason"])
+        (self.pool.work / "b").rmdir()
+        (self.pool.work / "c").unlink()
+        self.pool.gangway("release", cluster)
+        self.pool.gangway("wait", cluster)
+        self.assertEqual((self.files(), self.pool.read("b"), self.pool.read(".runs")), ({"a", "b", ".runs"}, "new\n", "ran\n"))
 
     def test_a_jobs_own_limit_on_size_holds_it(self):
         code, reason = self.hold_of("truncate -s 2M large", "max_transfer_output_mb = 1")

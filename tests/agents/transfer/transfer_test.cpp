@@ -11,6 +11,7 @@
 
 #include "agents/transfer/arrival.hpp"
 #include "agents/transfer/inputs.hpp"
+#include "agents/transfer/output_list.hpp"
 #include "agents/transfer/outputs.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
@@ -83,9 +84,13 @@ class Transfer : public testing::Test {
   void restartServer() {
     stopServer();
     loop.emplace();
-    const auto ask = [this](const wire::PlacementQuery& query) {
-      ++questions;
-      server->receive(answer(query));
+    const auto ask = [this](const wire::ToNegotiator& message) {
+      if (const auto* query = std::get_if<wire::PlacementQuery>(&message)) {
+        ++questions;
+        server->receive(answer(*query));
+      } else if (!placed) {
+        server->receive(wire::QueueAnswer{std::get<wire::QueueQuery>(message).ranges});
+      }
     };
     server.emplace(*loop, listenOn(address), host, Server::Setting{root, {}, ask});
     serving = std::thread([this] { loop->run(); });
@@ -112,7 +117,7 @@ class Transfer : public testing::Test {
 
   // A plan for one slot of each rank.
   Plan planOf(std::uint32_t ranks, const std::vector<Source>& inputs = {}) const {
-    Plan plan{attempt(1)};
+    Plan plan{.origin = attempt(1), .directory = root};
     for (std::uint32_t rank = 0; rank < ranks; ++rank) {
       plan.slots.push_back(
           {.rank = rank, .scratch = root + "/scratch/" + std::to_string(rank), .inputs = inputs, .iwd = iwd});
@@ -135,7 +140,8 @@ class Transfer : public testing::Test {
     callerOf(delivery.origin.node).call([&](const Link& link) {
       for (const Message& message : {Message(delivery), Message(entry), Message(Data{bytes}), Message(End{})})
         link.send(message);
-      link.receiveOnly<End>();
+      const auto receipt = link.receiveOnly<Receipt>();
+      End{receipt.problem}.raise();
     });
   }
 
@@ -191,8 +197,8 @@ TEST_F(Transfer, ANodeGetsNothingOfAnAttemptThatIsPlacedElsewhere) {
             std::string::npos);
   // What it says of itself counts for nothing.
   const auto asAnother = [&](const Link& link) {
-    link.send(Enquiry{attempt(1, "n1")});
-    link.receiveOnly<Enquiry>();
+    link.send(Fetch{attempt(1, "n1")});
+    link.receiveOnly<End>();
   };
   EXPECT_NE(failureOf([&] { callerOf("n9").call(asAnother); }).find("not placed on n9"), std::string::npos);
 }
@@ -201,7 +207,7 @@ TEST_F(Transfer, OnlyANodeIsServed) {
   const Descriptor socket = dial(address, 60s);
   const auto enquire = [&] {
     const Link link = linkOver(socket, Role::submit);
-    link.send(Enquiry{attempt(1)});
+    link.send(Fetch{attempt(1)});
     link.receive();
   };
   EXPECT_THROW(enquire(), LinkLost);
@@ -244,7 +250,7 @@ TEST_F(Transfer, AnInputCrossesOnceForAllOfANodesSlots) {
   fetchInputs(caller, plan);
   for (const SlotPlan& slot : plan.slots) {
     EXPECT_EQ(readFile(slot.scratch + "/in"), "text");
-    EXPECT_EQ(newFiles(slot), Names{});
+    EXPECT_TRUE(listOutputs(plan, slot, false).outputs.empty());
   }
 }
 
@@ -321,13 +327,48 @@ TEST_F(Transfer, ACutDeliveryLeavesTheOldFileAndNoDraft) {
   EXPECT_EQ(readFile(iwd + "/result"), "old");
 }
 
-TEST_F(Transfer, TheLowestRanksFileStandsWhicheverComesFirst) {
+TEST_F(Transfer, TheLowestRanksFileHasTheNameWhicheverComesFirstAndTheOthersAreKept) {
   deliverResult(attempt(1, "n3"), 4, "four");
   deliverResult(attempt(1, "n1"), 0, "zero");
   restartServer();
-  deliverResult(attempt(1, "n2"), 2, "two");
+  for (int repeat = 0; repeat < 2; ++repeat) deliverResult(attempt(1, "n2"), 2, "two");
   EXPECT_EQ(readFile(iwd + "/result"), "zero");
+  EXPECT_EQ(readFile(iwd + "/result.rank2"), "two");
+  EXPECT_EQ(readFile(iwd + "/result.rank4"), "four");
+  EXPECT_EQ(namesIn(iwd).size(), 3U);
+}
+
+TEST_F(Transfer, FilesThatAreAlikeArriveOnce) {
+  deliverResult(attempt(1, "n2"), 2, "same");
+  deliverResult(attempt(1, "n1"), 0, "same");
+  deliverResult(attempt(1, "n3"), 4, "same");
   EXPECT_EQ(namesIn(iwd), Names{"result"});
+}
+
+TEST_F(Transfer, NoLinkThatLeadsOutOfItsDirectoryIsMade) {
+  set("TransferOutput", "plots");
+  for (const char* target : {"/etc", "../..", "a/../.."}) {
+    const auto send = [&] { deliver({attempt(1)}, {.name = "plots/link", .link = target}, ""); };
+    EXPECT_NE(failureOf(send).find("leads out"), std::string::npos) << target;
+  }
+  EXPECT_EQ(namesIn(iwd), Names{});
+}
+
+TEST_F(Transfer, DraftsOfAKilledAgentAndRecordsOfJobsThatHaveLeftAreDeleted) {
+  set("WhenToTransferOutput", "ON_EXIT_OR_EVICT");
+  deliver({attempt(1), true}, {0, "0/state", false, 0644}, "text");
+  deliverResult(attempt(1), 0, "text");
+  stopServer();
+  for (const char* name : {"/.gangway-7.0.1-n1-0.part", "/.gangway-7.0.1-n1-b-0.part"})
+    replaceFile(iwd + name, "half");
+  replaceFile(root + "/transfers/7.0.1-n1.drafts", '\0' + iwd + '\0');
+  ASSERT_EQ(namesIn(root + "/transfers").size(), 3U);
+  placed = false;
+  restartServer();
+  while (!namesIn(root + "/transfers").empty()) std::this_thread::sleep_for(1ms);
+  Names left = namesIn(iwd);
+  std::ranges::sort(left);
+  EXPECT_EQ(left, (Names{".gangway-7.0.1-n1-b-0.part", "result"}));
 }
 
 TEST_F(Transfer, WhatAnEarlierAttemptSendsLateIsDropped) {
@@ -392,19 +433,25 @@ TEST_F(Transfer, AScratchDirectoryThatCannotBeReadDoesNotPassForEmpty) {
   const std::string scratch = plan.slots.front().scratch;
   removeTree(scratch);
   ASSERT_EQ(::symlink(scratch.c_str(), scratch.c_str()), 0);
-  const auto finish = [&] { deliverOutputs(caller, plan, Disposal::deliver); };
-  EXPECT_NE(failureOf(finish).find("cannot read the job's scratch directory"), std::string::npos);
+  const auto reason = [&] { return deliverOutputs(caller, plan, Disposal::deliver).fault.value().reason; };
+  EXPECT_NE(reason().find("cannot read the job's scratch directory"), std::string::npos);
   plan.consoles = {{.local = scratch + "/stdout", .destination = iwd + "/out"}};
-  EXPECT_NE(failureOf(finish).find("cannot read the job's stdout"), std::string::npos);
+  EXPECT_NE(reason().find("cannot read the job's stdout"), std::string::npos);
 }
 
-TEST_F(Transfer, AnAppendThatDiedHalfWayIsUndone) {
-  append(attempt(1), 0, "whole\n");
-  const std::string record = root + "/transfers/7.0.json";
-  replaceFile(record, replaceAll(readFile(record), R"("undoTo":-1)", R"("undoTo":6)"));
-  replaceFile(iwd + "/out", "whole\nhal");
-  append(attempt(1), 6, "half\n");
-  EXPECT_EQ(readFile(iwd + "/out"), "whole\nhalf\n");
+TEST_F(Transfer, AnAppendThatDiedHalfWayIsCompletedAndCostsNoOtherWriterALine) {
+  for (const auto& [found, after] : {std::pair{"", "one\ntwo\n"},
+                                     {"one\nt", "one\ntwo\n"},
+                                     {"one\ntwo\nother\n", "one\ntwo\nother\n"},
+                                     {"other\n", "other\none\ntwo\n"}}) {
+    const std::string record = root + "/transfers/7.0.json";
+    removeTree(record);
+    append(attempt(1), 0, "whole\n");
+    replaceFile(record, replaceAll(readFile(record), R"("pending":{})", R"("pending":{"n1":6})"));
+    replaceFile(iwd + "/out", std::string("whole\n") + found);
+    EXPECT_EQ(append(attempt(1), 6, "one\ntwo\n"), 14);
+    EXPECT_EQ(readFile(iwd + "/out"), std::string("whole\n") + after);
+  }
 }
 
 TEST_F(Transfer, LoopsDepthAndSizeAreRefusedWithTheFile) {
@@ -428,8 +475,8 @@ TEST_F(Transfer, ACallerThatWaitsForTheSubmitHostCanBeCancelled) {
 }
 
 TEST(Remaps, FollowTheLongestLeadingDirectory) {
-  const SlotPlan slot{
-      .iwd = "/iwd",
+  const OutputPlaces places{
+      .directory = "/iwd",
       .remaps = parseRemaps(R"(a = b; d=/abs; d/e = in/ ; x\;y\=z = "q" ; ./t/ = /dev/null;)")};
   for (const auto& [name, destination] : {std::pair{"a", "/iwd/b"},
                                           {"ab", "/iwd/ab"},
@@ -437,7 +484,7 @@ TEST(Remaps, FollowTheLongestLeadingDirectory) {
                                           {"d/e/g", "/iwd/in/e/g"},
                                           {"x;y=z", "/iwd/\"q\""},
                                           {"t/u", "/dev/null"}}) {
-    EXPECT_EQ(slot.destinationOf(name), destination);
+    EXPECT_EQ(places.of(name), destination);
   }
   for (const char* wrong : {"a", "a =", "= b", "a = https://example.org/b"})
     EXPECT_THROW(parseRemaps(wrong), Error) << wrong;

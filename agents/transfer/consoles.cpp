@@ -1,0 +1,100 @@
+#include "agents/transfer/consoles.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agents/transfer/paths.hpp"
+#include "core/process/account.hpp"
+
+namespace gangway::transfer {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Streamed output goes in batches, so that a talkative job costs the submit host little.
+constexpr Duration streamPeriod = 200ms;
+// Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
+constexpr Duration relayPeriod = 50ms;
+constexpr Duration watchPeriod = 2s;
+
+// The next piece to append. Where other nodes write too, it ends with a line if it can.
+std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
+  if (offset >= size) return {};
+  const Descriptor file = openUsersFile(console.local, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  std::string piece(std::min(static_cast<std::size_t>(size - offset), chunkBytes), '\0');
+  const ssize_t got = file ? ::pread(file.get(), piece.data(), piece.size(), offset) : -1;
+  if (got < 0) throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
+  piece.resize(static_cast<std::size_t>(got));
+  if (!console.shared || (last && offset + got == size)) return piece;
+  const std::size_t lineEnd = piece.rfind('\n');
+  if (lineEnd != std::string::npos || piece.size() < chunkBytes) piece.resize(lineEnd + 1);
+  return piece;
+}
+
+// Gives how much of the console the submit host has now.
+std::int64_t appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size,
+                           bool last) {
+  std::int64_t taken = 0;
+  caller.call([&](const Link& link) {
+    // The first is empty, and only asks where to go on.
+    Append part{origin, console.destination};
+    do {
+      link.send(part);
+      taken = part.offset = link.receiveOnly<Position>().offset;
+      part.bytes = pieceAt(console, part.offset, size, last);
+    } while (!part.bytes.empty());
+    link.send(End{});
+  });
+  return taken;
+}
+
+}  // namespace
+
+off_t sizeOf(const Console& console) {
+  struct stat facts{};
+  if (::lstat(console.local.c_str(), &facts) == 0) return S_ISREG(facts.st_mode) ? facts.st_size : -1;
+  if (errno == ENOENT) return -1;
+  throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
+}
+
+void makeConsoles(const Plan& plan) {
+  for (const Console& console : plan.consoles) {
+    const Descriptor file = openUsersFile(console.local, O_WRONLY | O_CREAT, 0600);
+    if (!file) throw FileError::fromErrno("cannot make " + console.local);
+    ::fchmod(file.get(), (0666 & ~plan.umask) | 0600);
+    if (!console.alias.empty()) std::ignore = ::link(console.local.c_str(), console.alias.c_str());
+  }
+}
+
+void streamConsoles(Caller& caller, const Plan& plan) {
+  const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
+  if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
+  const Duration period = plan.relayed ? relayPeriod : anyStreamed ? streamPeriod : watchPeriod;
+  std::vector<off_t> seen(plan.consoles.size(), -1);
+  for (Duration age{};; caller.pause(period), age += period) {
+    const bool watching = age > Duration{} && age % watchPeriod == Duration{};
+    for (std::size_t index = 0; index < seen.size(); ++index) {
+      const Console& console = plan.consoles[index];
+      if (!console.streamed && !(console.watched && watching)) continue;
+      const off_t size = sizeOf(console);
+      // Only a file that the user asked to have streamed is worth a call to empty it.
+      if (size <= 0 && (plan.relayed || !console.streamed)) continue;
+      if (std::exchange(seen[index], size) != size) appendConsole(caller, plan.origin, console, size, false);
+    }
+  }
+}
+
+bool finishConsole(Caller& caller, const Plan& plan, const Console& console) {
+  const off_t size = sizeOf(console);
+  // A first append may empty its destination. If the file is gone, an earlier agent may have delivered it
+  // whole.
+  if (size < (plan.relayed ? 1 : 0)) return true;
+  // The job may have emptied it since, as "> /dev/stderr" does, and then its last words have not gone.
+  const bool emptied = appendConsole(caller, plan.origin, console, size, true) > size;
+  return !emptied || console.shared || console.accumulates || plan.relayed;
+}
+
+}  // namespace gangway::transfer

@@ -1,0 +1,25 @@
+// Takes an attempt's standard output and error from a node to the submit host. Blocks; throws Error and
+// Cancelled. All of it may be repeated, by a restarted agent too.
+#pragma once
+
+#include <sys/types.h>
+
+#include "agents/transfer/caller.hpp"
+#include "agents/transfer/plan.hpp"
+
+namespace gangway::transfer {
+
+// Before the job starts: makes the files that collect them.
+void makeConsoles(const Plan& plan);
+
+// While the job runs: passes on what it writes to the consoles that are streamed or watched, until cancelled.
+// Returns at once if none is.
+void streamConsoles(Caller& caller, const Plan& plan);
+
+// Once no process is left: passes on the rest of one that grows. False if it has to be sent whole after all.
+bool finishConsole(Caller& caller, const Plan& plan, const Console& console);
+
+// -1 if it is not a file: the job may have deleted or replaced it.
+off_t sizeOf(const Console& console);
+
+}  // namespace gangway::transfer
