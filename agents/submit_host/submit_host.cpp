@@ -4,13 +4,16 @@
 #include <sys/stat.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <utility>
 
-#include "agents/submit_host/event_log.hpp"
+#include "agents/submit_host/event_logs.hpp"
 #include "agents/submit_host/front_door.hpp"
 #include "agents/submit_host/job_output.hpp"
 #include "core/os/files.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 
 namespace gangway {
@@ -24,6 +27,13 @@ HttpResponse negotiatorAway(std::string_view what) {
                              fmt::format("the negotiator {}; \"gangway pool start\" starts it again", what));
 }
 
+std::string listBehind(const EventLogs& logs, const std::string& user) {
+  nlohmann::json listed = nlohmann::json::array();
+  for (const auto& [path, events, problem] : logs.behind(user))
+    listed.push_back({{"path", path}, {"events", events}, {"problem", problem}});
+  return jsonText({{"logs", std::move(listed)}});
+}
+
 }  // namespace
 
 struct SubmitHost::State {
@@ -34,6 +44,9 @@ struct SubmitHost::State {
     // While the negotiator is away.
     std::optional<wire::Call> unsent;
     Timer giveUp;
+    // The answers to a submit and to a wait are kept back until the jobs' event logs are up to date.
+    bool isSubmit = false;
+    std::optional<std::string> waitRequest;
   };
 
   State(Loop& itsLoop, const Home& home, const std::string& name, const OwnerRules& itsOwners,
@@ -41,8 +54,10 @@ struct SubmitHost::State {
       : loop(itsLoop),
         owners(itsOwners),
         send(std::move(sender)),
-        logs(home.agentDirectory(name) + "/last-event", owners),
-        logWriter(loop),
+        logs(loop, home.agentDirectory(name), owners,
+             [this](std::uint64_t event) {
+               if (connected) send(wire::Logged{event});
+             }),
         outputReader(loop),
         door(loop, home.apiSocket(), owners,
              {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
@@ -61,7 +76,11 @@ struct SubmitHost::State {
         local != localRoutes.end() && request.method == "GET") {
       return door.respond(id, {200, local->second()});
     }
+    const std::string route = request.method + " " + request.target.substr(0, request.target.find('?'));
+    if (route == "GET /v1/event-logs") return door.respond(id, {200, listBehind(logs, user)});
     Pending& call = pending.try_emplace(id, loop).first->second;
+    call.isSubmit = route == "POST /v1/clusters";
+    if (route == "POST /v1/jobs/wait") call.waitRequest = request.body;
     call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
     if (connected) return forward(call);
     call.giveUp.after(patience, [this, id] { answer(id, negotiatorAway("is not running")); });
@@ -83,18 +102,27 @@ struct SubmitHost::State {
   void pass(wire::Answer& given) {
     HttpResponse response{given.status, std::move(given.body)};
     if (!given.contentType.empty()) response.headers["content-type"] = given.contentType;
-    answer(given.id, response);
+    const auto call = pending.find(given.id);
+    if (call == pending.end() || response.status != 200) return answer(given.id, response);
+    if (call->second.isSubmit) return answerSubmit(given.id, nlohmann::json::parse(response.body));
+    if (!call->second.waitRequest) return answer(given.id, response);
+    std::set<ClusterId> clusters;
+    const auto request = nlohmann::json::parse(*call->second.waitRequest);
+    for (const auto& name : request.at("ids"))
+      clusters.insert(JobName::parse(name.get<std::string>()).cluster);
+    logs.whenWritten(clusters, [this, id = given.id, response](const std::string&) { answer(id, response); });
   }
 
-  void log(wire::LogEvent& event) {
-    const std::uint64_t number = lastEvent = event.number;
-    logWriter.run([this, event = std::move(event)] { logs.write(event); },
-                  [this, number] {
-                    // One acknowledgement stands for many.
-                    constexpr std::uint64_t atLeastEvery = 64;
-                    if (connected && (number == lastEvent || ++eventsWritten % atLeastEvery == 0))
-                      send(wire::Logged{number});
-                  });
+  // The negotiator sends a submit's events before its answer.
+  void answerSubmit(std::uint64_t id, nlohmann::json receipt) {
+    const ClusterId cluster{receipt.at("cluster").get<std::uint32_t>()};
+    logs.whenWritten({cluster}, [this, id, receipt = std::move(receipt)](const std::string& problem) mutable {
+      if (!problem.empty()) {
+        receipt["warnings"].push_back(
+            problem + "; the jobs are queued, and the log gets their events once it takes them");
+      }
+      answer(id, {200, jsonText(receipt)});
+    });
   }
 
   void show(const wire::OutputQuery& query) {
@@ -113,10 +141,7 @@ struct SubmitHost::State {
   bool connected = false;
   std::uint64_t connections = 0;
   std::map<std::uint64_t, Pending> pending;
-  std::uint64_t lastEvent = 0;
-  std::uint64_t eventsWritten = 0;
-  EventLogWriter logs;
-  Worker logWriter;
+  EventLogs logs;
   Worker outputReader;
   FrontDoor door;
 };
@@ -150,7 +175,7 @@ void SubmitHost::disconnected() {
 
 void SubmitHost::receive(wire::ToAgent message) {
   std::visit(Overloaded{[this](wire::Answer& answer) { state_->pass(answer); },
-                        [this](wire::LogEvent& event) { state_->log(event); },
+                        [this](wire::LogEvent& event) { state_->logs.add(std::move(event)); },
                         [this](wire::OutputQuery& query) { state_->show(query); }, [](auto& /*other*/) {}},
              message);
 }

@@ -1,4 +1,4 @@
-// condor_wait. It reads only the event log, so it needs no pool.
+// condor_wait. It reads the event log, and needs no pool.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
@@ -7,12 +7,15 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/model/ids.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/client/client.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
@@ -88,6 +91,21 @@ void readNews(const Descriptor& log, const std::string& path, std::string& pendi
   }
 }
 
+// Whether this host's agent has events for the log that it has not been able to write yet.
+bool isBehind(const std::filesystem::path& log) {
+  try {
+    const nlohmann::json answer = Client().get("/v1/event-logs");
+    return std::ranges::any_of(answer.at("logs"), [&](const nlohmann::json& behind) {
+      const std::filesystem::path path = behind.at("path").get<std::string>();
+      std::error_code error;
+      // The names come first, since another log's file system may hang.
+      return path.filename() == log.filename() && std::filesystem::equivalent(path, log, error);
+    });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 int say(std::string_view message, int status) {
   printLine(message);
   return status;
@@ -129,12 +147,17 @@ int wait(Flags& flags) {
   while (true) {
     events.discard();
     readNews(log, *path, pending, watch);
+    // A log whose jobs have all ended may lack one that was submitted since. Asking comes before reading, so
+    // that what is written in between is seen.
+    const bool mayLackJobs = watch.unfinished.empty() && (!watch.only || watch.submitted == 0);
+    const bool behind = mayLackJobs && isBehind(*path);
+    if (mayLackJobs) readNews(log, *path, pending, watch);
     // The spelling is HTCondor's.
     if (enough > 0 && watch.ended >= enough)
       return say(fmt::format("Specifed number of jobs ({}) done.", enough), 0);
-    if (watch.submitted == 0)
+    if (watch.submitted == 0 && !behind)
       throw Error(watch.only ? "This log does not mention that job!" : "This log does not mention any jobs!");
-    if (watch.unfinished.empty() && enough == 0 && !endless) return say("All jobs done.", 0);
+    if (watch.unfinished.empty() && enough == 0 && !endless && !behind) return say("All jobs done.", 0);
     const Duration left = deadline ? *deadline - timeSinceBoot() : longestSleep;
     if (left <= Duration::zero()) return say("Time expired.", 1);
     flushOutput();
