@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <unordered_set>
+#include <utility>
 
 #include "core/classad/characters.hpp"
 #include "core/submit/host.hpp"
+#include "core/submit/limits.hpp"
 #include "core/submit/macros.hpp"
+#include "core/submit/table.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::submit {
@@ -17,8 +20,6 @@ namespace {
 using Texts = std::vector<std::string>;
 
 constexpr std::string_view separators = " \t,";
-// More than the jobs of one submit, so that a slice can pick from a longer list.
-constexpr std::size_t maxItems = std::size_t{5} * maxClusterRows;
 
 // Takes `word` off the front of `text` if it stands there whole.
 bool takeWord(std::string_view& text, std::string_view word) {
@@ -121,15 +122,18 @@ Texts bracketed(std::string_view text, Lines& lines) {
   throw Error("the list is not closed; end it with a line that holds only )");
 }
 
-Texts fromSource(std::string_view source, const Options& options) {
+std::string sourceContents(std::string_view source, const Options& options) {
   if (source.empty()) throw Error("from needs a file, a command followed by |, or a list in brackets");
   const bool isCommand = source.ends_with('|');
   if (!isCommand && source.find(' ') != std::string::npos && !fileExists(options, source)) {
     throw Error("there is no file " + shown(source) +
                 "; to list the output of a command, end the line with |");
   }
-  const std::string contents = isCommand ? commandOutput(options, trim(source.substr(0, source.size() - 1)))
-                                         : fileContents(options, source);
+  return isCommand ? commandOutput(options, trim(source.substr(0, source.size() - 1)))
+                   : fileContents(options, source);
+}
+
+Texts itemsIn(std::string_view source, const std::string& contents) {
   Lines lines(std::string(source), contents);
   Texts texts;
   bool continued = false;
@@ -166,13 +170,97 @@ Texts matches(const Texts& patterns, bool files, bool directories, const Options
   return texts;
 }
 
+// Whether the line's fields are the statement's names, as in a header. Throws Error if it is a header that
+// the names do not follow.
+bool isHeaderLine(std::string_view line, const Texts& names) {
+  const Texts fields = split(withoutByteOrderMark(line), " \t,\"");
+  const auto isField = [&](const std::string& name) {
+    return std::ranges::any_of(fields,
+                               [&](const std::string& field) { return equalIgnoringCase(field, name); });
+  };
+  if (!std::ranges::all_of(names, isField)) return false;
+  if (std::ranges::equal(fields, names, equalIgnoringCase)) return true;
+  if (names.size() == 1 && line.find(',') == std::string_view::npos) return false;
+  throw Error(shown(line) +
+              " is a header with other columns than the statement's names, in their order; to read "
+              "columns by their headings, write from TABLE");
+}
+
+// Whether cutting at blanks and commas gives the names other values than a spreadsheet shows in their
+// columns. The last name may take the rest.
+bool isMiscut(std::string_view line, char separator, const Texts& values) {
+  if (line.starts_with('"') && values.size() > 1) return true;
+  if (std::ranges::count(line, separator) + 1 < std::ssize(values)) return values.back().empty();
+  for (std::size_t i = 0; i + 1 < values.size(); ++i) {
+    const std::size_t end = line.find(separator);
+    if (trim(line.substr(0, end)) != values[i]) return true;
+    line.remove_prefix(end + 1);
+  }
+  return false;
+}
+
+// A list that is no TABLE is cut by HTCondor's rules, but may have come from a spreadsheet all the same. This
+// drops its header and its empty rows, and refuses it if those rules would shift its columns.
+void checkPlainList(Texts& lines, std::string_view source, QueueStatement& statement) {
+  const Texts& names = statement.variables;
+  const bool tabs = lowerCase(source).ends_with(".tsv");
+  const bool spreadsheet = tabs || lowerCase(source).ends_with(".csv");
+  if (lines.empty() || names.empty()) return;
+  if (names.size() == 1 && !spreadsheet) {
+    if (equalIgnoringCase(lines.front(), names.front()))
+      statement.warnings.push_back(shown(lines.front()) +
+                                   " becomes a job; if it is a header, write from TABLE");
+    return;
+  }
+  std::erase_if(lines,
+                [](const std::string& line) { return line.find_first_not_of(",; \t") == std::string::npos; });
+  if (!lines.empty() && isHeaderLine(lines.front(), names)) {
+    const std::string header(lines.front());
+    std::erase_if(lines, [&](const std::string& line) { return withoutByteOrderMark(line) == header; });
+  }
+  Texts values;
+  for (const std::string& line : lines) {
+    statement.splitItem(line, values);
+    const bool semicolons = values.back().empty() && std::ranges::count(line, ';') + 1 >= std::ssize(names);
+    if (line.starts_with('#') || !(semicolons || (spreadsheet && isMiscut(line, tabs ? '\t' : ',', values))))
+      continue;
+    throw Error(
+        fmt::format("the line {} of {} would give {}; to read CSV, write from TABLE, and give each row "
+                    "{}",
+                    shown(line), source, shown(join(values, " | ")), counted(std::ssize(names), "cell")));
+  }
+}
+
+// The options of `TABLE(header=none) FILE`. Brackets with nothing after them hold the table itself.
+TableOptions takeTableOptions(std::string_view& text) {
+  const std::size_t end = text.find(')');
+  if (!text.starts_with('(') || end >= text.size() - 1) return {};
+  const TableOptions options = TableOptions::parse(text.substr(1, end - 1));
+  text = trim(text.substr(end + 1));
+  return options;
+}
+
+Texts tableRows(std::string_view text, TableOptions form, Lines& lines, const Options& options,
+                QueueStatement& statement) {
+  Table table = text.starts_with('(')
+                    ? readTable("the table", join(bracketed(text, lines), "\n"), statement.variables, form)
+                    : readTable(std::string(text), sourceContents(text, options), statement.variables, form);
+  statement.variables = std::move(table.names);
+  statement.hasHeader = table.hasHeader;
+  statement.warnings = std::move(table.warnings);
+  return std::move(table.rows);
+}
+
 void readList(std::string_view keyword, std::string_view text, Lines& lines, const Options& options,
               QueueStatement& statement) {
   bool files = true;
   bool directories = true;
+  TableOptions form;
   const auto takeQualifier = [&] {
-    if (keyword == "from" && text.find_first_of(" \t(") != std::string::npos && takeWord(text, "table"))
+    if (keyword == "from" && text.find_first_of(" \t(") != std::string::npos && takeWord(text, "table")) {
       statement.isTable = true;
+      form = takeTableOptions(text);
+    }
     if (keyword != "matching" || takeWord(text, "any")) return;
     if (takeWord(text, "files")) directories = false;
     if (takeWord(text, "dirs")) files = false;
@@ -181,37 +269,20 @@ void readList(std::string_view keyword, std::string_view text, Lines& lines, con
   const Slice slice = Slice::take(text);
   takeQualifier();
   Texts texts;
-  if (text.starts_with('(')) {
+  if (statement.isTable) {
+    texts = tableRows(text, form, lines, options, statement);
+  } else if (text.starts_with('(')) {
     texts = bracketed(text, lines);
+  } else if (keyword == "from") {
+    texts = itemsIn(text, sourceContents(text, options));
+    checkPlainList(texts, text, statement);
   } else {
-    texts = keyword == "from" ? fromSource(text, options) : Texts{std::string(text)};
+    texts = {std::string(text)};
   }
   if (keyword != "from") texts = words(texts);
   if (keyword == "matching") texts = matches(texts, files, directories, options);
-  if (statement.isTable && statement.variables.empty() && !texts.empty()) {
-    statement.variables = split(texts.front(), " \t,\"");
-    texts.erase(texts.begin());
-  }
   if (statement.variables.empty()) statement.variables = {"Item"};
   statement.items = slice.apply(std::move(texts));
-}
-
-// Takes one field of a line of CSV off the front of `line`.
-std::string takeCell(std::string_view& line) {
-  std::string cell;
-  if (line.starts_with('"')) {
-    for (line.remove_prefix(1); !line.empty(); line.remove_prefix(1)) {
-      if (line.front() == '"') {
-        line.remove_prefix(1);
-        if (!line.starts_with('"')) break;
-      }
-      cell += line.front();
-    }
-  }
-  const std::size_t comma = line.find(',');
-  cell += trim(line.substr(0, comma));
-  line = comma == std::string::npos ? "" : trim(line.substr(comma + 1));
-  return cell;
 }
 
 }  // namespace
@@ -219,13 +290,10 @@ std::string takeCell(std::string_view& line) {
 void QueueStatement::splitItem(std::string_view item, std::vector<std::string>& values) const {
   values.resize(variables.size());
   // Programs that write lists separate fields with ASCII's unit separator.
-  const std::string_view ends =
-      values.size() > 1 && item.find('\x1F') != std::string::npos ? "\x1F" : separators;
+  const std::string_view ends = values.size() > 1 && item.find(unitSeparator) != std::string::npos
+                                    ? std::string_view(&unitSeparator, 1)
+                                    : separators;
   for (std::string& value : values) {
-    if (isTable) {
-      value = takeCell(item);
-      continue;
-    }
     const std::size_t end = &value == &values.back() ? std::string::npos : item.find_first_of(ends);
     value = trim(item.substr(0, end));
     item = end == std::string::npos ? "" : trim(item.substr(end + 1));

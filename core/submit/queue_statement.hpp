@@ -23,8 +23,11 @@ struct QueueStatement {
   std::vector<std::string> variables;
   // A statement without a list has one empty item.
   std::vector<Item> items;
-  // Fields are separated by commas alone, and may be quoted.
+  // Items are rows of a Table.
   bool isTable = false;
+  // The variables are a table's headings.
+  bool hasHeader = false;
+  std::vector<std::string> warnings;
 
   // One value for each variable; the last takes the rest of the item.
   void splitItem(std::string_view item, std::vector<std::string>& values) const;

@@ -53,6 +53,16 @@ class JobVariables {
     return {};
   }
 
+  // Where no job reads any column, the first line was not the header that the file expects.
+  void checkHeadingsUsed() const {
+    const auto isUsed = [](const Hidden& one) { return one.macro->used; };
+    if (!statement_.hasHeader || std::ranges::any_of(hidden_, isUsed)) return;
+    throw Error(
+        fmt::format("the table's first line names the columns {}, and the jobs use none of them; make "
+                    "its first line the header, with no title above it",
+                    shown(join(statement_.variables, ", "))));
+  }
+
   void enterJob(std::size_t step, std::uint32_t row) {
     count(step_, step);
     count(procId_, row);
@@ -145,6 +155,7 @@ void queueJobs(const QueueStatement& statement, Job& job) {
     throw Error(fmt::format("this makes {} jobs, and one submit queues at most {}; split it into several",
                             count + job.row, maxClusterRows));
   }
+  for (const std::string& warning : statement.warnings) job.warnings.add(job.statement, warning);
   if (count == 0) return;
   const std::uint32_t first = job.row;
   JobVariables variables(statement, job);
@@ -161,6 +172,7 @@ void queueJobs(const QueueStatement& statement, Job& job) {
       variables.enterJob(step, job.row);
       if (job.row == first) {
         varying = describeFirstJob(job, first + static_cast<std::uint32_t>(count));
+        variables.checkHeadingsUsed();
       } else {
         for (const Rule& rule : varying) rule(job);
       }

@@ -3,15 +3,22 @@
 
 #include <cstdio>
 
+#include "core/classad/ad_file.hpp"
 #include "core/classad/characters.hpp"
+#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/compat/job_filter.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
+#include "launcher/jobs/selecting.hpp"
 
 namespace gangway::compat {
 namespace {
+
+std::string hasStatus(JobStatus status) {
+  return fmt::format("JobStatus == {}", static_cast<int>(status));
+}
 
 struct Target {
   Selection selection;
@@ -19,8 +26,12 @@ struct Target {
   std::optional<std::string> description;
 };
 
-// Unlike a listing, a change acts on each id, owner and constraint by itself.
-std::vector<Target> targetsOf(const JobFilter& filter, bool all) {
+// Each id and owner is acted on by itself, and the constraints narrow every one of them.
+std::vector<Target> targetsOf(const JobFilter& filter, bool all, bool onlyHeld) {
+  if (all && (filter.namesJobs() || !filter.constraints.empty()))
+    throw UsageError("-all cannot go with ids, users or a constraint; give one of them");
+  if (!all && !onlyHeld && !filter.namesJobs() && filter.constraints.empty())
+    throw UsageError("no jobs are named; give ids such as 12 or 12.3, a user, -constraint or -all");
   std::vector<Target> targets;
   for (const std::string& id : filter.ids) {
     targets.push_back({{.ids = {id}}});
@@ -28,16 +39,31 @@ std::vector<Target> targetsOf(const JobFilter& filter, bool all) {
   }
   for (const std::string& owner : filter.owners)
     targets.push_back({{.owner = owner}, " of user \"" + owner + "\""});
-  if (!filter.constraints.empty()) {
-    const std::string constraint = combined(filter.constraints, "&&");
-    targets.push_back({{.constraint = constraint}, " matching constraint " + constraint});
+  // Every job that the caller may change, which for an admin is every job.
+  if (targets.empty()) targets.push_back({{.constraint = "true"}, ""});
+
+  std::vector<std::string> constraints = filter.constraints;
+  if (onlyHeld) constraints.push_back(hasStatus(JobStatus::held));
+  if (constraints.empty()) return targets;
+  for (auto& [selection, description] : targets) {
+    selection.constraint = combined(constraints, "&&");
+    if (description) *description += " matching constraint " + *selection.constraint;
   }
-  if (all && !targets.empty())
-    throw UsageError("-all cannot go with ids, users or a constraint; give one of them");
-  if (all) targets.push_back({{.all = true}, ""});
-  if (targets.empty())
-    throw UsageError("no jobs are named; give ids such as 12 or 12.3, a user, -constraint or -all");
   return targets;
+}
+
+// -forcex concerns only jobs that are being removed. Those leave the queue as soon as it is sure that they no
+// longer run, so it finds them and changes nothing.
+Changed findRemoved(const Client& client, Selection selection) {
+  selection.constraint =
+      combined({selection.constraint.value_or("true"), hasStatus(JobStatus::removed)}, "&&");
+  Changed found;
+  forEachJob(client, {.selection = selection, .attributes = {"ProcId"}, .limit = 1},
+             [&](const classad::Ad&) { ++found.count; });
+  found.problems.emplace_back(found.count > 0
+                                  ? "removed jobs leave the queue once their nodes have stopped them"
+                                  : "-forcex affects only jobs that are being removed already");
+  return found;
 }
 
 // A refusal is one more problem, so that the other targets still get their turn.
@@ -53,31 +79,47 @@ int change(Flags& flags, const std::string& action, std::string_view done) {
   JobFilter filter;
   std::optional<std::string> reason;
   bool all = false;
+  bool onlyHeld = false;
+  bool force = false;
   while (!flags.done()) {
     if (flags.flag("all", 1)) {
       all = true;
     } else if (flags.flag("reason", 1)) {
       reason = flags.value();
-    } else if (!flags.flag("forcex", 1) && !flags.flag("long", 1) && !filter.take(flags)) {
+    } else if (flags.flag("held", 3) || flags.flag("hold", 3)) {
+      onlyHeld = true;
+    } else if (flags.flag("forcex", 1)) {
+      if (action != "remove") throw UsageError("-forcex is only valid with condor_rm");
+      force = true;
+    } else if (!flags.flag("long", 1) && !filter.take(flags)) {
       flags.other();
     }
   }
   const Client client;
   int status = 0;
-  for (const auto& [selection, description] : targetsOf(filter, all)) {
-    const Changed changed = attempt(client, {action, selection, reason});
-    if (changed.count > 0 || (all && changed.problems.empty())) {
+  for (const auto& [selection, description] : targetsOf(filter, all, onlyHeld)) {
+    const Changed changed =
+        force ? findRemoved(client, selection) : attempt(client, {action, selection, reason});
+    if (force) {
+      if (changed.count == 0) status = 1;
+    } else if (changed.count > 0 || (all && changed.problems.empty())) {
       printLine(printable(description ? fmt::format("All jobs{} have been {}", *description, done)
                                       : fmt::format("Job {} {}", selection.ids[0], done)));
     } else {
       status = 1;
-      if (description)
-        fmt::print(stderr, "{}\n",
-                   printable(fmt::format("Couldn't find/{} all jobs{}", action, *description)));
+      const std::string which = description ? "all jobs" + *description : "job " + selection.ids[0];
+      if (description || changed.problems.empty())
+        fmt::print(stderr, "{}\n", printable(fmt::format("Couldn't find/{} {}", action, which)));
     }
     for (const std::string& problem : changed.problems) printNote(problem);
   }
   return status;
+}
+
+void takeEditsFile(const std::string& path, Change& edit) {
+  const auto ads = classad::readAds(path, readFile(path == "-" ? "/dev/stdin" : path));
+  if (ads.empty()) throw Error(path + " holds no edit; write lines such as RequestMemory = 4096");
+  for (const auto& [name, expr] : ads.front().attributes()) edit.set[name] = expr.text();
 }
 
 }  // namespace
@@ -100,9 +142,18 @@ int qedit(Flags& flags) {
   while (!flags.done()) {
     if (flags.flag("owner", 1)) {
       filter.owners.push_back(flags.value());
+    } else if (flags.flag("jobids", 1)) {
+      const auto ids = split(flags.value(), ", \t\n");
+      if (ids.empty()) throw UsageError("-jobids is empty; give ids such as 12,13.1");
+      filter.ids.insert(filter.ids.end(), ids.begin(), ids.end());
+    } else if (flags.flag("edits", 2)) {
+      takeEditsFile(flags.value(), edit);
     } else if (flags.atFlag() || (!filter.namesJobs() && filter.constraints.empty())) {
-      if (!flags.flag("jobids", 1) && !flags.flag("edits", 1) && !filter.take(flags)) flags.other();
+      if (!filter.take(flags)) flags.other();
     } else if (const std::string word = flags.value(); !word.empty() && classad::isDigit(word.front())) {
+      if (!edit.set.empty())
+        throw UsageError(word +
+                         " is not an attribute's name; give the ids first, and quote a value with blanks");
       filter.ids.push_back(word);
     } else {
       const std::size_t equals = word.find('=');
@@ -113,7 +164,12 @@ int qedit(Flags& flags) {
   }
   if (edit.set.empty())
     throw UsageError("nothing to set; write, for example, condor_qedit 12.3 RequestMemory 4096");
-  edit.selection = filter.selection();
+  if (filter.owners.size() > 1) throw UsageError("more than one owner is named; give one");
+  // Unlike in condor_rm, a job must be among the ids, and be the owner's, and meet the constraints.
+  edit.selection.ids = filter.ids;
+  if (!filter.owners.empty()) edit.selection.owner = filter.owners.front();
+  if (!filter.constraints.empty()) edit.selection.constraint = combined(filter.constraints, "&&");
+  checkSelection(edit.selection);
   const Changed changed = changeJobs(Client(), edit);
   for (const std::string& problem : changed.problems) printNote(problem);
   if (changed.count == 0) throw Error("no job was changed; condor_q lists those in the queue");

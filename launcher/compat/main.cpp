@@ -16,7 +16,7 @@ struct Tool {
 };
 
 constexpr std::string_view changeUsage =
-    "{CLUSTER | CLUSTER.PROC | USER | -constraint EXPR}... | -all  [-reason TEXT]";
+    "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR]... [-all] [-held] [-reason TEXT]";
 
 // FORMAT in a usage stands for this.
 constexpr std::string_view formats =
@@ -40,7 +40,8 @@ constexpr Tool tools[] = {
     {"condor_hold", hold, changeUsage},
     {"condor_release", release, changeUsage},
     {"condor_qedit", qedit,
-     "{CLUSTER | CLUSTER.PROC | USER | -constraint EXPR}... {NAME VALUE | NAME=VALUE}..."},
+     "[CLUSTER | CLUSTER.PROC]... [-jobids LIST] [[-owner] USER] [-constraint EXPR]...\n"
+     "  {NAME VALUE | NAME=VALUE | -edits FILE}..."},
     {"condor_wait", wait,
      "[-wait SECONDS] [-num N] [-status] [-echo] [-allevents] LOG [CLUSTER | CLUSTER.PROC]"},
 };

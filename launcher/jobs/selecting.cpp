@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/text/strings.hpp"
@@ -65,6 +66,13 @@ int runChange(CommandLine& line, Change& change, const char* pastTense,
   line.flag("-a,--all", selection.all, "all of your jobs");
   line.json(json);
   line.parse();
+  // The last would win, and the change would reach jobs that the first one spares.
+  const auto times = [&](std::string_view option) {
+    return std::ranges::count_if(line.words(),
+                                 [&](const std::string& word) { return word.starts_with(option); });
+  };
+  if (times("--constraint") > 1) throw UsageError("--constraint is given twice; join the two with &&");
+  if (times("--user") + times("-u") > 1) throw UsageError("--user is given twice; name one user at a time");
   if (afterParsing) afterParsing();
   checkSelection(selection);
   if (selection.all && !selection.ids.empty())
