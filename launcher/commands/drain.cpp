@@ -84,7 +84,7 @@ int drain(CommandLine& line) {
   line.json(asJson);
   line.note(
       "Running jobs go on. Before a later start, only jobs that will have ended by then are put on the "
-      "nodes. A node has one drain: a new one replaces it.");
+      "nodes. Drains add up: a node takes no job while any of its drains lasts.");
   line.example("gangway drain node03 --reason 'bad fan'", "until \"gangway resume node03\"");
   line.example("gangway drain --all --at '2030-03-01 08:00' --for 4h", "a maintenance window");
   line.parse();

@@ -46,6 +46,8 @@ std::string notesOn(const std::vector<classad::Ad>& nodes) {
   if (const std::string lines = linesOf(nodes, "UnhealthyReason"); !lines.empty())
     notes +=
         "\nUnhealthy, and taking no jobs until a health check passes or \"gangway resume\" is run:\n" + lines;
+  if (const std::string lines = linesOf(nodes, "DrainReason"); !lines.empty())
+    notes += "\nDrained or due to be; \"gangway drain\" lists the times:\n" + lines;
   if (const std::string lines = linesOf(nodes, "IsolationNote"); !lines.empty())
     notes += "\nNot fully isolated:\n" + lines;
   return notes;

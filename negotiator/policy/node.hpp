@@ -63,6 +63,7 @@ struct Node {
   bool special = false;
 
   bool up = false;
+  // Its present or next time out of service, which may consist of several drains.
   std::optional<Drain> drain;
   // Why it has taken itself out, if it has.
   std::string trouble;

@@ -193,16 +193,23 @@ std::vector<std::string> Policy::nodeNames() const {
 }
 
 void Policy::drain(const std::string& node, const Drain& drain, Time now) {
-  state_->pool.setDrain(node, drain, now);
+  std::vector<Drain> drains = drainsOf(node);
+  if (std::find(drains.begin(), drains.end(), drain) == drains.end()) drains.push_back(drain);
+  state_->pool.setDrains(node, std::move(drains), now);
 }
 
-bool Policy::resume(const std::string& node, Time now) {
-  const bool drained = state_->pool.drains().contains(node);
-  if (drained) state_->pool.setDrain(node, std::nullopt, now);
-  return drained;
+bool Policy::resume(const std::string& node, Time now, std::vector<Drain> keep) {
+  if (keep == drainsOf(node)) return false;
+  state_->pool.setDrains(node, std::move(keep), now);
+  return true;
 }
 
-const std::map<std::string, Drain>& Policy::drains() const {
+std::vector<Drain> Policy::drainsOf(const std::string& node) const {
+  const auto found = drains().find(node);
+  return found == drains().end() ? std::vector<Drain>() : found->second;
+}
+
+const std::map<std::string, std::vector<Drain>>& Policy::drains() const {
   return state_->pool.drains();
 }
 

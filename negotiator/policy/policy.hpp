@@ -126,12 +126,13 @@ class Policy {
 
   bool hasNode(const std::string& node) const;
   std::vector<std::string> nodeNames() const;
-  // Replaces the node's earlier drain, if it has one.
+  // Adds to the node's drains.
   void drain(const std::string& node, const Drain& drain, Time now);
-  // False if the node had no drain.
-  bool resume(const std::string& node, Time now);
-  // Present and future ones, by node.
-  const std::map<std::string, Drain>& drains() const;
+  // Ends its drains, but for those to `keep`. False if that ends none.
+  bool resume(const std::string& node, Time now, std::vector<Drain> keep = {});
+  // Present and future ones, by node and then by start.
+  const std::map<std::string, std::vector<Drain>>& drains() const;
+  std::vector<Drain> drainsOf(const std::string& node) const;
 
   // What must survive a restart besides jobs and nodes, as versioned JSON text: standing, factors, drains and
   // learned run times. restore() comes before any other call, and throws Error.

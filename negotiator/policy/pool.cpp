@@ -9,6 +9,7 @@
 #include "core/text/error.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/policy/drains.hpp"
 #include "negotiator/policy/matcher.hpp"
 #include "negotiator/policy/node_ad.hpp"
 
@@ -109,7 +110,6 @@ Node& Pool::add(const std::string& name) {
       list(*entry.second);
     }
   }
-  if (const auto drain = drains_.find(name); drain != drains_.end()) node.drain = drain->second;
   return node;
 }
 
@@ -171,6 +171,8 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
     mark(node, hold->carving, false);
   }
   node.up = true;
+  if (const auto drains = drains_.find(node.name); drains != drains_.end())
+    node.drain = nextOutage(drains->second, now);
   updateService(node, now);
   return noteReferences(*node.ad) || unknown > 0;
 }
@@ -185,26 +187,28 @@ void Pool::setTrouble(Node& node, const std::string& trouble, Time now) {
   updateService(node, now);
 }
 
-void Pool::setDrain(const std::string& name, const std::optional<Drain>& drain, Time now) {
-  if (drain) {
-    drains_[name] = *drain;
-  } else {
-    drains_.erase(name);
-  }
-  nextDrainChange_ = now;
+void Pool::setDrains(const std::string& name, std::vector<Drain> drains, Time now) {
+  std::erase_if(drains, [now](const Drain& drain) { return drain.until && *drain.until <= now; });
+  std::ranges::stable_sort(drains, {}, &Drain::from);
   if (Node* node = find(name)) {
-    node->drain = drain;
+    node->drain = nextOutage(drains, now);
     updateService(*node, now);
   }
+  if (drains.empty()) {
+    drains_.erase(name);
+  } else {
+    drains_[name] = std::move(drains);
+  }
+  nextDrainChange_ = now;
 }
 
 Time Pool::advance(Time now) {
   if (now < nextDrainChange_) return nextDrainChange_;
+  for (auto& [name, drains] : std::map(drains_)) setDrains(name, std::move(drains), now);
   Time next = never;
-  for (const auto& [name, drain] : std::map(drains_)) {
-    const bool over = drain.until && *drain.until <= now;
-    setDrain(name, over ? std::nullopt : std::optional(drain), now);
-    if (!over) next = std::min(next, drain.from > now ? drain.from : drain.until.value_or(never));
+  for (const auto& [name, drains] : drains_) {
+    for (const Drain& drain : drains)
+      next = std::min(next, drain.from > now ? drain.from : drain.until.value_or(never));
   }
   return nextDrainChange_ = next;
 }

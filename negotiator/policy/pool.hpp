@@ -40,8 +40,8 @@ class Pool {
   bool offer(const NodeOffer& offer, Time now);
   void withdraw(Node& node, Time now);
   void setTrouble(Node& node, const std::string& trouble, Time now);
-  // Also takes the name of a node that has yet to join.
-  void setDrain(const std::string& name, const std::optional<Drain>& drain, Time now);
+  // Replaces all of the node's drains. Also takes the name of a node that has yet to join.
+  void setDrains(const std::string& name, std::vector<Drain> drains, Time now);
   // Begins and ends the drains that are due. Returns when the next one is.
   Time advance(Time now);
 
@@ -80,7 +80,8 @@ class Pool {
   std::int64_t cpusInService() const { return cpusInService_; }
   // Numbered depth first, so that neighbours in number are neighbours in the network.
   const std::vector<Switch>& switches() const { return switches_; }
-  const std::map<std::string, Drain>& drains() const { return drains_; }
+  // By node, in the order of their starts.
+  const std::map<std::string, std::vector<Drain>>& drains() const { return drains_; }
 
   // Of all known nodes.
   const Amounts& total() const { return total_; }
@@ -124,7 +125,7 @@ class Pool {
   NodeSet inService_;
   std::int64_t cpusInService_ = 0;
   std::vector<Node*> claimed_;
-  std::map<std::string, Drain> drains_;
+  std::map<std::string, std::vector<Drain>> drains_;
   Time nextDrainChange_ = never;
 
   std::vector<Switch> switches_;

@@ -18,6 +18,8 @@ struct Drain {
   Time from;
   // Unset: until the node is resumed.
   std::optional<Time> until;
+
+  auto operator<=>(const Drain&) const = default;
 };
 
 // What an estimate of a job's end, or of a start that waits for ends, rests on. The surest first.

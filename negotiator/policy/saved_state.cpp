@@ -26,9 +26,12 @@ void restoreVersioned(State& state, const json& saved, Time now) {
     account.usedSeconds += entry.at(3).get<double>();
   }
   for (const auto& [node, entry] : saved.at("drains").items()) {
-    Drain drain{entry.at(0).get<std::string>(), fromUnixMilliseconds(entry.at(1))};
-    if (!entry.at(2).is_null()) drain.until = fromUnixMilliseconds(entry.at(2));
-    state.pool.setDrain(node, drain, now);
+    std::vector<Drain> drains;
+    for (std::size_t at = 0; at < entry.size(); at += 3) {
+      drains.push_back({entry.at(at).get<std::string>(), fromUnixMilliseconds(entry.at(at + 1))});
+      if (!entry.at(at + 2).is_null()) drains.back().until = fromUnixMilliseconds(entry.at(at + 2));
+    }
+    state.pool.setDrains(node, std::move(drains), now);
   }
   for (const json& entry : saved.at("run_times")) {
     state.running.runTimes().restore({entry.at(0).get<std::uint64_t>(),
@@ -47,9 +50,13 @@ std::string saveState(const State& state, Time now) {
         json::array({account.user, account.group->name, account.average, account.usedSeconds}));
   }
   json drains = json::object();
-  for (const auto& [node, drain] : state.pool.drains()) {
-    drains[node] = json::array({drain.reason, unixMilliseconds(drain.from),
-                                drain.until ? json(unixMilliseconds(*drain.until)) : json()});
+  for (const auto& [node, ofNode] : state.pool.drains()) {
+    json& entry = drains[node];
+    for (const Drain& drain : ofNode) {
+      entry.push_back(drain.reason);
+      entry.push_back(unixMilliseconds(drain.from));
+      entry.push_back(drain.until ? json(unixMilliseconds(*drain.until)) : json());
+    }
   }
   json runTimes = json::array();
   for (const auto& family : state.running.runTimes().families()) {

@@ -1,8 +1,10 @@
 // What outlasts the negotiator besides jobs and nodes, as JSON:
 //
 //   {"version": 1, "time": ms, "accounts": [[user, group, average, used seconds]…],
-//    "factors": {user: factor}, "drains": {node: [reason, from ms, until ms or null]},
+//    "factors": {user: factor}, "drains": {node: [reason, from ms, until ms or null, …]},
 //    "run_times": [[hash, last ms, before last ms]…]}
+//
+// A node's list has those three values for each of its drains.
 #pragma once
 
 #include "negotiator/policy/state.hpp"

@@ -118,12 +118,12 @@ void Queue::health(const std::string& node, const std::string& trouble, Time now
   nextPass_ = now;
 }
 
-bool Queue::resume(const std::string& node, Time now) {
-  const bool drained = changePolicy().resume(node, now);
+bool Queue::clearTrouble(const std::string& node, Time now) {
   const auto known = roster_.nodes().find(node);
   // An absent node says how it is when it comes back.
   if (known == roster_.nodes().end() || !known->second.link || !policy_.setTrouble(node, "", now))
-    return drained;
+    return false;
+  nextPass_ = now;
   orders_.push_back({*known->second.link, wire::Resume{}});
   return true;
 }

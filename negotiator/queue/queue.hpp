@@ -63,7 +63,8 @@ class Queue {
   void answer(const std::string& agent, const wire::QueueQuery& query);
   SubmitHosts& submitHosts() { return hosts_; }
   void health(const std::string& node, const std::string& trouble, Time now);
-  bool resume(const std::string& node, Time now);
+  // An admin says that it is well again. False if it was not unhealthy.
+  bool clearTrouble(const std::string& node, Time now);
   void disconnect(const std::string& agent, Time now);
   // The node is forgotten once its lease has run out and its jobs are dealt with, unless it joins again
   // first.

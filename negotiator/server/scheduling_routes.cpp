@@ -5,6 +5,7 @@
 
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/policy/drains.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -181,24 +182,46 @@ json drainNodes(const Request& request, Engine& engine) {
   return {{"nodes", names}, {"busy", busy}};
 }
 
+json describeDrains(const Policy& policy, const std::vector<std::string>& nodes) {
+  json drains = json::array();
+  for (const std::string& node : nodes) {
+    for (const Drain& drain : policy.drainsOf(node)) {
+      drains.push_back({{"node", node},
+                        {"reason", drain.reason},
+                        {"start", unixSeconds(drain.from)},
+                        {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
+                        {"jobs", policy.nodeAd(node).get("NumJobs").integer().value_or(0)}});
+    }
+  }
+  return drains;
+}
+
 json resumeNodes(const Request& request, Engine& engine) {
   request.requireAdmin("resume nodes");
-  auto names = nodesNamedIn(request.json(), engine.queue().policy());
+  const json body = request.json();
+  const Time now = engine.now();
+  const auto reason =
+      body.contains("reason") ? std::optional(body.at("reason").get<std::string>()) : std::nullopt;
+  const auto names = nodesNamedIn(body, engine.queue().policy());
   Queue& queue = engine.change();
-  std::erase_if(names, [&](const std::string& name) { return !queue.resume(name, engine.now()); });
-  return {{"nodes", names}};
+  Policy& policy = queue.changePolicy();
+  std::vector<std::vector<Drain>> drains;
+  drains.reserve(names.size());
+  for (const std::string& name : names) drains.push_back(policy.drainsOf(name));
+  const policy::Resumption resumption(drains, reason, now);
+  std::vector<std::string> resumed;
+  for (const std::string& name : names) {
+    const bool healed = !reason && queue.clearTrouble(name, now);
+    if (policy.resume(name, now, resumption.remaining(policy.drainsOf(name), healed)) || healed)
+      resumed.push_back(name);
+  }
+  return {{"nodes", resumed}, {"drains", describeDrains(policy, names)}};
 }
 
 json listDrains(const Policy& policy) {
-  json drains = json::array();
-  for (const auto& [node, drain] : policy.drains()) {
-    drains.push_back({{"node", node},
-                      {"reason", drain.reason},
-                      {"start", unixSeconds(drain.from)},
-                      {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
-                      {"jobs", policy.nodeAd(node).get("NumJobs").integer().value_or(0)}});
-  }
-  return {{"drains", std::move(drains)}};
+  std::vector<std::string> nodes;
+  for (const auto& [node, drains] : policy.drains()) nodes.push_back(node);
+  return {{"drains", describeDrains(policy, nodes)}};
 }
 
 }  // namespace

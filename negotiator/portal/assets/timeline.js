@@ -19,7 +19,8 @@ function spansOf({running, reservations, drains}) {
     words: `${kind ? 'Reserved for job' : 'Job'} ${job.job} of ${job.user}, ${counted(job.cpus, 'CPU')}`});
   return [
     ...reservations.map(job => ofJob(job, 'reserved', job.end)),
-    ...drains.map(drain => ({...drain, nodes: [drain.node], kind: 'reserved', label: 'drained', colour: '--hue: 30',
+    ...drains.map((drain, index) => ({...drain, key: `drain ${index}`,
+      nodes: [drain.node], kind: 'reserved', label: 'drained', colour: '--hue: 30',
       words: `Drained: ${drain.reason}`})),
     ...running.map(job => ofJob(job, '', job.basis === 'none' ? null : job.end)),
   ];
@@ -42,7 +43,7 @@ function lane(name, spans, {place}) {
     rowEnds[row] = span.end ?? Infinity;
     const left = Math.min(place(span.start), 99);
     const title = `${span.words}, from ${moment(span.start)}${span.end ? ` to ${moment(span.end)}` : ', end unknown'}`;
-    return row < mostRows && h('a', {key: span.label, href: span.href, title, 'aria-label': title,
+    return row < mostRows && h('a', {key: span.key ?? span.label, href: span.href, title, 'aria-label': title,
       class: `span taken ${span.kind || (span.end ? '' : 'open')}`,
       style: `${span.colour}; top: ${row * rowRems}rem; left: ${left}%; width: ${place(span.end ?? Infinity) - left}%`},
     span.label);
