@@ -15,10 +15,11 @@
 
 namespace gangway::agent {
 
-KeeperLink::KeeperLink(Loop& loop, Home home, std::string name, bool cgroups, Handlers handlers)
+KeeperLink::KeeperLink(Loop& loop, const Options& options, bool cgroups, Handlers handlers)
     : loop_(loop),
-      home_(std::move(home)),
-      name_(std::move(name)),
+      home_(options.home),
+      name_(options.name),
+      wrapper_(options.keeperWrapper),
       cgroups_(cgroups),
       handlers_(std::move(handlers)) {}
 
@@ -82,11 +83,13 @@ Descriptor KeeperLink::startKeeper() {
   auto [ours, theirs] = socketPair();
   const Descriptor log =
       openFile(home_.agentDirectory(name_) + "/keeper.log", O_WRONLY | O_CREAT | O_APPEND, 0600);
+  ProcessPlan plan{.executable = siblingProgram("gangway-keeper"),
+                   .arguments = {home_.root, name_, cgroups_ ? "cgroups" : "plain",
+                                 std::to_string(std::exchange(inheritance_, 0))}};
+  if (!wrapper_.empty())
+    plan.arguments.insert(plan.arguments.begin(), std::exchange(plan.executable, wrapper_));
   Starter starter;
-  const pid_t child = starter.start({.executable = siblingProgram("gangway-keeper"),
-                                     .arguments = {home_.root, name_, cgroups_ ? "cgroups" : "plain",
-                                                   std::to_string(std::exchange(inheritance_, 0))}},
-                                    {.error = log.get(), .channel = theirs.get()});
+  const pid_t child = starter.start(plan, {.error = log.get(), .channel = theirs.get()});
   while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
   if (const auto fault = starter.faultOf(child)) throw Error(fault->reason);
   return std::move(ours);

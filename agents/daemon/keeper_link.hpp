@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "agents/daemon/options.hpp"
 #include "agents/keeper/greeting.hpp"
 #include "agents/keeper/messages.hpp"
 #include "core/config/home.hpp"
@@ -25,7 +26,7 @@ class KeeperLink {
     std::function<void(const std::string& reason)> onRefusal;
   };
 
-  KeeperLink(Loop& loop, Home home, std::string name, bool cgroups, Handlers handlers);
+  KeeperLink(Loop& loop, const Options& options, bool cgroups, Handlers handlers);
 
   // Throws Error.
   void open();
@@ -46,6 +47,7 @@ class KeeperLink {
   Loop& loop_;
   Home home_;
   std::string name_;
+  std::string wrapper_;
   bool cgroups_;
   Handlers handlers_;
   std::optional<Channel> channel_;

@@ -33,11 +33,12 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
       ownThreads_(options.bindCpus),
       found_(std::move(survey.offer)),
       site_(std::move(survey.site)),
+      attempts_(timeSinceBoot),
       health_(loop, site_, options.host.health,
               [this] { negotiator_.send(wire::Health{health_.trouble()}); }),
       sandboxes_(loop, site_, std::move(staging)),
       keeper_(
-          loop, options.home, site_.node, options.host.isolation.cgroups.value_or(!site_.pretend),
+          loop, options, options.host.isolation.cgroups.value_or(!site_.pretend),
           {[this](keeper::Report report) { fromKeeper(std::move(report)); },
            [this](bool heard) { keeperLost(heard); }, [this](const std::string& reason) { giveUp(reason); }}),
       negotiator_(loop, membership, readiness, negotiatorHandlers()),
@@ -64,7 +65,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
               },
           .onLease =
               [this](Duration until) {
-                attempts_.leased(until, timeSinceBoot());
+                attempts_.leased(until);
                 act();
               },
           .onWelcome =
@@ -111,6 +112,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
   std::visit(
       Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
+                 [this](wire::Thaw& thaw) { attempts_.thaw(thaw.attempt); },
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
@@ -235,7 +237,10 @@ void Node::carryOut(Effect effect) {
                           sandboxes_.abandon(abandon.attempt);
                         },
                         [this](Launch& launch) {
-                          keeper_.send(sandboxes_.takeLaunch(launch.attempt));
+                          keeper::Launch order = sandboxes_.takeLaunch(launch.attempt);
+                          order.age = launch.age;
+                          order.frozenTime = launch.frozenTime;
+                          keeper_.send(std::move(order));
                           meter_.wake();
                         },
                         [this](Exited& exited) { sandboxes_.exited(exited.order, exited.progress); },

@@ -56,6 +56,8 @@ On a host that has joined a pool, host.toml gives it all that it needs.
   --memory SIZE      offer this much memory, in MiB or with a unit
   --bind-cpus LIST   the hardware threads that are this agent's alone, such as 0,1;
                      without it, jobs are not bound
+  --keeper-wrapper PROGRAM
+                     start the keeper through this, which is to exec its arguments
   --ready-fd N       write "ready" or an error there, once it has joined the pool
 
 SIGTERM ends the agent and leaves its jobs running. SIGUSR1 shuts the node down.
@@ -75,6 +77,8 @@ Options Options::parse(const std::vector<std::string>& words) {
       options.name = value();
     } else if (option == "--ready-fd") {
       options.readyFd = static_cast<int>(smallNumber(option, value()));
+    } else if (option == "--keeper-wrapper") {
+      options.keeperWrapper = std::filesystem::absolute(value());
     } else if (option == "--submit-only") {
       options.submitOnly = true;
     } else if (option == "--topology") {

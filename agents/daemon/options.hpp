@@ -18,6 +18,8 @@ struct Options {
   HostConfig host;
   std::string name;
   int readyFd = -1;
+  // The program through which the keeper is started; empty for none.
+  std::string keeperWrapper;
   bool submitOnly = false;
   // Empty to discover.
   std::string topology;

@@ -29,11 +29,14 @@ Cgroup::Cgroup(const Place& parent, const std::string& name, Limits limits) : li
   };
   // Under v1, a cpuset that shares its hierarchy with another controller must be set up in any case.
   const bool sharedCpuset =
-      parent.version == 1 &&
-      (parent.cpuset == parent.memory || parent.cpuset == parent.cpuacct || parent.cpuset == parent.devices);
-  own_ = {parent.version, beneath(parent.memory),
-          beneath(parent.cpuset, !limits_.threads.empty() || sharedCpuset), beneath(parent.cpuacct),
-          beneath(parent.devices, !limits_.denied.empty())};
+      parent.version == 1 && (parent.cpuset == parent.memory || parent.cpuset == parent.cpuacct ||
+                              parent.cpuset == parent.devices || parent.cpuset == parent.freezer);
+  own_ = {parent.version,
+          beneath(parent.memory),
+          beneath(parent.cpuset, !limits_.threads.empty() || sharedCpuset),
+          beneath(parent.cpuacct),
+          beneath(parent.devices, !limits_.denied.empty()),
+          beneath(parent.freezer)};
 }
 
 void Cgroup::create() {

@@ -37,6 +37,8 @@ class Cgroup {
 
   const Limits& limits() const { return limits_; }
   std::vector<std::string> directories() const { return own_.directories(); }
+  // The one to freeze it by; empty where v1 has no such controller.
+  const std::string& freezer() const { return own_.freezer; }
 
   // The CPU time so far, and the memory that could not be reclaimed now.
   Usage measure() const;

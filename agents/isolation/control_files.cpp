@@ -5,8 +5,8 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 
+#include "agents/isolation/freezer.hpp"
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
 #include "core/text/key_lines.hpp"
@@ -52,9 +52,7 @@ std::vector<pid_t> membersOf(const std::string& cgroup) {
 bool tearDown(const std::string& cgroup) {
   const auto removed = [&cgroup] { return ::rmdir(cgroup.c_str()) == 0 || errno == ENOENT; };
   if (removed()) return true;
-  if (!tryWriteControl(cgroup + "/cgroup.kill", "1")) {
-    for (const pid_t member : membersOf(cgroup)) ::kill(member, SIGKILL);
-  }
+  if (!tryWriteControl(cgroup + "/cgroup.kill", "1")) killCgroup(cgroup);
   for (const std::string& name : namesIn(cgroup)) {
     const std::string child = fmt::format("{}/{}", cgroup, name);
     if (::access((child + "/cgroup.procs").c_str(), F_OK) == 0) tearDown(child);

@@ -11,7 +11,8 @@ namespace gangway::isolation {
 
 NodeCgroup::NodeCgroup(const Place& parent, const std::string& name) : inside_(parent) {
   const std::string own = parent.memory + "/" + name;
-  for (std::string* directory : {&inside_.memory, &inside_.cpuset, &inside_.cpuacct, &inside_.devices}) {
+  for (std::string* directory :
+       {&inside_.memory, &inside_.cpuset, &inside_.cpuacct, &inside_.devices, &inside_.freezer}) {
     if (*directory == parent.memory) *directory = own;
   }
   if (::mkdir(own.c_str(), 0755) != 0) throw systemError("cannot make the cgroup " + own);

@@ -83,7 +83,7 @@ void moveDaemonsAside(const std::string& cgroup) {
 
 std::vector<std::string> Place::directories() const {
   std::vector<std::string> all;
-  for (const std::string& directory : {memory, cpuset, cpuacct, devices}) {
+  for (const std::string& directory : {memory, cpuset, cpuacct, devices, freezer}) {
     if (!directory.empty() && std::ranges::count(all, directory) == 0) all.push_back(directory);
   }
   return all;
@@ -97,7 +97,7 @@ Place findPlace(std::string_view mounts, std::string_view memberships) {
     const std::string directory = find(controller);
     return mayChange(directory) ? directory : "";
   };
-  Place place{1, find("memory"), usable("cpuset"), usable("cpuacct"), usable("devices")};
+  Place place{1, find("memory"), usable("cpuset"), usable("cpuacct"), usable("devices"), usable("freezer")};
   if (place.memory.empty()) {
     std::string own = find("");
     if (own.empty()) throw Error("no cgroup file system is mounted; mount cgroup2 at /sys/fs/cgroup");
@@ -105,7 +105,7 @@ Place findPlace(std::string_view mounts, std::string_view memberships) {
     const std::string controllers = readControl(own + "/cgroup.controllers");
     if (!listHas(controllers, "memory"))
       throw Error(fmt::format("the agent's cgroup lacks the memory controller; {}", ownCgroupRemedy));
-    place = {2, own, listHas(controllers, "cpuset") ? own : "", own, own};
+    place = {2, own, listHas(controllers, "cpuset") ? own : "", own, own, own};
   }
   if (mayChange(place.memory)) return place;
   if (errno == EROFS)

@@ -22,6 +22,7 @@ struct Place {
   std::string cpuset;
   std::string cpuacct;
   std::string devices;
+  std::string freezer;
 
   // Each of them once.
   std::vector<std::string> directories() const;

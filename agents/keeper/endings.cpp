@@ -19,8 +19,7 @@ void Jobs::Job::killed() {
 void Jobs::interruptAll() {
   for (const auto& [pid, job] : leaders_) {
     if (!std::exchange(job->record.stopped, true)) job->record.progress.interrupted = true;
-    job->killed();
-    signalTree(pid, SIGKILL);
+    kill(*job);
   }
   for (const auto& [pid, job] : ending_) job->killed();
   sweep();
@@ -76,6 +75,9 @@ void Jobs::end(Job& job) {
     cgroups_.release(std::move(*cgroup), unkillables_.empty());
   }
   job.deadline = job.giveUpAt = std::nullopt;
+  const Progress counted = job.current().progress;
+  progress.age = counted.age;
+  progress.frozenTime = counted.frozenTime;
   progress.phase = Progress::Phase::ended;
   report(job);
 }
@@ -102,9 +104,7 @@ void Jobs::killOverdue() {
   const Duration now = timeSinceBoot();
   const auto due = [now](std::optional<Duration> time) { return time && *time <= now; };
   for (const auto& [pid, job] : leaders_) {
-    if (!due(job->deadline)) continue;
-    job->killed();
-    signalTree(pid, SIGKILL);
+    if (due(job->deadline)) kill(*job);
   }
   for (const auto& [pid, job] : ending_) {
     if (due(job->deadline)) job->killed();
@@ -129,7 +129,7 @@ void Jobs::giveUp(pid_t process, const Job& job) {
 void Jobs::giveUpLeader(Job& job) {
   giveUp(job.pid, job);
   job.spawn = Link();
-  job.record.progress.runTime = timeSinceBoot() - job.started;
+  job.record.progress.runTime = job.watch.awakeBetween(job.runningSince, timeSinceBoot());
   end(job);
 }
 

@@ -48,7 +48,9 @@ void Jobs::launch(Launch order) {
   job.record.note = std::move(order.note);
   job.killSignal = order.killSignal;
   job.patience = order.patience;
-  job.started = timeSinceBoot();
+  job.started = job.runningSince = timeSinceBoot();
+  job.ageAtStart = order.age;
+  job.frozenBeforeStart = order.frozenTime;
   try {
     Descriptor theirs;
     if (job.gang) {
@@ -84,6 +86,7 @@ void Jobs::stop(const Stop& order) {
   const auto leader = leaders_.find(job.pid);
   if (leader == leaders_.end() || leader->second != &job) return;
 
+  if (job.watch.frozen()) kill(job);
   const Duration deadline = timeSinceBoot() + order.grace + (job.gang ? spawnMargin : Duration{});
   job.deadline = std::min(deadline, job.deadline.value_or(deadline));
   if (job.gang) job.spawn.send(mpi::encodeOrder(mpi::Stop{order.grace}));
@@ -118,11 +121,12 @@ void Jobs::reap() {
 
 void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
   while (receive(job)) continue;
+  if (job.watch.frozen()) kill(job);
   job.spawn = Link();
   Progress& progress = job.record.progress;
   if (job.spawnFinished) return;
   progress.usage = reaped.usage;
-  progress.runTime = timeSinceBoot() - job.started;
+  progress.runTime = job.watch.awakeBetween(job.runningSince, timeSinceBoot());
   if (auto fault = starter_.faultOf(reaped.pid)) {
     progress.fault = job.gang && lacksProgram(*fault)
                          ? nodeFault("the spawn layer is broken, so install Gangway again: " + fault->reason)
@@ -171,6 +175,11 @@ bool Jobs::receive(Job& job) {
     Progress status = mpi::decodeStatus(frame);
     status.attempt = progress.attempt;
     status.interrupted = progress.interrupted;
+    const Duration now = timeSinceBoot();
+    if (progress.phase < Phase::running && status.phase == Phase::running) job.runningSince = now;
+    // The spawn layer's clock runs on while it is frozen. It tells of a new run time as a rank exits.
+    const bool rankExited = std::exchange(job.spawnRunTime, status.runTime) != status.runTime;
+    status.runTime = rankExited ? job.watch.awakeBetween(now - status.runTime, now) : progress.runTime;
     // Whether any process is left is for the keeper to say.
     job.spawnFinished = status.phase == Phase::ended;
     status.phase = job.spawnFinished ? progress.phase : std::max(status.phase, progress.phase);
@@ -179,7 +188,9 @@ bool Jobs::receive(Job& job) {
 }
 
 void Jobs::report(const Job& job) {
-  report_(Record{job.record.progress, job.record.stopped, job.record.settled, {}});
+  Record record = job.current();
+  record.note.clear();
+  report_(std::move(record));
 }
 
 Leaders Jobs::measure() {
@@ -213,7 +224,7 @@ void Jobs::restoreLimits() {
 std::vector<Record> Jobs::records() const {
   std::vector<Record> all;
   all.reserve(jobs_.size());
-  for (const auto& [attempt, job] : jobs_) all.push_back(job.record);
+  for (const auto& [attempt, job] : jobs_) all.push_back(job.current());
   return all;
 }
 

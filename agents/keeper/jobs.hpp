@@ -12,8 +12,10 @@
 #include <vector>
 
 #include "agents/isolation/cgroups.hpp"
+#include "agents/isolation/stopped_trees.hpp"
 #include "agents/keeper/link.hpp"
 #include "agents/keeper/messages.hpp"
+#include "agents/keeper/stopwatch.hpp"
 #include "agents/keeper/unkillables.hpp"
 #include "core/process/tree.hpp"
 
@@ -33,6 +35,12 @@ class Jobs {
   void forget(AttemptId attempt);
   // Kills every job at once, as interrupted.
   void interruptAll();
+
+  // Call it again now and then, for jobs that only signals hold and that someone may have continued.
+  void freezeAll();
+  void thaw(AttemptId attempt);
+  void reportFrozen();
+  bool anyFrozen() const;
 
   // After SIGCHLD.
   void reap();
@@ -61,6 +69,14 @@ class Jobs {
     pid_t pid = 0;
     int killSignal = 0;
     Duration started{};
+    Stopwatch watch;
+    // As in Launch.
+    Duration ageAtStart{};
+    Duration frozenBeforeStart{};
+    // For a gang, this is when its ranks started.
+    Duration runningSince{};
+    // As its spawn layer last gave it, with the frozen time.
+    Duration spawnRunTime{};
     // For SIGKILL, and for its effect.
     std::optional<Duration> deadline;
     std::optional<Duration> giveUpAt;
@@ -76,6 +92,10 @@ class Jobs {
 
     // Notes that SIGKILL has been sent.
     void killed();
+    // Its record, with the times counted up to now.
+    Record current() const;
+    // Empty if only signals can freeze it.
+    std::string freezer() const { return cgroup ? cgroup->freezer() : ""; }
   };
 
   bool receive(Job& job);
@@ -83,6 +103,7 @@ class Jobs {
   void report(const Job& job);
 
   std::vector<pid_t> strays() const;
+  void kill(Job& job);
   void sweep();
   void end(Job& job);
   void giveUp(pid_t process, const Job& job);
@@ -92,6 +113,7 @@ class Jobs {
   isolation::Cgroups& cgroups_;
   std::function<void(const Report&)> report_;
   Starter starter_;
+  isolation::StoppedTrees stoppedTrees_;
   Unkillables unkillables_;
   // Of gangway-spawn, when this keeper started.
   std::string spawnFingerprint_;

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 
+#include <cerrno>
 #include <csignal>
 
 #include "agents/keeper/greeting.hpp"
@@ -18,6 +19,8 @@
 
 namespace gangway::keeper {
 namespace {
+
+constexpr Duration frozenCheckPause = std::chrono::seconds(1);
 
 Descriptor signalDescriptor() {
   sigset_t wanted;
@@ -87,9 +90,12 @@ void Keeper::attach(Descriptor agent) {
 
 void Keeper::obey(Order order) {
   std::visit(Overloaded{
-                 [this](const Lease& lease) { lease_ = lease.until; },
+                 [this](const Lease& lease) { renew(lease.until); },
+                 [this](const Thaw& thaw) {
+                   if (leased()) jobs_.thaw(thaw.attempt);
+                 },
                  [this](Launch& launch) {
-                   if (!quitting_ && lease_ > timeSinceBoot()) return jobs_.launch(std::move(launch));
+                   if (!quitting_ && leased()) return jobs_.launch(std::move(launch));
                    const Progress refused{
                        .attempt = launch.attempt, .phase = Progress::Phase::ended, .interrupted = true};
                    jobs_.settle({refused});
@@ -130,15 +136,37 @@ void Keeper::checkClock() {
   std::ignore = ::read(alarm_.get(), &expirations, sizeof expirations);
   alarmAt_.reset();
   jobs_.killOverdue();
-  if (!lease_ || *lease_ > timeSinceBoot()) return;
+  if (lease_ ? !leased() : nextFrozenCheck_ && *nextFrozenCheck_ <= timeSinceBoot()) freeze();
+}
+
+bool Keeper::leased() const {
+  return lease_ > timeSinceBoot();
+}
+
+void Keeper::renew(Duration until) {
+  const bool lapsed = !leased();
+  // The alarm may not have been seen yet.
+  if (lapsed && lease_) freeze();
+  lease_ = until;
+  nextFrozenCheck_.reset();
+  if (lapsed && leased()) jobs_.reportFrozen();
+}
+
+void Keeper::freeze() {
   lease_.reset();
-  jobs_.interruptAll();
+  abandoned() ? jobs_.interruptAll() : jobs_.freezeAll();
+  nextFrozenCheck_ = jobs_.anyFrozen() ? std::optional(timeSinceBoot() + frozenCheckPause) : std::nullopt;
+}
+
+// Without its socket, as when the pool's home was deleted, no agent will ever come.
+bool Keeper::abandoned() const {
+  return !agent_.open() && ::access(socketPath_.c_str(), F_OK) != 0 && errno == ENOENT;
 }
 
 void Keeper::setAlarm() {
   publishLeaseEnd(lease_);
   std::optional<Duration> next = jobs_.nextDeadline();
-  if (lease_ && (!next || lease_ < next)) next = lease_;
+  if (const auto own = lease_ ? lease_ : nextFrozenCheck_; own && (!next || own < next)) next = own;
   if (std::exchange(alarmAt_, next) == next) return;
   itimerspec setting{};
   if (next) setting.it_value = {next->count() / 1000, next->count() % 1000 * 1'000'000 + 1};
@@ -148,8 +176,7 @@ void Keeper::setAlarm() {
 bool Keeper::needless() const {
   if (jobs_.anyAlive()) return false;
   if (quitting_) return true;
-  // Without its socket, as when the pool's home was deleted, no agent will ever ask.
-  return !agent_.open() && !lease_ && (jobs_.empty() || ::access(socketPath_.c_str(), F_OK) != 0);
+  return !agent_.open() && !lease_ && (jobs_.empty() || abandoned());
 }
 
 }  // namespace gangway::keeper

@@ -1,5 +1,5 @@
 // The process that is the parent of all of a node's jobs. It serves one agent at a time and outlives it,
-// holds each job's end until told to forget it, and kills the jobs when their lease runs out.
+// holds each job's end until told to forget it, and freezes the jobs when their lease runs out.
 #pragma once
 
 #include <string>
@@ -33,6 +33,10 @@ class Keeper {
   void obey(Order order);
   void takeSignals();
   void checkClock();
+  bool leased() const;
+  void renew(Duration until);
+  void freeze();
+  bool abandoned() const;
   void setAlarm();
   bool needless() const;
 
@@ -47,6 +51,8 @@ class Keeper {
   std::uint64_t incarnation_;
   // Absent before the first, and once it has run out.
   std::optional<Duration> lease_;
+  // Set while it has frozen jobs and no lease.
+  std::optional<Duration> nextFrozenCheck_;
   bool quitting_ = false;
   std::string build_;
   isolation::Cgroups cgroups_;

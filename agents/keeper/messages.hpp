@@ -33,7 +33,7 @@ inline std::string cgroupRecord(const std::string& agentDirectory) {
   return agentDirectory + "/cgroups";
 }
 
-// Jobs may run until this timeSinceBoot().
+// Jobs may run until this timeSinceBoot(), and are frozen then. No later lease thaws them: only Thaw does.
 struct Lease {
   Duration until{};
 
@@ -56,10 +56,13 @@ struct Launch {
   isolation::Limits limits;
   // How long after SIGKILL the attempt ends, whatever is left of it.
   Duration patience{};
+  // As in Progress, up to now.
+  Duration age{};
+  Duration frozenTime{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & process & killSignal & spawnPlan & note & limits & patience;
+    archive & attempt & process & killSignal & spawnPlan & note & limits & patience & age & frozenTime;
   }
 };
 
@@ -74,6 +77,18 @@ struct Relay {
   }
 };
 
+// The negotiator still wants the attempt. It is answered with a Record; but without a lease it is ignored,
+// and the next lease brings the Record of each frozen attempt.
+struct Thaw {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
+// A frozen attempt gets no grace, and runs no more.
 struct Stop {
   AttemptId attempt;
   Duration grace{};
@@ -159,10 +174,12 @@ struct Record {
   bool settled = false;
   // Only in an Inventory.
   std::string note;
+  // The timeSinceBoot() up to which the times in `progress` are counted.
+  Duration countedAt{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & progress & stopped & settled & note;
+    archive & progress & stopped & settled & note & countedAt;
   }
 };
 
@@ -190,7 +207,7 @@ struct Inventory {
   }
 };
 
-using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, Census>;
+using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, Census, Thaw>;
 using Report = std::variant<Inventory, Record, Relay, Leaders, Counted, Unkillable>;
 
 // Decoding throws Error.

@@ -64,6 +64,8 @@ std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descripto
   std::signal(SIGTERM, SIG_IGN);
   std::signal(SIGUSR1, SIG_IGN);
   watchKeeper(keeper);
+  // This comes first, since a job in v1's freezer does not die of SIGKILL alone.
+  isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration{});
   killDescendants(sweepPatience);
   isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration(200));
   ::_exit(0);

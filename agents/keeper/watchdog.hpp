@@ -1,5 +1,5 @@
 // The end of the jobs' lease, shared between a keeper and its sweeper. A keeper that is stopped, or stuck in
-// the kernel, kills nothing when the lease runs out; its sweeper then kills it, and the jobs with it.
+// the kernel, freezes nothing when the lease runs out; its sweeper then kills it, and the jobs with it.
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ inline constexpr Duration leaseOverrun = std::chrono::milliseconds(700);
 // Before the sweeper forks the keeper. Throws Error.
 void shareLeaseEnd();
 
-// In the keeper, on timeSinceBoot(): with each lease, and with none once it has killed the jobs of the last.
+// In the keeper, on timeSinceBoot(): with each lease, and with none once it has frozen the jobs of the last.
 void publishLeaseEnd(std::optional<Duration> until);
 
 // In the sweeper. Returns once the keeper has ended, or has been sent SIGKILL for overrunning the lease.

@@ -27,10 +27,11 @@ void Attempts::start(wire::Start order) {
   const auto [entry, isNew] = attempts_.try_emplace(order.attempt);
   Attempt& attempt = entry->second;
   if (!isNew && (attempt.step != Step::done || order.redelivery <= attempt.progress.redelivery)) {
-    effects_.emplace_back(attempt.progress);
+    effects_.emplace_back(progressAt(attempt, clock_()));
     return;
   }
   attempt = {.progress = {.attempt = order.attempt, .redelivery = order.redelivery}};
+  attempt.countedAt = clock_();
   attempt.order = std::make_shared<const wire::Start>(std::move(order));
   if (attempt.progress.redelivery > 0) {
     attempt.step = Step::exited;
@@ -51,6 +52,17 @@ void Attempts::go(AttemptId id) {
   effects_.emplace_back(keeper::Relay{id, mpi::encodeOrder(mpi::Go{})});
 }
 
+void Attempts::thaw(AttemptId id) {
+  if (find(id, Step::launched) != nullptr) effects_.emplace_back(keeper::Thaw{id});
+  Attempt* attempt = find(id, Step::preparing);
+  // Without a lease it is asked for again with the next.
+  if (attempt == nullptr || lapsed(clock_())) return;
+  countTime(*attempt);
+  attempt->progress.frozen = false;
+  effects_.emplace_back(attempt->progress);
+  if (std::exchange(attempt->ready, false)) prepared(id, std::nullopt);
+}
+
 void Attempts::stop(AttemptId id, Duration grace) {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) {
@@ -68,6 +80,7 @@ void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted) {
     effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted});
   } else if (attempt.step == Step::preparing && first) {
     attempt.progress.interrupted = interrupted;
+    if (attempt.ready) return finish(attempt, Disposal::discard);
     effects_.emplace_back(Abandon{attempt.progress.attempt});
   }
 }
@@ -106,12 +119,33 @@ void Attempts::counted(const keeper::Counted& answer) {
   effects_.emplace_back(std::move(counted));
 }
 
-void Attempts::leased(Duration until, Duration now) {
-  if (leaseEnd_ && *leaseEnd_ <= now) {
-    for (auto& [id, attempt] : attempts_) halt(attempt, Duration{}, true);
+void Attempts::leased(Duration until) {
+  if (lapsed(clock_())) {
+    for (auto& [id, attempt] : attempts_) {
+      countTime(attempt);
+      if (attempt.progress.frozen) effects_.emplace_back(attempt.progress);
+    }
   }
   leaseEnd_ = until;
   effects_.emplace_back(keeper::Lease{until});
+}
+
+Progress Attempts::progressAt(const Attempt& attempt, Duration now) const {
+  Progress progress = attempt.progress;
+  if (attempt.step > Step::launched) return progress;
+  const Duration since = std::min(attempt.countedAt, now);
+  const Duration awakeUntil = progress.frozen ? since : std::clamp(leaseEnd_.value_or(now), since, now);
+  progress.age += awakeUntil - since;
+  if (progress.phase == Phase::running) progress.runTime += awakeUntil - since;
+  progress.frozenTime += now - awakeUntil;
+  progress.frozen = progress.frozen || lapsed(now);
+  return progress;
+}
+
+void Attempts::countTime(Attempt& attempt) {
+  const Duration now = clock_();
+  attempt.progress = progressAt(attempt, now);
+  attempt.countedAt = now;
 }
 
 void Attempts::keeperAway() {
@@ -153,6 +187,7 @@ void Attempts::adopt(const keeper::Inventory& inventory) {
   }
   for (auto& [id, attempt] : attempts_) {
     if (attempt.step != Step::launched || kept.contains(id)) continue;
+    countTime(attempt);
     attempt.progress.interrupted = true;
     attempt.stopped = true;
     exited(attempt);
@@ -162,6 +197,7 @@ void Attempts::adopt(const keeper::Inventory& inventory) {
 void Attempts::update(const keeper::Record& record) {
   Attempt* attempt = find(record.progress.attempt, Step::launched);
   if (attempt == nullptr) return;
+  attempt->countedAt = record.countedAt;
   Progress progress = record.progress;
   progress.usage = mostOf(progress.usage, attempt->used);
   if (progress.phase != Phase::ended) return report(*attempt, progress);
@@ -184,19 +220,28 @@ void Attempts::measured(AttemptId id, const Usage& usage) {
 void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {
   Attempt* attempt = find(id, Step::preparing);
   if (attempt == nullptr) return;
+  countTime(*attempt);
   if (!attempt->stopped) attempt->progress.fault = std::move(fault);
   if (!attempt->stopped && !attempt->progress.fault && !keeperPresent_) attempt->progress.interrupted = true;
   if (attempt->stopped || attempt->progress.fault || attempt->progress.interrupted)
     return finish(*attempt, Disposal::discard);
+  attempt->ready = attempt->progress.frozen;
+  if (!attempt->ready) launch(*attempt);
+}
 
-  attempt->step = Step::launched;
-  effects_.emplace_back(Launch{id});
-  if (!attempt->order->gang) report(*attempt, {.attempt = id, .phase = Phase::running});
+void Attempts::launch(Attempt& attempt) {
+  Progress& progress = attempt.progress;
+  attempt.step = Step::launched;
+  effects_.emplace_back(Launch{progress.attempt, progress.age, progress.frozenTime});
+  if (attempt.order->gang) return;
+  progress.phase = Phase::running;
+  effects_.emplace_back(progress);
 }
 
 void Attempts::exited(Attempt& attempt) {
   attempt.step = Step::exited;
   attempt.progress.phase = Phase::exited;
+  attempt.progress.frozen = false;
   effects_.emplace_back(Exited{attempt.order, attempt.progress});
   effects_.emplace_back(attempt.progress);
   if (attempt.order->inPlace) finish(attempt, Disposal::deliver);
@@ -204,6 +249,7 @@ void Attempts::exited(Attempt& attempt) {
 
 void Attempts::finish(Attempt& attempt, std::optional<Disposal> disposal) {
   const bool launched = std::exchange(attempt.step, Step::finishing) == Step::exited;
+  attempt.progress.frozen = false;
   Progress ended = attempt.progress;
   ended.phase = Phase::ended;
   effects_.emplace_back(Finish{attempt.order, std::move(ended), launched, disposal});
@@ -220,13 +266,15 @@ void Attempts::finished(AttemptId id, Delivery delivery) {
 }
 
 void Attempts::report(Attempt& attempt, const Progress& progress) {
-  if (std::exchange(attempt.progress, progress) != progress) effects_.emplace_back(progress);
+  // Each report of a frozen attempt asks for its thaw, and the last one may have come without a lease.
+  if (std::exchange(attempt.progress, progress) != progress || progress.frozen)
+    effects_.emplace_back(progressAt(attempt, clock_()));
 }
 
 std::vector<Progress> Attempts::all() const {
   std::vector<Progress> progress;
   progress.reserve(attempts_.size());
-  for (const auto& [id, attempt] : attempts_) progress.push_back(attempt.progress);
+  for (const auto& [id, attempt] : attempts_) progress.push_back(progressAt(attempt, clock_()));
   return progress;
 }
 

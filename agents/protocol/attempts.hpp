@@ -6,8 +6,13 @@
 //
 // An attempt is reported as exited when no process is left, and as ended only after finished(), so its output
 // is in place by then. One that ran in place does not wait for Dispose, and a redelivery begins there.
+//
+// When the lease runs out, the keeper freezes what has been launched, and what is being prepared is not
+// launched. Each is reported as frozen, and stays so under the next lease until the negotiator's Thaw or
+// Stop.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -35,6 +40,9 @@ struct Abandon {
 // Hand the prepared attempt to the keeper, with its order as the note.
 struct Launch {
   AttemptId attempt;
+  // As in Progress.
+  Duration age{};
+  Duration frozenTime{};
 };
 
 // No process is left. Note how it ended, so that its outputs outlast this agent and its keeper.
@@ -63,16 +71,19 @@ using Effect =
 
 class Attempts {
  public:
+  // `clock` gives the node's timeSinceBoot().
+  explicit Attempts(std::function<Duration()> clock) : clock_(std::move(clock)) {}
+
   // From the negotiator.
   void start(wire::Start order);
   void go(AttemptId id);
+  void thaw(AttemptId id);
   void stop(AttemptId id, Duration grace);
   void dispose(AttemptId id, Disposal disposal);
   void forget(AttemptId id);
   void count(std::uint64_t census);
-  // Jobs may run until then. If the last lease has run out meanwhile, the attempts that the node has may have
-  // been requeued, and are interrupted: also those that were still being prepared.
-  void leased(Duration until, Duration now);
+  // Jobs may run until then.
+  void leased(Duration until);
   // The node is shutting down: interrupts what it has, and all that it is given later.
   void leave(Duration grace);
   // It can wait no longer: the outputs that have not gone stay on the node.
@@ -111,6 +122,10 @@ class Attempts {
     bool stopped = false;
     // The most that was measured.
     Usage used;
+    // Up to when the times in `progress` are counted.
+    Duration countedAt{};
+    // It was prepared while frozen, and waits for its thaw.
+    bool ready = false;
   };
 
   Attempt* find(AttemptId id, Step step);
@@ -118,7 +133,13 @@ class Attempts {
   void exited(Attempt& attempt);
   void finish(Attempt& attempt, std::optional<Disposal> disposal);
   void report(Attempt& attempt, const Progress& progress);
+  void launch(Attempt& attempt);
+  // Its progress with the times counted up to `now`.
+  Progress progressAt(const Attempt& attempt, Duration now) const;
+  void countTime(Attempt& attempt);
+  bool lapsed(Duration now) const { return leaseEnd_ && *leaseEnd_ <= now; }
 
+  std::function<Duration()> clock_;
   std::map<AttemptId, Attempt> attempts_;
   std::vector<Effect> effects_;
   // For each census that the keeper has yet to answer, what it had been given by then.

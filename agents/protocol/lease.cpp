@@ -8,6 +8,7 @@ namespace {
 
 constexpr Duration patienceWithStandby = std::chrono::seconds(3);
 constexpr Duration longestPatience = std::chrono::seconds(30);
+constexpr Duration shortestTry = std::chrono::seconds(2);
 constexpr Duration shortestPulse{10};
 
 }  // namespace
@@ -45,7 +46,8 @@ Duration Lease::patience() const {
 }
 
 Duration Lease::hurried(Duration wanted, Duration since) const {
-  return since >= until_ ? wanted : std::min(wanted, std::max((until_ - since) / 3, pulse_));
+  if (since < until_) return std::min(wanted, std::max((until_ - since) / 3, pulse_));
+  return length_ == Duration{} ? wanted : std::min(wanted, std::max(length_ / 2, shortestTry));
 }
 
 Duration Lease::nextDuty() const {

@@ -39,7 +39,8 @@ class Lease {
   Duty duty(Duration now);
 
   // How long to wait for what was asked at `since`: `wanted`, or less as the lease nears its end. TCP tries
-  // ever more seldom, so a new connection may get through where an old one would not in time.
+  // ever more seldom, so a new connection may get through where an old one would not in time. Once the lease
+  // has ended it is at most half a lease, since a negotiator that returns waits a whole one for its nodes.
   Duration hurried(Duration wanted, Duration since) const;
 
   Duration until() const { return until_; }

@@ -1,4 +1,4 @@
-// What one node knows of one attempt. It only ever grows, so a repeated or skipped report does no harm.
+// What one node knows of one attempt. Each report is whole, so a repeated or skipped one does no harm.
 #pragma once
 
 #include <cstdint>
@@ -124,11 +124,19 @@ struct Progress {
   std::optional<Exit> firstUnconnected;
 
   std::optional<Fault> fault;
-  // The node ended the attempt for a reason of its own: shutdown, a lease that ran out, a dead keeper. The
+  // The node ended the attempt for a reason of its own: a shutdown, or a dead keeper. The
   // job is requeued.
   bool interrupted = false;
   Usage usage;
-  // From the start of the first process here to the end of the last; set once they have exited.
+  // The node's lease ran out. The attempt's processes stand still, and none is started, until the negotiator
+  // answers with Thaw or Stop.
+  bool frozen = false;
+  // The three times are counted up to the sending of this report, or to the end of the last process here.
+  // Frozen time is no part of the other two.
+  Duration frozenTime{};
+  // Since the node was given the attempt.
+  Duration age{};
+  // Since the start of the first process here.
   Duration runTime{};
   // Set once ended.
   Delivery delivery;
@@ -140,7 +148,7 @@ struct Progress {
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & phase & mpi & leader & firstFailure & firstUnconnected & fault & interrupted & usage &
-        runTime & delivery & redelivery;
+        frozen & frozenTime & age & runTime & delivery & redelivery;
   }
 };
 

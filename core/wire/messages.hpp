@@ -197,8 +197,18 @@ struct Go {
   }
 };
 
+// The attempt is frozen, and still wanted: no other attempt of its job has been started.
+struct Thaw {
+  AttemptId attempt;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt;
+  }
+};
+
 // Sends the job's KillSig to its processes, and SIGKILL to what is left after `grace`. A node that does not
-// know the attempt reports it as ended.
+// know the attempt reports it as ended. A frozen attempt is killed at once, unthawed.
 struct Stop {
   AttemptId attempt;
   Duration grace{};
@@ -443,7 +453,7 @@ using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cance
                                   Recertify, Counted, PlacementQuery, Answer, Delivering, Health, QueueQuery>;
 using ToAgent =
     std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
-                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer>;
+                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

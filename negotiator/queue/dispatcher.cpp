@@ -80,7 +80,10 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
   } else {
     for (const auto& [node, incarnation] : job.state->attempt->incarnations) run.reports[node] = {};
   }
-  for (const auto& [node, report] : run.reports) jobsOn_[node].insert(id);
+  for (auto& [node, report] : run.reports) {
+    report.heard = job.state->attempt->matched;
+    jobsOn_[node].insert(id);
+  }
   run.headcount = Headcount(run.reports);
   return run;
 }
@@ -93,7 +96,7 @@ void Dispatcher::start(const Span& job) {
 }
 
 void Dispatcher::adopt(const Span& job) {
-  track(job).adopted = true;
+  track(job);
   if (job.state->stopping()) stop(job.range.front(), setting_.grace);
 }
 
@@ -173,6 +176,7 @@ void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& node
 void Dispatcher::sendStops(Run& run, Duration grace) {
   if (run.stopGrace || run.verdict) return;
   run.stopGrace = grace;
+  answerFrozen(run);
   for (auto& [node, report] : run.reports) {
     report.stopped = !report.idle();
     if (report.stopped) order(node, wire::Stop{run.id, grace});
@@ -187,7 +191,7 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     Run& run = runs_.at(job);
     NodeReport& known = run.reports.at(hello.name);
     if (const auto had = unclaimed.extract(run.id); had && had.mapped()->redelivery == run.redelivery) {
-      known.progress = *had.mapped();
+      known.hear(*had.mapped(), now);
     } else if (known.over()) {
       continue;
     } else if (run.redelivery > 0) {
@@ -197,8 +201,10 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     } else if (known.progress || hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
       known.lost = true;
     } else if (!run.stopGrace) {
+      known.heard = now;
       sendStarts(run, {hello.name});
     }
+    answerFrozen(run);
     if (run.verdict && known.reached(Phase::exited)) {
       if (!known.reached(Phase::ended)) order(hello.name, wire::Dispose{run.id, run.disposal});
     } else if (run.stopGrace && !known.reached(Phase::exited)) {
@@ -206,7 +212,7 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     } else if (run.released && !known.lost && !known.reached(Phase::running)) {
       order(hello.name, wire::Go{run.id});
     }
-    review(run, now);
+    review(run);
   }
   for (const auto& [id, progress] : unclaimed) report(hello.name, *progress, now);
 }
@@ -225,21 +231,22 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   if (progress.redelivery != run.redelivery) return;
   NodeReport& known = run.reports.at(node);
   const NodeReport before = known;
-  known.progress = progress;
-  if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run, now);
+  known.hear(progress, now);
+  if (progress.frozen) answerFrozen(run);
+  if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run);
 }
 
-void Dispatcher::lose(const std::string& node, Time now) {
+void Dispatcher::lose(const std::string& node, Time /*now*/) {
   for (const JobId job : std::set(jobsOn_[node])) {
     Run& run = runs_.at(job);
     NodeReport& report = run.reports.at(node);
     if (report.over()) continue;
     report.lost = true;
-    review(run, now);
+    review(run);
   }
 }
 
-void Dispatcher::review(Run& run, Time now) {
+void Dispatcher::review(Run& run) {
   run.headcount = Headcount(run.reports);
   if (run.verdict) return settle(run);
   const auto verdict = judge(run.reports, run.rule);
@@ -250,9 +257,7 @@ void Dispatcher::review(Run& run, Time now) {
         if (!report.reached(Phase::running)) order(node, wire::Go{run.id});
       }
     }
-    if (!run.runningSince && allReached(run.reports, Phase::running)) {
-      run.runningSince = run.adopted ? run.job.state->attempt->matched : now;
-    }
+    run.started = run.started || allReached(run.reports, Phase::running);
     return;
   }
   if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.idle(); })) {
@@ -312,7 +317,7 @@ bool Dispatcher::involves(const std::string& node) const {
 
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
-    return entry.second.reached(Phase::ended) || roster_.at(entry.first).link.has_value();
+    return entry.second.reached(Phase::ended) || (roster_.at(entry.first).link && !entry.second.frozen());
   });
 }
 

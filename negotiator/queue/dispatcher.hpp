@@ -23,6 +23,16 @@ struct AttemptEnd {
 
 // Summed over the nodes.
 Usage usageOf(const Reports& reports);
+// The longest on any node.
+Duration frozenTimeOf(const Reports& reports);
+
+// What an attempt's time limits count from. The nodes say how long it has really run, so these move on by the
+// time for which it was frozen, and are the same for a negotiator that has just started.
+struct Beginnings {
+  Time given;
+  // The present, while some node has yet to start its processes.
+  Time running;
+};
 
 class Dispatcher {
  public:
@@ -50,6 +60,10 @@ class Dispatcher {
   void reconcile(const wire::Hello& hello, Time now);
   void report(const std::string& node, const Progress& progress, Time now);
   void lose(const std::string& node, Time now);
+  // Gives up the roster's overdue nodes, but only in the attempts that are being stopped anyway.
+  void loseOverdueOfStopped();
+  // While paused, no attempt is thawed: the store may not know of its successor.
+  void pauseThaws(bool paused);
 
   // True once, when this leaves no node with a process of the attempt.
   bool delivering(const std::string& node, AttemptId attempt);
@@ -64,12 +78,15 @@ class Dispatcher {
   std::set<AttemptId> liveOn(const std::string& node) const;
   // Whether any attempt that has not ended on all its nodes was placed on this one. It looks at them all.
   bool involves(const std::string& node) const;
-  // Of a placed job. Whether all its nodes are connected.
+  // Of a placed job. Whether all its nodes are connected, and none has it frozen.
   bool confirmed(JobId job) const;
   // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.
   bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stopGrace; }
-  // Since when all its processes have been running, if they are.
-  std::optional<Time> runningSince(JobId job) const { return runs_.at(job).runningSince; }
+  // Whether its processes have started on all its nodes.
+  bool started(JobId job) const { return runs_.at(job).started; }
+  bool runningSince(JobId job) const { return started(job); }
+  Beginnings beginnings(JobId job, Time now) const;
+  Duration frozenTime(JobId job) const { return frozenTimeOf(runs_.at(job).reports); }
   Usage usage(JobId job) const { return usageOf(runs_.at(job).reports); }
 
  private:
@@ -81,11 +98,10 @@ class Dispatcher {
     Reports reports;
     // As of the last review or report.
     Headcount headcount;
-    bool adopted = false;
     bool released = false;
     // Set once the nodes are told to stop.
     std::optional<Duration> stopGrace;
-    std::optional<Time> runningSince;
+    bool started = false;
     // Set once no process is left on any node.
     std::optional<Verdict> verdict;
     Disposal disposal = Disposal::deliver;
@@ -103,8 +119,9 @@ class Dispatcher {
   wire::Start sharedStart(const Run& run) const;
   void sendStarts(Run& run, const std::vector<std::string>& nodes);
   void sendStops(Run& run, Duration grace);
+  void answerFrozen(Run& run);
   // May erase the run.
-  void review(Run& run, Time now);
+  void review(Run& run);
   // May erase the run.
   void settle(Run& run);
   void order(const std::string& node, wire::ToAgent message);
@@ -115,6 +132,7 @@ class Dispatcher {
   std::map<JobId, Run> runs_;
   std::map<std::string, std::set<JobId>> jobsOn_;
   std::vector<AttemptEnd> ended_;
+  bool thawsPaused_ = false;
   SharedStreams sharedStreams_;
 };
 

@@ -118,7 +118,7 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now) {
   return need;
 }
 
-std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
+std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince) {
   struct Limit {
     const char* attribute;
     const char* command;
@@ -127,11 +127,11 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince) {
   };
   constexpr double longestSeconds = 1e9;
   std::optional<TimeLimit> earliest;
-  for (const Limit& limit : {Limit{"AllowedExecuteDuration", "allowed_execute_duration (--time)",
-                                   HoldCode::durationExceeded, runningSince},
-                             Limit{"MaxRuntime", "max_runtime", HoldCode::durationExceeded, runningSince},
-                             Limit{"AllowedJobDuration", "allowed_job_duration",
-                                   HoldCode::jobDurationExceeded, job.state->attempt->matched}}) {
+  for (const Limit& limit :
+       {Limit{"AllowedExecuteDuration", "allowed_execute_duration (--time)", HoldCode::durationExceeded,
+              runningSince},
+        Limit{"MaxRuntime", "max_runtime", HoldCode::durationExceeded, runningSince},
+        Limit{"AllowedJobDuration", "allowed_job_duration", HoldCode::jobDurationExceeded, given}}) {
     if (!mayHave(job, limit.attribute)) continue;
     const classad::Budget budget(stepsPerJob);
     const double seconds = job.ad().get(limit.attribute, {.now = limit.from}).number().value_or(0);

@@ -38,13 +38,14 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now);
 // False if the need is surely none. It evaluates nothing.
 bool hasPeriodicRule(const Span& jobs);
 
-// The earliest time limit of a running job, which counts as running from `runningSince`. One that is too
+// The earliest time limit of a running job, which counts as placed from `given`, and as running from
+// `runningSince`. One that is too
 // costly to evaluate has passed.
 struct TimeLimit {
   Time deadline{};
   Hold hold;
 };
-std::optional<TimeLimit> timeLimit(const Span& job, Time runningSince);
+std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince);
 
 // Whether the last exit was with the job's success_exit_code.
 bool exitedWell(const classad::Ad& ad);

@@ -45,7 +45,7 @@ bool isQueueAttribute(std::string_view name) {
             "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed "
             "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "
             "HoldReasonSubCode RemoveReason RemoteWallClockTime RemoteUserCpu RemoteSysCpu MemoryUsage "
-            "QueueSeconds LaunchSeconds RunSeconds"),
+            "QueueSeconds LaunchSeconds RunSeconds FrozenSeconds"),
         " ");
     return std::set(words.begin(), words.end());
   }();

@@ -1,7 +1,7 @@
 // The times that follow from a pool's job lease. Counted from a node's last renewal:
 //
-//   lease          the negotiator may have been away this long, at no cost
-//   granted()      the node kills its jobs
+//   lease          the negotiator may have been away this long, and no job stands still
+//   granted()      the node freezes its jobs
 //   patience()     the negotiator requeues them
 #pragma once
 

@@ -25,12 +25,15 @@ Duration firstReviewPause(const JobState& state) {
   return seconds(std::clamp<std::int64_t>(state.changes->get("NumHolds").integer().value_or(1), 1, 60));
 }
 
-// What a running job has used so far counts in its periodic expressions.
-void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime) {
+// What a running job has used so far counts in its periodic expressions. Frozen time does not, even in
+// such an expression as "time() - JobCurrentStartDate > 3600".
+void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime, Duration frozenTime) {
   const auto add = [&](std::string_view name, Duration more) {
     ad.set(name, ad.get(name).number().value_or(0) + inSeconds(more));
   };
-  add("RemoteWallClockTime", wallTime);
+  add("RemoteWallClockTime", std::max(wallTime - frozenTime, Duration{}));
+  for (const char* date : {"JobStartDate", "JobCurrentStartDate", "EnteredCurrentStatus"})
+    ad.set(date, ad.get(date).integer().value_or(0) + std::chrono::ceil<seconds>(frozenTime).count());
   add("RemoteUserCpu", usage.userCpu);
   add("RemoteSysCpu", usage.systemCpu);
   ad.set("MemoryUsage", usage.peakMemory.count);
@@ -97,7 +100,8 @@ void LifeCycle::watch(const Span& jobs, Time now) {
   if (state.ended() || state.stopping()) return;
   if (state.waits()) gate_.offer(jobs, now);
   if (state.placed) {
-    if (const auto limit = timeLimit(jobs, state.attempt->matched)) timeLimits_.set(limit->deadline, jobs);
+    if (const auto limit = timeLimit(jobs, state.attempt->matched, state.attempt->matched))
+      timeLimits_.set(limit->deadline, jobs);
   }
   if (periodicNeed(jobs, now).any) reviews_.set(now + firstReviewPause(state), jobs);
 }
@@ -150,7 +154,7 @@ void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Tim
     if (entry.counts.running == 0 || !gate_.lacksItsHost(*entry.cluster)) continue;
     for (const Span& job : parts_.table.within(entry.all())) {
       const JobId one = job.range.front();
-      if (job.state->placed && parts_.dispatcher.confirmed(one) && !parts_.dispatcher.runningSince(one))
+      if (job.state->placed && parts_.dispatcher.confirmed(one) && !parts_.dispatcher.started(one))
         evict(job,
               {one,
                {},
@@ -254,7 +258,8 @@ void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
   if (parts_.dispatcher.decided(id)) return;
   // The job may have ended in time on a node that has not been able to say so.
   if (!parts_.dispatcher.confirmed(id)) return timeLimits_.set(now + seconds(1), job);
-  const auto limit = timeLimit(job, parts_.dispatcher.runningSince(id).value_or(now));
+  const Beginnings began = parts_.dispatcher.beginnings(id, now);
+  const auto limit = timeLimit(job, began.given, began.running);
   if (!limit) return;
   if (limit->deadline > now) return timeLimits_.set(limit->deadline, job);
   hold(job, limit->hold, now);
@@ -270,7 +275,8 @@ void LifeCycle::review(const Span& jobs, Time now) {
       jobs, need.byRow,
       [&](classad::Ad ad) {
         if (state.placed)
-          addRunningUsage(ad, parts_.dispatcher.usage(jobs.range.front()), now - state.attempt->matched);
+          addRunningUsage(ad, parts_.dispatcher.usage(jobs.range.front()), now - state.attempt->matched,
+                          parts_.dispatcher.frozenTime(jobs.range.front()));
         return rulePeriodically(ad, state.status, now);
       },
       [&](const Span& run, const Ruling& ruling) {

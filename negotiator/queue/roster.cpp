@@ -29,7 +29,10 @@ auto fieldsOf(const NodeOffer& offer) {
 }  // namespace
 
 Roster::Roster(const std::vector<NodeRecord>& stored, Duration lease, Duration earlierLease, Time now)
-    : terms_{lease}, inherited_{std::max(lease, earlierLease)}, inheritedUntil_(now + inherited_.patience()) {
+    : terms_{lease},
+      inherited_{std::max(lease, earlierLease)},
+      inheritedUntil_(now + inherited_.patience()),
+      lastHeard_(now) {
   for (const NodeRecord& record : stored) {
     Node& node = nodes_[record.offer.name];
     node.record = record;
@@ -51,14 +54,25 @@ void Roster::join(const wire::Hello& hello, LinkId link, Time now) {
   record.offer = *hello.offer;
   record.address = hello.address;
   retiring_.erase(hello.name);
+  silences_.erase({node.silentAt, hello.name});
+  node.silentAt = now + terms_.silence();
   node.link = link;
   node.incarnation = hello.incarnation;
   renew(hello.name, now);
 }
 
 void Roster::renew(const std::string& name, Time now) {
+  if (cutOff(now)) {
+    for (auto& [other, node] : nodes_) {
+      if (node.expiry) extend(other, node, now + terms_.patience());
+    }
+  }
+  lastHeard_ = now;
   Node& node = nodes_.at(name);
   extend(name, node, now + terms_.patience());
+  // This renewal has waited while the negotiator stood still, and the node may have frozen its jobs since. It
+  // is about to be disconnected, and then says in its Hello how they are.
+  if (node.silentAt <= now) return;
   silences_.erase({node.silentAt, name});
   node.silentAt = now + terms_.silence();
   if (node.link) silences_.emplace(node.silentAt, name);
@@ -68,6 +82,7 @@ void Roster::renew(const std::string& name, Time now) {
 void Roster::extend(const std::string& name, Node& node, Time expiry) {
   if (node.expiry >= expiry) return;
   if (node.expiry) expiries_.erase({*node.expiry, name});
+  overdue_.erase(name);
   node.expiry = expiry;
   expiries_.emplace(expiry, name);
 }
@@ -102,12 +117,17 @@ std::optional<std::string> Roster::nextSilent(Time now) const {
 }
 
 std::vector<std::string> Roster::takeExpired(Time now) {
-  std::vector<std::string> names;
   while (!expiries_.empty() && expiries_.begin()->first <= now) {
-    names.push_back(expiries_.begin()->second);
+    overdue_.insert(expiries_.begin()->second);
     expiries_.erase(expiries_.begin());
-    nodes_.at(names.back()).expiry.reset();
   }
+  std::vector<std::string> names;
+  std::erase_if(overdue_, [&](const std::string& name) {
+    if (cutOff(now) && !retiring_.contains(name)) return false;
+    names.push_back(name);
+    nodes_.at(name).expiry.reset();
+    return true;
+  });
   return names;
 }
 

@@ -1,4 +1,9 @@
 // The pool's nodes: what each offers, which are connected, and when each one's lease runs out.
+//
+// A node is given up only while some other node is heard. If none is, the fault is likely the negotiator's
+// own: it was stopped, or its host is cut off. Nor would requeuing help, since no node could be given the
+// jobs. So the leases that run out meanwhile are only overdue, and when a node is heard again, every node
+// gets a whole new lease in which to come back.
 #pragma once
 
 #include <map>
@@ -49,8 +54,10 @@ class Roster {
 
   // A connected node that has been silent for too long. Disconnect it.
   std::optional<std::string> nextSilent(Time now) const;
-  // The nodes whose lease has run out since the last call.
+  // The nodes that have been given up since the last call.
   std::vector<std::string> takeExpired(Time now);
+  // Those whose lease has run out while no node was heard. Their jobs are frozen, or dead.
+  const std::set<std::string>& overdue() const { return overdue_; }
   // When either of the two will next have something.
   std::optional<Time> nextExpiry() const;
 
@@ -64,14 +71,18 @@ class Roster {
   void takeChanges(Changes& changes);
 
  private:
+  bool cutOff(Time now) const { return now - lastHeard_ > terms_.silence(); }
   void extend(const std::string& name, Node& node, Time expiry);
 
   LeaseTerms terms_;
   LeaseTerms inherited_;
   Time inheritedUntil_;
+  // From any node.
+  Time lastHeard_;
   std::map<std::string, Node> nodes_;
   std::set<std::pair<Time, std::string>> expiries_;
   std::set<std::pair<Time, std::string>> silences_;
+  std::set<std::string> overdue_;
   std::set<std::string> retiring_;
   std::set<std::string> touched_;
 };

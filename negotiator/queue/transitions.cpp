@@ -135,12 +135,14 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
   for (const auto& [node, report] : end.reports) {
     if (report.progress) runTime = std::max(runTime, report.progress->runTime);
   }
-  const Duration wallTime = std::max(now - state.attempt->matched, runTime);
+  const Duration frozenTime = frozenTimeOf(end.reports);
+  const Duration wallTime = std::max(now - state.attempt->matched - frozenTime, runTime);
   const Usage usage = usageOf(end.reports);
   addSeconds(ad, "RemoteWallClockTime", wallTime);
   addSeconds(ad, "RemoteUserCpu", usage.userCpu);
   addSeconds(ad, "RemoteSysCpu", usage.systemCpu);
   ad.set("MemoryUsage", usage.peakMemory.count);
+  if (frozenTime > Duration{}) addSeconds(ad, "FrozenSeconds", frozenTime);
   ad.set("RunSeconds", inSeconds(runTime));
   ad.set("LaunchSeconds", inSeconds(wallTime - runTime));
   if (const auto* finished = std::get_if<Finished>(&end.verdict)) recordExit(ad, *finished, gang);

@@ -19,7 +19,17 @@ struct NodeReport {
   bool lost = false;
   // The node was told to stop before it had reported its end.
   bool stopped = false;
+  // When `progress` came; before that, when the node was given the attempt.
+  Time heard{};
+  // It has been told what to do since it last reported the attempt frozen.
+  bool answered = false;
 
+  void hear(const Progress& latest, Time now) {
+    progress = latest;
+    heard = now;
+    answered = false;
+  }
+  bool frozen() const { return progress && progress->frozen; }
   bool reached(Progress::Phase phase) const { return progress && progress->phase >= phase; }
   // No process of the attempt is left on the node.
   bool idle() const { return lost || reached(Progress::Phase::exited); }

@@ -24,7 +24,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from pool import BUILD, Session, assert_no_crash, wait_for
+from pool import BUILD, Session, assert_no_crash, freezer_of, wait_for
 
 PROGRAMS = Path("/mnt/gangway")
 HOME = Path("/mnt/pool")
@@ -88,6 +88,10 @@ class Namespaces:
             for pid in processes:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
+            # In v1's freezer, SIGKILL takes effect only at the thaw.
+            for freezer in filter(None, map(freezer_of, processes)):
+                with contextlib.suppress(OSError):
+                    freezer.write_text("THAWED")
             return not processes
         wait_for(kill_all, "a host's processes to die")
 

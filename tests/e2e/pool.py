@@ -66,6 +66,27 @@ def is_alive(pid: int) -> bool:
         return False
 
 
+def freezer_of(pid: int) -> Path | None:
+    """The file that freezes the process, if it is in a job's cgroup."""
+    with contextlib.suppress(OSError):
+        for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers in ("freezer", "") and "+" in path.rpartition("/gangway-")[2]:
+                return Path(f"/sys/fs/cgroup/{controllers}{path}") / ("freezer.state" if controllers else "cgroup.freeze")
+    return None
+
+
+def is_frozen(pid: int) -> bool:
+    """By its cgroup or by signals. A process that waits for a stopped child's exec counts too."""
+    with contextlib.suppress(OSError):
+        if freezer := freezer_of(pid):
+            return freezer.read_text().strip() in ("FROZEN", "1")
+        status = Path(f"/proc/{pid}/status").read_text()
+        pending = int(status.partition("ShdPnd:")[2].split()[0], 16)
+        return "State:\tT" in status or bool(pending >> (signal.SIGSTOP - 1) & 1)
+    return False
+
+
 def assert_no_crash(home: Path) -> None:
     for console in home.glob("**/console.log"):
         said = console.read_text(errors="replace")

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from mpi_programs import TROUBLE, compiled, gang
-from pool import COMPLETED, HELD, PoolTest, is_alive, wait_for
+from pool import COMPLETED, HELD, PoolTest, is_alive, is_frozen, wait_for
 
 # Each start notes its own pid and a daemon's, and whether any of an earlier start is still alive.
 GATED = """#!/bin/sh
@@ -87,15 +87,15 @@ class SingleJob(FaultTest):
         os.kill(keeper, signal.SIGKILL)
         self.assert_ends_after(2)
 
-    def test_the_keeper_ends_it_when_the_lease_runs_out_under_a_stopped_agent(self):
+    def test_the_keeper_freezes_it_when_the_lease_runs_out_under_a_stopped_agent(self):
         pids = self.start_single('[jobs]\nlease = "3s"\n')
         agent = self.pool.pid("node01")
         os.kill(agent, signal.SIGSTOP)
         try:
-            wait_dead(pids)
+            wait_for(lambda: all(map(is_frozen, pids)), "the job and its daemon to freeze")
         finally:
             os.kill(agent, signal.SIGCONT)
-        self.assert_ends_after(2)
+        self.assert_ends_after(1)
 
     def test_a_pool_that_stops_ends_it_and_runs_it_again_later(self):
         pids = self.start_single()

@@ -28,6 +28,13 @@ enum class Bug : std::uint8_t {
   lapseIgnored,     // what was being prepared when the lease ran out starts under the next lease
   staleHelloTaken,  // the Hello of an abandoned connection passes for the newest
   endsUnreported,   // ends are told only in Hello
+  // Freezing.
+  leaseThaws,        // a new lease thaws all that the keeper has frozen
+  stopThaws,         // a frozen job is thawed to get its signal
+  thawWithoutLease,  // a keeper obeys a Thaw that comes after its lease has ended
+  lapseKills,        // the lease's end kills
+  freezeUntold,      // the negotiator is not told what is frozen
+  frozenTimeCounts,  // a node reports frozen time as run time
 };
 
 struct NamedBug {
@@ -37,7 +44,7 @@ struct NamedBug {
   Promise promise;
 };
 
-inline constexpr std::array<NamedBug, 13> bugs{{
+inline constexpr std::array<NamedBug, 19> bugs{{
     {"unfenced-writes", Bug::unfencedWrites, Promise::endsOnce},
     {"unproven-renewals", Bug::unprovenRenewals, Promise::neverTwiceAtOnce},
     {"epoch-ignored", Bug::epochIgnored, Promise::neverTwiceAtOnce},
@@ -51,6 +58,12 @@ inline constexpr std::array<NamedBug, 13> bugs{{
     {"lapse-ignored", Bug::lapseIgnored, Promise::neverTwiceAtOnce},
     {"stale-hello-taken", Bug::staleHelloTaken, Promise::neverTwiceAtOnce},
     {"ends-unreported", Bug::endsUnreported, Promise::runningIsRunning},
+    {"lease-thaws", Bug::leaseThaws, Promise::neverTwiceAtOnce},
+    {"stop-thaws", Bug::stopThaws, Promise::neverTwiceAtOnce},
+    {"thaw-without-lease", Bug::thawWithoutLease, Promise::neverTwiceAtOnce},
+    {"lapse-kills", Bug::lapseKills, Promise::outageIsFree},
+    {"freeze-untold", Bug::freezeUntold, Promise::allEnds},
+    {"frozen-time-counts", Bug::frozenTimeCounts, Promise::outageIsFree},
 }};
 
 }  // namespace gangway::simulation

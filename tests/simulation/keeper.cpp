@@ -22,7 +22,7 @@ std::shared_ptr<KeeperConnection> Keeper::attach(End<keeper::Report> agent) {
   // Not before all that the last agent ordered has arrived.
   process_.after(world_.weather == Weather::still ? 0ms : 5ms, [this, connection] {
     keeper::Inventory inventory{incarnation_};
-    for (const auto& [id, job] : jobs_) inventory.records.push_back(job.record);
+    for (const auto& [id, job] : jobs_) inventory.records.push_back(current(job));
     connection->toClient(std::move(inventory));
   });
   return agent_ = connection;
@@ -53,36 +53,33 @@ void Keeper::freeze(Duration length) {
 }
 
 void Keeper::obey(keeper::Order order) {
-  std::visit(
-      Overloaded{[this](const keeper::Lease& lease) {
-                   lease_ = lease.until;
-                   watchLease();
-                 },
-                 [this](keeper::Launch& wanted) { launch(std::move(wanted)); },
-                 [this](const keeper::Relay& go) {
-                   Job* job = live(go.attempt);
-                   if (job == nullptr || job->record.stopped || job->record.progress.phase != Phase::prepared)
-                     return;
-                   run(*job);
-                   report(*job);
-                 },
-                 [this](const keeper::Stop& wanted) { stop(wanted); },
-                 [this](const keeper::Settle& settle) {
-                   keeper::Record& record = jobs_[settle.progress.attempt].record;
-                   record = {.progress = settle.progress, .stopped = record.stopped, .settled = true};
-                 },
-                 [this](const keeper::Forget& forget) {
-                   if (live(forget.attempt) == nullptr) jobs_.erase(forget.attempt);
-                 },
-                 [this](const keeper::Census& census) {
-                   keeper::Counted counted{census.id};
-                   for (const auto& [id, job] : jobs_) {
-                     if (runs(id)) counted.running.push_back(id);
-                   }
-                   agent_->toClient(std::move(counted));
-                 },
-                 [](const auto& /*neverSent*/) {}},
-      order);
+  std::visit(Overloaded{[this](const keeper::Lease& lease) { renew(lease.until); },
+                        [this](const keeper::Thaw& wanted) {
+                          Job* job = live(wanted.attempt);
+                          if (job != nullptr && (lease_ > now() || world_.has(Bug::thawWithoutLease)))
+                            thaw(*job);
+                        },
+                        [this](keeper::Launch& wanted) { launch(std::move(wanted)); },
+                        [this](const keeper::Relay& relay) {
+                          if (Job* job = live(relay.attempt)) go(*job);
+                        },
+                        [this](const keeper::Stop& wanted) { stop(wanted); },
+                        [this](const keeper::Settle& settle) {
+                          keeper::Record& record = jobs_[settle.progress.attempt].record;
+                          record = {.progress = settle.progress, .stopped = record.stopped, .settled = true};
+                        },
+                        [this](const keeper::Forget& forget) {
+                          if (live(forget.attempt) == nullptr) jobs_.erase(forget.attempt);
+                        },
+                        [this](const keeper::Census& census) {
+                          keeper::Counted counted{census.id};
+                          for (const auto& [id, job] : jobs_) {
+                            if (runs(id)) counted.running.push_back(id);
+                          }
+                          agent_->toClient(std::move(counted));
+                        },
+                        [](const auto& /*neverSent*/) {}},
+             order);
 }
 
 void Keeper::launch(keeper::Launch order) {
@@ -94,11 +91,20 @@ void Keeper::launch(keeper::Launch order) {
   const auto [entry, isNew] = jobs_.try_emplace(order.attempt);
   if (!isNew) return;
   Job& job = entry->second;
-  job = {.record = {.progress = {.attempt = order.attempt}, .note = std::move(order.note)},
+  job = {.record = {.progress = {.attempt = order.attempt, .frozenTime = order.frozenTime, .age = order.age},
+                    .note = std::move(order.note)},
          .gang = order.spawnPlan.has_value(),
-         .leads = order.spawnPlan.value_or(leadingPlan) == leadingPlan};
+         .leads = order.spawnPlan.value_or(leadingPlan) == leadingPlan,
+         .launched = now()};
   if (!job.gang) return run(job);
   job.record.progress.phase = Phase::prepared;
+  report(job);
+}
+
+void Keeper::go(Job& job) {
+  job.goDue = job.watch.frozen();
+  if (job.goDue || job.record.stopped || job.record.progress.phase != Phase::prepared) return;
+  run(job);
   report(job);
 }
 
@@ -108,18 +114,24 @@ void Keeper::run(Job& job) {
   world_.witness.started(id, node_);
   job.running = true;
   job.record.progress.phase = Phase::running;
+  job.runningSince = now();
   if (world_.weather == Weather::still) return;
-  const Duration length = world_.dice.between(1ms, world_.dice.percent(30) ? 200ms : world_.longestRun);
-  world_.schedule.after(length, [this, id, life = process_.life()] {
+  exitAfter(job, world_.dice.between(1ms, world_.dice.percent(30) ? 200ms : world_.longestRun));
+}
+
+void Keeper::exitAfter(Job& job, Duration length) {
+  job.exitAt = world_.now() + length;
+  world_.schedule.after(length, [this, id = job.record.progress.attempt, life = process_.life()] {
     Job* due = process_.lives(life) ? live(id) : nullptr;
     // Each attempt has a status of its own, so that the witness can tell whose was recorded.
-    if (due != nullptr && due->running) exit(*due, static_cast<int>(id.number % 256));
+    if (due != nullptr && due->running && due->exitAt == world_.now())
+      exit(*due, static_cast<int>(id.number % 256));
   });
 }
 
 void Keeper::exitAll(int code, const Usage& usage) {
   for (auto& [id, job] : jobs_) {
-    if (!job.running) continue;
+    if (!job.running || job.watch.frozen()) continue;
     job.record.progress.usage = usage;
     exit(job, code);
   }
@@ -137,7 +149,8 @@ void Keeper::exit(Job& job, int code) {
 }
 
 void Keeper::reap(Job& job) {
-  Progress& progress = job.record.progress;
+  job.watch.thaw(now());
+  Progress& progress = job.record.progress = current(job).progress;
   if (job.exit && !job.record.stopped) {
     const Exit exit{.rank = job.leads ? 0U : 1U, .code = *job.exit};
     progress.firstUnconnected = exit;
@@ -152,6 +165,8 @@ void Keeper::stop(const keeper::Stop& order) {
   Job* job = live(order.attempt);
   if (job == nullptr || job->exit) return;
   if (!std::exchange(job->record.stopped, true)) job->record.progress.interrupted = order.interrupted;
+  if (job->watch.frozen() && world_.has(Bug::stopThaws)) thaw(*job);
+  if (job->watch.frozen()) return kill(*job);
   process_.after(world_.takes(order.grace), [this, id = order.attempt] {
     if (Job* stopped = live(id)) kill(*stopped);
   });
@@ -162,10 +177,19 @@ void Keeper::kill(Job& job) {
     const AttemptId id = job.record.progress.attempt;
     world_.note("{} is killed on {}", id.text(), node_);
     world_.witness.ended(id, node_, std::nullopt);
-    if (world_.leasesMustHold && job.record.progress.interrupted)
-      throw Broken(Promise::outageIsFree, fmt::format("{} is interrupted on {}", id.text(), node_));
   }
   reap(job);
+}
+
+void Keeper::renew(Duration until) {
+  const bool lapsed = lease_ <= now();
+  if (lapsed && lease_) lapse();
+  lease_ = until;
+  watchLease();
+  if (!lapsed || until <= now()) return;
+  for (auto& [id, job] : jobs_) {
+    if (job.watch.frozen()) world_.has(Bug::leaseThaws) ? thaw(job) : report(job);
+  }
 }
 
 void Keeper::watchLease() {
@@ -174,19 +198,52 @@ void Keeper::watchLease() {
   process_.after(clock_.until(*lease_, world_.now()), [this, alarm = alarm_] {
     if (alarm != alarm_) return;
     alarm_.reset();
-    if (lease_ > now()) return watchLease();
-    world_.note("the lease of {} runs out", node_);
-    lease_.reset();
-    for (auto& [id, job] : jobs_) {
-      if (!runs(id)) continue;
-      if (!job.exit && !std::exchange(job.record.stopped, true)) job.record.progress.interrupted = true;
-      kill(job);
-    }
+    lease_ > now() ? watchLease() : lapse();
   });
 }
 
+void Keeper::lapse() {
+  world_.note("the lease of {} runs out", node_);
+  lease_.reset();
+  for (auto& [id, job] : jobs_) {
+    if (!runs(id) || job.exit || job.watch.frozen()) continue;
+    if (world_.leasesMustHold)
+      throw Broken(Promise::outageIsFree,
+                   fmt::format("{} is frozen on {} within the lease", id.text(), node_));
+    job.watch.freeze(now());
+    if (job.running) world_.witness.frozen(id, node_);
+    if (const auto at = std::exchange(job.exitAt, std::nullopt)) job.left = std::max(*at - world_.now(), 1ms);
+    world_.has(Bug::lapseKills) ? stop({.attempt = id, .interrupted = true}) : report(job);
+  }
+}
+
+void Keeper::thaw(Job& job) {
+  if (job.watch.frozen() && job.running) {
+    world_.note("{} is thawed on {}", job.record.progress.attempt.text(), node_);
+    world_.witness.thawed(job.record.progress.attempt, node_);
+    if (job.left > 0ms) exitAfter(job, job.left);
+  }
+  job.watch.thaw(now());
+  report(job);
+  if (job.goDue) go(job);
+}
+
+keeper::Record Keeper::current(const Job& job) const {
+  keeper::Record record = job.record;
+  Progress& progress = record.progress;
+  if (progress.phase == Phase::ended) return record;
+  record.countedAt = now();
+  progress.frozen = job.watch.frozen();
+  progress.age += job.watch.awakeBetween(job.launched, now());
+  progress.frozenTime += job.watch.frozenBetween(job.launched, now());
+  if (progress.phase == Phase::running) progress.runTime = job.watch.awakeBetween(job.runningSince, now());
+  return record;
+}
+
 void Keeper::report(const Job& job) {
-  agent_->toClient(keeper::Record{job.record.progress, job.record.stopped, job.record.settled});
+  keeper::Record record = current(job);
+  record.note.clear();
+  agent_->toClient(std::move(record));
 }
 
 Keeper::Job* Keeper::live(AttemptId attempt) {

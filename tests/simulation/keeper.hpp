@@ -8,6 +8,7 @@
 #include <string>
 
 #include "agents/keeper/messages.hpp"
+#include "agents/keeper/stopwatch.hpp"
 #include "tests/simulation/connection.hpp"
 
 namespace gangway::simulation {
@@ -26,7 +27,8 @@ class Keeper {
   std::shared_ptr<KeeperConnection> attach(End<keeper::Report> agent);
   // Its sweeper kills its jobs.
   void crash();
-  // Its jobs run on. If it sleeps through the lease's end, its sweeper wakes it or kills it.
+  // The keeper itself stands still, and its jobs run on. If it sleeps through the lease's end, its sweeper
+  // wakes it or kills it.
   void freeze(Duration length);
   // Every process that runs exits.
   void exitAll(int code, const Usage& usage);
@@ -43,16 +45,31 @@ class Keeper {
     // Whether the user's process exists, and how it ended if that is not yet reaped.
     bool running = false;
     std::optional<int> exit;
+    // A gang's Go that its frozen spawn layer has yet to read.
+    bool goDue = false;
+    // On the node's clock.
+    keeper::Stopwatch watch;
+    Duration launched{};
+    Duration runningSince{};
+    // When the process will exit unless it is frozen first, and what it had left then.
+    std::optional<Duration> exitAt;
+    Duration left{};
   };
 
   void obey(keeper::Order order);
   void launch(keeper::Launch order);
+  void go(Job& job);
   void run(Job& job);
+  void exitAfter(Job& job, Duration length);
   void exit(Job& job, int code);
   void reap(Job& job);
   void stop(const keeper::Stop& order);
   void kill(Job& job);
+  void renew(Duration until);
   void watchLease();
+  void lapse();
+  void thaw(Job& job);
+  keeper::Record current(const Job& job) const;
   void report(const Job& job);
   // Null once it has ended.
   Job* live(AttemptId attempt);

@@ -55,13 +55,15 @@ int run(const std::vector<std::string>& words) {
     total.faults += outcome.faults;
     total.jobs += outcome.jobs;
     total.starts += outcome.starts;
+    total.thaws += outcome.thaws;
     if (outcome.failure.empty()) continue;
     ++failures;
     fmt::print("seed {0}: {1}; see fault-simulation --replay {0}{2}\n", seed, outcome.failure, planted);
   }
-  fmt::print(R"({{"seeds": {}, "failures": {}, "steps": {}, "faults": {}, "jobs": {}, "starts": {}}})"
-             "\n",
-             numbers["--seeds"], failures, total.steps, total.faults, total.jobs, total.starts);
+  fmt::print(
+      R"({{"seeds": {}, "failures": {}, "steps": {}, "faults": {}, "jobs": {}, "starts": {}, "thaws": {}}})"
+      "\n",
+      numbers["--seeds"], failures, total.steps, total.faults, total.jobs, total.starts, total.thaws);
   return failures == 0 ? 0 : 1;
 }
 

@@ -15,11 +15,25 @@ Node::Node(World& world, std::deque<Negotiator>& negotiators, std::string itsNam
       uplink(world, negotiators,
              {name, host, process, clock, [this] { return hello(); },
               [this](Duration until) {
-                attempts_.leased(until, world_.has(Bug::lapseIgnored) ? 0ms : clock.read(world_.now()));
+                attempts_.leased(until + unseenLease());
                 act();
               },
               [this] { welcomed(); }, [this](wire::ToAgent message) { fromNegotiator(std::move(message)); }}),
-      world_(world) {}
+      world_(world),
+      attempts_(freshAttempts()) {}
+
+agent::Attempts Node::freshAttempts() const {
+  return agent::Attempts([this] { return clock.read(world_.now()); });
+}
+
+Duration Node::unseenLease() const {
+  return world_.has(Bug::lapseIgnored) ? 24h : 0h;
+}
+
+void Node::falsify(Progress& progress) const {
+  if (world_.has(Bug::freezeUntold)) progress.frozen = false;
+  if (world_.has(Bug::frozenTimeCounts)) progress.runTime += progress.frozenTime;
+}
 
 void Node::start() {
   process.start();
@@ -33,7 +47,7 @@ void Node::kill() {
   // What it had not yet written dies with it.
   if (keeperLink_ && world_.dice.percent(50)) keeperLink_->sever();
   keeperLink_.reset();
-  attempts_ = {};
+  attempts_ = freshAttempts();
   inHand_.clear();
   heldUp_.clear();
   leaving_ = false;
@@ -60,6 +74,7 @@ wire::Hello Node::hello() const {
   if (world_.has(Bug::runningOmitted))
     std::erase_if(hello.attempts,
                   [](const Progress& known) { return known.phase == Progress::Phase::running; });
+  for (Progress& progress : hello.attempts) falsify(progress);
   return hello;
 }
 
@@ -75,6 +90,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                    attempts_.start(std::move(start));
                  },
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
+                 [this](wire::Thaw& thaw) { attempts_.thaw(thaw.attempt); },
                  [this](wire::Stop& stop) {
                    world_.note("{} is told to stop {}", name, stop.attempt.text());
                    attempts_.stop(stop.attempt, stop.grace);
@@ -118,26 +134,27 @@ void Node::act() {
 }
 
 void Node::carryOut(agent::Effect effect) {
-  std::visit(
-      Overloaded{[this](Progress& progress) {
-                   if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
-                     uplink.send(std::move(progress));
-                 },
-                 [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
-                 [this](keeper::Order& order) {
-                   if (keeperLink_) keeperLink_->toServer(std::move(order));
-                 },
-                 [this](agent::Prepare& prepare) {
-                   inHand_[prepare.order->attempt] = prepare.order;
-                   prepareAfter(preparation.delay + world_.takes(50ms, 30, 30s), prepare.order->attempt,
-                                preparation.fault);
-                 },
-                 [this](agent::Abandon& abandon) {
-                   prepareAfter(world_.takes(50ms, 20, 5s), abandon.attempt, std::nullopt);
-                 },
-                 [this](agent::Launch& wanted) { launch(wanted.attempt); }, [](agent::Exited& /*noDisk*/) {},
-                 [](agent::Discard& /*noDisk*/) {}, [this](agent::Finish& wanted) { finish(wanted); }},
-      effect);
+  std::visit(Overloaded{[this](Progress& progress) {
+                          falsify(progress);
+                          if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
+                            uplink.send(std::move(progress));
+                        },
+                        [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
+                        [this](keeper::Order& order) {
+                          if (auto* lease = std::get_if<keeper::Lease>(&order)) lease->until -= unseenLease();
+                          if (keeperLink_) keeperLink_->toServer(std::move(order));
+                        },
+                        [this](agent::Prepare& prepare) {
+                          inHand_[prepare.order->attempt] = prepare.order;
+                          prepareAfter(preparation.delay + world_.takes(50ms, 30, 30s),
+                                       prepare.order->attempt, preparation.fault);
+                        },
+                        [this](agent::Abandon& abandon) {
+                          prepareAfter(world_.takes(50ms, 20, 5s), abandon.attempt, std::nullopt);
+                        },
+                        [this](agent::Launch& wanted) { launch(wanted); }, [](agent::Exited& /*noDisk*/) {},
+                        [](agent::Discard& /*noDisk*/) {}, [this](agent::Finish& wanted) { finish(wanted); }},
+             effect);
 }
 
 void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault) {
@@ -150,9 +167,10 @@ void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<F
   });
 }
 
-void Node::launch(AttemptId attempt) {
+void Node::launch(const agent::Launch& wanted) {
+  const AttemptId attempt = wanted.attempt;
   const agent::Order order = inHand_.extract(attempt).mapped();
-  keeper::Launch launch{.attempt = attempt};
+  keeper::Launch launch{.attempt = attempt, .age = wanted.age, .frozenTime = wanted.frozenTime};
   // The ads are of no use to the next agent here, and are most of the work.
   launch.note = wire::encode(
       wire::ToAgent(wire::Start{.attempt = attempt, .gang = order->gang, .inPlace = order->inPlace}));

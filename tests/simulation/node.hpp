@@ -42,6 +42,11 @@ class Node {
   } preparation;
 
  private:
+  agent::Attempts freshAttempts() const;
+  // For planted bugs. The first is how much longer than the keeper the agent believes its lease to be.
+  Duration unseenLease() const;
+  void falsify(Progress& progress) const;
+
   wire::Hello hello() const;
   void welcomed();
   void fromNegotiator(wire::ToAgent message);
@@ -50,7 +55,7 @@ class Node {
   void act();
   void carryOut(agent::Effect effect);
   void prepareAfter(Duration delay, AttemptId attempt, const std::optional<Fault>& fault);
-  void launch(AttemptId attempt);
+  void launch(const agent::Launch& wanted);
   void finish(const agent::Finish& finish);
 
   World& world_;

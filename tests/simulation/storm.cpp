@@ -30,7 +30,8 @@ class Storm {
     for (auto clusters = 2 + dice_.below(3); clusters > 0; --clusters)
       world_.schedule.after(dice_.between(1s, stormLength * 2 / 3), [this] { submit(); });
     passUntil(1s);
-    dice_.percent(10) ? planOutage() : planFaults();
+    const auto plan = dice_.below(10);
+    plan == 0 ? planShortOutage() : plan == 1 ? planLongOutage() : planFaults();
     passUntil(stormLength);
     world_.note("no more faults begin");
     world_.weather = Weather::fair;
@@ -76,6 +77,7 @@ class Storm {
     if (dice_.percent(20)) attributes["JobMaterializeLimit"] = "2";
     if (dice_.percent(50)) attributes["ParallelShutdownPolicy"] = "\"WAIT_FOR_ALL\"";
     if (dice_.percent(40)) attributes["ShouldTransferFiles"] = R"("YES")";
+    if (dice_.percent(25)) attributes[dice_.percent(50) ? "MaxRuntime" : "AllowedJobDuration"] = "25";
     Cluster cluster = dice_.percent(40) ? gangJob(2 + dice_.below(pool_.nodes.size() - 1), attributes)
                                         : singleJobs(1 + dice_.below(3), attributes);
     pool_.submit(anyOf(pool_.submitHosts), std::move(cluster));
@@ -106,8 +108,9 @@ class Storm {
 
   // ---- Plans ----
 
-  // The only fault is that no negotiator can be reached, for up to a lease.
-  void planOutage() {
+  // The only fault is that no negotiator can be reached, for up to a lease. No job may even freeze.
+  void planShortOutage() {
+    world_.witness.expectNoLoss();
     world_.leasesMustHold = true;
     const Duration lease = pool_.negotiators.front().config.jobLease;
     // An election takes up to a term, and is part of the outage.
@@ -119,6 +122,30 @@ class Storm {
       for (Negotiator& negotiator : pool_.negotiators) {
         negotiator.crash(false);
         world_.schedule.after(length, [&negotiator] { negotiator.start(); });
+      }
+    });
+  }
+
+  // The only fault is that all negotiators are dead, stopped or cut off from the nodes, for up to ten leases.
+  void planLongOutage() {
+    world_.witness.expectNoLoss();
+    const Duration length = dice_.between(1s, 10 * pool_.negotiators.front().config.jobLease);
+    world_.schedule.after(dice_.between(1s, stormLength * 2 / 3), [this, length, how = dice_.below(3)] {
+      ++outcome_.faults;
+      world_.note("the negotiators are {} for {} ms",
+                  how == 0   ? "dead"
+                  : how == 1 ? "stopped"
+                             : "cut off",
+                  length.count());
+      for (Negotiator& negotiator : pool_.negotiators) {
+        if (how == 0) {
+          negotiator.crash(dice_.percent(50));
+          world_.schedule.after(length, [&negotiator] { negotiator.start(); });
+        } else if (how == 1) {
+          negotiator.process.freeze(length);
+        } else {
+          for (const Node& node : pool_.nodes) cut(negotiator.host, node.host, length);
+        }
       }
     });
   }
@@ -316,6 +343,7 @@ Outcome runSeed(std::uint64_t seed, Bug bug, bool traced) {
   outcome.steps = world.schedule.steps();
   outcome.jobs = world.witness.history().size();
   outcome.starts = world.witness.starts();
+  outcome.thaws = world.witness.thaws();
   return outcome;
 }
 

@@ -21,6 +21,7 @@ struct Outcome {
   std::uint64_t faults = 0;
   std::uint64_t jobs = 0;
   std::uint64_t starts = 0;
+  std::uint64_t thaws = 0;
 };
 
 // The same arguments always give the same outcome, traced or not.

@@ -10,28 +10,75 @@
 namespace gangway::simulation {
 
 const char* nameOf(Promise promise) {
-  constexpr std::array names{"an acknowledged job is never lost",   "an end is recorded exactly once",
-                             "two attempts never run at once",      "what q calls running is running",
-                             "a short outage costs no running job", "all ends once faults stop"};
+  constexpr std::array names{"an acknowledged job is never lost", "an end is recorded exactly once",
+                             "two attempts never run at once",    "what q calls running is running",
+                             "an outage costs no work",           "all ends once faults stop"};
   return names.at(static_cast<std::size_t>(promise));
 }
 
-void Witness::started(AttemptId attempt, const std::string& node) {
-  for (const auto& [other, where] : running_) {
+void Witness::run(AttemptId attempt, const std::string& node, const char* verb) {
+  for (const auto& [place, since] : running_) {
+    const auto& [other, where] = place;
     if (other.job != attempt.job || other == attempt) continue;
-    throw Broken(Promise::neverTwiceAtOnce, fmt::format("{} starts on {} while {} runs on {}", attempt.text(),
-                                                        node, other.text(), where));
+    throw Broken(Promise::neverTwiceAtOnce, fmt::format("{} {} on {} while {} runs on {}", attempt.text(),
+                                                        verb, node, other.text(), where));
   }
   if (history_.contains(attempt.job))
-    throw Broken(Promise::endsOnce, fmt::format("{} starts on {} after its job's end", attempt.text(), node));
+    throw Broken(Promise::endsOnce,
+                 fmt::format("{} {} on {} after its job's end", attempt.text(), verb, node));
+  // Even if its successor is frozen or over, it would write over what that has made.
+  if (std::exchange(latest_[attempt.job], attempt.number) > attempt.number)
+    throw Broken(Promise::neverTwiceAtOnce,
+                 fmt::format("{} {} on {} after its successor", attempt.text(), verb, node));
+  running_.emplace(Place{attempt, node}, schedule_.now());
+}
+
+void Witness::started(AttemptId attempt, const std::string& node) {
+  run(attempt, node, "starts");
   if (!starts_.emplace(attempt, node).second)
     throw Broken(Promise::endsOnce, fmt::format("{} starts a second time on {}", attempt.text(), node));
-  running_.emplace(attempt, node);
+}
+
+void Witness::frozen(AttemptId attempt, const std::string& node) {
+  ended(attempt, node, std::nullopt);
+}
+
+void Witness::thawed(AttemptId attempt, const std::string& node) {
+  ++thaws_;
+  run(attempt, node, "is thawed");
 }
 
 void Witness::ended(AttemptId attempt, const std::string& node, std::optional<int> code) {
-  running_.erase({attempt, node});
+  if (const auto was = running_.extract({attempt, node}))
+    runTimes_[was.key()] += schedule_.now() - was.mapped();
   if (code) exits_[attempt].push_back(*code);
+}
+
+void Witness::checkNoLoss(const Span& job) const {
+  const JobState& state = *job.state;
+  if (!state.attempt) return;
+  const AttemptId attempt{job.range.front(), state.attempt->number};
+  Duration longest{};
+  bool started = false;
+  for (const auto& [node, incarnation] : state.attempt->incarnations) {
+    const Place place{attempt, node};
+    started = started || starts_.contains(place);
+    longest = std::max(longest, (runTimes_.contains(place) ? runTimes_.at(place) : 0ms) +
+                                    (running_.contains(place) ? schedule_.now() - running_.at(place) : 0ms));
+  }
+  const classad::Ad ad = job.ad();
+  if (const auto reason = ad.get("VacateReason").string();
+      reason && started && state.status == JobStatus::idle)
+    throw Broken(Promise::outageIsFree, fmt::format("{} is requeued: {}", attempt.text(), *reason));
+  // One that has exited may be held before the report of that gets through.
+  if (state.status != JobStatus::held || exits_.contains(attempt)) return;
+  const auto limit =
+      ad.get("MaxRuntime").integer().value_or(ad.get("AllowedJobDuration").integer().value_or(0));
+  // For the clocks' rates, and the preparation.
+  constexpr Duration slack = 500ms;
+  if (longest + slack >= std::chrono::seconds(limit)) return;
+  throw Broken(Promise::outageIsFree, fmt::format("{} is held for its limit of {} s, having run for {} ms",
+                                                  attempt.text(), limit, longest.count()));
 }
 
 void Witness::committed(const Changes& changes, const Stored& after) {
@@ -41,6 +88,9 @@ void Witness::committed(const Changes& changes, const Stored& after) {
     const std::string token = receipt.token.substr(0, receipt.token.find(' '));
     if (token.empty() || clusterOfToken_.emplace(token, cluster->id).second) continue;
     throw Broken(Promise::endsOnce, fmt::format("the submit {} is queued twice", token));
+  }
+  for (const Span& job : changes.spans) {
+    if (noLoss_) checkNoLoss(job);
   }
   for (const Span& jobs : changes.ended) {
     for (ProcId proc = jobs.range.first; proc < jobs.range.end(); ++proc) recordEnd(jobs.part(proc));
@@ -55,7 +105,8 @@ void Witness::committed(const Changes& changes, const Stored& after) {
 void Witness::recordEnd(const Span& job) {
   const JobId id = job.range.front();
   if (!history_.emplace(id, job).second) throw Broken(Promise::endsOnce, id.text() + " ends a second time");
-  for (const auto& [attempt, node] : running_) {
+  for (const auto& [place, since] : running_) {
+    const auto& [attempt, node] = place;
     if (attempt.job == id)
       throw Broken(Promise::endsOnce, fmt::format("{} has ended, and runs on {}", id.text(), node));
   }
@@ -103,7 +154,7 @@ void Witness::checkLogs() const {
 
 std::set<AttemptId> Witness::running() const {
   std::set<AttemptId> attempts;
-  for (const auto& [attempt, node] : running_) attempts.insert(attempt);
+  for (const auto& [place, since] : running_) attempts.insert(place.first);
   return attempts;
 }
 

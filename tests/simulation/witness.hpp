@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "negotiator/queue/changes.hpp"
+#include "tests/simulation/schedule.hpp"
 
 namespace gangway::simulation {
 
@@ -20,7 +21,7 @@ enum class Promise : std::uint8_t {
   neverTwiceAtOnce,  // two attempts of it never run at once
   runningIsRunning,  // what `q` calls running is running
   // Beyond the four.
-  outageIsFree,  // an outage shorter than the lease costs no running job
+  outageIsFree,  // the negotiators' absence costs no work, and counts against no limit
   allEnds,       // once faults stop, every job ends, and nothing of it is left anywhere
 };
 
@@ -34,8 +35,15 @@ class Broken : public std::runtime_error {
 
 class Witness {
  public:
+  explicit Witness(const Schedule& schedule) : schedule_(schedule) {}
+
+  // From now on the only fault is the negotiators' absence, which must cost nothing.
+  void expectNoLoss() { noLoss_ = true; }
+
   // ---- On nodes ----
   void started(AttemptId attempt, const std::string& node);
+  void frozen(AttemptId attempt, const std::string& node);
+  void thawed(AttemptId attempt, const std::string& node);
   // Without a code, it was killed.
   void ended(AttemptId attempt, const std::string& node, std::optional<int> code);
 
@@ -53,6 +61,7 @@ class Witness {
   // The types of the events that were logged, in order.
   const std::vector<int>& events() const { return events_; }
   std::size_t starts() const { return starts_.size(); }
+  std::size_t thaws() const { return thaws_; }
 
  private:
   using Place = std::pair<AttemptId, std::string>;
@@ -61,10 +70,20 @@ class Witness {
     int ended = 0;
   };
 
+  void run(AttemptId attempt, const std::string& node, const char* verb);
+  void checkNoLoss(const Span& job) const;
   void recordEnd(const Span& job);
 
+  const Schedule& schedule_;
+  bool noLoss_ = false;
+  std::size_t thaws_ = 0;
+  // The latest to have started.
+  std::map<JobId, std::uint32_t> latest_;
+  // How long each process had run when it last stopped.
+  std::map<Place, Duration> runTimes_;
   std::set<Place> starts_;
-  std::set<Place> running_;
+  // Since when. Frozen processes are not among them.
+  std::map<Place, Duration> running_;
   // The status of each node's process.
   std::map<AttemptId, std::vector<int>> exits_;
   std::map<std::string, ClusterId> clusterOfToken_;

@@ -48,12 +48,12 @@ class World {
 
   Schedule schedule;
   Dice dice;
-  Witness witness;
+  Witness witness{schedule};
   Weather weather = Weather::still;
   Bug bug = Bug::none;
   // Of a job that starts now.
   Duration longestRun{};
-  // Whether a running job that is killed because its lease ran out breaks a promise.
+  // Whether a job that is frozen because its lease ran out breaks a promise.
   bool leasesMustHold = false;
   bool traced = false;
   std::string trace;

@@ -29,8 +29,8 @@ std::string describe(const Progress& progress) {
   constexpr const char* phases[] = {"preparing", "prepared", "running", "exited", "ended"};
   return phases[static_cast<int>(progress.phase)] +
          (progress.leader ? ":" + std::to_string(progress.leader->code) : "") +
-         (progress.interrupted ? ":interrupted" : "") + (progress.fault ? ":fault" : "") +
-         (progress.delivery.fault ? ":undelivered" : "");
+         (progress.frozen ? ":frozen" : "") + (progress.interrupted ? ":interrupted" : "") +
+         (progress.fault ? ":fault" : "") + (progress.delivery.fault ? ":undelivered" : "");
 }
 
 class AttemptsTest : public testing::Test {
@@ -46,6 +46,8 @@ class AttemptsTest : public testing::Test {
           Overloaded{[](const Progress& progress) { return describe(progress); },
                      [](const keeper::Order& told) -> std::string {
                        if (std::holds_alternative<keeper::Stop>(told)) return "Stop";
+                       if (std::holds_alternative<keeper::Thaw>(told)) return "Thaw";
+                       if (std::holds_alternative<keeper::Lease>(told)) return "Lease";
                        return std::holds_alternative<keeper::Forget>(told) ? "Forget" : "Relay";
                      },
                      [](const wire::Counted&) -> std::string { return "Counted"; },
@@ -68,7 +70,8 @@ class AttemptsTest : public testing::Test {
     effects();
   }
 
-  Attempts node;
+  Duration now{};
+  Attempts node{[this] { return now; }};
 };
 
 TEST_F(AttemptsTest, ARepeatedCensusMissesNoAttemptThatWasLaunchedAfterTheFirst) {
@@ -230,6 +233,35 @@ TEST_F(AttemptsTest, ALeavingNodeStopsWhatRunsAndTakesNoMore) {
   node.finished(late.attempt, {});
   EXPECT_EQ(effects(), "Remove ended:interrupted");
   EXPECT_FALSE(node.allEnded());
+}
+
+TEST_F(AttemptsTest, WhatIsPreparedWithoutALeaseWaitsForItsThawAndNotForTheNextLease) {
+  node.leased(10s);
+  node.start(order());
+  now = 100s;
+  node.prepared(id, std::nullopt);
+  node.thaw(id);
+  EXPECT_EQ(effects(), "Lease Prepare");
+  node.leased(110s);
+  EXPECT_EQ(effects(), "preparing:frozen Lease");
+  node.thaw(id);
+  EXPECT_EQ(effects(), "preparing Launch running");
+  now = 103s;
+  const Progress told = node.all().at(0);
+  EXPECT_EQ(told.age, 13s);
+  EXPECT_EQ(told.runTime, 3s);
+  EXPECT_EQ(told.frozenTime, 90s);
+}
+
+TEST_F(AttemptsTest, WhatWaitsForItsThawCanBeStopped) {
+  node.leased(10s);
+  node.start(order());
+  now = 100s;
+  node.prepared(id, std::nullopt);
+  node.stop(id, 0s);
+  node.leased(110s);
+  node.thaw(id);
+  EXPECT_EQ(effects(), "Lease Prepare Remove Lease");
 }
 
 }  // namespace

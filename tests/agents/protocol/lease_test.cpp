@@ -55,5 +55,13 @@ TEST(Lease, ConnectionsAreTriedEverMoreOftenAsItNearsItsEnd) {
   EXPECT_GE(lastTry, 299s);
 }
 
+TEST(Lease, OnceItHasEndedANegotiatorThatReturnsIsFoundWithinAnother) {
+  Lease lease(0, false);
+  EXPECT_EQ(lease.hurried(30s, 0s), 30s);
+  lease.greeted(0s);
+  ASSERT_TRUE(lease.welcome({.epoch = 7, .lease = 10s, .pulse = 1s}, 0s));
+  EXPECT_EQ(lease.hurried(30s, 24h), 5s);
+}
+
 }  // namespace
 }  // namespace gangway::agent

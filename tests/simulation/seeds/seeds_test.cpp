@@ -16,9 +16,11 @@ TEST(FaultSimulation, NoSeedBreaksAPromise) {
     ASSERT_EQ(outcome.failure, "") << "see fault-simulation --replay " << seed;
     total.jobs += outcome.jobs;
     total.faults += outcome.faults;
+    total.thaws += outcome.thaws;
   }
   EXPECT_GT(total.jobs, 1500U);
   EXPECT_GT(total.faults, 4000U);
+  EXPECT_GT(total.thaws, 100U);
 }
 
 TEST(FaultSimulation, ASeedReplaysStepForStep) {
