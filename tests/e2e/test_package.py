@@ -11,8 +11,9 @@ import unittest
 from pathlib import Path
 
 import private_systemd
+from chaos_hosts import daemons, send
 from hosts import DRIVE, PROGRAMS, HostsTest
-from pool import BUILD, PATIENCE, ROOT, Pool, wait_for
+from pool import BUILD, IDLE, PATIENCE, ROOT, RUNNING, Pool, wait_for
 
 INSTALL = f"dpkg --install {DRIVE}/gangway.deb"
 
@@ -125,12 +126,59 @@ class Package(HostsTest):
         root.run("mkdir", "-p", ".gangway/agents")
         self.assertIn("still go to the local pool in /home/root/.gangway", root.gangway("pool", "init", "--no-start").stderr)
 
-    def test_systemd_runs_the_daemons_and_an_upgrade_disturbs_no_job(self):
+    def make_pool_under_systemd(self):
         if reason := private_systemd.why_not():
             self.skipTest(reason)
         for host in self.manager, self.node:
             self.enterContext(private_systemd.running_on(host))
         self.make_pool()
+
+    def test_a_restart_of_the_agents_unit_leaves_jobs_running_and_a_stop_or_a_shutdown_ends_them(self):
+        self.make_pool_under_systemd()
+        root = self.node.root
+        with self.job_that_survives():
+            keeper = daemons(self.node, "gangway-keeper")
+            for verb in "restart", "try-restart":
+                agent = daemons(self.node, "gangway-agent")
+                root.run("systemctl", verb, "gangway-agent")
+                self.assertNotIn(daemons(self.node, "gangway-agent"), ([], agent))
+                self.assertEqual(daemons(self.node, "gangway-keeper"), keeper)
+
+        # It takes a while to save its work, which it could not if systemd signalled the keeper too.
+        self.alice.write("save.sh", """
+            #!/bin/sh
+            trap 'sleep 0.5; echo saved >>/tmp/story; exit' TERM
+            echo started >>/tmp/story
+            while :; do sleep 0.1; done""")
+        cluster = self.alice.submit("executable = save.sh\nqueue")
+        story = self.node.path("/tmp/story")
+
+        def ends_it(command):
+            story.write_text("")
+            story.chmod(0o666)
+            root.gangway("pool", "start")
+            wait_for(lambda: story.read_text() == "started\n", "the job to start")
+            self.node.script(command)
+            wait_for(lambda: not daemons(self.node, "gangway-sweeper") + daemons(self.node, "save.sh"), "the job to end")
+            self.assertEqual(story.read_text(), "started\nsaved\n")
+            self.alice.wait_status(cluster, IDLE)
+
+        self.alice.wait_status(cluster, RUNNING)
+        root.gangway("pool", "stop")
+        ends_it("systemctl stop gangway-agent")
+        ends_it("gangway pool stop")
+        ends_it("systemctl start shutdown.target")
+
+        # Without an agent to do it.
+        root.gangway("pool", "start")
+        wait_for(lambda: daemons(self.node, "save.sh"), "the job to start")
+        send(daemons(self.node, "gangway-agent"), signal.SIGKILL)
+        root.run("systemctl", "stop", "gangway-agent")
+        wait_for(lambda: not daemons(self.node, "gangway-sweeper") + daemons(self.node, "save.sh"), "the job to end")
+        self.manager.root.gangway("pool", "stop")
+
+    def test_systemd_runs_the_daemons_and_an_upgrade_disturbs_no_job(self):
+        self.make_pool_under_systemd()
 
         def pid(host, role):
             return next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == role)
