@@ -42,7 +42,7 @@ def main() -> int:
             continue
         result = run_chaos(faults, store == "etcd", options.seed, tell)
         print(f"  on {store}: " + ", ".join(f"{count} {kind}" for kind, count in result.faults.most_common()))
-        print(f"  {result.checks} answers of admin check")
+        print(f"  {result.checks} answers of admin check, {result.mpi_gangs} MPI gangs, {result.thawed} jobs frozen and thawed")
         for reason, count in collections.Counter(result.holds).items():
             print(f"  held {count} times, and released: {reason}")
         for promise in result.broken:

@@ -9,8 +9,8 @@ foreach(file ${files})
   set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT 600 ENVIRONMENT GANGWAY_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
-# The tests compile this with each MPI that they use. Here it gets the warnings and the linter.
+# The tests compile these with each MPI that they use. Here they get the warnings and the linter.
 pkg_check_modules(ompi REQUIRED IMPORTED_TARGET ompi-c)
-add_library(e2e_programs OBJECT programs/trouble.c)
+add_library(e2e_programs OBJECT programs/chaos_job.c programs/trouble.c)
 target_compile_options(e2e_programs PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(e2e_programs PRIVATE PkgConfig::ompi)

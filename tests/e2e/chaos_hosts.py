@@ -91,7 +91,9 @@ class ChaosPool(contextlib.ExitStack):
             self.login = self.network.join("login", "--submit-only")
             for n in 1, 2:
                 self.with_disk(f"n{n}", 32)
-            self.nodes = [self.network.join(f"n{n}", "--cpus", 2) for n in range(1, NODES + 1)]
+            # Half of them freeze their jobs with cgroups, where the machine has any, and half with signals.
+            self.nodes = [self.network.join(f"n{n}", "--cpus", 2, host_config="[isolation]\ncgroups = true\n" if n % 2 else "")
+                          for n in range(1, NODES + 1)]
             undo.pop_all()
         return self
 

@@ -6,32 +6,15 @@ import dataclasses
 import fcntl
 import random
 import re
+import shutil
 
 from hosts import DRIVE, Host
-from pool import COMPLETED, HELD, RUNNING, Ad
+from mpi_programs import compiled
+from pool import COMPLETED, HELD, ROOT, RUNNING, Ad
 
 WORK = DRIVE / "work"
 BACKLOG = 14
-
-# Each process holds a lock for as long as it lives, so the kernel says whether another attempt still runs. Its status is
-# its attempt's number, which shows whose end was recorded.
-JOB = f"""
-    #!/bin/sh
-    attempt=${{_CONDOR_SCRATCH_DIR##*/scratch/}}
-    attempt=${{attempt%%/*}} rank=${{_CONDOR_PROCNO:-0}}
-    exec 9>> {WORK}/locks/$attempt.$rank
-    flock 9
-    for other in {WORK}/locks/${{attempt%.*}}.*; do
-      case ${{other##*/}} in $attempt.*) continue ;; esac
-      flock --nonblock --shared --conflict-exit-code 99 $other true
-      [ $? != 99 ] || echo overlap $attempt ${{other##*/}} >> {WORK}/journal
-    done
-    echo start $attempt $rank >> {WORK}/journal
-    sleep $1
-    echo output of $attempt || echo unwritten $attempt $rank >> {WORK}/journal
-    echo end $attempt $rank >> {WORK}/journal
-    exit $((${{attempt##*.}} % 100))
-"""
+JOB = ROOT / "tests/e2e/programs/chaos_job.c"
 
 
 @dataclasses.dataclass
@@ -41,6 +24,7 @@ class Submit:
     ranks: int
     # None unless it was acknowledged.
     cluster: int | None = None
+    mpi: bool = False
 
 
 @dataclasses.dataclass
@@ -51,9 +35,10 @@ class Journal:
     # How often each rank of each attempt started and ended.
     starts: collections.Counter[tuple[str, int, str]]
     ends: collections.Counter[tuple[str, int, str]]
-    overlaps: list[str]
     # The ranks of each attempt whose own write of their output failed, on a full disk.
     unwritten: collections.Counter[tuple[str, int]]
+    # Those that could not write their result.
+    unsaved: set[tuple[str, int, str]]
 
 
 def name_of(ad: Ad) -> str:
@@ -62,9 +47,9 @@ def name_of(ad: Ad) -> str:
 
 class Workload:
     def __init__(self, login: Host, seed: int) -> None:
-        login.script(f"install -d -o alice -g alice {WORK} {WORK}/locks {WORK}/out")
+        login.script(f"install -d -o alice -g alice {WORK} {WORK}/locks {WORK}/beats {WORK}/out")
         self.alice = login.user("alice", WORK)
-        self.alice.write("job", JOB)
+        shutil.copy(compiled(JOB), self.alice.work / "job")
         self.dice = random.Random(seed)
         self.submits: list[Submit] = []
 
@@ -80,15 +65,24 @@ class Workload:
         ended = {job for job, _, _ in self.journal().ends}
         if self.acknowledged() - len(ended) >= BACKLOG:
             return
-        gang = self.dice.random() < 0.35
-        submit = Submit(len(self.submits), 1 if gang else self.dice.randint(1, 3), self.dice.randint(2, 3) if gang else 1)
+        # The first is an MPI gang, so that even the shortest run has one.
+        kind = self.dice.choices(["single", "gang", "mpi"], [6, 2, 2])[0] if self.submits else "mpi"
+        gang = kind != "single"
+        submit = Submit(len(self.submits), 1 if gang else self.dice.randint(1, 3), self.dice.randint(2, 3) if gang else 1,
+                        mpi=kind == "mpi")
         self.submits.append(submit)
-        lines = ["executable = job", f"arguments = {self.dice.choice([0, 0.3, 1, 2, 4, 10])}", f"+Tag = {submit.tag}",
-                 f"output = out/{submit.tag}.$(Process)", f"log = out/{submit.tag}.log",
-                 f"should_transfer_files = {self.dice.choice(['YES', 'NO'])}"]
+        self.alice.write(f"in.{submit.tag}", f"input{submit.tag}")
+        seconds = self.dice.choice([0, 0.3, 1, 2, 4, 10])
+        lines = ["executable = job", f"arguments = {WORK} in.{submit.tag} {seconds} {'mpi' if submit.mpi else 'plain'}",
+                 f"+Tag = {submit.tag}", f"output = out/{submit.tag}.$(Process)", f"log = out/{submit.tag}.log"]
+        if submit.mpi or self.dice.random() < 0.5:
+            lines += ["should_transfer_files = YES", f"transfer_input_files = in.{submit.tag}"]
+        else:
+            lines += ["should_transfer_files = NO"]
         if gang:
-            lines += ["universe = parallel", f"machine_count = {submit.ranks}", "slots_per_node = 1",
-                      '+ParallelShutdownPolicy = "WAIT_FOR_ALL"']
+            lines += ["universe = parallel", f"machine_count = {submit.ranks}", "slots_per_node = 1"]
+            # MPI itself may not survive a partition or a full disk.
+            lines += ["on_exit_remove = ExitCode =?= 0" if submit.mpi else '+ParallelShutdownPolicy = "WAIT_FOR_ALL"']
         self.alice.write("job.sub", "\n".join([*lines, f"queue {submit.jobs}\n"]))
         result = self.alice.gangway("submit", "--terse", "job.sub", status=status)
         if result.returncode == 0:
@@ -114,12 +108,12 @@ class Workload:
         return {(name_of(ad), ad["NumJobStarts"]) for ad in self.alice.json("q") if ad["JobStatus"] == RUNNING}
 
     def journal(self) -> Journal:
-        journal = Journal({}, collections.Counter(), collections.Counter(), [], collections.Counter())
+        journal = Journal({}, collections.Counter(), collections.Counter(), collections.Counter(), set())
         for line in self.alice.read("journal").split("\n")[:-1]:
             what, attempt, detail = line.split()
             job, _, number = attempt.rpartition(".")
-            if what == "overlap":
-                journal.overlaps.append(f"attempt {attempt} started while {detail} ran")
+            if what == "unsaved":
+                journal.unsaved.add((job, int(number), detail))
             elif what == "unwritten":
                 journal.unwritten[job, int(number)] += 1
             elif what == "end":
@@ -129,10 +123,19 @@ class Workload:
                 journal.last_started[job] = max(journal.last_started.get(job, 0), int(number))
         return journal
 
+    def overlaps(self) -> list[str]:
+        """The kernel orders the appends to a file, so an attempt that beats after a later one has run beside it."""
+        found = []
+        for path in (self.alice.work / "beats").iterdir():
+            beats = [int(word) for word in path.read_text().split()]
+            found += [f"attempt {path.name}.{then} ran after {path.name}.{first} had started"
+                      for first, then in set(zip(beats, beats[1:])) if then < first]
+        return found
+
     def broken_promises(self, history: list[Ad]) -> list[str]:
         """Once the queue is empty."""
         journal = self.journal()
-        broken = journal.overlaps + [f"{start} started {count} times" for start, count in journal.starts.items() if count > 1]
+        broken = self.overlaps() + [f"{start} started {count} times" for start, count in journal.starts.items() if count > 1]
         by_tag = collections.defaultdict(list)
         for ad in history:
             by_tag[ad["Tag"]].append(ad)
@@ -150,13 +153,17 @@ class Workload:
     def faults_of(self, ad: Ad, submit: Submit, journal: Journal) -> list[str]:
         job, faults = name_of(ad), []
         last = journal.last_started.get(job, 0)
-        if (ad["JobStatus"], ad.get("ExitCode")) != (COMPLETED, last % 100):
+        if (ad["JobStatus"], ad.get("ExitCode")) != (COMPLETED, 0 if submit.mpi else last % 100):
             faults.append(f"its last attempt was {last}, and its end is {ad.get('ExitCode')}: {ad.get('ExitReason')}")
         if not all(journal.ends[job, last, str(rank)] for rank in range(submit.ranks)):
             faults.append(f"its attempt {last} did not end on every node")
         lines = submit.ranks - journal.unwritten[job, last]
         if (output := self.alice.read(f"out/{submit.tag}.{ad['ProcId']}")) != f"output of {job}.{last}\n" * lines:
             faults.append(f"its output is {output!r}, after attempt {last} of {submit}")
+        expected = f"{job}.{last} input{submit.tag} {sum(range(submit.ranks)) if submit.mpi else 0}\n"
+        for rank in map(str, range(submit.ranks)):
+            if (job, last, rank) not in journal.unsaved and (result := self.alice.read(f"result.{job}.{rank}")) != expected:
+                faults.append(f"the result of its rank {rank} is {result!r}, and not {expected!r}")
         log = self.alice.read(f"out/{submit.tag}.log")
         counts = [len(re.findall(rf"^{event} \(0*{ad['ClusterId']}\.0*{ad['ProcId']}\.", log, re.M)) for event in ("000", "005")]
         if counts != [1, 1]:

@@ -22,6 +22,8 @@ from pool import wait_for
 PACE = 0.55
 # After so many faults all is mended, and what `q` calls running is compared with the jobs' own locks.
 LULL_EVERY = 125
+# Which of every so many faults takes all managers away for longer than the lease.
+OUTAGE_AT, OUTAGE_EVERY = 4, 40
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +44,9 @@ class Result:
     jobs: int = 0
     attempts: int = 0
     checks: int = 0
+    mpi_gangs: int = 0
+    # The jobs that were frozen, and went on.
+    thawed: int = 0
 
 
 class Chaos:
@@ -80,6 +85,26 @@ class Chaos:
             yield
         finally:
             host.heal()
+
+    @contextlib.contextmanager
+    def away(self, how: Callable[[Host], AbstractContextManager[None]]) -> Iterator[None]:
+        """All managers at once."""
+        with contextlib.ExitStack() as faults:
+            for manager in self.pool.managers:
+                faults.enter_context(how(manager))
+            yield
+
+    def outage(self) -> None:
+        """Lasts until every node has frozen its jobs, while other faults may go on."""
+        for place in [place for place in self.active if self.pool.network.hosts[place[0]] in self.pool.managers]:
+            self.active.pop(place).result()
+        kind, how = self.dice.choice([("killed", lambda host: self.killed(host, "gangway-negotiator")),
+                                      ("stopped", lambda host: self.stopped(host, "gangway-negotiator")),
+                                      ("cut off", lambda host: self.cut(host, self.pool.nodes))])
+        self.tell(f"all managers are {kind}")
+        self.result.faults["outage"] += 1
+        with self.away(how):
+            self.over.wait(LEASE + 4)
 
     def faults_on(self, host: Host) -> Iterator[Fault]:
         pool = self.pool
@@ -172,7 +197,10 @@ class Chaos:
                 users = [threads.submit(self.repeat, self.work.top_up, 0.1), threads.submit(self.repeat, self.check, 1)]
                 wait_for(lambda: self.work.journal().starts, "a first job to start")
                 for number in range(1, count + 1):
-                    self.strike(threads, faults)
+                    if number % OUTAGE_EVERY == OUTAGE_AT:
+                        self.outage()
+                    else:
+                        self.strike(threads, faults)
                     if number % LULL_EVERY == 0 or number == count:
                         self.lull()
             finally:
@@ -185,6 +213,8 @@ class Chaos:
         self.work.alice.gangway("wait", *{ad["ClusterId"] for ad in history}, status=None)
         self.result.broken += self.work.broken_promises(history)
         self.result.jobs = len(history)
+        self.result.mpi_gangs = sum(self.work.submits[ad["Tag"]].mpi for ad in history)
+        self.result.thawed = sum("FrozenSeconds" in ad for ad in history)
         self.result.attempts = len({(job, attempt) for job, attempt, _ in self.work.journal().starts})
         return self.result
 

@@ -21,6 +21,7 @@ class Chaos(HostsTest):
         result = run_chaos(12, failover, seed=1, tell=story.append)
         self.assertEqual(result.broken, [], story)
         self.assertGreaterEqual(result.jobs, BACKLOG, story)
+        self.assertGreater(result.mpi_gangs, 0, story)
 
     def test_no_promise_is_broken_on_sqlite(self):
         self.survive(failover=False)
@@ -42,19 +43,21 @@ class Chaos(HostsTest):
 
     def test_the_check_sees_attempts_that_overlap_and_a_wrong_history(self):
         work = Workload(self.new_network().host("login"), seed=0)
-        first = work.alice.words("env", "_CONDOR_SCRATCH_DIR=/scratch/1.0.1", WORK / "job", 600)
+        first = work.alice.words("env", "GANGWAY_ATTEMPT=1.0.1", WORK / "job", WORK, "nothing", 600, "plain")
         with subprocess.Popen(first, env=work.alice.env, stdout=subprocess.DEVNULL, start_new_session=True) as process:
             try:
                 wait_for(lambda: work.journal().starts, "the first attempt")
                 self.assertTrue(work.has_process("1.0"))
-                work.alice.run(WORK / "job", 0, env={"_CONDOR_SCRATCH_DIR": "/scratch/1.0.2"}, status=2)
+                work.alice.run(WORK / "job", WORK, "nothing", 0, "plain", env={"GANGWAY_ATTEMPT": "1.0.2"}, status=2)
+                wait_for(work.overlaps, "the first attempt's next beat")
             finally:
                 os.killpg(process.pid, signal.SIGKILL)
         work.submits = [Submit(tag=0, jobs=1, ranks=1, cluster=1), Submit(tag=1, jobs=1, ranks=1, cluster=2)]
         end = {"ClusterId": 1, "ProcId": 0, "Tag": 0, "JobStatus": COMPLETED, "ExitCode": 1}
         broken = "\n".join(work.broken_promises([end, end]))
-        for fault in ("attempt 1.0.2 started while 1.0.1.0 ran", "the history has ['1.0', '1.0']",
-                      "['2.0'], and the history has []", "its last attempt was 2, and its end is 1", "its log has 0 submit"):
+        for fault in ("attempt 1.0.1 ran after 1.0.2 had started", "the history has ['1.0', '1.0']",
+                      "['2.0'], and the history has []", "its last attempt was 2, and its end is 1", "its log has 0 submit",
+                      "the result of its rank 0 is '1.0.2 missing 0"):
             self.assertIn(fault, broken)
 
 
