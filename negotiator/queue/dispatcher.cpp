@@ -236,7 +236,7 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run);
 }
 
-void Dispatcher::lose(const std::string& node, Time /*now*/) {
+void Dispatcher::lose(const std::string& node) {
   for (const JobId job : std::set(jobsOn_[node])) {
     Run& run = runs_.at(job);
     NodeReport& report = run.reports.at(node);

@@ -59,7 +59,7 @@ class Dispatcher {
   // Settles every difference between what the node has and what it should have.
   void reconcile(const wire::Hello& hello, Time now);
   void report(const std::string& node, const Progress& progress, Time now);
-  void lose(const std::string& node, Time now);
+  void lose(const std::string& node);
   // Gives up the roster's overdue nodes, but only in the attempts that are being stopped anyway.
   void loseOverdueOfStopped();
   // While paused, no attempt is thawed: the store may not know of its successor.
@@ -84,7 +84,6 @@ class Dispatcher {
   bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stopGrace; }
   // Whether its processes have started on all its nodes.
   bool started(JobId job) const { return runs_.at(job).started; }
-  bool runningSince(JobId job) const { return started(job); }
   Beginnings beginnings(JobId job, Time now) const;
   Duration frozenTime(JobId job) const { return frozenTimeOf(runs_.at(job).reports); }
   Usage usage(JobId job) const { return usageOf(runs_.at(job).reports); }

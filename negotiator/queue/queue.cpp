@@ -78,6 +78,7 @@ Policy& Queue::changePolicy() {
 
 void Queue::pauseStarts(bool paused) {
   startsPaused_ = paused;
+  dispatcher_.pauseThaws(paused);
   nextPass_ = Time{};
 }
 
@@ -150,9 +151,11 @@ void Queue::advance(Time now) {
     disconnect(*node, now);
   }
   for (const std::string& node : roster_.takeExpired(now)) {
-    dispatcher_.lose(node, now);
+    dispatcher_.lose(node);
     finishEnded(now);
   }
+  dispatcher_.loseOverdueOfStopped();
+  finishEnded(now);
   forgetRetiredNodes(now);
   lifeCycle_.wake(now);
   if (startsPaused_) return nextPass_.reset();
@@ -219,7 +222,7 @@ Effects Queue::takeEffects(Time now) {
 
 bool Queue::isUnconfirmed(const Span& job) const {
   const JobId id = job.range.front();
-  return job.state->placed && (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.runningSince(id)));
+  return job.state->placed && (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.started(id)));
 }
 
 classad::Ad Queue::jobAd(const Span& job) const {
