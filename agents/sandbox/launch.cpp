@@ -86,8 +86,7 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   if (sandbox.owner) {
     for (const char* name : {"USER", "LOGNAME"}) environment.suggest(name, sandbox.owner->name);
   }
-  if (site.owners.manyUsers && setup.command.directory == setup.scratch)
-    environment.set("GANGWAY_FILES_ELSEWHERE", "1");
+  if (site.owners.manyUsers && !order.inPlace) environment.set("GANGWAY_FILES_ELSEWHERE", "1");
   environment.set("PATH",
                   site.compat + ":" + environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
   describeSlot(environment, site, order, setup);
@@ -142,6 +141,8 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
                       command.directory,  command.input,     command.output,
                       command.error};
   process.umask = umaskOf(*setup.job);
+  process.keepOutput = sandbox.order->sharesOutput;
+  process.keepError = sandbox.order->sharesError;
   if (site.threadsOfCpu.empty()) return process;
   for (const std::uint32_t cpu : setup.slot.cpus) {
     if (cpu >= site.threadsOfCpu.size()) throw Error(fmt::format("the node has no CPU {}", cpu));

@@ -8,6 +8,7 @@
 
 #include "agents/transfer/paths.hpp"
 #include "core/model/ad_text.hpp"
+#include "core/model/job_umask.hpp"
 #include "core/model/transfer_mode.hpp"
 #include "core/text/strings.hpp"
 
@@ -207,7 +208,7 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
             .directory = sandbox.directory,
             .returnsAll = !asksForTransfer(job),
             .keepsOnEviction = when == "ON_EXIT_OR_EVICT",
-            .umask = static_cast<mode_t>(job.get("JobUmask").integer().value_or(022) & 0777),
+            .umask = umaskOf(job).value_or(022),
             .again = order.redelivery > 0,
             .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
             .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),

@@ -129,7 +129,10 @@ class Child {
 
   void redirect(int stream, int given, const std::string& path) const {
     const bool reading = stream == STDIN_FILENO;
-    if (given < 0) given = reading ? openInput(path.c_str()) : openOutput(path.c_str());
+    if (given < 0)
+      given = reading
+                  ? openInput(path.c_str())
+                  : openOutput(path.c_str(), stream == STDOUT_FILENO ? plan_.keepOutput : plan_.keepError);
     if (given < 0 || ::dup2(given, stream) < 0) fail(reading ? StartStep::input : StartStep::output, path);
     // If the parent had this stream closed, the file was opened in its place, and dup2() did nothing.
     if (given == stream) ::fcntl(stream, F_SETFD, 0);
@@ -163,8 +166,8 @@ int openInput(const char* path) {
   return openStream(path, O_RDONLY);
 }
 
-int openOutput(const char* path) {
-  return openStream(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+int openOutput(const char* path, bool keep) {
+  return openStream(path, O_WRONLY | O_CREAT | O_APPEND | (keep ? 0 : O_TRUNC));
 }
 
 Starter::Starter() {

@@ -32,11 +32,14 @@ struct ProcessPlan {
   Rights user;
   // The caller's, if absent.
   std::optional<std::uint32_t> umask;
+  // Whether standard output, and standard error, are only appended to.
+  bool keepOutput = false;
+  bool keepError = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & executable & arguments & environment & directory & input & output & error & threads & user &
-        umask;
+        umask & keepOutput & keepError;
   }
 };
 
@@ -78,6 +81,6 @@ class Starter {
 
 // Opens a job's standard stream. A FIFO is not waited for. -1, with errno set, on failure.
 int openInput(const char* path);
-int openOutput(const char* path);
+int openOutput(const char* path, bool keep = false);
 
 }  // namespace gangway

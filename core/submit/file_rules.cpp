@@ -217,7 +217,14 @@ void transferMode(Job& job) {
     // Jobs that ran in place would write over each other in initialdir.
     mode = "YES";
   }
+  // In place, the files would not get their other names.
+  if (const auto names = job.get("transfer_output_remaps");
+      names && !names->unquoted().empty() && mode == "IF_NEEDED")
+    mode = "YES";
   job.setString("ShouldTransferFiles", mode);
+  if (mode == "IF_NEEDED" &&
+      (should || when || job.get("transfer_input_files") || job.get("public_input_files")))
+    job.set("TransferRequested", true);
   // IF_NEEDED transfers files to the nodes whose domain is another.
   if (mode == "IF_NEEDED") job.setString("FileSystemDomain", hostName());
   if (mode != "NO") return job.setString("WhenToTransferOutput", moment);

@@ -110,8 +110,12 @@ Changed changeJobs(const Client& client, const Change& change) {
 
 Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
   const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Patience::endless);
-  return {answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
-          adsOf(answer.at("jobs"))};
+  Outcome outcome{answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
+                  adsOf(answer.at("jobs"))};
+  for (const json& note : answer.at("renamed"))
+    outcome.renamed.push_back("job " + note.at("job").get<std::string>() + ": " +
+                              note.at("text").get<std::string>());
+  return outcome;
 }
 
 std::vector<Transfer> listTransfers(const Client& client) {

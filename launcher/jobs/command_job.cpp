@@ -109,7 +109,7 @@ std::string gangCommands(const CommandJob& job) {
 // Only numbers go into it; the user's words bypass the submit language, which would expand them.
 std::string submitText(const CommandJob& job) {
   std::string text = "executable = /bin/true\ngetenv = true\n";
-  text += job.mayTravel ? "should_transfer_files = IF_NEEDED\n" : "should_transfer_files = NO\n";
+  if (!job.mayTravel) text += "should_transfer_files = NO\n";
   if (job.isGang()) text += gangCommands(job);
   if (job.cpus) text += fmt::format("request_cpus = {}\n", *job.cpus);
   if (job.memory) text += fmt::format("request_memory = {}\n", job.memory->count);

@@ -114,6 +114,7 @@ std::string lastWordsOf(const classad::Ad& job) {
 }
 
 int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool single) {
+  reportRenamed(outcome);
   if (interruption != 0) return 128 + interruption;
   if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);

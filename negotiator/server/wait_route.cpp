@@ -49,6 +49,7 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
   std::map<Outcome, std::int64_t> counts;
   std::vector<Span> shown;
   std::int64_t unknown = 0;
+  json renamed = json::array();
   for (const JobName& name : names) {
     unknown += name.proc ? 1 : history.size(name.cluster).value_or(1);
     for (const auto& [outcome, count] : history.count(rangeOf(name))) {
@@ -57,6 +58,9 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
     }
     for (Span& job : history.unsuccessful(rangeOf(name), shownJobs - shown.size()))
       shown.push_back(std::move(job));
+    for (const Span& job : history.having(rangeOf(name), "RenamedOutputs", shownJobs - renamed.size()))
+      renamed.push_back({{"job", job.range.front().text()},
+                         {"text", job.ad().get("RenamedOutputs").string().value_or("")}});
   }
   std::int64_t heldJobs = 0;
   for (const Span& jobs : held) {
@@ -74,7 +78,8 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
           {"failed", counts[Outcome::failed]},
           {"removed", counts[Outcome::removed]},
           {"held", heldJobs},
-          {"jobs", std::move(ads)}};
+          {"jobs", std::move(ads)},
+          {"renamed", std::move(renamed)}};
 }
 
 // Whether the waiter is done with.

@@ -102,6 +102,19 @@ std::vector<Span> History::unsuccessful(JobRange range, std::size_t limit) {
   return jobs;
 }
 
+std::vector<Span> History::having(JobRange range, const std::string& attribute, std::size_t limit) {
+  std::vector<Span> jobs;
+  const std::string key = '"' + attribute + "\":";
+  for (Rows rows = database_.query("SELECT cluster, first, count, record" GANGWAY_TOUCHING_RANGE
+                                   "AND instr(record, ?4) ORDER BY first",
+                                   {number(range.cluster), range.first, range.end(), key});
+       jobs.size() < limit && rows.next();) {
+    const Span span = spanOf(rows);
+    jobs.push_back(span.part(std::max(range.first, span.range.first)));
+  }
+  return jobs;
+}
+
 void History::scan(Position latest, const std::vector<ClusterId>& clusters, const std::string& owner,
                    const std::function<bool(Position, const Span&)>& visit) {
   std::string ids;

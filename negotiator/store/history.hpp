@@ -34,6 +34,10 @@ class History {
   // The first of those in the range that did not succeed.
   std::vector<Span> unsuccessful(JobRange range, std::size_t limit);
 
+  // The first of those in the range whose attempts or edits have set the attribute. Each is a span's first
+  // job.
+  std::vector<Span> having(JobRange range, const std::string& attribute, std::size_t limit);
+
   // Goes from `latest` back in time while `visit` returns true. Empty `clusters` and `owner` mean any.
   void scan(Position latest, const std::vector<ClusterId>& clusters, const std::string& owner,
             const std::function<bool(Position, const Span&)>& visit);
