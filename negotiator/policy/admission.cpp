@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/diagnosis.hpp"
 #include "negotiator/policy/layout.hpp"
@@ -11,6 +12,9 @@ namespace {
 
 // A submit is answered quickly however many different jobs it has.
 constexpr std::size_t maxStretchesChecked = 1000;
+constexpr std::size_t mostWorkOfChecks = 1'000'000;
+// machine_count = all cannot be left for later.
+constexpr std::size_t mostWorkOfCounting = 20'000'000;
 constexpr std::size_t maxImpossibleNamed = 3;
 
 Jobs allOf(const Cluster& cluster) {
@@ -37,6 +41,7 @@ void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::str
 
 // Settles machine_count = all, and checks the gang's size.
 void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) {
+  const classad::WorkMeter meter;
   std::int64_t slots = 0;
   for (ProcId row = 0; row < cluster.rows; ++row) {
     const classad::Ad ad = cluster.ad(row);
@@ -55,6 +60,8 @@ void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) 
     const auto nodes = std::ranges::count_if(state.pool.nodes(), [&](const Node& node) {
       return node.inService && part.slotsIn(node, node.total, When::later) >= each;
     });
+    if (part.matcher->tooCostly() || classad::Budget::isExceeded() || meter.work() > mostWorkOfCounting)
+      throw Error("machine_count = all: the job's requirements are too costly to evaluate; simplify them");
     if (nodes == 0) {
       throw Error(fmt::format(
           "machine_count = all: no node in service meets the job's requirements and has room for {}; "
@@ -110,11 +117,17 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
   Jobs jobs = allOf(cluster);
   std::set<std::shared_ptr<const Profile>> seen;
   std::size_t stretches = 0;
-  state.reader.read(allOf(cluster), now, [&](JobRange range, const std::shared_ptr<const Profile>& profile) {
+  const auto check = [&](JobRange range, const std::shared_ptr<const Profile>& profile) {
     const Shape& shape = *profile->shape;
     // What depends on the time may well hold later.
-    if (seen.insert(profile).second && !shape.isVolatile &&
-        (profile->exceeded() != nullptr || !fitsIdle(shape, state.pool, [](const Node&) { return true; }))) {
+    const bool impossible =
+        seen.insert(profile).second && !shape.isVolatile &&
+        (profile->exceeded() != nullptr || !fitsIdle(shape, state.pool, [](const Node&) { return true; }));
+    if (const TooCostly* cost = shape.tooCostly()) {
+      warnings.push_back(fmt::format("the cluster will be held, as {}; simplify it", cost->text()));
+      return false;
+    }
+    if (impossible) {
       jobs.range = range;
       const Explanation why = diagnose(state, jobs, *profile, now);
       const std::string which = range.count < cluster.jobs() ? fmt::format("process {}", range.first)
@@ -125,7 +138,8 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
       for (const auto& note : why.notes) warning += "\n" + note;
     }
     return ++stretches < maxStretchesChecked && warnings.size() < maxImpossibleNamed;
-  });
+  };
+  state.reader.readOn(*JobReader::begin(jobs, now), jobs.range, mostWorkOfChecks, now, check);
   checkAccounting(state, cluster, now, warnings);
   return warnings;
 }

@@ -120,6 +120,15 @@ const Stretch* Backlog::stretchOf(JobId job) const {
   return stretch.jobs.range.front() <= job ? &stretch : nullptr;
 }
 
+std::vector<CostlyCluster> Backlog::tooCostly() const {
+  std::vector<CostlyCluster> found;
+  for (const auto& [last, bucket] : index_) {
+    if (!found.empty() && found.back().cluster == last.cluster) continue;
+    if (const TooCostly* cost = bucket->shape().tooCostly()) found.push_back({last.cluster, *cost});
+  }
+  return found;
+}
+
 Bucket* Backlog::bucketOf(JobId job) const {
   return stretchOf(job) == nullptr ? nullptr : index_.lower_bound(job)->second;
 }

@@ -110,6 +110,8 @@ class Backlog {
   const Line& line(const Account& account) const;
   // The first `depth` of its line. Any change of the backlog reorders them.
   std::vector<Glance>& shortlist(const Account& account, std::size_t depth);
+  // It looks at every stretch.
+  std::vector<CostlyCluster> tooCostly() const;
   bool empty() const { return buckets_.empty(); }
   // Whether the match of any waiting job depends on the time.
   bool isVolatile() const { return volatileBuckets_ > 0; }

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/layout.hpp"
 
@@ -15,10 +16,14 @@ using classad::Expr;
 
 constexpr std::size_t maxPartsDiagnosed = 16;
 constexpr std::size_t maxClausesDiagnosed = 64;
+constexpr std::size_t maxAttributesShown = 8;
 
 std::string bare(const Expr& clause) {
+  if (classad::Budget::isExceeded()) return "";
   std::string text = clause.text();
-  while (text.starts_with('(') && text.ends_with(')')) {
+  classad::Budget::spend(text.size());
+  while (text.starts_with('(') && text.ends_with(')') && !classad::Budget::isExceeded()) {
+    classad::Budget::spend(text.size());
     try {
       text = Expr::parse(text.substr(1, text.size() - 2)).text();
     } catch (const Error&) {
@@ -37,10 +42,11 @@ struct Equality {
 
 std::optional<Equality> asEquality(const Expr& clause) {
   const std::string text = bare(clause);
+  const auto references = clause.references();
   for (const std::string_view sign : {" == ", " =?= ", " is "}) {
     const auto at = text.find(sign);
-    if (at == std::string::npos || clause.references().size() != 1) continue;
-    const std::string name = clause.references().front().name;
+    if (at == std::string::npos || references.size() != 1) continue;
+    const std::string name = references.front().name;
     std::string left = text.substr(0, at);
     std::string right = text.substr(at + sign.size());
     if (left.starts_with('"')) std::swap(left, right);
@@ -90,8 +96,11 @@ class PartDiagnosis {
   }
 
   bool isImplicit(const Expr& clause) const {
+    const std::string text = job_.get("ImplicitRequirements").string().value_or("true");
+    classad::Budget::spend(text.size());
+    if (classad::Budget::isExceeded()) return false;
     try {
-      const auto added = Expr::parse(job_.get("ImplicitRequirements").string().value_or("true")).clauses();
+      const auto added = Expr::parse(text).clauses();
       return std::ranges::any_of(added, [&](const Expr& one) { return bare(one) == bare(clause); });
     } catch (const Error&) {
       return false;
@@ -106,6 +115,7 @@ class PartDiagnosis {
       const bool ofJob =
           scope == classad::Scope::my || (scope == classad::Scope::either && job_.find(name) != nullptr);
       if (ofJob || !seen.insert(lowerCase(name)).second) continue;
+      if (seen.size() > maxAttributesShown) break;
       std::set<std::string> values;
       for (const Node& node : pool_.nodes()) {
         if (const Expr* value = node.ad->find(name); value != nullptr && values.size() < 5)
@@ -234,15 +244,23 @@ Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profil
       std::ranges::count_if(nodes, [&shape](const Node& node) { return shape.suits(node); });
 
   std::string cause = nodes.empty() ? "the pool has no nodes yet" : shape.flaw;
-  for (std::size_t at = 0; !nodes.empty() && at < std::min(shape.parts.size(), maxPartsDiagnosed); ++at) {
+  const classad::Budget budget(reserveSteps + stepsPerNode * nodes.size());
+  for (std::size_t at = 0;
+       !nodes.empty() && !budget.exceeded() && at < std::min(shape.parts.size(), maxPartsDiagnosed); ++at) {
     const Part& part = shape.parts[at];
     Ad job = jobs.cluster->ad(shape.gang ? part.ranks.front().row : jobs.range.first);
     if (jobs.changes) job.merge(*jobs.changes);
     const std::string label =
         shape.parts.size() == 1 ? "" : fmt::format("for rank {}, ", part.ranks.front().first);
     std::string found = PartDiagnosis(state.pool, part, std::move(job), label, now, explanation).run();
-    if (cause.empty()) cause = std::move(found);
+    if (cause.empty() && !budget.exceeded()) cause = std::move(found);
   }
+  if (budget.exceeded()) {
+    explanation.obstacles.clear();
+    explanation.notes = {"Its requirements are too costly to try on each node clause by clause."};
+    if (cause.empty() && explanation.suitableNodes == 0) cause = "no node meets its demands";
+  }
+  if (const TooCostly* cost = shape.tooCostly()) cause = cost->text();
   if (cause.empty() && !fitsIdle(shape, state.pool, [](const Node&) { return true; })) {
     cause = "the pool has room for each of its parts, but not for all at once";
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/classad/budget.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/diagnosis.hpp"
@@ -23,19 +24,24 @@ std::string_view basisWords(Basis basis) {
   return "a rough guess, as a job in the way declares no limit and no earlier run tells its length";
 }
 
-// Jobs that no node can run are in nobody's way.
-std::int64_t runnableJobs(const State& state, const Line& line) {
+// Jobs that no node can run are in nobody's way. Once finding those has taken a slice, the rest count.
+bool isInTheWay(const State& state, const Bucket& bucket, const classad::WorkMeter& meter) {
+  return meter.work() >= state.sliceWork || state.isFeasible(bucket.shape());
+}
+
+std::int64_t runnableJobs(const State& state, const Line& line, const classad::WorkMeter& meter) {
   std::int64_t count = 0;
   for (const auto& [place, bucket] : line) {
-    if (state.isFeasible(bucket->shape())) count += bucket->jobs;
+    if (isInTheWay(state, *bucket, meter)) count += bucket->jobs;
   }
   return count;
 }
 
-std::int64_t jobsBefore(const State& state, const Line& line, const Place& place) {
+std::int64_t jobsBefore(const State& state, const Line& line, const Place& place,
+                        const classad::WorkMeter& meter) {
   std::int64_t count = 0;
   for (auto at = line.begin(); at != line.end() && at->first < place; ++at) {
-    if (!state.isFeasible(at->second->shape())) continue;
+    if (!isInTheWay(state, *at->second, meter)) continue;
     for (const auto& entry : at->second->stretches) {
       const JobRange& range = entry.second.jobs.range;
       if (!(Place{at->first.priority, range.front()} < place)) break;
@@ -69,6 +75,7 @@ std::string advantage(const State& state, const Account& other, const Account& o
 }
 
 std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& bucket, JobId job, Time now) {
+  const classad::WorkMeter meter;
   const Account& own = bucket.account();
   const Place place{bucket.profile->priority, job};
   std::vector<std::pair<double, Explanation::Ahead>> ranked;
@@ -76,12 +83,12 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
     const Account& other = *entry.second;
     if (state.backlog.line(other).empty()) continue;
     if (&other == &own || !state.isFairShare()) {
-      const auto before = jobsBefore(state, state.backlog.line(other), place);
+      const auto before = jobsBefore(state, state.backlog.line(other), place, meter);
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
                                                : "submitted earlier";
       if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
     } else if (std::string reason = advantage(state, other, own, now); !reason.empty()) {
-      const std::int64_t jobs = runnableJobs(state, state.backlog.line(other));
+      const std::int64_t jobs = runnableJobs(state, state.backlog.line(other), meter);
       if (jobs > 0) ranked.push_back({other.load(), {other.user, jobs, std::move(reason)}});
     }
   }

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <utility>
 
+#include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/model/time_limits.hpp"
 #include "core/text/strings.hpp"
@@ -20,6 +21,13 @@ using classad::Value;
 constexpr std::string_view requestPrefix = "request";
 constexpr std::array builtInRequests{"requestcpus", "requestmemory", "requestdisk", "requestgpus"};
 constexpr std::size_t maxUnusedClasses = 64;
+// An expression that names more of a node is taken to read all of it.
+constexpr std::size_t maxNodeAttributesNamed = 200;
+// Besides the steps of its expressions, for a row that is read and for one that is like an earlier row.
+constexpr std::size_t workOfProfile = 200;
+constexpr std::size_t workOfKnownRow = 1;
+// A matcher keeps the text of its expressions, which costs a step for each byte up to this many.
+constexpr std::size_t mostStepsForText = 200'000;
 constexpr double longestLimitSeconds = 1e10;
 
 template <class Plain>
@@ -68,7 +76,7 @@ std::vector<Part> spreadOver(std::int64_t nodes, Part part) {
 // One row of some jobs at a time. It notes which columns have been looked at.
 class JobReader::Reading {
  public:
-  Reading(const Jobs& source, Time time) : jobs(source), now(time) {
+  Reading(Jobs source, Time time) : jobs(std::move(source)), now(time) {
     const auto note = [this](const std::string& name) {
       if (isCustomRequest(name)) customRequests.emplace(lowerCase(name), name);
     };
@@ -85,6 +93,7 @@ class JobReader::Reading {
   }
 
   const Expr* find(std::string_view name) {
+    classad::WorkMeter::add(jobs.cluster->columns.size() / 4);
     if (equalIgnoringCase(name, "ProcId")) {
       readsProcId = true;
       ++variableReads;
@@ -157,21 +166,24 @@ class JobReader::Reading {
     return value;
   }
 
-  // Rows with the same key read alike, unless more columns have been read since.
+  // Rows with the same key read alike, unless each differs, or more columns have been read since.
   std::string keyOf(ProcId row) const {
-    std::string key = readsProcId ? std::to_string(row) : "";
+    std::string key;
     for (const Column* column : columnsRead) key.append(column->values[row]).push_back('\n');
     return key;
   }
+  bool eachRowDiffers() const { return readsProcId; }
   std::size_t variables() const { return columnsRead.size() + (readsProcId ? 1 : 0); }
 
-  const Jobs& jobs;
+  Jobs jobs;
   Time now;
   classad::Ad ad;
   // As written, by their names in lower case.
   std::map<std::string, std::string> customRequests;
   std::optional<std::shared_ptr<Matcher>> matcher;
   std::optional<Payer> payer;
+  // By keyOf().
+  std::unordered_map<std::string, std::shared_ptr<const Profile>> known;
 
  private:
   std::set<const Column*> columnsRead;
@@ -221,8 +233,13 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
     ofNode.insert("machine");
     appendSteering(key, *traits.steering);
   }
+  if (ofNode.size() > maxNodeAttributesNamed) ofNode = {everyAttribute};
+  // What was found out about the expressions is then incomplete, and no other job may share it.
+  if (classad::Budget::isExceeded()) key += "too costly";
   return matchers_.get(key, [&] {
-    return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_);
+    classad::Budget::spend(std::min(key.size(), mostStepsForText));
+    return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_, costs_,
+                   job.jobs.range.cluster);
   });
 }
 
@@ -234,7 +251,7 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
     if (const auto amount = requestedAmount(value, unit)) return *amount;
     nodeSized = nodeSized || readsNode;
     if (const Expr* expr = job.ad.find(name); expr != nullptr && !readsNode && !value.isUndefined()) {
-      flaw = fmt::format("its {} is {}, which is not a number from 0 up", name, expr->text());
+      flaw = fmt::format("its {} is {}, which is not a number from 0 up", name, expr->text().substr(0, 200));
     }
     return 0;
   };
@@ -270,6 +287,7 @@ std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
   std::uint32_t rank = 0;
   bool exclusive = false;
   for (ProcId row = 0; row < (shape.gang ? job.jobs.cluster->rows : 1); ++row) {
+    if (row > 0 && classad::Budget::isExceeded()) break;
     if (row > 0) job.moveTo(row);
     const auto nodes = shape.gang ? job.get("NodeCount").integer().value_or(0) : 0;
     for (Part& part : spreadOver(nodes, partOf(job, shape.flaw))) {
@@ -363,34 +381,60 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   return profiles_.get(key, [&] { return std::move(profile); });
 }
 
+std::shared_ptr<const Profile> JobReader::profileWithinAllowance(Reading& job, ProcId row, Time now) {
+  constexpr std::size_t stepsPerPart = 1000;
+  const Cluster& cluster = *job.jobs.cluster;
+  classad::WorkMeter::add(workOfProfile);
+  job.moveTo(row);
+  std::shared_ptr<const Profile> profile;
+  const std::size_t grant = stepsPerJob + (cluster.isGang() ? stepsPerPart * cluster.rows : 0);
+  const auto cost = costs_.allowances.run(cluster.id, grant, now, [&] { profile = profileOf(job); });
+  if (!cost) return profile;
+  auto shape = std::make_shared<Shape>(*profile->shape);
+  shape->flaw = cost->text();
+  shape->unreadable = cost;
+  auto unreadable = std::make_shared<Profile>(*profile);
+  unreadable->shape = std::move(shape);
+  return unreadable;
+}
+
+std::shared_ptr<JobReader::Reading> JobReader::begin(const Jobs& jobs, Time now) {
+  return std::make_shared<Reading>(jobs, now);
+}
+
 void JobReader::read(const Jobs& jobs, Time now, const Visit& visit) {
   if (jobs.range.count == 0) return;
   Reading job(jobs, now);
-  job.moveTo(jobs.range.first);
-  std::shared_ptr<const Profile> current = profileOf(job);
-  if (job.variables() == 0 || jobs.range.count == 1) {
-    visit(jobs.range, current);
-    return;
-  }
-  JobRange stretch{jobs.range.cluster, jobs.range.first, 1};
-  std::unordered_map<std::string, std::shared_ptr<const Profile>> known;
-  for (ProcId row = jobs.range.first + 1; row < jobs.range.end(); ++row) {
-    auto found = known.find(job.keyOf(row));
-    if (found == known.end()) {
-      const auto variables = job.variables();
-      job.moveTo(row);
-      auto profile = profileOf(job);
-      if (job.variables() != variables) known.clear();
-      found = known.emplace(job.keyOf(row), std::move(profile)).first;
+  readOn(job, jobs.range, SIZE_MAX, now, visit);
+}
+
+ProcId JobReader::readOn(Reading& job, JobRange range, std::size_t work, Time now, const Visit& visit) {
+  const auto profileOfRow = [&](ProcId row) {
+    if (range.count == 1 || job.eachRowDiffers()) return profileWithinAllowance(job, row, now);
+    const std::string key = job.keyOf(row);
+    classad::WorkMeter::add(workOfKnownRow + key.size() / 16);
+    if (const auto found = job.known.find(key); found != job.known.end()) return found->second;
+    const auto variables = job.variables();
+    auto profile = profileWithinAllowance(job, row, now);
+    if (job.variables() != variables) job.known.clear();
+    return job.known.emplace(job.keyOf(row), std::move(profile)).first->second;
+  };
+  const classad::WorkMeter meter;
+  std::shared_ptr<const Profile> current;
+  JobRange stretch{range.cluster, range.first, 0};
+  do {
+    auto profile = profileOfRow(stretch.end());
+    if (profile != current) {
+      if (current && !visit(stretch, current)) return stretch.end();
+      stretch = {range.cluster, stretch.end(), 0};
+      current = std::move(profile);
+      costs_.anyTooCostly = costs_.anyTooCostly || current->shape->tooCostly() != nullptr;
     }
-    if (found->second != current) {
-      if (!visit(stretch, current)) return;
-      stretch = {jobs.range.cluster, row, 0};
-      current = found->second;
-    }
-    ++stretch.count;
-  }
+    const bool standsForAll = job.variables() == 0 || current->shape->unreadable;
+    stretch.count = standsForAll ? range.end() - stretch.first : stretch.count + 1;
+  } while (stretch.end() < range.end() && meter.work() < work);
   visit(stretch, current);
+  return stretch.end();
 }
 
 std::shared_ptr<const Steering> JobReader::steer(ClusterId cluster,

@@ -36,6 +36,14 @@ class JobReader {
   // flaw.
   void read(const Jobs& jobs, Time now, const Visit& visit);
 
+  // The same in slices. readOn() reads some jobs of `range`, which lies within those given to begin(), until
+  // that has taken `work` (classad::WorkMeter). It returns the first job that is left, or the range's end.
+  class Reading;
+  static std::shared_ptr<Reading> begin(const Jobs& jobs, Time now);
+  ProcId readOn(Reading& job, JobRange range, std::size_t work, Time now, const Visit& visit);
+
+  MatchCosts& costs() { return costs_; }
+
   // One row of a gang, taken alone.
   Part readPart(const Jobs& jobs, ProcId row, Time now);
   Payer readPayer(const Jobs& jobs, ProcId row, Time now);
@@ -44,8 +52,8 @@ class JobReader {
   std::shared_ptr<const Steering> steer(ClusterId cluster, std::shared_ptr<const Steering> steering);
 
  private:
-  class Reading;
-
+  // Its shape is unreadable if that costs too much.
+  std::shared_ptr<const Profile> profileWithinAllowance(Reading& job, ProcId row, Time now);
   std::shared_ptr<const Profile> profileOf(Reading& job);
   std::shared_ptr<Shape> shapeOf(Reading& job);
   Part partOf(Reading& job, std::string& flaw);
@@ -59,6 +67,7 @@ class JobReader {
   const MatchClock* clock_;
   std::map<std::pair<std::set<std::string>, bool>, std::shared_ptr<NodeClasses>> classes_;
   std::map<ClusterId, std::shared_ptr<const Steering>> steerings_;
+  MatchCosts costs_;
   Interned<Matcher> matchers_;
   Interned<Shape> shapes_;
   Interned<Profile> profiles_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/node_ad.hpp"
@@ -54,6 +55,9 @@ std::optional<std::int64_t> requestedAmount(const classad::Value& value, double 
 }
 
 std::uint32_t NodeClasses::classify(const Node& node) {
+  // Classes are shared among users, so no one's exhausted budget may cut this short.
+  const classad::Budget unlimited;
+  classad::WorkMeter::add(8 * attributes_.size());
   std::string key;
   bool whole = attributes_.contains(everyAttribute);
   std::set<std::string> seen = attributes_;
@@ -95,9 +99,21 @@ const std::vector<const Node*>& NodeClasses::examples(const std::deque<Node>& no
 }
 
 const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
-  if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile) verdicts_.clear();
+  if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile && !tooCostly_)
+    verdicts_.clear();
   if (verdicts_.size() <= number) verdicts_.resize(number + std::size_t{1});
   Verdict& verdict = verdicts_[number];
+  if (verdict.judged) return verdict;
+  if (!tooCostly_)
+    tooCostly_ = costs_->allowances.run(payer_, stepsPerNode, clock_->now, [&] { evaluate(node, verdict); });
+  if (tooCostly_) {
+    verdict = {.judged = true};
+    costs_->anyTooCostly = true;
+  }
+  return verdict;
+}
+
+void Matcher::evaluate(const Node& node, Verdict& verdict) const {
   const classad::Context onNode{node.ad.get(), clock_->now};
   verdict.judged = true;
   verdict.matches = (job_.find("Requirements") == nullptr || job_.get("Requirements", onNode).isTrue()) &&
@@ -116,7 +132,6 @@ const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
     verdict.demand = demandOn(job_, onNode, *traits_.nodeSized);
     verdict.matches = verdict.matches && verdict.demand != nullptr;
   }
-  return verdict;
 }
 
 }  // namespace gangway::policy

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/node.hpp"
 #include "negotiator/policy/steering.hpp"
 
@@ -64,6 +65,13 @@ struct MatchClock {
   std::uint64_t step = 0;
 };
 
+// What reading and matching jobs costs.
+struct MatchCosts {
+  Allowances allowances;
+  // Some shape has turned out too costly since the backlog was last searched for such.
+  bool anyTooCostly = false;
+};
+
 class Matcher {
  public:
   struct Traits {
@@ -75,9 +83,15 @@ class Matcher {
     std::shared_ptr<const Steering> steering;
   };
 
-  // `clock` must outlive the matcher.
-  Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const MatchClock& clock)
-      : job_(std::move(job)), classes_(std::move(classes)), traits_(std::move(traits)), clock_(&clock) {}
+  // `clock` and `costs` must outlive the matcher. Its verdicts are charged to `payer`.
+  Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const MatchClock& clock,
+          MatchCosts& costs, ClusterId payer)
+      : job_(std::move(job)),
+        classes_(std::move(classes)),
+        traits_(std::move(traits)),
+        clock_(&clock),
+        costs_(&costs),
+        payer_(payer) {}
 
   // Lasts until the next call.
   [[gnu::always_inline]] const Verdict& verdict(const Node& node) {
@@ -86,6 +100,9 @@ class Matcher {
     return known && (!traits_.isVolatile || step_ == clock_->step) ? verdicts_[number] : judge(node, number);
   }
 
+  // Once it is set, every node that has not been judged yet is taken not to match.
+  const std::optional<TooCostly>& tooCostly() const { return tooCostly_; }
+
   // One of the jobs that share it.
   const classad::Ad& job() const { return job_; }
   const Traits& traits() const { return traits_; }
@@ -93,11 +110,15 @@ class Matcher {
 
  private:
   const Verdict& judge(const Node& node, std::uint32_t number);
+  void evaluate(const Node& node, Verdict& verdict) const;
 
   classad::Ad job_;
   std::shared_ptr<NodeClasses> classes_;
   Traits traits_;
   const MatchClock* clock_;
+  MatchCosts* costs_;
+  ClusterId payer_;
+  std::optional<TooCostly> tooCostly_;
   std::uint64_t step_ = 0;
   std::vector<Verdict> verdicts_;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text/node_list.hpp"
+#include "negotiator/policy/account_slices.hpp"
 #include "negotiator/policy/backfill.hpp"
 #include "negotiator/policy/placer.hpp"
 #include "negotiator/policy/room_maker.hpp"
@@ -22,10 +23,11 @@ constexpr Duration clockStep = 1s;
 
 class Pass {
  public:
-  Pass(State& state, Time now, std::size_t enoughSlots, Decisions& decisions)
+  Pass(State& state, Time now, std::size_t enoughSlots, AccountSlices& slices, Decisions& decisions)
       : state_(state),
         now_(now),
         enoughSlots_(enoughSlots),
+        slices_(slices),
         decisions_(decisions),
         earlier_{std::exchange(state.plans, {}), state.pool.liftClaims(), state.plannedAt},
         placer_(state.pool),
@@ -85,9 +87,8 @@ class Pass {
   // By a job of its own user with a higher priority, that could run.
   bool isOutranked(const Bucket& bucket) const {
     for (const auto& [place, other] : state_.backlog.line(bucket.account())) {
-      if (place.priority <= bucket.profile->priority) return false;
-      if (state_.isFeasible(other->shape()) &&
-          other->profile->exhausted(other->shape().demand.cpus) == nullptr)
+      if (place.priority <= bucket.profile->priority || !slices_.allow(bucket.account())) return false;
+      if (slices_.isFeasible(*other) && other->profile->exhausted(other->shape().demand.cpus) == nullptr)
         return true;
     }
     return false;
@@ -98,7 +99,7 @@ class Pass {
     const auto consider = [&](const Account& account) {
       Bucket* bucket = head(account);
       // An old job that cannot run must not hide one that can.
-      while (bucket != nullptr && state_.isOverdue(*bucket, now_) && !state_.isFeasible(bucket->shape())) {
+      while (bucket != nullptr && state_.isOverdue(*bucket, now_) && !slices_.isFeasible(*bucket)) {
         passOver(*bucket);
         bucket = head(account);
       }
@@ -135,7 +136,7 @@ class Pass {
 
   // The first bucket of the account's line whose turn has not come yet.
   Bucket* head(const Account& account) {
-    if (account.waiting == 0) return nullptr;
+    if (account.waiting == 0 || !slices_.allow(account)) return nullptr;
     const Line& line = state_.backlog.line(account);
     const auto passed = passedUpTo_.find(&account);
     auto at = passed == passedUpTo_.end() ? line.begin() : line.upper_bound(passed->second);
@@ -152,6 +153,10 @@ class Pass {
 
   // Starts the bucket's first job, or else keeps for it what it is waiting for and returns false.
   bool serve(Bucket& bucket, std::string_view why) {
+    return slices_.charge(bucket.account(), [&] { return startOrReserve(bucket, why); });
+  }
+
+  bool startOrReserve(Bucket& bucket, std::string_view why) {
     Shape& shape = bucket.shape();
     // A puzzle of several parts may come out on the free nodes and not on all.
     if ((shape.parts.size() > 1 || state_.isFeasible(shape)) && start(bucket, why)) return true;
@@ -177,7 +182,8 @@ class Pass {
     if (profile.exhausted(profile.shape->demand.cpus) != nullptr) return false;
     const Outlook outlook = state_.outlook(bucket, now_);
     const auto layout = placer_.find(bucket.shape(), outlook);
-    if (!layout) return false;
+    // A search that has not judged every node may have missed the best.
+    if (!layout || bucket.shape().tooCostly() != nullptr) return false;
     if (!profile.uses.empty()) {
       // Whole nodes, and requests that depend on the node, can come to more CPUs than were asked for.
       std::int64_t cpus = 0;
@@ -216,8 +222,10 @@ class Pass {
     while (Bucket* bucket = order.next()) {
       const Account& account = bucket->account();
       const bool more = bucket->jobs > 1;
-      const bool started = bucket->passedIn != state_.passes &&
-                           start(*bucket, "it backfills, as the jobs ahead of it do not fit");
+      const bool started =
+          bucket->passedIn != state_.passes && slices_.allow(account) && slices_.charge(account, [&] {
+            return start(*bucket, "it backfills, as the jobs ahead of it do not fit");
+          });
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
@@ -231,6 +239,7 @@ class Pass {
   Time now_;
   std::size_t enoughSlots_;
   std::size_t slotsGiven_ = 0;
+  AccountSlices& slices_;
   Decisions& decisions_;
   RoomMaker::Earlier earlier_;
   Placer placer_;
@@ -248,11 +257,18 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
   Time next = state.pool.advance(now);
   const Time nextRevision = state.running.advance(now);
   state.accounts.beginPass(now);
-  if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version())
-    state.backlog.recall([&state](Bucket& bucket) { return state.isFeasible(bucket.shape()); });
+  AccountSlices slices(state);
+  if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version()) {
+    // A bucket that there is no time for goes back into its line, and is judged in its turn.
+    state.backlog.recall(
+        [&slices](Bucket& bucket) { return !slices.allow(bucket.account()) || slices.isFeasible(bucket); });
+  }
 
   Decisions decisions;
-  while (Pass(state, now, enoughSlots, decisions).run()) ++state.passes;
+  while (Pass(state, now, enoughSlots, slices, decisions).run()) ++state.passes;
+  if (std::exchange(state.reader.costs().anyTooCostly, false))
+    decisions.tooCostly = state.backlog.tooCostly();
+  if (slices.anyCutShort() || !state.unread.empty()) next = now;
 
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
   // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.

@@ -1,6 +1,7 @@
 #include "negotiator/policy/policy.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "negotiator/policy/admission.hpp"
@@ -13,14 +14,11 @@
 namespace gangway {
 namespace {
 
-void queue(policy::State& state, const policy::Stretch& stretch, Time now) {
-  state.reader.read(stretch.jobs, now,
-                    [&](JobRange range, const std::shared_ptr<const policy::Profile>& profile) {
-                      policy::Stretch piece = stretch;
-                      piece.jobs.range = range;
-                      state.backlog.add(std::move(piece), profile);
-                      return true;
-                    });
+// Empties the backlog.
+std::vector<policy::Stretch> takeWaiting(policy::State& state) {
+  std::vector<policy::Stretch> all = state.backlog.takeAll();
+  std::ranges::move(state.unread.takeAll(), std::back_inserter(all));
+  return all;
 }
 
 std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, const Jobs& job, Time now) {
@@ -36,12 +34,14 @@ std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, co
 
 }  // namespace
 
-Policy::Policy(const PoolConfig& config) : state_(std::make_unique<policy::State>(config)) {}
+Policy::Policy(const PoolConfig& config, std::size_t sliceWork)
+    : state_(std::make_unique<policy::State>(config, sliceWork)) {}
 
 Policy::~Policy() = default;
 
 void Policy::nodeUp(const NodeOffer& offer, Time now) {
-  if (state_->pool.offer(offer, now) && !state_->backlog.empty()) state_->stale = true;
+  if (state_->pool.offer(offer, now) && !(state_->backlog.empty() && state_->unread.empty()))
+    state_->stale = true;
 }
 
 void Policy::nodeDown(const std::string& node, Time now) {
@@ -56,20 +56,26 @@ bool Policy::setTrouble(const std::string& node, const std::string& trouble, Tim
 }
 
 std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now) {
-  return policy::admitCluster(*state_, cluster, byAdmin, now);
+  // A refused cluster leaves its id to the next, and one that is accepted is read anew.
+  Allowances& allowances = state_->reader.costs().allowances;
+  allowances.forget(cluster.id);
+  auto warnings = policy::admitCluster(*state_, cluster, byAdmin, now);
+  allowances.forget(cluster.id);
+  return warnings;
 }
 
 void Policy::enqueue(const Jobs& jobs, Time now) {
-  state_->backlog.remove(jobs.range);
-  queue(*state_, {jobs, now, state_->running.nextSerial()}, now);
+  dequeue(jobs.range);
+  state_->unread.add({jobs, now, state_->running.nextSerial()}, now);
 }
 
 void Policy::dequeue(JobRange range) {
   state_->backlog.remove(range);
+  state_->unread.remove(range);
 }
 
 void Policy::adopt(const Jobs& job, const Placement& placement, Time started, Time now) {
-  state_->backlog.remove(job.range);
+  dequeue(job.range);
   state_->running.finish(job.range.front(), false, now);
   state_->reader.read(job, now, [&](JobRange range, const std::shared_ptr<const policy::Profile>& profile) {
     state_->running.adopt(range.front(), profile, placement, started, now);
@@ -83,13 +89,14 @@ void Policy::finished(JobId job, bool completed, Time now) {
 
 void Policy::unmatch(const Jobs& job, Time since, Time now) {
   state_->running.finish(job.range.front(), false, now);
-  state_->backlog.remove(job.range);
-  queue(*state_, {job, since, state_->running.nextSerial()}, now);
+  dequeue(job.range);
+  state_->unread.add({job, since, state_->running.nextSerial()}, now);
 }
 
 void Policy::steer(ClusterId cluster, const Steering& steering, Time now) {
   state_->reader.steer(cluster, steering == Steering{} ? nullptr : std::make_shared<Steering>(steering));
-  for (const policy::Stretch& stretch : state_->backlog.take(cluster)) queue(*state_, stretch, now);
+  state_->unread.refresh(cluster);
+  for (const policy::Stretch& stretch : state_->backlog.take(cluster)) state_->unread.add(stretch, now);
 }
 
 bool Policy::fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now) {
@@ -119,7 +126,7 @@ const PoolConfig& Policy::config() const {
 
 void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeOffer*>& offers,
                          const std::vector<Placed>& placed, Time now) {
-  Policy next(config);
+  Policy next(config, state_->sliceWork);
   next.restore(save(now), now);
   for (const NodeOffer* offer : offers) next.nodeUp(*offer, now);
   for (const Placed& each : placed) next.adopt(each.job, each.placement, each.started, now);
@@ -128,15 +135,16 @@ void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeO
     next.setTrouble(node.name, node.trouble, now);
     if (!node.up) next.nodeDown(node.name, now);
   }
-  for (const policy::Stretch& waiting : state_->backlog.takeAll())
-    queue(*next.state_, {waiting.jobs, waiting.since, next.state_->running.nextSerial()}, now);
+  for (const policy::Stretch& waiting : takeWaiting(*state_))
+    next.state_->unread.add({waiting.jobs, waiting.since, next.state_->running.nextSerial()}, now);
   std::swap(state_, next.state_);
 }
 
 Decisions Policy::pass(Time now, std::size_t enoughSlots) {
   if (std::exchange(state_->stale, false)) {
-    for (const auto& stretch : state_->backlog.takeAll()) queue(*state_, stretch, now);
+    for (const auto& stretch : takeWaiting(*state_)) state_->unread.add(stretch, now);
   }
+  state_->unread.readSlice(now);
   return policy::runPass(*state_, now, enoughSlots);
 }
 

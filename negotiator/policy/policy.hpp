@@ -15,6 +15,7 @@
 #include "core/model/cluster.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
+#include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/reports.hpp"
 #include "negotiator/policy/steering.hpp"
 
@@ -45,11 +46,18 @@ struct Eviction {
   std::string reason;
 };
 
+// Its waiting jobs are to be held: some of them cannot be read or matched within its allowance.
+struct CostlyCluster {
+  ClusterId cluster{};
+  TooCostly cost;
+};
+
 struct Decisions {
   // These jobs have left the policy's queue and hold their slots.
   std::vector<Match> matches;
   // They follow the matches, and may be of the same jobs.
   std::vector<Eviction> evictions;
+  std::vector<CostlyCluster> tooCostly;
   // For the decision log: why each match, reservation and eviction happened.
   std::vector<std::string> log;
   // When another pass is due even if nothing happens.
@@ -58,7 +66,9 @@ struct Decisions {
 
 class Policy {
  public:
-  explicit Policy(const PoolConfig& config);
+  // Once one user's expressions have taken `sliceWork` (classad::WorkMeter), the rest of that user's jobs are
+  // left to a later pass, which is asked for at once.
+  explicit Policy(const PoolConfig& config, std::size_t sliceWork = SIZE_MAX);
   ~Policy();
 
   // A node that is known already keeps its running jobs, whatever it now offers. Throws Error on a bad offer.

@@ -39,6 +39,14 @@ bool Shape::suits(const Node& node) const {
          });
 }
 
+const TooCostly* Shape::tooCostly() const {
+  if (unreadable) return &*unreadable;
+  for (const Part& part : parts) {
+    if (const auto& cost = part.matcher->tooCostly()) return &*cost;
+  }
+  return nullptr;
+}
+
 Amounts Shape::leastSlot() const {
   Amounts least = parts.front().demand;
   for (const Part& part : parts) least.lowerTo(part.demand);

@@ -50,7 +50,11 @@ struct Shape {
   // If not empty, why no node can run it whatever the node has.
   std::string flaw;
   bool isVolatile = false;
+  // Set if the job could not be read within its allowance. The rest then means nothing, and it has a flaw.
+  std::optional<TooCostly> unreadable;
 
+  // Null unless reading it, or matching it so far, has cost too much.
+  const TooCostly* tooCostly() const;
   // Whether some slot of it could run there if the node were idle.
   bool suits(const Node& node) const;
   // No slot of it needs fewer CPUs, or less memory.

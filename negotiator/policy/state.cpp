@@ -17,12 +17,14 @@ Reservation Plan::report() const {
   return reservation;
 }
 
-State::State(PoolConfig settings)
+State::State(PoolConfig settings, std::size_t slice)
     : config(std::move(settings)),
+      sliceWork(slice),
       pool(config.switches),
       accounts(config),
       reader(config, pool, accounts, clock),
       backlog(accounts),
+      unread(reader, backlog, slice),
       running(pool, accounts, isFairShare()) {}
 
 bool State::isFeasible(Shape& shape) const {

@@ -4,6 +4,7 @@
 #include "negotiator/policy/backlog.hpp"
 #include "negotiator/policy/job_reader.hpp"
 #include "negotiator/policy/running.hpp"
+#include "negotiator/policy/unread_jobs.hpp"
 
 namespace gangway::policy {
 
@@ -28,7 +29,7 @@ inline Outlook outlookOf(std::optional<Duration> limit, std::optional<Duration> 
 }
 
 struct State {
-  explicit State(PoolConfig settings);
+  explicit State(PoolConfig settings, std::size_t slice = SIZE_MAX);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -46,11 +47,13 @@ struct State {
 
   // Later members point into earlier ones.
   PoolConfig config;
+  std::size_t sliceWork;
   MatchClock clock;
   Pool pool;
   Accounts accounts;
   JobReader reader;
   Backlog backlog;
+  UnreadJobs unread;
   Running running;
 
   std::uint64_t passes = 1;

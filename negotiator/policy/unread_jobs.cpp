@@ -1,0 +1,113 @@
+#include "negotiator/policy/unread_jobs.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/classad/budget.hpp"
+
+namespace gangway::policy {
+namespace {
+
+JobId lastJobOf(const Stretch& stretch) {
+  return {stretch.jobs.range.cluster, stretch.jobs.range.end() - 1};
+}
+
+bool statesPriority(const Jobs& jobs) {
+  const classad::Expr* priority = jobs.changes ? jobs.changes->find("JobPrio") : nullptr;
+  if (priority == nullptr && jobs.cluster->varies("JobPrio")) return true;
+  if (priority == nullptr) priority = jobs.cluster->common->find("JobPrio");
+  return priority != nullptr && (priority->literal() == nullptr || priority->literal()->integer() > 0);
+}
+
+}  // namespace
+
+void UnreadJobs::add(const Stretch& stretch, Time now) {
+  if (stretch.jobs.range.count == 0) return;
+  const std::string owner = stretch.jobs.cluster->common->get("Owner").string().value_or("");
+  Task task{stretch};
+  if (std::size_t& done = workByOwner_[owner]; done < sliceWork_) {
+    const classad::WorkMeter meter;
+    const bool finished = read(task, sliceWork_ - done, now);
+    done += meter.work();
+    if (finished) return;
+  }
+  task.hasPriority = statesPriority(stretch.jobs);
+  owners_[owner].tasks.emplace(lastJobOf(stretch), std::move(task));
+}
+
+bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
+  JobRange& range = task.stretch.jobs.range;
+  if (!task.reading) task.reading = JobReader::begin(task.stretch.jobs, now);
+  const ProcId next = reader_->readOn(*task.reading, range, work, now,
+                                      [&](JobRange alike, const std::shared_ptr<const Profile>& profile) {
+                                        Stretch piece = task.stretch;
+                                        piece.jobs.range = alike;
+                                        backlog_->add(std::move(piece), profile);
+                                        return true;
+                                      });
+  range = {range.cluster, next, range.end() - next};
+  return range.count == 0;
+}
+
+void UnreadJobs::readSlice(Time now) {
+  workByOwner_.clear();
+  for (const classad::WorkMeter meter; !owners_.empty() && meter.work() < sliceWork_;) {
+    auto owner = owners_.upper_bound(served_);
+    if (owner == owners_.end()) owner = owners_.begin();
+    served_ = owner->first;
+    auto& [tasks, served] = owner->second;
+    auto task = tasks.lower_bound({served, maxClusterRows});
+    if (task == tasks.end()) task = tasks.begin();
+    served = task->first.cluster;
+    if (read(task->second, sliceWork_ - meter.work(), now)) tasks.erase(task);
+    if (tasks.empty()) owners_.erase(owner);
+  }
+  outranking_.clear();
+  for (const auto& [name, owner] : owners_) {
+    if (std::ranges::any_of(owner.tasks, [](const auto& entry) { return entry.second.hasPriority; }))
+      outranking_.insert(name);
+  }
+}
+
+void UnreadJobs::remove(JobRange range) {
+  if (range.count == 0) return;
+  for (auto owner = owners_.begin(); owner != owners_.end();) {
+    auto& tasks = owner->second.tasks;
+    for (auto at = tasks.lower_bound(range.front());
+         at != tasks.end() && at->first.cluster == range.cluster;) {
+      JobRange& held = at->second.stretch.jobs.range;
+      if (held.first >= range.end()) break;
+      if (held.first < range.first) {
+        Task before = at->second;
+        before.stretch.jobs.range.count = range.first - held.first;
+        const JobId last = lastJobOf(before.stretch);
+        tasks.emplace(last, std::move(before));
+      }
+      if (held.end() <= range.end()) {
+        at = tasks.erase(at);
+      } else {
+        held = {range.cluster, range.end(), held.end() - range.end()};
+      }
+    }
+    owner = tasks.empty() ? owners_.erase(owner) : std::next(owner);
+  }
+}
+
+std::vector<Stretch> UnreadJobs::takeAll() {
+  std::vector<Stretch> all;
+  for (const auto& [name, owner] : std::exchange(owners_, {})) {
+    for (const auto& [last, task] : owner.tasks) all.push_back(task.stretch);
+  }
+  return all;
+}
+
+void UnreadJobs::refresh(ClusterId cluster) {
+  for (auto& [name, owner] : owners_) {
+    auto& tasks = owner.tasks;
+    for (auto at = tasks.lower_bound({cluster, 0}); at != tasks.end() && at->first.cluster == cluster; ++at)
+      at->second.reading.reset();
+  }
+}
+
+}  // namespace gangway::policy

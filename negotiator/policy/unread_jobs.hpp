@@ -1,0 +1,62 @@
+// The waiting jobs whose ads have yet to be read into the backlog. Most jobs are read as they come. But a
+// million rows that each compute their request take seconds, so an owner who has had a slice of work since
+// the last pass leaves the rest here, and each pass reads one more slice, taking owners and their clusters in
+// turn.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "negotiator/policy/backlog.hpp"
+#include "negotiator/policy/job_reader.hpp"
+
+namespace gangway::policy {
+
+class UnreadJobs {
+ public:
+  // The first two must outlive it.
+  UnreadJobs(JobReader& reader, Backlog& backlog, std::size_t sliceWork)
+      : reader_(&reader), backlog_(&backlog), sliceWork_(sliceWork) {}
+
+  // None of the jobs may be waiting already.
+  void add(const Stretch& stretch, Time now);
+  void remove(JobRange range);
+  std::vector<Stretch> takeAll();
+  // Forgets what reading the cluster has shown so far, as its jobs would now be read otherwise.
+  void refresh(ClusterId cluster);
+  bool empty() const { return owners_.empty(); }
+
+  void readSlice(Time now);
+  // Whether, after the last slice, the user had unread jobs that may have a higher priority than those read.
+  bool mayOutrank(const std::string& user) const { return outranking_.contains(user); }
+
+ private:
+  struct Task {
+    Stretch stretch;
+    // Null until the first row is read.
+    std::shared_ptr<JobReader::Reading> reading;
+    bool hasPriority = false;
+  };
+  struct Owner {
+    // By their last jobs.
+    std::map<JobId, Task> tasks;
+    ClusterId served{};
+  };
+
+  // Returns whether nothing is left of the task.
+  bool read(Task& task, std::size_t work, Time now);
+
+  JobReader* reader_;
+  Backlog* backlog_;
+  std::size_t sliceWork_;
+  std::map<std::string, Owner> owners_;
+  std::string served_;
+  // Since the last slice.
+  std::map<std::string, std::size_t> workByOwner_;
+  std::set<std::string> outranking_;
+};
+
+}  // namespace gangway::policy
