@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "agents/daemon/node.hpp"
+#include "agents/sharing/lookout.hpp"
 #include "agents/submit_host/submit_host.hpp"
 #include "agents/transfer/node_transfers.hpp"
 #include "agents/transfer/server.hpp"
@@ -23,6 +24,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
   transfer::Server transfers(loop, membership.listen(), membership.credentials(),
                              {membership.directory(), ownerRulesOf(options), send});
   SubmitHost host(loop, options.home, options.name, send, ownerRulesOf(options));
+  sharing::Lookout lookout(loop, membership.directory(), ownerRulesOf(options), send);
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
       loop, membership, readiness,
@@ -37,9 +39,14 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                   return transfers.receive(std::move(*answer));
                 if (auto* answer = std::get_if<wire::QueueAnswer>(&message))
                   return transfers.receive(std::move(*answer));
+                if (auto* look = std::get_if<wire::Look>(&message)) return lookout.answer(std::move(*look));
                 host.receive(std::move(message));
               },
-          .onLoss = [&] { host.disconnected(); }});
+          .onLoss =
+              [&] {
+                host.disconnected();
+                lookout.negotiatorLost();
+              }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
   negotiator->open();
   loop.run();

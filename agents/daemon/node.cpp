@@ -43,6 +43,8 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
            [this](bool heard) { keeperLost(heard); }, [this](const std::string& reason) { giveUp(reason); }}),
       negotiator_(loop, membership, readiness, negotiatorHandlers()),
       desk_(loop, site_, attempts_, negotiator_, sandboxes_.staging()),
+      lookout_(loop, site_.directory, site_.owners,
+               [this](const wire::Seen& seen) { negotiator_.send(seen); }),
       meter_(
           loop, [this] { keeper_.send(keeper::ListLeaders{}); },
           [this](AttemptId id, const Usage& usage) {
@@ -77,6 +79,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
           .onLoss =
               [this] {
                 desk_.negotiatorLost();
+                lookout_.negotiatorLost();
                 continueShutdown();
               }};
 }
@@ -116,6 +119,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
+                 [this](wire::Look& look) { lookout_.answer(std::move(look)); },
                  [this](wire::Resume&) { health_.resume(); },
                  [this](wire::Census& census) { attempts_.count(census.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },
@@ -173,6 +177,7 @@ void Node::keeperLost(bool heard) {
   // The next Hello will name the next keeper's incarnation.
   negotiator_.close();
   desk_.negotiatorLost();
+  lookout_.negotiatorLost();
   if (heard) {
     if (!keeper_.retiring()) logWarning("the keeper has gone; its jobs are ended, and a new one is started");
     return reopenKeeper();
@@ -233,6 +238,7 @@ void Node::carryOut(Effect effect) {
                         [this](keeper::Order& order) { keeper_.send(order); },
                         [this](Prepare& wanted) { prepare(wanted.order); },
                         [this](Abandon& abandon) {
+                          lookout_.abandon(abandon.attempt);
                           health_.abandon(abandon.attempt);
                           sandboxes_.abandon(abandon.attempt);
                         },
@@ -255,9 +261,17 @@ void Node::prepare(const Order& order) {
     attempts_.prepared(id, std::move(fault));
     act();
   };
-  health_.beforePreparing(*order, [this, order, done](std::optional<Fault> fault) {
-    fault ? done(std::move(fault)) : sandboxes_.prepare(order, done);
-  });
+  lookout_.confirm(order->attempt, ownerOf(*order), order->mounts,
+                   [this, order, done](std::optional<Fault> lost) {
+                     if (lost) {
+                       // The mount may be one user's own, so the node stays in service.
+                       health_.excuse(order->attempt);
+                       return done(std::move(lost));
+                     }
+                     health_.beforePreparing(*order, [this, order, done](std::optional<Fault> fault) {
+                       fault ? done(std::move(fault)) : sandboxes_.prepare(order, done);
+                     });
+                   });
 }
 
 void Node::finish(const Finish& effect) {

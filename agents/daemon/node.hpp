@@ -13,6 +13,7 @@
 #include "agents/health/health.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/sandbox/sandboxes.hpp"
+#include "agents/sharing/lookout.hpp"
 #include "core/os/readiness.hpp"
 
 namespace gangway::agent {
@@ -61,6 +62,7 @@ class Node {
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
   JobDesk desk_;
+  sharing::Lookout lookout_;
   Meter meter_;
   std::optional<Courier> courier_;
   std::uint64_t incarnation_ = 0;

@@ -31,6 +31,8 @@ class Health {
   // An attempt's moments, in order. `done` may be called at once.
   void beforePreparing(const wire::Start& order, const std::function<void(std::optional<Fault>)>& done);
   void prepared();
+  // The attempt fails before beforePreparing(), which does not count against the node.
+  void excuse(AttemptId attempt) { refused_.insert(attempt); }
   // If its prolog still runs, `done` will get a fault, so that nothing more is prepared.
   void abandon(AttemptId attempt) { inProlog_.erase(attempt); }
   // No process of it is left, or none was started.

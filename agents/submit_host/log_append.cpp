@@ -23,6 +23,7 @@ constexpr std::int64_t bytesExamined = std::int64_t{4} << 20;
 }  // namespace
 
 LogAppend::LogAppend(LogName name, const EventBacklog::Log& log) : name_(std::move(name)) {
+  if (!log.events.empty()) mode_ = 0600 | (0666 & ~log.events.front().umask);
   if (log.open) offset_ = log.open->offset;
   for (const wire::LogEvent& event : log.events) {
     const std::string time = formatTime(event.time);
@@ -39,7 +40,11 @@ void LogAppend::open(const OwnerRules& owners) {
   rights_ = owners.rightsOf(name_.owner);
   const ActingAs acting(rights_);
   // Without O_NONBLOCK, a log that is a FIFO could keep its thread for good.
-  file_ = openUsersFile(name_.path, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK);
+  constexpr int flags = O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK;
+  file_ = openUsersFile(name_.path, flags | O_EXCL, mode_);
+  // The agent's own umask must not narrow it.
+  if (file_) ::fchmod(file_.get(), mode_);
+  if (!file_) file_ = openUsersFile(name_.path, flags, mode_);
   struct stat status{};
   if (!file_ || ::fstat(file_.get(), &status) != 0)
     throw systemError("cannot open the event log " + name_.path);

@@ -34,6 +34,8 @@ class LogAppend {
   void examine(std::int64_t size);
 
   LogName name_;
+  // Of a log that has to be made.
+  std::uint32_t mode_ = 0600;
   std::string text_;
   // Where each entry ends in the text.
   std::vector<std::size_t> ends_;

@@ -12,6 +12,7 @@
 #include "core/model/node_offer.hpp"
 #include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
+#include "core/wire/sharing.hpp"
 
 namespace gangway::wire {
 
@@ -174,6 +175,9 @@ struct Start {
   AdText machine;
   // Whether the job runs in its own directory. If not, its files are transferred.
   bool inPlace = true;
+  Carried carried;
+  // For each shared directory that it writes to, the Sighting::mount that this node must still have there.
+  std::map<std::string, std::string> mounts;
   // Whether other jobs of the cluster name the same file for standard output, and for standard error.
   bool sharesOutput = false;
   bool sharesError = false;
@@ -182,8 +186,8 @@ struct Start {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & sharesOutput &
-        sharesError & redelivery;
+    archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & carried & mounts &
+        sharesOutput & sharesError & redelivery;
   }
 };
 
@@ -337,10 +341,12 @@ struct LogEvent {
   // The submit host that writes it, and with whose rights.
   std::string agent;
   std::string owner;
+  // For a log that has to be made. It is not stored, so the log is private if a daemon restarts first.
+  std::uint32_t umask = 077;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & number & path & jobs & type & node & time & text & agent & owner;
+    archive & number & path & jobs & type & node & time & text & agent & owner & umask;
   }
 };
 
@@ -449,11 +455,12 @@ struct Resume {
   void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
-using ToNegotiator = std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest,
-                                  Recertify, Counted, PlacementQuery, Answer, Delivering, Health, QueueQuery>;
+using ToNegotiator =
+    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, Counted,
+                 PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen>;
 using ToAgent =
     std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
-                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw>;
+                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw, Look>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

@@ -1,1 +1,1 @@
-gangway_library(negotiator_queue negotiator_policy core_wire core_topology)
+gangway_library(negotiator_queue negotiator_policy negotiator_sharing core_wire core_topology)

@@ -107,6 +107,7 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
                      .epoch = setting_.epoch,
                      .inherited = cluster.inherited,
                      .inPlace = attempt.inPlace,
+                     .carried = attempt.carried,
                      .sharesOutput = run.sharesOutput,
                      .sharesError = run.sharesError,
                      .redelivery = run.redelivery};
@@ -156,6 +157,8 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
     wire::Start start = shared;
     start.slots = std::move(slotsOn[node]);
     start.machine = toText(setting_.nodeAd(node));
+    if (const auto mounts = attempt.mounts.find(node); mounts != attempt.mounts.end() && run.redelivery == 0)
+      start.mounts = mounts->second;
     order(node, std::move(start));
     if (run.redelivery > 0) order(node, wire::Dispose{run.id, run.disposal});
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/model/command.hpp"
+#include "core/model/job_umask.hpp"
 #include "negotiator/queue/dependence.hpp"
 
 namespace gangway {
@@ -36,7 +37,8 @@ void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time
                                .time = now,
                                .text = event.text,
                                .agent = agent,
-                               .owner = owner});
+                               .owner = owner,
+                               .umask = umaskOf(first).value_or(022)});
           unlogged_[agent].push_back(unstored_.back());
           hosts_.send(agent, unstored_.back());
         }

@@ -11,6 +11,7 @@
 #include "core/model/cluster.hpp"
 #include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
+#include "core/wire/sharing.hpp"
 
 namespace gangway {
 
@@ -35,6 +36,9 @@ struct Attempt {
   bool restored = false;
   // Whether it runs in the job's own directory, on all its nodes. If not, its files are transferred.
   bool inPlace = true;
+  wire::Carried carried;
+  // wire::Start::mounts, by node. It is not stored, since a start is rarely sent again.
+  std::map<std::string, std::map<std::string, std::string>> mounts;
   // While the job is placed with this, its nodes only deliver.
   std::optional<Undelivered> undelivered;
 };

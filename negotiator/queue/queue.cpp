@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "negotiator/queue/sharing.hpp"
+#include "core/model/node_fault.hpp"
 
 namespace gangway {
 namespace {
@@ -52,6 +52,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
                    [this](const std::string& node) { return policy_.nodeAd(node); },
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
       lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace),
+      sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, orders_}),
       audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been
@@ -68,6 +69,7 @@ Submitted Queue::submit(Cluster cluster, const Caller& caller, const std::string
   if (const Receipt* earlier = intake_.receipt(caller.user, token)) return {earlier->cluster, earlier->jobs};
   Intake::Accepted accepted = intake_.accept(std::move(cluster), caller, token, now);
   lifeCycle_.submit(accepted.cluster, accepted.onHold, now);
+  if (const auto first = table_.find({accepted.cluster->id, 0})) sharing_.submitted(*first, now);
   return {accepted.cluster->id, accepted.cluster->jobs(), std::move(accepted.warnings)};
 }
 
@@ -100,12 +102,14 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   if (!hello.offer) return joinSubmitHost(hello, link, now);
   hosts_.introduce(link);
   roster_.join(hello, link, now);
+  sharing_.joined(hello.name, now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
   nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(roster_)});
 }
 
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
+  if (isNodeFault(progress.fault)) sharing_.doubt(node, now);
   dispatcher_.report(node, progress, now);
   finishEnded(now);
 }
@@ -135,6 +139,7 @@ void Queue::leaving(const std::string& node, Time now) {
 }
 
 void Queue::disconnect(const std::string& agent, Time now) {
+  sharing_.disconnected(agent, now);
   if (hosts_.leave(agent)) return lifeCycle_.setSubmitHostPresent(agent, false, now);
   roster_.disconnect(agent);
   leaving(agent, now);
@@ -158,6 +163,8 @@ void Queue::advance(Time now) {
   finishEnded(now);
   forgetRetiredNodes(now);
   lifeCycle_.wake(now);
+  for (Sharing::Ready& ready : sharing_.advance(now)) start(std::move(ready), now);
+  if (sharing_.takeNews()) nextPass_ = now;
   if (startsPaused_) return nextPass_.reset();
   if (lifeCycle_.takeNews() || (nextPass_ && *nextPass_ <= now)) pass(now);
 }
@@ -168,27 +175,33 @@ void Queue::pass(Time now) {
   nextPass_ = decisions.nextPass;
   for (Match& match : decisions.matches) {
     const Span job = table_.find(match.job).value();
-    Attempt attempt{
-        .number = attemptNumbers_.next(job), .matched = now, .placement = std::move(match.placement)};
-    for (const Slot& slot : attempt.placement)
-      attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
-    // An incarnation is random, so this differs from that of any other pool on the same host.
-    attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
-    attempt.inPlace = runsInPlace(job, attempt.placement, roster_);
-    lifeCycle_.start(job, std::move(attempt), now);
+    if (auto ready = sharing_.decide(job, std::move(match.placement), now)) start(*std::move(ready), now);
   }
   // After the starts, since a pass may evict a job that it has just matched.
   for (const Eviction& eviction : decisions.evictions) {
+    if (sharing_.withdraw(eviction.job, now)) continue;
     lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
   }
   // Starts can let more jobs through the gate.
   if (lifeCycle_.takeNews()) nextPass_ = now;
+  if (sharing_.takeNews()) nextPass_ = now;
   if (!nextPolicySave_) nextPolicySave_ = now + policySavePause(policyBytes_);
   std::ranges::move(decisions.log, std::back_inserter(decisions_));
 }
 
+void Queue::start(Sharing::Ready ready, Time now) {
+  Attempt& attempt = ready.attempt;
+  attempt.number = attemptNumbers_.next(ready.job);
+  attempt.matched = now;
+  for (const Slot& slot : attempt.placement)
+    attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
+  // An incarnation is random, so this differs from that of any other pool on the same host.
+  attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
+  lifeCycle_.start(ready.job, std::move(attempt), now);
+}
+
 std::optional<Time> Queue::nextWake() const {
-  return earliest({nextPass_, lifeCycle_.nextWake(), roster_.nextExpiry()});
+  return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), roster_.nextExpiry()});
 }
 
 std::vector<Order> Queue::takeWelcomes(bool alone) {
@@ -236,6 +249,7 @@ std::optional<std::string> Queue::whyKeptBack(const Span& job, Time now) const {
   if (startsPaused_)
     return "the store was restored, and no job starts until every node is back or has been away for a job "
            "lease";
+  if (auto why = sharing_.whyKeptBack(job.range.front())) return why;
   return lifeCycle_.gate().whyKeptBack(job, now);
 }
 

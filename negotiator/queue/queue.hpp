@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/config/pool_config.hpp"
@@ -11,6 +12,7 @@
 #include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/life_cycle.hpp"
+#include "negotiator/queue/sharing.hpp"
 
 namespace gangway {
 
@@ -61,6 +63,9 @@ class Queue {
   // A submit host learns only of its own jobs.
   void answer(const std::string& agent, const wire::PlacementQuery& query);
   void answer(const std::string& agent, const wire::QueueQuery& query);
+  void hear(const std::string& agent, wire::Seen seen, Time now) {
+    sharing_.hear(agent, std::move(seen), now);
+  }
   SubmitHosts& submitHosts() { return hosts_; }
   void health(const std::string& node, const std::string& trouble, Time now);
   // An admin says that it is well again. False if it was not unhealthy.
@@ -96,6 +101,7 @@ class Queue {
   const Roster& roster() const { return roster_; }
   const SubmitHosts& submitHosts() const { return hosts_; }
   const EventOutbox& events() const { return events_; }
+  const Sharing& sharing() const { return sharing_; }
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
   const Counters& counters() const { return counters_; }
@@ -109,6 +115,7 @@ class Queue {
  private:
   void joinSubmitHost(const wire::Hello& hello, LinkId link, Time now);
   void pass(Time now);
+  void start(Sharing::Ready ready, Time now);
   void finishEnded(Time now);
   void forgetRetiredNodes(Time now);
   void rebuildPolicy(const PoolConfig& config, Time now);
@@ -135,6 +142,7 @@ class Queue {
   EventOutbox events_;
   Dispatcher dispatcher_;
   LifeCycle lifeCycle_;
+  Sharing sharing_;
   Audit audit_;
 
   bool startsPaused_ = false;

@@ -4,6 +4,7 @@
 namespace gangway {
 
 void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
+  sharing_.reset(now);
   std::vector<const NodeOffer*> offers;
   for (const auto& [name, node] : roster_.nodes()) offers.push_back(&node.record.offer);
   std::vector<Policy::Placed> placed;

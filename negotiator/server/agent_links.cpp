@@ -154,6 +154,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
+          [&](wire::Seen& seen) { engine_.change().hear(link.agent, std::move(seen), engine_.now()); },
           [&](const wire::Health& health) { engine_.change().health(node(), health.trouble, engine_.now()); },
           [&](const wire::Delivering& waiting) {
             engine_.change().delivering(node(), waiting.attempt, engine_.now());

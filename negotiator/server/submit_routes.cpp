@@ -1,4 +1,5 @@
 // Queueing clusters.
+#include <list>
 #include <nlohmann/json.hpp>
 
 #include "core/model/ad_text.hpp"
@@ -57,10 +58,30 @@ void describeFiles(Cluster& cluster, const Api& api, const std::string& agent) {
   cluster.common = std::move(common);
 }
 
-void enqueue(Api& api, Submission& submission, const Reply& reply) {
+// A cluster that is queued, and whose user is yet to be told.
+struct Untold {
+  Submitted done;
+  Reply reply;
+};
+
+// False while its nodes are being asked whether they see its directory.
+bool tell(Engine& engine, Untold& untold) {
+  Submitted& done = untold.done;
+  const Sharing& sharing = engine.queue().sharing();
+  if (sharing.isSurveying(done.cluster)) return false;
+  if (auto warning = sharing.warningOf(done.cluster)) done.warnings.push_back(*std::move(warning));
+  const HttpResponse response = responseOf([&]() -> json {
+    return {{"cluster", number(done.cluster)}, {"jobs", done.jobs}, {"warnings", done.warnings}};
+  });
+  engine.whenStored([reply = untold.reply, response] { reply(response); });
+  return true;
+}
+
+void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Untold>& waiting) {
   Engine& engine = api.engine();
   const Caller& caller = submission.request.caller;
   if (submission.reading.status != 200) return reply(submission.reading);
+  Untold untold{{}, reply};
   const HttpResponse response = responseOf([&]() -> json {
     if (!engine.queue().hasReceipt(caller, submission.token)) {
       if (const auto& failure = engine.storeFailure() ? engine.storeFailure() : submission.lackOfRoom)
@@ -70,15 +91,15 @@ void enqueue(Api& api, Submission& submission, const Reply& reply) {
     }
     describeFiles(submission.cluster, api, caller.agent);
     try {
-      const Submitted done =
+      untold.done =
           engine.change().submit(std::move(submission.cluster), caller, submission.token, engine.now());
-      return {{"cluster", number(done.cluster)}, {"jobs", done.jobs}, {"warnings", done.warnings}};
+      return {};
     } catch (const UnreservedId& failure) {
       throw Refused(409, failure.what());
     }
   });
   if (response.status != 200) return reply(response);
-  engine.whenStored([reply, response] { reply(response); });
+  if (!tell(engine, untold)) waiting.push_back(std::move(untold));
 }
 
 }  // namespace
@@ -88,16 +109,20 @@ void addSubmitRoutes(Api& api) {
   api.add("POST", "/v1/cluster-ids", [&engine](const Request& request, const Reply& reply) {
     reply(responseOf([&] { return json{{"cluster", number(engine.change().reserveId(request.caller))}}; }));
   });
-  api.add("POST", "/v1/clusters", [&api, &engine](Request request, const Reply& reply) {
+  const auto waiting = std::make_shared<std::list<Untold>>();
+  engine.observe(
+      [&engine, waiting] { waiting->remove_if([&](Untold& untold) { return tell(engine, untold); }); });
+  api.add("POST", "/v1/clusters", [&api, &engine, waiting](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
     engine.offload(
         [&engine, submission] {
           submission->lackOfRoom = engine.lackOfRoom(submission->request.body.size());
           submission->read();
         },
-        [&api, submission, reply] {
-          api.loopTurns().run(submission->request.caller.user,
-                              [&api, submission, reply] { enqueue(api, *submission, reply); });
+        [&api, submission, reply, waiting] {
+          api.loopTurns().run(submission->request.caller.user, [&api, submission, reply, waiting] {
+            enqueue(api, *submission, reply, *waiting);
+          });
         });
   });
 }

@@ -34,6 +34,8 @@ json toJson(const Attempt& attempt) {
   record["nonce"] = attempt.nonce;
   if (attempt.restored) record["restored"] = true;
   if (!attempt.inPlace) record["transfers"] = true;
+  if (const wire::Carried& carried = attempt.carried; carried.any())
+    record["carried"] = {carried.executable, carried.input, carried.output, carried.error};
   if (const auto& left = attempt.undelivered) {
     record["undelivered"] = {{"nodes", left->nodes},
                              {"disposal", left->disposal},
@@ -50,6 +52,8 @@ Attempt attemptOf(const json& record) {
                   .nonce = record.at("nonce"),
                   .restored = record.value("restored", false),
                   .inPlace = !record.value("transfers", false)};
+  if (const auto carried = record.find("carried"); carried != record.end())
+    attempt.carried = {carried->at(0), carried->at(1), carried->at(2), carried->at(3)};
   if (const auto left = record.find("undelivered"); left != record.end())
     attempt.undelivered = {left->at("nodes"), left->at("disposal"), left->at("finished"), left->at("tries")};
   for (const json& slot : record.at("slots")) {

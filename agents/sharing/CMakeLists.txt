@@ -1,0 +1,1 @@
+gangway_library(agents_sharing core_process core_transport core_wire)

@@ -1,0 +1,85 @@
+#include "negotiator/queue/inquiry.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/text/strings.hpp"
+#include "negotiator/queue/submit_hosts.hpp"
+
+namespace gangway {
+namespace {
+
+using sharing::Finding;
+
+// The expression's text.
+std::optional<std::string> domainIn(const AdText& attributes) {
+  const auto found = std::ranges::find_if(
+      attributes, [](const auto& entry) { return equalIgnoringCase(entry.first, "FileSystemDomain"); });
+  return found == attributes.end() ? std::nullopt : std::optional(found->second);
+}
+
+sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
+  std::vector<classad::Ad> rows{ad};
+  for (ProcId row = 1; job.cluster->isGang() && row < job.cluster->rows; ++row) rows.push_back(job.ad(row));
+  return {submitAgentOf(*job.cluster), job.cluster->common->get("Owner").string().value_or(""),
+          sharing::pathsOf(rows)};
+}
+
+}  // namespace
+
+Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness freshness,
+                 const PoolConfig& config, const Roster& roster, sharing::Sights& sights, Time now)
+    : sights_(&sights), freshness_(freshness) {
+  const classad::Ad ad = job.ad();
+  const std::string mode = upperCase(ad.get("ShouldTransferFiles").string().value_or(""));
+  const classad::Value domain = ad.get("FileSystemDomain");
+  const auto isNamed = [&](const std::string& host) {
+    return domainIn(config.node(host).attributes).has_value();
+  };
+  choice_ = mode == "IF_NEEDED" && domain.string();
+  // No job of a local pool needs its submit host.
+  const bool askable = choice_ && job.cluster->common->get("NeedsSubmitHost").isTrue() &&
+                       !isNamed(submitAgentOf(*job.cluster));
+  // Only a transfer renames outputs. In place, the jobs of a sweep would all write the one name.
+  const bool remaps = askable && !trim(ad.get("TransferOutputRemaps").string().value_or("")).empty();
+
+  for (const std::string& node : nodes) {
+    if (askable && !remaps && !isNamed(node)) {
+      findings_[node] = {};
+      open_.push_back(node);
+      continue;
+    }
+    const auto theirs = choice_ ? domainIn(roster.at(node).record.offer.attributes) : std::nullopt;
+    const bool another = theirs && !equalIgnoringCase(*theirs, domain.text());
+    const bool transfers = mode == "YES" || another || (remaps && !isNamed(node));
+    findings_[node] = {transfers ? Finding::Kind::unshared : Finding::Kind::shared};
+  }
+  if (!open_.empty()) place_ = sights.placeOf(subjectOf(job, ad), now);
+}
+
+bool Inquiry::poll(Time now) {
+  bool awaited = false;
+  std::erase_if(open_, [&](const std::string& node) {
+    Finding& finding = findings_.at(node);
+    finding = sights_->find(place_, node, {freshness_.submitHost, freshness_.shared}, now);
+    if (finding.kind == Finding::Kind::unshared && freshness_.unshared > freshness_.shared)
+      finding = sights_->find(place_, node, {freshness_.submitHost, freshness_.unshared}, now);
+    awaited = awaited || finding.kind == Finding::Kind::awaited;
+    return finding.kind == Finding::Kind::shared || finding.kind == Finding::Kind::unshared;
+  });
+  return !awaited;
+}
+
+std::set<std::string> Inquiry::nodesFound(Finding::Kind kind) const {
+  std::set<std::string> nodes;
+  for (const auto& [node, finding] : findings_) {
+    if (finding.kind == kind) nodes.insert(nodes.end(), node);
+  }
+  return nodes;
+}
+
+bool Inquiry::any(Finding::Kind kind) const {
+  return std::ranges::any_of(findings_, [&](const auto& entry) { return entry.second.kind == kind; });
+}
+
+}  // namespace gangway

@@ -1,0 +1,1 @@
+gangway_library(negotiator_sharing core_wire)

@@ -1,0 +1,67 @@
+#include "negotiator/sharing/job_paths.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "core/model/command.hpp"
+#include "core/text/strings.hpp"
+
+namespace gangway::sharing {
+namespace {
+
+using Use = JobPath::Use;
+
+constexpr std::size_t maxPathsOfOneUse = 100;
+
+std::string parentOf(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == 0 || slash == std::string::npos ? "/" : path.substr(0, slash);
+}
+
+// The leading part that is the same for every rank and node.
+std::string fixedPartOf(const std::string& path) {
+  const std::size_t end = std::min({path.find("$$("), path.find(nodePlaceholder), std::size_t{PATH_MAX}});
+  return end < path.size() ? parentOf(path.substr(0, end)) : path;
+}
+
+void gather(const classad::Ad& job, std::map<Use, std::set<std::string>>& paths) {
+  const auto text = [&](const char* name) { return job.get(name).string().value_or(""); };
+  const auto isOn = [&](const char* name) { return job.get(name).isUndefined() || job.get(name).isTrue(); };
+  const std::string directory = text("Iwd").starts_with('/') ? text("Iwd") : "/";
+  const auto add = [&](Use use, std::string_view name) {
+    if (name.starts_with("file://")) name.remove_prefix(std::string_view("file://").size());
+    if (name.empty() || name.find("://") != std::string_view::npos) return;
+    const std::string path = (name.starts_with('/') ? "" : directory + "/") + std::string(name);
+    if (parentOf(path) == "/dev" && use != Use::directory) return;
+    paths[use].insert(fixedPartOf(use == Use::output || use == Use::error ? parentOf(path) : path));
+  };
+  add(Use::directory, directory);
+  for (const std::string& item : split(text("TransferInput"), ",\n")) add(Use::listedInput, trim(item));
+  // What is never transferred is meant to be the node's own.
+  if (isOn("TransferExecutable")) add(Use::executable, text("Cmd"));
+  if (job.get("RelayStreams").isTrue()) return;
+  if (isOn("TransferIn")) add(Use::input, text("In"));
+  if (isOn("TransferOut")) add(Use::output, text("Out"));
+  if (isOn("TransferErr")) add(Use::error, text("Err"));
+}
+
+}  // namespace
+
+std::vector<JobPath> pathsOf(const std::vector<classad::Ad>& rows) {
+  std::map<Use, std::set<std::string>> byUse;
+  for (const classad::Ad& row : rows) gather(row, byUse);
+  std::vector<JobPath> all;
+  for (auto& [use, paths] : byUse) {
+    while (paths.size() > maxPathsOfOneUse) {
+      for (const std::string& path : std::exchange(paths, {})) paths.insert(parentOf(path));
+    }
+    for (const std::string& path : paths) all.push_back({use, path});
+  }
+  return all;
+}
+
+}  // namespace gangway::sharing

@@ -1,0 +1,1 @@
+gangway_unit_tests(negotiator_sharing_tests negotiator_sharing)
