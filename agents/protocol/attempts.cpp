@@ -85,6 +85,16 @@ void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted) {
   }
 }
 
+void Attempts::fail(AttemptId id, const Fault& fault) {
+  if (Attempt* launched = find(id, Step::launched)) {
+    launched->stopped = true;
+    effects_.emplace_back(keeper::Stop{.attempt = id, .fault = fault});
+  } else if (Attempt* preparing = find(id, Step::preparing); preparing != nullptr && !preparing->stopped) {
+    preparing->progress.fault = fault;
+    halt(*preparing, Duration{}, false);
+  }
+}
+
 void Attempts::dispose(AttemptId id, Disposal disposal) {
   if (Attempt* attempt = find(id, Step::exited)) return finish(*attempt, disposal);
   if (disposal == Disposal::discard && (!attempts_.contains(id) || find(id, Step::done) != nullptr))

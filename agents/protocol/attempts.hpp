@@ -100,6 +100,9 @@ class Attempts {
   // Of the attempt's processes as they are now. Reported only when it has grown by a tenth.
   void measured(AttemptId id, const Usage& usage);
 
+  // Ends the attempt at once, for a fault that the node has found with it.
+  void fail(AttemptId id, const Fault& fault);
+
   void prepared(AttemptId id, std::optional<Fault> fault);
   void finished(AttemptId id, Delivery delivery);
 

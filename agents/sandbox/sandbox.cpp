@@ -160,6 +160,16 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
   giveTo(sandbox.owner, session);
 }
 
+void closeSandbox(const Sandbox& sandbox) {
+  const Descriptor directory = openFile(sandbox.directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (::fchown(directory.get(), ::geteuid(), ::getegid()) != 0 || ::fchmod(directory.get(), 0700) != 0)
+    throw systemError("cannot close " + sandbox.directory);
+}
+
+void reopenSandbox(const Site& site, const Sandbox& sandbox) {
+  giveTo(site.owners.rightsOf(ownerOf(*sandbox.order)), sandbox.directory);
+}
+
 void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
   if (gang) removeTree(sessionDirectory(site, attempt));
   const std::string directory = directoryOf(site, attempt);

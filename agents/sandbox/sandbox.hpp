@@ -48,6 +48,9 @@ std::string sessionDirectory(const Site& site, AttemptId attempt);
 void openSiteToOwners(const Site& site);
 // Scratch directories are their owner's alone, and empty but for .job.ad and .machine.ad.
 void createSandbox(const Site& site, const Sandbox& sandbox);
+// For one that stays after its attempt: its owner could go on filling it, with no job to be stopped for that.
+void closeSandbox(const Sandbox& sandbox);
+void reopenSandbox(const Site& site, const Sandbox& sandbox);
 void removeSandbox(const Site& site, AttemptId attempt, bool gang);
 // What attempts left that the keeper does not know.
 void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept);

@@ -107,7 +107,10 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
     remover_.run(
         [this, attempt, sandbox, gang, keep = sandbox && delivery.fault] {
           if (keep && gang) removeTree(sessionDirectory(site_, attempt));
-          if (keep) return exits_.makeDurable(attempt, sandbox->directory);
+          if (keep) {
+            exits_.makeDurable(attempt, sandbox->directory);
+            return closeSandbox(*sandbox);
+          }
           if (sandbox) exits_.remove(attempt);
           removeSandbox(site_, attempt, gang);
         },
@@ -121,6 +124,11 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
   if (order.redelivery > 0 && (!sandbox || !exits_.has(attempt)))
     return done(failedDelivery(Delivery::Cure::rerun, "the files of its last attempt are no longer there"));
   if (!sandbox || !staging_.out) return clear({});
+  if (ending.disposal && order.redelivery > 0) {
+    return maker_.run(
+        [this, sandbox] { reopenSandbox(site_, *sandbox); },
+        [this, sandbox, disposal = *ending.disposal, settle] { staging_.out(sandbox, disposal, settle); });
+  }
   if (ending.disposal) return staging_.out(sandbox, *ending.disposal, settle);
   if (staging_.abandon) staging_.abandon(attempt);
   settle(failedDelivery(Delivery::Cure::release, stoppedBeforeDelivery));

@@ -74,6 +74,17 @@ class AttemptsTest : public testing::Test {
   Attempts node{[this] { return now; }};
 };
 
+TEST_F(AttemptsTest, InputsThatFillTheDiskEndTheAttemptWithThatFault) {
+  node.start(order());
+  effects();
+  node.fail(id, {.reason = "full"});
+  EXPECT_EQ(effects(), "Abandon");
+  node.prepared(id, {});
+  EXPECT_EQ(effects(), "Remove");
+  node.finished(id, {});
+  EXPECT_EQ(effects(), "ended:fault");
+}
+
 TEST_F(AttemptsTest, ARepeatedCensusMissesNoAttemptThatWasLaunchedAfterTheFirst) {
   node.start(order());
   node.count(7);
