@@ -1,7 +1,6 @@
 #include "agents/submit_host/submit_host.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <map>
 #include <nlohmann/json.hpp>
@@ -12,7 +11,7 @@
 #include "agents/submit_host/event_logs.hpp"
 #include "agents/submit_host/front_door.hpp"
 #include "agents/submit_host/job_output.hpp"
-#include "core/os/files.hpp"
+#include "agents/submit_host/streams_directory.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 
@@ -64,11 +63,7 @@ struct SubmitHost::State {
                 ask(id, user, std::move(request));
               },
               [this](std::uint64_t id) { hangUp(id); }}) {
-    if (!owners.manyUsers) return;
-    // Each "gangway run" makes a private directory there.
-    const std::string streams = home.root + "/streams";
-    makeDirectories(streams);
-    if (::chmod(streams.c_str(), S_ISVTX | 0733) != 0) throw systemError("cannot open up " + streams);
+    if (owners.manyUsers) streams = openStreamsDirectory(home);
   }
 
   void ask(std::uint64_t id, const std::string& user, HttpRequest request) {
@@ -144,6 +139,7 @@ struct SubmitHost::State {
   EventLogs logs;
   Worker outputReader;
   FrontDoor door;
+  Descriptor streams;
 };
 
 SubmitHost::SubmitHost(Loop& loop, const Home& home, const std::string& name,

@@ -7,6 +7,8 @@
 #include <cerrno>
 
 #include "agents/transfer/paths.hpp"
+#include "core/os/log.hpp"
+#include "core/os/spool.hpp"
 #include "core/process/account.hpp"
 
 namespace gangway::transfer {
@@ -19,6 +21,7 @@ constexpr Duration streamPeriod = 200ms;
 // Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
 constexpr Duration relayPeriod = 50ms;
 constexpr Duration watchPeriod = 2s;
+constexpr Duration retryPause = 5s;
 
 // The next piece to append. Where other nodes write too, it ends with a line if it can.
 std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
@@ -35,15 +38,17 @@ std::string pieceAt(const Console& console, std::int64_t offset, off_t size, boo
 }
 
 // Gives how much of the console the submit host has now.
-std::int64_t appendConsole(Caller& caller, const Origin& origin, const Console& console, off_t size,
-                           bool last) {
+std::int64_t appendConsole(Caller& caller, const Plan& plan, const Console& console, off_t size, bool last) {
   std::int64_t taken = 0;
+  const Descriptor spool =
+      plan.relayed ? openUsersFile(console.local, O_WRONLY | O_NOFOLLOW | O_NONBLOCK) : Descriptor();
   caller.call([&](const Link& link) {
     // The first is empty, and only asks where to go on.
-    Append part{origin, console.destination};
+    Append part{.origin = plan.origin, .path = console.destination, .last = last};
     do {
       link.send(part);
       taken = part.offset = link.receiveOnly<Position>().offset;
+      if (spool) releaseSpool(spool.get(), std::min<off_t>(taken, size));
       part.bytes = pieceAt(console, part.offset, size, last);
     } while (!part.bytes.empty());
     link.send(End{});
@@ -82,7 +87,16 @@ void streamConsoles(Caller& caller, const Plan& plan) {
       const off_t size = sizeOf(console);
       // Only a file that the user asked to have streamed is worth a call to empty it.
       if (size <= 0 && (plan.relayed || !console.streamed)) continue;
-      if (std::exchange(seen[index], size) != size) appendConsole(caller, plan.origin, console, size, false);
+      if (seen[index] == size) continue;
+      try {
+        appendConsole(caller, plan, console, size, false);
+        seen[index] = size;
+      } catch (const FileError& failure) {
+        // A job whose spool is full waits for this, and would never end.
+        if (!plan.relayed) throw;
+        logWarning("the output of {} waits: {}", plan.origin.attempt.text(), failure.what());
+        caller.pause(retryPause);
+      }
     }
   }
 }
@@ -93,7 +107,7 @@ bool finishConsole(Caller& caller, const Plan& plan, const Console& console) {
   // whole.
   if (size < (plan.relayed ? 1 : 0)) return true;
   // The job may have emptied it since, as "> /dev/stderr" does, and then its last words have not gone.
-  const bool emptied = appendConsole(caller, plan.origin, console, size, true) > size;
+  const bool emptied = appendConsole(caller, plan, console, size, true) > size;
   return !emptied || console.shared || console.accumulates || plan.relayed;
 }
 

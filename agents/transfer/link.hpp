@@ -100,10 +100,12 @@ struct Append {
   std::string path;
   std::int64_t offset = 0;
   std::string bytes;
+  // The job has ended, so what is left does not wait for room in the spool of a "gangway run".
+  bool last = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & path & offset & bytes;
+    archive & origin & path & offset & bytes & last;
   }
 };
 

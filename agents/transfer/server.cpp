@@ -1,5 +1,6 @@
 #include "agents/transfer/server.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include "agents/transfer/sender.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
+#include "core/os/spool.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 #include "core/text/strings.hpp"
@@ -244,11 +246,26 @@ struct Server::State {
     link.send(std::move(receipt));
   }
 
+  // False if the spool stays full for a while. The node then offers the same bytes again, if it is still
+  // there.
+  bool awaitRoom(const std::string& spool) {
+    constexpr Duration pause = 10ms;
+    const Descriptor file = openUsersFile(spool, O_WRONLY | O_NONBLOCK);
+    for (Duration waited{}; spoolIsFull(file.get()) && !dropUnattendedSpool(file.get(), spool);
+         waited += pause) {
+      std::unique_lock lock(mutex);
+      if (waited >= 10s || changed.wait_for(lock, pause, [this] { return stopping; })) return false;
+    }
+    return true;
+  }
+
   void append(const Link& link, const Permit& permit, const Append& first) {
     for (Message message = first; auto* part = std::get_if<Append>(&message); message = link.receive()) {
       const Console& console = permit.consoleAt(part->path);
       // Its "gangway run" has gone, and nobody wants the rest.
       const bool unwanted = permit.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
+      if (permit.plan.relayed && !part->last && !part->bytes.empty() && !awaitRoom(part->path))
+        part->bytes.clear();
       link.send(Position{unwanted ? INT64_MAX : ledger.append(permit.plan, console, *part)});
     }
   }

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/os/files.hpp"
+#include "core/os/spool.hpp"
 #include "core/os/system.hpp"
 #include "launcher/client/client.hpp"
 #include "launcher/display/terminal.hpp"
@@ -68,8 +69,15 @@ JobStreams::JobStreams(const Home& home, bool gang)
       gang_(gang),
       watchAt_(timeSinceBoot() + unwatchedStart) {
   if (::mkdir(streamsDirectory(home).c_str(), 0700) != 0 && errno == ENOENT) throw noPoolError(home);
-  if (::mkdtemp(directory_.data()) == nullptr)
-    throw systemError("cannot make a directory in " + streamsDirectory(home));
+  if (::mkdtemp(directory_.data()) == nullptr) {
+    const char* remedy =
+        errno == ENOENT ? "; start this host's agent, or have that link lead to a directory that you both see"
+                        : "";
+    throw Error(systemError("cannot make a directory in " + streamsDirectory(home)).what() +
+                std::string(remedy));
+  }
+  attendance_ = attendSpools(directory_);
+  if (gang) attributes_.set("SpoolStreams", true);
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     const std::string path = directory_ + (stream == 0 ? "/out" : "/err");
     outputs_.at(stream) = gang ? openFile(path, O_RDWR | O_CREAT, 0600) : makeFifo(path);
@@ -114,11 +122,9 @@ bool JobStreams::copyOutput() {
     const off_t copied = copyAvailable(file, stream == 0 ? STDOUT_FILENO : STDERR_FILENO, turnBytes);
     if (copied > 0) *used_ = true;
     more = more || copied >= turnBytes;
-    // What has been shown gives its disk space back, where the file system can do that.
     const off_t position = gang_ ? ::lseek(file, 0, SEEK_CUR) : 0;
-    if (position / turnBytes > std::max(position - copied, off_t{0}) / turnBytes) {
-      ::fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, position / turnBytes * turnBytes);
-    }
+    if (position / turnBytes > std::max(position - copied, off_t{0}) / turnBytes)
+      releaseSpool(file, position);
   }
   return more;
 }

@@ -1,6 +1,6 @@
 // The files through which a foreground job's input and output pass, in a private directory of the pool's
 // home. A single job gets FIFOs, so that it can reopen /dev/stderr and is slowed by a slow reader. A gang's
-// output goes through files, because only there can several nodes append long lines without tearing them.
+// output goes through spools, because only there can several nodes append long lines without tearing them.
 #pragma once
 
 #include <poll.h>
@@ -26,7 +26,7 @@ class JobStreams {
   // Deletes the files.
   ~JobStreams();
 
-  // In, Out and Err.
+  // In, Out, Err and SpoolStreams.
   const classad::Ad& attributes() const { return attributes_; }
 
   // Copies standard input to the job on a thread of its own, from when the job opens it.
@@ -44,6 +44,7 @@ class JobStreams {
   void watchFiles();
 
   std::string directory_;
+  Descriptor attendance_;
   bool gang_;
   classad::Ad attributes_;
   Descriptor input_;

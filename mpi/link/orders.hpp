@@ -14,6 +14,9 @@ namespace gangway::mpi {
 // An index into Plan::nodes.
 using NodeIndex = std::uint32_t;
 
+// Who reads the output files, if they are the spools of a "gangway run" (core/os/spool.hpp).
+enum class SpoolReader : std::uint8_t { none, agent, command };
+
 struct RankPlan {
   std::uint32_t rank = 0;
   std::uint32_t part = 0;
@@ -39,6 +42,7 @@ struct Plan {
 
   std::int32_t killSignal = 0;
   bool labelOutput = false;
+  SpoolReader spoolReader = SpoolReader::none;
   // What a nested mpirun may start in each slot.
   std::uint32_t cpusPerSlot = 1;
   // CUDA_VISIBLE_DEVICES for all of the gang's slots on this node.
@@ -58,8 +62,9 @@ struct Plan {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & cpusPerSlot & gpus &
-        sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune & patience;
+    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
+        cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
+        patience;
   }
 };
 

@@ -10,6 +10,8 @@
 #include <cstring>
 
 #include "core/os/files.hpp"
+#include "core/os/spool.hpp"
+#include "core/os/system.hpp"
 #include "core/process/starter.hpp"
 #include "core/text/error.hpp"
 
@@ -109,9 +111,19 @@ void Output::close(Source& source) {
   if (source.lines) append(source.path, source.lines->finish());
 }
 
+// Once the ranks have ended, no more is to come than their pipes hold, and that does not wait.
+void Output::awaitRoom(int file, const std::string& path) const {
+  constexpr Duration pause{10};
+  while (reader_ != SpoolReader::none && spoolIsFull(file)) {
+    if (reader_ == SpoolReader::command && dropUnattendedSpool(file, path)) return;
+    if (awaitReady(finishing_.get(), POLLIN, pause)) return;
+  }
+}
+
 void Output::append(const std::string& path, std::string_view lines) {
   Descriptor& file = files_.at(path);
   if (lines.empty() || !file) return;
+  awaitRoom(file.get(), path);
   // Appending alone is not atomic on NFS, nor on a FIFO beyond 4 KiB. Where locks are not to be had, it must
   // do.
   while (::flock(file.get(), LOCK_EX) != 0 && errno == EINTR) continue;

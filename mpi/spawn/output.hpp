@@ -1,7 +1,7 @@
 // The output files of a gang's ranks on one node. A rank writes a file of its own itself. What it prints for
 // a shared file, or under a label, goes through a pipe to a thread here, which appends whole lines while it
 // holds the file's lock, so that ranks on any node never tear each other's lines. A slow file slows its
-// ranks.
+// ranks, and so does a full spool.
 #pragma once
 
 #include <atomic>
@@ -16,6 +16,7 @@
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
+#include "mpi/link/orders.hpp"
 
 namespace gangway::mpi {
 
@@ -47,7 +48,7 @@ class Output {
     std::function<void()> onFinished;
   };
 
-  explicit Output(Handlers handlers) : handlers_(std::move(handlers)) {}
+  Output(SpoolReader reader, Handlers handlers) : reader_(reader), handlers_(std::move(handlers)) {}
   ~Output();
 
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
@@ -74,9 +75,11 @@ class Output {
   // False if there was nothing to read.
   bool pump(Source& source);
   void close(Source& source);
+  void awaitRoom(int file, const std::string& path) const;
   void append(const std::string& path, std::string_view lines);
   void fail(const std::string& path, int cause) const;
 
+  SpoolReader reader_;
   Handlers handlers_;
   std::map<std::string, Descriptor> files_;
   std::vector<Source> sources_;
