@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 
 #include "agents/sandbox/confinement.hpp"
+#include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
+#include "core/model/stop_terms.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/link/orders.hpp"
@@ -28,6 +28,21 @@ constexpr const char* threadVariables[] = {"CUBACORES",
                                            "TF_LOOP_PARALLEL_ITERATIONS",
                                            "TF_NUM_THREADS"};
 
+// The job's remote_initialdir, or else the directory that has its files.
+std::string workingDirectory(const wire::Start& order, const SlotSetup& setup) {
+  const std::string& files = setup.command.directory;
+  std::string remote = setup.job->get("RemoteIwd").string().value_or("");
+  if (remote.empty()) return files;
+  remote = fillIn(remote, *setup.job, adFromText(order.machine), setup.slot.rank);
+  return remote.starts_with('/') ? remote : files + "/" + remote;
+}
+
+// Whether an earlier attempt has run, and what it wrote to the job's streams is to stay.
+bool appendsOnRestart(const classad::Ad& job) {
+  const classad::Value erase = job.get("DontAppend");
+  return erase.number() && !erase.isTrue() && job.get("NumJobStarts").integer() > 1;
+}
+
 void describeSlot(Environment& environment, const Site& site, const wire::Start& order,
                   const SlotSetup& setup) {
   environment.set("BATCH_SYSTEM", "HTCondor");
@@ -35,7 +50,7 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
   environment.set("_CONDOR_SCRATCH_DIR", setup.scratch);
   environment.set("_CONDOR_JOB_AD", setup.scratch + "/.job.ad");
   environment.set("_CONDOR_MACHINE_AD", setup.scratch + "/.machine.ad");
-  environment.set("_CONDOR_JOB_IWD", setup.command.directory);
+  environment.set("_CONDOR_JOB_IWD", workingDirectory(order, setup));
   environment.set("_CONDOR_JOB_PIDS", "");
   environment.set("_CONDOR_SLOT",
                   fmt::format("slot1_{}", setup.slot.cpus.empty() ? 1 : setup.slot.cpus[0] + 1));
@@ -70,7 +85,7 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
     }
   }
   for (const char* name : {"TMPDIR", "TMP", "TEMP"}) environment.set(name, setup.scratch);
-  environment.set("PWD", setup.command.directory);
+  environment.set("PWD", workingDirectory(order, setup));
   environment.add(setup.command.environment);
 
   const std::string cpus = std::to_string(std::max<std::size_t>(setup.slot.cpus.size(), 1));
@@ -102,7 +117,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .name = fmt::format("gangway.{}.{:016x}", sandbox.order->attempt.text(), gang.nonce),
       .nodeOfRank = gang.nodeOfRank,
       .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
-      .killSignal = killSignalOf(job),
+      .killSignal = stopSignalOf(job),
       .labelOutput = job.get("LabelOutput").isTrue(),
       .cpusPerSlot =
           static_cast<std::uint32_t>(std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
@@ -137,12 +152,16 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
 
 ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup) {
   const Command& command = setup.command;
-  ProcessPlan process{command.executable, command.arguments, environmentOf(site, sandbox, setup),
-                      command.directory,  command.input,     command.output,
+  ProcessPlan process{command.executable,
+                      command.arguments,
+                      environmentOf(site, sandbox, setup),
+                      workingDirectory(*sandbox.order, setup),
+                      command.input,
+                      command.output,
                       command.error};
   process.umask = umaskOf(*setup.job);
-  process.keepOutput = sandbox.order->sharesOutput;
-  process.keepError = sandbox.order->sharesError;
+  process.keepOutput = sandbox.order->sharesOutput || appendsOnRestart(*setup.job);
+  process.keepError = sandbox.order->sharesError || appendsOnRestart(*setup.job);
   if (site.threadsOfCpu.empty()) return process;
   for (const std::uint32_t cpu : setup.slot.cpus) {
     if (cpu >= site.threadsOfCpu.size()) throw Error(fmt::format("the node has no CPU {}", cpu));
@@ -152,21 +171,9 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
   return process;
 }
 
-int killSignalOf(const classad::Ad& job) {
-  const classad::Value value = job.get("KillSig");
-  std::string name = upperCase(trim(value.string().value_or("")));
-  if (name.starts_with("SIG")) name.erase(0, 3);
-  const auto number = name.empty() ? value.integer() : parseInteger(name);
-  for (int signal = 1; signal < NSIG; ++signal) {
-    const char* known = ::sigabbrev_np(signal);
-    if (number == signal || (known != nullptr && name == known)) return signal;
-  }
-  return SIGTERM;
-}
-
 keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
   keeper::Launch launch{.attempt = sandbox.order->attempt,
-                        .killSignal = killSignalOf(*sandbox.slots.front().job),
+                        .killSignal = stopSignalOf(*sandbox.slots.front().job),
                         .note = wire::encode(wire::ToAgent(*sandbox.order)),
                         .limits = limitsOf(site, sandbox),
                         .patience = site.unkillableAfter};

@@ -9,9 +9,6 @@ namespace gangway::agent {
 // The slot's command, with the job's environment (docs/nodes.md) and its binding. Throws Error.
 ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup);
 
-// KillSig as a number or a name, with or without "SIG"; SIGTERM if it is neither.
-int killSignalOf(const classad::Ad& job);
-
 // Throws Error.
 keeper::Launch launchOf(const Site& site, const Sandbox& sandbox);
 

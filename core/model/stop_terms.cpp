@@ -6,10 +6,14 @@
 #include <optional>
 #include <string>
 
+#include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
 namespace {
+
+// A thousand jobs may be stopped at once, and none can be held for what this costs.
+constexpr std::size_t stepsOfStopTerms = 10'000;
 
 std::optional<int> signalIn(const classad::Value& value) {
   std::string name = upperCase(trim(value.string().value_or("")));
@@ -26,14 +30,17 @@ std::optional<int> signalIn(const classad::Value& value) {
 }  // namespace
 
 Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace) {
+  const Duration most = std::max(poolGrace, longestVacateTime);
+  const classad::Budget budget(stepsOfStopTerms);
   auto seconds = job.get("JobMaxVacateTime").integer();
   if (!seconds) seconds = job.get("KillSigTimeout").integer();
+  if (budget.exceeded()) return most;
   if (!seconds || *seconds < 0) return poolGrace;
-  const Duration most = std::max(poolGrace, longestVacateTime);
   return *seconds > most / std::chrono::seconds(1) ? most : std::chrono::seconds(*seconds);
 }
 
 int stopSignalOf(const classad::Ad& job, JobStatus status) {
+  const classad::Budget budget(stepsOfStopTerms);
   std::optional<int> signal;
   if (status == JobStatus::removed) signal = signalIn(job.get("RemoveKillSig"));
   if (status == JobStatus::held) signal = signalIn(job.get("HoldKillSig"));

@@ -8,6 +8,17 @@
 #include "negotiator/queue/dependence.hpp"
 
 namespace gangway {
+namespace {
+
+// Of all edits only that can move a log, and the rest would be copied into each row's ad.
+Span withOnlyItsDirectory(const Span& jobs) {
+  const classad::Expr* directory = jobs.state->changes ? jobs.state->changes->find("Iwd") : nullptr;
+  const auto changes = std::make_shared<classad::Ad>();
+  if (directory != nullptr) changes->set("Iwd", *directory);
+  return {jobs.cluster, jobs.range, std::make_shared<JobState>(JobState{.changes = changes})};
+}
+
+}  // namespace
 
 EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, SubmitHosts& hosts)
     : counters_(counters), hosts_(hosts) {
@@ -23,8 +34,9 @@ void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time
   const classad::Ad first = job.ad();
   const std::string agent = submitAgentOf(*job.cluster);
   const std::string owner = job.cluster->common->get("Owner").string().value_or("");
+  const bool byRow = dependenceOf("UserLog", job, first).onRow || dependenceOf("Iwd", job, first).onRow;
   forEachRun(
-      job, dependenceOf("UserLog", job, first).onRow || dependenceOf("Iwd", job, first).onRow,
+      byRow ? withOnlyItsDirectory(job) : job, byRow,
       [](const classad::Ad& ad) { return jobFile(ad, "UserLog", 0); },
       [&](const Span& run, const std::string& path) {
         if (path == "/dev/null") return;

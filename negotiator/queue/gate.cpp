@@ -33,13 +33,12 @@ std::optional<std::chrono::seconds> secondsOf(const classad::Ad& ad, std::string
   return std::chrono::seconds(std::clamp<std::int64_t>(*seconds, 0, latest));
 }
 
-// `deferral_time = time() + 60` counts from when the job began to wait.
+}  // namespace
+
 std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state) {
   const auto seconds = secondsOf(ad, "DeferralTime", state.entered);
   return seconds ? std::optional(Time(*seconds)) : std::nullopt;
 }
-
-}  // namespace
 
 bool Gate::lacksItsHost(const Cluster& cluster) const {
   return needsItsHost(cluster) && !presentHosts_.contains(submitAgentOf(cluster));
@@ -61,14 +60,8 @@ void Gate::offer(const Span& jobs, Time now) {
   const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
-  const auto enqueue = [&](const Span& run) {
-    policy_.enqueue({run.cluster, run.range, run.state->changes}, now);
-  };
-  if (!mayHave(open, "DeferralTime")) return enqueue(open);
-  forEachRun(
-      open, dependenceOf("DeferralTime", open, open.ad()).onRow,
-      [&](const classad::Ad& ad) { return std::max(deferralOf(ad, *open.state).value_or(now), now); },
-      [&](const Span& run, Time due) { due > now ? deferred_.set(due, run) : enqueue(run); });
+  if (mayHave(open, "DeferralTime")) return deferred_.set(now, open);
+  policy_.enqueue({open.cluster, open.range, open.state->changes}, now);
 }
 
 void Gate::widen(ClusterId cluster, Time now) {
@@ -98,14 +91,11 @@ void Gate::widen(ClusterId cluster, Time now) {
   }
 }
 
-bool Gate::wake(Time now) {
-  const std::vector<Span> due = deferred_.takeDue(table_, now);
-  for (const Span& jobs : due) {
-    // Their host's return has set a second alarm, or has let them through already.
-    policy_.dequeue(jobs.range);
-    offer(jobs, now);
-  }
-  return !due.empty();
+void Gate::deferUntil(const Span& jobs, Time due, Time now) {
+  // Their host's return offers them again.
+  if (lacksItsHost(*jobs.cluster)) return;
+  if (due > now) return deferred_.set(due, jobs);
+  policy_.enqueue({jobs.cluster, jobs.range, jobs.state->changes}, now);
 }
 
 std::optional<std::string> Gate::whyKeptBack(const Span& job, Time now) const {

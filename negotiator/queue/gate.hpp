@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/queue/alarms.hpp"
@@ -26,8 +27,10 @@ class Gate {
   void setPresent(const std::string& agent, bool present, Time now);
   bool lacksItsHost(const Cluster& cluster) const;
 
-  // Lets through the deferred jobs that are due, and says whether there were any.
-  bool wake(Time now);
+  // The waiting jobs whose deferral_time is to be evaluated now. Each is then given to deferUntil().
+  std::vector<Span> takeDeferred(Time now) { return deferred_.takeDue(table_, now); }
+  // Lets them through if `due` has come.
+  void deferUntil(const Span& jobs, Time due, Time now);
   std::optional<Time> nextWake() const { return deferred_.next(); }
 
   // Why the policy does not know a job that waits.
@@ -41,6 +44,9 @@ class Gate {
   // For each cluster with a limit, the first job that has not been let through. It never moves back.
   std::map<ClusterId, ProcId> frontiers_;
 };
+
+// `deferral_time = time() + 60` counts from when the job began to wait.
+std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state);
 
 // The hold for a job that could not start within its deferral_window.
 std::optional<Hold> missedDeferral(const Span& job, Time now);

@@ -14,29 +14,13 @@ namespace {
 using Action = Ruling::Action;
 using std::chrono::seconds;
 
-// Periodic expressions are evaluated often while a state is young, and seldom once it is old.
-Duration reviewPause(Duration age) {
-  return std::clamp<Duration>(age / 10, seconds(1), seconds(60));
-}
-
-// A job that is held and released over and over does so ever more slowly.
-Duration firstReviewPause(const JobState& state) {
-  if (state.status != JobStatus::held) return Duration::zero();
-  return seconds(std::clamp<std::int64_t>(state.changes->get("NumHolds").integer().value_or(1), 1, 60));
-}
-
-// What a running job has used so far counts in its periodic expressions. Frozen time does not, even in
-// such an expression as "time() - JobCurrentStartDate > 3600".
-void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime, Duration frozenTime) {
-  const auto add = [&](std::string_view name, Duration more) {
-    ad.set(name, ad.get(name).number().value_or(0) + inSeconds(more));
-  };
-  add("RemoteWallClockTime", std::max(wallTime - frozenTime, Duration{}));
-  for (const char* date : {"JobStartDate", "JobCurrentStartDate", "EnteredCurrentStatus"})
-    ad.set(date, ad.get(date).integer().value_or(0) + std::chrono::ceil<seconds>(frozenTime).count());
-  add("RemoteUserCpu", usage.userCpu);
-  add("RemoteSysCpu", usage.systemCpu);
-  ad.set("MemoryUsage", usage.peakMemory.count);
+// A job that is held and released, or vacated, over and over does so ever more slowly.
+Duration firstReviewPause(const Span& jobs) {
+  const JobState& state = *jobs.state;
+  const bool vacates = state.status == JobStatus::running && mayHave(jobs, "PeriodicVacate");
+  if (state.status != JobStatus::held && !vacates) return Duration::zero();
+  const auto times = state.changes->get(vacates ? "NumJobStarts" : "NumHolds").integer();
+  return seconds(std::clamp<std::int64_t>(times.value_or(1), 1, 60));
 }
 
 Span withState(const Span& jobs, JobState state) {
@@ -103,7 +87,7 @@ void LifeCycle::watch(const Span& jobs, Time now) {
     if (const auto limit = timeLimit(jobs, state.attempt->matched, state.attempt->matched))
       timeLimits_.set(limit->deadline, jobs);
   }
-  if (periodicNeed(jobs, now).any) reviews_.set(now + firstReviewPause(state), jobs);
+  if (hasPeriodicRule(jobs)) reviews_.set(now + firstReviewPause(jobs), jobs);
 }
 
 void LifeCycle::hold(const Span& jobs, const Hold& hold, Time now) {
@@ -244,12 +228,14 @@ void LifeCycle::applyExitRules(const Span& job, const Span& after, const Attempt
 }
 
 void LifeCycle::wake(Time now) {
-  if (gate_.wake(now)) news_ = true;
   for (const Span& job : timeLimits_.takeDue(parts_.table, now)) reviewTimeLimit(job, now);
-  for (const Span& jobs : reviews_.takeDue(parts_.table, now)) review(jobs, now);
+  queueReviews(Review::Kind::deferral, gate_.takeDeferred(now));
+  queueReviews(Review::Kind::periodic, reviews_.takeDue(parts_.table, now));
+  reviewSlice(now);
 }
 
 std::optional<Time> LifeCycle::nextWake() const {
+  if (!reviewsDue_.empty()) return reviewedAt_;
   return earliest({gate_.nextWake(), timeLimits_.next(), reviews_.next()});
 }
 
@@ -263,28 +249,6 @@ void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
   if (!limit) return;
   if (limit->deadline > now) return timeLimits_.set(limit->deadline, job);
   hold(job, limit->hold, now);
-}
-
-void LifeCycle::review(const Span& jobs, Time now) {
-  const JobState& state = *jobs.state;
-  if (state.placed && parts_.dispatcher.decided(jobs.range.front())) return;
-  if (state.placed && !parts_.dispatcher.confirmed(jobs.range.front()))
-    return reviews_.set(now + seconds(1), jobs);
-  const PeriodicNeed need = periodicNeed(jobs, now);
-  forEachRun(
-      jobs, need.byRow,
-      [&](classad::Ad ad) {
-        if (state.placed)
-          addRunningUsage(ad, parts_.dispatcher.usage(jobs.range.front()), now - state.attempt->matched,
-                          parts_.dispatcher.frozenTime(jobs.range.front()));
-        return rulePeriodically(ad, state.status, now);
-      },
-      [&](const Span& run, const Ruling& ruling) {
-        if (ruling.action == Action::hold) return hold(run, ruling.why, now);
-        if (ruling.action == Action::release) return release(run, ruling.why.reason, now);
-        if (ruling.action == Action::remove) return remove(run, ruling.why.reason, now);
-        if (need.repeatedly) reviews_.set(now + reviewPause(now - state.entered), run);
-      });
 }
 
 }  // namespace gangway

@@ -6,11 +6,15 @@
 //    └── held ◄───┘
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "negotiator/queue/event_outbox.hpp"
 #include "negotiator/queue/gate.hpp"
 #include "negotiator/queue/job_rules.hpp"
+#include "negotiator/queue/round_robin.hpp"
 
 namespace gangway {
 
@@ -52,7 +56,13 @@ class LifeCycle {
   // The jobs that need a host which has gone give back the slots in which they wait for their inputs.
   void setSubmitHostPresent(const std::string& agent, bool present, Time now);
 
-  // Acts on deferrals, periodic expressions and time limits that are due.
+  // Runs `work`, which starts or finishes the job, within its cluster's allowance. If that is too little, the
+  // job is held if it runs, and so are those of its cluster that wait.
+  void charge(JobId job, Time now, const std::function<void()>& work);
+  // Holds its jobs that wait.
+  void holdTooCostly(ClusterId cluster, const TooCostly& cost, Time now);
+
+  // Acts on the time limits that are due, and on a slice of the deferrals and periodic expressions.
   void wake(Time now);
   std::optional<Time> nextWake() const;
 
@@ -61,9 +71,20 @@ class LifeCycle {
   const Gate& gate() const { return gate_; }
 
  private:
+  // The evaluation of some jobs' expressions, which may take several slices.
+  struct Review {
+    enum class Kind : std::uint8_t { periodic, deferral };
+
+    Kind kind;
+    // As they were when it fell due.
+    Span jobs;
+    ProcId next = 0;
+    std::optional<PeriodicNeed> need;
+    std::size_t work = 0;
+  };
+
   Span move(const Span& jobs, JobState next, Time now);
   void watch(const Span& jobs, Time now);
-  void review(const Span& jobs, Time now);
   void reviewTimeLimit(const Span& job, Time now);
   void conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now);
 
@@ -77,10 +98,24 @@ class LifeCycle {
   // Has the nodes delete what waits there, and gives the state without it.
   JobState withoutUndelivered(const Span& job, JobState state);
 
+  // In reviews.cpp. Those that return a job return the first that they have not dealt with.
+  void queueReviews(Review::Kind kind, std::vector<Span> due);
+  void reviewSlice(Time now);
+  ProcId reviewPeriodically(const Span& jobs, Review& review, Time now);
+  ProcId reviewDeferrals(const Span& jobs, Time now);
+  // As forEachRun(), for one slice and within the cluster's allowance.
+  template <class ValueOf, class Use>
+  ProcId forRunsInSlice(const Span& jobs, bool byRow, Time now, ValueOf valueOf, Use use);
+  // Holds `jobs` too, in whatever state.
+  void holdTooCostly(const Span& jobs, const TooCostly& cost, Time now);
+
   Parts parts_;
   Duration killGrace_;
   Gate gate_;
   Alarms reviews_;
+  RoundRobin<Review> reviewsDue_;
+  Time reviewedAt_{};
+  Allowances allowances_;
   Alarms timeLimits_;
   bool news_ = false;
 };

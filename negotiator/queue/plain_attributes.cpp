@@ -9,9 +9,19 @@
 namespace gangway {
 namespace {
 
-constexpr std::array plainAttributes{"JobUniverse",           "UserLog",         "Iwd",
-                                     "JobMaterializeLimit",   "NeedsSubmitHost", "JobSuccessExitCode",
-                                     "JobMaterializeMaxIdle", "RelayStreams",    "ShouldTransferFiles"};
+constexpr std::array plainAttributes{"JobUniverse",
+                                     "UserLog",
+                                     "Iwd",
+                                     "JobMaterializeLimit",
+                                     "NeedsSubmitHost",
+                                     "JobSuccessExitCode",
+                                     "JobMaterializeMaxIdle",
+                                     "RelayStreams",
+                                     "ShouldTransferFiles",
+                                     "JobUmask",
+                                     "KillSig",
+                                     "RemoveKillSig",
+                                     "HoldKillSig"};
 
 void requireLiteral(const char* name, const classad::Expr& expr) {
   if (expr.literal() != nullptr) return;

@@ -12,6 +12,8 @@ namespace {
 // While an idle pool fills, the loop gets a turn after so many, and their orders leave without waiting for
 // the rest.
 constexpr std::size_t slotsInOnePass = 200;
+// What one user's expressions may take of a pass (classad::WorkMeter).
+constexpr std::size_t policySliceWork = 1'000'000;
 
 // Standing changes with every job, and is too large to store with each. A crash forgets this much of it.
 Duration policySavePause(std::size_t bytes) {
@@ -41,7 +43,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       storedCounters_(stored.counters),
       attemptNumbers_(stored.facts),
       leaseLengthened_(config.jobLease > stored.counters.lease),
-      policy_(config),
+      policy_(config, policySliceWork),
       table_(stored.spans),
       roster_(stored.nodes, config.jobLease, stored.counters.lease, now),
       intake_(stored.receipts, counters_, policy_),
@@ -69,7 +71,8 @@ Submitted Queue::submit(Cluster cluster, const Caller& caller, const std::string
   if (const Receipt* earlier = intake_.receipt(caller.user, token)) return {earlier->cluster, earlier->jobs};
   Intake::Accepted accepted = intake_.accept(std::move(cluster), caller, token, now);
   lifeCycle_.submit(accepted.cluster, accepted.onHold, now);
-  if (const auto first = table_.find({accepted.cluster->id, 0})) sharing_.submitted(*first, now);
+  if (const auto first = table_.find({accepted.cluster->id, 0}))
+    lifeCycle_.charge(first->range.front(), now, [&] { sharing_.submitted(*first, now); });
   return {accepted.cluster->id, accepted.cluster->jobs(), std::move(accepted.warnings)};
 }
 
@@ -146,7 +149,8 @@ void Queue::disconnect(const std::string& agent, Time now) {
 }
 
 void Queue::finishEnded(Time now) {
-  for (const AttemptEnd& end : dispatcher_.takeEnded()) lifeCycle_.finish(end, now);
+  for (const AttemptEnd& end : dispatcher_.takeEnded())
+    lifeCycle_.charge(end.job, now, [&] { lifeCycle_.finish(end, now); });
 }
 
 void Queue::advance(Time now) {
@@ -175,13 +179,22 @@ void Queue::pass(Time now) {
   nextPass_ = decisions.nextPass;
   for (Match& match : decisions.matches) {
     const Span job = table_.find(match.job).value();
-    if (auto ready = sharing_.decide(job, std::move(match.placement), now)) start(*std::move(ready), now);
+    std::optional<Sharing::Ready> ready;
+    if (job.state->waits()) {
+      lifeCycle_.charge(match.job, now,
+                        [&] { ready = sharing_.decide(job, std::move(match.placement), now); });
+    } else {
+      // An earlier match of this pass has shown its cluster to be too costly.
+      policy_.finished(match.job, false, now);
+    }
+    if (ready) start(*std::move(ready), now);
   }
   // After the starts, since a pass may evict a job that it has just matched.
   for (const Eviction& eviction : decisions.evictions) {
     if (sharing_.withdraw(eviction.job, now)) continue;
     lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
   }
+  for (const auto& [cluster, cost] : decisions.tooCostly) lifeCycle_.holdTooCostly(cluster, cost, now);
   // Starts can let more jobs through the gate.
   if (lifeCycle_.takeNews()) nextPass_ = now;
   if (sharing_.takeNews()) nextPass_ = now;
@@ -190,6 +203,9 @@ void Queue::pass(Time now) {
 }
 
 void Queue::start(Sharing::Ready ready, Time now) {
+  const JobId id = ready.job.range.front();
+  // Its cluster may have been held for its cost since.
+  if (table_.find(id).value().state != ready.job.state) return policy_.finished(id, false, now);
   Attempt& attempt = ready.attempt;
   attempt.number = attemptNumbers_.next(ready.job);
   attempt.matched = now;
@@ -197,7 +213,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
     attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
   // An incarnation is random, so this differs from that of any other pool on the same host.
   attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
-  lifeCycle_.start(ready.job, std::move(attempt), now);
+  lifeCycle_.charge(id, now, [&] { lifeCycle_.start(ready.job, std::move(attempt), now); });
 }
 
 std::optional<Time> Queue::nextWake() const {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "core/model/stop_terms.hpp"
 #include "core/process/environment.hpp"
 #include "mpi/link/orders.hpp"
 
@@ -111,7 +112,7 @@ TEST(KillSignal, IsANameOrANumber) {
   const auto signalOf = [](classad::Value value) {
     classad::Ad job;
     job.set("KillSig", std::move(value));
-    return killSignalOf(job);
+    return stopSignalOf(job);
   };
   EXPECT_EQ(signalOf("SIGUSR1"), SIGUSR1);
   EXPECT_EQ(signalOf("int"), SIGINT);

@@ -44,7 +44,8 @@ class Seeded : public testing::TestWithParam<unsigned> {
         .runs(length)
         .text("Cmd", std::to_string(between(1, 3)));
     if (oneIn(3)) work.limit(length * between(1, 4));
-    if (oneIn(3)) work.needs(requirements.at(random_() % requirements.size()));
+    // The last two are evaluated anew each second, which would be too slow in the tests that run for days.
+    if (oneIn(3)) work.needs(requirements.at(random_() % (requirements.size() - (parts ? 2 : 0))));
     if (oneIn(6)) work.set("Rank", "Rack");
     if (oneIn(6)) work.set("JobPrio", std::to_string(between(-2, 2)));
     if (oneIn(8)) work.set("Exclusive", "true");
