@@ -36,6 +36,13 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
       attempts_(timeSinceBoot),
       health_(loop, site_, options.host.health,
               [this] { negotiator_.send(wire::Health{health_.trouble()}); }),
+      scratch_(loop, site_,
+               {.onCulprit =
+                    [this](AttemptId id, const Fault& fault) {
+                      attempts_.fail(id, fault);
+                      act();
+                    },
+                .onFull = [this] { health_.setDiskFull(); }}),
       sandboxes_(loop, site_, std::move(staging)),
       keeper_(
           loop, options, options.host.isolation.cgroups.value_or(!site_.pretend),
@@ -130,13 +137,28 @@ void Node::fromNegotiator(wire::ToAgent message) {
 
 void Node::fromKeeper(keeper::Report report) {
   std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
-                        [this](const keeper::Record& record) { attempts_.update(record); },
-                        [this](const keeper::Counted& counted) { attempts_.counted(counted); },
+                        [this](const keeper::Record& record) { update(record); },
+                        [this](const keeper::Counted& counted) { count(counted); },
                         [this](const keeper::Unkillable& left) { health_.setUnkillable(left.reason); },
                         [this](const keeper::Relay& relay) { post(relay); },
                         [this](keeper::Leaders& leaders) { meter_.measure(std::move(leaders)); }},
              report);
   act();
+}
+
+void Node::update(const keeper::Record& record) {
+  scratch_.review(record, [this](const keeper::Record& reviewed) {
+    attempts_.update(reviewed);
+    act();
+  });
+}
+
+// It must not overtake the record of an attempt that it no longer counts.
+void Node::count(const keeper::Counted& counted) {
+  scratch_.afterReviews([this, counted] {
+    attempts_.counted(counted);
+    act();
+  });
 }
 
 void Node::adopt(const keeper::Inventory& inventory) {
@@ -151,8 +173,10 @@ void Node::adopt(const keeper::Inventory& inventory) {
   std::vector<AttemptId> kept;
   for (const Progress& progress : attempts_.all()) {
     if (progress.phase != Progress::Phase::ended || progress.delivery.fault) kept.push_back(progress.attempt);
-    if (const wire::Start* order = attempts_.running(progress.attempt))
+    if (const wire::Start* order = attempts_.running(progress.attempt)) {
+      scratch_.watch(*order);
       sandboxes_.adopt(std::make_shared<const wire::Start>(*order));
+    }
   }
   sandboxes_.removeAllBut(std::move(kept));
   // Not before now, or a letter for a gang that runs would be sent back.
@@ -256,6 +280,7 @@ void Node::carryOut(Effect effect) {
 }
 
 void Node::prepare(const Order& order) {
+  scratch_.watch(*order);
   const auto done = [this, id = order->attempt](std::optional<Fault> fault) {
     if (!fault) health_.prepared();
     attempts_.prepared(id, std::move(fault));
@@ -275,6 +300,7 @@ void Node::prepare(const Order& order) {
 }
 
 void Node::finish(const Finish& effect) {
+  scratch_.forget(effect.progress.attempt);
   if (effect.progress.redelivery > 0) return stageOut(effect);
   // The epilog comes first: an agent that dies during it leaves the attempt unsettled, so its successor runs
   // it again.

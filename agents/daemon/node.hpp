@@ -11,6 +11,7 @@
 #include "agents/daemon/negotiator_link.hpp"
 #include "agents/daemon/survey.hpp"
 #include "agents/health/health.hpp"
+#include "agents/health/scratch_guard.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/sandbox/sandboxes.hpp"
 #include "agents/sharing/lookout.hpp"
@@ -32,6 +33,8 @@ class Node {
   void reconfigure();
   void fromNegotiator(wire::ToAgent message);
   void fromKeeper(keeper::Report report);
+  void update(const keeper::Record& record);
+  void count(const keeper::Counted& counted);
   void adopt(const keeper::Inventory& inventory);
   void keeperLost(bool heard);
   void reopenKeeper();
@@ -58,6 +61,7 @@ class Node {
   Site site_;
   Attempts attempts_;
   Health health_;
+  ScratchGuard scratch_;
   Sandboxes sandboxes_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
