@@ -108,6 +108,11 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   return environment.entries();
 }
 
+mpi::SpoolReader spoolReaderOf(const classad::Ad& job) {
+  if (!job.get("SpoolStreams").isTrue()) return mpi::SpoolReader::none;
+  return job.get("RelayStreams").isTrue() ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
+}
+
 mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   const wire::Gang& gang = *sandbox.order->gang;
   const classad::Ad& job = *sandbox.slots.front().job;
@@ -119,6 +124,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
       .killSignal = stopSignalOf(job),
       .labelOutput = job.get("LabelOutput").isTrue(),
+      .spoolReader = spoolReaderOf(job),
       .cpusPerSlot =
           static_cast<std::uint32_t>(std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
       .sessionDirectory = sessionDirectory(site, sandbox.order->attempt),

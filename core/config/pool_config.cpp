@@ -219,7 +219,7 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
   const toml::table root = file.parse();
   PoolConfig config;
   Setting(file, root)
-      .refuse({"run_as_root", "network", "hardware", "isolation", "health", "etcd"},
+      .refuse({"run_as_root", "network", "hardware", "isolation", "scratch", "health", "etcd"},
               "the host.toml of each host");
   Setting(file, root)
       .read({
