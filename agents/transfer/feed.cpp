@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <tuple>
@@ -37,13 +38,32 @@ bool pour(Caller& caller, int fifo, std::string_view bytes) {
   return true;
 }
 
+// It outlasts the agent.
+std::string earlyEndMark(const Feed& feed) {
+  return feed.local + ".cut";
+}
+
 void noteEarlyEnd(const Feed& feed) {
+  openUsersFile(earlyEndMark(feed), O_WRONLY | O_CREAT, 0600);
   const Descriptor errors = openUsersFile(feed.errors, O_WRONLY | O_APPEND | O_NONBLOCK);
   std::ignore =
       writeAll(errors.get(), "gangway: standard input has ended early, because an agent went away\n");
 }
 
+void raiseAsEarlyEnd(const End& end, const Feed& feed) {
+  try {
+    end.raise();
+  } catch (const FileError&) {
+    noteEarlyEnd(feed);
+    throw;
+  }
+}
+
 }  // namespace
+
+bool lostInput(const Feed& feed) {
+  return !feed.isTerminal && ::access(earlyEndMark(feed).c_str(), F_OK) == 0;
+}
 
 Descriptor makeFeed(const Feed& feed) {
   if (::mkfifo(feed.local.c_str(), 0600) != 0) throw FileError::fromErrno("cannot make " + feed.local);
@@ -65,7 +85,7 @@ void drawFeed(Caller& caller, const Plan& plan, Descriptor writer) {
       for (bool more = !cut; more; begun = true) {
         link.send(Draw{plan.origin});
         const Message message = link.receive();
-        if (const auto* end = std::get_if<End>(&message)) end->raise();
+        if (const auto* end = std::get_if<End>(&message)) raiseAsEarlyEnd(*end, feed);
         const auto* data = std::get_if<Data>(&message);
         more = data != nullptr && pour(caller, writer.get(), data->bytes);
       }
@@ -77,6 +97,9 @@ void drawFeed(Caller& caller, const Plan& plan, Descriptor writer) {
 
 void serveFeed(const Link& link, const Plan& plan) {
   if (!plan.feed) throw FileError("the job takes no input on " + plan.origin.node, EPERM);
+  // A node that has had no answer calls again as if nothing had happened, so the first answer takes nothing.
+  link.send(Data{});
+  link.receiveOnly<Draw>();
   const Descriptor fifo = openUsersFile(plan.feed->source, O_RDONLY | O_NONBLOCK);
   if (!fifo) throw FileError::fromErrno("cannot read " + plan.feed->source);
   // A job may leave its input unread for days.

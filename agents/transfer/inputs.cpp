@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 
 #include "agents/transfer/arrival.hpp"
@@ -46,8 +47,12 @@ void fetch(Caller& caller, const Plan& plan, bool kept) {
 }  // namespace
 
 void fetchInputs(Caller& caller, const Plan& plan) {
+  if (plan.inPlace &&
+      std::ranges::all_of(plan.slots, [](const SlotPlan& slot) { return slot.inputs.empty(); }))
+    return;
   fetch(caller, plan, false);
-  const bool isRetry = plan.origin.attempt.number > 1;
+  // An attempt that runs in place finds what earlier ones made in its directory.
+  const bool isRetry = plan.origin.attempt.number > 1 && !plan.inPlace;
   // What has returned to initialdir is listed, and need not return again. What was only kept counts as
   // output.
   if (isRetry && plan.returnsAll) fetch(caller, plan, true);

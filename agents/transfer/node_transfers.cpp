@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <thread>
 #include <utility>
 
@@ -118,7 +119,7 @@ void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
   const auto input = stagedIn_[sandbox->order->attempt] = std::make_shared<Descriptor>();
   const auto work = [sandbox, plan, input](Caller& caller) {
     Plan planned = planTransfer(*sandbox);
-    if (!planned.inPlace) fetchInputs(caller, planned);
+    fetchInputs(caller, planned);
     makeConsoles(planned);
     if (planned.feed) *input = makeFeed(*planned.feed);
     *plan = std::move(planned);
@@ -169,6 +170,11 @@ void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
     *delivery = deliverOutputs(caller, plan, disposal);
+    if (!delivery->fault && plan.feed && lostInput(*plan.feed)) {
+      delivery->fault = {HoldCode::inputTransfer, EPIPE,
+                         "its standard input was cut short, so its result may be wrong; run it again"};
+      delivery->cure = Delivery::Cure::rerun;
+    }
   };
   start(*planned->order, Purpose::output, work, [delivery, done](const std::optional<Fault>& fault) {
     if (fault) delivery->fault = fault;

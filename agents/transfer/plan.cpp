@@ -68,6 +68,22 @@ std::string arrivalName(const std::string& listed, bool preservePaths) {
   return listed.ends_with('/') || name == "." || name == ".." ? "" : name;
 }
 
+// Has the file at `path` fetched, and makes `path` name the copy.
+void bring(SlotPlan& slot, std::string& path) {
+  const Source source{path, baseName(path)};
+  if (std::ranges::count(slot.inputs, source) == 0) slot.inputs.push_back(source);
+  path = below(slot.scratch, source.name);
+}
+
+// For a job that runs in place.
+void planCarriedInputs(SlotPlan& slot, const SlotAd& ad, const wire::Carried& carried) {
+  Command& command = slot.command;
+  if (carried.input && command.input != nowhere && ad.flag("TransferIn", true)) bring(slot, command.input);
+  if (!carried.executable || !ad.flag("TransferExecutable", true)) return;
+  bring(slot, command.executable);
+  slot.executables.insert(baseName(command.executable));
+}
+
 void planInputs(SlotPlan& slot, const SlotAd& ad) {
   Command& command = slot.command;
   for (const std::string& item : ad.list("TransferInput")) {
@@ -75,14 +91,9 @@ void planInputs(SlotPlan& slot, const SlotAd& ad) {
     slot.inputs.push_back(
         {below(slot.iwd, listed), arrivalName(listed, ad.flag("PreserveRelativePaths", false))});
   }
-  const auto bring = [&](std::string& path) {
-    const Source source{path, baseName(path)};
-    if (std::ranges::count(slot.inputs, source) == 0) slot.inputs.push_back(source);
-    path = below(slot.scratch, source.name);
-  };
-  if (command.input != nowhere && ad.flag("TransferIn", true)) bring(command.input);
+  if (command.input != nowhere && ad.flag("TransferIn", true)) bring(slot, command.input);
   if (ad.flag("TransferExecutable", true)) {
-    bring(command.executable);
+    bring(slot, command.executable);
     slot.executables.insert(baseName(command.executable));
     return;
   }
@@ -117,10 +128,10 @@ bool transfersIfNeeded(const classad::Ad& job) {
 }
 
 // After planConsoles(). Only rank 0 reads it.
-void planFeed(Plan& plan, SlotPlan& slot, const std::string& source) {
+void planFeed(Plan& plan, SlotPlan& slot, const SlotAd& ad, const std::string& source) {
   if (source == nowhere || slot.rank != 0) return;
   slot.command.input = below(plan.directory, "stdin");
-  plan.feed = {source, slot.command.input, slot.command.error};
+  plan.feed = {source, slot.command.input, slot.command.error, ad.flag("InputIsTerminal", false)};
 }
 
 void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Start& order, bool ifNeeded) {
@@ -129,12 +140,16 @@ void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Star
     std::string attribute;
     const char* name;
     bool ofOtherJobs;
+    bool carried;
   };
-  for (const Stream& stream : {Stream{slot.command.output, "Out", "stdout", order.sharesOutput},
-                               Stream{slot.command.error, "Err", "stderr", order.sharesError}}) {
+  for (const Stream& stream :
+       {Stream{slot.command.output, "Out", "stdout", order.sharesOutput, order.carried.output},
+        Stream{slot.command.error, "Err", "stderr", order.sharesError, order.carried.error}}) {
     if (stream.path == nowhere || !ad.flag("Transfer" + stream.attribute, true)) continue;
     // Appends from several nodes would overwrite each other on NFS, so the submit host makes them.
-    if (plan.inPlace && !plan.relayed && (!stream.ofOtherJobs || stream.path.starts_with("/dev/"))) continue;
+    if (plan.inPlace && !plan.relayed &&
+        (!(stream.ofOtherJobs || stream.carried) || stream.path.starts_with("/dev/")))
+      continue;
     if (!plan.inPlace) stream.path = slot.places.ofStream(ad.text(stream.attribute), stream.path);
     if (stream.path == nowhere) continue;
     auto console = std::ranges::find(plan.consoles, stream.path, &Console::destination);
@@ -184,7 +199,8 @@ std::optional<std::int64_t> byteLimit(const classad::Ad& job, std::string_view a
 
 bool usesTransfer(const agent::Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
-  return !order.inPlace || order.sharesOutput || order.sharesError || isRelayed(sandbox);
+  return !order.inPlace || order.sharesOutput || order.sharesError || order.carried.any() ||
+         isRelayed(sandbox);
 }
 
 bool isRelayed(const agent::Sandbox& sandbox) {
@@ -222,7 +238,9 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
                   .command = setup.command,
                   .iwd = below("/", ad.text("Iwd"))};
     const std::string relayedInput = plan.relayed ? std::exchange(slot.command.input, nowhere) : nowhere;
-    if (!plan.inPlace) {
+    if (plan.inPlace) {
+      planCarriedInputs(slot, ad, order.carried);
+    } else {
       slot.command.directory = slot.scratch;
       slot.places = outputPlacesOf(*setup.job, machine, slot.rank);
       planInputs(slot, ad);
@@ -230,7 +248,7 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
       if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }
     planConsoles(plan, slot, ad, order, transfersIfNeeded(job));
-    planFeed(plan, slot, relayedInput);
+    planFeed(plan, slot, ad, relayedInput);
     plan.slots.push_back(std::move(slot));
   }
   return plan;

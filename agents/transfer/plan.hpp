@@ -58,6 +58,8 @@ struct Feed {
   std::string local;
   // The job's standard error on the node.
   std::string errors;
+  // Nothing is lost if such an input ends early, and most jobs never read it.
+  bool isTerminal = false;
 };
 
 struct Plan {

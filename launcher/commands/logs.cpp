@@ -46,7 +46,7 @@ class LogFiles {
                    {{{id}},
                     history,
                     {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err", "Owner", "SubmitHost",
-                     "NeedsSubmitHost", "NumJobStarts"}},
+                     "NeedsSubmitHost", "InPlace", "NumJobStarts"}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -70,7 +70,8 @@ class LogFiles {
       throw Error(fmt::format("job {} belongs to {}; only they and admins may read its output", id,
                               printable(owner)));
     const std::string host = textOf(job, "SubmitHost");
-    if (host != caller_.at("host").get<std::string>() && job.get("NeedsSubmitHost").isTrue()) {
+    if (host != caller_.at("host").get<std::string>() && job.get("NeedsSubmitHost").isTrue() &&
+        !job.get("InPlace").isTrue()) {
       throw Error(
           fmt::format("the output of job {} is on its submit host {}; run this there, or see its end in "
                       "\"gangway portal\"",

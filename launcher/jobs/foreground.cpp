@@ -1,6 +1,7 @@
 #include "launcher/jobs/foreground.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -137,6 +138,7 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   classad::Ad extra = streams.attributes();
   holdInsteadOfRerunning(extra);
   if (command.mayTravel) extra.set("RelayStreams", true);
+  if (command.mayTravel && ::isatty(STDIN_FILENO) == 1) extra.set("InputIsTerminal", true);
   if (command.isGang()) {
     extra.set("LabelOutput", label);
     extra.set("InputToRankZero", true);

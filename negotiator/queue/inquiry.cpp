@@ -40,19 +40,16 @@ Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness 
   // No job of a local pool needs its submit host.
   const bool askable = choice_ && job.cluster->common->get("NeedsSubmitHost").isTrue() &&
                        !isNamed(submitAgentOf(*job.cluster));
-  // Only a transfer renames outputs. In place, the jobs of a sweep would all write the one name.
-  const bool remaps = askable && !trim(ad.get("TransferOutputRemaps").string().value_or("")).empty();
 
   for (const std::string& node : nodes) {
-    if (askable && !remaps && !isNamed(node)) {
+    if (askable && !isNamed(node)) {
       findings_[node] = {};
       open_.push_back(node);
       continue;
     }
     const auto theirs = choice_ ? domainIn(roster.at(node).record.offer.attributes) : std::nullopt;
     const bool another = theirs && !equalIgnoringCase(*theirs, domain.text());
-    const bool transfers = mode == "YES" || another || (remaps && !isNamed(node));
-    findings_[node] = {transfers ? Finding::Kind::unshared : Finding::Kind::shared};
+    findings_[node] = {mode == "YES" || another ? Finding::Kind::unshared : Finding::Kind::shared};
   }
   if (!open_.empty()) place_ = sights.placeOf(subjectOf(job, ad), now);
 }

@@ -17,6 +17,7 @@ classad::Ad Span::ad(ProcId row) const {
   const Attempt& attempt = *state->attempt;
   ad.set("NumShadowStarts", AttemptNumbers::count(attempt.number));
   ad.set("JobRunCount", AttemptNumbers::count(attempt.number));
+  ad.set("InPlace", attempt.inPlace);
   ad.set("JobCurrentStartDate", unixSeconds(attempt.matched));
   ad.set(state->placed ? "RemoteHost" : "LastRemoteHost", attempt.placement.front().node);
   if (cluster->isGang()) {
@@ -42,7 +43,7 @@ bool isQueueAttribute(std::string_view name) {
         lowerCase(
             "ClusterId ProcId Owner QDate SubmitHost SubmitAgent JobStatus EnteredCurrentStatus NumJobStarts "
             "NumShadowStarts JobRunCount NumJobCompletions NumHolds JobStartDate JobCurrentStartDate "
-            "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed "
+            "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed InPlace "
             "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "
             "HoldReasonSubCode RemoveReason RemoteWallClockTime RemoteUserCpu RemoteSysCpu MemoryUsage "
             "QueueSeconds LaunchSeconds RunSeconds FrozenSeconds"),

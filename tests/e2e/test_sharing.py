@@ -137,6 +137,12 @@ class SharedHome(SharingTest):
         self.assertEqual([row["seconds"] for row in json.loads(study.stdout)["results"]], [1, 2])
         self.assertNotIn(WARNING, study.stderr)
 
+    def test_logs_on_another_submit_host(self) -> None:
+        user = self.user()
+        job = user.submit("executable = /bin/echo\narguments = said\noutput = out\nqueue")
+        user.gangway("wait", job)
+        self.assertEqual(self.network.join("login", "--submit-only").user("alice").gangway("logs", job).stdout, "said\n")
+
     def test_a_gang_takes_the_nodes_that_see_its_directory(self) -> None:
         for hidden in self.nodes:
             with self.subTest(hidden):
