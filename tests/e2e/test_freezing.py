@@ -42,9 +42,9 @@ class JoinedPool(HostsTest):
         self.drive = self.manager.user("alice", DRIVE)
         self.alice.write("turns.sh", TURNS)
 
-    def start_on(self, node: Host, more: str = "") -> int:
-        cluster = self.alice.submit(f'executable = turns.sh\nrank = Name == "{node.name}"\n{more}\nqueue')
-        wait_for(lambda: daemons(node, "sleep"), "the job to start")
+    def start_on(self, node: Host) -> int:
+        cluster = self.alice.submit(f'executable = turns.sh\nrank = Name == "slot1@{node.name}"\nqueue')
+        wait_for(lambda: daemons(node, "sh"), "the job and its daemon to start")
         return cluster
 
     def test_a_manager_that_is_away_for_longer_than_the_lease_costs_no_work(self) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import private_systemd
 from chaos_hosts import daemons, send
 from hosts import DRIVE, PROGRAMS, HostsTest
-from pool import BUILD, IDLE, PATIENCE, ROOT, RUNNING, Pool, wait_for
+from pool import BUILD, IDLE, PATIENCE, ROOT, Pool, wait_for
 
 INSTALL = f"dpkg --install {DRIVE}/gangway.deb"
 
@@ -150,21 +150,22 @@ class Package(HostsTest):
             trap 'sleep 0.5; echo saved >>/tmp/story; exit' TERM
             echo started >>/tmp/story
             while :; do sleep 0.1; done""")
-        cluster = self.alice.submit("executable = save.sh\nqueue")
+        root.gangway("pool", "stop")
+        self.alice.submit("executable = save.sh\nqueue")
         story = self.node.path("/tmp/story")
 
         def ends_it(command):
             story.write_text("")
             story.chmod(0o666)
+            # systemd refuses a sixth start within ten seconds.
+            root.run("systemctl", "reset-failed")
             root.gangway("pool", "start")
             wait_for(lambda: story.read_text() == "started\n", "the job to start")
             self.node.script(command)
             wait_for(lambda: not daemons(self.node, "gangway-sweeper") + daemons(self.node, "save.sh"), "the job to end")
             self.assertEqual(story.read_text(), "started\nsaved\n")
-            self.alice.wait_status(cluster, IDLE)
+            wait_for(lambda: self.alice.json("q")[0]["JobStatus"] == IDLE, "the job to be requeued")
 
-        self.alice.wait_status(cluster, RUNNING)
-        root.gangway("pool", "stop")
         ends_it("systemctl stop gangway-agent")
         ends_it("gangway pool stop")
         ends_it("systemctl start shutdown.target")
