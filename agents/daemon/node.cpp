@@ -123,7 +123,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
       Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
                  [this](wire::Thaw& thaw) { attempts_.thaw(thaw.attempt); },
-                 [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace); },
+                 [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace, stop.signal); },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
                  [this](wire::Look& look) { lookout_.answer(std::move(look)); },

@@ -89,11 +89,11 @@ void Jobs::stop(const Stop& order) {
   if (job.watch.frozen()) kill(job);
   const Duration deadline = timeSinceBoot() + order.grace + (job.gang ? spawnMargin : Duration{});
   job.deadline = std::min(deadline, job.deadline.value_or(deadline));
-  if (job.gang) job.spawn.send(mpi::encodeOrder(mpi::Stop{order.grace}));
+  if (job.gang) job.spawn.send(mpi::encodeOrder(mpi::Stop{order.grace, order.signal}));
   if (std::exchange(job.record.stopped, true)) return;
   job.record.progress.interrupted = order.interrupted;
   job.stoppedFor = order.fault;
-  if (!job.gang) signalTree(job.pid, job.killSignal);
+  if (!job.gang) signalTree(job.pid, order.signal != 0 ? order.signal : job.killSignal);
 }
 
 void Jobs::settle(const Settle& order) {

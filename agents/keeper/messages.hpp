@@ -96,10 +96,12 @@ struct Stop {
   bool interrupted = false;
   // What the attempt has done wrong, if that is why.
   std::optional<Fault> fault;
+  // 0 for that of its Launch.
+  std::int32_t signal = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & grace & interrupted & fault;
+    archive & attempt & grace & interrupted & fault & signal;
   }
 };
 

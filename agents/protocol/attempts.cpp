@@ -63,21 +63,21 @@ void Attempts::thaw(AttemptId id) {
   if (std::exchange(attempt->ready, false)) prepared(id, std::nullopt);
 }
 
-void Attempts::stop(AttemptId id, Duration grace) {
+void Attempts::stop(AttemptId id, Duration grace, int signal) {
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) {
     effects_.emplace_back(Progress{.attempt = id, .phase = Phase::ended});
   } else if (found->second.progress.phase >= Phase::exited) {
     effects_.emplace_back(found->second.progress);
   } else {
-    halt(found->second, grace, false);
+    halt(found->second, grace, false, signal);
   }
 }
 
-void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted) {
+void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted, int signal) {
   const bool first = !std::exchange(attempt.stopped, true);
   if (attempt.step == Step::launched) {
-    effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted});
+    effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted, std::nullopt, signal});
   } else if (attempt.step == Step::preparing && first) {
     attempt.progress.interrupted = interrupted;
     if (attempt.ready) return finish(attempt, Disposal::discard);

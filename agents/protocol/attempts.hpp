@@ -78,7 +78,7 @@ class Attempts {
   void start(wire::Start order);
   void go(AttemptId id);
   void thaw(AttemptId id);
-  void stop(AttemptId id, Duration grace);
+  void stop(AttemptId id, Duration grace, int signal = 0);
   void dispose(AttemptId id, Disposal disposal);
   void forget(AttemptId id);
   void count(std::uint64_t census);
@@ -132,7 +132,7 @@ class Attempts {
   };
 
   Attempt* find(AttemptId id, Step step);
-  void halt(Attempt& attempt, Duration grace, bool interrupted);
+  void halt(Attempt& attempt, Duration grace, bool interrupted, int signal = 0);
   void exited(Attempt& attempt);
   void finish(Attempt& attempt, std::optional<Disposal> disposal);
   void report(Attempt& attempt, const Progress& progress);

@@ -211,15 +211,17 @@ struct Thaw {
   }
 };
 
-// Sends the job's KillSig to its processes, and SIGKILL to what is left after `grace`. A node that does not
+// Sends a signal to the job's processes, and SIGKILL to what is left after `grace`. A node that does not
 // know the attempt reports it as ended. A frozen attempt is killed at once, unthawed.
 struct Stop {
   AttemptId attempt;
   Duration grace{};
+  // 0 for the job's KillSig.
+  std::int32_t signal = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & grace;
+    archive & attempt & grace & signal;
   }
 };
 

@@ -75,10 +75,12 @@ struct Go {
 
 struct Stop {
   Duration grace{};
+  // 0 for that of the Plan.
+  std::int32_t signal = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & grace;
+    archive & grace & signal;
   }
 };
 

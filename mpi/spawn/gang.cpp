@@ -78,7 +78,7 @@ void Gang::prepare() {
 
 void Gang::obey(const Order& order) {
   std::visit(Overloaded{[](const Plan& /*again*/) {}, [this](const Go& /*order*/) { go(); },
-                        [this](const Stop& told) { stop(told.grace); },
+                        [this](const Stop& told) { stop(told.grace, told.signal); },
                         [this](const Letter& letter) { mail_.receive(letter.peer, letter.bytes); },
                         [this](const Gone& gone) { mail_.gone(gone.peer); }},
              order);
@@ -103,7 +103,7 @@ void Gang::fail(Fault fault) {
   stop(Duration{});
 }
 
-void Gang::stop(Duration grace) {
+void Gang::stop(Duration grace, int signal) {
   const Duration deadline = timeSinceBoot() + grace;
   if (stopBy_ && stopBy_ <= deadline) return;
   stopBy_ = deadline;
@@ -111,7 +111,7 @@ void Gang::stop(Duration grace) {
   graceTimer_.after(grace, [this] { end(); });
   if (roll_.stopped()) return;
   roll_.stop();
-  for (const pid_t child : childrenOf(::getpid())) signalTree(child, plan_.killSignal);
+  for (const pid_t child : childrenOf(::getpid())) signalTree(child, signal != 0 ? signal : plan_.killSignal);
 }
 
 void Gang::reap() {

@@ -33,7 +33,7 @@ class Gang {
   void prepare();
   void obey(const Order& order);
   void go();
-  void stop(Duration grace);
+  void stop(Duration grace, int signal = 0);
   void fail(Fault fault);
 
   void reap();

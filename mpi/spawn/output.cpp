@@ -39,7 +39,7 @@ Output::~Output() {
 
 int Output::fileAt(const std::string& path) {
   Descriptor& file = files_[path];
-  if (!file) file = Descriptor(openOutput(path.c_str()));
+  if (!file) file = Descriptor(openOutput(path.c_str(), kept_.contains(path)));
   return file.get();
 }
 

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -51,6 +52,8 @@ class Output {
   Output(SpoolReader reader, Handlers handlers) : reader_(reader), handlers_(std::move(handlers)) {}
   ~Output();
 
+  // The file is not to be emptied.
+  void keep(const std::string& path) { kept_.insert(path); }
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
   Descriptor direct(const std::string& path);
@@ -82,6 +85,7 @@ class Output {
   SpoolReader reader_;
   Handlers handlers_;
   std::map<std::string, Descriptor> files_;
+  std::set<std::string> kept_;
   std::vector<Source> sources_;
   std::atomic<std::size_t> latestSource_ = 0;
   Descriptor finishing_;

@@ -38,6 +38,8 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   Streams& streams = streams_[rank.rank];
   streams.input = Descriptor(openInput(process.input.c_str()));
   if (!streams.input) return fault(StartStep::input, process.input);
+  if (process.keepOutput) output_.keep(process.output);
+  if (process.keepError) output_.keep(process.error);
   streams.output = openFor(rank, process.output, rank.sharesOutput);
   if (!streams.output) return fault(StartStep::output, process.output);
   streams.error = openFor(rank, process.error, rank.sharesError);

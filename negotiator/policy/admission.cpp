@@ -81,6 +81,8 @@ void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) 
 }
 
 void checkAccounting(State& state, const Cluster& cluster, Time now, std::vector<std::string>& warnings) {
+  // What passes it has been warned of already, and is held when it is read.
+  const classad::Budget budget(reserveSteps);
   const Payer payer = state.reader.readPayer(allOf(cluster), 0, now);
   if (!payer.refusedUser.empty()) {
     warnings.push_back(

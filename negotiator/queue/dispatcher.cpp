@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/model/ad_text.hpp"
+#include "core/model/stop_terms.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -97,7 +98,7 @@ void Dispatcher::start(const Span& job) {
 
 void Dispatcher::adopt(const Span& job) {
   track(job);
-  if (job.state->stopping()) stop(job.range.front(), setting_.grace);
+  if (job.state->stopping()) stop(job, setting_.grace);
 }
 
 wire::Start Dispatcher::sharedStart(const Run& run) const {
@@ -164,10 +165,11 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
   }
 }
 
-void Dispatcher::stop(JobId job, Duration grace) {
-  Run& run = runs_.at(job);
+void Dispatcher::stop(const Span& job, Duration poolGrace) {
+  Run& run = runs_.at(job.range.front());
   run.rule.stopped = true;
-  sendStops(run, grace);
+  const classad::Ad ad = job.ad();
+  sendStops(run, vacateTimeOf(ad, poolGrace), stopSignalOf(ad, job.state->status));
 }
 
 void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& nodes) {
@@ -176,13 +178,14 @@ void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& node
   }
 }
 
-void Dispatcher::sendStops(Run& run, Duration grace) {
+void Dispatcher::sendStops(Run& run, Duration grace, int signal) {
   if (run.stopGrace || run.verdict) return;
   run.stopGrace = grace;
+  run.stopSignal = signal;
   answerFrozen(run);
   for (auto& [node, report] : run.reports) {
     report.stopped = !report.idle();
-    if (report.stopped) order(node, wire::Stop{run.id, grace});
+    if (report.stopped) order(node, wire::Stop{run.id, grace, signal});
   }
 }
 
@@ -211,7 +214,7 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     if (run.verdict && known.reached(Phase::exited)) {
       if (!known.reached(Phase::ended)) order(hello.name, wire::Dispose{run.id, run.disposal});
     } else if (run.stopGrace && !known.reached(Phase::exited)) {
-      order(hello.name, wire::Stop{run.id, *run.stopGrace});
+      order(hello.name, wire::Stop{run.id, *run.stopGrace, run.stopSignal});
     } else if (run.released && !known.lost && !known.reached(Phase::running)) {
       order(hello.name, wire::Go{run.id});
     }
@@ -264,8 +267,8 @@ void Dispatcher::review(Run& run) {
     return;
   }
   if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.idle(); })) {
-    return sendStops(
-        run, isBrokenMpi(*verdict, run.reports) ? std::min(setting_.grace, brokenGangGrace) : setting_.grace);
+    const Duration grace = vacateTimeOf(run.job.ad(), setting_.grace);
+    return sendStops(run, isBrokenMpi(*verdict, run.reports) ? std::min(grace, brokenGangGrace) : grace);
   }
   run.verdict = verdict;
   if (!run.job.state->attempt->inPlace) {

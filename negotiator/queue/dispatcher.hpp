@@ -51,7 +51,9 @@ class Dispatcher {
   // `job` is placed. adopt() is for an attempt that an earlier negotiator started.
   void start(const Span& job);
   void adopt(const Span& job);
-  void stop(JobId job, Duration grace);
+  // `job` is in the state that it is stopped for. It gets its own signal for that, and its own time to stop
+  // instead of `poolGrace`.
+  void stop(const Span& job, Duration poolGrace);
   // Deletes what an attempt that has ended left undelivered.
   void discard(AttemptId attempt, const std::vector<std::string>& nodes);
   void setGrace(Duration grace) { setting_.grace = grace; }
@@ -100,6 +102,7 @@ class Dispatcher {
     bool released = false;
     // Set once the nodes are told to stop.
     std::optional<Duration> stopGrace;
+    int stopSignal = 0;
     bool started = false;
     // Set once no process is left on any node.
     std::optional<Verdict> verdict;
@@ -117,7 +120,7 @@ class Dispatcher {
   // What all nodes' orders have in common.
   wire::Start sharedStart(const Run& run) const;
   void sendStarts(Run& run, const std::vector<std::string>& nodes);
-  void sendStops(Run& run, Duration grace);
+  void sendStops(Run& run, Duration grace, int signal = 0);
   void answerFrozen(Run& run);
   // May erase the run.
   void review(Run& run);

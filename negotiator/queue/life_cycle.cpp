@@ -71,7 +71,7 @@ void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std:
 Span LifeCycle::move(const Span& jobs, JobState next, Time now) {
   Span moved = withState(jobs, std::move(next));
   if (jobs.state->waits()) parts_.policy.dequeue(jobs.range);
-  if (moved.state->stopping()) parts_.dispatcher.stop(jobs.range.front(), killGrace_);
+  if (moved.state->stopping()) parts_.dispatcher.stop(moved, killGrace_);
   parts_.table.set(moved);
   watch(moved, now);
   gate_.widen(jobs.range.cluster, now);
@@ -126,7 +126,7 @@ void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
 
 void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
   if (job.state->status != JobStatus::running || parts_.dispatcher.decided(eviction.job)) return;
-  parts_.dispatcher.stop(eviction.job, eviction.grace);
+  parts_.dispatcher.stop(job, eviction.grace);
   move(job, requeued(*job.state, eviction.reason, now), now);
 }
 
