@@ -291,7 +291,12 @@ void Dispatcher::settle(Run& run) {
         run.verdict = Interrupted{"node " + node + " has dropped its outputs"};
       }
     }
-    if (report.reached(Phase::ended)) order(node, wire::Forget{run.id});
+    if (report.reached(Phase::ended)) {
+      order(node, wire::Forget{run.id});
+    } else if (report.reached(Phase::exited) && run.redelivery == 0) {
+      // It was given up, and has come back while the rest of the gang was being stopped.
+      order(node, wire::Dispose{run.id, Disposal::discard});
+    }
     jobsOn_[node].erase(job);
   }
   ended_.push_back({job, *run.verdict, std::move(run.reports), run.disposal});
