@@ -23,7 +23,7 @@ std::string directoryOf(const Site& site, AttemptId attempt) {
 
 // Standard streams that the node collects lie beside the scratch directory, where clearing it spares them.
 bool nestsScratch(const wire::Start& order) {
-  return order.gang || !order.inPlace || order.sharesOutput || order.sharesError;
+  return order.gang || !order.inPlace || order.sharesOutput || order.sharesError || order.carried.any();
 }
 
 // The node's ad, with the slot's share in place of what the node has free.

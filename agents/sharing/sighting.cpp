@@ -51,6 +51,14 @@ std::optional<fs::path> resolved(const fs::path& path) {
   return std::nullopt;
 }
 
+// A network file system may remember for a minute that a name was missing, and what the submit host has just
+// made must not be taken for absent. NFS forgets when it learns that the directory has changed. FUSE asks
+// again before it would create the name, which this link never does, since a directory cannot be linked.
+void forgetAbsence(const fs::path& directory, const fs::path& name) {
+  statusOf(directory, AT_STATX_FORCE_SYNC);
+  std::ignore = ::link("/", (directory / name).c_str());
+}
+
 // The longest leading part of the path that exists, without links, and what follows it.
 std::pair<fs::path, std::string> splitAtMissing(const fs::path& path) {
   if (auto whole = resolved(path)) return {std::move(*whole), ""};
@@ -59,9 +67,7 @@ std::pair<fs::path, std::string> splitAtMissing(const fs::path& path) {
   for (const fs::path& name : path.relative_path()) {
     if (name.empty()) continue;
     if (missing.empty()) {
-      // NFS remembers for up to a minute that a name was missing, unless it learns that the directory has
-      // changed. What the submit host has just made must not be taken for absent.
-      statusOf(found, AT_STATX_FORCE_SYNC);
+      forgetAbsence(found, name);
       if (auto next = resolved(found / name)) {
         found = std::move(*next);
         continue;

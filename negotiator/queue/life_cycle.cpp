@@ -27,6 +27,14 @@ Span withState(const Span& jobs, JobState state) {
   return {jobs.cluster, jobs.range, std::make_shared<JobState>(std::move(state))};
 }
 
+// A requeued job can be matched before its periodic_hold has had its turn, which must still keep it from
+// running again. "gangway run" relies on that.
+std::optional<Hold> holdBeforeStart(const Span& job, Time now) {
+  if (!job.state->attempt || !mayHave(job, "PeriodicHold")) return missedDeferral(job, now);
+  const Ruling ruling = rulePeriodically(job.ad(), JobStatus::idle, now);
+  return ruling.action == Ruling::Action::hold ? std::optional(ruling.why) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
@@ -113,9 +121,9 @@ void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) 
 }
 
 void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
-  if (const auto missed = missedDeferral(job, now)) {
+  if (const auto why = holdBeforeStart(job, now)) {
     parts_.policy.finished(job.range.front(), false, now);
-    return hold(job, *missed, now);
+    return hold(job, *why, now);
   }
   const Span running = move(job, started(*job.state, std::move(attempt)), now);
   parts_.dispatcher.start(running);

@@ -54,7 +54,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
                    [this](const std::string& node) { return policy_.nodeAd(node); },
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
       lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace),
-      sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, orders_}),
+      sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, welcomes_}),
       audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been

@@ -89,6 +89,8 @@ class Queue {
   //
   // They do wait for the first commit, which has the epoch and the lease's length. But a negotiator that is
   // `alone` with its store fences no other by its epoch, and waits only if the lease has been lengthened.
+  //
+  // The questions about jobs' directories go the same way, since they depend on nothing that is stored.
   std::vector<Order> takeWelcomes(bool alone);
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);

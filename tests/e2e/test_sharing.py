@@ -217,6 +217,23 @@ class Faults(SharingTest):
         user.gangway("wait", bound)
         self.assertEqual(user.read("bound"), f"{user.directory}\n")
 
+    def test_a_job_that_waits_for_an_answer_can_be_changed_and_runs_once(self) -> None:
+        user = self.user()
+        user.write("job", "#!/bin/sh\necho ran >> runs\n")
+        holder = self.hang(self.nodes["n2"], user.directory)
+        text = 'executable = job\nrequirements = Machine == "n2"\nqueue'
+        user.gangway("rm", user.submit(text))
+        job = user.submit(text)
+        for change in ["hold", job], ["release", job], ["edit", job, "JobPrio=1"]:
+            user.gangway(*change)
+        self.manager.root.gangway("admin", "reload")
+        self.assertEqual(user.job(job)["JobRunCount"], 0)
+        holder.communicate()
+        self.restart(self.nodes["n2"], "agent")
+        user.gangway("wait", job)
+        self.assertEqual(user.read("runs"), "ran\n")
+        self.assertEqual([node["Cpus"] for node in user.json("status") if node["Machine"] == "n2"], [1])
+
     def test_jobs_that_wait_through_restarts_still_run_in_place(self) -> None:
         user = self.user()
         jobs = user.submit('executable = /bin/pwd\noutput = pwd$(Process)\nrequirements = Machine == "late"\nqueue 3')
