@@ -41,7 +41,7 @@ const char* const poolFileText =
 
 # The rest are examples.
 
-# If all hosts see users' files at the same paths, give that file system a name, and jobs use it directly.
+# Gangway finds out which directories the hosts share. A name here declares instead that they share all.
 #file_system_domain = "cluster"
 
 #[users.ana]
