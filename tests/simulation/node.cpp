@@ -1,5 +1,6 @@
 #include "tests/simulation/node.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text/overloaded.hpp"
@@ -79,6 +80,12 @@ wire::Hello Node::hello() const {
 }
 
 void Node::welcomed() {
+  // The worst moment to stand still: the orders to thaw are on their way, and are read after the lease's end.
+  if (world_.weather == Weather::stormy && std::ranges::any_of(attempts_.all(), &Progress::frozen) &&
+      world_.dice.percent(15)) {
+    world_.note("{} stands still as it is welcomed", name);
+    process.freeze(world_.dice.between(1s, 20s));
+  }
   if (leaving_) uplink.send(wire::Leaving{});
   for (const AttemptId id : std::exchange(heldUp_, {})) prepareAfter(world_.takes(10ms), id, std::nullopt);
 }
