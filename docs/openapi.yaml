@@ -304,13 +304,17 @@ paths:
           content:
             application/json:
               schema:
-                required: [succeeded, failed, removed, held, jobs]
+                required: [succeeded, failed, removed, held, jobs, renamed]
                 properties:
                   succeeded: {type: integer}
                   failed: {type: integer}
                   removed: {type: integer}
                   held: {type: integer}
                   jobs: *ads
+                  renamed:
+                    description: The first 20 jobs whose outputs met other files of their names, and where those are kept
+                    type: array
+                    items: {required: [job, text], properties: {job: {type: string}, text: {type: string}}}
         default: *error
 
   /v1/nodes:

@@ -44,10 +44,12 @@ struct Origin {
   AttemptId attempt;
   std::string node;
   bool gang = false;
+  // As in wire::Start. The job may have been edited since the last try.
+  std::uint32_t redelivery = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & node & gang;
+    archive & attempt & node & gang & redelivery;
   }
 };
 

@@ -30,7 +30,7 @@ class OutputSession {
 
   Delivery run() {
     guarded([this] {
-      if (plan_.again && ::access(arrivedList().c_str(), F_OK) == 0) {
+      if (plan_.origin.redelivery > 0 && ::access(arrivedList().c_str(), F_OK) == 0) {
         for (std::string& path : zeroEnded(readFile(arrivedList()))) arrived_.insert(std::move(path));
       }
     });

@@ -87,9 +87,11 @@ std::string Permit::errandPath(const std::string& path) const {
   return prefix + name;
 }
 
-std::shared_ptr<const Permit> Permits::of(AttemptId attempt, const std::string& node) {
+std::shared_ptr<const Permit> Permits::of(const Origin& claimed, const std::string& node) {
+  const AttemptId attempt = claimed.attempt;
   const Key key(attempt, node);
-  const Known earlier = lastWord(key);
+  Known earlier = lastWord(key);
+  if (earlier.permit && earlier.permit->plan.origin.redelivery < claimed.redelivery) earlier = {};
   if (earlier.permit && timeSinceBoot() - earlier.asked < permitLife) return earlier.permit;
 
   std::optional<wire::PlacementAnswer> answer = ask(key);

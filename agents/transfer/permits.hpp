@@ -38,7 +38,7 @@ class Permits {
 
   // Blocks. While the negotiator does not answer, its last word stands. Throws Error if there is no permit,
   // and LinkLost if that cannot be known now.
-  std::shared_ptr<const Permit> of(AttemptId attempt, const std::string& node);
+  std::shared_ptr<const Permit> of(const Origin& claimed, const std::string& node);
   // For a session that holds a permit: throws Error if the negotiator says that it has ended. It is asked if
   // its last word is old, or `inDoubt`. Blocks.
   void confirm(AttemptId attempt, const std::string& node, bool inDoubt);

@@ -220,17 +220,18 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
   const classad::Ad& job = *sandbox.slots.front().job;
   const classad::Ad machine = adFromText(order.machine);
   const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
-  Plan plan{.origin = {order.attempt, sandbox.slots.front().slot.node, order.gang.has_value()},
-            .directory = sandbox.directory,
-            .returnsAll = !asksForTransfer(job),
-            .keepsOnEviction = when == "ON_EXIT_OR_EVICT",
-            .umask = umaskOf(job).value_or(022),
-            .again = order.redelivery > 0,
-            .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
-            .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
-            .relayed = isRelayed(sandbox),
-            .inPlace = order.inPlace,
-            .errands = job.get("WantIOProxy").isTrue()};
+  Plan plan{
+      .origin = {order.attempt, sandbox.slots.front().slot.node, order.gang.has_value(), order.redelivery},
+      .directory = sandbox.directory,
+      .returnsAll = !asksForTransfer(job),
+      .keepsOnEviction = when == "ON_EXIT_OR_EVICT",
+      .umask = umaskOf(job).value_or(022),
+
+      .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
+      .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
+      .relayed = isRelayed(sandbox),
+      .inPlace = order.inPlace,
+      .errands = job.get("WantIOProxy").isTrue()};
   for (const agent::SlotSetup& setup : sandbox.slots) {
     const SlotAd ad(setup, machine);
     SlotPlan slot{.rank = setup.slot.rank,

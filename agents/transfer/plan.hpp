@@ -74,8 +74,7 @@ struct Plan {
   // ON_EXIT_OR_EVICT
   bool keepsOnEviction = false;
   mode_t umask = 022;
-  // Its outputs have been tried before.
-  bool again = false;
+
   std::optional<std::int64_t> inputByteLimit;
   std::optional<std::int64_t> outputByteLimit;
   // The job's standard streams lead to a "gangway run" on its submit host.

@@ -60,10 +60,10 @@ void checkRoomToKeep(const std::string& directory) {
                     ENOSPC);
 }
 
-AttemptId attemptOf(const Message& first) {
+Origin originOf(const Message& first) {
   return std::visit(
-      [](const auto& message) -> AttemptId {
-        if constexpr (requires { message.origin; }) return message.origin.attempt;
+      [](const auto& message) -> Origin {
+        if constexpr (requires { message.origin; }) return message.origin;
         throw LinkLost("a message came out of turn");
       },
       first);
@@ -143,7 +143,7 @@ struct Server::State {
   void serve(int socket, const Link& link, const std::string& node) {
     const Message first = link.receive();
     try {
-      const std::shared_ptr<const Permit> held = permits.of(attemptOf(first), node);
+      const std::shared_ptr<const Permit> held = permits.of(originOf(first), node);
       const Permit& permit = *held;
       const Origin& origin = permit.plan.origin;
       const ActingAs owner(permit.rights);

@@ -225,6 +225,8 @@ void transferMode(Job& job) {
   if (mode == "IF_NEEDED" &&
       (should || when || job.get("transfer_input_files") || job.get("public_input_files")))
     job.set("TransferRequested", true);
+  if (mode == "IF_NEEDED" && should && (job.get("transfer_input_files") || job.get("transfer_output_files")))
+    job.set("TransferListsOptional", true);
   // IF_NEEDED transfers files to the nodes whose domain is another.
   if (mode == "IF_NEEDED") job.setString("FileSystemDomain", hostName());
   if (mode != "NO") return job.setString("WhenToTransferOutput", moment);

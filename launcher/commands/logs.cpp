@@ -46,7 +46,8 @@ class LogFiles {
                    {{{id}},
                     history,
                     {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err", "Owner", "SubmitHost",
-                     "NeedsSubmitHost", "InPlace", "NumJobStarts"}},
+                     "NeedsSubmitHost", "InPlace", "NumJobStarts", "ShouldTransferFiles", "OutputDirectory",
+                     "TransferOutputRemaps"}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)

@@ -91,6 +91,7 @@ void listInputs(classad::Ad& ad, const CommandJob& job, const std::string& progr
   if (files.empty()) return;
   ad.set("TransferInput", literally(join(files, ",")));
   ad.set("PreserveRelativePaths", true);
+  ad.set("TransferListsOptional", true);
 }
 
 std::string gangCommands(const CommandJob& job) {

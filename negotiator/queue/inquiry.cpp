@@ -18,6 +18,16 @@ std::optional<std::string> domainIn(const AdText& attributes) {
   return found == attributes.end() ? std::nullopt : std::optional(found->second);
 }
 
+// A job that lists its files counts on a directory of its own, where "data/in" is "in" and no other job of
+// its sweep writes, unless it says IF_NEEDED itself.
+bool expectsScratch(const classad::Ad& job) {
+  const auto has = [&job](const char* attribute) {
+    return !trim(job.get(attribute).string().value_or("")).empty();
+  };
+  return has("TransferOutputRemaps") ||
+         ((has("TransferInput") || has("TransferOutput")) && !job.get("TransferListsOptional").isTrue());
+}
+
 sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
   std::vector<classad::Ad> rows{ad};
   for (ProcId row = 1; job.cluster->isGang() && row < job.cluster->rows; ++row) rows.push_back(job.ad(row));
@@ -41,15 +51,18 @@ Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness 
   const bool askable = choice_ && job.cluster->common->get("NeedsSubmitHost").isTrue() &&
                        !isNamed(submitAgentOf(*job.cluster));
 
+  const bool staged = askable && expectsScratch(ad);
+
   for (const std::string& node : nodes) {
-    if (askable && !isNamed(node)) {
+    if (askable && !staged && !isNamed(node)) {
       findings_[node] = {};
       open_.push_back(node);
       continue;
     }
     const auto theirs = choice_ ? domainIn(roster.at(node).record.offer.attributes) : std::nullopt;
     const bool another = theirs && !equalIgnoringCase(*theirs, domain.text());
-    findings_[node] = {mode == "YES" || another ? Finding::Kind::unshared : Finding::Kind::shared};
+    const bool transfers = mode == "YES" || another || (staged && !isNamed(node));
+    findings_[node] = {transfers ? Finding::Kind::unshared : Finding::Kind::shared};
   }
   if (!open_.empty()) place_ = sights.placeOf(subjectOf(job, ad), now);
 }

@@ -121,8 +121,10 @@ class SharedHome(SharingTest):
         user, private = self.user(), self.user("/tmp")
         private.write("data", "")
         user.write("own", "")
-        self.assertEqual(self.where(user, "n1", "transfer_input_files = own"), "in place")
-        self.assertEqual(self.where(user, "n1", f"transfer_input_files = {private.directory}/data"), "transferred")
+        if_needed = "should_transfer_files = IF_NEEDED\ntransfer_input_files ="
+        self.assertEqual(self.where(user, "n1", "transfer_input_files = own"), "transferred")
+        self.assertEqual(self.where(user, "n1", f"{if_needed} own"), "in place")
+        self.assertEqual(self.where(user, "n1", f"{if_needed} {private.directory}/data"), "transferred")
         self.assertEqual(self.where(user, "n1", 'transfer_output_remaps = "a = b"'), "transferred")
 
     def test_a_venv_run_scale_and_logs(self) -> None:

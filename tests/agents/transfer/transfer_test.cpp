@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -336,6 +337,31 @@ TEST_F(Transfer, TheLowestRanksFileHasTheNameWhicheverComesFirstAndTheOthersAreK
   EXPECT_EQ(readFile(iwd + "/result.rank2"), "two");
   EXPECT_EQ(readFile(iwd + "/result.rank4"), "four");
   EXPECT_EQ(namesIn(iwd).size(), 3U);
+}
+
+TEST_F(Transfer, StoredRecordsSayWhoWroteAFileAndWhatAnAttemptReturned) {
+  stopServer();
+  set("ShouldTransferFiles", "IF_NEEDED");
+  set("TransferInput", "");
+  replaceFile(iwd + "/result", "four");
+  // As sha256sum gives it.
+  const std::unique_ptr<FILE, int (*)(FILE*)> digest(
+      ::popen(("printf %s " + iwd + "/result | sha256sum").c_str(), "r"), ::pclose);
+  std::string hash(16, '0');
+  ASSERT_EQ(std::fread(hash.data(), 1, hash.size(), digest.get()), hash.size());
+  replaceFile(root + "/transfers/7.names", "\n" + std::to_string(std::stoull(hash, nullptr, 16)) + " 0 4 2");
+  replaceFile(iwd + "/state", "saved");
+  replaceFile(root + "/transfers/7.0.returned",
+              join(Names{"0", "run/state", iwd + "/state", ""}, std::string(1, '\0')));
+  restartServer();
+
+  Plan plan = planOf(1);
+  plan.origin = attempt(2);
+  plan.returnsAll = true;
+  fetchInputs(caller, plan);
+  EXPECT_EQ(readFile(plan.slots.front().scratch + "/run/state"), "saved");
+  deliverResult(attempt(2), 0, "zero");
+  EXPECT_EQ(readFile(iwd + "/result.rank4"), "four");
 }
 
 TEST_F(Transfer, FilesThatAreAlikeArriveOnce) {
