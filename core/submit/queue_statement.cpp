@@ -190,6 +190,8 @@ bool isHeaderLine(std::string_view line, const Texts& names) {
 // columns. The last name may take the rest.
 bool isMiscut(std::string_view line, char separator, const Texts& values) {
   if (line.starts_with('"') && values.size() > 1) return true;
+  if (line.starts_with("sep=") || line.starts_with("# ")) return true;
+  if (values.back().starts_with(',') || (values.size() > 1 && values.back().ends_with(','))) return true;
   if (std::ranges::count(line, separator) + 1 < std::ssize(values)) return values.back().empty();
   for (std::size_t i = 0; i + 1 < values.size(); ++i) {
     const std::size_t end = line.find(separator);
@@ -218,12 +220,14 @@ void checkPlainList(Texts& lines, std::string_view source, QueueStatement& state
     const std::string header(lines.front());
     std::erase_if(lines, [&](const std::string& line) { return withoutByteOrderMark(line) == header; });
   }
+  if (names.size() > 1 && lines.size() > 1 && isHeaderLine(lines[1], names))
+    throw Error(fmt::format("{} has a line above its header, {}; remove that line", source, shown(lines[0])));
   Texts values;
   for (const std::string& line : lines) {
     statement.splitItem(line, values);
-    const bool semicolons = values.back().empty() && std::ranges::count(line, ';') + 1 >= std::ssize(names);
-    if (line.starts_with('#') || !(semicolons || (spreadsheet && isMiscut(line, tabs ? '\t' : ',', values))))
-      continue;
+    const bool semicolons = !line.starts_with('#') && values.back().empty() &&
+                            std::ranges::count(line, ';') + 1 >= std::ssize(names);
+    if (!semicolons && !(spreadsheet && isMiscut(line, tabs ? '\t' : ',', values))) continue;
     throw Error(
         fmt::format("the line {} of {} would give {}; to read CSV, write from TABLE, and give each row "
                     "{}",

@@ -188,6 +188,20 @@ bool startsWithHeader(const std::vector<TableRow>& rows, const Cells& stated, Ta
   return false;
 }
 
+// Of units under the header, or of sums at the end. Either could also be a job, so neither is dropped.
+void warnOfOddRows(const std::vector<TableRow>& first, const Cells& last, Table& table) {
+  const auto hasNumber = [](const TableRow& row) { return std::ranges::any_of(row.cells, isNumberCell); };
+  if (first.size() > 2 && !hasNumber(first.front()) &&
+      std::all_of(first.begin() + 1, first.end(), hasNumber)) {
+    table.warnings.push_back(
+        fmt::format("the row {} has no number, unlike those below it, and becomes a job; "
+                    "remove it if it holds units",
+                    shown(first.front().place.text)));
+  }
+  if (!last.empty() && (equalIgnoringCase(last.front(), "total") || equalIgnoringCase(last.front(), "sum")))
+    table.warnings.emplace_back("the table's last row becomes a job; remove it if it holds sums");
+}
+
 // Which cells of a row go to the names.
 class TableColumns {
  public:
@@ -290,6 +304,8 @@ Table readTable(const std::string& file, std::string_view text, const std::vecto
   table.names = columns.names();
   if (table.names.empty())
     throw PlacedError(row->place, "no heading can be a macro's name; use letters from A to Z, digits and _");
+  const std::vector<TableRow> firstRows = rows.sample();
+  Cells lastRow;
   bool toldOfComma = separator == ',';
   while ((row = rows.next())) {
     if (columns.repeatsHeader(row->cells)) continue;
@@ -307,7 +323,9 @@ Table readTable(const std::string& file, std::string_view text, const std::vecto
                       shown(cell), row->place.line));
       toldOfComma = true;
     }
+    lastRow = std::move(row->cells);
   }
+  if (table.hasHeader) warnOfOddRows(firstRows, lastRow, table);
   return table;
 }
 

@@ -98,7 +98,11 @@ bool isBehind(const std::filesystem::path& log) {
     return std::ranges::any_of(answer.at("logs"), [&](const nlohmann::json& behind) {
       const std::filesystem::path path = behind.at("path").get<std::string>();
       std::error_code error;
-      // The names come first, since another log's file system may hang.
+      // A path that has given the agent no answer may hang, and is compared only as text.
+      if (behind.at("problem").get<std::string>().empty()) {
+        return path.lexically_normal() == std::filesystem::absolute(log, error).lexically_normal() ||
+               path == std::filesystem::canonical(log, error);
+      }
       return path.filename() == log.filename() && std::filesystem::equivalent(path, log, error);
     });
   } catch (const Error&) {

@@ -86,6 +86,9 @@ TEST(Tables, WhatCouldBeMisreadIsRefused) {
       {"mesh, steps from t.csv", "big wing,10\n", "would give \"big | wing,10\""},
       {"mesh, steps from t.csv", "\"wing\",10\n", "from TABLE"},
       {"mesh, steps from t.csv", "wing,10\ntail\n", "give each row 2 cells"},
+      {"mesh, steps from t.csv", "wing,10,\n", "from TABLE"},
+      {"mesh, steps from t.csv", "sep=,\nwing,10\n", "from TABLE"},
+      {"mesh, steps from t.csv", "Runs,March\nmesh,steps\nwing,10\n", "a line above its header"},
       {"mesh, steps from t.tsv", "big wing\t10\n", "from TABLE"},
       {"mesh, steps from t.txt", "wing;10\n", "from TABLE"}};
   for (const auto& [statement, contents, words] : cases)
