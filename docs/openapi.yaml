@@ -371,18 +371,31 @@ paths:
 
   /v1/nodes/resume:
     post:
-      summary: End nodes' drains; for admins
+      summary: End nodes' drains, or those that have a reason; for admins
       requestBody:
         content:
           application/json:
-            schema: {properties: {nodes: *strings, all: {type: boolean}}}
+            schema: {properties: {nodes: *strings, all: {type: boolean}, reason: {type: string}}}
             example: {nodes: [node01]}
       responses:
         "200":
-          description: Those that had a drain
+          description: Those that lost a drain or were unhealthy, and the drains that the named nodes keep
           content:
             application/json:
-              schema: {required: [nodes], properties: {nodes: *strings}}
+              schema:
+                required: [nodes, drains]
+                properties:
+                  nodes: *strings
+                  drains: &drains
+                    type: array
+                    items:
+                      required: [node, reason, start, end, jobs]
+                      properties:
+                        node: {type: string}
+                        reason: {type: string}
+                        start: {type: integer}
+                        end: {type: [integer, "null"]}
+                        jobs: {type: integer}
         default: *error
 
   /v1/check:
@@ -487,16 +500,7 @@ paths:
               schema:
                 required: [drains]
                 properties:
-                  drains:
-                    type: array
-                    items:
-                      required: [node, reason, start, end, jobs]
-                      properties:
-                        node: {type: string}
-                        reason: {type: string}
-                        start: {type: integer}
-                        end: {type: [integer, "null"]}
-                        jobs: {type: integer}
+                  drains: *drains
         default: *error
 
   /v1/users:
