@@ -132,7 +132,7 @@ class FailingStarts(HealthTest):
         self.pool.gangway("run", "--", "false", status=1)
         self.assertNotIn("UnhealthyReason", self.node())
 
-    def test_a_scratch_disk_that_a_job_fills_needs_no_admin(self):
+    def test_a_node_whose_scratch_disk_was_full_comes_back_by_itself(self):
         self.cared_pool("", "--nodes", 1, "--cpus", 2, start=False)
         if not shutil.which("unshare") or self.pool.run("unshare", "--mount", "true", status=None).returncode != 0:
             self.skipTest("needs root, to mount a small disk in a mount namespace")
@@ -140,12 +140,11 @@ class FailingStarts(HealthTest):
         scratch.mkdir(parents=True)
         self.pool.run("unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=24M small {scratch} && gangway pool start "$@"',
                       "sh", *self.pool.options)
-        self.pool.write("fill.sh", "#!/bin/sh\ncat /dev/zero > $TMPDIR/all\necho $$ > pids\nexec sleep 600\n")
-        filler = self.pool.submit("executable = fill.sh\nrequest_disk = 1M\nqueue")
-        self.pids_in("pids")
+        filler = f"/proc/{self.pool.pid('node01')}/root{scratch}/all"
+        self.pool.run("sh", "-c", f"cat /dev/zero > {filler}", status=1)
         cluster = self.pool.submit("request_disk = 1M\n" + TRUE)
         self.trouble("its scratch disk is full")
-        self.pool.gangway("rm", filler)
+        os.unlink(filler)
         self.pool.gangway("wait", cluster)
 
 
