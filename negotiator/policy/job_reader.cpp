@@ -388,7 +388,7 @@ std::shared_ptr<const Profile> JobReader::profileWithinAllowance(Reading& job, P
   job.moveTo(row);
   std::shared_ptr<const Profile> profile;
   const std::size_t grant = stepsPerJob + (cluster.isGang() ? stepsPerPart * cluster.rows : 0);
-  const auto cost = costs_.allowances.run(cluster.id, grant, now, [&] { profile = profileOf(job); });
+  const auto cost = costs_.reading.run(cluster.id, grant, now, [&] { profile = profileOf(job); });
   if (!cost) return profile;
   auto shape = std::make_shared<Shape>(*profile->shape);
   shape->flaw = cost->text();

@@ -105,7 +105,7 @@ const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
   Verdict& verdict = verdicts_[number];
   if (verdict.judged) return verdict;
   if (!tooCostly_)
-    tooCostly_ = costs_->allowances.run(payer_, stepsPerNode, clock_->now, [&] { evaluate(node, verdict); });
+    tooCostly_ = costs_->matching.run(payer_, stepsPerNode, clock_->now, [&] { evaluate(node, verdict); });
   if (tooCostly_) {
     verdict = {.judged = true};
     costs_->anyTooCostly = true;

@@ -67,9 +67,16 @@ struct MatchClock {
 
 // What reading and matching jobs costs.
 struct MatchCosts {
-  Allowances allowances;
+  // Apart, or the grants for a million rows that are read would pay for matching the first of them.
+  Allowances reading;
+  Allowances matching;
   // Some shape has turned out too costly since the backlog was last searched for such.
   bool anyTooCostly = false;
+
+  void forget(ClusterId cluster) {
+    reading.forget(cluster);
+    matching.forget(cluster);
+  }
 };
 
 class Matcher {

@@ -57,10 +57,10 @@ bool Policy::setTrouble(const std::string& node, const std::string& trouble, Tim
 
 std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now) {
   // A refused cluster leaves its id to the next, and one that is accepted is read anew.
-  Allowances& allowances = state_->reader.costs().allowances;
-  allowances.forget(cluster.id);
+  policy::MatchCosts& costs = state_->reader.costs();
+  costs.forget(cluster.id);
   auto warnings = policy::admitCluster(*state_, cluster, byAdmin, now);
-  allowances.forget(cluster.id);
+  costs.forget(cluster.id);
   return warnings;
 }
 
