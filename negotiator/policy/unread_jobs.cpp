@@ -52,7 +52,9 @@ bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
 
 void UnreadJobs::readSlice(Time now) {
   workByOwner_.clear();
-  for (const classad::WorkMeter meter; !owners_.empty() && meter.work() < sliceWork_;) {
+  // Another user's job passes the loop some twenty times on its way, and waits for one of these each time.
+  const std::size_t work = sliceWork_ / 10 + 1;
+  for (const classad::WorkMeter meter; !owners_.empty() && meter.work() < work;) {
     auto owner = owners_.upper_bound(served_);
     if (owner == owners_.end()) owner = owners_.begin();
     served_ = owner->first;
@@ -60,7 +62,7 @@ void UnreadJobs::readSlice(Time now) {
     auto task = tasks.lower_bound({served, maxClusterRows});
     if (task == tasks.end()) task = tasks.begin();
     served = task->first.cluster;
-    if (read(task->second, sliceWork_ - meter.work(), now)) tasks.erase(task);
+    if (read(task->second, work - meter.work(), now)) tasks.erase(task);
     if (tasks.empty()) owners_.erase(owner);
   }
   outranking_.clear();

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/classad/budget.hpp"
 #include "core/model/node_fault.hpp"
 
 namespace gangway {
@@ -14,6 +15,8 @@ namespace {
 constexpr std::size_t slotsInOnePass = 200;
 // What one user's expressions may take of a pass (classad::WorkMeter).
 constexpr std::size_t policySliceWork = 1'000'000;
+// That of a job with some 200 kB of attributes.
+constexpr std::size_t workOfLargeStart = 50'000;
 
 // Standing changes with every job, and is too large to store with each. A crash forgets this much of it.
 Duration policySavePause(std::size_t bytes) {
@@ -154,6 +157,7 @@ void Queue::finishEnded(Time now) {
 }
 
 void Queue::advance(Time now) {
+  largeStartWork_.clear();
   // A node falls silent before its lease runs out.
   while (const auto node = roster_.nextSilent(now)) {
     silent_.push_back(*roster_.at(*node).link);
@@ -206,6 +210,15 @@ void Queue::start(Sharing::Ready ready, Time now) {
   const JobId id = ready.job.range.front();
   // Its cluster may have been held for its cost since.
   if (table_.find(id).value().state != ready.job.state) return policy_.finished(id, false, now);
+  const std::string owner = table_.clusters().at(id.cluster).owner;
+  if (const auto done = largeStartWork_.find(owner);
+      done != largeStartWork_.end() && done->second >= policySliceWork) {
+    const Span& job = ready.job;
+    policy_.unmatch({job.cluster, job.range, job.state->changes}, job.state->entered, now);
+    nextPass_ = now;
+    return;
+  }
+  const classad::WorkMeter meter;
   Attempt& attempt = ready.attempt;
   attempt.number = attemptNumbers_.next(ready.job);
   attempt.matched = now;
@@ -214,6 +227,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
   // An incarnation is random, so this differs from that of any other pool on the same host.
   attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
   lifeCycle_.charge(id, now, [&] { lifeCycle_.start(ready.job, std::move(attempt), now); });
+  if (meter.work() > workOfLargeStart) largeStartWork_[owner] += meter.work();
 }
 
 std::optional<Time> Queue::nextWake() const {

@@ -147,6 +147,9 @@ class Queue {
   Sharing sharing_;
   Audit audit_;
 
+  // By owner, what the starts of very large jobs have taken of this advance(). Past a slice, that owner's
+  // further matches are undone, and made again by the next pass.
+  std::map<std::string, std::size_t> largeStartWork_;
   bool startsPaused_ = false;
   bool storeStalls_ = false;
   std::optional<Time> nextPass_;

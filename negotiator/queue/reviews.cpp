@@ -11,8 +11,8 @@
 namespace gangway {
 namespace {
 
-// A few thousand jobs with an ordinary expression.
-constexpr std::size_t reviewSliceWork = 200'000;
+// A thousand jobs with an ordinary expression.
+constexpr std::size_t reviewSliceWork = 75'000;
 // Besides its steps, for making a job's ad and for a review's own bookkeeping.
 constexpr std::size_t workOfRow = 50;
 // A review is followed by a pause of at least 1 ms for this much of its work.

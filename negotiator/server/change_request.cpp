@@ -18,6 +18,8 @@ namespace gangway {
 namespace {
 
 constexpr std::size_t maxProblems = 20;
+// Longer than other slices, since between two of them a job may start that the next is to remove.
+constexpr std::size_t changeSliceWork = 1'000'000;
 // Besides the steps of a constraint, for making a job's ad.
 constexpr std::size_t workOfJobAd = 50;
 
@@ -43,7 +45,8 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     const classad::WorkMeter slice;
     const auto isDone = [this] { return untested_.empty() && selected_.empty(); };
     try {
-      while (!isDone() && slice.work() < requestSliceWork) untested_.empty() ? changeNext() : testNext(slice);
+      while (!isDone() && slice.work() < (untested_.empty() ? changeSliceWork : requestSliceWork))
+        untested_.empty() ? changeNext() : testNext(slice);
     } catch (const Error& failure) {
       if (changed_ == 0) return reply_(HttpResponse::error(400, failure.what()));
       problems_.emplace_back(failure.what());

@@ -12,7 +12,7 @@
 namespace gangway {
 
 // The work (classad::WorkMeter) after which a request on the loop should let others have a turn.
-inline constexpr std::size_t requestSliceWork = 500'000;
+inline constexpr std::size_t requestSliceWork = 100'000;
 
 // For work on the loop. A user who has had a slice since the loop last turned waits in line.
 class LoopTurns {

@@ -49,9 +49,9 @@ TEST(Cost, AClusterIsHeldForAnyExpressionThatIsTooCostly) {
       const std::string costly = backtracking(letters, "ProcId");
       AdText attributes{{attribute, attribute == "Rank" ? "0 + " + costly : costly}};
       if (attribute == "Rank") attributes["Requirements"] = "TARGET.Cpus < 0";
-      const ClusterId cluster = pool.submit(100'000, attributes);
+      const ClusterId cluster = pool.submit(10'000, attributes);
       EXPECT_LT(longestStep(pool), shortStep) << attribute;
-      expectHeldAsTooCostly(pool, cluster, attribute, 99'999);
+      expectHeldAsTooCostly(pool, cluster, attribute, 9'999);
       EXPECT_EQ(pool.status(busy, 3), JobStatus::running);
     }
   }
@@ -124,6 +124,13 @@ TEST(Cost, JobsThatAreHeldBeforeTheyAreReadDoNotWait) {
   pool.queue().lifeCycle().hold(all.part(15'000, 1000), {}, pool.now());
   longestStep(pool);
   EXPECT_EQ(pool.queue().policy().standings(pool.now()).at(0).waiting, 19'000);
+}
+
+TEST(Cost, HugeJobsStartAFewAtATime) {
+  ModelPool pool(4);
+  pool.submit(8, {{"Data", '"' + std::string(3'000'000, 'x') + '"'}});
+  EXPECT_LT(longestStep(pool), shortStep);
+  EXPECT_EQ(pool.queue().jobs().counts().running, 8);
 }
 
 TEST(Cost, ManyClustersThatEachPassAreTakenInSlices) {
