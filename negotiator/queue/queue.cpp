@@ -210,7 +210,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
   const JobId id = ready.job.range.front();
   // Its cluster may have been held for its cost since.
   if (table_.find(id).value().state != ready.job.state) return policy_.finished(id, false, now);
-  const std::string owner = table_.clusters().at(id.cluster).owner;
+  const std::string& owner = table_.clusters().at(id.cluster).owner;
   if (const auto done = largeStartWork_.find(owner);
       done != largeStartWork_.end() && done->second >= policySliceWork) {
     const Span& job = ready.job;

@@ -3,6 +3,7 @@
 // much.
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
@@ -83,21 +84,22 @@ ProcId LifeCycle::forRunsInSlice(const Span& jobs, bool byRow, Time now, ValueOf
   const ProcId end = jobs.range.end();
   ProcId first = jobs.range.first;
   ProcId proc = first;
-  std::optional<decltype(valueOf(classad::Ad()))> value;
+  // That of the jobs from `first` up to `proc`.
+  decltype(valueOf(classad::Ad())) value{};
   std::optional<TooCostly> cost;
   for (const classad::WorkMeter meter; proc < end && meter.work() < reviewSliceWork;) {
     classad::WorkMeter::add(workOfRow);
-    decltype(value) next;
+    decltype(value) next{};
     cost = allowances_.run(jobs.range.cluster, stepsPerJob, now, [&] { next = valueOf(jobs.ad(proc)); });
     if (cost) break;
-    if (value && value != next) {
-      use(jobs.part(first, proc - first), *value);
+    if (proc > first && value != next) {
+      use(jobs.part(first, proc - first), value);
       first = proc;
     }
-    value = std::move(next);
+    std::swap(value, next);
     proc = byRow ? proc + 1 : end;
   }
-  if (value) use(jobs.part(first, proc - first), *value);
+  if (proc > first) use(jobs.part(first, proc - first), value);
   if (!cost) return proc;
   holdTooCostly(jobs.part(proc, end - proc), *cost, now);
   return end;
