@@ -97,7 +97,8 @@ class JoinedPool(HostsTest):
             self.assertEqual((turns, set(turns)), (sorted(turns), {"1", "2"}))
 
     def test_frozen_jobs_end_with_their_keeper_or_their_node(self) -> None:
-        for end in lambda node: send(daemons(node, "gangway-keeper"), signal.SIGKILL), lambda node: node.root.gangway("pool", "stop"):
+        for end in (lambda node: send(daemons(node, "gangway-keeper"), signal.SIGKILL),
+                    lambda node: node.root.gangway("pool", "stop")):
             for node in self.nodes:
                 self.start_on(node)
             send(daemons(self.manager, "gangway-negotiator"), signal.SIGKILL)
