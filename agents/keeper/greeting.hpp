@@ -13,7 +13,7 @@
 namespace gangway::keeper {
 
 // Of agents/keeper/messages.hpp. Raise it with any change that the release before could not read or write.
-inline constexpr std::uint32_t linkVersion = 1;
+inline constexpr std::uint32_t linkVersion = 2;
 
 struct Greeting {
   std::uint32_t version = linkVersion;

@@ -16,8 +16,8 @@ namespace gangway {
 
 // The versions of the daemons' messages that a release speaks (docs/formats.md).
 struct Protocols {
-  std::uint16_t oldest = 1;
-  std::uint16_t newest = 1;
+  std::uint16_t oldest = 2;
+  std::uint16_t newest = 2;
 };
 
 // Whom a caller means to reach.

@@ -7,7 +7,7 @@
 namespace gangway::mpi {
 
 // Raise it with any change to orders.hpp or reports.hpp that the release before could not read or write.
-inline constexpr std::uint32_t linkVersion = 1;
+inline constexpr std::uint32_t linkVersion = 2;
 
 // What a spawn layer of another version exits with.
 inline constexpr int otherVersionStatus = 78;

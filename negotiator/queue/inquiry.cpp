@@ -19,7 +19,7 @@ std::optional<std::string> domainIn(const AdText& attributes) {
 }
 
 // A job that lists its files counts on a directory of its own, where "data/in" is "in" and no other job of
-// its sweep writes, unless it says IF_NEEDED itself.
+// its sweep writes, unless it says IF_NEEDED itself. And only a transfer renames outputs.
 bool expectsScratch(const classad::Ad& job) {
   const auto has = [&job](const char* attribute) {
     return !trim(job.get(attribute).string().value_or("")).empty();

@@ -11,6 +11,7 @@ import unittest
 
 from pool import COMPLETED, IDLE, PATIENCE, RUNNING, Pool, PoolTest, wait_for
 
+VERSION = 2
 GATED = "#!/bin/sh\nuntil [ -e gate ]; do sleep 0.05; done\n"
 
 
@@ -61,23 +62,23 @@ class Links(PoolTest):
 
     def test_nothing_is_said_without_a_certificate_or_below_tls_1_3(self):
         with self.assertRaisesRegex(OSError, "CERTIFICATE_REQUIRED|EOF|reset|pipe"):
-            self.exchange(greeting(1), certified=False)
+            self.exchange(greeting(VERSION), certified=False)
         with self.assertRaisesRegex(ssl.SSLError, "PROTOCOL_VERSION"):
-            self.exchange(greeting(1), version=ssl.TLSVersion.TLSv1_2)
+            self.exchange(greeting(VERSION), version=ssl.TLSVersion.TLSv1_2)
 
     def test_a_node_cannot_speak_as_a_submit_host_under_any_name(self):
         for name in "n1", "head":
-            self.assertIn(b'certificate is for n1 in the role "node"', self.exchange(greeting(1) + hello_of_submit_host(name)))
+            self.assertIn(b'certificate is for n1 in the role "node"', self.exchange(greeting(VERSION) + hello_of_submit_host(name)))
         self.assertIn({"name": "head", "state": "connected"},
                       [{key: host[key] for key in ("name", "state")} for host in self.manager.json("admin", "hosts")])
 
     def test_a_forged_length_ends_only_its_own_link(self):
-        self.exchange(greeting(1) + struct.pack("<I", 17 << 20))
+        self.exchange(greeting(VERSION) + struct.pack("<I", 17 << 20))
         self.logged(f"a frame of {17 << 20} bytes is over the limit of {16 << 20}")
         self.assertEqual(self.manager.json("q"), [])
 
     def test_an_agent_of_the_next_version_is_told_this_one_and_nothing_else(self):
-        self.assertEqual(self.exchange(greeting(2) + hello_of_submit_host("n1")), greeting(1))
+        self.assertEqual(self.exchange(greeting(VERSION + 1) + hello_of_submit_host("n1")), greeting(VERSION))
 
     def test_an_agent_says_so_when_its_negotiator_is_of_the_next_version(self):
         authority = self.manager.home / "negotiator/authority.pem"
@@ -92,8 +93,9 @@ class Links(PoolTest):
         settings.write_text(settings.read_text().replace(f":{self.port}", f":{server.getsockname()[1]}"))
         agent = self.node.spawn("pool", "start")
         with context.wrap_socket(server.accept()[0], server_side=True) as link:
-            link.sendall(greeting(2))
-            self.assertIn("protocol version 2 and this daemon version 1; upgrade Gangway on this host", agent.communicate()[1])
+            link.sendall(greeting(VERSION + 1))
+            self.assertIn(f"protocol version {VERSION + 1} and this daemon version {VERSION}; upgrade Gangway on this host",
+                          agent.communicate()[1])
         self.assertEqual(agent.returncode, 1)
 
 
