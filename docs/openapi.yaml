@@ -304,7 +304,7 @@ paths:
           content:
             application/json:
               schema:
-                required: [succeeded, failed, removed, held, jobs, renamed]
+                required: [succeeded, failed, removed, held, jobs]
                 properties:
                   succeeded: {type: integer}
                   failed: {type: integer}

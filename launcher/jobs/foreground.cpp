@@ -119,6 +119,12 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   if (interruption != 0) return 128 + interruption;
   if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);
+  // Removing it would delete its outputs.
+  if (countOf(ad, "HoldReasonCode") == static_cast<std::int64_t>(HoldCode::outputTransfer) &&
+      !textOf(ad, "UndeliveredOn").empty()) {
+    printNote(printable(troubleOf(ad)));
+    return 1;
+  }
   // Like a shell, say nothing of a single program's own exit code.
   const bool ownExit = single && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
   if (!ownExit) printNote(printable(lastWordsOf(ad)));

@@ -57,7 +57,9 @@ Hold holdForOutputs(const std::string& node, const Delivery& delivery) {
   const char* outlook = delivery.cure == Cure::rerun
                             ? "a release delivers what the job then names, or else runs it again"
                             : "a release delivers them without running the job again";
-  return {HoldCode::outputTransfer, fault.errorNumber,
+  if (fault.code != HoldCode::outputTransfer)
+    return {fault.code, fault.errorNumber, fmt::format("on {}: {}", node, fault.reason)};
+  return {fault.code, fault.errorNumber,
           fmt::format("on {}: {} (its files stay on the node for {} days, and {})", node, fault.reason,
                       undeliveredLife.count(), outlook)};
 }

@@ -74,12 +74,13 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
   }
   json ads = json::array();
   for (const Span& job : shown) ads.push_back(classad::toJson(job.ad()));
-  return {{"succeeded", counts[Outcome::succeeded]},
-          {"failed", counts[Outcome::failed]},
-          {"removed", counts[Outcome::removed]},
-          {"held", heldJobs},
-          {"jobs", std::move(ads)},
-          {"renamed", std::move(renamed)}};
+  json answer{{"succeeded", counts[Outcome::succeeded]},
+              {"failed", counts[Outcome::failed]},
+              {"removed", counts[Outcome::removed]},
+              {"held", heldJobs},
+              {"jobs", std::move(ads)}};
+  if (!renamed.empty()) answer["renamed"] = std::move(renamed);
+  return answer;
 }
 
 // Whether the waiter is done with.

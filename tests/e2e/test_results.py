@@ -164,6 +164,14 @@ class WithoutASharedHome(Results):
         self.assertEqual((job["NumJobStarts"], job["ExitCode"], self.alice.read("large").split()[-1]), (1, 3, "50000"))
         self.assertEqual(self.left_on(self.nodes[0]), [])
 
+    def test_run_leaves_a_job_whose_outputs_did_not_fit_to_be_released(self) -> None:
+        self.small_disk()
+        self.assertIn("No space left on device", self.alice.refusal("run", "--", "sh", "-c", "seq 50000 > large"))
+        (self.alice.work / "filler").unlink()
+        self.alice.gangway("release", "--all")
+        self.alice.gangway("wait", "--all")
+        self.assertEqual(self.alice.read("large").split()[-1], "50000")
+
     def test_a_removal_frees_what_was_not_delivered(self) -> None:
         self.small_disk()
         cluster = self.start("seq 50000 > large", 'requirements = Machine == "n1"')
