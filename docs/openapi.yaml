@@ -311,8 +311,8 @@ paths:
                   removed: {type: integer}
                   held: {type: integer}
                   jobs: *ads
-                  renamed:
-                    description: The first 20 jobs whose outputs met other files of their names, and where those are kept
+                  notes:
+                    description: The first 20 outputs that were renamed, or were left behind by a job that says nothing of transfer
                     type: array
                     items: {required: [job, text], properties: {job: {type: string}, text: {type: string}}}
         default: *error

@@ -42,13 +42,14 @@ FileError nameTaken(const std::string& path, std::string_view kind) {
 // Checks what is at `path`, and gives the path to rename a draft to.
 std::string targetOf(const Entry& entry, const std::string& path) {
   struct stat facts{};
-  if ((entry.link.empty() ? ::stat(path.c_str(), &facts) : ::lstat(path.c_str(), &facts)) != 0) {
+  const bool replacesLink = entry.wasLink || !entry.link.empty();
+  if ((!replacesLink ? ::stat(path.c_str(), &facts) : ::lstat(path.c_str(), &facts)) != 0) {
     // Or else a link to where the user may not go would be replaced without a word.
     if (errno != ENOENT) throw FileError::fromErrno("cannot write " + path);
     return path;
   }
-  if (!entry.link.empty()) {
-    if (!S_ISLNK(facts.st_mode)) throw nameTaken(path, "symbolic link");
+  if (replacesLink) {
+    if (!S_ISLNK(facts.st_mode) && !S_ISREG(facts.st_mode)) throw nameTaken(path, "file or link");
     return path;
   }
   if (entry.directory ? !S_ISDIR(facts.st_mode) : !S_ISREG(facts.st_mode))

@@ -7,9 +7,11 @@
 #include <cerrno>
 
 #include "agents/transfer/paths.hpp"
+#include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/os/spool.hpp"
 #include "core/process/account.hpp"
+#include "core/text/strings.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -37,23 +39,61 @@ std::string pieceAt(const Console& console, std::int64_t offset, off_t size, boo
   return piece;
 }
 
-// Gives how much of the console the submit host has now.
-std::int64_t appendConsole(Caller& caller, const Plan& plan, const Console& console, off_t size, bool last) {
-  std::int64_t taken = 0;
+// Notices that the job has emptied a console, as "> /dev/stderr" does, so that what it writes next follows
+// what the submit host has already. It is kept beside the console, for the next agent too.
+class Restarts {
+ public:
+  explicit Restarts(const Console& console) : console_(console), path_(console.local + ".sent") {
+    if (::access(path_.c_str(), F_OK) != 0) return;
+    const std::string stored = readFile(path_);
+    const std::size_t space = std::min(stored.find(' '), stored.size());
+    skipped_ = parseInteger(stored.substr(0, space)).value_or(0);
+    head_ = stored.substr(std::min(space + 1, stored.size()));
+  }
+
+  bool any() const { return skipped_ > 0; }
+
+  // Where to go on in the file, now that the submit host has `taken` bytes.
+  std::int64_t positionAt(std::int64_t taken, off_t size) {
+    constexpr off_t headBytes = 256;
+    const std::string head = pieceAt({.local = console_.local}, 0, std::min(size, headBytes), true);
+    const bool emptied = taken - skipped_ > size || !head.starts_with(head_);
+    if (emptied || taken < skipped_ || head != head_) {
+      if (emptied || taken < skipped_) skipped_ = taken;
+      head_ = head;
+      replaceFile(path_, std::to_string(skipped_) + " " + head_);
+    }
+    return taken - skipped_;
+  }
+
+ private:
+  const Console& console_;
+  std::string path_;
+  // What the submit host had when the file was last found emptied.
+  std::int64_t skipped_ = 0;
+  // How the file began when it was last read.
+  std::string head_;
+};
+
+// Says whether the job has ever emptied the console after some of it was passed on.
+bool appendConsole(Caller& caller, const Plan& plan, const Console& console, off_t size, bool last) {
+  // Only the spawn layer writes to a spool.
   const Descriptor spool =
       plan.relayed ? openUsersFile(console.local, O_WRONLY | O_NOFOLLOW | O_NONBLOCK) : Descriptor();
+  Restarts restarts(console);
   caller.call([&](const Link& link) {
     // The first is empty, and only asks where to go on.
     Append part{.origin = plan.origin, .path = console.destination, .last = last};
     do {
       link.send(part);
-      taken = part.offset = link.receiveOnly<Position>().offset;
-      if (spool) releaseSpool(spool.get(), std::min<off_t>(taken, size));
-      part.bytes = pieceAt(console, part.offset, size, last);
+      part.offset = link.receiveOnly<Position>().offset;
+      if (spool) releaseSpool(spool.get(), std::min<off_t>(part.offset, size));
+      const bool asIs = plan.relayed || size < 0;
+      part.bytes = pieceAt(console, asIs ? part.offset : restarts.positionAt(part.offset, size), size, last);
     } while (!part.bytes.empty());
     link.send(End{});
   });
-  return taken;
+  return restarts.any();
 }
 
 }  // namespace
@@ -106,9 +146,8 @@ bool finishConsole(Caller& caller, const Plan& plan, const Console& console) {
   // A first append may empty its destination. If the file is gone, an earlier agent may have delivered it
   // whole.
   if (size < (plan.relayed ? 1 : 0)) return true;
-  // The job may have emptied it since, as "> /dev/stderr" does, and then its last words have not gone.
-  const bool emptied = appendConsole(caller, plan, console, size, true) > size;
-  return !emptied || console.shared || console.accumulates || plan.relayed;
+  const bool emptied = appendConsole(caller, plan, console, size, true);
+  return !emptied || console.shared || console.accumulates;
 }
 
 }  // namespace gangway::transfer

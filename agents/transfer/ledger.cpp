@@ -23,7 +23,8 @@ namespace {
 
 constexpr std::string_view recordSuffix = ".json";
 constexpr std::string_view keptSuffix = ".kept";
-// A rank, a name and a path for each file, with a zero byte after each.
+// For each file a rank, a name, a path and the file's identity, with a zero byte after each. A later entry of
+// the name outdates it, and one without a path says that the job has deleted the file.
 constexpr std::string_view returnedSuffix = ".returned";
 constexpr std::array jobSuffixes{recordSuffix, keptSuffix, returnedSuffix};
 
@@ -116,37 +117,48 @@ Receipt Ledger::commit(const Plan& plan, const Deliver& delivery, Arrival& arriv
   constexpr std::size_t mostNotes = 10;
   std::vector<std::string> notes;
   std::string returned;
+  const auto list = [&returned](std::uint32_t rank, const std::string& name,
+                                const OutputNames::Placed& placed) {
+    returned += fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}", '\0', rank, name, placed.path, placed.identity);
+  };
+  for (const auto& [rank, names] : delivery.deleted) {
+    for (const std::string& name : names) list(rank, name, {});
+  }
   Receipt receipt = arrival.commitDurably([&](const Draft& draft) {
     const bool isFile = plan.returnsAll && !draft.entry.name.starts_with('/');
     OutputNames::Placed placed = names_.place(origin, draft, isFile);
     if (!placed.note.empty() && notes.size() < mostNotes) notes.push_back(std::move(placed.note));
-    if (isFile && draft.entry.link.empty())
-      returned += fmt::format("{1}{0}{2}{0}{3}{0}", '\0', draft.entry.tag, draft.entry.name, placed.path);
+    if (isFile && draft.entry.link.empty()) list(draft.entry.tag, draft.entry.name, placed);
   });
   receipt.renamed = std::move(notes);
   names_.sync(job.cluster);
 
   const ActingAs agent(std::nullopt);
   const Turns::Turn turn(turns_, job.text());
-  const std::string list = pathOf(job, returnedSuffix);
-  if (!returned.empty() && !writeAll(openFile(list, O_WRONLY | O_CREAT | O_APPEND, 0600).get(), returned))
-    throw FileError::fromErrno("cannot write " + list);
+  const std::string path = pathOf(job, returnedSuffix);
+  if (!returned.empty() && !writeAll(openFile(path, O_WRONLY | O_CREAT | O_APPEND, 0600).get(), returned))
+    throw FileError::fromErrno("cannot write " + path);
   if (delivery.finished && origin.attempt.number > 1) removeTree(keptDirectory(job));
   return receipt;
 }
 
-std::vector<Source> Ledger::returnedBy(JobId job, std::uint32_t rank) const {
-  const ActingAs agent(std::nullopt);
-  const std::string list = pathOf(job, returnedSuffix);
-  if (::access(list.c_str(), F_OK) != 0) return {};
-  const std::vector<std::string> fields = zeroEnded(readFile(list));
-  std::map<std::string, std::string> paths;
-  for (std::size_t at = 0; at + 3 <= fields.size(); at += 3) {
-    if (fields[at] == std::to_string(rank)) paths[fields[at + 1]] = fields[at + 2];
+std::vector<Source> Ledger::returnedBy(JobId job, std::uint32_t rank) {
+  const std::vector<std::string> fields = [&] {
+    const ActingAs agent(std::nullopt);
+    const std::string list = pathOf(job, returnedSuffix);
+    return zeroEnded(::access(list.c_str(), F_OK) == 0 ? readFile(list) : "");
+  }();
+  // By name, the index of the path in its latest entry.
+  std::map<std::string, std::size_t> latest;
+  for (std::size_t at = 0; at + 4 <= fields.size(); at += 4) {
+    if (fields[at] == std::to_string(rank)) latest[fields[at + 1]] = at + 2;
   }
   std::vector<Source> files;
-  files.reserve(paths.size());
-  for (const auto& [name, path] : paths) files.push_back({path, name});
+  for (const auto& [name, at] : latest) {
+    if (fields[at].empty()) continue;
+    if (auto path = names_.find(job, rank, fields[at], fields[at + 1]))
+      files.push_back({*std::move(path), name});
+  }
   return files;
 }
 

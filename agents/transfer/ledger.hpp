@@ -34,7 +34,7 @@ class Ledger {
   // Where an evicted attempt's files wait for the next.
   std::string keptDirectory(JobId job) const;
   // What the rank has returned in the earlier attempts of a job that asks for no transfer.
-  std::vector<Source> returnedBy(JobId job, std::uint32_t rank) const;
+  std::vector<Source> returnedBy(JobId job, std::uint32_t rank);
 
   // The jobs, and whole clusters, of which anything is stored.
   std::vector<JobRange> subjects() const;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -88,10 +89,12 @@ struct Deliver {
   bool keep = false;
   // Whether the attempt's files return for good, so that those kept from earlier attempts may go.
   bool finished = false;
+  // By rank, the names of the files that the job was given and has deleted.
+  std::map<std::uint32_t, std::vector<std::string>> deleted;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & keep & finished;
+    archive & origin & keep & finished & deleted;
   }
 };
 
@@ -159,10 +162,13 @@ struct Entry {
   std::string link;
   // Of an output that the job has made by changing an input: that input, as it arrived.
   std::optional<FileState> given;
+  // Of a file that the job made as a link: it replaces a link at its destination, and is not written through
+  // it.
+  bool wasLink = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & tag & name & directory & mode & modifiedNanoseconds & link & given;
+    archive & tag & name & directory & mode & modifiedNanoseconds & link & given & wasLink;
   }
 };
 

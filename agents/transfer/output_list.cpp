@@ -82,10 +82,14 @@ class OutputFinder {
       return void(list_.problems.emplace_back(
           fmt::format("cannot read {}: {}", output.path, failure.message()), failure.value()));
     if (fs::is_directory(own)) return addDirectory(output, onlyNew, depth);
-    if (fs::is_regular_file(own) || isFile(output.path)) return addEntry(output);
+    if (fs::is_regular_file(own)) return addEntry(output);
     if (!fs::is_symlink(own)) return;
 
     const std::string target = fs::read_symlink(full(output.path), failure);
+    // It stays a link only if what it leads to is sure to return too.
+    const bool staysLink = onlyNew && staysInside(target) &&
+                           isNew(tidied((fs::path(output.path).parent_path() / target).string()));
+    if (isFile(output.path) && !staysLink) return addEntry(output);
     const bool dangles = !fs::exists(full(output.path), failure);
     const bool inside = dangles || leadsInside(output.path);
     if (inside && !target.empty() && staysInside(target)) return addEntry(output, target);
@@ -99,7 +103,19 @@ class OutputFinder {
     Entry entry{.tag = slot_.rank, .name = output.name, .link = std::move(link)};
     if (const auto given = given_.find(tidied(output.path)); given != given_.end())
       entry.given = given->second;
+    std::error_code failure;
+    entry.wasLink = fs::is_symlink(full(output.path), failure) && isFile(output.path);
     list_.outputs.push_back({output.path, std::move(entry)});
+  }
+
+  void addDeleted() {
+    for (const auto& [path, state] : given_) {
+      struct stat facts{};
+      const bool own = slot_.executables.contains(path) || std::ranges::count(neverReturned, path) > 0;
+      if (!own && state.size >= 0 && ::lstat(full(path).c_str(), &facts) != 0 &&
+          (errno == ENOENT || errno == ENOTDIR))
+        list_.deleted.push_back(path);
+    }
   }
 
   std::string full(const std::string& path) const { return below(slot_.scratch, path); }
@@ -141,6 +157,7 @@ bool isNamed(const SlotPlan& slot, const std::string& topName) {
 OutputList listOutputs(const Plan& plan, const SlotPlan& slot, bool keep) {
   OutputList list;
   OutputFinder finder(slot, list);
+  if (plan.returnsAll) finder.addDeleted();
   for (const std::string& name : finder.topNames()) {
     if (plan.returnsAll) {
       finder.add({name, name}, true, 1);

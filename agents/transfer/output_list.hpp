@@ -21,6 +21,8 @@ struct OutputList {
   std::vector<Output> outputs;
   // What is new and does not return, by its path.
   std::vector<std::string> leftBehind;
+  // The files that a job which is to return all was given, and has deleted.
+  std::vector<std::string> deleted;
   // What should return and cannot. None of them keeps the others back.
   std::vector<FileError> problems;
 };

@@ -51,14 +51,18 @@ bool sameContents(const std::string& onePath, const std::string& otherPath) {
   return true;
 }
 
-// Renames `file` to `path`, or to the first of "path.2", "path.3" and so on that holds nothing else.
-std::string moveAside(const std::string& file, const std::string& path) {
-  std::string free = path;
+// Renames `file` to `path`. A different file that is there moves on to the first of "path.2", "path.3" and so
+// on that is free, unless `file` was made from it.
+std::string moveAside(const std::string& file, const std::string& path,
+                      const std::optional<FileState>& madeFrom = {}) {
   struct stat facts{};
-  for (int copy = 2; ::lstat(free.c_str(), &facts) == 0 && !sameContents(file, free); ++copy)
-    free = fmt::format("{}.{}", path, copy);
-  renameDraft(file, free);
-  return free;
+  if (::lstat(path.c_str(), &facts) == 0 && madeFrom != stateOf(facts) && !sameContents(file, path)) {
+    int copy = 2;
+    while (::lstat(fmt::format("{}.{}", path, copy).c_str(), &facts) == 0) ++copy;
+    renameDraft(path, fmt::format("{}.{}", path, copy));
+  }
+  renameDraft(file, path);
+  return path;
 }
 
 }  // namespace
@@ -101,11 +105,38 @@ void OutputNames::remember(ClusterId cluster, const std::string& path, Writer wr
   writers[hash] = writer;
 }
 
+std::string OutputNames::identityOf(const std::string& path) {
+  struct stat facts{};
+  if (::lstat(path.c_str(), &facts) != 0) return {};
+  return fmt::format("{} {} {}", facts.st_ino, facts.st_size, stateOf(facts).modifiedNanoseconds);
+}
+
+std::optional<std::string> OutputNames::find(JobId job, std::uint32_t rank, const std::string& path,
+                                             const std::string& identity) {
+  const Turns::Turn turn(paths_, path);
+  if (identityOf(path) == identity) return path;
+  const std::string prefix = baseName(path) + ".";
+  for (const std::string& name : namesIn(parentOf(path))) {
+    std::string other = below(parentOf(path), name);
+    if (name.starts_with(prefix) && identityOf(other) == identity) return other;
+  }
+  const std::optional<Writer> holder = writerOf(job.cluster, path);
+  if (holder && (holder->proc != job.proc || holder->rank != rank)) return std::nullopt;
+  return path;
+}
+
 OutputNames::Placed OutputNames::place(const Origin& origin, const Draft& draft, bool keepsOthers) {
-  const ClusterId cluster = origin.attempt.job.cluster;
-  const Writer writer{origin.attempt.job.proc, draft.entry.tag, origin.attempt.number};
   const std::string path = throughRealDirectory(draft.path);
   const Turns::Turn turn(paths_, path);
+  Placed placed = placeAt(path, origin, draft, keepsOthers);
+  placed.identity = identityOf(placed.path);
+  return placed;
+}
+
+OutputNames::Placed OutputNames::placeAt(const std::string& path, const Origin& origin, const Draft& draft,
+                                         bool keepsOthers) {
+  const ClusterId cluster = origin.attempt.job.cluster;
+  const Writer writer{origin.attempt.job.proc, draft.entry.tag, origin.attempt.number};
   const auto nameFor = [&](const Writer& whose) {
     return origin.gang ? fmt::format("{}.rank{}", path, whose.rank)
                        : fmt::format("{}.job{}", path, JobId{cluster, whose.proc}.text());
@@ -116,24 +147,32 @@ OutputNames::Placed OutputNames::place(const Origin& origin, const Draft& draft,
 
   std::string note;
   struct stat facts{};
-  const bool taken =
-      ::lstat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && draft.entry.given != stateOf(facts);
   const std::optional<Writer> holder = writerOf(cluster, path);
-  const bool rival = holder && (holder->proc != writer.proc ||
-                                (holder->rank != writer.rank && holder->attempt == writer.attempt));
+  const bool rival = holder && (holder->proc != writer.proc || holder->rank != writer.rank);
+  const bool common = holder && !rival && holder->attempt == 0;
+  // A later attempt was given its own file, which another's may match in size and time.
+  const bool mayDescend = rival ? writer.attempt == 1 || !keepsOthers : !common;
+  const bool taken = ::lstat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) &&
+                     !(mayDescend && draft.entry.given == stateOf(facts));
   if (taken && rival) {
-    const bool yields = std::pair(holder->proc, holder->rank) < std::pair(writer.proc, writer.rank);
+    // What another rank has left in an earlier attempt gives way.
+    const bool outdated = holder->proc == writer.proc && holder->attempt < writer.attempt;
+    const bool yields =
+        !outdated && std::pair(holder->proc, holder->rank) < std::pair(writer.proc, writer.rank);
     const bool alike = sameContents(draft.file, path);
-    if (yields && alike) {
+    if (alike) {
+      Writer owner = yields ? *holder : writer;
+      if (!origin.gang) owner.attempt = 0;
+      if (!yields || owner.attempt != holder->attempt) remember(cluster, path, owner);
       ::unlink(draft.file.c_str());
       return {path};
     }
     if (yields) {
-      const std::string moved = moveAside(draft.file, nameFor(writer));
+      const std::string moved = moveAside(draft.file, nameFor(writer), draft.entry.given);
       return {moved, noteOn(moved)};
     }
-    if (!alike) note = noteOn(moveAside(path, nameFor(*holder)));
-  } else if (taken && keepsOthers && facts.st_size > 0 && !sameContents(draft.file, path)) {
+    note = noteOn(moveAside(path, nameFor(*holder)));
+  } else if (taken && (keepsOthers || common) && facts.st_size > 0 && !sameContents(draft.file, path)) {
     const std::string moved = moveAside(path, fmt::format("{}.before{}", path, origin.attempt.job.text()));
     note = fmt::format("the earlier {} is kept as {}", baseName(path), moved);
   }

@@ -29,10 +29,18 @@ class OutputNames {
     std::string path;
     // In words, if this or an earlier file had to take another name.
     std::string note;
+    std::string identity;
   };
   // With `keepsOthers`, a file of that name that the cluster did not write is moved aside too, unless the job
   // was given it.
   Placed place(const Origin& origin, const Draft& draft, bool keepsOthers);
+
+  // Tells the file that is at `path` now from any other, wherever it is moved. Empty if there is none.
+  static std::string identityOf(const std::string& path);
+  // Where the file that the rank once returned to `path` is now; nothing if another has replaced it. One that
+  // its user has changed since is still the rank's.
+  std::optional<std::string> find(JobId job, std::uint32_t rank, const std::string& path,
+                                  const std::string& identity);
 
   // While it lives, no other thread places or appends to that file.
   class Lock {
@@ -57,11 +65,14 @@ class OutputNames {
   struct Writer {
     ProcId proc = 0;
     std::uint32_t rank = 0;
+    // 0 if other jobs have returned the same contents, so that the file is theirs too.
     std::uint32_t attempt = 0;
   };
   // By the hash of a file's path.
   using Writers = std::unordered_map<std::uint64_t, Writer>;
 
+  // The caller has the turn at `path`.
+  Placed placeAt(const std::string& path, const Origin& origin, const Draft& draft, bool keepsOthers);
   std::string pathOf(ClusterId cluster) const;
   // The caller holds mutex_.
   Writers& writersOf(ClusterId cluster);

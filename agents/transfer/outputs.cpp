@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <set>
 
 #include "agents/transfer/consoles.hpp"
@@ -79,6 +80,11 @@ class OutputSession {
       std::string full = below(slot.scratch, path);
       if (!arrived_.contains(full)) files_.push_back({std::move(full), path, std::move(entry)});
     }
+    // Their names must fit one message.
+    constexpr std::size_t mostDeleted = 5000;
+    for (const std::string& path : list.deleted) leftBehind_.insert("the deletion of " + path);
+    list.deleted.resize(std::min(list.deleted.size(), mostDeleted));
+    if (!list.deleted.empty()) deleted_[slot.rank] = std::move(list.deleted);
     for (std::string& path : list.leftBehind) leftBehind_.insert(std::move(path));
     for (const FileError& problem : list.problems)
       flaws_.push_back(transferFault(HoldCode::outputTransfer, problem));
@@ -86,7 +92,7 @@ class OutputSession {
 
   void send(bool keep) {
     const std::vector<File> files = std::exchange(files_, {});
-    if (files.empty()) return;
+    if (files.empty() && deleted_.empty()) return;
     std::vector<FileError> unsent;
     // By the number of its entry; null for one that was dropped.
     std::vector<const File*> sent;
@@ -94,7 +100,7 @@ class OutputSession {
     caller_.call([&](const Link& link) {
       unsent.clear();
       sent.clear();
-      link.send(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver});
+      link.send(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver, deleted_});
       Sender consoles(link, std::nullopt);
       Sender others(link, plan_.outputByteLimit);
       for (const File& file : files) {
@@ -153,6 +159,7 @@ class OutputSession {
   std::vector<File> files_;
   std::set<std::string> arrived_;
   std::set<std::string> leftBehind_;
+  std::map<std::uint32_t, std::vector<std::string>> deleted_;
   std::vector<std::string> renamed_;
   // What another try may get past, and what is wrong with the outputs themselves.
   std::vector<Fault> obstacles_;

@@ -205,7 +205,7 @@ struct Server::State {
     link.send(End{});
   }
 
-  std::vector<Source> earlierFiles(const Permit& permit, const std::string& rank) const {
+  std::vector<Source> earlierFiles(const Permit& permit, const std::string& rank) {
     if (!permit.plan.returnsAll) return {{keptPath(permit, rank), ""}};
     const SlotPlan& slot = permit.slotOf(static_cast<std::uint32_t>(parseInteger(rank).value_or(-1)));
     return ledger.returnedBy(permit.plan.origin.attempt.job, slot.rank);

@@ -112,9 +112,9 @@ Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
   const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Patience::endless);
   Outcome outcome{answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
                   adsOf(answer.at("jobs"))};
-  for (const json& note : answer.value("renamed", json::array()))
-    outcome.renamed.push_back("job " + note.at("job").get<std::string>() + ": " +
-                              note.at("text").get<std::string>());
+  for (const json& note : answer.value("notes", json::array()))
+    outcome.notes.push_back("job " + note.at("job").get<std::string>() + ": " +
+                            note.at("text").get<std::string>());
   return outcome;
 }
 

@@ -95,8 +95,8 @@ struct Outcome {
   std::int64_t held = 0;
   // The first few of those that did not succeed.
   std::vector<classad::Ad> unsuccessful;
-  // In words, for the first few whose outputs met other files of their names.
-  std::vector<std::string> renamed;
+  // In words, for the first few whose outputs were renamed or left behind.
+  std::vector<std::string> notes;
 
   bool allSucceeded() const { return failed + removed + held == 0; }
 };

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <filesystem>
+#include <span>
 
 #include "core/model/command.hpp"
 #include "core/text/strings.hpp"
@@ -126,6 +128,26 @@ bool CommandJob::startsMpirun() const {
   // Such as mpirun.openmpi.
   const std::string name = file.substr(0, file.find('.'));
   return name == "mpirun" || name == "mpiexec";
+}
+
+std::vector<std::string> argumentsThatStayBehind(const CommandJob& job) {
+  std::error_code failure;
+  const std::string here = std::filesystem::current_path(failure);
+  std::vector<std::string> warnings;
+  for (const std::string& word : std::span(job.command).subspan(1)) {
+    const auto isSent = [&](const std::string& path) {
+      return std::filesystem::equivalent(path, word, failure);
+    };
+    if (here.size() > 1 && word.find(here + "/") != std::string::npos) {
+      warnings.push_back(
+          fmt::format("\"{:.200}\" meant a place on the node; write the path relative to {}", word, here));
+    } else if (!word.starts_with('/') && std::filesystem::is_directory(word, failure) &&
+               std::ranges::none_of(job.files, isSent)) {
+      warnings.push_back(
+          fmt::format("the directory {0} was not sent; add --send {0} if the job reads it", word));
+    }
+  }
+  return warnings;
 }
 
 Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {

@@ -42,6 +42,9 @@ class ProgramError : public Error {
   int status;
 };
 
+// For each argument that names something else on a node that does not see the caller's directory, a warning.
+std::vector<std::string> argumentsThatStayBehind(const CommandJob& job);
+
 // `extra` has the last word: files for input and output, for example. Throws ProgramError and UsageError.
 Cluster clusterOf(const CommandJob& job, const classad::Ad& extra);
 

@@ -114,8 +114,17 @@ std::string lastWordsOf(const classad::Ad& job) {
   return name + " failed: " + reason;
 }
 
+void warnOfArguments(const Client& client, JobId job, const CommandJob& command) {
+  const std::vector<std::string> warnings = argumentsThatStayBehind(command);
+  if (warnings.empty()) return;
+  const classad::Ad ad = describeJob(client, job).ad;
+  if (ad.find("InPlace") == nullptr || ad.get("InPlace").isTrue()) return;
+  for (const std::string& warning : warnings)
+    printWarning(printable("the job's node does not see this directory, so " + warning));
+}
+
 int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool single) {
-  reportRenamed(outcome);
+  reportNotes(outcome);
   if (interruption != 0) return 128 + interruption;
   if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);
@@ -166,7 +175,9 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   std::thread(removeOnSignal, client, job, signals).detach();
   streams.startInput();
   try {
-    return statusAfter(client, job, followAllRuns(client, job, streams), !asked.isGang());
+    const Outcome outcome = followAllRuns(client, job, streams);
+    if (command.mayTravel) warnOfArguments(client, job, command);
+    return statusAfter(client, job, outcome, !asked.isGang());
   } catch (const ReaderGone&) {
     removeJob(client, job, "nothing reads its output any more");
     return 128 + SIGPIPE;

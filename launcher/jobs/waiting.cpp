@@ -130,12 +130,12 @@ std::string transfersOf(const Client& client, const std::vector<std::string>& id
   return fmt::format("{} ({} so far)", what, formatSize(moved));
 }
 
-void reportRenamed(const Outcome& outcome) {
-  for (const std::string& note : outcome.renamed) printNote(printable(note));
+void reportNotes(const Outcome& outcome) {
+  for (const std::string& note : outcome.notes) printNote(printable(note));
 }
 
 int reportTrouble(const Outcome& outcome) {
-  reportRenamed(outcome);
+  reportNotes(outcome);
   for (const classad::Ad& job : outcome.unsuccessful) printNote(printable(troubleOf(job)));
   const std::int64_t unnamed =
       outcome.failed + outcome.removed + outcome.held - std::ssize(outcome.unsuccessful);

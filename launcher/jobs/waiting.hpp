@@ -38,8 +38,8 @@ std::string transfersOf(const Client& client, const std::vector<std::string>& id
 
 // Names the jobs that did not succeed on standard error, and gives the exit status: 0 only if all did.
 int reportTrouble(const Outcome& outcome);
-// Says on standard error which files are kept under other names. reportTrouble() does this too.
-void reportRenamed(const Outcome& outcome);
+// Says on standard error which outputs were renamed or left behind. reportTrouble() does this too.
+void reportNotes(const Outcome& outcome);
 
 // "3 jobs succeeded, 1 failed."
 std::string tallyOf(const Outcome& outcome);

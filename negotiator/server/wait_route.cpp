@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/classad/json.hpp"
+#include "core/model/transfer_mode.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -45,11 +46,25 @@ std::optional<std::vector<Span>> settled(Waiter& waiter, const JobTable& table) 
   return held;
 }
 
+// What a user would not expect of the jobs' outputs.
+void addNotes(json& notes, History& history, JobRange range) {
+  for (const Span& job : history.having(range, "RenamedOutputs", shownJobs - notes.size()))
+    notes.push_back(
+        {{"job", job.range.front().text()}, {"text", job.ad().get("RenamedOutputs").string().value_or("")}});
+  for (const Span& job : history.having(range, "LeftBehind", shownJobs - notes.size())) {
+    const classad::Ad ad = job.ad();
+    if (asksForTransfer(ad)) continue;
+    notes.push_back(
+        {{"job", job.range.front().text()},
+         {"text", "this did not return from its node: " + ad.get("LeftBehind").string().value_or("")}});
+  }
+}
+
 json tally(const std::vector<JobName>& names, const std::vector<Span>& held, History& history) {
   std::map<Outcome, std::int64_t> counts;
   std::vector<Span> shown;
   std::int64_t unknown = 0;
-  json renamed = json::array();
+  json notes = json::array();
   for (const JobName& name : names) {
     unknown += name.proc ? 1 : history.size(name.cluster).value_or(1);
     for (const auto& [outcome, count] : history.count(rangeOf(name))) {
@@ -58,9 +73,7 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
     }
     for (Span& job : history.unsuccessful(rangeOf(name), shownJobs - shown.size()))
       shown.push_back(std::move(job));
-    for (const Span& job : history.having(rangeOf(name), "RenamedOutputs", shownJobs - renamed.size()))
-      renamed.push_back({{"job", job.range.front().text()},
-                         {"text", job.ad().get("RenamedOutputs").string().value_or("")}});
+    addNotes(notes, history, rangeOf(name));
   }
   std::int64_t heldJobs = 0;
   for (const Span& jobs : held) {
@@ -79,7 +92,7 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
               {"removed", counts[Outcome::removed]},
               {"held", heldJobs},
               {"jobs", std::move(ads)}};
-  if (!renamed.empty()) answer["renamed"] = std::move(renamed);
+  if (!notes.empty()) answer["notes"] = std::move(notes);
   return answer;
 }
 

@@ -141,6 +141,41 @@ class WithoutASharedHome(Results):
         self.alice.gangway("wait", self.alice.submit(gang("job", slots=3, more='+ParallelShutdownPolicy = "WAIT_FOR_ALL"')))
         self.assertEqual(self.files(), {"sum": "0\n", "sum.rank1": "1\n", "sum.rank2": "2\n", "out": "", "err": ""})
 
+    def test_each_job_of_a_sweep_goes_on_from_its_own_checkpoint(self) -> None:
+        script = ('[ -e state ] && { [ ! -e lock ] || rm lock; echo $1 again >> state; [ $(wc -l < state) = 3 ] && ls > seen.$1; exit; }\n'
+                  "echo $1 > state; touch lock; exit 1")
+        # The higher jobs come first, so that the lower ones move their files aside.
+        cluster = self.start(script, "arguments = $(Process)\nhold = true\non_exit_hold = ExitCode != 0", 3)
+        for proc in 2, 1, 0, 1, 2, 0, 2, 0, 1:
+            self.alice.gangway("release", f"{cluster}.{proc}")
+            self.alice.gangway("wait", f"{cluster}.{proc}", status=None)
+        states = {name: text for name, text in self.files().items() if name.startswith("state")}
+        self.assertEqual(states, {name: f"{proc}\n{proc} again\n{proc} again\n" for proc, name in
+                                  enumerate(["state", f"state.job{cluster}.1", f"state.job{cluster}.2"])})
+        self.assertEqual([self.alice.read(f"seen.{proc}").split().count("lock") for proc in range(3)], [0, 0, 0])
+
+    def test_a_retry_does_not_replace_a_file_that_is_another_jobs_result_too(self) -> None:
+        cluster = self.start('[ -e value ] && echo 43 > value && exit; echo 42 > value; [ $1 = 1 ]',
+                             "arguments = $(Process)\non_exit_hold = ExitCode != 0", 2)
+        self.alice.gangway("wait", cluster, status=1)
+        self.alice.gangway("release", f"{cluster}.0")
+        self.alice.gangway("wait", cluster)
+        self.assertEqual(self.files(), {"value": "43\n", f"value.before{cluster}.0": "42\n"})
+
+    def test_a_link_that_a_job_repoints_is_not_written_through(self) -> None:
+        for commands in "", "should_transfer_files = YES":
+            self.alice.write("old", "old\n")
+            self.alice.run("ln", "-sf", "old", "latest")
+            self.alice.gangway("wait", self.start("echo new > new; ln -s new latest", commands))
+            self.assertEqual(self.files(), {"old": "old\n", "new": "new\n", "latest": "new\n"})
+
+    def test_run_says_what_did_not_travel(self) -> None:
+        self.alice.write("data/in", "")
+        self.alice.write("gone", "")
+        said = self.alice.gangway("run", "--", "sh", "-c", "ln -s /etc etc; rm gone", "gone", "data", self.alice.directory / "out").stderr
+        for words in "add --send data", '/out" meant a place on the node', "etc (a link to /etc)", "the deletion of gone":
+            self.assertIn(words, said)
+
     def test_on_success_returns_nothing_of_a_gang_that_failed_on_one_node(self) -> None:
         self.alice.write("job", "#!/bin/sh\ntouch part.$_CONDOR_PROCNO; exit $_CONDOR_PROCNO\n")
         more = '+ParallelShutdownPolicy = "WAIT_FOR_ALL"\nwhen_to_transfer_output = ON_SUCCESS'

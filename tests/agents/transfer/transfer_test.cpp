@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "agents/transfer/arrival.hpp"
+#include "agents/transfer/consoles.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/output_list.hpp"
 #include "agents/transfer/outputs.hpp"
@@ -352,7 +353,7 @@ TEST_F(Transfer, StoredRecordsSayWhoWroteAFileAndWhatAnAttemptReturned) {
   replaceFile(root + "/transfers/7.names", "\n" + std::to_string(std::stoull(hash, nullptr, 16)) + " 0 4 2");
   replaceFile(iwd + "/state", "saved");
   replaceFile(root + "/transfers/7.0.returned",
-              join(Names{"0", "run/state", iwd + "/state", ""}, std::string(1, '\0')));
+              join(Names{"0", "run/state", iwd + "/state", "1 5 0", ""}, std::string(1, '\0')));
   restartServer();
 
   Plan plan = planOf(1);
@@ -452,6 +453,18 @@ TEST_F(Transfer, AStreamedOutputThatTheJobHasEmptiedArrivesAsItIsAtTheEnd) {
   replaceFile(root + "/stdout", "fatal\n");
   deliverOutputs(caller, plan, Disposal::deliver);
   EXPECT_EQ(readFile(iwd + "/out"), "fatal\n");
+}
+
+TEST_F(Transfer, ASharedOutputThatTheJobEmptiesLosesNothingThatItWritesAfterwards) {
+  Plan plan = planOf(1);
+  plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out", .shared = true}};
+  std::string all;
+  for (const char* text : {"a warning\n", "short\n", "a last line that is longer than any before\n"}) {
+    replaceFile(root + "/stdout", text);
+    for (int repeat = 0; repeat < 2; ++repeat)
+      EXPECT_TRUE(finishConsole(caller, plan, plan.consoles.front()));
+    EXPECT_EQ(readFile(iwd + "/out"), all += text);
+  }
 }
 
 TEST_F(Transfer, AScratchDirectoryThatCannotBeReadDoesNotPassForEmpty) {
