@@ -7,7 +7,9 @@
 namespace gangway::mpi {
 namespace {
 
-enum class Kind : std::uint8_t { message, acknowledgement };
+// A query asks which letters have arrived, and a receipt answers it. The query travels behind those letters,
+// so any that the receipt lacks were lost, and are not merely slow.
+enum class Kind : std::uint8_t { message, acknowledgement, query, receipt };
 
 }  // namespace
 
@@ -23,11 +25,19 @@ void Mail::receive(NodeIndex from, std::string_view letter) {
   const auto kind = reader.number<Kind>();
   const std::uint64_t number = reader.number();
   Peer& peer = peers_[from];
-  if (kind == Kind::acknowledgement) {
+  if (kind == Kind::query)
+    return transmit_(from, fields(Kind::receipt, peer.delivered, number, reader.number()));
+  if (kind != Kind::message) {
     while (!peer.unacknowledged.empty() && peer.posted - peer.unacknowledged.size() < number) {
       peer.unacknowledged.pop_front();
       peer.silences = 0;
     }
+    if (kind != Kind::receipt) return;
+    const std::uint64_t postedThen = reader.number();
+    // A query from before the last resending says nothing of the copies.
+    if (number >= postedThen || reader.number() != peer.resendings) return;
+    ++peer.resendings;
+    for (const std::string& lost : peer.unacknowledged) transmit_(from, lost);
     return;
   }
   const std::string_view message = reader.text();
@@ -46,7 +56,7 @@ void Mail::gone(NodeIndex peer) {
 void Mail::repeat() {
   for (auto& [index, peer] : peers_) {
     if (peer.unacknowledged.empty() || ++peer.silences == 1) continue;
-    for (const std::string& letter : peer.unacknowledged) transmit_(index, letter);
+    transmit_(index, fields(Kind::query, peer.posted, peer.resendings));
   }
 }
 

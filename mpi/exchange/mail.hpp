@@ -27,7 +27,7 @@ class Mail {
   // The peer has ended, so nothing for it is kept.
   void gone(NodeIndex peer);
 
-  // Sends again to each peer that has been silent since the call before.
+  // Asks each peer that has been silent since the call before what it lacks. Only that is sent again.
   void repeat();
   // A peer that has acknowledged nothing through more than so many calls of repeat(), if there is one.
   std::optional<NodeIndex> silentFor(std::int64_t repeats) const;
@@ -42,6 +42,7 @@ class Mail {
     std::deque<std::string> unacknowledged;
     // Calls of repeat() since it last acknowledged a letter, while any was due.
     std::int64_t silences = 0;
+    std::uint64_t resendings = 0;
     bool gone = false;
   };
 

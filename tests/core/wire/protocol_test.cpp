@@ -123,6 +123,8 @@ std::string mailLines() {
       },
       ignore);
   sender.post(1, "t1");
+  // Unacknowledged, so a query and its receipt follow.
+  for (int round = 0; round < 2; ++round) sender.repeat();
   return lines;
 }
 

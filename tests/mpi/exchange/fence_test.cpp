@@ -136,12 +136,13 @@ TEST(Mail, APeerIsSilentOnlyWhileItOwesAnAcknowledgement) {
   Mail mail(keep, {});
   Mail peer(keep, [](NodeIndex, std::string_view) {});
   mail.post(1, "x");
+  const std::string first = letter;
   for (int round = 0; round < 3; ++round) mail.repeat();
   EXPECT_EQ(mail.silentFor(3), std::nullopt);
   mail.repeat();
   EXPECT_EQ(mail.silentFor(3), NodeIndex{1});
 
-  peer.receive(0, std::string(letter));
+  peer.receive(0, first);
   mail.receive(1, std::string(letter));
   mail.repeat();
   EXPECT_EQ(mail.silentFor(0), std::nullopt);
@@ -150,6 +151,34 @@ TEST(Mail, APeerIsSilentOnlyWhileItOwesAnAcknowledgement) {
   mail.repeat();
   mail.gone(1);
   EXPECT_EQ(mail.silentFor(0), std::nullopt);
+}
+
+TEST(Mail, ASlowLetterIsSentOnceAndALostOneTwice) {
+  for (const bool lost : {false, true}) {
+    std::deque<std::string> there;
+    std::deque<std::string> back;
+    std::size_t sentBytes = 0;
+    int deliveries = 0;
+    Mail mail(
+        [&](NodeIndex, std::string_view bytes) {
+          sentBytes += bytes.size();
+          there.emplace_back(bytes);
+        },
+        {});
+    Mail peer([&](NodeIndex, std::string_view bytes) { back.emplace_back(bytes); },
+              [&](NodeIndex, std::string_view) { ++deliveries; });
+    constexpr std::size_t size = 1'000'000;
+    mail.post(1, std::string(size, 'x'));
+    if (lost) there.clear();
+    for (int round = 0; round < 20; ++round) mail.repeat();
+    while (!there.empty()) {
+      for (const std::string& letter : std::exchange(there, {})) peer.receive(0, letter);
+      for (const std::string& letter : std::exchange(back, {})) mail.receive(1, letter);
+    }
+    EXPECT_TRUE(mail.settled());
+    EXPECT_EQ(deliveries, 1);
+    EXPECT_EQ(sentBytes / size, lost ? 2U : 1U);
+  }
 }
 
 TEST(Mail, RepeatsOnlyAfterAWholeSilentIntervalAndNeverToTheDead) {
