@@ -17,6 +17,7 @@ struct Exit {
     signalled,    // `code` is the signal
     aborted,      // it called MPI_Abort with `code`
     unfinalized,  // it called MPI_Init, and exited with status 0 without MPI_Finalize
+    nested,       // a second process of it called MPI_Init while the first was between that and MPI_Finalize
   };
 
   std::uint32_t rank = 0;
@@ -114,6 +115,8 @@ struct Progress {
   Phase phase = Phase::preparing;
   // Whether any rank here has connected to the spawn layer.
   bool mpi = false;
+  // If only rank 0 has, and through a program that its script started: that program's name.
+  std::string loneProgram;
 
   // Exits count only if they came before the node began to stop the attempt.
   // Of a single job's process, or of a gang's rank 0.
@@ -147,8 +150,8 @@ struct Progress {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & phase & mpi & leader & firstFailure & firstUnconnected & fault & interrupted & usage &
-        frozen & frozenTime & age & runTime & delivery & redelivery;
+    archive & attempt & phase & mpi & loneProgram & leader & firstFailure & firstUnconnected & fault &
+        interrupted & usage & frozen & frozenTime & age & runTime & delivery & redelivery;
   }
 };
 

@@ -9,6 +9,7 @@ namespace {
 constexpr char statusMark = 'S';
 constexpr char letterMark = 'L';
 constexpr std::size_t maxReasonBytes = 4096;
+constexpr std::size_t maxProgramBytes = 255;
 
 std::string exitFields(const std::optional<Exit>& exit) {
   return exit ? fields(true, exit->rank, exit->kind, exit->code, exit->unixMicroseconds) : fields(false);
@@ -24,7 +25,7 @@ Enum readUpTo(FieldReader& reader, Enum last) {
 
 std::optional<Exit> readExit(FieldReader& reader) {
   if (!reader.number<bool>()) return std::nullopt;
-  return Exit{reader.number<std::uint32_t>(), readUpTo(reader, Exit::Kind::unfinalized),
+  return Exit{reader.number<std::uint32_t>(), readUpTo(reader, Exit::Kind::nested),
               reader.number<std::int32_t>(), reader.number<std::int64_t>()};
 }
 
@@ -37,7 +38,7 @@ FieldReader readerAfter(char mark, std::string_view report) {
 
 std::string encodeStatus(const Progress& status) {
   const auto& fault = status.fault;
-  return statusMark + fields(status.phase, status.mpi) + exitFields(status.leader) +
+  return statusMark + fields(status.phase, status.mpi, status.loneProgram) + exitFields(status.leader) +
          exitFields(status.firstFailure) + exitFields(status.firstUnconnected) +
          (fault ? fields(true, fault->code, fault->errorNumber, fault->reason) : fields(false)) +
          fields(status.usage.userCpu.count(), status.usage.systemCpu.count(), status.usage.peakMemory.count,
@@ -61,6 +62,7 @@ Progress decodeStatus(std::string_view report) {
   Progress status;
   status.phase = readUpTo(reader, Progress::Phase::ended);
   status.mpi = reader.number<bool>();
+  status.loneProgram = reader.text().substr(0, maxProgramBytes);
   status.leader = readExit(reader);
   status.firstFailure = readExit(reader);
   status.firstUnconnected = readExit(reader);

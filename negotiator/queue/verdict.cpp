@@ -45,6 +45,20 @@ std::optional<Verdict> troubleOfNodes(const Reports& reports) {
   return std::nullopt;
 }
 
+// A slot that leaves with status 0 is not at fault if slot 0's script alone has started an MPI program, such
+// as a serial tool before its mpirun.
+Finished blameFor(const Finished& broken, const Reports& reports) {
+  if (!broken.deserted || !broken.exit.clean()) return broken;
+  std::optional<Finished> lone;
+  for (const auto& [node, report] : reports) {
+    if (!report.progress || !report.progress->mpi) continue;
+    if (report.progress->loneProgram.empty()) return broken;
+    lone = Finished{
+        {.unixMicroseconds = broken.exit.unixMicroseconds}, node, true, report.progress->loneProgram};
+  }
+  return lone.value_or(broken);
+}
+
 }  // namespace
 
 int Finished::exitCode() const {
@@ -54,6 +68,13 @@ int Finished::exitCode() const {
 
 std::string Finished::cause(bool gang) const {
   const std::string who = gang ? fmt::format("rank {} on {} ", exit.rank, node) : "";
+  if (!loneProgram.empty()) {
+    return fmt::format(
+        "{0}ran the MPI program {1}, whose MPI_Init waits for all ranks, but another slot exited without "
+        "running "
+        "it; to run it in one slot, write: gangway-serial {1}",
+        who, loneProgram);
+  }
   switch (exit.kind) {
     case Exit::Kind::signalled: {
       const char* name = ::sigabbrev_np(exit.code);
@@ -66,6 +87,10 @@ std::string Finished::cause(bool gang) const {
       return fmt::format("{}called MPI_Abort with code {}", who, exit.code);
     case Exit::Kind::unfinalized:
       return who + "exited without calling MPI_Finalize";
+    case Exit::Kind::nested:
+      return who +
+             "started a second MPI program inside the first, and its MPI_Init waits for all ranks; to run "
+             "it by itself, write: gangway-serial PROGRAM";
     case Exit::Kind::exited:
       break;
   }
@@ -101,7 +126,7 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
   }
   // Nodes hear of a stop one by one, so ranks may have failed because of it.
   if (rule.stopped) return stopped;
-  if (mpi && firstToBreakMpi) return *firstToBreakMpi;
+  if (mpi && firstToBreakMpi) return blameFor(*firstToBreakMpi, reports);
   if (!mpi && !rule.waitForAll && leader) {
     // A slot that fails after slot 0 has left may have failed because of that.
     const bool spoilt = failure && failure->exit.unixMicroseconds <= leader->exit.unixMicroseconds;

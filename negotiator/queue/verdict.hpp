@@ -46,6 +46,8 @@ struct Finished {
   std::string node;
   // That rank left an MPI job without having joined it.
   bool deserted = false;
+  // If not empty, the rank is blamed for this program of its script, whose MPI_Init no other rank joined.
+  std::string loneProgram;
 
   // Unless it was signalled. Never 0 for a broken MPI job.
   int exitCode() const;

@@ -54,6 +54,16 @@ TEST(Verdict, ABrokenMpiGangNeverSucceeds) {
             "1: rank 0 on a called MPI_Abort with code 256");
 }
 
+TEST(Verdict, AProgramThatOnlySlot0RanIsBlamedUnlessAnotherSlotJoinedOrFailed) {
+  const Progress lone{.mpi = true, .loneProgram = "blockMesh"};
+  EXPECT_TRUE(verdictOn(lone, {.firstUnconnected = Exit{.rank = 1}})
+                  .starts_with("1: rank 0 on a ran the MPI program blockMesh"));
+  EXPECT_TRUE(
+      verdictOn(lone, {.mpi = true, .firstUnconnected = Exit{.rank = 2}}).starts_with("1: rank 2 on b"));
+  EXPECT_TRUE(
+      verdictOn(lone, {.firstUnconnected = Exit{.rank = 1, .code = 3}}).starts_with("3: rank 1 on b"));
+}
+
 TEST(Verdict, AGangThatWasStoppedOnOneNodeNeitherGoesOnNorSucceeds) {
   const Progress cutShort{.phase = Progress::Phase::ended};
   const Progress succeeded{.phase = Progress::Phase::ended, .leader = Exit{}};
