@@ -231,6 +231,8 @@ paths:
                   notes: *strings
                   nodes: {type: integer}
                   suitable_nodes: {type: integer}
+                  waiting_since: {type: integer, description: What overdue_after counts from}
+                  not_before: {type: integer, description: "If it waits for maintenance, when enough nodes are back"}
                   obstacles:
                     type: array
                     items: {properties: {what: {type: string}, nodes: {type: integer}}}
@@ -239,7 +241,12 @@ paths:
                     items: {properties: {user: {type: string}, jobs: {type: integer}, reason: {type: string}}}
                   reservation:
                     type: [object, "null"]
-                    properties: {nodes: *strings, start: {type: integer}, evicting: {type: boolean}}
+                    properties:
+                      nodes: *strings
+                      start: {type: integer, description: An estimate}
+                      basis: {enum: [limit, history, none], description: What the estimate rests on}
+                      latest: {type: [integer, "null"], description: "The start that is promised, if one is"}
+                      evicting: {type: boolean}
         default: *error
 
   /v1/jobs/hold:
@@ -662,6 +669,7 @@ components:
         start: {type: integer}
         end: {type: [integer, "null"]}
         basis: {enum: [limit, history, none], description: What the times rest on}
+        latest: {type: integer, description: "Of a reservation, the start that is promised, if one is"}
     Standing:
       properties:
         Name: {type: string}

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/text/quantities.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
@@ -49,6 +50,10 @@ json askWhy(const Client& client, const std::string& id) {
 
 void printWhy(const json& why) {
   printLine(paint(Colour::bold, why.at("summary").get<std::string>() + "."));
+  if (why.contains("waiting_since")) {
+    const Time since(std::chrono::seconds(why.at("waiting_since").get<std::int64_t>()));
+    printLine(fmt::format("It has waited since {}.", formatTime(since)));
+  }
   if (!why.at("obstacles").empty()) {
     printLine(fmt::format("\n{} of {} could hold it when idle:", why.at("suitable_nodes").dump(),
                           counted(why.at("nodes"), "node")));

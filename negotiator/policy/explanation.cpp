@@ -6,6 +6,7 @@
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/diagnosis.hpp"
+#include "negotiator/policy/maintenance.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::size_t maxListed = 10;
 std::string_view basisWords(Basis basis) {
   switch (basis) {
     case Basis::limit:
-      return "at the latest, by the running jobs' declared limits";
+      return "by the running jobs' declared limits";
     case Basis::history:
       return "by earlier runs of the running jobs";
     case Basis::none:
@@ -164,12 +165,44 @@ std::string reservedSummary(const Reservation& reservation, Time now) {
   const bool one = reservation.nodes.size() == 1;
   const std::string nodes = fmt::format("{:.200} {}", foldNodeList(reservation.nodes), one ? "is" : "are");
   const Duration wait = std::max(reservation.start - now, Duration());
-  if (reservation.evicting) {
-    return fmt::format("has a reservation: {} being freed for it by eviction; estimated start within {}",
-                       nodes, formatDuration(wait));
+  std::string summary =
+      reservation.evicting
+          ? fmt::format("has a reservation: {} being freed for it by eviction; estimated start in about {}",
+                        nodes, formatDuration(wait))
+          : fmt::format("has a reservation: {} being freed for it; estimated start in {}, at {} ({})", nodes,
+                        formatDuration(wait), formatTime(now + wait), basisWords(reservation.basis));
+  if (reservation.latest) summary += fmt::format(", and {} at the latest", formatTime(*reservation.latest));
+  return summary;
+}
+
+// What can still make the estimate wrong.
+void addCaveats(const State& state, Bucket& bucket, const Reservation& reservation, Time now,
+                Explanation& into) {
+  if (reservation.latest) return;
+  into.notes.emplace_back(
+      state.isFairShare()
+          ? "The estimate is no promise: a more deserving job may go first, and one that is "
+            "let in meanwhile may run longer than expected."
+          : "The estimate is no promise: an earlier job that becomes able to run goes first.");
+  if (const auto last = lastStartBeforeWindow(state, bucket, reservation, now)) {
+    into.notes.push_back(
+        fmt::format("After {} it can no longer end before the maintenance of these nodes, and loses its "
+                    "reservation until that is over.",
+                    formatTime(*last)));
   }
-  return fmt::format("has a reservation: {} draining for it; estimated start in {}, at {} ({})", nodes,
-                     formatDuration(wait), formatTime(now + wait), basisWords(reservation.basis));
+}
+
+std::string maintenanceSummary(const MaintenanceWait& wait, Time now) {
+  const std::string what =
+      wait.window.from <= now
+          ? "waits for nodes that are drained"
+          : fmt::format(
+                "waits until after the maintenance at {}: it is not expected to get its nodes in time "
+                "to end before that",
+                formatTime(wait.window.from));
+  if (!wait.notBefore) return what + "; no time is known at which enough nodes are back";
+  return fmt::format("{}; enough nodes are back in {}, at {}", what, formatDuration(*wait.notBefore - now),
+                     formatTime(*wait.notBefore));
 }
 
 }  // namespace
@@ -181,6 +214,7 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
   Jobs jobs = state.backlog.stretchOf(job)->jobs;
   jobs.range = JobRange::of(job);
   Explanation why = diagnose(state, jobs, profile, now);
+  why.since = state.backlog.stretchOf(job)->since;
   using Cause = Explanation::Cause;
   if (why.cause == Cause::impossible) {
     why.summary = "cannot run on this pool as it is, " + why.summary;
@@ -188,11 +222,20 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
   }
 
   describeNodes(state, *bucket, job, now, why);
-  const auto plan = std::ranges::find(state.plans, job, &Plan::job);
-  if (plan != state.plans.end()) {
+  const std::vector<Reservation> reservations = reportReservations(state);
+  if (const auto own = std::ranges::find(reservations, job, &Reservation::job); own != reservations.end()) {
     why.cause = Cause::reserved;
-    why.reservation = plan->report();
-    why.summary = reservedSummary(*why.reservation, now);
+    why.reservation = *own;
+    why.summary = reservedSummary(*own, now);
+    addCaveats(state, *bucket, *own, now, why);
+    return why;
+  }
+  // Nodes that are drained until further notice are like absent ones.
+  if (const auto wait = maintenanceWait(state, *bucket, now);
+      wait && (wait->notBefore || state.isFeasible(bucket->shape()))) {
+    why.cause = Cause::unavailable;
+    why.notBefore = wait->notBefore;
+    why.summary = maintenanceSummary(*wait, now);
     return why;
   }
   if (!state.isFeasible(bucket->shape())) {

@@ -32,6 +32,11 @@ struct Outlook {
   Time limit = never;
   // With a margin: after twice its guessed run time.
   Time guess = never;
+
+  // What a maintenance window counts on. A job of which nothing is known is given a day.
+  Time goneBy() const {
+    return limit != never ? limit : guess != never ? guess : now + std::chrono::hours(24);
+  }
 };
 
 // What a reservation leaves of a node to other jobs.
@@ -85,14 +90,7 @@ struct Node {
   std::size_t forecastIndex = 0;
 
   // Whether a job that starts now is out of the way of the next maintenance window.
-  bool clearsWindow(const Outlook& job) const {
-    if (!drain) return true;
-    // A job of which nothing is known is given a day.
-    const Time end = job.limit != never   ? job.limit
-                     : job.guess != never ? job.guess
-                                          : job.now + std::chrono::hours(24);
-    return end <= drain->from;
-  }
+  bool clearsWindow(const Outlook& job) const { return !drain || job.goneBy() <= drain->from; }
 };
 
 }  // namespace gangway::policy

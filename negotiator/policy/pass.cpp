@@ -35,12 +35,14 @@ class Pass {
 
   // True if another pass must follow at once.
   bool run() {
+    serveGuaranteed();
     if (state_.isFairShare()) {
       keepPromises();
       serveOverdue();
     }
     takeTurns();
     if (state_.config.scheduling.policy != SchedulingConfig::Kind::fcfs) backfill();
+    renewGuarantee(state_, now_);
     for (const auto& [node, terms] : earlier_.claims)
       node->partlyDrained = node->partlyDrained && node->claim;
     if (const Time next = isCutShort() ? now_ : std::min(nextOverdue_, roomMaker_.nextReview());
@@ -57,13 +59,23 @@ class Pass {
   }
   bool isOver() const { return roomMaker_.isDone() || isCutShort(); }
 
+  // Before all else, since nothing that the rest of the pass decides may delay that job.
+  void serveGuaranteed() {
+    constexpr std::string_view why = "its start was promised";
+    if (Bucket* bucket = reviewGuarantee(state_, now_)) {
+      const JobId job = state_.guarantee->job;
+      job == bucket->front() ? serve(*bucket, why) : start(*bucket, why, job);
+    }
+    protectGuarantee(state_);
+  }
+
   // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
   // others evicted, keeps its reservation whoever else has come.
   void keepPromises() {
     for (const Plan& plan : earlier_.plans) {
       Bucket* bucket = state_.backlog.bucketOf(plan.job);
       if (bucket == nullptr || !bucket->promise || bucket->promise->job != plan.job ||
-          bucket->front() != plan.job || isOutranked(*bucket)) {
+          bucket->front() != plan.job || bucket->passedIn == state_.passes || isOutranked(*bucket)) {
         continue;
       }
       const Promise& promise = *bucket->promise;
@@ -176,8 +188,8 @@ class Pass {
     return false;
   }
 
-  // The bucket is gone if this was its last job.
-  bool start(Bucket& bucket, std::string_view why) {
+  // The bucket is gone if this was its last job. Its first job starts, unless `other` is given.
+  bool start(Bucket& bucket, std::string_view why, std::optional<JobId> other = std::nullopt) {
     const Profile& profile = *bucket.profile;
     if (profile.exhausted(profile.shape->demand.cpus) != nullptr) return false;
     const Outlook outlook = state_.outlook(bucket, now_);
@@ -190,7 +202,7 @@ class Pass {
       for (const Hold& hold : holdsOf(bucket.shape(), *layout, When::now)) cpus += hold.amounts.cpus;
       if (profile.exhausted(cpus) != nullptr) return false;
     }
-    Match& match = decisions_.matches.emplace_back(Match{bucket.front()});
+    Match& match = decisions_.matches.emplace_back(Match{other.value_or(bucket.front())});
     RunningJob& job = state_.running.start(match.job, bucket.profile, *layout, now_, match.placement);
     slotsGiven_ += match.placement.size();
     const Time dueOut = placer_.occupy(job.holds, outlook);
@@ -270,6 +282,7 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
     decisions.tooCostly = state.backlog.tooCostly();
   if (slices.anyCutShort() || !state.unread.empty()) next = now;
 
+  if (state.guarantee) next = std::min(next, state.guarantee->awaitedUntil.value_or(never));
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
   // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.
   const auto isEstimate = [](const Plan& plan) { return plan.basis != Basis::limit; };

@@ -64,9 +64,9 @@ std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now)
   return warnings;
 }
 
-void Policy::enqueue(const Jobs& jobs, Time now) {
+void Policy::enqueue(const Jobs& jobs, Time now, std::optional<Time> since) {
   dequeue(jobs.range);
-  state_->unread.add({jobs, now, state_->running.nextSerial()}, now);
+  state_->unread.add({jobs, std::min(since.value_or(now), now), state_->running.nextSerial()}, now);
 }
 
 void Policy::dequeue(JobRange range) {
@@ -158,11 +158,7 @@ std::optional<Explanation> Policy::explain(JobId job, Time now) const {
 }
 
 std::vector<Reservation> Policy::reservations() const {
-  std::vector<Reservation> all;
-  for (const auto& plan : state_->plans) {
-    if (state_->backlog.stretchOf(plan.job) != nullptr) all.push_back(plan.report());
-  }
-  return all;
+  return policy::reportReservations(*state_);
 }
 
 std::vector<ExpectedEnd> Policy::expectedEnds(std::size_t limit) const {

@@ -83,8 +83,8 @@ class Policy {
   // account to charge). Returns warnings, such as that no node could ever run it. Throws Error to refuse it.
   std::vector<std::string> admit(Cluster& cluster, bool byAdmin, Time now);
 
-  // The jobs wait to run: new, released or requeued.
-  void enqueue(const Jobs& jobs, Time now);
+  // The jobs wait to run: new, released or requeued. `since` is for those that began to wait earlier.
+  void enqueue(const Jobs& jobs, Time now, std::optional<Time> since = std::nullopt);
   // Those of them that wait no longer do.
   void dequeue(JobRange range);
   // After a restart: this one job was matched before, on nodes that have been given to nodeUp().

@@ -213,6 +213,13 @@ Time Pool::advance(Time now) {
   return nextDrainChange_ = next;
 }
 
+bool Pool::isUndrained(const Node& node, const Outlook& job) const {
+  const auto overlaps = [&job](const Drain& drain) {
+    return drain.from < job.goneBy() && drain.until.value_or(never) > job.now;
+  };
+  return node.clearsWindow(job) || std::ranges::none_of(drains_.at(node.name), overlaps);
+}
+
 void Pool::updateService(Node& node, Time now) {
   unlist(node);
   if (node.inService) {

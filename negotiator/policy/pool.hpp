@@ -82,6 +82,9 @@ class Pool {
   const std::vector<Switch>& switches() const { return switches_; }
   // By node, in the order of their starts.
   const std::map<std::string, std::vector<Drain>>& drains() const { return drains_; }
+  // Whether none of the node's drains falls into the stay of a job that starts at `job.now`, which may lie
+  // ahead.
+  bool isUndrained(const Node& node, const Outlook& job) const;
 
   // Of all known nodes.
   const Amounts& total() const { return total_; }

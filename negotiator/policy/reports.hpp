@@ -25,6 +25,10 @@ struct Drain {
 // What an estimate of a job's end, or of a start that waits for ends, rests on. The surest first.
 enum class Basis : std::uint8_t { limit, history, none };
 
+inline const char* nameOf(Basis basis) {
+  return basis == Basis::limit ? "limit" : basis == Basis::history ? "history" : "none";
+}
+
 // Nodes that are being freed for a waiting job.
 struct Reservation {
   JobId job;
@@ -37,6 +41,8 @@ struct Reservation {
   // Of the job itself, once started.
   std::optional<Duration> length;
   bool evicting = false;
+  // `start` is an estimate. This is a promise (guarantee.hpp).
+  std::optional<Time> latest;
 };
 
 struct ExpectedEnd {
@@ -67,7 +73,7 @@ struct Standing {
 struct Explanation {
   enum class Cause : std::uint8_t {
     impossible,   // no node of this pool could ever run it
-    unavailable,  // the nodes that could are absent or drained
+    unavailable,  // the nodes that could are absent, drained or due for maintenance
     limit,        // a concurrency limit or a quota
     reserved,     // nodes are being freed for it
     queued,       // others are ahead
@@ -93,6 +99,10 @@ struct Explanation {
   std::vector<Obstacle> obstacles;
   std::vector<Ahead> ahead;
   std::optional<Reservation> reservation;
+  // When it began to wait.
+  Time since;
+  // If it waits for maintenance: when enough nodes will be back.
+  std::optional<Time> notBefore;
   // Further sentences: what keeps it from the suitable nodes, and what the user can do.
   std::vector<std::string> notes;
 };

@@ -31,6 +31,18 @@ int hedgesFor(const Promise& promise, Time now) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(overrun, 0))));
 }
 
+Time expectedStart(const Forecast::Booking& booking, Time now) {
+  for (const Hold* hold : booking.awaited) now = std::max(now, hold->job->expected);
+  return now;
+}
+
+bool meetsWindow(const Forecast::Booking& booking, const State& state, Bucket& bucket, Time start) {
+  if (state.pool.drains().empty()) return false;
+  const Outlook outlook = state.outlook(bucket, start);
+  return !std::ranges::all_of(booking.nodes,
+                              [&](const Node* node) { return state.pool.isUndrained(*node, outlook); });
+}
+
 // The jobs that end to make room for a booking will not be replaced.
 void displace(const Forecast::Booking& booking, Projection& projection) {
   std::vector<std::pair<const Account*, double>> losses;
@@ -60,6 +72,20 @@ NodeSet RoomMaker::usableFor(Bucket& bucket, const Outlook& outlook) const {
   if (state_->pool.drains().empty()) return usable;
   usable.forEach([&](std::uint32_t id) { usable.set(id, state_->pool.nodes()[id].clearsWindow(outlook)); });
   return usable;
+}
+
+// Leaves only the nodes on which the job, if it starts then, meets no window. Fewer nodes mean a
+// later start, which may rule out more; after a few rounds all nodes with a window go. False if too few are
+// left.
+bool RoomMaker::avoidWindows(Attempt& attempt, Time start) const {
+  constexpr int mostRounds = 8;
+  const bool last = ++attempt.postponed >= mostRounds;
+  const Outlook outlook = state_->outlook(attempt.bucket, start);
+  attempt.usable.forEach([&](std::uint32_t id) {
+    const Node& node = state_->pool.nodes()[id];
+    attempt.usable.set(id, last ? !node.drain : state_->pool.isUndrained(node, outlook));
+  });
+  return hasChance(attempt);
 }
 
 // Spares the walk over all running jobs where it would be in vain.
@@ -261,6 +287,12 @@ void RoomMaker::drain(Attempt& attempt) {
     }
     if (!layout) break;
     const Forecast::Booking booking = forecast.book(*layout);
+    if (const Time start = expectedStart(booking, now_);
+        meetsWindow(booking, *state_, attempt.bucket, start)) {
+      if (attempt.made > 0) break;
+      if (avoidWindows(attempt, start)) drain(attempt);
+      return;
+    }
     Plan& plan = record(attempt, booking);
     terms = {now_, Time::min()};
     for (const Hold* hold : booking.awaited) {
@@ -318,7 +350,8 @@ void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) 
 
 void RoomMaker::evict(Attempt& attempt) {
   const Account& account = attempt.bucket.account();
-  Forecast forecast(state_->pool, attempt.bucket.shape(), attempt.usable);
+  const Outlook afterGrace = state_->outlook(attempt.bucket, now_ + state_->config.killGrace);
+  Forecast forecast(state_->pool, attempt.bucket.shape(), usableFor(attempt.bucket, afterGrace));
   for (const auto& entry : state_->running.evicted()) forecast.release(*entry.second);
   Victims victims(*state_, attempt.bucket, attempt.projection, now_);
   std::unordered_map<const Node*, std::vector<const Hold*>> spared;

@@ -54,9 +54,12 @@ class RoomMaker {
     const Account* rival = nullptr;
     // The first job now waits for one that went ahead of it in this pass.
     bool overtaken = false;
+    // How often `usable` was narrowed to the nodes whose windows a later start still clears.
+    int postponed = 0;
   };
 
   NodeSet usableFor(Bucket& bucket, const Outlook& outlook) const;
+  bool avoidWindows(Attempt& attempt, Time start) const;
   bool hasChance(const Attempt& attempt) const;
   void close(Bucket& bucket);
   bool warrantsMore(Attempt& attempt, bool owed) const;

@@ -13,6 +13,14 @@ namespace {
 using nlohmann::json;
 
 constexpr int version = 1;
+// How long after a restart a guarantee waits for its nodes and its submit host.
+constexpr Duration returnOfAgents = std::chrono::seconds(30);
+
+json guaranteeRecord(const std::optional<Guarantee>& guarantee) {
+  if (!guarantee) return {};
+  return json::array({number(guarantee->job.cluster), guarantee->job.proc,
+                      unixMilliseconds(guarantee->freeBy), guarantee->slots});
+}
 
 void restoreVersioned(State& state, const json& saved, Time now) {
   for (const auto& [user, factor] : saved.at("factors").items())
@@ -32,6 +40,13 @@ void restoreVersioned(State& state, const json& saved, Time now) {
       if (!entry.at(at + 2).is_null()) drains.back().until = fromUnixMilliseconds(entry.at(at + 2));
     }
     state.pool.setDrains(node, std::move(drains), now);
+  }
+  if (const json promised = saved.value("guarantee", json()); !promised.is_null()) {
+    state.guarantee = {.job = {ClusterId{promised.at(0).get<std::uint32_t>()}, promised.at(1).get<ProcId>()},
+                       .freeBy = fromUnixMilliseconds(promised.at(2)),
+                       .slots = promised.at(3).get<std::map<std::string, std::int64_t>>(),
+                       .made = now,
+                       .awaitedUntil = now + returnOfAgents};
   }
   for (const json& entry : saved.at("run_times")) {
     state.running.runTimes().restore({entry.at(0).get<std::uint64_t>(),
@@ -67,6 +82,7 @@ std::string saveState(const State& state, Time now) {
                    {"accounts", std::move(accounts)},
                    {"factors", state.accounts.factorsSet()},
                    {"drains", std::move(drains)},
+                   {"guarantee", guaranteeRecord(state.guarantee)},
                    {"run_times", std::move(runTimes)}};
   return jsonText(saved);
 }

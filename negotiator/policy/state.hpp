@@ -2,6 +2,7 @@
 #pragma once
 
 #include "negotiator/policy/backlog.hpp"
+#include "negotiator/policy/guarantee.hpp"
 #include "negotiator/policy/job_reader.hpp"
 #include "negotiator/policy/running.hpp"
 #include "negotiator/policy/unread_jobs.hpp"
@@ -56,6 +57,7 @@ struct State {
   UnreadJobs unread;
   Running running;
 
+  std::optional<Guarantee> guarantee;
   std::uint64_t passes = 1;
   // Of the last pass.
   std::vector<Plan> plans;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
 
@@ -61,13 +62,28 @@ void Gate::offer(const Span& jobs, Time now) {
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
   if (mayHave(open, "DeferralTime")) return deferred_.set(now, open);
-  policy_.enqueue({open.cluster, open.range, open.state->changes}, now);
+  enqueue(open, Time{}, now);
+}
+
+void Gate::enqueue(const Span& jobs, Time notBefore, Time now) {
+  for (const auto& [range, admitted] : admissions_.of(jobs.range)) {
+    policy_.enqueue({jobs.cluster, range, jobs.state->changes}, now,
+                    std::max({jobs.state->waitsSince(), admitted, notBefore}));
+  }
+}
+
+Time Gate::waitsSince(const Span& job) const {
+  const Time since = std::max(job.state->waitsSince(), admissions_.of(job.range).front().second);
+  if (!mayHave(job, "DeferralTime")) return since;
+  const classad::Budget budget(stepsPerJob);
+  return std::max(since, deferralOf(job.ad(), *job.state).value_or(since));
 }
 
 void Gate::widen(ClusterId cluster, Time now) {
   const auto entry = table_.clusters().find(cluster);
   if (entry == table_.clusters().end()) {
     frontiers_.erase(cluster);
+    admissions_.forget(cluster);
     return;
   }
   const Cluster& limited = *entry->second.cluster;
@@ -79,11 +95,14 @@ void Gate::widen(ClusterId cluster, Time now) {
     room -= span.range.count;
     if (!span.state->placed) idleRoom -= span.range.count;
   }
+  // The first jobs are let through at the submit; after a restart, those that had been before it.
+  const bool late = frontier > 0;
   while (room > 0 && idleRoom > 0) {
     const auto next = table_.from({cluster, frontier});
     if (!next || next->range.cluster != cluster) return;
     const auto count =
         static_cast<std::uint32_t>(std::min<std::int64_t>({room, idleRoom, next->range.count}));
+    if (late) admissions_.mark(next->range.front(), now);
     frontier = next->range.first + count;
     room -= count;
     if (!next->state->placed) idleRoom -= count;
@@ -95,7 +114,7 @@ void Gate::deferUntil(const Span& jobs, Time due, Time now) {
   // Their host's return offers them again.
   if (lacksItsHost(*jobs.cluster)) return;
   if (due > now) return deferred_.set(due, jobs);
-  policy_.enqueue({jobs.cluster, jobs.range, jobs.state->changes}, now);
+  enqueue(jobs, due, now);
 }
 
 std::optional<std::string> Gate::whyKeptBack(const Span& job, Time now) const {

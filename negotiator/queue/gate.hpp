@@ -1,5 +1,8 @@
 // Hands waiting jobs to the policy, but for those that are kept back: until their deferral_time, while their
 // cluster is at its max_idle or max_materialize, or while the submit host that has their files is away.
+//
+// The policy is told when each job began to wait, from what is stored. So a job keeps its age however often
+// it is handed over: after an edit, a restart, or its submit host's return.
 #pragma once
 
 #include <map>
@@ -9,6 +12,7 @@
 #include <vector>
 
 #include "negotiator/policy/policy.hpp"
+#include "negotiator/queue/admission_times.hpp"
 #include "negotiator/queue/alarms.hpp"
 #include "negotiator/queue/transitions.hpp"
 
@@ -16,7 +20,8 @@ namespace gangway {
 
 class Gate {
  public:
-  Gate(const JobTable& table, Policy& policy) : table_(table), policy_(policy) {}
+  Gate(const JobTable& table, Policy& policy, const Facts& stored)
+      : table_(table), policy_(policy), admissions_(stored) {}
 
   // The jobs have just got into a state in which they wait.
   void offer(const Span& jobs, Time now);
@@ -29,20 +34,27 @@ class Gate {
 
   // The waiting jobs whose deferral_time is to be evaluated now. Each is then given to deferUntil().
   std::vector<Span> takeDeferred(Time now) { return deferred_.takeDue(table_, now); }
-  // Lets them through if `due` has come.
+  // Lets them through if `due` has come. Their wait begins no earlier.
   void deferUntil(const Span& jobs, Time due, Time now);
   std::optional<Time> nextWake() const { return deferred_.next(); }
 
   // Why the policy does not know a job that waits.
   std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
+  // Of one job that has been let through.
+  Time waitsSince(const Span& job) const;
+
+  void takeChanges(Changes& changes) { admissions_.takeChanges(changes); }
 
  private:
+  void enqueue(const Span& jobs, Time notBefore, Time now);
+
   const JobTable& table_;
   Policy& policy_;
   Alarms deferred_;
   std::set<std::string> presentHosts_;
   // For each cluster with a limit, the first job that has not been let through. It never moves back.
   std::map<ClusterId, ProcId> frontiers_;
+  AdmissionTimes admissions_;
 };
 
 // `deferral_time = time() + 60` counts from when the job began to wait.

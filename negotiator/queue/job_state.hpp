@@ -52,7 +52,11 @@ struct JobState {
   std::shared_ptr<const Attempt> attempt;
   // Whether that attempt still holds its slots. If the job is not `running` then, it is being stopped.
   bool placed = false;
+  // When the wait began that led to the latest attempt. It is kept while the job runs, and after a requeue
+  // only if the attempt never got to run, so that such a job loses none of its age.
+  std::optional<Time> queued;
 
+  Time waitsSince() const { return queued.value_or(entered); }
   bool waits() const { return status == JobStatus::idle && !placed; }
   bool stopping() const { return placed && status != JobStatus::running; }
   bool ended() const { return !placed && (status == JobStatus::completed || status == JobStatus::removed); }

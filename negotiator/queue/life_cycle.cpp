@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/model/time_limits.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/memory_rules.hpp"
 #include "negotiator/queue/undelivered.hpp"
@@ -45,8 +46,8 @@ std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
   return first;
 }
 
-LifeCycle::LifeCycle(Parts parts, Duration killGrace)
-    : parts_(parts), killGrace_(killGrace), gate_(parts.table, parts.policy) {}
+LifeCycle::LifeCycle(Parts parts, Duration killGrace, const Facts& stored)
+    : parts_(parts), killGrace_(killGrace), gate_(parts.table, parts.policy, stored) {}
 
 void LifeCycle::resume(Time now) {
   for (const auto& [id, entry] : parts_.table.clusters()) {
@@ -117,7 +118,14 @@ void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
 }
 
 void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
-  move(jobs, edited(*jobs.state, attributes), now);
+  const Span moved = move(jobs, edited(*jobs.state, attributes), now);
+  const JobState& state = *moved.state;
+  const auto isEdited = [&](const char* name) { return attributes.find(name) != nullptr; };
+  // The estimates of other jobs' starts rest on a running job's limit.
+  if (state.status == JobStatus::running && std::ranges::any_of(timeLimitAttributes, isEdited)) {
+    parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
+                        state.attempt->matched, now);
+  }
 }
 
 void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
@@ -134,8 +142,10 @@ void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
 
 void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
   if (job.state->status != JobStatus::running || parts_.dispatcher.decided(eviction.job)) return;
+  const bool unstarted =
+      parts_.dispatcher.confirmed(eviction.job) && !parts_.dispatcher.started(eviction.job);
   parts_.dispatcher.stop(job, eviction.grace);
-  move(job, requeued(*job.state, eviction.reason, now), now);
+  move(job, (unstarted ? requeuedUnstarted : requeued)(*job.state, eviction.reason, now), now);
 }
 
 void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Time now) {
@@ -192,7 +202,8 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
   const classad::Ad ad = after.ad();
   const Usage usage = usageOf(end.reports);
   const auto requeue = [&](const JobState& state, const std::string& reason) {
-    parts_.events.add(move(job, requeued(state, reason, now), now), evictedEvent(usage, reason), now);
+    const JobState next = (neverRan(end) ? requeuedUnstarted : requeued)(state, reason, now);
+    parts_.events.add(move(job, next, now), evictedEvent(usage, reason), now);
   };
   const auto holdFor = [&](const Hold& hold) {
     parts_.events.add(move(job, held(*after.state, hold, now), now), heldEvent(hold), now);

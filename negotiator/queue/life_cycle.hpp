@@ -29,7 +29,7 @@ class LifeCycle {
     const Roster& roster;
   };
 
-  LifeCycle(Parts parts, Duration killGrace);
+  LifeCycle(Parts parts, Duration killGrace, const Facts& stored);
 
   // Takes up what an earlier negotiator left in the table.
   void resume(Time now);
@@ -69,6 +69,7 @@ class LifeCycle {
   // Whether the policy has heard anything since the last call.
   bool takeNews() { return std::exchange(news_, false); }
   const Gate& gate() const { return gate_; }
+  void takeChanges(Changes& changes) { gate_.takeChanges(changes); }
 
  private:
   // The evaluation of some jobs' expressions, which may take several slices.

@@ -56,7 +56,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); },
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
-      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace),
+      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace, stored.facts),
       sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, welcomes_}),
       audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
@@ -214,7 +214,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
   if (const auto done = largeStartWork_.find(owner);
       done != largeStartWork_.end() && done->second >= policySliceWork) {
     const Span& job = ready.job;
-    policy_.unmatch({job.cluster, job.range, job.state->changes}, job.state->entered, now);
+    policy_.unmatch({job.cluster, job.range, job.state->changes}, lifeCycle_.gate().waitsSince(job), now);
     nextPass_ = now;
     return;
   }
@@ -247,6 +247,7 @@ Effects Queue::takeEffects(Time now) {
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);
+  lifeCycle_.takeChanges(effects.changes);
   roster_.takeChanges(effects.changes);
   events_.takeChanges(effects.changes);
   // Neither a reserved id nor an acknowledged event is worth a commit of its own.

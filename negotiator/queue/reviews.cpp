@@ -150,7 +150,9 @@ ProcId LifeCycle::reviewDeferrals(const Span& jobs, Time now) {
   news_ = true;
   return forRunsInSlice(
       jobs, byRow, now,
-      [&](const classad::Ad& ad) { return std::max(deferralOf(ad, *jobs.state).value_or(now), now); },
+      [&](const classad::Ad& ad) {
+        return std::max(deferralOf(ad, *jobs.state).value_or(Time{}), jobs.state->waitsSince());
+      },
       [&](const Span& run, Time due) { gate_.deferUntil(run, due, now); });
 }
 

@@ -112,7 +112,7 @@ void Sharing::giveBack(const Pending& pending, Time now) {
   const auto current = parts_.table.find(id);
   // Otherwise the life cycle or the gate tells the policy of it when it is due.
   if (current && current->state == pending.job.state && !parts_.gate.lacksItsHost(*current->cluster)) {
-    parts_.policy.unmatch(forPolicy(pending.job), pending.job.state->entered, now);
+    parts_.policy.unmatch(forPolicy(pending.job), parts_.gate.waitsSince(pending.job), now);
   } else {
     parts_.policy.finished(id, false, now);
   }

@@ -19,6 +19,7 @@ Ad& ownChanges(JobState& state) {
 JobState withStatus(JobState state, JobStatus status, Time now) {
   state.status = status;
   state.entered = now;
+  state.queued.reset();
   return state;
 }
 
@@ -51,16 +52,6 @@ void recordExit(Ad& ad, const Finished& finished, bool gang) {
   if (!gang) return;
   ad.set("FailedRank", finished.exit.rank);
   ad.set("FailedNode", finished.node);
-}
-
-bool neverRan(const AttemptEnd& end) {
-  const auto failedByNode = [](const auto& entry) {
-    return entry.second.progress && isNodeFault(entry.second.progress->fault);
-  };
-  if (std::ranges::any_of(end.reports, failedByNode)) return true;
-  const auto* faulted = std::get_if<Faulted>(&end.verdict);
-  return faulted != nullptr && faulted->fault.code != HoldCode::outputTransfer &&
-         faulted->fault.code != HoldCode::outOfResources;
 }
 
 }  // namespace
@@ -98,6 +89,12 @@ JobState requeued(const JobState& state, const std::string& reason, Time now) {
   return next;
 }
 
+JobState requeuedUnstarted(const JobState& state, const std::string& reason, Time now) {
+  JobState next = requeued(state, reason, now);
+  next.queued = state.queued;
+  return next;
+}
+
 JobState completed(const JobState& state, Time now) {
   JobState next = withStatus(state, JobStatus::completed, now);
   ownChanges(next).set("CompletionDate", unixSeconds(now));
@@ -120,7 +117,18 @@ JobState started(const JobState& state, Attempt attempt) {
   ad.set("QueueSeconds", inSeconds(attempt.matched - state.entered));
   next.attempt = std::make_shared<Attempt>(std::move(attempt));
   next.placed = true;
+  next.queued = state.waitsSince();
   return next;
+}
+
+bool neverRan(const AttemptEnd& end) {
+  const auto failedByNode = [](const auto& entry) {
+    return entry.second.progress && isNodeFault(entry.second.progress->fault);
+  };
+  if (std::ranges::any_of(end.reports, failedByNode)) return true;
+  const auto* faulted = std::get_if<Faulted>(&end.verdict);
+  return faulted != nullptr && faulted->fault.code != HoldCode::outputTransfer &&
+         faulted->fault.code != HoldCode::outOfResources;
 }
 
 JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time now) {

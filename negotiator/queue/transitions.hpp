@@ -20,10 +20,13 @@ JobState held(const JobState& state, const Hold& hold, Time now);
 JobState released(const JobState& state, const std::string& reason, Time now);
 JobState removed(const JobState& state, const std::string& reason, Time now);
 JobState requeued(const JobState& state, const std::string& reason, Time now);
+// The same for a job whose attempt never got to run: it goes on waiting as it did.
+JobState requeuedUnstarted(const JobState& state, const std::string& reason, Time now);
 JobState completed(const JobState& state, Time now);
 JobState edited(const JobState& state, const classad::Ad& attributes);
 
 JobState started(const JobState& state, Attempt attempt);
+bool neverRan(const AttemptEnd& end);
 // Frees the slots, and records the attempt's usage and exit. The status stays, for one of the above to set.
 JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time now);
 

@@ -11,10 +11,6 @@ using nlohmann::json;
 
 constexpr std::size_t mostRunning = 1000;
 
-const char* nameOf(Basis basis) {
-  return basis == Basis::limit ? "limit" : basis == Basis::history ? "history" : "none";
-}
-
 json totals(const JobCounts& counts) {
   return {{"idle", counts.idle},
           {"running", counts.running},
@@ -64,6 +60,7 @@ json timeline(const Queue& queue, Time now) {
                             {"start", unixSeconds(held.start)},
                             {"end", held.length ? json(unixSeconds(held.start + *held.length)) : json()},
                             {"basis", nameOf(held.basis)}});
+    if (held.latest) reservations.back()["latest"] = unixSeconds(*held.latest);
   }
   return {{"now", unixSeconds(now)}, {"running", running(queue)}, {"reservations", reservations}};
 }

@@ -37,6 +37,8 @@ json whyWaiting(JobId job, const Explanation& why) {
   answer["nodes"] = why.nodes;
   answer["suitable_nodes"] = why.suitableNodes;
   answer["notes"] = why.notes;
+  answer["waiting_since"] = unixSeconds(why.since);
+  if (why.notBefore) answer["not_before"] = unixSeconds(*why.notBefore);
   for (const auto& [what, nodes] : why.obstacles)
     answer["obstacles"].push_back({{"what", what}, {"nodes", nodes}});
   for (const auto& [user, jobs, reason] : why.ahead) {
@@ -45,6 +47,8 @@ json whyWaiting(JobId job, const Explanation& why) {
   if (const auto& reserved = why.reservation) {
     answer["reservation"] = {{"nodes", reserved->nodes},
                              {"start", unixSeconds(reserved->start)},
+                             {"latest", reserved->latest ? json(unixSeconds(*reserved->latest)) : json()},
+                             {"basis", nameOf(reserved->basis)},
                              {"evicting", reserved->evicting}};
   }
   return answer;

@@ -106,6 +106,7 @@ std::string toRecord(const JobState& state) {
   record["status"] = static_cast<int>(state.status);
   record["entered"] = unixMilliseconds(state.entered);
   record["placed"] = state.placed;
+  if (state.queued) record["queued"] = unixMilliseconds(*state.queued);
   if (state.changes) record["changes"] = classad::toJson(*state.changes);
   if (state.attempt) record["attempt"] = toJson(*state.attempt);
   return jsonText(record);
@@ -130,6 +131,7 @@ std::shared_ptr<const JobState> stateFromRecord(std::string_view text) {
     state->status = static_cast<JobStatus>(record.at("status").get<int>());
     state->entered = fromUnixMilliseconds(record.at("entered"));
     state->placed = record.at("placed");
+    if (record.contains("queued")) state->queued = fromUnixMilliseconds(record["queued"]);
     if (record.contains("changes"))
       state->changes = std::make_shared<classad::Ad>(classad::adFromJson(record["changes"]));
     if (state->placed || record.contains("attempt")) {

@@ -44,7 +44,7 @@ class SmallAndLargeJobs(PoolTest):
         pool, small, large = self.begin()
         why = pool.json("why", large)
         self.assertEqual(why["cause"], "reserved")
-        self.assertIn("draining for it; estimated start", why["summary"])
+        self.assertIn("being freed for it; estimated start", why["summary"])
 
         # One job length passes, a job at a time.
         for proc in range(16):

@@ -43,6 +43,10 @@ void Storage::apply(const Changes& changes) {
                   [&](const NodeRecord& known) { return known.offer.name == node.offer.name; });
     stored_.nodes.push_back(node);
   }
+  for (const auto& [key, text] : changes.facts) {
+    stored_.facts.erase(key);
+    if (text) stored_.facts[key] = *text;
+  }
   if (changes.counters) stored_.counters = *changes.counters;
   if (changes.policy) stored_.policy = changes.policy;
   stored_.events.insert(stored_.events.end(), changes.events.begin(), changes.events.end());

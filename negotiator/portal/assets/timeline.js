@@ -78,7 +78,8 @@ export function view(timeline) {
     ['User', job => job.user],
     ['Nodes', job => number(job.nodes.length), 'number'],
     ['CPUs', job => number(job.cpus), 'number wide'],
-    ['Starts', job => `in ${duration(job.start - timeline.now)} (${bases[job.basis]})`],
+    ['Estimated start', job => `in ${duration(job.start - timeline.now)} (${bases[job.basis]})` +
+        (job.latest ? `; promised by ${moment(job.latest)}` : '')],
   ];
   const content = [
     spans.length ? chart(spans, timeline.now) : faint('Nothing runs, and nothing is reserved.'),

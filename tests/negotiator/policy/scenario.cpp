@@ -59,8 +59,11 @@ JobId Scenario::queue(const Work& work, bool byAdmin) {
   for (ProcId row = 0; row < cluster->jobs(); ++row) {
     // Steps of the golden ratio scatter the lengths evenly.
     const Duration extra = work.lengthSpread * (row * 618 % 1000) / 1000;
-    jobs[{cluster->id, row}] = {
-        {cluster, {cluster->id, row, 1}}, *work.ad.get("Owner").string(), work.length + extra, elapsed};
+    jobs[{cluster->id, row}] = {{cluster, {cluster->id, row, 1}},
+                                *work.ad.get("Owner").string(),
+                                work.length + extra,
+                                elapsed,
+                                elapsed};
   }
   policy->enqueue({cluster, {cluster->id, 0, cluster->jobs()}}, now());
   return {cluster->id, 0};
@@ -151,6 +154,7 @@ void Scenario::end(JobId id) {
   book(job, -1);
   job.done = !std::exchange(job.evicted, false);
   policy->finished(id, job.done, now());
+  job.queued = elapsed;
   if (!job.done) policy->enqueue(job.jobs, now());
 }
 
@@ -177,7 +181,7 @@ void Scenario::restart() {
     if (job.ends) {
       policy->adopt(job.jobs, job.placement, epoch + *job.started, now());
     } else if (!job.done) {
-      policy->enqueue(job.jobs, now());
+      policy->enqueue(job.jobs, now(), epoch + job.queued);
     }
   }
   pass();

@@ -60,6 +60,8 @@ class Scenario {
     std::string user;
     Duration length{};
     Duration submitted{};
+    // When its latest wait began.
+    Duration queued{};
     std::optional<Duration> started;
     std::optional<Duration> ends;
     Placement placement;

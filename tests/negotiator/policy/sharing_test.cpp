@@ -215,7 +215,7 @@ TEST(Why, SaysWhoIsAheadAndWhatDrains) {
   pool.add({"n[1-2]"});
   const JobId small = pool.submit(Work("ana").times(20).limit(1h));
   const JobId gang = pool.submit(Work("ben").gang(8));
-  EXPECT_TRUE(says(pool.why(gang), "n[1-2] are draining for it; estimated start in 1h"));
+  EXPECT_TRUE(says(pool.why(gang), "n[1-2] are being freed for it; estimated start in 1h"));
   EXPECT_TRUE(says(pool.why(proc(small, 11)), "1 of ben: holds 0 CPUs' worth"));
   EXPECT_TRUE(says(pool.why(proc(small, 11)), "3 of ana: the same user's"));
   EXPECT_TRUE(says(pool.log, "reserve n[1-2] for 2.0 of ben: it is next by fair share"));

@@ -35,6 +35,8 @@ class ModelPool {
   }
   bool unconfirmed(ClusterId cluster) { return queue().jobAd(job(cluster)).get("Unconfirmed").isTrue(); }
 
+  simulation::SubmitHost& submitHost() { return pool_.submitHosts.front(); }
+
   // ---- The negotiator ----
   simulation::Negotiator& negotiator() { return pool_.negotiators.front(); }
   simulation::Storage& storage() { return pool_.storage; }

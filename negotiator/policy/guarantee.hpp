@@ -1,0 +1,45 @@
+// The one start that the policy promises, which "gangway why" gives as "at the latest".
+//
+// A reservation alone promises nothing: it is made afresh in each pass, a more deserving job may take it, and
+// jobs are let onto its nodes on guesses. A guarantee stands beside it. It is given to an overdue job that
+// has the first reservation, once declared limits ensure its room. From then on the job is tried first in
+// each pass, and that room goes only to jobs whose limits end in time, whatever else the pass decides.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "negotiator/policy/reports.hpp"
+
+namespace gangway::policy {
+
+struct Bucket;
+struct State;
+
+struct Guarantee {
+  JobId job;
+  // When the last job in its way reaches its limit.
+  Time freeBy;
+  // By node name, since a restored guarantee is there before its nodes are.
+  std::map<std::string, std::int64_t> slots;
+  Time made;
+  // After a restart its nodes and its job come back one by one. Until this time their absence does not end
+  // it.
+  std::optional<Time> awaitedUntil;
+};
+
+// Begins a pass. Ends a guarantee that cannot be kept, as when one of its nodes has failed, or else gives its
+// job's bucket. Null also while a restored guarantee is awaited.
+Bucket* reviewGuarantee(State& state, Time now);
+// Claims the guaranteed room. Call it once the job has been tried, and before any other job is.
+void protectGuarantee(State& state);
+// Ends a pass. Gives a guarantee if there is none, or moves it to the reserved nodes if that is no later.
+void renewGuarantee(State& state, Time now);
+
+// Those of the last pass, with what is promised.
+std::vector<Reservation> reportReservations(const State& state);
+
+}  // namespace gangway::policy

@@ -1,0 +1,87 @@
+#include "negotiator/policy/maintenance.hpp"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "negotiator/policy/layout.hpp"
+
+namespace gangway::policy {
+namespace {
+
+// Each costs a look at every node.
+constexpr std::size_t mostWindowEndsTried = 32;
+
+// When the running jobs are expected to have left room for each part, were no other job to start.
+Time soonestRoom(const State& state, const Shape& shape, Time now) {
+  std::vector<Tally> tallies(shape.parts.begin(), shape.parts.end());
+  std::vector<Amounts> rooms;
+  const auto count = [&](const Node& node, std::int64_t sign) {
+    for (std::size_t part = 0; node.inService && part < tallies.size(); ++part)
+      tallies[part].count(shape.parts[part].slotsIn(node, rooms[node.id], When::later), sign);
+  };
+  for (const Node& node : state.pool.nodes()) {
+    rooms.push_back(node.free);
+    count(node, 1);
+  }
+  Time time = now;
+  for (const auto& [key, job] : state.running.byExpectedEnd()) {
+    if (std::ranges::all_of(tallies, &Tally::suffices)) break;
+    time = std::max(time, job->expected);
+    for (const Hold& hold : job->holds) {
+      count(*hold.node, -1);
+      rooms[hold.node->id] += hold.amounts;
+      count(*hold.node, 1);
+    }
+  }
+  return time;
+}
+
+// Whether the pool, were it idle, could hold the job from `start` until it is gone.
+bool fitsBetweenWindows(const State& state, Bucket& bucket, Time start) {
+  const Outlook outlook = state.outlook(bucket, start);
+  return fitsIdle(bucket.shape(), state.pool, [&](const Node& node) {
+    return node.up && node.trouble.empty() && state.pool.isUndrained(node, outlook);
+  });
+}
+
+}  // namespace
+
+std::optional<MaintenanceWait> maintenanceWait(const State& state, Bucket& bucket, Time now) {
+  const Shape& shape = bucket.shape();
+  const auto works = [](const Node& node) { return node.up && node.trouble.empty(); };
+  if (state.pool.drains().empty() || !fitsIdle(shape, state.pool, works)) return std::nullopt;
+  const bool feasible = state.isFeasible(bucket.shape());
+  const Time soonest = feasible ? soonestRoom(state, shape, now) : now;
+  if (fitsBetweenWindows(state, bucket, soonest)) return std::nullopt;
+
+  std::optional<MaintenanceWait> wait;
+  std::set<Time> ends;
+  for (const Node& node : state.pool.nodes()) {
+    if (!node.drain || !works(node) || !shape.suits(node)) continue;
+    if (node.inService == feasible && (!wait || node.drain->from < wait->window.from))
+      wait = MaintenanceWait{*node.drain};
+    for (const Drain& drain : state.pool.drains().at(node.name)) {
+      if (drain.until > soonest) ends.insert(*drain.until);
+    }
+  }
+  auto end = ends.begin();
+  for (std::size_t tried = 0; wait && end != ends.end() && tried < mostWindowEndsTried; ++tried, ++end) {
+    if (!fitsBetweenWindows(state, bucket, *end)) continue;
+    wait->notBefore = *end;
+    break;
+  }
+  return wait;
+}
+
+std::optional<Time> lastStartBeforeWindow(const State& state, Bucket& bucket, const Reservation& reservation,
+                                          Time now) {
+  Time first = never;
+  for (const std::string& name : reservation.nodes) {
+    if (const auto& drain = state.pool.find(name)->drain) first = std::min(first, drain->from);
+  }
+  if (first == never) return std::nullopt;
+  return first - (state.outlook(bucket, now).goneBy() - now);
+}
+
+}  // namespace gangway::policy
