@@ -10,7 +10,7 @@
 
 #include "agents/isolation/place.hpp"
 #include "agents/keeper/messages.hpp"
-#include "agents/sandbox/confinement.hpp"
+#include "agents/sandbox/gpus.hpp"
 #include "agents/sandbox/scratch.hpp"
 #include "core/classad/value.hpp"
 #include "core/os/files.hpp"
@@ -68,14 +68,22 @@ void describeProcessor(AdText& ad, std::string_view cpuInfo) {
 }
 
 // Discovery sees only the threads that this process may use.
-std::string discoverWithin(const std::vector<std::uint32_t>& threads) {
-  if (threads.empty()) return discoverTopology();
+std::string discoverWithin(const std::vector<std::uint32_t>& threads, const std::vector<GpuCard>& cards) {
+  if (threads.empty()) return discoverTopology(cards);
   std::vector<cpu_set_t> set(std::ranges::max(threads) / CPU_SETSIZE + 1);
   const std::size_t bytes = set.size() * sizeof(cpu_set_t);
   for (const std::uint32_t thread : threads) CPU_SET_S(thread, bytes, set.data());
   if (::sched_setaffinity(0, bytes, set.data()) != 0)
     throw systemError("--bind-cpus: cannot use these threads");
-  return discoverTopology();
+  return discoverTopology(cards);
+}
+
+void describeUnusable(AdText& ad, const std::vector<GpuCard>& cards) {
+  std::vector<std::string> obstacles;
+  for (const GpuCard& card : cards) {
+    if (!card.obstacle.empty()) obstacles.push_back(card.obstacle);
+  }
+  if (!obstacles.empty()) ad["UnusableGPUs"] = literal(join(obstacles, "; "));
 }
 
 std::string sessionPrefix(const std::string& directory, bool manyUsers) {
@@ -144,7 +152,8 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   placeScratch(directory, options.host.scratch);
 
   const bool discovers = options.topology.empty();
-  const std::string host = discovers ? discoverWithin(options.bindCpus) : discoverTopology();
+  const auto cards = discovers ? chooseGpus(readGpuCards(), options.host.isolation) : std::vector<GpuCard>();
+  const std::string host = discovers ? discoverWithin(options.bindCpus, cards) : discoverTopology();
   NodeOffer offer{.name = options.name,
                   .host = hostName(),
                   .pretend = !discovers || options.bindCpus.empty(),
@@ -175,7 +184,9 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   site.mpiInterface = options.host.network.mpiInterface;
   site.compat = site.programs.substr(0, site.programs.rfind('/')) + "/compat";
   for (const Gpu& gpu : topology.gpus) site.gpus.push_back(gpu.device);
-  site.gpuDevices = findGpuDevices(site, options.host.isolation);
+  site.gpuCards = cards.empty() ? cardsOfTopology(topology, options.host.isolation) : cards;
+  site.gpuDevices = gpuDevicesOf(site.gpuCards);
+  describeUnusable(offer.attributes, cards);
   site.scratchReserve = options.host.scratch.reserve;
   site.unkillableAfter = options.host.health.unkillableAfter;
   replaceFile(site.topologyFile(), host, 0644);

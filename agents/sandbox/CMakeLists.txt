@@ -1,1 +1,1 @@
-gangway_library(agents_sandbox agents_keeper core_topology core_transport nlohmann_json::nlohmann_json)
+gangway_library(agents_sandbox agents_keeper core_config core_topology core_transport nlohmann_json::nlohmann_json)

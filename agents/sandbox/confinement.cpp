@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "agents/isolation/gpu_devices.hpp"
-#include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::agent {
@@ -32,27 +30,6 @@ MiB allowanceOf(const wire::Start& order, const SlotSetup& setup) {
 
 }  // namespace
 
-std::vector<isolation::Device> findGpuDevices(const Site& site, const IsolationConfig& config) {
-  std::vector<isolation::Device> devices;
-  if (config.gpuDevices.empty()) {
-    if (site.pretend) return devices;
-    for (const std::string& file : isolation::nvidiaDeviceFiles(site.gpus))
-      devices.push_back(isolation::deviceAt(file));
-    return devices;
-  }
-  try {
-    if (config.gpuDevices.size() != site.gpus.size()) {
-      throw Error(fmt::format("it names {}, but the node has {}",
-                              counted(std::ssize(config.gpuDevices), "file"),
-                              counted(std::ssize(site.gpus), "GPU")));
-    }
-    for (const std::string& file : config.gpuDevices) devices.push_back(isolation::deviceAt(file));
-  } catch (const Error& failure) {
-    throw Error(fmt::format("host.toml: gpu_devices: {}; name one device file for each GPU", failure.what()));
-  }
-  return devices;
-}
-
 isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
   // A gang's spawn layer is in its cgroup, but was not asked for.
   constexpr MiB spawnLayerMemory{32};
@@ -72,18 +49,6 @@ isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
     if (!own.contains(gpu)) limits.denied.push_back(site.gpuDevices[gpu]);
   }
   return limits;
-}
-
-std::string visibleGpus(const Site& site, const wire::Start& order, const Slot& slot) {
-  if (!site.guardsGpus) return assignedGpus(site, slot);
-  const std::set<std::uint32_t> reachable = gpusOf(order);
-  std::vector<std::string> entries;
-  for (const std::uint32_t gpu : slot.gpus) {
-    const std::string& entry = site.gpus.at(gpu);
-    entries.push_back(
-        parseInteger(entry) ? std::to_string(std::distance(reachable.begin(), reachable.find(gpu))) : entry);
-  }
-  return join(entries, ",");
 }
 
 void describeIsolation(AdText& ad, const Site& site, const isolation::Ability& ability) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agents/sandbox/confinement.hpp"
+#include "agents/sandbox/gpus.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
 #include "core/model/stop_terms.hpp"
@@ -58,13 +59,8 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
   environment.set("GANGWAY_ATTEMPT", order.attempt.text());
   environment.set("GANGWAY_NODE", site.node);
   environment.set("GANGWAY_AGENT_SOCKET", site.jobSocket());
-  if (!site.gpus.empty()) {
-    const std::string gpus = assignedGpus(site, setup.slot);
-    environment.set("CUDA_VISIBLE_DEVICES", visibleGpus(site, order, setup.slot));
-    // The node numbers its GPUs by their place on the bus; CUDA would put the fastest first.
-    environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-    if (!gpus.empty()) environment.set("_CONDOR_AssignedGPUs", gpus);
-  }
+  environment.add(gpuVariables(site, order.slots, {setup.slot}, environment));
+  if (!setup.slot.gpus.empty()) environment.set("_CONDOR_AssignedGPUs", assignedGpus(site, setup.slot));
   if (!order.gang) return;
   environment.set("_CONDOR_PROCNO", std::to_string(setup.slot.rank));
   environment.set("_CONDOR_NPROCS", std::to_string(order.gang->nodeOfRank.size()));
@@ -140,8 +136,6 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
 
   for (const SlotSetup& setup : sandbox.slots) {
     const std::uint32_t rank = setup.slot.rank;
-    if (!setup.slot.gpus.empty())
-      plan.gpus += (plan.gpus.empty() ? "" : ",") + visibleGpus(site, *sandbox.order, setup.slot);
     const auto shared = [&](const std::string& path, std::string_view attribute) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
       return path != "/dev/null" && !numbered;
@@ -151,6 +145,9 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
                                 shared(setup.command.output, "Out"), shared(setup.command.error, "Err"));
     if (rank != 0 && job.get("InputToRankZero").isTrue()) entry.process.input = "/dev/null";
   }
+  const std::vector<Slot>& slots = sandbox.order->slots;
+  plan.gpus =
+      join(gpuVariables(site, slots, slots, Environment(plan.ranks.front().process.environment)), " ");
   return plan;
 }
 

@@ -9,6 +9,7 @@
 
 #include "agents/isolation/limits.hpp"
 #include "core/process/owner_rules.hpp"
+#include "core/topology/gpu_cards.hpp"
 
 namespace gangway::agent {
 
@@ -29,7 +30,8 @@ struct Site {
 
   // The hardware threads of each CPU that the node offers; empty if bindings are only recorded.
   std::vector<std::vector<std::uint32_t>> threadsOfCpu;
-  // Each GPU's entry in CUDA_VISIBLE_DEVICES.
+  // All of the machine's GPUs, and the names of those that it offers.
+  std::vector<GpuCard> gpuCards;
   std::vector<std::string> gpus;
   // Their device files, if all are known, and whether the keeper can deny those to a job.
   std::vector<isolation::Device> gpuDevices;

@@ -116,7 +116,9 @@ void EventBacklog::drop(const LogName& name) {
 }
 
 void EventBacklog::release(const wire::LogEvent& event) {
-  if ((bytes_[event.owner] -= weightOf(event)) == 0) bytes_.erase(event.owner);
+  auto& bytes = bytes_[event.owner];
+  bytes -= weightOf(event);
+  if (bytes == 0) bytes_.erase(event.owner);
 }
 
 std::string EventBacklog::takeRecords() {

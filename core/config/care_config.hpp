@@ -16,7 +16,7 @@ class Setting;
 struct IsolationConfig {
   // Unset: wanted, unless the node is a pretend one.
   std::optional<bool> cgroups;
-  // Each GPU's device file, in the node's order. Empty to ask NVIDIA's driver.
+  // The device files of the GPUs to offer. Empty to ask the drivers.
   std::vector<std::string> gpuDevices;
 };
 

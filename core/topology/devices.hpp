@@ -1,7 +1,7 @@
-// The GPUs and network cards of a topology, each counted once however many drivers show it. Private to this
-// folder.
+// Where a topology's devices are attached, and its network cards. Private to this folder.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "core/topology/hwloc_tree.hpp"
@@ -9,11 +9,10 @@
 
 namespace gangway {
 
-std::vector<Gpu> findGpus(const HwlocTree& tree);
-std::vector<NetworkCard> findNetworkCards(const HwlocTree& tree);
+// Indexes into Topology::numaNodes.
+std::vector<std::uint32_t> nearNuma(const HwlocTree& tree, hwloc_obj_t device);
 
-// Notes on this machine's PCI devices what NVIDIA's kernel driver says of them, so that findGpus sees them
-// even where hwloc was built without CUDA and NVML, as Debian's is.
-void annotateNvidiaDevices(const HwlocTree& tree);
+// Each is counted once, however many interfaces it has.
+std::vector<NetworkCard> findNetworkCards(const HwlocTree& tree);
 
 }  // namespace gangway

@@ -9,7 +9,8 @@
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
-#include "core/topology/devices.hpp"
+#include "core/topology/gpu_cards.hpp"
+#include "core/topology/gpus.hpp"
 #include "core/topology/hwloc_tree.hpp"
 #include "core/topology/topology.hpp"
 
@@ -87,11 +88,16 @@ void forgetIdentity(const HwlocTree& tree) {
 
 }  // namespace
 
-std::string discoverTopology() {
+std::string discoverTopology(const std::vector<GpuCard>& cards) {
   const auto tree = HwlocTree::ofThisProcess();
-  annotateNvidiaDevices(tree);
   forgetIdentity(tree);
+  recordGpus(tree, cards);
+  markGpuMemory(tree);
   return tree.xml();
+}
+
+std::string discoverTopology() {
+  return discoverTopology(readGpuCards());
 }
 
 std::string pretendTopology(const std::string& fileOrDescription) {

@@ -6,6 +6,7 @@
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "core/topology/devices.hpp"
+#include "core/topology/gpus.hpp"
 #include "core/topology/hwloc_tree.hpp"
 
 namespace gangway {
@@ -52,7 +53,8 @@ std::uint32_t nearestNuma(const std::vector<hwloc_obj_t>& numaNodes, hwloc_obj_t
 }
 
 void readCpus(const HwlocTree& tree, bool countThreads, Topology& topology) {
-  const auto numaNodes = tree.objects(HWLOC_OBJ_NUMANODE);
+  auto numaNodes = tree.objects(HWLOC_OBJ_NUMANODE);
+  std::erase_if(numaNodes, isGpuMemory);
   DenseIndex cores;
   DenseIndex caches;
   DenseIndex packages;
@@ -116,7 +118,7 @@ Topology readTopology(const std::string& xml, bool countThreads) {
   std::uint64_t bytes = 0;
   for (const hwloc_obj* numa : tree.objects(HWLOC_OBJ_NUMANODE)) {
     topology.numaNodes.push_back({numa->os_index, toMiB(numa->attr->numanode.local_memory)});
-    bytes += numa->attr->numanode.local_memory;
+    if (!isGpuMemory(numa)) bytes += numa->attr->numanode.local_memory;
   }
   topology.memory = toMiB(bytes);
   readCpus(tree, countThreads, topology);

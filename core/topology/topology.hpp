@@ -47,9 +47,15 @@ struct NetworkCard {
   std::vector<std::uint32_t> nearNuma;
 };
 
+enum class GpuVendor { unknown, nvidia, amd, intel };
+
+// "NVIDIA", "AMD", "Intel", or empty.
+std::string vendorName(GpuVendor vendor);
+
 struct Gpu {
-  // Its entry in CUDA_VISIBLE_DEVICES.
+  // Its name on the node: NVIDIA's UUID, or else its index in Topology::gpus.
   std::string device;
+  GpuVendor vendor = GpuVendor::unknown;
   // Empty or 0 where hwloc does not say.
   std::string model;
   MiB memory;
@@ -62,7 +68,7 @@ struct Topology {
   // In hwloc's logical order, so neighbours in the list are neighbours in the machine.
   std::vector<Cpu> cpus;
   std::vector<NumaNode> numaNodes;
-  // In the order of their device numbers.
+  // Each vendor's together, in the order in which its runtime numbers them for a job.
   std::vector<Gpu> gpus;
   // The outermost level first.
   std::vector<CacheSet> caches;
@@ -74,7 +80,7 @@ struct Topology {
   std::uint32_t offlineThreads = 0;
   std::uint32_t coreKinds = 1;
   std::string cpuModel;
-  // 0 where the topology states none.
+  // Without the GPUs' own. 0 where the topology states none.
   MiB memory;
 };
 

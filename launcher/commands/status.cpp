@@ -50,6 +50,8 @@ std::string notesOn(const std::vector<classad::Ad>& nodes) {
     notes += "\nDrained or due to be; \"gangway drain\" lists the times:\n" + lines;
   if (const std::string lines = linesOf(nodes, "IsolationNote"); !lines.empty())
     notes += "\nNot fully isolated:\n" + lines;
+  if (const std::string lines = linesOf(nodes, "UnusableGPUs"); !lines.empty())
+    notes += "\nGPUs that are not offered:\n" + lines;
   return notes;
 }
 

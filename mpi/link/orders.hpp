@@ -45,7 +45,7 @@ struct Plan {
   SpoolReader spoolReader = SpoolReader::none;
   // What a nested mpirun may start in each slot.
   std::uint32_t cpusPerSlot = 1;
-  // CUDA_VISIBLE_DEVICES for all of the gang's slots on this node.
+  // The variables that show the GPUs of all of the gang's slots on this node, as NAME=value words.
   std::string gpus;
 
   // In memory where possible; private to the gang on this node, and removed by the agent.

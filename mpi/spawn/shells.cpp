@@ -139,8 +139,8 @@ ProcessPlan Shells::processFor(std::string_view host, std::string_view command) 
     environment.set("GANGWAY_GANG_MEMORY", fmt::format("{}/slot{}", plan_.sessionDirectory, slot.rank));
     environment.eraseStartingWith("GANGWAY_GANG_CPUS");
     environment.eraseStartingWith("GANGWAY_GANG_GPUS");
-  } else if (!plan_.gpus.empty()) {
-    environment.set("CUDA_VISIBLE_DEVICES", plan_.gpus);
+  } else {
+    environment.add(split(plan_.gpus, " "));
   }
   // Where mpirun's own directory is missing, its daemons fall back to HOME.
   if (slot.process.directory == environment.find("_CONDOR_SCRATCH_DIR"))

@@ -20,7 +20,7 @@ case $program in
 esac
 
 # mpirun itself has one slot's cores and GPUs, but starts the ranks of all the slots on its node.
-if [ -n "$GANGWAY_GANG_GPUS" ]; then export CUDA_VISIBLE_DEVICES="$GANGWAY_GANG_GPUS"; fi
+for variable in $GANGWAY_GANG_GPUS; do export "${variable?}"; done
 if [ -n "$GANGWAY_GANG_CPUS" ] && [ "$OMPI_MCA_hwloc_base_binding_policy" = none ]; then
   exec taskset -c "$GANGWAY_GANG_CPUS" "$program" "$@"
 fi

@@ -102,6 +102,7 @@ Ad gpuAd(const Node& node, const Gpu& gpu) {
     }
   }
   ad.set("Id", classad::Value(gpu.device));
+  if (gpu.vendor != GpuVendor::unknown) ad.set("Vendor", classad::Value(vendorName(gpu.vendor)));
   if (!gpu.model.empty()) ad.set("DeviceName", classad::Value(gpu.model));
   if (gpu.memory.count > 0) ad.set("GlobalMemoryMb", classad::Value(gpu.memory.count));
   if (gpu.capability > 0) ad.set("Capability", classad::Value(gpu.capability));

@@ -12,7 +12,6 @@
 #include "agents/isolation/cgroups.hpp"
 #include "agents/isolation/control_files.hpp"
 #include "agents/isolation/device_filter.hpp"
-#include "agents/isolation/gpu_devices.hpp"
 #include "core/os/files.hpp"
 #include "core/process/tree.hpp"
 #include "core/text/error.hpp"
@@ -162,19 +161,6 @@ TEST_F(MimicTest, LeftoversAreOnlyThoseOfTheRecord) {
   EXPECT_THAT(namesIn(top), testing::UnorderedElementsAre("gangway-a-02+1", "other"));
 }
 
-TEST_F(MimicTest, NvidiasMinorNumbersNeedNotFollowTheBus) {
-  put("/gpus/0000:07:00.0", {{"information", "Model: \t A100\nGPU UUID: \t GPU-aa\nDevice Minor: \t 2\n"}});
-  put("/gpus/0000:0f:00.0", {{"information", "GPU UUID: \t GPU-bb\nDevice Minor: \t 1\n"}});
-  put("/gpus/0000:47:00.0", {{"information", "GPU UUID: \t GPU-cc\nDevice Minor: \t 0\n"}});
-  put("/dev", {{"nvidia0", ""}, {"nvidia2", ""}});
-  const auto files = [this](const std::vector<std::string>& gpus) {
-    return nvidiaDeviceFiles(gpus, top + "/gpus", top + "/dev");
-  };
-  EXPECT_THAT(files({"0", "1"}), ElementsAre(top + "/dev/nvidia2", top + "/dev/nvidia0"));
-  EXPECT_THAT(files({"GPU-cc"}), ElementsAre(top + "/dev/nvidia0"));
-  EXPECT_THAT(files({"GPU-aa", "GPU-bb"}), IsEmpty());
-}
-
 // What v2 does without any controller, so also on a host whose controllers are v1's.
 class RealV2Test : public testing::Test {
  protected:
@@ -219,7 +205,8 @@ TEST_F(RealV2Test, AProcessIsBornInItsCgroupAndDiesWithIt) {
 
 TEST_F(RealV2Test, TheDeviceFilterDeniesExactlyItsDevices) {
   try {
-    denyDevices(cgroup, {deviceAt("/dev/full"), deviceAt("/dev/urandom")});
+    // /dev/full and /dev/urandom.
+    denyDevices(cgroup, {{1, 7}, {1, 9}});
   } catch (const Error& failure) {
     if (errno == EPERM || errno == ENOSYS) GTEST_SKIP() << failure.what();
     throw;

@@ -39,15 +39,6 @@ TEST_F(ConfinementTest, AGangsSlotsShareOneLimitWithRoomForTheSpawnLayer) {
   EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6, 3, 7}, MiB{288}, {{195, 1}}, MiB{288}, MiB{8000}}));
 }
 
-TEST_F(ConfinementTest, GpusAreNumberedAsCudaWillSeeThem) {
-  order.slots.push_back({.gpus = {0}});
-  EXPECT_EQ(visibleGpus(site, order, order.slots[0]), "2");
-  site.guardsGpus = true;
-  EXPECT_EQ(visibleGpus(site, order, order.slots[0]), "1");
-  site.gpus[2] = "GPU-cc";
-  EXPECT_EQ(visibleGpus(site, order, order.slots[0]), "GPU-cc");
-}
-
 TEST_F(ConfinementTest, TheNodeSaysWhatItDoesNotEnforce) {
   AdText ad;
   describeIsolation(ad, site, {.version = 2});

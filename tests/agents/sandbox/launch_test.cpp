@@ -68,6 +68,7 @@ TEST_F(LaunchTest, AJobSubmittedByARankIsNotARank) {
 
 TEST_F(LaunchTest, AJobSeesOnlyItsOwnGpus) {
   site.gpus = {"0", "1", "2"};
+  site.gpuCards.resize(3);
   order.inherited = {"CUDA_VISIBLE_DEVICES=1"};
   EXPECT_EQ(variable("CUDA_VISIBLE_DEVICES"), "");
   order.slots[0].gpus = {0, 2};
