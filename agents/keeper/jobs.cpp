@@ -9,6 +9,7 @@
 #include "core/model/node_fault.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/process/launchers.hpp"
 #include "core/text/error.hpp"
 #include "core/transport/socket.hpp"
 #include "mpi/link/reports.hpp"
@@ -93,7 +94,7 @@ void Jobs::stop(const Stop& order) {
   if (std::exchange(job.record.stopped, true)) return;
   job.record.progress.interrupted = order.interrupted;
   job.stoppedFor = order.fault;
-  if (!job.gang) signalTree(job.pid, order.signal != 0 ? order.signal : job.killSignal);
+  if (!job.gang) signalAroundLaunchers(job.pid, order.signal != 0 ? order.signal : job.killSignal);
 }
 
 void Jobs::settle(const Settle& order) {

@@ -1,6 +1,8 @@
 #include "agents/sandbox/launch.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,25 +11,15 @@
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
 #include "core/model/stop_terms.hpp"
+#include "core/os/system.hpp"
 #include "core/process/environment.hpp"
+#include "core/process/provided_variables.hpp"
+#include "core/text/host_port.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/link/orders.hpp"
 
 namespace gangway::agent {
 namespace {
-
-// HTCondor's STARTER_NUM_THREADS_ENV_VARS.
-constexpr const char* threadVariables[] = {"CUBACORES",
-                                           "GOMAXPROCS",
-                                           "JULIA_NUM_THREADS",
-                                           "MKL_NUM_THREADS",
-                                           "NUMEXPR_NUM_THREADS",
-                                           "OMP_NUM_THREADS",
-                                           "OPENBLAS_NUM_THREADS",
-                                           "PYTHON_CPU_COUNT",
-                                           "ROOT_MAX_THREADS",
-                                           "TF_LOOP_PARALLEL_ITERATIONS",
-                                           "TF_NUM_THREADS"};
 
 // The job's remote_initialdir, or else the directory that has its files.
 std::string workingDirectory(const wire::Start& order, const SlotSetup& setup) {
@@ -67,40 +59,41 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
   environment.set("_CONDOR_REMOTE_SPOOL_DIR", "/gangway-spool/" + order.attempt.text());
 }
 
+void suggestThreads(Environment& environment, const SlotSetup& setup) {
+  // With no limit on the stack, glibc gives a thread 2 MiB instead of the usual 8.
+  const bool stated = environment.find("GOMP_STACKSIZE") || environment.find("KMP_STACKSIZE");
+  if (!stated && setup.job->find("StackSize") == nullptr) environment.suggest("OMP_STACKSIZE", "8M");
+  // It chooses by the number of its workers, but only if nobody has.
+  if (setup.command.executable.ends_with("/torchrun")) return;
+  const std::string cpus = std::to_string(std::max<std::size_t>(setup.slot.cpus.size(), 1));
+  for (const char* name : threadVariables) environment.suggest(name, cpus);
+}
+
 std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup) {
   const wire::Start& order = *sandbox.order;
-  Environment environment(order.inherited);
-  // A job that is submitted from inside another must not take that one's place for its own.
-  for (const char* prefix : {"_CONDOR_PROCNO", "_CONDOR_NPROCS", "_CONDOR_REMOTE_SPOOL_DIR",
-                             "_CONDOR_AssignedGPUs", "GANGWAY_FILES_ELSEWHERE"}) {
-    environment.eraseStartingWith(prefix);
-  }
-  if (environment.find("GANGWAY_GANG_SOCKET")) {
-    for (const char* prefix : {"GANGWAY_GANG_", "OMPI_MCA_", "PRTE_MCA_", "HYDRA_", "PMIX_", "PMI_"}) {
-      environment.eraseStartingWith(prefix);
-    }
-  }
-  for (const char* name : {"TMPDIR", "TMP", "TEMP"}) environment.set(name, setup.scratch);
-  environment.set("PWD", workingDirectory(order, setup));
-  environment.add(setup.command.environment);
+  // The commands have left these out already, but a program that uses the API may not have.
+  Environment own(inheritable(order.inherited));
+  for (const char* name : {"TMPDIR", "TMP", "TEMP", "PWD"}) own.erase(name);
+  own.add(setup.command.environment);
 
-  const std::string cpus = std::to_string(std::max<std::size_t>(setup.slot.cpus.size(), 1));
-  // The limit would undo a thread count that the job asked for.
-  if (!environment.find("OMP_NUM_THREADS")) environment.suggest("OMP_THREAD_LIMIT", cpus);
-  for (const char* name : threadVariables) environment.suggest(name, cpus);
+  Environment environment = own;
+  for (const char* name : {"TMPDIR", "TMP", "TEMP"}) environment.suggest(name, setup.scratch);
+  environment.suggest("PWD", workingDirectory(order, setup));
+  suggestThreads(environment, setup);
   // An mpirun in the job would bind its ranks to the machine's first cores, whoever has them.
   environment.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
   environment.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
   if (!site.mpiInterface.empty()) environment.suggest("OMPI_MCA_btl_tcp_if_include", site.mpiInterface);
   const std::string& home = sandbox.owner ? sandbox.owner->home : site.userHome;
   environment.suggest("HOME", home.empty() ? setup.scratch : home);
-  if (sandbox.owner) {
-    for (const char* name : {"USER", "LOGNAME"}) environment.suggest(name, sandbox.owner->name);
-  }
+  static const std::string agentsUser = userName(::geteuid());
+  for (const char* name : {"USER", "LOGNAME"})
+    environment.suggest(name, sandbox.owner ? sandbox.owner->name : agentsUser);
   if (site.owners.manyUsers && !order.inPlace) environment.set("GANGWAY_FILES_ELSEWHERE", "1");
-  environment.set("PATH",
-                  site.compat + ":" + environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
+  const std::string path = environment.find("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  environment.set("PATH", path.starts_with(site.compat + ":") ? path : site.compat + ":" + path);
   describeSlot(environment, site, order, setup);
+  markProvided(environment, own);
   return environment.entries();
 }
 
@@ -131,7 +124,10 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .sharedCores = site.threadsOfCpu.empty(),
       .tune = site.tuneMpi,
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
-      .patience = 2 * site.lease};
+      .patience = 2 * site.lease,
+      .standsForSingleJob = job.get("StandsForSingleJob").isTrue()};
+  if (const std::string& first = gang.nodes.front().address; !first.empty() && !isSocketPath(first))
+    plan.firstAddress = HostPort::parse(first).host;
   for (const wire::Peer& peer : gang.nodes) plan.nodes.push_back(peer.name);
 
   for (const SlotSetup& setup : sandbox.slots) {
@@ -163,6 +159,7 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
                       command.output,
                       command.error};
   process.umask = umaskOf(*setup.job);
+  process.limits = resourceLimitsOf(*setup.job);
   process.keepOutput = sandbox.order->sharesOutput || appendsOnRestart(*setup.job);
   process.keepError = sandbox.order->sharesError || appendsOnRestart(*setup.job);
   if (site.threadsOfCpu.empty()) return process;
@@ -189,6 +186,8 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                     .arguments = {launch.attempt.text()},
                     .environment = {"_CONDOR_SCRATCH_DIR=" + sandbox.directory, "HOME=" + sandbox.directory},
                     .user = sandbox.owner};
+  // Only the keeper can lift the hard limit, which the ranks inherit.
+  launch.process.limits = {{RLIMIT_MEMLOCK, noLimit}};
   // It makes the ranks' output files, and files of its own that it must be able to use.
   if (const auto mask = umaskOf(*sandbox.slots.front().job)) launch.process.umask = *mask & 077;
   launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox));

@@ -19,6 +19,7 @@ class Environment {
   void set(std::string name, std::string value);
   // Leaves a value that is already there.
   void suggest(std::string name, std::string value);
+  void erase(const std::string& name) { values_.erase(name); }
   void eraseStartingWith(std::string_view prefix);
 
   std::optional<std::string> find(std::string_view name) const;

@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -56,6 +57,9 @@ class Child {
     environment_.push_back(nullptr);
     kept_ = {failures, handover.input, handover.output, handover.error, handover.channel};
     std::ranges::sort(kept_);
+    for (const ResourceLimit& limit : plan.limits) {
+      if (limit.resource == RLIMIT_MEMLOCK) earlyLimits_.push_back(limit);
+    }
     if (plan.threads.empty()) return;
     binding_.resize(std::ranges::max(plan.threads) / CPU_SETSIZE + 1);
     for (const std::uint32_t thread : plan.threads) CPU_SET_S(thread, bindingBytes(), binding_.data());
@@ -68,6 +72,8 @@ class Child {
     for (const int tasks : handover_.cgroupTasks) join(tasks);
     closeTheRest();
     if (handover_.killPriority != 0) setKillPriority();
+    // While it may still lift a hard limit.
+    applyResourceLimits(earlyLimits_);
     // Before the parent-death signal is set, which a change of user would clear.
     if (plan_.user && !becomeUser(*plan_.user)) fail(StartStep::user, plan_.user->name);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -89,6 +95,8 @@ class Child {
       ::dup2(handover_.channel, channelDescriptor);
       ::fcntl(channelDescriptor, F_SETFD, 0);
     }
+    // Last, since a low limit on open files would refuse the descriptors above.
+    applyResourceLimits(plan_.limits);
     ::execve(arguments_[0], const_cast<char* const*>(arguments_.data()),
              const_cast<char* const*>(environment_.data()));
     fail(StartStep::program, plan_.executable);
@@ -156,6 +164,7 @@ class Child {
   std::vector<const char*> arguments_;
   std::vector<const char*> environment_;
   std::vector<cpu_set_t> binding_;
+  std::vector<ResourceLimit> earlyLimits_;
   // Sorted; -1 for none.
   std::array<int, 5> kept_{};
 };

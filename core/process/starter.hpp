@@ -13,6 +13,7 @@
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/process/account.hpp"
+#include "core/process/resource_limits.hpp"
 
 namespace gangway {
 
@@ -35,11 +36,13 @@ struct ProcessPlan {
   // Whether standard output, and standard error, are only appended to.
   bool keepOutput = false;
   bool keepError = false;
+  // The caller's, for any that is not here.
+  std::vector<ResourceLimit> limits;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & executable & arguments & environment & directory & input & output & error & threads & user &
-        umask & keepOutput & keepError;
+        umask & keepOutput & keepError & limits;
   }
 };
 

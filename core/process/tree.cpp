@@ -45,10 +45,8 @@ std::vector<pid_t> childrenByScan(pid_t parent) {
 }
 
 std::vector<pid_t> treeOf(pid_t root) {
-  std::vector<pid_t> tree{root};
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    for (const pid_t child : childrenOf(tree[next])) tree.push_back(child);
-  }
+  std::vector<pid_t> tree = descendantsOf(root);
+  tree.insert(tree.begin(), root);
   return tree;
 }
 
@@ -70,6 +68,14 @@ std::vector<pid_t> childrenOf(pid_t parent) {
     children += readProcFile(fmt::format("/proc/{}/task/{}/children", parent, thread));
   }
   return pidsAmong(split(children, " "));
+}
+
+std::vector<pid_t> descendantsOf(pid_t root) {
+  std::vector<pid_t> found = childrenOf(root);
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const pid_t child : childrenOf(found[next])) found.push_back(child);
+  }
+  return found;
 }
 
 void signalTree(pid_t root, int signal) {

@@ -12,6 +12,8 @@
 namespace gangway {
 
 std::vector<pid_t> childrenOf(pid_t parent);
+// Parents come before their children.
+std::vector<pid_t> descendantsOf(pid_t root);
 
 // Signals `root` and its descendants, each once. One that forks meanwhile may be missed, so ending a tree for
 // certain takes a subreaper that kills its children until it has none.

@@ -1,1 +1,1 @@
-gangway_library(core_submit core_model core_os)
+gangway_library(core_submit core_process)

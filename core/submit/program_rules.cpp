@@ -9,6 +9,7 @@
 #include "core/classad/characters.hpp"
 #include "core/model/command.hpp"
 #include "core/os/system.hpp"
+#include "core/process/provided_variables.hpp"
 #include "core/submit/job.hpp"
 #include "core/text/strings.hpp"
 
@@ -145,7 +146,7 @@ void getenv(Job& job) {
   Words entries;
   if (text != "false" && text != "no" && text != "0") {
     const Words patterns = text == "true" || text == "yes" || text == "1" ? Words() : split(text, " \t,;");
-    for (const std::string& entry : job.options().environment) {
+    for (const std::string& entry : inheritable(job.options().environment)) {
       if (selects(patterns, entry.substr(0, entry.find('=')))) entries.push_back(entry);
     }
     if (entries.empty() && patterns.size() == 1 && closestWord(text.substr(0, 100), {"true", "false"})) {

@@ -222,10 +222,32 @@ void exclusive(Job& job) {
   if (job.flag("exclusive", false)) job.set("Exclusive", true);
 }
 
+// In bytes, or -1 for no limit.
+std::int64_t processLimit(const Setting& setting) {
+  if (equalIgnoringCase(setting.text, "unlimited")) return -1;
+  const auto kibibytes = sizeIn(SizeUnit::kibibytes, setting.text);
+  if (kibibytes && !classad::isDigit(setting.text.back())) return *kibibytes << 10;
+  if (!classad::isDigit(setting.text.back()) && setting.text.back() != ')')
+    setting.failExpecting("a number of bytes, a size such as 512M, or unlimited");
+  return setting.integer(-1, std::int64_t{1} << 60);
+}
+
+void processLimits(Job& job) {
+  // Less leaves no room for a program's arguments and environment, and is surely meant as KiB.
+  constexpr std::int64_t smallestStack = 128 << 10;
+  if (const auto setting = job.get("coresize")) job.set("CoreSize", processLimit(*setting));
+  const auto setting = job.get("stack_size");
+  if (!setting) return;
+  const std::int64_t bytes = processLimit(*setting);
+  if (bytes > 0 && bytes < smallestStack)
+    setting->fail("stack_size counts bytes, and must be at least 128K; give a unit, as in stack_size = 64M");
+  job.set("StackSize", bytes);
+}
+
 }  // namespace
 
 void addResourceRules(Job& job, std::vector<Rule>& rules) {
-  rules.insert(rules.end(), {gang, cpus, memory, disk, gpus, concurrencyLimits, preferences, exclusive});
+  rules.insert(rules.end(), {gang, cpus, memory, disk, gpus, concurrencyLimits, preferences, exclusive, processLimits});
   std::vector<Macro*> resources;
   for (Macro& macro : job.macros.all()) {
     if (!isCustomRequest(macro)) continue;

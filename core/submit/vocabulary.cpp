@@ -97,6 +97,8 @@ constexpr Term terms[] = {
     {"allow_crlf_script", setting},
     {"skip_filechecks", setting},
     {"want_io_proxy", setting},
+    {"stack_size stacksize", setting},
+    {"coresize core_size", setting},
     {"notification notify_user email_attributes", ignored,
      "Gangway sends no mail; follow the job with gangway wait"},
     {"checkpoint_exit_code checkpoint_destination transfer_checkpoint_files", ignored,
@@ -118,7 +120,6 @@ constexpr Term terms[] = {
     {"log_xml ulog_execute_attrs job_ad_information_attrs submit_event_user_notes dagman_log "
      "job_machine_attrs job_machine_attrs_history_length match_list_length",
      ignored, "the event log and the job's ad have a fixed form"},
-    {"coresize core_size stack_size", ignored, "set the limit with ulimit in a script"},
     {"image_size disk_usage", ignored, "state needs with request_memory and request_disk"},
     {"run_as_owner load_profile rendezvousdir mount_under_scratch "
      "want_job_networking starter_debug starter_log jobset",

@@ -25,7 +25,7 @@ int run(CommandLine& line) {
   line.flag("-l,--label", label, "start each line of output with its rank");
   for (const char* word : {"-np", "--np", "--ntasks"}) line.misnomer(word, "-n");
   line.note(
-      "The job runs in this directory with this environment, and rank 0 reads standard input. Without -N and "
+      "The job runs in this directory with this environment and these limits, and rank 0 reads standard input. Without -N and "
       "-n it is a single job. Its exit status is returned, and Ctrl-C removes it.");
   line.note(
       "A node that shares no drive gets the program and the files that its arguments name, and the files "
@@ -42,8 +42,6 @@ int run(CommandLine& line) {
         "gangway run takes the place of mpirun, and would start one in every slot; write \"gangway run -n "
         "RANKS -- PROGRAM\"");
   }
-  // Only a gang's output passes through something that can label it.
-  if (label && !job.isGang()) job.slots = 1;
   try {
     return runInForeground(Client(), job, label);
   } catch (const ProgramError& error) {

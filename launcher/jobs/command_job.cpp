@@ -11,6 +11,7 @@
 #include <span>
 
 #include "core/model/command.hpp"
+#include "core/process/resource_limits.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/jobs/selecting.hpp"
@@ -162,6 +163,7 @@ Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
   if (job.mayTravel) listInputs(ad, job, program);
   ad.set("Arguments", literally(joinWords({job.command.begin() + 1, job.command.end()})));
   if (job.timeLimit) ad.set("MaxRuntime", std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
+  passOnResourceLimits(ad);
   if (job.exclusive) ad.set("Exclusive", true);
   if (job.name) ad.set("JobBatchName", *job.name);
   if (job.requirements) {

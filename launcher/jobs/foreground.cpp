@@ -147,8 +147,9 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
 int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   CommandJob command = asked;
   command.mayTravel = loadHostConfig(client.home()).joined();
-  // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place.
-  if (command.mayTravel && !command.isGang()) command.slots = 1;
+  // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
+  // also what labels output.
+  if ((command.mayTravel || label) && !command.isGang()) command.slots = 1;
   JobStreams streams(client.home(), command.isGang());
   classad::Ad extra = streams.attributes();
   holdInsteadOfRerunning(extra);
@@ -157,6 +158,7 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   if (command.isGang()) {
     extra.set("LabelOutput", label);
     extra.set("InputToRankZero", true);
+    if (!asked.isGang()) extra.set("StandsForSingleJob", true);
   }
   const Cluster cluster = clusterOf(command, extra);
   // From before the job exists, so that no signal can leave it behind.

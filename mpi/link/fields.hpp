@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "core/text/error.hpp"
 
@@ -29,6 +30,14 @@ template <class... Fields>
 std::string fields(const Fields&... values) {
   std::string bytes;
   (appendField(bytes, values), ...);
+  return bytes;
+}
+
+// For a list, which is then one text.
+template <class Item>
+std::string fieldsOfEach(const std::vector<Item>& items) {
+  std::string bytes;
+  for (const Item& item : items) appendField(bytes, item);
   return bytes;
 }
 
@@ -61,5 +70,12 @@ class FieldReader {
 
   std::string_view rest_;
 };
+
+// What fieldsOfEach() made of texts. Throws Error.
+inline std::vector<std::string> textsIn(std::string_view bytes) {
+  std::vector<std::string> texts;
+  for (FieldReader reader(bytes); !reader.rest().empty();) texts.emplace_back(reader.text());
+  return texts;
+}
 
 }  // namespace gangway::mpi

@@ -59,12 +59,16 @@ struct Plan {
   bool tune = true;
   // How long another node may leave a letter unanswered.
   Duration patience{};
+  // The host by which this node reaches the first node's agent. Empty in a local pool.
+  std::string firstAddress;
+  // A "gangway run" of a single job, which needs the spawn layer only for its streams.
+  bool standsForSingleJob = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
         cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
-        patience;
+        patience & firstAddress & standsForSingleJob;
   }
 };
 

@@ -9,8 +9,8 @@
 namespace gangway::mpi {
 
 enum class ShellPacket : std::uint8_t {
-  // From gangway-rsh. The first is `run`, whose text is the fields host and command. Empty `input` is its
-  // end.
+  // From gangway-rsh. The first is `run`, whose text is the fields host, command and a list of variables.
+  // Empty `input` is its end.
   run,
   input,
   outputTaken,

@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <set>
 
 #include "core/os/system.hpp"
 #include "core/text/overloaded.hpp"
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/link/fields.hpp"
 #include "mpi/link/reports.hpp"
+#include "mpi/spawn/rank_variables.hpp"
 
 namespace gangway::mpi {
 namespace {
@@ -20,6 +23,14 @@ using Phase = Progress::Phase;
 constexpr Duration repeatInterval{500};
 // Beyond the grace. It is less than the keeper allows, which would kill this process without a word.
 constexpr Duration outputPatience{2'000};
+// For how many repeats a node at its end waits for a silent one over output, before and after the grace has
+// run out.
+constexpr int routePatience = 10;
+constexpr int lastRoutePatience = 2;
+// What all nodes together may have under way to one writer, and the bounds of each node's part.
+constexpr std::size_t writersBacklogBytes = std::size_t{16} << 20;
+constexpr std::size_t minOutputWindow = std::size_t{16} << 10;
+constexpr std::size_t maxOutputWindow = std::size_t{2} << 20;
 
 }  // namespace
 
@@ -35,14 +46,13 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
       signals_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }),
       mail_([this](NodeIndex to, std::string_view letter) { agent_.send(encodeLetter(to, letter)); },
             [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
-      fences_(plan_.self,
-              [this](NodeIndex to, std::string_view message) { post(to, Topic::fence, message); }),
-      output_(plan_.spoolReader,
-              {.onFault = [this](const Fault& fault) { loop_.post([this, fault] { fail(fault); }); },
-               .onFinished = [this] { loop_.post([this] { leave(); }); }}),
+      fences_(plan_.self, sender(Topic::fence)),
+      routes_(routeHandlers()),
+      output_(plan_.spoolReader, outputHandlers()),
       ranks_(loop, plan_, starter_, fences_, rankEvents(), output_),
       repeatTimer_(loop),
-      graceTimer_(loop) {
+      graceTimer_(loop),
+      routeTimer_(loop) {
   prepare();
 }
 
@@ -60,12 +70,44 @@ RankEvents Gang::rankEvents() {
               }};
 }
 
+Output::Handlers Gang::outputHandlers() {
+  return {.onFault = [this](const Fault& fault) { loop_.post([this, fault] { fail(fault); }); },
+          .onLines =
+              [this](std::string path, std::string lines) {
+                loop_.post(
+                    [this, path = std::move(path), lines = std::move(lines)] { routes_.take(path, lines); });
+              },
+          .onDrained =
+              [this] {
+                loop_.post([this] {
+                  routes_.finish();
+                  watchRoutes();
+                });
+              },
+          .onClosed = [this] { loop_.post([this] { leave(); }); }};
+}
+
+OutputRoutes::Handlers Gang::routeHandlers() {
+  return {.send = sender(Topic::output),
+          .append =
+              [this](std::string batch, std::function<void()> done) {
+                output_.append(std::move(batch), [this, done = std::move(done)] { loop_.post(done); });
+              },
+          .release = [this](std::size_t bytes) { output_.release(bytes); },
+          .close = [this] { output_.close(); }};
+}
+
+Send Gang::sender(Topic topic) {
+  return [this, topic](NodeIndex to, std::string_view message) { post(to, topic, message); };
+}
+
 void Gang::prepare() {
   try {
     if (auto fault = ranks_.prepare()) return fail(std::move(*fault));
     writeHostFiles(plan_);
-    shells_.emplace(loop_, plan_, machine_, starter_,
-                    [this](NodeIndex to, std::string_view message) { post(to, Topic::shell, message); });
+    if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
+    shells_.emplace(loop_, plan_, machine_, starter_, sender(Topic::shell));
+    launched_.emplace(loop_, plan_, machine_, sender(Topic::launched));
     pmix::startServer(
         loop_, plan_,
         {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
@@ -80,16 +122,38 @@ void Gang::obey(const Order& order) {
   std::visit(Overloaded{[](const Plan& /*again*/) {}, [this](const Go& /*order*/) { go(); },
                         [this](const Stop& told) { stop(told.grace, told.signal); },
                         [this](const Letter& letter) { mail_.receive(letter.peer, letter.bytes); },
-                        [this](const Gone& gone) { mail_.gone(gone.peer); }},
+                        [this](const Gone& gone) { lose(gone.peer); }},
              order);
   endIfOver();
 }
 
+void Gang::lose(NodeIndex peer) {
+  mail_.gone(peer);
+  routes_.gone(peer);
+  if (!launched_) return;
+  shells_->gone(peer);
+  launched_->gone(peer);
+}
+
 void Gang::go() {
-  if (startedAt_ || roll_.stopped()) return;
+  if (roll_.stopped() || std::exchange(going_, true)) return;
+  fences_.enter("start", allNodes(plan_), introduction(plan_, port_ ? port_->number() : 0),
+                std::bind_front(&Gang::startRanks, this));
+}
+
+void Gang::startRanks(const std::string& introductions) {
+  if (roll_.stopped()) return;
   startedAt_ = timeSinceBoot();
   try {
+    const Rendezvous rendezvous = rendezvousOf(plan_, introductions);
+    if (!plan_.standsForSingleJob) addGangVariables(plan_, rendezvous);
+    std::set<std::string> elsewhere;
+    for (const auto& [path, writer] : rendezvous.writers) elsewhere.insert(path);
+    routes_.start(rendezvous);
+    output_.start(elsewhere,
+                  std::clamp(writersBacklogBytes / plan_.nodes.size(), minOutputWindow, maxOutputWindow));
     ranks_.start(machine_);
+    for (const auto& [from, packet] : std::exchange(earlyPackets_, {})) shells_->receive(from, packet);
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
@@ -111,7 +175,9 @@ void Gang::stop(Duration grace, int signal) {
   graceTimer_.after(grace, [this] { end(); });
   if (roll_.stopped()) return;
   roll_.stop();
-  for (const pid_t child : childrenOf(::getpid())) signalTree(child, signal != 0 ? signal : plan_.killSignal);
+  if (!launched_) return;
+  shells_->stop();
+  launched_->stop(signal != 0 ? signal : plan_.killSignal);
 }
 
 void Gang::reap() {
@@ -140,8 +206,10 @@ void Gang::account(const Reaped& child) {
 }
 
 void Gang::endIfOver() {
-  const bool over =
-      roll_.stopped() ? !ranks_.anyAlive() && childrenOf(::getpid()).empty() : allExited_ && mail_.settled();
+  if (stage_ != Stage::serving) return;
+  const bool awaited = launched_ && !(shells_->settled() && launched_->settled());
+  const bool over = roll_.stopped() ? !ranks_.anyAlive() && !awaited && childrenOf(::getpid()).empty()
+                                    : allExited_ && mail_.settled();
   if (over) end();
 }
 
@@ -151,7 +219,7 @@ void Gang::end() {
   if (ranks_.anyAlive()) roll_.setRunTime(timeSinceBoot() - *startedAt_);
   roll_.stop();
   roll_.charge(killDescendants());
-  output_.finish();
+  output_.drain();
   awaitOutput();
 }
 
@@ -165,14 +233,22 @@ void Gang::awaitOutput() {
         !file.empty() && !status.mpi && status.firstUnconnected) {
       roll_.fail({HoldCode::outputTransfer, ETIMEDOUT,
                   fmt::format("the output file {} did not take the last lines within jobs.kill_grace; see "
-                              "whether its disk hangs, or a program holds a lock on it",
+                              "whether its disk hangs",
                               file)});
     }
     leave();
   });
 }
 
+void Gang::watchRoutes() {
+  routeTimer_.after(repeatInterval, [this] {
+    routes_.tick(stopBy_ && timeSinceBoot() >= *stopBy_ ? lastRoutePatience : routePatience);
+    watchRoutes();
+  });
+}
+
 void Gang::leave() {
+  routeTimer_.cancel();
   stage_ = Stage::left;
   graceTimer_.cancel();
   roll_.advance(Phase::ended);
@@ -187,7 +263,12 @@ void Gang::report() {
 
 void Gang::post(NodeIndex to, Topic topic, std::string_view message) {
   std::string whole = fields(topic).append(message);
-  if (to == plan_.self) return loop_.post([this, whole = std::move(whole)] { deliver(plan_.self, whole); });
+  if (to == plan_.self) {
+    return loop_.post([this, whole = std::move(whole)] {
+      deliver(plan_.self, whole);
+      endIfOver();
+    });
+  }
   if (whole.size() + 64 > maxReportBytes) {
     return fail({HoldCode::outOfResources, 0,
                  fmt::format("the ranks exchange more than the {} MiB that one fence carries; set "
@@ -224,8 +305,14 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
   const auto topic = reader.number<Topic>();
   if (topic == Topic::fence) {
     fences_.receive(reader.rest());
+  } else if (topic == Topic::output) {
+    routes_.receive(from, reader.rest());
+  } else if (topic == Topic::launched) {
+    if (launched_) launched_->receive(from, reader.rest());
+  } else if (topic == Topic::shell && !startedAt_) {
+    earlyPackets_.emplace_back(from, reader.rest());
   } else if (topic == Topic::shell) {
-    if (!roll_.stopped()) shells_->receive(from, reader.rest());
+    if (stage_ == Stage::serving) shells_->receive(from, reader.rest());
   } else if (topic == Topic::fetch) {
     const std::uint64_t id = reader.number();
     pmix::lookUp(reader.number<std::uint32_t>(), [this, from, id](const std::optional<std::string>& data) {

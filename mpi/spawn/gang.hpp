@@ -8,11 +8,17 @@
 
 #include <map>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "core/process/tree.hpp"
 #include "core/transport/channel.hpp"
 #include "mpi/exchange/fences.hpp"
+#include "mpi/exchange/output_routes.hpp"
 #include "mpi/exchange/roll.hpp"
+#include "mpi/spawn/gang_port.hpp"
+#include "mpi/spawn/launched_ranks.hpp"
 #include "mpi/spawn/pmix_server.hpp"
 #include "mpi/spawn/prompt_acks.hpp"
 #include "mpi/spawn/ranks.hpp"
@@ -26,13 +32,18 @@ class Gang {
   Gang(Loop& loop, Descriptor agent, Plan plan);
 
  private:
-  enum class Topic : std::uint8_t { fence, fetch, fetched, shell };
+  enum class Topic : std::uint8_t { fence, fetch, fetched, shell, output, launched };
   enum class Stage : std::uint8_t { serving, writingLastOutput, left };
 
   RankEvents rankEvents();
+  Output::Handlers outputHandlers();
+  OutputRoutes::Handlers routeHandlers();
+  Send sender(Topic topic);
   void prepare();
   void obey(const Order& order);
+  void lose(NodeIndex peer);
   void go();
+  void startRanks(const std::string& introductions);
   void stop(Duration grace, int signal = 0);
   void fail(Fault fault);
 
@@ -41,6 +52,7 @@ class Gang {
   void endIfOver();
   void end();
   void awaitOutput();
+  void watchRoutes();
   void leave();
   void report();
 
@@ -52,7 +64,7 @@ class Gang {
   void fetch(std::uint32_t rank, pmix::Answer answer);
 
   Loop& loop_;
-  const Plan plan_;
+  Plan plan_;
   const Machine machine_ = Machine::probe();
   Channel agent_;
   Signals signals_;
@@ -61,9 +73,14 @@ class Gang {
   Progress reported_;
   Mail mail_;
   Fences fences_;
+  OutputRoutes routes_;
   Output output_;
   Ranks ranks_;
   std::optional<Shells> shells_;
+  // For remote shells, from nodes that started sooner.
+  std::vector<std::pair<NodeIndex, std::string>> earlyPackets_;
+  std::optional<LaunchedRanks> launched_;
+  std::optional<GangPort> port_;
   std::optional<PromptAcks> promptAcks_;
   std::map<std::uint64_t, pmix::Answer> fetches_;
   std::uint64_t fetchCount_ = 0;
@@ -71,6 +88,8 @@ class Gang {
   Timer repeatTimer_;
   bool repeating_ = false;
   Timer graceTimer_;
+  Timer routeTimer_;
+  bool going_ = false;
   std::optional<Duration> stopBy_;
   std::optional<Duration> startedAt_;
   bool allExited_ = false;

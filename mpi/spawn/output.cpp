@@ -4,18 +4,45 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <termios.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "core/os/files.hpp"
 #include "core/os/spool.hpp"
-#include "core/os/system.hpp"
 #include "core/process/starter.hpp"
 #include "core/text/error.hpp"
+#include "mpi/link/fields.hpp"
 
 namespace gangway::mpi {
+namespace {
+
+// The end to read, and the rank's. Both are empty on failure.
+using Ends = std::pair<Descriptor, Descriptor>;
+
+Ends openPipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// Raw, so that no byte is changed.
+Ends openTerminal() {
+  Descriptor ours(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!ours || ::unlockpt(ours.get()) != 0) return {};
+  Descriptor theirs(::ioctl(ours.get(), TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_CLOEXEC));
+  termios settings{};
+  if (!theirs || ::tcgetattr(theirs.get(), &settings) != 0) return {};
+  ::cfmakeraw(&settings);
+  if (::tcsetattr(theirs.get(), TCSANOW, &settings) != 0) return {};
+  return {std::move(ours), std::move(theirs)};
+}
+
+}  // namespace
 
 std::string LineCutter::take(std::string_view bytes) {
   std::string lines;
@@ -33,7 +60,8 @@ std::string LineCutter::finish() {
 
 Output::~Output() {
   if (!thread_.joinable()) return;
-  finish();
+  drain();
+  close();
   thread_.join();
 }
 
@@ -48,24 +76,54 @@ Descriptor Output::direct(const std::string& path) {
   return Descriptor(file < 0 ? -1 : ::fcntl(file, F_DUPFD_CLOEXEC, 0));
 }
 
-Descriptor Output::throughPipe(const std::string& path, std::optional<LineCutter> lines) {
-  std::array<int, 2> ends{};
-  if (fileAt(path) < 0 || ::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  sources_.push_back({Descriptor(ends[0]), std::move(lines), path});
-  return Descriptor(ends[1]);
+Descriptor Output::relayed(const std::string& path, std::optional<LineCutter> lines, Conduit conduit) {
+  if (fileAt(path) < 0) return {};
+  Ends ends = conduit == Conduit::terminal ? openTerminal() : Ends();
+  if (!ends.first) ends = openPipe();
+  if (!ends.first) return {};
+  ::fcntl(ends.first.get(), F_SETFL, O_NONBLOCK);
+  sources_.push_back({std::move(ends.first), std::move(lines), path});
+  return std::move(ends.second);
 }
 
-void Output::start() {
+void Output::start(const std::set<std::string>& elsewhere, std::size_t window) {
   if (sources_.empty()) return;
-  finishing_ = Descriptor(::eventfd(0, EFD_CLOEXEC));
-  if (!finishing_) throw systemError("cannot relay the ranks' output");
+  for (Source& source : sources_) source.elsewhere = elsewhere.contains(source.path);
+  window_ = window;
+  wakeUps_ = Descriptor(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!wakeUps_) throw systemError("cannot relay the ranks' output");
   thread_ = std::thread([this] { relay(); });
 }
 
-void Output::finish() {
-  if (!thread_.joinable()) return handlers_.onFinished();
-  ::eventfd_write(finishing_.get(), 1);
+void Output::wake() const {
+  if (wakeUps_) ::eventfd_write(wakeUps_.get(), 1);
+}
+
+void Output::append(std::string batch, std::function<void()> done) {
+  // A batch that is cut short throws here, and not on the thread.
+  for (FieldReader reader(batch); !reader.rest().empty(); reader.text()) reader.text();
+  const std::lock_guard lock(mutex_);
+  inbox_.push_back({std::move(batch), std::move(done)});
+  wake();
+}
+
+void Output::release(std::size_t bytes) {
+  held_ -= bytes;
+  wake();
+}
+
+void Output::drain() {
+  if (!thread_.joinable()) return handlers_.onDrained();
+  draining_ = true;
+  wake();
+}
+
+void Output::close() {
+  closing_ = true;
+  if (thread_.joinable()) return wake();
+  // This node was stopped before it began, and another was not.
+  appendBatches();
+  handlers_.onClosed();
 }
 
 std::string Output::latestFile() const {
@@ -73,63 +131,105 @@ std::string Output::latestFile() const {
 }
 
 void Output::relay() {
-  std::vector<pollfd> interests;
-  interests.reserve(sources_.size());
-  for (const Source& source : sources_) interests.push_back({.fd = source.pipe.get(), .events = POLLIN});
-  interests.push_back({.fd = finishing_.get(), .events = POLLIN});
-  while (interests.back().revents == 0) {
-    if (::poll(interests.data(), interests.size(), -1) < 0) continue;
-    for (std::size_t index = 0; index < sources_.size(); ++index) {
-      if (interests[index].revents != 0) pump(sources_[index]);
-      interests[index].fd = sources_[index].pipe.get();
-    }
+  while (!draining_) {
+    appendBatches();
+    pumpWhatIsReady();
   }
   for (Source& source : sources_) {
     while (pump(source)) continue;
-    close(source);
+    end(source);
   }
+  handlers_.onDrained();
+  while (!closing_) {
+    appendBatches();
+    pumpWhatIsReady();
+  }
+  appendBatches();
   // A network file system may report a full disk only now.
   for (auto& [path, file] : files_) {
     if (file && ::close(file.release()) != 0) fail(path, errno);
   }
-  handlers_.onFinished();
+  handlers_.onClosed();
+}
+
+// Waits for a rank to print, or for a wake-up.
+void Output::pumpWhatIsReady() {
+  std::vector<pollfd> interests;
+  interests.reserve(sources_.size() + 1);
+  const bool full = held_ > window_;
+  for (const Source& source : sources_)
+    interests.push_back({.fd = source.elsewhere && full ? -1 : source.pipe.get(), .events = POLLIN});
+  interests.push_back({.fd = wakeUps_.get(), .events = POLLIN});
+  if (::poll(interests.data(), interests.size(), -1) < 0) return;
+  if (eventfd_t count = 0; interests.back().revents != 0) ::eventfd_read(wakeUps_.get(), &count);
+  for (std::size_t index = 0; index < sources_.size(); ++index) {
+    if (interests[index].revents != 0) pump(sources_[index]);
+  }
+}
+
+void Output::appendBatches() {
+  std::vector<Append> appends;
+  {
+    const std::lock_guard lock(mutex_);
+    appends.swap(inbox_);
+  }
+  for (const Append& each : appends) {
+    std::map<std::string, std::string> linesOf;
+    for (FieldReader reader(each.batch); !reader.rest().empty();) {
+      std::string& lines = linesOf[std::string(reader.text())];
+      lines += reader.text();
+    }
+    for (const auto& [path, lines] : linesOf) write(path, lines);
+    each.done();
+  }
 }
 
 bool Output::pump(Source& source) {
   latestSource_ = static_cast<std::size_t>(&source - sources_.data());
   std::array<char, 65536> buffer;
-  const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
-  if (count == 0) close(source);
-  if (count <= 0) return false;
-  const std::string_view bytes(buffer.data(), static_cast<std::size_t>(count));
-  append(source.path, source.lines ? source.lines->take(bytes) : std::string(bytes));
-  return true;
+  std::size_t size = 0;
+  bool ended = false;
+  // A terminal gives 4 KiB at a time, and EIO where a pipe gives its end.
+  while (source.pipe && size < buffer.size()) {
+    const auto count = ::read(source.pipe.get(), buffer.data() + size, buffer.size() - size);
+    ended = count == 0 || (count < 0 && errno == EIO);
+    if (count <= 0) break;
+    size += static_cast<std::size_t>(count);
+  }
+  const std::string_view bytes(buffer.data(), size);
+  pass(source, source.lines ? source.lines->take(bytes) : std::string(bytes));
+  if (ended) end(source);
+  return size > 0;
 }
 
-void Output::close(Source& source) {
+void Output::end(Source& source) {
   source.pipe.close();
-  if (source.lines) append(source.path, source.lines->finish());
+  if (source.lines) pass(source, source.lines->finish());
+}
+
+void Output::pass(const Source& source, std::string lines) {
+  if (lines.empty()) return;
+  if (!source.elsewhere) return write(source.path, lines);
+  held_ += lines.size();
+  handlers_.onLines(source.path, std::move(lines));
 }
 
 // Once the ranks have ended, no more is to come than their pipes hold, and that does not wait.
 void Output::awaitRoom(int file, const std::string& path) const {
   constexpr Duration pause{10};
-  while (reader_ != SpoolReader::none && spoolIsFull(file)) {
+  while (reader_ != SpoolReader::none && !draining_ && spoolIsFull(file)) {
     if (reader_ == SpoolReader::command && dropUnattendedSpool(file, path)) return;
-    if (awaitReady(finishing_.get(), POLLIN, pause)) return;
+    std::this_thread::sleep_for(pause);
   }
 }
 
-void Output::append(const std::string& path, std::string_view lines) {
-  Descriptor& file = files_.at(path);
-  if (lines.empty() || !file) return;
+void Output::write(const std::string& path, std::string_view lines) {
+  const auto found = files_.find(path);
+  if (found == files_.end() || !found->second) return;
+  Descriptor& file = found->second;
   awaitRoom(file.get(), path);
-  // Appending alone is not atomic on NFS, nor on a FIFO beyond 4 KiB. Where locks are not to be had, it must
-  // do.
-  while (::flock(file.get(), LOCK_EX) != 0 && errno == EINTR) continue;
-  const int cause = writeAll(file.get(), lines) ? 0 : errno;
-  ::flock(file.get(), LOCK_UN);
-  if (cause == 0) return;
+  if (writeAll(file.get(), lines)) return;
+  const int cause = errno;
   file.close();
   // A FIFO's reader is free to lose interest.
   if (cause != EPIPE) fail(path, cause);

@@ -1,13 +1,15 @@
-// The output files of a gang's ranks on one node. A rank writes a file of its own itself. What it prints for
-// a shared file, or under a label, goes through a pipe to a thread here, which appends whole lines while it
-// holds the file's lock, so that ranks on any node never tear each other's lines. A slow file slows its
-// ranks, and so does a full spool.
+// The output files of a gang's ranks on one node. What a rank prints goes through a pipe or a terminal to a thread
+// here, which is the node's only writer of the file, and appends whole lines where ranks share it. Lines for a
+// file that another node writes are handed to the owner instead (output_routes.hpp). A slow file slows its ranks,
+// and so does a full spool.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -45,9 +47,16 @@ class Output {
   struct Handlers {
     // For each file's first write that fails. What follows for that file is dropped.
     std::function<void(Fault)> onFault;
-    // After finish(), and behind the last fault.
-    std::function<void()> onFinished;
+    // What ranks printed for a file that is written elsewhere. It counts as held until release().
+    std::function<void(std::string path, std::string lines)> onLines;
+    // After drain(), and behind the last lines.
+    std::function<void()> onDrained;
+    // After close(), and behind the last fault.
+    std::function<void()> onClosed;
   };
+  // libc, Python and Fortran's runtime write each line to a terminal at once, but keep what is for a pipe until
+  // they have some KiB, which a crash then loses.
+  enum class Conduit : std::uint8_t { pipe, terminal };
 
   Output(SpoolReader reader, Handlers handlers) : reader_(reader), handlers_(std::move(handlers)) {}
   ~Output();
@@ -57,12 +66,19 @@ class Output {
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
   Descriptor direct(const std::string& path);
-  // Without `lines`, the bytes are passed on as they come.
-  Descriptor throughPipe(const std::string& path, std::optional<LineCutter> lines);
+  // Without `lines`, the bytes are passed on as they come. A node that has no terminal left gives a pipe.
+  Descriptor relayed(const std::string& path, std::optional<LineCutter> lines, Conduit conduit);
 
-  void start();
-  // Has what is left in the pipes written, and the files closed. Does not wait.
-  void finish();
+  // Ranks that print for the files `elsewhere` wait while more than `window` bytes are held. Throws Error.
+  void start(const std::set<std::string>& elsewhere, std::size_t window);
+  // None of these four waits. `done` is called on the thread; OutputRoutes says what a batch is.
+  void append(std::string batch, std::function<void()> done);
+  void release(std::size_t bytes);
+  // Has what is left in the pipes taken.
+  void drain();
+  // Has the files closed, behind all that was to be appended.
+  void close();
+
   // The file whose turn came last, and so the one that holds things up. Empty if nothing is relayed.
   std::string latestFile() const;
 
@@ -71,15 +87,24 @@ class Output {
     Descriptor pipe;
     std::optional<LineCutter> lines;
     std::string path;
+    bool elsewhere = false;
+  };
+  struct Append {
+    std::string batch;
+    std::function<void()> done;
   };
 
   int fileAt(const std::string& path);
+  void wake() const;
   void relay();
+  void pumpWhatIsReady();
+  void appendBatches();
   // False if there was nothing to read.
   bool pump(Source& source);
-  void close(Source& source);
+  void end(Source& source);
+  void pass(const Source& source, std::string lines);
   void awaitRoom(int file, const std::string& path) const;
-  void append(const std::string& path, std::string_view lines);
+  void write(const std::string& path, std::string_view lines);
   void fail(const std::string& path, int cause) const;
 
   SpoolReader reader_;
@@ -87,8 +112,15 @@ class Output {
   std::map<std::string, Descriptor> files_;
   std::set<std::string> kept_;
   std::vector<Source> sources_;
+  std::size_t window_ = 0;
+  std::atomic<std::size_t> held_ = 0;
   std::atomic<std::size_t> latestSource_ = 0;
-  Descriptor finishing_;
+  std::atomic<bool> draining_ = false;
+  std::atomic<bool> closing_ = false;
+  std::mutex mutex_;
+  // Guarded by `mutex_`.
+  std::vector<Append> inbox_;
+  Descriptor wakeUps_;
   std::thread thread_;
 };
 

@@ -1,7 +1,9 @@
 #include "mpi/spawn/ranks.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include "core/process/provided_variables.hpp"
 #include "core/process/start_fault.hpp"
 #include "core/text/error.hpp"
 #include "core/transport/socket.hpp"
@@ -40,19 +42,25 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   if (!streams.input) return fault(StartStep::input, process.input);
   if (process.keepOutput) output_.keep(process.output);
   if (process.keepError) output_.keep(process.error);
-  streams.output = openFor(rank, process.output, rank.sharesOutput);
+  const bool likeMpirun = !plan_.standsForSingleJob && process.output != "/dev/null";
+  streams.output = openFor(rank, process.output, rank.sharesOutput,
+                           likeMpirun ? Output::Conduit::terminal : Output::Conduit::pipe);
   if (!streams.output) return fault(StartStep::output, process.output);
-  streams.error = openFor(rank, process.error, rank.sharesError);
+  // One conduit keeps the order of what the rank prints to both.
+  streams.error = process.error == process.output
+                      ? Descriptor(::fcntl(streams.output.get(), F_DUPFD_CLOEXEC, 0))
+                      : openFor(rank, process.error, rank.sharesError, Output::Conduit::pipe);
   if (!streams.error) return fault(StartStep::output, process.error);
   return std::nullopt;
 }
 
-Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool shared) {
-  if (plan_.labelOutput) return output_.throughPipe(path, LineCutter(fmt::format("{}: ", rank.rank)));
-  if (!shared) return output_.direct(path);
-  // A lone rank gets a pipe too, so that "> /dev/stderr" empties the file at no size of the gang.
-  return output_.throughPipe(path,
-                             plan_.nodeOfRank.size() > 1 ? std::optional(LineCutter("")) : std::nullopt);
+Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool shared,
+                          Output::Conduit conduit) {
+  if (plan_.labelOutput) return output_.relayed(path, LineCutter(fmt::format("{}: ", rank.rank)), conduit);
+  if (!shared && conduit == Output::Conduit::pipe) return output_.direct(path);
+  // A lone rank's is relayed too, so that "> /dev/stderr" empties the file at no size of the gang.
+  const bool cut = shared && plan_.nodeOfRank.size() > 1;
+  return output_.relayed(path, cut ? std::optional(LineCutter("")) : std::nullopt, conduit);
 }
 
 void Ranks::start(const Machine& machine) {
@@ -60,6 +68,7 @@ void Ranks::start(const Machine& machine) {
     Environment environment = slotEnvironment(plan_, rank, machine);
     addRankSettings(environment, plan_, rank);
     environment.add(pmix::variablesOf(rank.rank));
+    markProvided(environment, Environment(rank.process.environment));
     ProcessPlan process = rank.process;
     process.environment = environment.entries();
     const Streams streams = std::move(streams_.at(rank.rank));
@@ -67,7 +76,6 @@ void Ranks::start(const Machine& machine) {
     alive_[starter_.start(
         process, {streams.input.get(), streams.output.get(), streams.error.get(), pmi1.get()})] = rank.rank;
   }
-  output_.start();
 }
 
 Descriptor Ranks::servePmi1(const RankPlan& rank) {

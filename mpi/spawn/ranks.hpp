@@ -34,7 +34,7 @@ class Ranks {
   };
 
   std::optional<Fault> prepare(const RankPlan& rank);
-  Descriptor openFor(const RankPlan& rank, const std::string& path, bool shared);
+  Descriptor openFor(const RankPlan& rank, const std::string& path, bool shared, Output::Conduit conduit);
   Descriptor servePmi1(const RankPlan& rank);
 
   Loop& loop_;

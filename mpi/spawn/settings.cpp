@@ -59,7 +59,7 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
 void addLauncherSettings(Environment& environment, const Plan& plan, const Machine& machine) {
   const std::string rsh = machine.libexec + "/gangway-rsh";
   const std::string hosts = plan.sessionDirectory + "/hosts";
-  const std::string rankWrapper = machine.libexec + "/start_rank.sh";
+  const std::string rankWrapper = machine.libexec + "/gangway-rank";
   const std::pair<const char*, std::string> settings[] = {
       {"OMPI_MCA_orte_default_hostfile", hosts},
       // Or a script's own list of hosts would give each as many ranks as its machine has cores.
@@ -113,9 +113,6 @@ Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machin
   // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
   environment.eraseStartingWith("SLURM_");
   environment.set("GANGWAY_GANG_SOCKET", gangSocket(plan));
-  environment.set("GANGWAY_GANG_MEMORY", plan.sessionDirectory);
-  environment.set("GANGWAY_GANG_CPUS", fmt::format("{}", fmt::join(nodeThreads(plan), ",")));
-  environment.set("GANGWAY_GANG_GPUS", plan.gpus);
   addLibrarySettings(environment, plan, machine);
   addLauncherSettings(environment, plan, machine);
   return environment;
@@ -127,9 +124,6 @@ void addRankSettings(Environment& environment, const Plan& plan, const RankPlan&
   environment.set("PMI_FD", std::to_string(channelDescriptor));
   environment.set("PMI_RANK", std::to_string(rank.rank));
   environment.set("PMI_SIZE", std::to_string(plan.nodeOfRank.size()));
-  const auto local = std::ranges::find(plan.ranks, rank.rank, &RankPlan::rank) - plan.ranks.begin();
-  environment.set("GANGWAY_GANG_LOCAL_RANK", std::to_string(local));
-  environment.set("GANGWAY_GANG_LOCAL_SIZE", std::to_string(plan.ranks.size()));
 }
 
 std::vector<std::uint32_t> nodeThreads(const Plan& plan) {

@@ -9,6 +9,7 @@
 #include "core/text/strings.hpp"
 #include "core/transport/stream.hpp"
 #include "mpi/link/fields.hpp"
+#include "mpi/spawn/launched_settings.hpp"
 
 namespace gangway::mpi {
 
@@ -126,40 +127,18 @@ std::optional<NodeIndex> Shells::nodeOf(std::string_view host) const {
   return std::nullopt;
 }
 
-// A number names one slot. A node's name gives the first slot's surroundings, with the cores of all its
-// slots.
-ProcessPlan Shells::processFor(std::string_view host, std::string_view command) const {
-  const auto number = parseInteger(host);
-  const auto numbered =
-      std::ranges::find_if(plan_.ranks, [&](const RankPlan& rank) { return rank.rank == number; });
-  const bool oneSlot = numbered != plan_.ranks.end();
-  const RankPlan& slot = oneSlot ? *numbered : plan_.ranks.front();
-  Environment environment = slotEnvironment(plan_, slot, machine_);
-  if (oneSlot) {
-    environment.set("GANGWAY_GANG_MEMORY", fmt::format("{}/slot{}", plan_.sessionDirectory, slot.rank));
-    environment.eraseStartingWith("GANGWAY_GANG_CPUS");
-    environment.eraseStartingWith("GANGWAY_GANG_GPUS");
-  } else {
-    environment.add(split(plan_.gpus, " "));
-  }
-  // Where mpirun's own directory is missing, its daemons fall back to HOME.
-  if (slot.process.directory == environment.find("_CONDOR_SCRATCH_DIR"))
-    environment.set("HOME", slot.process.directory);
-  return {.executable = "/bin/sh",
-          .arguments = {"-c", std::string(command)},
-          .environment = environment.entries(),
-          .directory = slot.process.directory,
-          .threads = oneSlot ? slot.process.threads : nodeThreads(plan_)};
-}
-
 void Shells::run(const CommandId& id, std::string_view request) {
   const auto reply = [this, id](ShellPacket kind, std::string_view text) {
     send_(id.first, fields(id.second, kind, text));
   };
   try {
+    if (stopped_) throw Error("the job is being stopped");
     FieldReader reader(request);
     const std::string_view host = reader.text();
-    commands_[id] = std::make_unique<Command>(loop_, starter_, processFor(host, reader.text()), reply);
+    const std::string_view command = reader.text();
+    const Environment caller(textsIn(reader.text()));
+    commands_[id] = std::make_unique<Command>(loop_, starter_,
+                                              shellProcess(plan_, machine_, host, command, caller), reply);
   } catch (const Error& failure) {
     reply(ShellPacket::refusal, failure.what());
   }
@@ -180,6 +159,11 @@ void Shells::receive(NodeIndex from, std::string_view message) {
   } else if (const auto command = commands_.find(id); command != commands_.end()) {
     command->second->receive(kind, reader.text());
   }
+}
+
+void Shells::gone(NodeIndex peer) {
+  std::erase_if(callers_, [peer](const auto& entry) { return entry.second.target == peer; });
+  std::erase_if(commands_, [peer](const auto& entry) { return entry.first.first == peer; });
 }
 
 bool Shells::reaped(pid_t child, const Exit& exit) {

@@ -22,6 +22,11 @@ class Shells {
 
   // Throws Error on a message that makes no sense.
   void receive(NodeIndex from, std::string_view message);
+  void gone(NodeIndex peer);
+  // No new command starts. Those that run go on, so that a launcher sees its daemons out.
+  void stop() { stopped_ = true; }
+  // Whether no caller still waits for a command of this node. One hangs up once it has the exit status.
+  bool settled() const { return commands_.empty(); }
   // Whether `child` was a shell's.
   bool reaped(pid_t child, const Exit& exit);
 
@@ -36,7 +41,6 @@ class Shells {
   void accept(Descriptor socket);
   void forward(std::uint64_t number, std::string_view packet);
   std::optional<NodeIndex> nodeOf(std::string_view host) const;
-  ProcessPlan processFor(std::string_view host, std::string_view command) const;
   void run(const CommandId& id, std::string_view request);
 
   Loop& loop_;
@@ -44,6 +48,7 @@ class Shells {
   const Machine& machine_;
   Starter& starter_;
   Send send_;
+  bool stopped_ = false;
   std::uint64_t accepted_ = 0;
   std::map<std::uint64_t, Caller> callers_;
   std::map<CommandId, std::unique_ptr<Command>> commands_;

@@ -25,8 +25,9 @@ exec {waiting}<&-
 rm -f "$fifo"
 
 # Each slot has a daemon of its own, so those on one node must not share segments or cores.
-export GANGWAY_GANG_MEMORY=$GANGWAY_GANG_MEMORY/slot$_CONDOR_PROCNO
-unset GANGWAY_GANG_CPUS GANGWAY_GANG_GPUS
+export GANGWAY_GANG_ONE_SLOT=1
+# The wrapper would pass a signal on to mpirun, which would kill the ranks. This has it signalled after their end.
+: >"${GANGWAY_GANG_SOCKET%/*}/forwards.$PPID"
 # Where mpirun's own directory is missing, the daemon falls back to HOME.
 if [ "${PWD%/*}" = "${_CONDOR_SCRATCH_DIR%/*}" ]; then export HOME=$PWD; fi
 exec /bin/sh -c "${command/ --daemonize/}"

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/os/files.hpp"
+#include "core/process/provided_variables.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/channel.hpp"
 #include "core/transport/socket.hpp"
@@ -15,11 +16,22 @@
 namespace gangway::mpi {
 namespace {
 
+// Open MPI would give the thread counts that a script exports to the ranks of its own node only.
+std::vector<std::string> variablesToPassOn() {
+  Environment own;
+  own.set(providedRecord, ownVariable(providedRecord));
+  for (const char* name : threadVariables) {
+    if (const std::string value = ownVariable(name); !value.empty()) own.set(name, value);
+  }
+  for (const std::string& name : providedNames(own)) own.erase(name);
+  return own.entries();
+}
+
 class Session {
  public:
   Session(const std::string& gangSocket, const ShellRequest& request) : socket_(connectTo(gangSocket)) {
     if (!socket_) throw systemError("cannot reach the gang at " + gangSocket);
-    send(ShellPacket::run, fields(request.host, request.command));
+    send(ShellPacket::run, fields(request.host, request.command, fieldsOfEach(variablesToPassOn())));
     inputOpen_ = request.readsInput;
     if (!inputOpen_) send(ShellPacket::input);
   }

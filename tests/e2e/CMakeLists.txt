@@ -11,6 +11,6 @@ endforeach()
 
 # The tests compile these with each MPI that they use. Here they get the warnings and the linter.
 pkg_check_modules(ompi REQUIRED IMPORTED_TARGET ompi-c)
-add_library(e2e_programs OBJECT programs/chaos_job.c programs/parallel_io.c programs/trouble.c)
+add_library(e2e_programs OBJECT programs/chaos_job.c programs/launched.c programs/parallel_io.c programs/trouble.c)
 target_compile_options(e2e_programs PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(e2e_programs PRIVATE PkgConfig::ompi)

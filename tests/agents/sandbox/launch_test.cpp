@@ -43,10 +43,9 @@ TEST_F(LaunchTest, TheJobLearnsWhereItIs) {
 
 TEST_F(LaunchTest, ThreadCountsFollowTheSlotUnlessTheJobSetsThem) {
   EXPECT_EQ(variable("OMP_NUM_THREADS"), "2");
-  EXPECT_EQ(variable("OMP_THREAD_LIMIT"), "2");
+  EXPECT_EQ(variable("OMP_THREAD_LIMIT"), "(unset)");
   order.parts[0].environment = "OMP_NUM_THREADS=8";
   EXPECT_EQ(variable("OMP_NUM_THREADS"), "8");
-  EXPECT_EQ(variable("OMP_THREAD_LIMIT"), "(unset)");
   EXPECT_EQ(variable("MKL_NUM_THREADS"), "2");
 }
 

@@ -1,0 +1,31 @@
+/* Makes MPICH's launcher, Hydra, start each rank through gangway-rank, as Open MPI's can simply be told to. The
+   spawn layer has it preloaded into Hydra's proxies. The ranks do not get it. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char proxyName[] = "hydra_pmi_proxy";
+
+/* A proxy calls it in a child that already has the rank's environment. */
+int execvp(const char* file, char* const argv[]) {
+  Dl_info self;
+  if (strcmp(program_invocation_short_name, proxyName) != 0 || getenv("PMI_RANK") == NULL ||
+      dladdr(proxyName, &self) == 0) {
+    return execvpe(file, argv, environ);
+  }
+  char starter[PATH_MAX];
+  const int folder = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
+  snprintf(starter, sizeof starter, "%.*s/gangway-rank", folder, self.dli_fname);
+  size_t count = 1;
+  while (argv[count] != NULL) ++count;
+  char* words[count + 2];
+  words[0] = starter;
+  words[1] = (char*)file;
+  for (size_t index = 1; index <= count; ++index) words[index + 1] = argv[index];
+  return execv(starter, words);
+}

@@ -1,0 +1,105 @@
+#include "mpi/spawn/launched_ranks.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "core/process/launchers.hpp"
+#include "core/process/tree.hpp"
+#include "mpi/link/fields.hpp"
+#include "mpi/link/rank_request.hpp"
+#include "mpi/spawn/launched_settings.hpp"
+
+namespace gangway::mpi {
+namespace {
+
+enum class LaunchNews : std::uint8_t { busy, idle, allIdle };
+
+}  // namespace
+
+LaunchedRanks::LaunchedRanks(Loop& loop, const Plan& plan, const Machine& machine, Send send)
+    : loop_(loop),
+      plan_(plan),
+      machine_(machine),
+      send_(std::move(send)),
+      listener_(loop, plan.sessionDirectory + "/" + rankSocketName,
+                [this](Descriptor socket) { accept(std::move(socket)); }) {}
+
+void LaunchedRanks::accept(Descriptor socket) {
+  const std::uint64_t number = ++accepted_;
+  Channel::Handlers handlers{[this, number](std::string_view frame) { answer(number, frame); },
+                             [this, number](const std::string& /*reason*/) {
+                               ended(number);
+                               connections_.erase(number);
+                             }};
+  connections_.try_emplace(number, loop_, std::move(socket), std::move(handlers), maxRankFrameBytes);
+}
+
+void LaunchedRanks::answer(std::uint64_t number, std::string_view frame) {
+  if (frame.empty()) {
+    const bool held = stopSignal_ && running_.contains(number);
+    ended(number);
+    if (!held) connections_.erase(number);
+  } else if (stopSignal_) {
+    connections_.erase(number);
+  } else {
+    connections_.at(number).send(grantFor(plan_, machine_, RankRequest::decode(frame)).encode());
+    if (running_.empty()) send_(0, fields(LaunchNews::busy));
+    running_.insert(number);
+  }
+}
+
+void LaunchedRanks::ended(std::uint64_t number) {
+  if (running_.erase(number) > 0 && running_.empty()) send_(0, fields(LaunchNews::idle));
+}
+
+void LaunchedRanks::stop(int signal) {
+  stopSignal_ = signal;
+  // Chosen first, since a parent that dies hands its children to another.
+  std::vector<pid_t> targets = descendantsOf(::getpid());
+  std::erase_if(targets, [&](pid_t pid) {
+    if (signal == SIGKILL) return false;
+    // orted_launcher.sh leaves this mark of the script that ran it.
+    const std::string mark = fmt::format("{}/forwards.{}", plan_.sessionDirectory, pid);
+    const bool defers = !running_.empty() && ::access(mark.c_str(), F_OK) == 0;
+    if (defers) deferred_.push_back(pid);
+    return defers || isLauncher(pid);
+  });
+  for (const pid_t pid : targets) ::kill(pid, signal);
+}
+
+void LaunchedRanks::receive(NodeIndex from, std::string_view message) {
+  const auto news = FieldReader(message).number<LaunchNews>();
+  if (news == LaunchNews::busy) {
+    busyNodes_.insert(from);
+    usedNodes_.insert(from);
+  } else if (news == LaunchNews::idle) {
+    nodeIsIdle(from);
+  } else if (stopSignal_ && running_.empty()) {
+    release();
+  }
+}
+
+void LaunchedRanks::gone(NodeIndex peer) {
+  nodeIsIdle(peer);
+}
+
+void LaunchedRanks::nodeIsIdle(NodeIndex node) {
+  busyNodes_.erase(node);
+  if (!busyNodes_.empty()) return;
+  for (const NodeIndex used : std::exchange(usedNodes_, {})) send_(used, fields(LaunchNews::allIdle));
+}
+
+void LaunchedRanks::release() {
+  connections_.clear();
+  if (deferred_.empty()) return;
+  for (const pid_t pid : descendantsOf(::getpid())) {
+    if (std::ranges::count(deferred_, pid) > 0) ::kill(pid, *stopSignal_);
+  }
+  deferred_.clear();
+}
+
+}  // namespace gangway::mpi

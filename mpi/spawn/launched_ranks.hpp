@@ -1,0 +1,59 @@
+// The ranks that an mpirun or mpiexec in the job's script starts on this node, each through gangway-rank.
+//
+// A launcher kills all its ranks when one of them ends badly, which in a gang that is being stopped would cut
+// the others' grace short. So there, the launcher is kept from learning of any rank's end until all have ended,
+// on every node. The first node keeps that count: each node tells it when it gets its first such rank, and when
+// it has none left.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "core/transport/channel.hpp"
+#include "core/transport/socket.hpp"
+#include "mpi/exchange/mail.hpp"
+#include "mpi/spawn/settings.hpp"
+
+namespace gangway::mpi {
+
+class LaunchedRanks {
+ public:
+  // `send` must also reach this node. Throws Error.
+  LaunchedRanks(Loop& loop, const Plan& plan, const Machine& machine, Send send);
+
+  // Signals the gang's processes on this node, around the launchers. No rank starts after it.
+  void stop(int signal);
+  // Whether no node waits for this one's count.
+  bool settled() const { return busyNodes_.empty(); }
+
+  // Throws Error on a message that makes no sense.
+  void receive(NodeIndex from, std::string_view message);
+  void gone(NodeIndex peer);
+
+ private:
+  void accept(Descriptor socket);
+  void answer(std::uint64_t number, std::string_view frame);
+  void ended(std::uint64_t number);
+  void nodeIsIdle(NodeIndex node);
+  void release();
+
+  Loop& loop_;
+  const Plan& plan_;
+  const Machine& machine_;
+  Send send_;
+  std::uint64_t accepted_ = 0;
+  std::map<std::uint64_t, Channel> connections_;
+  std::set<std::uint64_t> running_;
+  std::optional<int> stopSignal_;
+  // Scripts that would pass the signal on to their launcher. They get it when the ranks have ended.
+  std::vector<pid_t> deferred_;
+  // On the first node: those with ranks now, and those that have had any since there were none at all.
+  std::set<NodeIndex> busyNodes_;
+  std::set<NodeIndex> usedNodes_;
+  Listener listener_;
+};
+
+}  // namespace gangway::mpi
