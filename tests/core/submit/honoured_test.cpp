@@ -38,6 +38,16 @@ TEST(Honoured, AProgramOnTheNodesIsFoundFromTheRemoteDirectory) {
   EXPECT_EQ(job.get("Iwd").string(), "/home/ana");
 }
 
+TEST(Honoured, AStackAndACoreFileHaveTheirSizesInBytes) {
+  EXPECT_EQ(secondJobWith("stack_size = 64 MB").get("StackSize").integer(), 64 << 20);
+  EXPECT_EQ(secondJobWith("stack_size = 1024 * 1024").get("StackSize").integer(), 1 << 20);
+  EXPECT_EQ(secondJobWith("stack_size = unlimited").get("StackSize").integer(), -1);
+  EXPECT_EQ(secondJobWith("coresize = -1").get("CoreSize").integer(), -1);
+  EXPECT_EQ(secondJobWith("core_size = 1000").get("CoreSize").integer(), 1000);
+  for (const char* wrong : {"stack_size = 8192", "stack_size = large", "coresize = -2"})
+    EXPECT_ANY_THROW(secondJobWith(wrong)) << wrong;
+}
+
 TEST(Honoured, PublicInputsAreInputs) {
   EXPECT_EQ(
       secondJobWith("transfer_input_files = a\npublic_input_files = b, c").get("TransferInput").string(),
