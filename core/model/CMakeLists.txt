@@ -1,1 +1,1 @@
-gangway_library(core_model core_classad)
+gangway_library(core_model core_attributes core_classad)

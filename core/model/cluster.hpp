@@ -23,6 +23,15 @@ struct Column {
 };
 
 struct Cluster {
+  // Where it came from, as the negotiator knows it. No submit can state it, and no expression reads it.
+  struct Origin {
+    // The agent that has its files and writes its logs.
+    std::string agent;
+    bool byAdmin = false;
+    // Whether its jobs start only while that agent is connected.
+    bool needsAgent = false;
+  };
+
   ClusterId id{};
   std::uint32_t rows = 0;
   // Never null. The negotiator adds ClusterId, Owner, QDate and SubmitHost.
@@ -35,6 +44,8 @@ struct Cluster {
   // The `environment` command, as words in the syntax of the Arguments attribute: none, one for all rows, or
   // one for each row.
   std::vector<std::string> environments;
+
+  Origin origin;
 
   bool isGang() const;
   std::uint32_t jobs() const { return isGang() ? 1 : rows; }

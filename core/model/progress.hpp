@@ -55,12 +55,14 @@ struct Usage {
   Duration userCpu{};
   Duration systemCpu{};
   MiB peakMemory;
+  // Of its scratch directories.
+  std::int64_t peakDiskKib = 0;
 
   bool operator==(const Usage&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & userCpu & systemCpu & peakMemory;
+    archive & userCpu & systemCpu & peakMemory & peakDiskKib;
   }
 };
 

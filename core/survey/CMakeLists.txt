@@ -1,1 +1,1 @@
-gangway_library(core_survey core_topology core_text nlohmann_json::nlohmann_json)
+gangway_library(core_survey core_attributes core_topology core_text nlohmann_json::nlohmann_json)

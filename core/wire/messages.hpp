@@ -183,11 +183,13 @@ struct Start {
   bool sharesError = false;
   // If not 0, nothing starts: the attempt has run, and this counts the tries at the outputs that it left.
   std::uint32_t redelivery = 0;
+  // The agent that has the job's files.
+  std::string submitAgent;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & carried & mounts &
-        sharesOutput & sharesError & redelivery;
+        sharesOutput & sharesError & redelivery & submitAgent;
   }
 };
 

@@ -1,0 +1,1 @@
+gangway_library(core_attributes core_classad)
