@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <set>
+#include <string_view>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/node.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::agent {
@@ -16,15 +19,15 @@ std::set<std::uint32_t> gpusOf(const wire::Start& order) {
   return gpus;
 }
 
-std::int64_t nodeTotal(const wire::Start& order, const char* name) {
-  const auto found = order.machine.find(name);
+std::int64_t nodeTotal(const wire::Start& order, std::string_view name) {
+  const auto found = order.machine.find(std::string(name));
   return found == order.machine.end() ? 0 : parseInteger(found->second).value_or(0);
 }
 
 MiB allowanceOf(const wire::Start& order, const SlotSetup& setup) {
-  if (!setup.job->get("DefaultRequestMemory").isTrue()) return setup.slot.memory;
-  const MiB share{nodeTotal(order, "TotalMemory") * std::ssize(setup.slot.cpus) /
-                  std::max<std::int64_t>(nodeTotal(order, "TotalCpus"), 1)};
+  if (!attr::defaultRequestMemory.of(*setup.job)) return setup.slot.memory;
+  const MiB share{nodeTotal(order, node_attr::totalMemory) * std::ssize(setup.slot.cpus) /
+                  std::max<std::int64_t>(nodeTotal(order, node_attr::totalCpus), 1)};
   return std::max(setup.slot.memory, share);
 }
 
@@ -34,8 +37,9 @@ isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
   // A gang's spawn layer is in its cgroup, but was not asked for.
   constexpr MiB spawnLayerMemory{32};
   const MiB extra = sandbox.order->gang ? spawnLayerMemory : MiB{};
-  isolation::Limits limits{
-      .memory = extra, .requested = extra, .nodeMemory = MiB{nodeTotal(*sandbox.order, "TotalMemory")}};
+  isolation::Limits limits{.memory = extra,
+                           .requested = extra,
+                           .nodeMemory = MiB{nodeTotal(*sandbox.order, node_attr::totalMemory)}};
   for (const SlotSetup& setup : sandbox.slots) {
     limits.memory += allowanceOf(*sandbox.order, setup);
     limits.requested += setup.slot.memory;
@@ -62,10 +66,10 @@ void describeIsolation(AdText& ad, const Site& site, const isolation::Ability& a
                           ? "GPUs are not enforced: name their device files with gpu_devices in host.toml"
                           : "GPUs are not enforced: the agent may not restrict devices, which takes root");
   }
-  ad["Isolation"] =
+  ad[node_attr::isolation] =
       classad::Value(ability.version == 0 ? "none" : fmt::format("cgroup v{}", ability.version)).text();
-  ad.erase("IsolationNote");
-  if (!gaps.empty()) ad["IsolationNote"] = classad::Value(join(gaps, "; ")).text();
+  ad.erase(node_attr::isolationNote);
+  if (!gaps.empty()) ad[node_attr::isolationNote] = classad::Value(join(gaps, "; ")).text();
 }
 
 }  // namespace gangway::agent

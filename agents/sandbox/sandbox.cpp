@@ -9,6 +9,8 @@
 #include <set>
 
 #include "agents/keeper/messages.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/config/home.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/os/files.hpp"
@@ -33,11 +35,11 @@ AdText slotAd(const Site& site, const wire::Start& order, const Slot& slot) {
     std::erase_if(ad, [&](const auto& entry) { return equalIgnoringCase(entry.first, name); });
     ad[name] = std::move(text);
   };
-  set("Cpus", std::to_string(slot.cpus.size()));
-  set("Memory", std::to_string(slot.memory.count));
-  set("Disk", std::to_string(slot.disk.count * 1024));
-  set("GPUs", std::to_string(slot.gpus.size()));
-  if (!slot.gpus.empty()) set("AssignedGPUs", classad::Value(assignedGpus(site, slot)).text());
+  set(node_attr::cpus, std::to_string(slot.cpus.size()));
+  set(node_attr::memory, std::to_string(slot.memory.count));
+  set(node_attr::disk, std::to_string(slot.disk.count * 1024));
+  set(node_attr::gpus, std::to_string(slot.gpus.size()));
+  if (!slot.gpus.empty()) set(node_attr::assignedGpus, classad::Value(assignedGpus(site, slot)).text());
   for (const auto& [name, count] : slot.resources) set(name, std::to_string(count));
   return ad;
 }
@@ -81,11 +83,11 @@ void writeNew(const std::string& path, std::string_view contents, const Rights& 
 }  // namespace
 
 std::string ownerOf(const wire::Start& order) {
-  return stampedText(order, "Owner", "");
+  return stampedText(order, attr::owner, "");
 }
 
 std::string submitAgentOf(const wire::Start& order) {
-  return stampedText(order, "SubmitAgent", submitAgentName);
+  return stampedText(order, attr::submitAgent, submitAgentName);
 }
 
 std::string assignedGpus(const Site& site, const Slot& slot) {

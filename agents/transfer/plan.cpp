@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agents/transfer/paths.hpp"
+#include "core/attributes/job.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
 #include "core/model/transfer_mode.hpp"
@@ -78,27 +79,28 @@ void bring(SlotPlan& slot, std::string& path) {
 // For a job that runs in place.
 void planCarriedInputs(SlotPlan& slot, const SlotAd& ad, const wire::Carried& carried) {
   Command& command = slot.command;
-  if (carried.input && command.input != nowhere && ad.flag("TransferIn", true)) bring(slot, command.input);
-  if (!carried.executable || !ad.flag("TransferExecutable", true)) return;
+  if (carried.input && command.input != nowhere && ad.flag(attr::transferIn, true))
+    bring(slot, command.input);
+  if (!carried.executable || !ad.flag(attr::transferExecutable, true)) return;
   bring(slot, command.executable);
   slot.executables.insert(baseName(command.executable));
 }
 
 void planInputs(SlotPlan& slot, const SlotAd& ad) {
   Command& command = slot.command;
-  for (const std::string& item : ad.list("TransferInput")) {
+  for (const std::string& item : ad.list(attr::transferInput)) {
     const std::string listed = withoutScheme(item);
     slot.inputs.push_back(
-        {below(slot.iwd, listed), arrivalName(listed, ad.flag("PreserveRelativePaths", false))});
+        {below(slot.iwd, listed), arrivalName(listed, ad.flag(attr::preserveRelativePaths, false))});
   }
-  if (command.input != nowhere && ad.flag("TransferIn", true)) bring(slot, command.input);
-  if (ad.flag("TransferExecutable", true)) {
+  if (command.input != nowhere && ad.flag(attr::transferIn, true)) bring(slot, command.input);
+  if (ad.flag(attr::transferExecutable, true)) {
     bring(slot, command.executable);
     slot.executables.insert(baseName(command.executable));
     return;
   }
   // An executable that is listed among the inputs is meant to run from there.
-  const std::string written = ad.text("Cmd");
+  const std::string written = ad.text(attr::cmd);
   const auto listed = std::ranges::find(slot.inputs, command.executable, &Source::path);
   if (listed != slot.inputs.end()) {
     command.executable = below(slot.scratch, listed->name);
@@ -110,28 +112,28 @@ void planInputs(SlotPlan& slot, const SlotAd& ad) {
 void planOutputs(SlotPlan& slot, const SlotAd& ad, bool listed) {
   if (!listed) return;
   // In a gang it is usually rank 0 alone that writes the results.
-  slot.outputsRequired = slot.rank == 0 || ad.numbered("TransferOutput");
+  slot.outputsRequired = slot.rank == 0 || ad.numbered(attr::transferOutput);
   slot.outputs.emplace();
-  for (const std::string& item : ad.list("TransferOutput")) {
+  for (const std::string& item : ad.list(attr::transferOutput)) {
     if (!staysInside(item)) {
       throw Error(fmt::format(
           "transfer_output_files names {}, which is outside the job's scratch directory; have the "
           "job write it there, and place it with transfer_output_remaps",
           item));
     }
-    slot.outputs->push_back({item, arrivalName(item, ad.flag("PreserveRelativePaths", false))});
+    slot.outputs->push_back({item, arrivalName(item, ad.flag(attr::preserveRelativePaths, false))});
   }
 }
 
 bool transfersIfNeeded(const classad::Ad& job) {
-  return equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "IF_NEEDED");
+  return equalIgnoringCase(attr::shouldTransferFiles.of(job), "IF_NEEDED");
 }
 
 // After planConsoles(). Only rank 0 reads it.
 void planFeed(Plan& plan, SlotPlan& slot, const SlotAd& ad, const std::string& source) {
   if (source == nowhere || slot.rank != 0) return;
   slot.command.input = below(plan.directory, "stdin");
-  plan.feed = {source, slot.command.input, slot.command.error, ad.flag("InputIsTerminal", false)};
+  plan.feed = {source, slot.command.input, slot.command.error, ad.flag(attr::inputIsTerminal, false)};
 }
 
 void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Start& order, bool ifNeeded) {
@@ -143,8 +145,8 @@ void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Star
     bool carried;
   };
   for (const Stream& stream :
-       {Stream{slot.command.output, "Out", "stdout", order.sharesOutput, order.carried.output},
-        Stream{slot.command.error, "Err", "stderr", order.sharesError, order.carried.error}}) {
+       {Stream{slot.command.output, attr::out, "stdout", order.sharesOutput, order.carried.output},
+        Stream{slot.command.error, attr::err, "stderr", order.sharesError, order.carried.error}}) {
     if (stream.path == nowhere || !ad.flag("Transfer" + stream.attribute, true)) continue;
     // Appends from several nodes would overwrite each other on NFS, so the submit host makes them.
     if (plan.inPlace && !plan.relayed &&
@@ -162,8 +164,8 @@ void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Star
     // Unless the job says stream_output = false.
     console->watched |= (ifNeeded || plan.inPlace) && ad.flag("Stream" + stream.attribute, true);
     console->shared |=
-        stream.ofOtherJobs || (plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered("Iwd"));
-    console->accumulates |= stream.ofOtherJobs || !ad.flag("DontAppend", true);
+        stream.ofOtherJobs || (plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered(attr::iwd));
+    console->accumulates |= stream.ofOtherJobs || !ad.flag(attr::dontAppend, true);
     stream.path = console->local;
   }
 }
@@ -204,14 +206,14 @@ bool usesTransfer(const agent::Sandbox& sandbox) {
 }
 
 bool isRelayed(const agent::Sandbox& sandbox) {
-  return sandbox.slots.front().job->get("RelayStreams").isTrue();
+  return attr::relayStreams.of(*sandbox.slots.front().job);
 }
 
 bool mayStream(const agent::Sandbox& sandbox) {
   return sandbox.order->inPlace || isRelayed(sandbox) ||
          std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
            const classad::Ad& job = *setup.job;
-           return transfersIfNeeded(job) || job.get("StreamOut").isTrue() || job.get("StreamErr").isTrue();
+           return transfersIfNeeded(job) || attr::streamOut.of(job) || attr::streamErr.of(job);
          });
 }
 
@@ -219,7 +221,7 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
   const classad::Ad& job = *sandbox.slots.front().job;
   const classad::Ad machine = adFromText(order.machine);
-  const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
+  const std::string when = upperCase(attr::whenToTransferOutput.of(job));
   Plan plan{
       .origin = {order.attempt, sandbox.slots.front().slot.node, order.gang.has_value(), order.redelivery},
       .directory = sandbox.directory,
@@ -227,17 +229,17 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
       .keepsOnEviction = when == "ON_EXIT_OR_EVICT",
       .umask = umaskOf(job).value_or(022),
 
-      .inputByteLimit = byteLimit(job, "MaxTransferInputMB"),
-      .outputByteLimit = byteLimit(job, "MaxTransferOutputMB"),
+      .inputByteLimit = byteLimit(job, attr::maxTransferInputMb),
+      .outputByteLimit = byteLimit(job, attr::maxTransferOutputMb),
       .relayed = isRelayed(sandbox),
       .inPlace = order.inPlace,
-      .errands = job.get("WantIOProxy").isTrue()};
+      .errands = attr::wantIoProxy.of(job)};
   for (const agent::SlotSetup& setup : sandbox.slots) {
     const SlotAd ad(setup, machine);
     SlotPlan slot{.rank = setup.slot.rank,
                   .scratch = setup.scratch,
                   .command = setup.command,
-                  .iwd = below("/", ad.text("Iwd"))};
+                  .iwd = below("/", ad.text(attr::iwd))};
     const std::string relayedInput = plan.relayed ? std::exchange(slot.command.input, nowhere) : nowhere;
     if (plan.inPlace) {
       planCarriedInputs(slot, ad, order.carried);
@@ -245,7 +247,7 @@ Plan planTransfer(const agent::Sandbox& sandbox) {
       slot.command.directory = slot.scratch;
       slot.places = outputPlacesOf(*setup.job, machine, slot.rank);
       planInputs(slot, ad);
-      planOutputs(slot, ad, setup.job->get("TransferOutput").string().has_value());
+      planOutputs(slot, ad, setup.job->get(attr::transferOutput).string().has_value());
       if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }
     planConsoles(plan, slot, ad, order, transfersIfNeeded(job));

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "core/attributes/node.hpp"
 #include "core/classad/ad.hpp"
 #include "core/classad/value.hpp"
 #include "core/config/setting.hpp"
@@ -66,7 +67,8 @@ NodeRule readNodeRule(const Setting& table) {
       {"count_threads", [&](const Setting& s) { rule.countThreads = s.boolean(); }},
       {"start",
        [&](const Setting& s) {
-         rule.attributes["Start"] = s.node().is_boolean() ? attributeText(s) : expressionText(s, s.string());
+         rule.attributes[node_attr::start] =
+             s.node().is_boolean() ? attributeText(s) : expressionText(s, s.string());
        }},
       {"resources",
        [&](const Setting& s) {
@@ -197,7 +199,7 @@ void layOver(std::map<std::string, Value>& below, const std::map<std::string, Va
 NodeConfig PoolConfig::node(const std::string& name) const {
   NodeConfig config;
   if (!fileSystemDomain.empty())
-    config.attributes["FileSystemDomain"] = classad::Value(fileSystemDomain).text();
+    config.attributes[node_attr::fileSystemDomain] = classad::Value(fileSystemDomain).text();
   for (const auto& rule : nodeRules) {
     if (!rule.names.empty() && !rule.names.contains(name)) continue;
     config.countThreads = rule.countThreads.value_or(config.countThreads);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
 
 bool Cluster::isGang() const {
-  return common->get("JobUniverse").integer() == static_cast<int>(Universe::parallel);
+  return common->get(attr::jobUniverse).integer() == static_cast<int>(Universe::parallel);
 }
 
 classad::Ad Cluster::ad(ProcId row) const {
@@ -16,7 +18,7 @@ classad::Ad Cluster::ad(ProcId row) const {
     const std::string& text = column.values[row];
     if (!text.empty()) ad.set(column.name, classad::Expr::parse(text));
   }
-  ad.set("ProcId", row);
+  ad.set(attr::procId, row);
   return ad;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/command.hpp"
 
@@ -106,7 +107,7 @@ Cluster clusterFromJson(const json& json) {
     checkName(item.key());
     cluster.columns.push_back(columnFromJson(item.key(), item.value(), cluster.rows));
   }
-  if (cluster.varies("JobUniverse"))
+  if (cluster.varies(attr::jobUniverse))
     throw Error("the jobs of a cluster must share one universe; submit each apart");
 
   cluster.inherited = textsFromJson(json, "inherited");

@@ -1,5 +1,6 @@
 #include "core/model/command.hpp"
 
+#include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/unparse.hpp"
 #include "core/text/error.hpp"
@@ -80,24 +81,24 @@ std::string fillIn(std::string_view text, const Ad& job, const Ad& machine, std:
 }
 
 std::string jobFile(const Ad& job, std::string_view attribute, std::uint32_t rank) {
-  return withRank(absolute(job.get("Iwd").string().value_or("/"), job.get(attribute).string().value_or("")),
-                  rank);
+  return withRank(
+      absolute(job.get(attr::iwd).string().value_or("/"), job.get(attribute).string().value_or("")), rank);
 }
 
 Command commandOf(const Ad& job, std::string_view environment, const Ad& machine, std::uint32_t rank) {
   const auto filled = [&](std::string_view attribute) {
     return fillIn(job.get(attribute, {.target = &machine}).string().value_or(""), job, machine, rank);
   };
-  const std::string executable = filled("Cmd");
+  const std::string executable = filled(attr::cmd);
   if (executable.empty()) throw Error("the job has no Cmd; name an executable");
-  const std::string iwd = filled("Iwd");
+  const std::string iwd = filled(attr::iwd);
   Command command{.directory = iwd.empty() ? "/" : iwd};
   command.executable = absolute(command.directory, executable);
-  command.arguments = splitWords(filled("Arguments"));
+  command.arguments = splitWords(filled(attr::arguments));
   command.environment = splitWords(fillIn(environment, job, machine, rank));
-  command.input = absolute(command.directory, filled("In"));
-  command.output = absolute(command.directory, filled("Out"));
-  command.error = absolute(command.directory, filled("Err"));
+  command.input = absolute(command.directory, filled(attr::in));
+  command.output = absolute(command.directory, filled(attr::out));
+  command.error = absolute(command.directory, filled(attr::err));
   return command;
 }
 

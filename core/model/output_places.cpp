@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 
+#include "core/attributes/job.hpp"
 #include "core/model/command.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
@@ -82,17 +83,17 @@ std::string OutputPlaces::ofStream(const std::string& written, const std::string
 }
 
 OutputPlaces outputPlacesOf(const classad::Ad& job, const classad::Ad& machine, std::uint32_t rank) {
-  const auto text = [&](const char* attribute) {
+  const auto text = [&](std::string_view attribute) {
     return fillIn(job.get(attribute).string().value_or(""), job, machine, rank);
   };
-  Path directory = Path("/") / text("Iwd");
-  if (const std::string other = text("OutputDirectory"); !other.empty()) directory /= other;
-  return {directory, parseRemaps(text("TransferOutputRemaps"))};
+  Path directory = Path("/") / text(attr::iwd);
+  if (const std::string other = text(attr::outputDirectory); !other.empty()) directory /= other;
+  return {directory, parseRemaps(text(attr::transferOutputRemaps))};
 }
 
 std::string streamFile(const classad::Ad& job, std::string_view attribute, std::uint32_t rank) {
   std::string path = jobFile(job, attribute, rank);
-  if (!equalIgnoringCase(job.get("ShouldTransferFiles").string().value_or(""), "YES")) return path;
+  if (!equalIgnoringCase(attr::shouldTransferFiles.of(job), "YES")) return path;
   try {
     return outputPlacesOf(job, {}, rank)
         .ofStream(fillIn(job.get(attribute).string().value_or(""), job, {}, rank), path);

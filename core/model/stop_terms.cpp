@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 
@@ -32,8 +33,8 @@ std::optional<int> signalIn(const classad::Value& value) {
 Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace) {
   const Duration most = std::max(poolGrace, longestVacateTime);
   const classad::Budget budget(stepsOfStopTerms);
-  auto seconds = job.get("JobMaxVacateTime").integer();
-  if (!seconds) seconds = job.get("KillSigTimeout").integer();
+  auto seconds = job.get(attr::jobMaxVacateTime).integer();
+  if (!seconds) seconds = job.get(attr::killSigTimeout).integer();
   if (budget.exceeded()) return most;
   if (!seconds || *seconds < 0) return poolGrace;
   return *seconds > most / std::chrono::seconds(1) ? most : std::chrono::seconds(*seconds);
@@ -42,9 +43,9 @@ Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace) {
 int stopSignalOf(const classad::Ad& job, JobStatus status) {
   const classad::Budget budget(stepsOfStopTerms);
   std::optional<int> signal;
-  if (status == JobStatus::removed) signal = signalIn(job.get("RemoveKillSig"));
-  if (status == JobStatus::held) signal = signalIn(job.get("HoldKillSig"));
-  return signal ? *signal : signalIn(job.get("KillSig")).value_or(SIGTERM);
+  if (status == JobStatus::removed) signal = signalIn(job.get(attr::removeKillSig));
+  if (status == JobStatus::held) signal = signalIn(job.get(attr::holdKillSig));
+  return signal ? *signal : signalIn(job.get(attr::killSig)).value_or(SIGTERM);
 }
 
 }  // namespace gangway

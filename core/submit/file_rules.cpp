@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/os/system.hpp"
@@ -126,13 +128,13 @@ void executable(Job& job) {
   job.macros.command("allow_crlf_script");
   if (!job.flag("transfer_executable", true)) {
     // It lies on the nodes, where a relative path starts from the directory that the job runs in.
-    job.set("TransferExecutable", false);
+    job.set(attr::transferExecutable, false);
     const auto remote = setting.text.starts_with('/') ? std::nullopt : job.get("remote_initialdir");
-    return job.setString("Cmd", remote ? remote->text + "/" + setting.text : setting.text);
+    return job.setString(attr::cmd, remote ? remote->text + "/" + setting.text : setting.text);
   }
   const std::string path = pathFrom(job.options().directory, setting.text);
   if (needsCheck(job, 'x', path)) checkExecutable(job, setting, path);
-  job.setString("Cmd", path);
+  job.setString(attr::cmd, path);
 }
 
 void checkReadable(Job& job, const Setting& setting, const std::string& directory, std::string_view name) {
@@ -144,7 +146,7 @@ void checkReadable(Job& job, const Setting& setting, const std::string& director
 
 void input(Job& job) {
   const auto setting = job.get("input");
-  job.setString("In", setting ? std::string_view(setting->text) : "/dev/null");
+  job.setString(attr::in, setting ? std::string_view(setting->text) : "/dev/null");
   if (setting && job.flag("transfer_input", true))
     checkReadable(job, *setting, directoryOf(job), setting->text);
 }
@@ -175,7 +177,7 @@ void eventLog(Job& job) {
   const auto setting = job.get("log");
   if (!setting) return;
   checkWritable(job, *setting);
-  job.setString("UserLog", pathFrom(directoryOf(job), setting->text));
+  job.setString(attr::userLog, pathFrom(directoryOf(job), setting->text));
 }
 
 // Whichever of the two commands says where the job's files are to arrive. Its text is a path.
@@ -196,7 +198,7 @@ std::optional<Setting> outputDirectoryOf(Job& job) {
 }
 
 void outputDirectory(Job& job) {
-  if (const auto setting = outputDirectoryOf(job)) job.setString("OutputDirectory", setting->text);
+  if (const auto setting = outputDirectoryOf(job)) job.setString(attr::outputDirectory, setting->text);
 }
 
 void transferMode(Job& job) {
@@ -221,15 +223,15 @@ void transferMode(Job& job) {
   if (const auto names = job.get("transfer_output_remaps");
       names && !names->unquoted().empty() && mode == "IF_NEEDED")
     mode = "YES";
-  job.setString("ShouldTransferFiles", mode);
+  job.setString(attr::shouldTransferFiles, mode);
   if (mode == "IF_NEEDED" &&
       (should || when || job.get("transfer_input_files") || job.get("public_input_files")))
-    job.set("TransferRequested", true);
+    job.set(attr::transferRequested, true);
   if (mode == "IF_NEEDED" && should && (job.get("transfer_input_files") || job.get("transfer_output_files")))
-    job.set("TransferListsOptional", true);
+    job.set(attr::transferListsOptional, true);
   // IF_NEEDED transfers files to the nodes whose domain is another.
-  if (mode == "IF_NEEDED") job.setString("FileSystemDomain", hostName());
-  if (mode != "NO") return job.setString("WhenToTransferOutput", moment);
+  if (mode == "IF_NEEDED") job.setString(attr::fileSystemDomain, hostName());
+  if (mode != "NO") return job.setString(attr::whenToTransferOutput, moment);
   for (const std::string_view command :
        {"transfer_input_files", "public_input_files", "transfer_output_files"}) {
     if (const auto list = job.get(command); list && !list->unquoted().empty()) {
@@ -275,12 +277,12 @@ void inputFiles(Job& job) {
       names->push_back(std::move(name));
     }
   }
-  if (names) job.setString("TransferInput", join(*names, ","));
+  if (names) job.setString(attr::transferInput, join(*names, ","));
 }
 
 void outputFiles(Job& job) {
   if (const auto setting = job.get("transfer_output_files"))
-    job.setString("TransferOutput", join(fileList(*setting), ","));
+    job.setString(attr::transferOutput, join(fileList(*setting), ","));
 }
 
 void remaps(Job& job) {
@@ -290,15 +292,15 @@ void remaps(Job& job) {
   if (!text.empty() && text.find('=') == std::string::npos)
     setting->failExpecting("pairs such as \"result.txt = results/1.txt; a = b\"");
   for (const std::string& side : split(text, "=;")) checkUrl(job, *setting, trim(side));
-  job.setString("TransferOutputRemaps", text);
+  job.setString(attr::transferOutputRemaps, text);
 }
 
 void switches(Job& job) {
   const std::pair<std::string_view, std::string_view> table[] = {
-      {"stream_output", "StreamOut"},    {"stream_error", "StreamErr"},
-      {"transfer_input", "TransferIn"},  {"transfer_output", "TransferOut"},
-      {"transfer_error", "TransferErr"}, {"preserve_relative_paths", "PreserveRelativePaths"},
-      {"want_io_proxy", "WantIOProxy"},  {"erase_output_and_error_on_restart", "DontAppend"}};
+      {"stream_output", attr::streamOut},    {"stream_error", attr::streamErr},
+      {"transfer_input", attr::transferIn},  {"transfer_output", attr::transferOut},
+      {"transfer_error", attr::transferErr}, {"preserve_relative_paths", attr::preserveRelativePaths},
+      {"want_io_proxy", attr::wantIoProxy},  {"erase_output_and_error_on_restart", attr::dontAppend}};
   for (const auto& [command, attribute] : table) {
     if (const auto setting = job.get(command)) job.set(attribute, setting->boolean());
   }
@@ -306,8 +308,8 @@ void switches(Job& job) {
 }
 
 void sizeLimits(Job& job) {
-  for (const auto& [command, attribute] : {std::pair{"max_transfer_input_mb", "MaxTransferInputMB"},
-                                           {"max_transfer_output_mb", "MaxTransferOutputMB"}}) {
+  for (const auto& [command, attribute] : {std::pair{"max_transfer_input_mb", attr::maxTransferInputMb},
+                                           {"max_transfer_output_mb", attr::maxTransferOutputMb}}) {
     if (const auto setting = job.get(command)) job.set(attribute, setting->integer(-1, INT32_MAX));
   }
 }
@@ -315,14 +317,14 @@ void sizeLimits(Job& job) {
 }  // namespace
 
 void addFileRules(std::vector<Rule>& rules) {
-  rules.emplace_back([](Job& job) { job.setString("Iwd", directoryOf(job)); });
+  rules.emplace_back([](Job& job) { job.setString(attr::iwd, directoryOf(job)); });
   rules.emplace_back([](Job& job) {
-    if (const auto setting = job.get("remote_initialdir")) job.setString("RemoteIwd", setting->text);
+    if (const auto setting = job.get("remote_initialdir")) job.setString(attr::remoteIwd, setting->text);
   });
   rules.insert(rules.end(), {executable, input, eventLog, transferMode, inputFiles, outputFiles,
                              outputDirectory, remaps, switches, sizeLimits});
-  rules.emplace_back([](Job& job) { output(job, "output", "Out", "transfer_output"); });
-  rules.emplace_back([](Job& job) { output(job, "error", "Err", "transfer_error"); });
+  rules.emplace_back([](Job& job) { output(job, "output", attr::out, "transfer_output"); });
+  rules.emplace_back([](Job& job) { output(job, "error", attr::err, "transfer_error"); });
 }
 
 }  // namespace gangway::submit

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/characters.hpp"
 #include "core/model/stop_terms.hpp"
 #include "core/submit/job.hpp"
@@ -26,30 +28,31 @@ struct Translation {
 };
 
 constexpr Translation expressions[] = {
-    {"on_exit_hold", "OnExitHold"},
-    {"on_exit_hold_reason", "OnExitHoldReason"},
-    {"on_exit_hold_subcode", "OnExitHoldSubCode"},
-    {"periodic_hold", "PeriodicHold"},
-    {"periodic_hold_reason", "PeriodicHoldReason"},
-    {"periodic_hold_subcode", "PeriodicHoldSubCode"},
-    {"periodic_release", "PeriodicRelease"},
-    {"periodic_remove", "PeriodicRemove"},
-    {"periodic_vacate", "PeriodicVacate"},
-    {"periodic_vacate_reason", "PeriodicVacateReason"},
-    {"deferral_time", "DeferralTime"},
+    {"on_exit_hold", attr::onExitHold},
+    {"on_exit_hold_reason", attr::onExitHoldReason},
+    {"on_exit_hold_subcode", attr::onExitHoldSubCode},
+    {"periodic_hold", attr::periodicHold},
+    {"periodic_hold_reason", attr::periodicHoldReason},
+    {"periodic_hold_subcode", attr::periodicHoldSubCode},
+    {"periodic_release", attr::periodicRelease},
+    {"periodic_remove", attr::periodicRemove},
+    {"periodic_vacate", attr::periodicVacate},
+    {"periodic_vacate_reason", attr::periodicVacateReason},
+    {"deferral_time", attr::deferralTime},
 };
 constexpr Translation durations[] = {
-    {"allowed_execute_duration", "AllowedExecuteDuration"},
-    {"allowed_job_duration", "AllowedJobDuration"},
-    {"max_runtime", "MaxRuntime"},
-    {"deferral_window", "DeferralWindow"},
+    {"allowed_execute_duration", attr::allowedExecuteDuration},
+    {"allowed_job_duration", attr::allowedJobDuration},
+    {"max_runtime", attr::maxRuntime},
+    {"deferral_window", attr::deferralWindow},
 };
-constexpr Translation signals[] = {
-    {"kill_sig", "KillSig"}, {"remove_kill_sig", "RemoveKillSig"}, {"hold_kill_sig", "HoldKillSig"}};
-constexpr Translation vacateTimes[] = {{"job_max_vacate_time", "JobMaxVacateTime"},
-                                       {"kill_sig_timeout", "KillSigTimeout"}};
-constexpr Translation counts[] = {{"max_idle", "JobMaterializeMaxIdle"},
-                                  {"max_materialize", "JobMaterializeLimit"}};
+constexpr Translation signals[] = {{"kill_sig", attr::killSig},
+                                   {"remove_kill_sig", attr::removeKillSig},
+                                   {"hold_kill_sig", attr::holdKillSig}};
+constexpr Translation vacateTimes[] = {{"job_max_vacate_time", attr::jobMaxVacateTime},
+                                       {"kill_sig_timeout", attr::killSigTimeout}};
+constexpr Translation counts[] = {{"max_idle", attr::jobMaterializeMaxIdle},
+                                  {"max_materialize", attr::jobMaterializeLimit}};
 
 // Seconds, an expression for them, or "2h30m" and "02:30:00".
 std::string seconds(const Setting& setting) {
@@ -70,14 +73,14 @@ std::string seconds(const Setting& setting) {
 
 void priority(Job& job) {
   const auto setting = job.get("priority");
-  job.set("JobPrio", setting ? setting->integer(-largestCount, largestCount) : 0);
+  job.set(attr::jobPrio, setting ? setting->integer(-largestCount, largestCount) : 0);
 }
 
 void hold(Job& job) {
   if (!job.flag("hold", false)) return;
-  job.set("JobStatus", static_cast<int>(JobStatus::held));
-  job.set("HoldReason", "submitted on hold at user's request");
-  job.set("HoldReasonCode", static_cast<int>(HoldCode::submittedOnHold));
+  job.set(attr::jobStatus, static_cast<int>(JobStatus::held));
+  job.set(attr::holdReason, "submitted on hold at user's request");
+  job.set(attr::holdReasonCode, static_cast<int>(HoldCode::submittedOnHold));
 }
 
 void retries(Job& job) {
@@ -86,20 +89,20 @@ void retries(Job& job) {
   const auto until = job.get("retry_until");
   const auto remove = job.get("on_exit_remove");
   if (!most && !success && !until) {
-    if (remove) job.setText("OnExitRemove", remove->expression().text());
+    if (remove) job.setText(attr::onExitRemove, remove->expression().text());
     return;
   }
-  job.set("JobMaxRetries", most ? most->integer(0, largestCount) : defaultRetries);
-  if (success) job.set("JobSuccessExitCode", success->integer(0, 255));
+  job.set(attr::jobMaxRetries, most ? most->integer(0, largestCount) : defaultRetries);
+  if (success) job.set(attr::jobSuccessExitCode, success->integer(0, 255));
   std::string done = fmt::format("NumJobCompletions > JobMaxRetries || ExitCode =?= {}",
-                                 success ? "JobSuccessExitCode" : "0");
+                                 success ? std::string(attr::jobSuccessExitCode) : "0");
   if (until) {
     const classad::Expr expr = until->expression();
     const bool isCode = expr.literal() != nullptr && expr.literal()->as<std::int64_t>() != nullptr;
     done += isCode ? " || ExitCode =?= " + expr.text() : " || (" + expr.text() + ")";
   }
   if (remove) done += " || (" + remove->expression().text() + ")";
-  job.setText("OnExitRemove", std::move(done));
+  job.setText(attr::onExitRemove, std::move(done));
 }
 
 std::int64_t mebibytes(const Setting& setting, std::string_view text) {
@@ -128,7 +131,7 @@ void memoryRetries(Job& job) {
       sizes.emplace_back(size);
     }
   }
-  if (!sizes.empty()) job.set("RetryRequestMemory", Value::list(std::move(sizes)));
+  if (!sizes.empty()) job.set(attr::retryRequestMemory, Value::list(std::move(sizes)));
 }
 
 std::string signalName(const Setting& setting) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/characters.hpp"
 #include "core/model/command.hpp"
 #include "core/os/system.hpp"
@@ -49,7 +50,7 @@ void universe(Job& job) {
                       "the jobs of one submit share one universe; split the file in two");
   }
   job.universe = chosen;
-  job.force("JobUniverse", std::to_string(static_cast<int>(chosen)));
+  job.force(attr::jobUniverse, std::to_string(static_cast<int>(chosen)));
   if (Macro& node = job.macros.named("Node"); job.isGang() && node.definition->builtIn)
     job.macros.assign(node, nodePlaceholder);
 }
@@ -105,8 +106,8 @@ bool isPlain(std::string_view text) {
 void arguments(Job& job) {
   const auto setting = job.get("arguments");
   if (!setting || isPlain(setting->text))
-    return job.setString("Arguments", setting ? std::string_view(setting->text) : "");
-  job.setString("Arguments",
+    return job.setString(attr::arguments, setting ? std::string_view(setting->text) : "");
+  job.setString(attr::arguments,
                 joinWords(setting->text.starts_with('"') ? quotedWords(*setting) : bareWords(*setting)));
 }
 
@@ -167,7 +168,7 @@ std::string accountName(const Setting& setting) {
 }
 
 void accounting(Job& job) {
-  if (job.flag("nice_user", false)) job.set("NiceUser", true);
+  if (job.flag("nice_user", false)) job.set(attr::niceUser, true);
   std::string group;
   std::string user;
   // The older way to say both.
@@ -182,9 +183,9 @@ void accounting(Job& job) {
   if (group.empty() && user.empty()) return;
   static const std::string submitter = userName(getuid());
   if (user.empty()) user = submitter;
-  if (!group.empty()) job.setString("AcctGroup", group);
-  job.setString("AcctGroupUser", user);
-  job.setString("AccountingGroup", group.empty() ? user : group + "." + user);
+  if (!group.empty()) job.setString(attr::acctGroup, group);
+  job.setString(attr::acctGroupUser, user);
+  job.setString(attr::accountingGroup, group.empty() ? user : group + "." + user);
 }
 
 void customAttribute(Job& job, Macro& macro) {
@@ -219,11 +220,12 @@ void checkCustomAttribute(const Macro& macro) {
 void addProgramRules(Job& job, std::vector<Rule>& rules) {
   // The universe comes first: it decides what $(Node) is.
   rules.insert(rules.end(), {universe, arguments, environment, getenv, accounting});
-  const std::pair<std::string_view, std::string_view> labels[] = {{"batch_name", "JobBatchName"},
-                                                                  {"batch_id", "JobBatchId"},
-                                                                  {"description", "JobDescription"},
-                                                                  {"submit_event_notes", "SubmitEventNotes"},
-                                                                  {"dag_node_name", "DAGNodeName"}};
+  const std::pair<std::string_view, std::string_view> labels[] = {
+      {"batch_name", attr::jobBatchName},
+      {"batch_id", attr::jobBatchId},
+      {"description", attr::jobDescription},
+      {"submit_event_notes", attr::submitEventNotes},
+      {"dag_node_name", attr::dagNodeName}};
   for (const auto& label : labels) {
     rules.emplace_back([label](Job& each) {
       if (const auto setting = each.get(label.first)) each.setString(label.second, setting->unquoted());

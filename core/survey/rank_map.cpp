@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
 #include "core/survey/survey_json.hpp"
 
 namespace gangway {
@@ -32,7 +33,7 @@ void locate(const HeldSlot& slot, const Topology& topology, RankPlace& place) {
 }  // namespace
 
 std::vector<RankPlace> mapRanks(const nlohmann::json& job, const Survey& survey) {
-  const auto started = job.at("job").value("JobCurrentStartDate", std::int64_t{0});
+  const auto started = job.at("job").value(std::string(attr::jobCurrentStartDate), std::int64_t{0});
   std::vector<RankPlace> places;
   const SurveyedNode* node = nullptr;
   for (const auto& entry : job.at("slots")) {

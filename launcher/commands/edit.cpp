@@ -5,6 +5,7 @@
 #include <array>
 #include <cctype>
 
+#include "core/attributes/job.hpp"
 #include "core/submit/sizes.hpp"
 #include "core/submit/vocabulary.hpp"
 #include "core/text/strings.hpp"
@@ -19,26 +20,26 @@ using Spelling = std::pair<std::string_view, std::string_view>;
 
 // The submit commands whose value is their attribute's.
 constexpr Spelling editableCommands[] = {
-    {"request_cpus", "RequestCpus"},
-    {"request_memory", "RequestMemory"},
-    {"request_disk", "RequestDisk"},
-    {"request_gpus", "RequestGPUs"},
-    {"requirements", "Requirements"},
-    {"rank", "Rank"},
-    {"priority", "JobPrio"},
-    {"exclusive", "Exclusive"},
-    {"batch_name", "JobBatchName"},
-    {"max_retries", "JobMaxRetries"},
-    {"max_runtime", "MaxRuntime"},
-    {"allowed_execute_duration", "AllowedExecuteDuration"},
-    {"allowed_job_duration", "AllowedJobDuration"},
-    {"deferral_time", "DeferralTime"},
-    {"deferral_window", "DeferralWindow"},
-    {"on_exit_hold", "OnExitHold"},
-    {"on_exit_remove", "OnExitRemove"},
-    {"periodic_hold", "PeriodicHold"},
-    {"periodic_release", "PeriodicRelease"},
-    {"periodic_remove", "PeriodicRemove"},
+    {"request_cpus", attr::requestCpus},
+    {"request_memory", attr::requestMemory},
+    {"request_disk", attr::requestDisk},
+    {"request_gpus", attr::requestGpus},
+    {"requirements", attr::requirements},
+    {"rank", attr::rank},
+    {"priority", attr::jobPrio},
+    {"exclusive", attr::exclusive},
+    {"batch_name", attr::jobBatchName},
+    {"max_retries", attr::jobMaxRetries},
+    {"max_runtime", attr::maxRuntime},
+    {"allowed_execute_duration", attr::allowedExecuteDuration},
+    {"allowed_job_duration", attr::allowedJobDuration},
+    {"deferral_time", attr::deferralTime},
+    {"deferral_window", attr::deferralWindow},
+    {"on_exit_hold", attr::onExitHold},
+    {"on_exit_remove", attr::onExitRemove},
+    {"periodic_hold", attr::periodicHold},
+    {"periodic_release", attr::periodicRelease},
+    {"periodic_remove", attr::periodicRemove},
 };
 
 // "; did you mean …?" if `name` is likely a typo of a command or of one of the attributes above, else empty.
@@ -75,15 +76,16 @@ std::string attributeNamed(std::string_view word) {
 }
 
 bool isDuration(const std::string& attribute) {
-  return std::ranges::any_of(
-      std::array{"MaxRuntime", "AllowedExecuteDuration", "AllowedJobDuration", "DeferralWindow"},
-      [&](const char* name) { return equalIgnoringCase(attribute, name); });
+  return std::ranges::any_of(std::array{attr::maxRuntime, attr::allowedExecuteDuration,
+                                        attr::allowedJobDuration, attr::deferralWindow},
+                             [&](attr::Name name) { return equalIgnoringCase(attribute, name); });
 }
 
 std::optional<std::int64_t> amountOf(const std::string& attribute, const std::string& value) {
-  if (equalIgnoringCase(attribute, "RequestMemory"))
+  if (equalIgnoringCase(attribute, attr::requestMemory))
     return submit::sizeIn(submit::SizeUnit::mebibytes, value);
-  if (equalIgnoringCase(attribute, "RequestDisk")) return submit::sizeIn(submit::SizeUnit::kibibytes, value);
+  if (equalIgnoringCase(attribute, attr::requestDisk))
+    return submit::sizeIn(submit::SizeUnit::kibibytes, value);
   const bool timeWithUnits = value.find_first_not_of("0123456789.:dhms") == std::string::npos &&
                              value.find_first_of(":dhms") != std::string::npos;
   if (!timeWithUnits || !isDuration(attribute)) return std::nullopt;

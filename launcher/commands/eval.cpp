@@ -1,6 +1,7 @@
 // gangway eval: prints the value of a ClassAd expression, alone or against a job and a node.
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/node.hpp"
 #include "core/classad/ad_file.hpp"
 #include "core/classad/json.hpp"
 #include "core/classad/wrong_calls.hpp"
@@ -32,7 +33,7 @@ classad::Ad jobAd(const std::string& id) {
 
 classad::Ad nodeAd(const std::string& name) {
   for (const classad::Ad& node : listNodes(Client())) {
-    if (equalIgnoringCase(textOf(node, "Machine"), name)) return node;
+    if (equalIgnoringCase(textOf(node, node_attr::machine), name)) return node;
   }
   throw Error("the pool has no node \"" + name + "\"; gangway status lists them");
 }

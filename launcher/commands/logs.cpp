@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/config/host_config.hpp"
 #include "core/model/cluster.hpp"
 #include "core/model/output_places.hpp"
@@ -45,9 +47,9 @@ class LogFiles {
         forEachJob(client,
                    {{{id}},
                     history,
-                    {"ClusterId", "ProcId", "JobUniverse", "Iwd", "Out", "Err", "Owner", "SubmitHost",
-                     "NeedsSubmitHost", "InPlace", "NumJobStarts", "ShouldTransferFiles", "OutputDirectory",
-                     "TransferOutputRemaps"}},
+                    {attr::clusterId, attr::procId, attr::jobUniverse, attr::iwd, attr::out, attr::err,
+                     attr::owner, attr::submitHost, "NeedsSubmitHost", attr::inPlace, attr::numJobStarts,
+                     attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -66,13 +68,13 @@ class LogFiles {
  private:
   void checkReach(const classad::Ad& job) const {
     const std::string id = idOf(job).text();
-    const std::string owner = textOf(job, "Owner");
+    const std::string owner = textOf(job, attr::owner);
     if (owner != caller_.at("user").get<std::string>() && !caller_.at("admin").get<bool>())
       throw Error(fmt::format("job {} belongs to {}; only they and admins may read its output", id,
                               printable(owner)));
-    const std::string host = textOf(job, "SubmitHost");
+    const std::string host = textOf(job, attr::submitHost);
     if (host != caller_.at("host").get<std::string>() && job.get("NeedsSubmitHost").isTrue() &&
-        !job.get("InPlace").isTrue()) {
+        !attr::inPlace.of(job)) {
       throw Error(
           fmt::format("the output of job {} is on its submit host {}; run this there, or see its end in "
                       "\"gangway portal\"",
@@ -87,7 +89,8 @@ class LogFiles {
     const JobDetail detail = describeJob(client_, idOf(job));
     std::uint32_t rank = 0;
     for (const classad::Ad& part : detail.parts) {
-      const std::int64_t slots = detail.parts.size() == 1 ? slotsOf(detail.ad) : countOf(part, "MaxHosts");
+      const std::int64_t slots =
+          detail.parts.size() == 1 ? slotsOf(detail.ad) : countOf(part, attr::maxHosts);
       for (std::int64_t slot = 0; slot < slots; ++slot) addRank(job, part, rank++);
     }
   }
@@ -96,8 +99,8 @@ class LogFiles {
     if (rank_ && rank != *rank_) return;
     rankFound_ = true;
     for (const bool isError : {false, true}) {
-      const std::string path = streamFile(part, isError ? "Err" : "Out", rank);
-      if (countOf(job, "NumJobStarts") > 0) started_.insert(path);
+      const std::string path = streamFile(part, isError ? attr::err : attr::out, rank);
+      if (countOf(job, attr::numJobStarts) > 0) started_.insert(path);
       if (isForegroundStream(client_.home(), path)) {
         foreground_ = true;
       } else if (path != "/dev/null" && paths_.insert(path).second) {

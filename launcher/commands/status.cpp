@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
 
+#include "core/attributes/node.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
@@ -25,15 +27,16 @@ Colour colourOf(const std::string& state) {
 }
 
 std::string stateShown(const classad::Ad& node) {
-  const std::string state = textOf(node, "State");
-  return state != "Absent" && node.find("UnhealthyReason") != nullptr ? "Unhealthy" : state;
+  const std::string state = textOf(node, node_attr::state);
+  return state != "Absent" && node.find(node_attr::unhealthyReason) != nullptr ? "Unhealthy" : state;
 }
 
 // One line for each value of the attribute, after the nodes that have it.
-std::string linesOf(const std::vector<classad::Ad>& nodes, const char* attribute) {
+std::string linesOf(const std::vector<classad::Ad>& nodes, std::string_view attribute) {
   std::map<std::string, std::vector<std::string>> names;
   for (const classad::Ad& node : nodes) {
-    if (node.find(attribute) != nullptr) names[textOf(node, attribute)].push_back(textOf(node, "Machine"));
+    if (node.find(attribute) != nullptr)
+      names[textOf(node, attribute)].push_back(textOf(node, node_attr::machine));
   }
   std::string lines;
   for (const auto& [text, machines] : names)
@@ -43,24 +46,25 @@ std::string linesOf(const std::vector<classad::Ad>& nodes, const char* attribute
 
 std::string notesOn(const std::vector<classad::Ad>& nodes) {
   std::string notes;
-  if (const std::string lines = linesOf(nodes, "UnhealthyReason"); !lines.empty())
+  if (const std::string lines = linesOf(nodes, node_attr::unhealthyReason); !lines.empty())
     notes +=
         "\nUnhealthy, and taking no jobs until a health check passes or \"gangway resume\" is run:\n" + lines;
-  if (const std::string lines = linesOf(nodes, "DrainReason"); !lines.empty())
+  if (const std::string lines = linesOf(nodes, node_attr::drainReason); !lines.empty())
     notes += "\nDrained or due to be; \"gangway drain\" lists the times:\n" + lines;
-  if (const std::string lines = linesOf(nodes, "IsolationNote"); !lines.empty())
+  if (const std::string lines = linesOf(nodes, node_attr::isolationNote); !lines.empty())
     notes += "\nNot fully isolated:\n" + lines;
-  if (const std::string lines = linesOf(nodes, "UnusableGPUs"); !lines.empty())
+  if (const std::string lines = linesOf(nodes, node_attr::unusableGpus); !lines.empty())
     notes += "\nGPUs that are not offered:\n" + lines;
   return notes;
 }
 
 std::vector<std::string> factsOf(const classad::Ad& node) {
-  return {stateShown(node), fmt::format("{} / {}", countOf(node, "Cpus"), countOf(node, "TotalCpus")),
-          fmt::format("{} / {}", formatSize({countOf(node, "Memory")}),
-                      formatSize({countOf(node, "TotalMemory")})),
-          countOf(node, "TotalGPUs") > 0
-              ? fmt::format("{} / {}", countOf(node, "GPUs"), countOf(node, "TotalGPUs"))
+  return {stateShown(node),
+          fmt::format("{} / {}", countOf(node, node_attr::cpus), countOf(node, node_attr::totalCpus)),
+          fmt::format("{} / {}", formatSize({countOf(node, node_attr::memory)}),
+                      formatSize({countOf(node, node_attr::totalMemory)})),
+          countOf(node, node_attr::totalGpus) > 0
+              ? fmt::format("{} / {}", countOf(node, node_attr::gpus), countOf(node, node_attr::totalGpus))
               : "-"};
 }
 
@@ -69,9 +73,9 @@ std::string totalsOf(const std::vector<classad::Ad>& nodes) {
   std::int64_t cpus = 0;
   std::int64_t busy = 0;
   for (const classad::Ad& node : nodes) {
-    absent += textOf(node, "State") == "Absent" ? 1 : 0;
-    cpus += countOf(node, "TotalCpus");
-    busy += countOf(node, "TotalCpus") - countOf(node, "Cpus");
+    absent += textOf(node, node_attr::state) == "Absent" ? 1 : 0;
+    cpus += countOf(node, node_attr::totalCpus);
+    busy += countOf(node, node_attr::totalCpus) - countOf(node, node_attr::cpus);
   }
   return fmt::format("{}{}; {} of {} in use.\n", counted(std::ssize(nodes), "node"),
                      absent > 0 ? fmt::format(", {} absent", absent) : "", busy, counted(cpus, "CPU"));
@@ -88,7 +92,7 @@ std::string report(const std::vector<classad::Ad>& nodes) {
     std::vector<std::string> facts = factsOf(node);
     const auto alike = nodes.size() > mostNodeRows ? std::ranges::find(rows, facts, &Row::facts) : rows.end();
     (alike != rows.end() ? *alike : rows.emplace_back(Row{{}, std::move(facts)}))
-        .names.push_back(textOf(node, "Machine"));
+        .names.push_back(textOf(node, node_attr::machine));
   }
   Table table({"NODE",
                "STATE",
@@ -111,7 +115,7 @@ std::vector<classad::Ad> namedNodes(const Client& client, const std::vector<std:
   if (names.empty()) return nodes;
   std::set<std::string> known;
   for (const classad::Ad& node : constraint ? listNodes(client) : nodes)
-    known.insert(textOf(node, "Machine"));
+    known.insert(textOf(node, node_attr::machine));
   for (const std::string& name : names) {
     if (known.contains(name)) continue;
     throw Error(fmt::format("there is no node \"{}\"; {}", name,
@@ -119,7 +123,8 @@ std::vector<classad::Ad> namedNodes(const Client& client, const std::vector<std:
                                                  : "\"gangway status\" lists them"));
   }
   const std::set<std::string> wanted(names.begin(), names.end());
-  std::erase_if(nodes, [&](const classad::Ad& node) { return !wanted.contains(textOf(node, "Machine")); });
+  std::erase_if(nodes,
+                [&](const classad::Ad& node) { return !wanted.contains(textOf(node, node_attr::machine)); });
   return nodes;
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/job_record.hpp"
 #include "core/model/ids.hpp"
 #include "core/survey/hardware.hpp"
 #include "core/survey/survey_json.hpp"
@@ -73,7 +74,7 @@ void showJob(const Client& client, const Survey& survey, JobId id, const std::op
   }
   std::set<std::string> names;
   for (const auto& place : places) names.insert(place.node);
-  const bool running = job.at("job").at("JobStatus") == static_cast<int>(JobStatus::running);
+  const bool running = job.at("job").at(std::string(attr::jobStatus)) == static_cast<int>(JobStatus::running);
   const auto summary =
       fmt::format("Job {} {} in {} on {}", id.text(), running ? "runs" : "ran",
                   counted(std::ssize(places), "slot"), foldNodeList({names.begin(), names.end()}));

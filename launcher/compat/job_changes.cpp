@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/ad_file.hpp"
 #include "core/classad/characters.hpp"
 #include "core/os/files.hpp"
@@ -58,7 +59,7 @@ Changed findRemoved(const Client& client, Selection selection) {
   selection.constraint =
       combined({selection.constraint.value_or("true"), hasStatus(JobStatus::removed)}, "&&");
   Changed found;
-  forEachJob(client, {.selection = selection, .attributes = {"ProcId"}, .limit = 1},
+  forEachJob(client, {.selection = selection, .attributes = {attr::procId}, .limit = 1},
              [&](const classad::Ad&) { ++found.count; });
   found.problems.emplace_back(found.count > 0
                                   ? "removed jobs leave the queue once their nodes have stopped them"

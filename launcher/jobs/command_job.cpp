@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <span>
 
+#include "core/attributes/job.hpp"
 #include "core/model/command.hpp"
 #include "core/process/resource_limits.hpp"
 #include "core/text/strings.hpp"
@@ -90,11 +91,11 @@ void listInputs(classad::Ad& ad, const CommandJob& job, const std::string& progr
     files.push_back(path);
   }
   std::copy_if(job.command.begin() + 1, job.command.end(), std::back_inserter(files), namesFileBelowHere);
-  if (isInstalled(program)) ad.set("TransferExecutable", false);
+  if (isInstalled(program)) ad.set(attr::transferExecutable, false);
   if (files.empty()) return;
-  ad.set("TransferInput", literally(join(files, ",")));
-  ad.set("PreserveRelativePaths", true);
-  ad.set("TransferListsOptional", true);
+  ad.set(attr::transferInput, literally(join(files, ",")));
+  ad.set(attr::preserveRelativePaths, true);
+  ad.set(attr::transferListsOptional, true);
 }
 
 std::string gangCommands(const CommandJob& job) {
@@ -159,17 +160,18 @@ Cluster clusterOf(const CommandJob& job, const classad::Ad& extra) {
 
   classad::Ad ad = *cluster.common;
   const std::string program = findProgram(job.command.front(), options.directory);
-  ad.set("Cmd", program);
+  ad.set(attr::cmd, program);
   if (job.mayTravel) listInputs(ad, job, program);
-  ad.set("Arguments", literally(joinWords({job.command.begin() + 1, job.command.end()})));
-  if (job.timeLimit) ad.set("MaxRuntime", std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
+  ad.set(attr::arguments, literally(joinWords({job.command.begin() + 1, job.command.end()})));
+  if (job.timeLimit)
+    ad.set(attr::maxRuntime, std::chrono::ceil<std::chrono::seconds>(*job.timeLimit).count());
   passOnResourceLimits(ad);
-  if (job.exclusive) ad.set("Exclusive", true);
-  if (job.name) ad.set("JobBatchName", *job.name);
+  if (job.exclusive) ad.set(attr::exclusive, true);
+  if (job.name) ad.set(attr::jobBatchName, *job.name);
   if (job.requirements) {
     checkExpression("--constraint", *job.requirements);
-    const classad::Expr* implied = ad.find("Requirements");
-    ad.set("Requirements",
+    const classad::Expr* implied = ad.find(attr::requirements);
+    ad.set(attr::requirements,
            classad::Expr::parse(fmt::format("({}) && ({})", classad::Expr::parse(*job.requirements).text(),
                                             implied != nullptr ? implied->text() : "true")));
   }

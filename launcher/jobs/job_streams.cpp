@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "core/attributes/job.hpp"
 #include "core/os/files.hpp"
 #include "core/os/spool.hpp"
 #include "core/os/system.hpp"
@@ -77,16 +78,16 @@ JobStreams::JobStreams(const Home& home, bool gang)
                 std::string(remedy));
   }
   attendance_ = attendSpools(directory_);
-  if (gang) attributes_.set("SpoolStreams", true);
+  if (gang) attributes_.set(attr::spoolStreams, true);
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     const std::string path = directory_ + (stream == 0 ? "/out" : "/err");
     outputs_.at(stream) = gang ? openFile(path, O_RDWR | O_CREAT, 0600) : makeFifo(path);
-    attributes_.set(stream == 0 ? "Out" : "Err", path);
+    attributes_.set(stream == 0 ? attr::out : attr::err, path);
   }
   if (inputIsNull()) return;
   const Descriptor bothEnds = makeFifo(directory_ + "/in");
   input_ = openFile(directory_ + "/in", O_WRONLY);
-  attributes_.set("In", directory_ + "/in");
+  attributes_.set(attr::in, directory_ + "/in");
 }
 
 JobStreams::~JobStreams() {

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "launcher/client/jobs.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -20,24 +22,24 @@ constexpr const char* rerunHoldReason = "it was interrupted, and only its gangwa
 }  // namespace
 
 void holdInsteadOfRerunning(classad::Ad& job) {
-  job.set("PeriodicHold", classad::Expr::parse(holdAfterRuns(1)));
-  job.set("PeriodicHoldReason", rerunHoldReason);
+  job.set(attr::periodicHold, classad::Expr::parse(holdAfterRuns(1)));
+  job.set(attr::periodicHoldReason, rerunHoldReason);
 }
 
 bool isHeldInsteadOfRerun(const classad::Ad& job) {
-  return statusOf(job) == JobStatus::held && textOf(job, "HoldReason") == rerunHoldReason;
+  return statusOf(job) == JobStatus::held && textOf(job, attr::holdReason) == rerunHoldReason;
 }
 
 void allowRerun(const Client& client, const classad::Ad& job) {
   const Selection it{{idOf(job).text()}};
   changeJobs(client, {.action = "edit",
                       .selection = it,
-                      .set = {{"PeriodicHold", holdAfterRuns(countOf(job, "JobRunCount") + 1)}}});
+                      .set = {{attr::periodicHold, holdAfterRuns(countOf(job, attr::jobRunCount) + 1)}}});
   changeJobs(client, {.action = "release", .selection = it, .reason = "it had read and written nothing"});
 }
 
 std::string whyNoRerun(const classad::Ad& job) {
-  const std::string vacated = textOf(job, "VacateReason");
+  const std::string vacated = textOf(job, attr::vacateReason);
   return fmt::format(
       "job {} was interrupted ({}), and cannot start over, since its input or output has been passed on; run "
       "the command again, or use \"gangway submit\" for work that may be requeued",

@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include "core/attributes/node.hpp"
 #include "core/config/etcd_config.hpp"
 #include "core/config/pool_config.hpp"
 #include "core/os/files.hpp"
@@ -162,7 +163,7 @@ void awaitRegistration(const Home& home, const std::vector<std::string>& names) 
     std::set<std::string> missing(names.begin(), names.end());
     try {
       for (const classad::Ad& node : listNodes(Client(home))) {
-        if (node.get("State").string() != "Absent") missing.erase(node.get("Machine").string().value_or(""));
+        if (node.get(node_attr::state).string() != "Absent") missing.erase(node_attr::machine.of(node));
       }
     } catch (const Error&) {
       // The leader may be changing.

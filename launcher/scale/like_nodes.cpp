@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <string_view>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/node.hpp"
 #include "core/survey/hardware.hpp"
 #include "core/survey/survey_json.hpp"
 #include "core/text/strings.hpp"
@@ -16,18 +19,18 @@ namespace {
 // Whether the node could run the job if it were empty.
 bool suits(const SurveyedNode& node, classad::Ad machine, const classad::Ad& job, std::int64_t slots) {
   const auto gpus = std::ssize(node.topology().gpus);
-  machine.set("Cpus", node.cpus());
-  machine.set("Memory", node.hardware.memory.count);
-  machine.set("GPUs", gpus);
+  machine.set(node_attr::cpus, node.cpus());
+  machine.set(node_attr::memory, node.hardware.memory.count);
+  machine.set(node_attr::gpus, gpus);
   const classad::Context against{.target = &machine};
-  const auto asked = [&](const char* name) { return job.get(name, against).integer().value_or(0); };
-  const auto memory = job.get("DefaultRequestMemory").isTrue() ? 0 : asked("RequestMemory");
-  const auto allows = [](const classad::Ad& ad, const char* name, const classad::Ad& other) {
+  const auto asked = [&](std::string_view name) { return job.get(name, against).integer().value_or(0); };
+  const auto memory = attr::defaultRequestMemory.of(job) ? 0 : asked(attr::requestMemory);
+  const auto allows = [](const classad::Ad& ad, std::string_view name, const classad::Ad& other) {
     return ad.find(name) == nullptr || ad.get(name, {.target = &other}).isTrue();
   };
-  return node.open && std::max<std::int64_t>(asked("RequestCpus"), 1) <= node.cpus() / slots &&
-         memory <= node.hardware.memory.count / slots && asked("RequestGPUs") <= gpus / slots &&
-         allows(job, "Requirements", machine) && allows(machine, "Start", job);
+  return node.open && std::max<std::int64_t>(asked(attr::requestCpus), 1) <= node.cpus() / slots &&
+         memory <= node.hardware.memory.count / slots && asked(attr::requestGpus) <= gpus / slots &&
+         allows(job, node_attr::requirements, machine) && allows(machine, node_attr::start, job);
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ LikeNodes findLikeNodes(const Client& client, const classad::Ad& job, std::int64
   const auto survey = SurveyReader().read(client.get("/v1/topology"));
   std::map<std::string, classad::Ad> machines;
   for (auto& machine : listNodes(client)) {
-    auto name = machine.get("Machine").string().value_or("");
+    auto name = node_attr::machine.of(machine);
     machines.emplace(std::move(name), std::move(machine));
   }
   std::vector<const SurveyedNode*> suitable;

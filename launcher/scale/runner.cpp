@@ -9,8 +9,11 @@
 #include <csignal>
 #include <mutex>
 #include <set>
+#include <string_view>
 #include <thread>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/model/output_places.hpp"
 #include "core/os/files.hpp"
@@ -33,7 +36,6 @@ constexpr off_t metricWindowBytes = off_t{16} << 20;
 constexpr double shortestSeconds = 0.001;
 constexpr int notFound = 404;
 // Tells a pending job from one with the same id in a pool that was made anew.
-constexpr const char* markAttribute = "ScaleRun";
 
 std::string endOf(const std::string& path) {
   const auto file = openFile(path, O_RDONLY);
@@ -48,14 +50,14 @@ std::string endOf(const std::string& path) {
 
 // Throws Error with the reason why the run has no figure.
 double metricOf(const Metric& metric, const classad::Ad& job) {
-  for (const char* stream : {"Out", "Err"}) {
+  for (const attr::Name stream : {attr::out, attr::err}) {
     const auto figure = metric.lastIn(endOf(streamFile(job, stream, 0)));
     if (!figure) continue;
     if (*figure <= 0)
       throw Error(fmt::format("--metric found {}, and only a figure above 0 can be compared", *figure));
     return *figure;
   }
-  throw Error("--metric found no number in " + streamFile(job, "Out", 0));
+  throw Error("--metric found no number in " + streamFile(job, attr::out, 0));
 }
 
 class Runner {
@@ -118,8 +120,8 @@ class Runner {
     if (journal_.pendingJob().empty()) return false;
     try {
       const auto ad = describe(journal_.pendingJob()).ad;
-      return ad.get(markAttribute).string() == journal_.outputPath("out") &&
-             ad.get("JobStatus").integer() != static_cast<int>(JobStatus::removed);
+      return ad.get(attr::scaleRun).string() == journal_.outputPath("out") &&
+             ad.get(attr::jobStatus).integer() != static_cast<int>(JobStatus::removed);
     } catch (const ApiError& error) {
       if (error.status != notFound) throw;
       return false;
@@ -129,14 +131,14 @@ class Runner {
   void adjust(Cluster& cluster) const {
     const auto row = cluster.ad(0);
     auto common = std::make_shared<classad::Ad>(*cluster.common);
-    common->set("Exclusive", true);
-    common->set("ParallelShutdownPolicy", "WAIT_FOR_ALL");
-    common->set(markAttribute, journal_.outputPath("out"));
-    const auto* own = row.find("Requirements");
-    common->set("Requirements",
+    common->set(attr::exclusive, true);
+    common->set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
+    common->set(attr::scaleRun, journal_.outputPath("out"));
+    const auto* own = row.find(attr::requirements);
+    common->set(attr::requirements,
                 classad::Expr::parse(own != nullptr ? fmt::format("({}) && {}", own->text(), requirement_)
                                                     : requirement_));
-    for (const char* stream : {"Out", "Err"}) {
+    for (const attr::Name stream : {attr::out, attr::err}) {
       if (jobFile(row, stream, 0) == "/dev/null") common->set(stream, journal_.outputPath(lowerCase(stream)));
     }
     cluster.common = std::move(common);
@@ -160,13 +162,13 @@ class Runner {
 
   Run measure(const std::string& job, std::int64_t nodes, const Outcome& outcome) const {
     const auto detail = describe(job);
-    const auto seconds = [&](const char* name) { return detail.ad.get(name).number().value_or(0); };
+    const auto seconds = [&](std::string_view name) { return detail.ad.get(name).number().value_or(0); };
     Run run{.nodes = nodes,
             .job = job,
-            .figure = std::max(seconds("RunSeconds"), shortestSeconds),
-            .runSeconds = seconds("RunSeconds"),
-            .queueSeconds = seconds("QueueSeconds"),
-            .launchSeconds = seconds("LaunchSeconds"),
+            .figure = std::max(seconds(attr::runSeconds), shortestSeconds),
+            .runSeconds = seconds(attr::runSeconds),
+            .queueSeconds = seconds(attr::queueSeconds),
+            .launchSeconds = seconds(attr::launchSeconds),
             .nodeNames = foldNodeList(detail.nodes)};
     if (!outcome.allSucceeded()) {
       run.failure = troubleOf(detail.ad);

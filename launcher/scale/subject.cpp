@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "core/attributes/job.hpp"
 #include "core/config/host_config.hpp"
 #include "core/model/command.hpp"
 #include "core/text/strings.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 std::string buildOf(const classad::Ad& job) {
   struct stat status{};
-  if (::stat(jobFile(job, "Cmd", 0).c_str(), &status) != 0) return "";
+  if (::stat(jobFile(job, attr::cmd, 0).c_str(), &status) != 0) return "";
   return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
@@ -46,7 +47,8 @@ Subject subjectOfFile(const Client& client, const std::string& path,
                     source.name, counted(cluster.rows, "job")));
   }
   Subject subject{.title = source.name, .sample = cluster.ad(0)};
-  subject.slotsPerNode = std::max<std::int64_t>(subject.sample.get("SlotsPerNode").integer().value_or(1), 1);
+  subject.slotsPerNode =
+      std::max<std::int64_t>(subject.sample.get(attr::slotsPerNode).integer().value_or(1), 1);
   subject.identity = fmt::format("{}\n{}\n{}", source.text, joinWords(overrides), buildOf(subject.sample));
   subject.submit = [&client, source, optionsFor, each = subject.slotsPerNode](std::int64_t nodes,
                                                                               const auto& adjust) {

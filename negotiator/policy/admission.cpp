@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/diagnosis.hpp"
@@ -45,8 +46,8 @@ void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) 
   std::int64_t slots = 0;
   for (ProcId row = 0; row < cluster.rows; ++row) {
     const classad::Ad ad = cluster.ad(row);
-    if (!ad.get("AllNodes").isTrue()) {
-      const std::int64_t more = ad.get("MaxHosts").integer().value_or(1);
+    if (!attr::allNodes.of(ad)) {
+      const std::int64_t more = attr::maxHosts.of(ad);
       if (more < 1 || more > maxGangSlots - slots) {
         throw Error(
             fmt::format("a gang has at most {} slots, and each part at least 1; correct its machine_count",
@@ -74,9 +75,9 @@ void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) 
           "machine_count = all: that is {} slots, and a gang has at most {}; lower slots_per_node", slots,
           maxGangSlots));
     }
-    setForRow(cluster, common, row, "MinHosts", nodes * each);
-    setForRow(cluster, common, row, "MaxHosts", nodes * each);
-    setForRow(cluster, common, row, "SlotsPerNode", each);
+    setForRow(cluster, common, row, attr::minHosts, nodes * each);
+    setForRow(cluster, common, row, attr::maxHosts, nodes * each);
+    setForRow(cluster, common, row, attr::slotsPerNode, each);
   }
 }
 
@@ -96,8 +97,7 @@ void checkAccounting(State& state, const Cluster& cluster, Time now, std::vector
                     "can add you in the pool's configuration",
                     payer.refusedGroup));
   }
-  for (const auto& [name, amount] :
-       parseConcurrencyLimits(cluster.ad(0).get("ConcurrencyLimits").string().value_or(""))) {
+  for (const auto& [name, amount] : parseConcurrencyLimits(attr::concurrencyLimits.of(cluster.ad(0)))) {
     if (state.accounts.concurrencyLimit(name) != nullptr) continue;
     warnings.push_back(fmt::format(
         "the pool sets no concurrency limit \"{:.80}\", so it limits nothing; an admin can set it "

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/node.hpp"
 #include "core/classad/budget.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/layout.hpp"
@@ -65,14 +67,14 @@ class PartDiagnosis {
 
   // Returns why the part cannot run, or "" if it can.
   std::string run() {
-    if (const Expr* requirements = job_.find("Requirements")) {
+    if (const Expr* requirements = job_.find(attr::requirements)) {
       auto clauses = requirements->clauses();
       if (clauses.size() > maxClausesDiagnosed) clauses = {*requirements};
       checkContradiction(clauses);
       for (const Expr& clause : clauses) checkClause(clause);
     }
     check("the node's own START expression", "",
-          [&](const Node& node) { return node.ad->get("Start", {&job_, now_}).isTrue(); });
+          [&](const Node& node) { return node.ad->get(node_attr::start, {&job_, now_}).isTrue(); });
     checkResources();
     if (const Steering* steering = part_.matcher->traits().steering.get()) {
       check("a file system of the job's that does not answer there", "",
@@ -96,7 +98,7 @@ class PartDiagnosis {
   }
 
   bool isImplicit(const Expr& clause) const {
-    const std::string text = job_.get("ImplicitRequirements").string().value_or("true");
+    const std::string text = job_.get(attr::implicitRequirements).string().value_or("true");
     classad::Budget::spend(text.size());
     if (classad::Budget::isExceeded()) return false;
     try {
@@ -194,7 +196,7 @@ class PartDiagnosis {
     for (std::size_t i = 0; i < part_.demand.named.size(); ++i) {
       resource(lowerCase(pool_.resources()[i]), [i](const Amounts& a) { return a.namedAt(i); }, count);
     }
-    if (const Expr* required = job_.find("RequireGPUs"); required != nullptr && part_.demand.gpus > 0) {
+    if (const Expr* required = job_.find(attr::requireGpus); required != nullptr && part_.demand.gpus > 0) {
       check("require_gpus = " + bare(*required), "", [&](const Node& node) {
         return std::popcount(part_.matcher->verdict(node).gpus) >= part_.demand.gpus;
       });

@@ -7,9 +7,10 @@
 #include <charconv>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
-#include "core/model/time_limits.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::policy {
@@ -94,7 +95,7 @@ class JobReader::Reading {
 
   const Expr* find(std::string_view name) {
     classad::WorkMeter::add(jobs.cluster->columns.size() / 4);
-    if (equalIgnoringCase(name, "ProcId")) {
+    if (equalIgnoringCase(name, attr::procId)) {
       readsProcId = true;
       ++variableReads;
     }
@@ -238,14 +239,14 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
   if (classad::Budget::isExceeded()) key += "too costly";
   return matchers_.get(key, [&] {
     classad::Budget::spend(std::min(key.size(), mostStepsForText));
-    return Matcher(job.ad, classesOf(ofNode, job.ad.find("RequireGPUs") != nullptr), traits, *clock_, costs_,
-                   job.jobs.range.cluster);
+    return Matcher(job.ad, classesOf(ofNode, job.ad.find(attr::requireGpus) != nullptr), traits, *clock_,
+                   costs_, job.jobs.range.cluster);
   });
 }
 
 Part JobReader::partOf(Reading& job, std::string& flaw) {
   bool nodeSized = false;
-  const auto request = [&](const char* name, double unit) -> std::int64_t {
+  const auto request = [&](std::string_view name, double unit) -> std::int64_t {
     bool readsNode = false;
     const Value value = job.get(name, &readsNode);
     if (const auto amount = requestedAmount(value, unit)) return *amount;
@@ -256,8 +257,8 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
     return 0;
   };
   Part part;
-  part.demand = {std::max<std::int64_t>(request("RequestCpus", 1), 1), request("RequestMemory", 1),
-                 request("RequestDisk", diskUnit), request("RequestGPUs", 1)};
+  part.demand = {std::max<std::int64_t>(request(attr::requestCpus, 1), 1), request(attr::requestMemory, 1),
+                 request(attr::requestDisk, diskUnit), request(attr::requestGpus, 1)};
   for (const auto& [lower, name] : job.customRequests) {
     const std::int64_t amount = requestedAmount(job.get(name)).value_or(0);
     if (amount == 0) continue;
@@ -272,10 +273,11 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
   }
   part.matcher = nodeSized ? matcherOf(job, part.demand)
                            : job.once(job.matcher, [&] { return matcherOf(job, std::nullopt); });
-  part.exclusive = job.get("Exclusive").isTrue();
+  part.exclusive = job.get(attr::exclusive).isTrue();
   if (job.jobs.cluster->isGang()) {
-    part.slots = std::clamp<std::int64_t>(job.get("MaxHosts").integer().value_or(1), 1, maxGangSlots);
-    part.perNode = std::clamp<std::int64_t>(job.get("SlotsPerNode").integer().value_or(0), 0, maxGangSlots);
+    part.slots = std::clamp<std::int64_t>(job.get(attr::maxHosts).integer().value_or(1), 1, maxGangSlots);
+    part.perNode =
+        std::clamp<std::int64_t>(job.get(attr::slotsPerNode).integer().value_or(0), 0, maxGangSlots);
   }
   return part;
 }
@@ -289,7 +291,7 @@ std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
   for (ProcId row = 0; row < (shape.gang ? job.jobs.cluster->rows : 1); ++row) {
     if (row > 0 && classad::Budget::isExceeded()) break;
     if (row > 0) job.moveTo(row);
-    const auto nodes = shape.gang ? job.get("NodeCount").integer().value_or(0) : 0;
+    const auto nodes = shape.gang ? job.get(attr::nodeCount).integer().value_or(0) : 0;
     for (Part& part : spreadOver(nodes, partOf(job, shape.flaw))) {
       std::string partKey;
       append(partKey, part.matcher.get());
@@ -321,12 +323,12 @@ std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
 
 Payer JobReader::payerOf(Reading& job) const {
   const classad::Ad& fixed = *job.jobs.cluster->common;
-  const std::string owner = fixed.get("Owner").string().value_or("");
+  const std::string owner = fixed.get(attr::owner).string().value_or("");
   const bool byAdmin = fixed.get(byAdminAttribute).isTrue();
-  std::string group = job.get("AcctGroup").string().value_or("");
-  std::string user = job.get("AcctGroupUser").string().value_or("");
+  std::string group = job.get(attr::acctGroup).string().value_or("");
+  std::string user = job.get(attr::acctGroupUser).string().value_or("");
   // Older files say +AccountingGroup = "group.user".
-  if (const auto both = job.get("AccountingGroup").string(); both && group.empty() && user.empty()) {
+  if (const auto both = job.get(attr::accountingGroup).string(); both && group.empty() && user.empty()) {
     const auto dot = both->rfind('.');
     const bool allGroup = dot == std::string::npos || accounts_->groupFor(*both) == lowerCase(*both);
     group = allGroup ? *both : both->substr(0, dot);
@@ -344,7 +346,7 @@ Payer JobReader::payerOf(Reading& job) const {
     const auto& members = config_->groups.at(payer.group).members;
     if (!members.empty() && !members.contains(owner)) payer.refusedGroup = std::exchange(payer.group, "");
   }
-  if (job.get("NiceUser").isTrue()) payer.user.insert(0, nicePrefix);
+  if (job.get(attr::niceUser).isTrue()) payer.user.insert(0, nicePrefix);
   return payer;
 }
 
@@ -353,19 +355,19 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   const Payer payer = job.once(job.payer, [&] { return payerOf(job); });
   const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
   profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
-  if (fairShare) profile.priority = job.get("JobPrio").integer().value_or(0);
-  for (const char* name : timeLimitAttributes) {
+  if (fairShare) profile.priority = job.get(attr::jobPrio).integer().value_or(0);
+  for (const attr::Name name : attr::timeLimits) {
     const auto seconds = job.get(name).number();
     if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds)) continue;
     const Duration limit(static_cast<std::int64_t>(*seconds * 1000));
     profile.limit = std::min(limit, profile.limit.value_or(limit));
   }
-  profile.lineage =
-      lineageOf(payer.user, job.get("Cmd").string().value_or(""), profile.limit, profile.shape->demand.cpus);
+  profile.lineage = lineageOf(payer.user, job.get(attr::cmd).string().value_or(""), profile.limit,
+                              profile.shape->demand.cpus);
 
   for (Limit* quota : accounts_->quotas(payer.group)) profile.uses.push_back({quota});
   for (const auto& [name, amount] :
-       parseConcurrencyLimits(job.get("ConcurrencyLimits").string().value_or(""))) {
+       parseConcurrencyLimits(job.get(attr::concurrencyLimits).string().value_or(""))) {
     Limit* limit = accounts_->concurrencyLimit(name);
     if (limit == nullptr) continue;
     const auto again = std::ranges::find(profile.uses, limit, &Profile::Use::limit);

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <string_view>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/node.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
@@ -19,7 +22,7 @@ constexpr double largestRequest = 2e12;
 constexpr double unsharedPenalty = 1.0 / 64;
 
 GpuSet allowedGpus(const classad::Ad& job, const Node& node, Time now) {
-  const classad::Expr* required = job.find("RequireGPUs");
+  const classad::Expr* required = job.find(attr::requireGpus);
   const auto& gpus = node.hardware->topology().gpus;
   GpuSet allowed = 0;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -32,14 +35,14 @@ GpuSet allowedGpus(const classad::Ad& job, const Node& node, Time now) {
 
 std::shared_ptr<const Amounts> demandOn(const classad::Ad& job, const classad::Context& node,
                                         Amounts demand) {
-  const auto size = [&](const char* name, std::int64_t& amount, double unit) {
+  const auto size = [&](std::string_view name, std::int64_t& amount, double unit) {
     if (job.find(name) == nullptr) return true;
     const auto requested = requestedAmount(job.get(name, node), unit);
     amount = requested.value_or(0);
     return requested.has_value();
   };
-  if (!size("RequestCpus", demand.cpus, 1) || !size("RequestMemory", demand.memory, 1) ||
-      !size("RequestDisk", demand.disk, diskUnit) || !size("RequestGPUs", demand.gpus, 1)) {
+  if (!size(attr::requestCpus, demand.cpus, 1) || !size(attr::requestMemory, demand.memory, 1) ||
+      !size(attr::requestDisk, demand.disk, diskUnit) || !size(attr::requestGpus, demand.gpus, 1)) {
     return nullptr;
   }
   demand.cpus = std::max<std::int64_t>(demand.cpus, 1);
@@ -116,10 +119,11 @@ const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
 void Matcher::evaluate(const Node& node, Verdict& verdict) const {
   const classad::Context onNode{node.ad.get(), clock_->now};
   verdict.judged = true;
-  verdict.matches = (job_.find("Requirements") == nullptr || job_.get("Requirements", onNode).isTrue()) &&
-                    node.ad->get("Start", {&job_, clock_->now}).isTrue();
+  verdict.matches =
+      (job_.find(attr::requirements) == nullptr || job_.get(attr::requirements, onNode).isTrue()) &&
+      node.ad->get(node_attr::start, {&job_, clock_->now}).isTrue();
   if (traits_.ranks) {
-    const classad::Value rank = job_.get("Rank", onNode);
+    const classad::Value rank = job_.get(attr::rank, onNode);
     verdict.rank = rank.number().value_or(rank.isTrue() ? 1 : 0);
     if (std::isnan(verdict.rank)) verdict.rank = 0;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/attributes/node.hpp"
 #include "core/model/ad_text.hpp"
 
 namespace gangway::policy {
@@ -32,36 +33,36 @@ void describeGpus(Ad& ad, const std::vector<Gpu>& gpus) {
 
 Ad idleAd(const NodeOffer& offer, const Topology& topology, const std::string& leafSwitch) {
   Ad ad = adFromText(offer.attributes);
-  if (ad.find("Start") == nullptr) ad.set("Start", classad::Value(true));
+  if (ad.find(node_attr::start) == nullptr) ad.set(node_attr::start, classad::Value(true));
   const auto set = [&ad](std::string_view name, classad::Value value) { ad.set(name, std::move(value)); };
   const auto count = [&set](const std::string& name, std::int64_t amount) {
     set(name, amount);
     set("Total" + name, amount);
   };
   for (const auto& [name, amount] : offer.resources) count(name, amount);
-  count("Cpus", static_cast<std::int64_t>(topology.cpus.size()));
-  count("Memory", offer.memory.count);
-  count("Disk", offer.disk.count * kibPerMib);
-  count("GPUs", static_cast<std::int64_t>(topology.gpus.size()));
-  set("TotalSlotCpus", topology.cpus.size());
-  set("TotalSlotMemory", offer.memory.count);
-  set("DetectedCpus", topology.threads);
-  set("DetectedCores", topology.cores);
-  set("DetectedMemory", offer.memory.count);
-  set("NumPackages", topology.packages);
-  set("NumNumaNodes", topology.numaNodes.size());
-  if (!topology.cpuModel.empty()) set("CpuModelName", topology.cpuModel);
-  if (!leafSwitch.empty()) set("Switch", leafSwitch);
+  count(node_attr::cpus, static_cast<std::int64_t>(topology.cpus.size()));
+  count(node_attr::memory, offer.memory.count);
+  count(node_attr::disk, offer.disk.count * kibPerMib);
+  count(node_attr::gpus, static_cast<std::int64_t>(topology.gpus.size()));
+  set(node_attr::totalSlotCpus, topology.cpus.size());
+  set(node_attr::totalSlotMemory, offer.memory.count);
+  set(node_attr::detectedCpus, topology.threads);
+  set(node_attr::detectedCores, topology.cores);
+  set(node_attr::detectedMemory, offer.memory.count);
+  set(node_attr::numPackages, topology.packages);
+  set(node_attr::numNumaNodes, topology.numaNodes.size());
+  if (!topology.cpuModel.empty()) set(node_attr::cpuModelName, topology.cpuModel);
+  if (!leafSwitch.empty()) set(node_attr::leafSwitch, leafSwitch);
   describeGpus(ad, topology.gpus);
 
   set("MyType", "Machine");
-  set("Machine", offer.name);
-  set("Name", "slot1@" + offer.name);
-  set("SlotID", 1);
-  set("SlotType", "Partitionable");
-  set("PartitionableSlot", true);
-  set("State", "Unclaimed");
-  set("Activity", "Idle");
+  set(node_attr::machine, offer.name);
+  set(node_attr::name, "slot1@" + offer.name);
+  set(node_attr::slotId, 1);
+  set(node_attr::slotType, "Partitionable");
+  set(node_attr::partitionableSlot, true);
+  set(node_attr::state, "Unclaimed");
+  set(node_attr::activity, "Idle");
   return ad;
 }
 
@@ -71,23 +72,23 @@ Ad currentAd(const Node& node, const std::vector<std::string>& resources) {
   const auto left = [&set](std::string_view name, std::int64_t amount) {
     set(name, std::max<std::int64_t>(amount, 0));
   };
-  left("Cpus", node.free.cpus);
-  left("Memory", node.free.memory);
-  left("Disk", node.free.disk * kibPerMib);
-  left("GPUs", node.free.gpus);
+  left(node_attr::cpus, node.free.cpus);
+  left(node_attr::memory, node.free.memory);
+  left(node_attr::disk, node.free.disk * kibPerMib);
+  left(node_attr::gpus, node.free.gpus);
   for (std::size_t i = 0; i < node.total.named.size(); ++i) {
     if (node.total.named[i] > 0) left(resources[i], node.free.namedAt(i));
   }
   const bool busy = !node.holds.empty();
-  set("NumJobs", node.holds.size());
-  set("State", !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
-  set("Activity", !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
-  set("Reserved", node.claim.has_value());
-  if (!node.trouble.empty()) set("UnhealthyReason", node.trouble);
+  set(node_attr::numJobs, node.holds.size());
+  set(node_attr::state, !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
+  set(node_attr::activity, !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
+  set(node_attr::reserved, node.claim.has_value());
+  if (!node.trouble.empty()) set(node_attr::unhealthyReason, node.trouble);
   if (node.drain) {
-    set("DrainReason", node.drain->reason);
-    set("DrainStart", unixSeconds(node.drain->from));
-    if (node.drain->until) set("DrainEnd", unixSeconds(*node.drain->until));
+    set(node_attr::drainReason, node.drain->reason);
+    set(node_attr::drainStart, unixSeconds(node.drain->from));
+    if (node.drain->until) set(node_attr::drainEnd, unixSeconds(*node.drain->until));
   }
   return ad;
 }

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 
 namespace gangway::policy {
@@ -14,9 +16,9 @@ JobId lastJobOf(const Stretch& stretch) {
 }
 
 bool statesPriority(const Jobs& jobs) {
-  const classad::Expr* priority = jobs.changes ? jobs.changes->find("JobPrio") : nullptr;
-  if (priority == nullptr && jobs.cluster->varies("JobPrio")) return true;
-  if (priority == nullptr) priority = jobs.cluster->common->find("JobPrio");
+  const classad::Expr* priority = jobs.changes ? jobs.changes->find(attr::jobPrio) : nullptr;
+  if (priority == nullptr && jobs.cluster->varies(attr::jobPrio)) return true;
+  if (priority == nullptr) priority = jobs.cluster->common->find(attr::jobPrio);
   return priority != nullptr && (priority->literal() == nullptr || priority->literal()->integer() > 0);
 }
 
@@ -24,7 +26,7 @@ bool statesPriority(const Jobs& jobs) {
 
 void UnreadJobs::add(const Stretch& stretch, Time now) {
   if (stretch.jobs.range.count == 0) return;
-  const std::string owner = stretch.jobs.cluster->common->get("Owner").string().value_or("");
+  const std::string owner = attr::owner.of(*stretch.jobs.cluster->common);
   Task task{stretch};
   if (std::size_t& done = workByOwner_[owner]; done < sliceWork_) {
     const classad::WorkMeter meter;

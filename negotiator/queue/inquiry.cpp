@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
 
@@ -13,26 +17,26 @@ using sharing::Finding;
 
 // The expression's text.
 std::optional<std::string> domainIn(const AdText& attributes) {
-  const auto found = std::ranges::find_if(
-      attributes, [](const auto& entry) { return equalIgnoringCase(entry.first, "FileSystemDomain"); });
+  const auto found = std::ranges::find_if(attributes, [](const auto& entry) {
+    return equalIgnoringCase(entry.first, node_attr::fileSystemDomain);
+  });
   return found == attributes.end() ? std::nullopt : std::optional(found->second);
 }
 
 // A job that lists its files counts on a directory of its own, where "data/in" is "in" and no other job of
 // its sweep writes, unless it says IF_NEEDED itself. And only a transfer renames outputs.
 bool expectsScratch(const classad::Ad& job) {
-  const auto has = [&job](const char* attribute) {
+  const auto has = [&job](std::string_view attribute) {
     return !trim(job.get(attribute).string().value_or("")).empty();
   };
-  return has("TransferOutputRemaps") ||
-         ((has("TransferInput") || has("TransferOutput")) && !job.get("TransferListsOptional").isTrue());
+  return has(attr::transferOutputRemaps) ||
+         ((has(attr::transferInput) || has(attr::transferOutput)) && !attr::transferListsOptional.of(job));
 }
 
 sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
   std::vector<classad::Ad> rows{ad};
   for (ProcId row = 1; job.cluster->isGang() && row < job.cluster->rows; ++row) rows.push_back(job.ad(row));
-  return {submitAgentOf(*job.cluster), job.cluster->common->get("Owner").string().value_or(""),
-          sharing::pathsOf(rows)};
+  return {submitAgentOf(*job.cluster), attr::owner.of(*job.cluster->common), sharing::pathsOf(rows)};
 }
 
 }  // namespace
@@ -41,8 +45,8 @@ Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness 
                  const PoolConfig& config, const Roster& roster, sharing::Sights& sights, Time now)
     : sights_(&sights), freshness_(freshness) {
   const classad::Ad ad = job.ad();
-  const std::string mode = upperCase(ad.get("ShouldTransferFiles").string().value_or(""));
-  const classad::Value domain = ad.get("FileSystemDomain");
+  const std::string mode = upperCase(attr::shouldTransferFiles.of(ad));
+  const classad::Value domain = ad.get(attr::fileSystemDomain);
   const auto isNamed = [&](const std::string& host) {
     return domainIn(config.node(host).attributes).has_value();
   };

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
@@ -31,10 +33,10 @@ void checkSize(const Cluster& cluster) {
 
 std::vector<JobRange> rangesOnHold(const Cluster& cluster) {
   const auto isHeld = [](const classad::Ad& ad) {
-    return ad.get("JobStatus").integer() == static_cast<int>(JobStatus::held);
+    return ad.get(attr::jobStatus).integer() == static_cast<int>(JobStatus::held);
   };
   std::vector<JobRange> ranges;
-  if (!cluster.varies("JobStatus")) {
+  if (!cluster.varies(attr::jobStatus)) {
     if (isHeld(*cluster.common)) ranges.push_back({cluster.id, 0, cluster.jobs()});
     return ranges;
   }
@@ -53,25 +55,25 @@ void stamp(Cluster& cluster, const Caller& caller, Time now) {
   for (const auto& [name, expr] : cluster.common->attributes()) {
     if (!isQueueAttribute(name)) common->set(name, expr);
   }
-  common->set("ClusterId", number(cluster.id));
-  common->set("Owner", caller.user);
-  common->set("SubmitHost", caller.host);
-  common->set("SubmitAgent", caller.agent);
-  common->set("QDate", unixSeconds(now));
-  for (const char* name :
-       {"NumJobStarts", "NumShadowStarts", "JobRunCount", "NumJobCompletions", "NumHolds"}) {
+  common->set(attr::clusterId, number(cluster.id));
+  common->set(attr::owner, caller.user);
+  common->set(attr::submitHost, caller.host);
+  common->set(attr::submitAgent, caller.agent);
+  common->set(attr::qDate, unixSeconds(now));
+  for (const attr::Name name : {attr::numJobStarts, attr::numShadowStarts, attr::jobRunCount,
+                                attr::numJobCompletions, attr::numHolds}) {
     common->set(name, 0);
   }
-  for (const char* name : {"RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu"}) common->set(name, 0.0);
+  for (const attr::Name name : {attr::remoteWallClockTime, attr::remoteUserCpu, attr::remoteSysCpu})
+    common->set(name, 0.0);
   cluster.common = std::move(common);
 }
 
 void countSlots(Cluster& cluster) {
   std::int64_t slots = 0;
-  for (ProcId row = 0; row < cluster.rows; ++row)
-    slots += cluster.ad(row).get("MaxHosts").integer().value_or(1);
+  for (ProcId row = 0; row < cluster.rows; ++row) slots += attr::maxHosts.of(cluster.ad(row));
   auto common = std::make_shared<classad::Ad>(*cluster.common);
-  common->set("GangSlots", slots);
+  common->set(attr::gangSlots, slots);
   cluster.common = std::move(common);
 }
 

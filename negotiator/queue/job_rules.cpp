@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
 
@@ -19,21 +22,21 @@ constexpr HoldCode tooCostlyCode{5};
 constexpr std::size_t maxRuleReasonBytes = 2000;
 
 struct Rule {
-  const char* attribute;
+  std::string_view attribute;
   const char* command;
   Action action;
 };
 
-constexpr Rule periodicRemove{"PeriodicRemove", "periodic_remove", Action::remove};
-constexpr Rule periodicHold{"PeriodicHold", "periodic_hold", Action::hold};
-constexpr Rule periodicRelease{"PeriodicRelease", "periodic_release", Action::release};
-constexpr Rule periodicVacate{"PeriodicVacate", "periodic_vacate", Action::requeue};
-constexpr Rule onExitHold{"OnExitHold", "on_exit_hold", Action::hold};
+constexpr Rule periodicRemove{attr::periodicRemove, "periodic_remove", Action::remove};
+constexpr Rule periodicHold{attr::periodicHold, "periodic_hold", Action::hold};
+constexpr Rule periodicRelease{attr::periodicRelease, "periodic_release", Action::release};
+constexpr Rule periodicVacate{attr::periodicVacate, "periodic_vacate", Action::requeue};
+constexpr Rule onExitHold{attr::onExitHold, "on_exit_hold", Action::hold};
 
 Ruling apply(const Rule& rule, const Ad& ad, Time now) {
   const classad::Context context{.now = now};
   if (!ad.get(rule.attribute, context).isTrue()) return {};
-  const std::string name = rule.attribute;
+  const std::string name(rule.attribute);
   std::string reason = ad.get(name + "Reason", context).string().value_or("");
   if (reason.empty())
     reason = fmt::format("its {} expression was true: {}", rule.command, ad.find(name)->text());
@@ -43,7 +46,7 @@ Ruling apply(const Rule& rule, const Ad& ad, Time now) {
 }
 
 HoldCode holdCodeOf(const Ad& ad) {
-  return static_cast<HoldCode>(ad.get("HoldReasonCode").integer().value_or(0));
+  return static_cast<HoldCode>(attr::holdReasonCode.of(ad));
 }
 
 // As in HTCondor, a job that a person held is released only by a person.
@@ -77,13 +80,13 @@ Hold costlyHold(const TooCostly& cost) {
 Ruling ruleOnExit(const Ad& ad, Time now) {
   Ruling hold = apply(onExitHold, ad, now);
   const classad::Value remove =
-      hold.action == Action::none ? ad.get("OnExitRemove", {.now = now}) : classad::Value();
+      hold.action == Action::none ? ad.get(attr::onExitRemove, {.now = now}) : classad::Value();
   if (classad::Budget::isExceeded())
     return {Action::hold, costlyHold({classad::Budget::current()->culprit()})};
   if (hold.action != Action::none) return hold;
   // Undefined, as when ExitCode is asked about after a signal, lets the job end.
   if (!remove.number() || remove.isTrue()) return {};
-  const std::string exit = ad.get("ExitReason").string().value_or("exited with status 0");
+  const std::string exit = ad.get(attr::exitReason).string().value_or("exited with status 0");
   return {Action::requeue, {.reason = "it is tried again after it ended: " + exit}};
 }
 
@@ -120,7 +123,7 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now) {
 
 std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince) {
   struct Limit {
-    const char* attribute;
+    std::string_view attribute;
     const char* command;
     HoldCode code;
     Time from;
@@ -128,14 +131,15 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSinc
   constexpr double longestSeconds = 1e9;
   std::optional<TimeLimit> earliest;
   for (const Limit& limit :
-       {Limit{"AllowedExecuteDuration", "allowed_execute_duration (--time)", HoldCode::durationExceeded,
+       {Limit{attr::allowedExecuteDuration, "allowed_execute_duration (--time)", HoldCode::durationExceeded,
               runningSince},
-        Limit{"MaxRuntime", "max_runtime", HoldCode::durationExceeded, runningSince},
-        Limit{"AllowedJobDuration", "allowed_job_duration", HoldCode::jobDurationExceeded, given}}) {
+        Limit{attr::maxRuntime, "max_runtime", HoldCode::durationExceeded, runningSince},
+        Limit{attr::allowedJobDuration, "allowed_job_duration", HoldCode::jobDurationExceeded, given}}) {
     if (!mayHave(job, limit.attribute)) continue;
     const classad::Budget budget(stepsPerJob);
     const double seconds = job.ad().get(limit.attribute, {.now = limit.from}).number().value_or(0);
-    if (budget.exceeded()) return TimeLimit{job.state->attempt->matched, costlyHold({limit.attribute})};
+    if (budget.exceeded())
+      return TimeLimit{job.state->attempt->matched, costlyHold({std::string(limit.attribute)})};
     if (!(seconds > 0 && seconds < longestSeconds)) continue;
     const auto allowed = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
     if (earliest && earliest->deadline <= limit.from + allowed) continue;
@@ -150,7 +154,7 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSinc
 }
 
 bool exitedWell(const Ad& ad) {
-  return ad.get("ExitCode").integer() == ad.get("JobSuccessExitCode").integer().value_or(0);
+  return ad.get(attr::exitCode).integer() == attr::jobSuccessExitCode.of(ad);
 }
 
 bool heldForGood(const Span& jobs) {

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/model/node_fault.hpp"
 #include "negotiator/queue/job_rules.hpp"
 
@@ -20,7 +23,7 @@ MiB peakOfSlot(const Attempt& attempt, const AttemptEnd& end, const std::string&
 
 // The memory for each slot that proved too little, if any did.
 std::optional<MiB> insufficientMemory(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end) {
-  const MiB asked{ad.get("RequestMemory").integer().value_or(0)};
+  const MiB asked{attr::requestMemory.of(ad)};
   const auto* faulted = std::get_if<Faulted>(&end.verdict);
   if (faulted == nullptr) {
     const MiB used{usageOf(end.reports).peakMemory.count /
@@ -28,14 +31,14 @@ std::optional<MiB> insufficientMemory(const classad::Ad& ad, const Attempt& atte
     return !exitedWell(ad) && used > asked ? std::optional(asked) : std::nullopt;
   }
   if (!isMemoryFault(faulted->fault)) return std::nullopt;
-  if (!ad.get("DefaultRequestMemory").isTrue()) return asked;
+  if (!attr::defaultRequestMemory.of(ad)) return asked;
   return std::max(asked, peakOfSlot(attempt, end, faulted->node));
 }
 
 std::optional<MiB> largerMemory(const classad::Ad& ad, const Attempt& attempt, const AttemptEnd& end) {
   const auto tooLittle = insufficientMemory(ad, attempt, end);
   if (!tooLittle) return std::nullopt;
-  const classad::Value steps = ad.get("RetryRequestMemory");
+  const classad::Value steps = ad.get(attr::retryRequestMemory);
   const auto* list = std::get_if<classad::List>(&steps.data());
   for (const classad::Value& step : list != nullptr ? **list : std::vector{steps}) {
     if (step.integer() > tooLittle->count) return MiB{*step.integer()};
@@ -48,26 +51,24 @@ MiB shareOfSlot(const Attempt& attempt, const std::string& node, const Policy& p
   const auto slot = std::ranges::find(attempt.placement, node, &Slot::node);
   if (slot == attempt.placement.end() || !policy.hasNode(node)) return {};
   const classad::Ad machine = policy.nodeAd(node);
-  return {machine.get("TotalMemory").integer().value_or(0) *
-          std::max<std::int64_t>(std::ssize(slot->cpus), 1) /
-          std::max<std::int64_t>(machine.get("TotalCpus").integer().value_or(1), 1)};
+  return {node_attr::totalMemory.of(machine) * std::max<std::int64_t>(std::ssize(slot->cpus), 1) /
+          std::max<std::int64_t>(machine.get(node_attr::totalCpus).integer().value_or(1), 1)};
 }
 
 std::optional<MemoryRetry> retryAfterShortage(const classad::Ad& ad, const Attempt& attempt,
                                               const AttemptEnd& end, const Policy& policy) {
   const auto& faulted = std::get<Faulted>(end.verdict);
-  const std::int64_t earlier = ad.get("NumMemoryShortages").integer().value_or(0);
+  const std::int64_t earlier = attr::numMemoryShortages.of(ad);
   if (earlier >= mostShortageRetries) return std::nullopt;
   MemoryRetry retry{.reason = fmt::format("on {}: {}; it runs again", faulted.node, faulted.fault.reason)};
-  retry.changes.set("NumMemoryShortages", std::max<std::int64_t>(earlier, 0) + 1);
+  retry.changes.set(attr::numMemoryShortages, std::max<std::int64_t>(earlier, 0) + 1);
   // Half as much again, since it was probably still growing.
   const MiB room = std::min(MiB{peakOfSlot(attempt, end, faulted.node).count * 3 / 2},
                             shareOfSlot(attempt, faulted.node, policy));
-  if (!ad.get("DefaultRequestMemory").isTrue() || room.count <= ad.get("RequestMemory").integer().value_or(0))
-    return retry;
-  retry.changes.set("RequestMemory", room.count);
+  if (!attr::defaultRequestMemory.of(ad) || room.count <= attr::requestMemory.of(ad)) return retry;
+  retry.changes.set(attr::requestMemory, room.count);
   // Its owner still states none, so it may go on to use its cores' share.
-  retry.changes.set("DefaultRequestMemory", true);
+  retry.changes.set(attr::defaultRequestMemory, true);
   retry.reason += fmt::format(" with {} set aside{}", formatSize(room),
                               attempt.placement.size() > 1 ? " for each slot" : "");
   return retry;
@@ -84,7 +85,7 @@ std::optional<MemoryRetry> retryForMemory(const classad::Ad& ad, const Attempt& 
   if (!memory) return std::nullopt;
   MemoryRetry retry{.reason = "it used more memory than it asked for, and is tried again with " +
                               formatSize(*memory)};
-  retry.changes.set("RequestMemory", memory->count);
+  retry.changes.set(attr::requestMemory, memory->count);
   return retry;
 }
 
@@ -93,7 +94,7 @@ std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const At
   if (isMemoryShortage(fault)) {
     return fmt::format(
         "; that has happened more than {} times; {}, and release it", mostShortageRetries,
-        ad.get("DefaultRequestMemory").isTrue()
+        attr::defaultRequestMemory.of(ad)
             ? fmt::format("state its need with \"gangway edit {} RequestMemory=SIZE\"", end.job.text())
             : "ask the pool's admin what else holds the node's memory, such as files in /dev/shm");
   }
@@ -102,7 +103,7 @@ std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const At
   const std::string twice = fmt::format("{}M", 2 * had.count);
   const char* each = attempt.placement.size() > 1 ? " for each slot" : "";
   const std::string change =
-      ad.get("DefaultRequestMemory").isTrue()
+      attr::defaultRequestMemory.of(ad)
           ? fmt::format(
                 "it states no memory, so it had its cores' share of the node; add the line "
                 "\"request_memory = {}\" or more{}",

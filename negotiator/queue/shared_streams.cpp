@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "core/attributes/job.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -43,9 +44,9 @@ const std::vector<std::size_t>& SharedStreams::repeatedIn(const std::shared_ptr<
     nextPurge_ = 2 * repeated_.size() + 1;
   }
 
-  const RowTexts directories(*cluster, "Iwd");
-  const RowTexts outputs(*cluster, "Out");
-  const RowTexts errors(*cluster, "Err");
+  const RowTexts directories(*cluster, attr::iwd);
+  const RowTexts outputs(*cluster, attr::out);
+  const RowTexts errors(*cluster, attr::err);
   std::vector<std::size_t> all;
   for (ProcId row = 0; row < cluster->rows; ++row) {
     all.push_back(hashOfFile(directories.at(row), outputs.at(row)));
@@ -65,14 +66,14 @@ bool SharedStreams::shares(const Span& job, std::string_view attribute) {
   if (cluster.jobs() == 1) return false;
   // One edit may have given many jobs the same name.
   const auto& edits = job.state->changes;
-  if (edits && (edits->find(attribute) != nullptr || edits->find("Iwd") != nullptr)) return true;
+  if (edits && (edits->find(attribute) != nullptr || edits->find(attr::iwd) != nullptr)) return true;
 
   const ProcId row = job.range.first;
   const RowTexts names(cluster, attribute);
   if (names.at(row).empty() || names.at(row).starts_with("\"/dev/null")) return false;
-  if (!cluster.varies(attribute) && !cluster.varies("Iwd")) return true;
+  if (!cluster.varies(attribute) && !cluster.varies(attr::iwd)) return true;
   return std::ranges::binary_search(repeatedIn(job.cluster),
-                                    hashOfFile(RowTexts(cluster, "Iwd").at(row), names.at(row)));
+                                    hashOfFile(RowTexts(cluster, attr::iwd).at(row), names.at(row)));
 }
 
 }  // namespace gangway

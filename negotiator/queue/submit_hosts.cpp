@@ -2,13 +2,14 @@
 
 #include <utility>
 
+#include "core/attributes/job_record.hpp"
 #include "core/config/home.hpp"
 #include "core/text/host_port.hpp"
 
 namespace gangway {
 
 std::string submitAgentOf(const Cluster& cluster) {
-  return cluster.common->get("SubmitAgent").string().value_or(submitAgentName);
+  return cluster.common->get(attr::submitAgent).string().value_or(submitAgentName);
 }
 
 void SubmitHosts::join(const wire::Hello& hello, LinkId link) {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "core/attributes/job.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/model/transfer_mode.hpp"
 #include "core/text/strings.hpp"
@@ -144,10 +145,10 @@ Disposal disposalOf(const Verdict& verdict, const classad::Ad& job) {
   const auto* faulted = std::get_if<Faulted>(&verdict);
   if (faulted != nullptr && isDiskFault(faulted->fault)) return Disposal::streamsOnly;
   if (!asksForTransfer(job)) return Disposal::deliver;
-  const std::string when = upperCase(job.get("WhenToTransferOutput").string().value_or(""));
+  const std::string when = upperCase(attr::whenToTransferOutput.of(job));
   const auto* finished = std::get_if<Finished>(&verdict);
   if (finished == nullptr) return when == "ON_EXIT_OR_EVICT" ? Disposal::keep : Disposal::streamsOnly;
-  const bool succeeded = isSuccess(*finished, job.get("JobSuccessExitCode").integer().value_or(0));
+  const bool succeeded = isSuccess(*finished, attr::jobSuccessExitCode.of(job));
   return succeeded || when != "ON_SUCCESS" ? Disposal::deliver : Disposal::streamsOnly;
 }
 

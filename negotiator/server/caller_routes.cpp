@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/output_places.hpp"
 #include "core/text/strings.hpp"
@@ -33,13 +35,13 @@ classad::Ad adOfRank(const json& detail, std::uint32_t rank) {
 
 void showOutput(Api& api, const Caller& caller, const classad::Ad& job, std::uint32_t rank,
                 const Reply& reply) {
-  const std::string owner = job.get("Owner").string().value_or("");
+  const std::string owner = attr::owner.of(job);
   if (owner != caller.user && !caller.admin)
     return reply(
         HttpResponse::error(403, fmt::format("only {} and admins may read this job's output", owner)));
-  api.askSubmitHost(job.get("SubmitAgent").string().value_or(submitAgentName),
-                    {.owner = owner, .paths = {streamFile(job, "Out", rank), streamFile(job, "Err", rank)}},
-                    reply);
+  api.askSubmitHost(
+      job.get(attr::submitAgent).string().value_or(submitAgentName),
+      {.owner = owner, .paths = {streamFile(job, attr::out, rank), streamFile(job, attr::err, rank)}}, reply);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/node.hpp"
 #include "core/classad/json.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
@@ -14,7 +15,7 @@ using nlohmann::json;
 
 classad::Ad adOf(const Roster::Node& node, const Queue& queue) {
   classad::Ad ad = queue.policy().nodeAd(node.record.offer.name);
-  if (!node.link) ad.set("State", "Absent");
+  if (!node.link) ad.set(node_attr::state, "Absent");
   return ad;
 }
 
@@ -68,7 +69,7 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
   for (const auto& [name, node] : queue.roster().nodes()) {
     if (!wanted.empty() && !wanted.contains(name)) continue;
     const NodeRecord& record = node.record;
-    const std::string state = adOf(node, queue).get("State").string().value_or("");
+    const std::string state = adOf(node, queue).get(node_attr::state).string().value_or("");
     const auto itsSwitch = switches.switchOfNode.find(name);
     json entry = hardware(record.offer);
     entry["name"] = name;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/dependence.hpp"
 
@@ -34,9 +36,9 @@ auto reaching(const std::vector<JobName>& names, JobId job) {
 
 // `ad` is of the job or the node at which that showed. Its own attributes may be to blame.
 Error constraintTooCostly(const classad::Ad& ad) {
-  const auto cluster = ad.get("ClusterId").integer();
-  const std::string place = cluster ? fmt::format("job {}.{}", *cluster, ad.get("ProcId").text())
-                                    : "node " + ad.get("Machine").string().value_or("");
+  const auto cluster = ad.get(attr::clusterId).integer();
+  const std::string place = cluster ? fmt::format("job {}.{}", *cluster, ad.get(attr::procId).text())
+                                    : "node " + node_attr::machine.of(ad);
   return Error(
       fmt::format("the constraint is too costly to evaluate for {}; simplify it, or select less", place));
 }

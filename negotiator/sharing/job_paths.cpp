@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/attributes/job.hpp"
 #include "core/model/command.hpp"
 #include "core/text/strings.hpp"
 
@@ -29,9 +30,11 @@ std::string fixedPartOf(const std::string& path) {
 }
 
 void gather(const classad::Ad& job, std::map<Use, std::set<std::string>>& paths) {
-  const auto text = [&](const char* name) { return job.get(name).string().value_or(""); };
-  const auto isOn = [&](const char* name) { return job.get(name).isUndefined() || job.get(name).isTrue(); };
-  const std::string directory = text("Iwd").starts_with('/') ? text("Iwd") : "/";
+  const auto text = [&](std::string_view name) { return job.get(name).string().value_or(""); };
+  const auto isOn = [&](std::string_view name) {
+    return job.get(name).isUndefined() || job.get(name).isTrue();
+  };
+  const std::string directory = text(attr::iwd).starts_with('/') ? text(attr::iwd) : "/";
   const auto add = [&](Use use, std::string_view name) {
     if (name.starts_with("file://")) name.remove_prefix(std::string_view("file://").size());
     if (name.empty() || name.find("://") != std::string_view::npos) return;
@@ -40,13 +43,13 @@ void gather(const classad::Ad& job, std::map<Use, std::set<std::string>>& paths)
     paths[use].insert(fixedPartOf(use == Use::output || use == Use::error ? parentOf(path) : path));
   };
   add(Use::directory, directory);
-  for (const std::string& item : split(text("TransferInput"), ",\n")) add(Use::listedInput, trim(item));
+  for (const std::string& item : split(text(attr::transferInput), ",\n")) add(Use::listedInput, trim(item));
   // What is never transferred is meant to be the node's own.
-  if (isOn("TransferExecutable")) add(Use::executable, text("Cmd"));
-  if (job.get("RelayStreams").isTrue()) return;
-  if (isOn("TransferIn")) add(Use::input, text("In"));
-  if (isOn("TransferOut")) add(Use::output, text("Out"));
-  if (isOn("TransferErr")) add(Use::error, text("Err"));
+  if (isOn(attr::transferExecutable)) add(Use::executable, text(attr::cmd));
+  if (attr::relayStreams.of(job)) return;
+  if (isOn(attr::transferIn)) add(Use::input, text(attr::in));
+  if (isOn(attr::transferOut)) add(Use::output, text(attr::out));
+  if (isOn(attr::transferErr)) add(Use::error, text(attr::err));
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "core/topology/topology.hpp"
@@ -109,15 +111,15 @@ class Simulation {
   void enqueue(std::size_t index, Time now) {
     const TraceJob& job = jobs_[index];
     auto ad = std::make_shared<classad::Ad>();
-    ad->set("Owner", Value(nameOf(trace_.users, job.user)));
-    ad->set("Cmd", Value(std::to_string(job.program)));
-    ad->set("JobUniverse",
+    ad->set(attr::owner, Value(nameOf(trace_.users, job.user)));
+    ad->set(attr::cmd, Value(std::to_string(job.program)));
+    ad->set(attr::jobUniverse,
             Value(static_cast<int>(job.processors > 1 ? Universe::parallel : Universe::vanilla)));
-    ad->set("MaxHosts", Value(job.processors));
-    if (job.group >= 0) ad->set("AcctGroup", Value(nameOf(trace_.groups, job.group)));
-    if (setup_.memory && job.memory.count > 0) ad->set("RequestMemory", Value(job.memory.count));
+    ad->set(attr::maxHosts, Value(job.processors));
+    if (job.group >= 0) ad->set(attr::acctGroup, Value(nameOf(trace_.groups, job.group)));
+    if (setup_.memory && job.memory.count > 0) ad->set(attr::requestMemory, Value(job.memory.count));
     if (!setup_.hideLimits && job.limit > Duration()) {
-      ad->set("MaxRuntime", Value(inSeconds(job.limit)));
+      ad->set(attr::maxRuntime, Value(inSeconds(job.limit)));
     }
     const JobId id = idOf(index);
     policy_.enqueue(
