@@ -26,7 +26,8 @@ void gang(Job& job) {
     job.set("MinHosts", 1);
     job.set("MaxHosts", 1);
     for (const std::string_view command : {"machine_count", "slots_per_node"}) {
-      if (const auto setting = job.get(command)) {
+      // Workflow tools write machine_count = 1 into every job, and that is what a single job gets.
+      if (const auto setting = job.get(command); setting && setting->text != "1") {
         job.warnings.add(
             setting->place(),
             setting->name() + " has no effect on a single job; for a gang, add universe = parallel");

@@ -23,6 +23,10 @@ Query queryOf(const Selection& selection) {
   return query;
 }
 
+bool isJob(const json& ad, JobId id) {
+  return ad.at("ClusterId") == number(id.cluster) && ad.at("ProcId") == id.proc;
+}
+
 void forEachJobAsJson(const Client& client, const JobQuery& wanted,
                       const std::function<void(const json&)>& visit) {
   Query query = queryOf(wanted.selection);
@@ -30,11 +34,13 @@ void forEachJobAsJson(const Client& client, const JobQuery& wanted,
   for (std::int64_t left = wanted.limit.value_or(INT64_MAX); left > 0;) {
     query["limit"] = std::to_string(std::min(left, pageJobs));
     const json page = client.get(wanted.history ? "/v1/history" : "/v1/jobs", query);
-    for (const json& job : page.at("jobs")) visit(job);
+    for (const json& job : page.at("jobs")) {
+      if (wanted.until && isJob(job, *wanted.until)) return;
+      visit(job);
+    }
     left -= std::ssize(page.at("jobs"));
-    const json& next = page.at("next");
-    if (next.is_null()) break;
-    query["after"] = next.is_string() ? next.get<std::string>() : next.dump();
+    if (page.at("next").is_null()) break;
+    query["after"] = page.at("next").get<std::string>();
   }
 }
 
@@ -59,6 +65,20 @@ void printJobsAsJson(const Client& client, const JobQuery& query) {
   JsonArrayPrinter printer;
   forEachJobAsJson(client, query, [&](const json& job) { printer.add(job); });
   printer.close();
+}
+
+void forEachSpan(const Client& client, const Selection& selection, const std::vector<std::string>& attributes,
+                 const std::function<void(const classad::Ad& first, std::int64_t count)>& visit) {
+  Query query = queryOf(selection);
+  query["attributes"] = join(attributes, ",");
+  query["fold"] = "true";
+  while (true) {
+    const json page = client.get("/v1/jobs", query);
+    for (std::size_t i = 0; i < page.at("jobs").size(); ++i)
+      visit(classad::adFromJson(page.at("jobs").at(i)), page.at("counts").at(i).get<std::int64_t>());
+    if (page.at("next").is_null()) return;
+    query["after"] = page.at("next").get<std::string>();
+  }
 }
 
 std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection,
@@ -91,8 +111,8 @@ std::vector<OwnerSummary> summarizeOwners(const Client& client) {
 
 JobDetail describeJob(const Client& client, JobId job, Patience patience) {
   const json answer = client.get("/v1/jobs/" + job.text(), {}, patience);
-  JobDetail detail{classad::adFromJson(answer.at("job")), adsOf(answer.value("parts", json::array()))};
-  for (const json& slot : answer.value("slots", json::array())) detail.nodes.push_back(slot.at("node"));
+  JobDetail detail{classad::adFromJson(answer.at("job")), adsOf(answer.at("parts"))};
+  for (const json& slot : answer.at("slots")) detail.nodes.push_back(slot.at("node"));
   return detail;
 }
 

@@ -32,12 +32,17 @@ struct JobQuery {
   // All if empty.
   std::vector<std::string> attributes;
   std::optional<std::int64_t> limit;
+  // The listing ends before this job. The selection must admit it, and the attributes have its id.
+  std::optional<JobId> until;
 };
 
 // Holds one page in memory at a time.
 void forEachJob(const Client& client, const JobQuery& query,
                 const std::function<void(const classad::Ad&)>& visit);
 void printJobsAsJson(const Client& client, const JobQuery& query);
+// Visits consecutive jobs of the queue that are in one state together, by the ad of the first.
+void forEachSpan(const Client& client, const Selection& selection, const std::vector<std::string>& attributes,
+                 const std::function<void(const classad::Ad& first, std::int64_t count)>& visit);
 
 struct ClusterSummary {
   ClusterId cluster{};

@@ -164,9 +164,11 @@ std::string spanText(std::int64_t seconds) {
 }
 
 std::string dateText(std::int64_t unixSeconds) {
-  if (unixSeconds <= 0 || unixSeconds > INT64_C(250'000'000'000)) return "???";
-  const std::string full = formatTime(Time(std::chrono::seconds(unixSeconds)));
-  return fmt::format("{}/{} {}", *parseInteger(full.substr(5, 2)), full.substr(8, 2), full.substr(11, 5));
+  constexpr std::int64_t latest = 250'000'000'000;
+  const std::string full =
+      formatTime(Time(std::chrono::seconds(std::clamp<std::int64_t>(unixSeconds, 0, latest))));
+  return fmt::format("{:2}/{:<2} {}", *parseInteger(full.substr(5, 2)), *parseInteger(full.substr(8, 2)),
+                     full.substr(11, 5));
 }
 
 }  // namespace gangway::compat

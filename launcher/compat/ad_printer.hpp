@@ -48,7 +48,7 @@ class AdPrinter {
 // As -long prints it, with the blank line that ends it.
 std::string longForm(const classad::Ad& ad);
 
-// "1+02:03:04", and "12/25 14:05" in local time.
+// "1+02:03:04", and " 3/5  14:05" in local time.
 std::string spanText(std::int64_t seconds);
 std::string dateText(std::int64_t unixSeconds);
 

@@ -2,6 +2,7 @@
 
 #include "core/classad/expr.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
 
@@ -43,7 +44,7 @@ void Flags::other() {
     throw HelpShown{};
   }
   if (flag("version", 4)) {
-    printLine("$CondorVersion: 25.7.0 Gangway " GANGWAY_VERSION " $");
+    printVersion();
     throw HelpShown{};
   }
   const std::string word = words_[next_];

@@ -4,11 +4,10 @@
 #include <cstdio>
 
 #include "core/attributes/job_record.hpp"
-#include "core/classad/ad_file.hpp"
 #include "core/classad/characters.hpp"
-#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/compat/job_filter.hpp"
+#include "launcher/compat/slot_names.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
@@ -47,8 +46,8 @@ std::vector<Target> targetsOf(const JobFilter& filter, bool all, bool onlyHeld) 
   if (onlyHeld) constraints.push_back(hasStatus(JobStatus::held));
   if (constraints.empty()) return targets;
   for (auto& [selection, description] : targets) {
-    selection.constraint = combined(constraints, "&&");
-    if (description) *description += " matching constraint " + *selection.constraint;
+    selection.constraint = overSlotNames(combined(constraints, "&&"));
+    if (description) *description += " matching constraint " + combined(constraints, "&&");
   }
   return targets;
 }
@@ -118,7 +117,7 @@ int change(Flags& flags, const std::string& action, std::string_view done) {
 }
 
 void takeEditsFile(const std::string& path, Change& edit) {
-  const auto ads = classad::readAds(path, readFile(path == "-" ? "/dev/stdin" : path));
+  const auto ads = adsInFile(path);
   if (ads.empty()) throw Error(path + " holds no edit; write lines such as RequestMemory = 4096");
   for (const auto& [name, expr] : ads.front().attributes()) edit.set[name] = expr.text();
 }
@@ -169,7 +168,8 @@ int qedit(Flags& flags) {
   // Unlike in condor_rm, a job must be among the ids, and be the owner's, and meet the constraints.
   edit.selection.ids = filter.ids;
   if (!filter.owners.empty()) edit.selection.owner = filter.owners.front();
-  if (!filter.constraints.empty()) edit.selection.constraint = combined(filter.constraints, "&&");
+  if (!filter.constraints.empty())
+    edit.selection.constraint = overSlotNames(combined(filter.constraints, "&&"));
   checkSelection(edit.selection);
   const Changed changed = changeJobs(Client(), edit);
   for (const std::string& problem : changed.problems) printNote(problem);

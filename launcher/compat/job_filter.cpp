@@ -7,6 +7,7 @@
 #include "core/classad/unparse.hpp"
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/compat/slot_names.hpp"
 #include "launcher/jobs/selecting.hpp"
 
 namespace gangway::compat {
@@ -31,10 +32,10 @@ bool JobFilter::take(Flags& flags) {
 
 Selection JobFilter::selection() const {
   // The queue finds ids and one owner by its indexes, and a constraint only by a scan.
-  if (owners.size() > (ids.empty() ? 1 : 0)) return {.constraint = expression()};
+  if (owners.size() > (ids.empty() ? 1 : 0)) return {.constraint = overSlotNames(expression())};
   Selection result{.ids = ids};
   if (!owners.empty()) result.owner = owners.front();
-  if (!constraints.empty()) result.constraint = combined(constraints, "&&");
+  if (!constraints.empty()) result.constraint = overSlotNames(combined(constraints, "&&"));
   return result;
 }
 
@@ -49,14 +50,16 @@ std::string JobFilter::expression() const {
   return combined({combined(named, "||"), combined(constraints, "&&")}, "&&");
 }
 
-void forEachAdInFile(const std::string& path, const std::string& constraint,
-                     std::optional<std::int64_t> limit,
-                     const std::function<void(const classad::Ad&)>& visit) {
+std::vector<classad::Ad> adsInFile(const std::string& path) {
+  return classad::readAds(path, readFile(path == "-" ? "/dev/stdin" : path));
+}
+
+std::vector<classad::Ad> selected(std::vector<classad::Ad> ads, const std::string& constraint,
+                                  std::optional<std::int64_t> limit) {
   const auto wanted = classad::Expr::parse(constraint);
-  std::int64_t left = limit.value_or(INT64_MAX);
-  for (const classad::Ad& ad : classad::readAds(path, readFile(path == "-" ? "/dev/stdin" : path))) {
-    if (ad.evaluate(wanted).isTrue() && left-- > 0) visit(ad);
-  }
+  std::erase_if(ads, [&](const classad::Ad& ad) { return !ad.evaluate(wanted).isTrue(); });
+  if (limit && *limit < std::ssize(ads)) ads.resize(static_cast<std::size_t>(*limit));
+  return ads;
 }
 
 std::string combined(const std::vector<std::string>& expressions, std::string_view op) {

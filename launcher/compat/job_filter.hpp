@@ -1,7 +1,6 @@
 // How HTCondor's tools name jobs: any of the ids and owners, and all of the constraints.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,14 +19,18 @@ struct JobFilter {
   bool take(Flags& flags);
   bool namesJobs() const { return !ids.empty() || !owners.empty(); }
 
+  // For the pool.
   Selection selection() const;
-  // All of it as one expression.
+  // All of it as one expression, for ads as HTCondor has them.
   std::string expression() const;
 };
 
-// Visits the first `limit` ads in the file for which `constraint` holds.
-void forEachAdInFile(const std::string& path, const std::string& constraint,
-                     std::optional<std::int64_t> limit, const std::function<void(const classad::Ad&)>& visit);
+// "-" is standard input.
+std::vector<classad::Ad> adsInFile(const std::string& path);
+
+// The first `limit` of the ads for which `constraint` holds.
+std::vector<classad::Ad> selected(std::vector<classad::Ad> ads, const std::string& constraint,
+                                  std::optional<std::int64_t> limit);
 
 // Each in brackets, with `op` between them; `true` if there are none.
 std::string combined(const std::vector<std::string>& expressions, std::string_view op);

@@ -1,16 +1,18 @@
-// condor_q and condor_history.
+// condor_q and condor_history: which jobs they read, from where, and in which form they print them.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
+#include "core/classad/characters.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
-#include "core/text/strings.hpp"
 #include "launcher/compat/ad_printer.hpp"
+#include "launcher/compat/event_log.hpp"
 #include "launcher/compat/job_filter.hpp"
+#include "launcher/compat/job_tables.hpp"
+#include "launcher/compat/slot_names.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/frame/command_line.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -21,144 +23,205 @@ namespace {
 using classad::Ad;
 using Visit = std::function<void(const Ad&)>;
 
-constexpr std::string_view tableAttributes =
-    "ClusterId ProcId Owner QDate JobStatus JobPrio Cmd Arguments JobBatchName JobDescription MemoryUsage "
-    "RemoteHost RemoteWallClockTime JobCurrentStartDate CompletionDate EnteredCurrentStatus HoldReason "
-    "HoldReasonCode HoldReasonSubCode";
-
 // What the two commands take alike.
 struct Listing {
   JobFilter filter;
   AdPrinter printer;
   std::optional<std::int64_t> limit;
-  // Ads come from this file instead of the pool.
+  // Jobs come from this file of ads, or event log, instead of the pool.
   std::optional<std::string> file;
+  bool isLog = false;
   bool history = false;
+  // The listing ends before the first job that meets this, whether or not the filter lets it through.
+  std::optional<std::string> since;
 
   bool take(Flags& flags) {
     if (flags.flag("limit", 2) || flags.flag("match", 2)) {
       limit = flags.count();
-      return true;
+    } else if (flags.flag("userlog", 1)) {
+      file = flags.value();
+      isLog = true;
+    } else {
+      return flags.flag("wide", 1) || printer.takeFlag(flags) || filter.take(flags);
     }
-    return flags.flag("wide", 1) || printer.takeFlag(flags) || filter.take(flags);
+    return true;
   }
 
-  void forEach(const Visit& visit) const {
-    if (file) return forEachAdInFile(*file, filter.expression(), limit, visit);
-    const std::vector<std::string> attributes =
-        printer.chosen() ? printer.attributes() : split(tableAttributes, " ");
+  // The history comes with the latest job first, and the rest by id.
+  void forEach(const Visit& visit) const { file ? forEachInFile(visit) : forEachInPool(visit); }
+
+  void forEachInFile(const Visit& visit) const {
+    std::vector<Ad> jobs = isLog ? jobsInLog(*file) : adsInFile(*file);
+    if (history && !isLog) std::ranges::reverse(jobs);
+    if (since) {
+      const auto end = classad::Expr::parse(*since);
+      jobs.erase(std::ranges::find_if(jobs, [&](const Ad& job) { return job.evaluate(end).isTrue(); }),
+                 jobs.end());
+    }
+    for (const Ad& job : selected(std::move(jobs), filter.expression(), limit)) visit(job);
+  }
+
+  void forEachInPool(const Visit& visit) const {
     const Client client;
-    forEachJob(client, {filter.selection(), history, attributes, limit}, [&](const Ad& job) {
-      visit(!attributes.empty() && printer.needsMoreOf(job) ? describeJob(client, idOf(job)).ad : job);
+    JobQuery query{filter.selection(), history, printer.chosen() ? printer.attributes() : jobViewAttributes(),
+                   limit};
+    if (since) {
+      forEachJob(client, {{.constraint = overSlotNames(*since)}, true, {"ClusterId", "ProcId"}, 1},
+                 [&](const Ad& job) { query.until = idOf(job); });
+    }
+    if (query.until) {
+      const std::string last = JobFilter{.ids = {query.until->text()}}.expression();
+      query.selection = {.constraint = combined({last, overSlotNames(filter.expression())}, "||")};
+      if (!query.attributes.empty()) query.attributes.insert(query.attributes.end(), {"ClusterId", "ProcId"});
+    }
+    forEachJob(client, query, [&](const Ad& job) {
+      const bool lacking = !query.attributes.empty() && printer.needsMoreOf(job);
+      visit(withSlotNames(lacking ? describeJob(client, idOf(job)).ad : job));
     });
   }
-};
 
-std::int64_t runSeconds(const Ad& job) {
-  const std::int64_t started = countOf(job, "JobCurrentStartDate");
-  const bool running = statusOf(job) == JobStatus::running && started > 0;
-  return countOf(job, "RemoteWallClockTime") + (running ? unixSeconds(currentTime()) - started : 0);
-}
-
-char statusLetter(const Ad& job) {
-  const std::int64_t status = countOf(job, "JobStatus");
-  return status >= 1 && status <= 5 ? "IRXCH"[status - 1] : '?';
-}
-
-std::string commandText(const Ad& job) {
-  if (const std::string description = textOf(job, "JobDescription"); !description.empty())
-    return "(" + description + ")";
-  const std::string path = textOf(job, "Cmd");
-  const std::string arguments = textOf(job, "Arguments");
-  return path.substr(path.rfind('/') + 1) + (arguments.empty() ? "" : " " + arguments);
-}
-
-// The id, the owner and a date, with which every row starts.
-std::string rowStart(const Ad& job, std::string_view dateAttribute) {
-  return fmt::format("{:4}.{:<3} {:14} {:>11}", countOf(job, "ClusterId"), countOf(job, "ProcId"),
-                     textOf(job, "Owner"), dateText(countOf(job, dateAttribute)));
-}
-
-struct Tally {
-  std::map<char, std::int64_t> byLetter;
-  std::int64_t jobs = 0;
-
-  void add(const Ad& job) {
-    ++byLetter[statusLetter(job)];
-    ++jobs;
-  }
-  std::int64_t operator[](char letter) const { return byLetter.contains(letter) ? byLetter.at(letter) : 0; }
-};
-
-struct Batch {
-  Ad first;
-  JobId last;
-  Tally tally;
-};
-
-void printBatches(const std::map<ClusterId, Batch>& batches, const Listing& listing) {
-  std::map<ClusterId, std::int64_t> done;
-  if (!listing.file && !batches.empty()) {
-    for (const ClusterSummary& cluster : summarize(Client(), {})) done[cluster.cluster] = cluster.done;
-  }
-  const auto count = [](std::int64_t number) { return number == 0 ? "_" : std::to_string(number); };
-  constexpr std::string_view layout = "{:8} {:14} {:>11} {:>6} {:>6} {:>6} {:>6} {:>6} {}";
-  printLine(fmt::format(layout, "OWNER", "BATCH_NAME", "SUBMITTED", "DONE", "RUN", "IDLE", "HOLD", "TOTAL",
-                        "JOB_IDS"));
-  for (const auto& [id, batch] : batches) {
-    const std::string name = textOf(batch.first, "JobBatchName");
-    const Tally& tally = batch.tally;
-    printLine(printable(fmt::format(
-        layout, textOf(batch.first, "Owner"), name.empty() ? fmt::format("ID: {}", number(id)) : name,
-        dateText(countOf(batch.first, "QDate")), count(done[id]), count(tally['R']), count(tally['I']),
-        count(tally['H']), count(done[id] + tally.jobs),
-        idOf(batch.first).text() + (tally.jobs > 1 ? fmt::format("-{}", batch.last.proc) : ""))));
-  }
-}
-
-enum class View { batches, jobs, held, running, totals };
-
-std::string rowOf(const Ad& job, View view) {
-  if (view == View::held) {
-    const std::string codes =
-        fmt::format("{}/{}", countOf(job, "HoldReasonCode"), countOf(job, "HoldReasonSubCode"));
-    return fmt::format("{} {:8} {}", rowStart(job, "EnteredCurrentStatus"), codes, textOf(job, "HoldReason"));
-  }
-  const std::string start = fmt::format("{} {:>12}", rowStart(job, "QDate"), spanText(runSeconds(job)));
-  if (view == View::running) return start + " " + textOf(job, "RemoteHost");
-  return fmt::format("{} {}  {:<3} {:4.1f} {}", start, statusLetter(job), countOf(job, "JobPrio"),
-                     job.get("MemoryUsage").number().value_or(0), commandText(job));
-}
-
-void printQueue(const Listing& listing, View view) {
-  std::vector<std::string> rows;
-  std::map<ClusterId, Batch> batches;
-  Tally total;
-  listing.forEach([&](const Ad& job) {
-    total.add(job);
-    if (view == View::batches) {
-      Batch& batch = batches.try_emplace(idOf(job).cluster, Batch{job}).first->second;
-      batch.last = idOf(job);
-      batch.tally.add(job);
-    } else if (view != View::totals) {
-      rows.push_back(printable(rowOf(job, view)));
+  // For counting: the pool sends one ad for consecutive jobs in one state.
+  void forEachAlike(const std::function<void(const Ad& first, std::int64_t count)>& visit) const {
+    if (file || limit) {
+      Listing plain = *this;
+      plain.printer = {};
+      return plain.forEach([&](const Ad& job) { visit(job, 1); });
     }
-  });
+    forEachSpan(Client(), filter.selection(), Batches::attributes(), visit);
+  }
+};
+
+struct QueueRequest {
+  Listing listing;
+  // By default, the jobs are shown in batches.
+  std::optional<JobView> view;
+  // -batch and -nobatch
+  std::optional<bool> inBatches;
+  bool onlyTotals = false;
+  bool global = false;
+  bool explain = false;
+  // The caller, if the listing is narrowed to their jobs because nothing else was asked for.
+  std::optional<std::string> caller;
+};
+
+QueueRequest queueRequestOf(Flags& flags) {
+  QueueRequest request;
+  Listing& listing = request.listing;
+  bool everyone = false;
+  bool cpuTimes = false;
+  const auto only = [&](JobStatus status, JobView view) {
+    listing.filter.constraints.push_back(fmt::format("JobStatus == {}", static_cast<int>(status)));
+    request.view = view;
+  };
+  while (!flags.done()) {
+    if (flags.flag("allusers", 2)) {
+      everyone = true;
+    } else if (flags.flag("global", 1)) {
+      everyone = request.global = true;
+    } else if (flags.flag("jobads", 4)) {
+      listing.file = flags.value();
+    } else if (flags.flag("submitter", 3)) {
+      listing.filter.owners.push_back(flags.value());
+    } else if (flags.flag("nobatch", 3)) {
+      request.inBatches = false;
+    } else if (flags.flag("cputime", 2)) {
+      cpuTimes = true;
+    } else if (flags.flag("hold", 2) || flags.flag("held", 4)) {
+      only(JobStatus::held, JobView::held);
+    } else if (flags.flag("running", 2)) {
+      only(JobStatus::running, JobView::running);
+    } else if (flags.flag("idle", 2)) {
+      only(JobStatus::idle, JobView::idle);
+    } else if (flags.flag("totals", 3)) {
+      request.onlyTotals = true;
+    } else if (flags.flag("better-analyze", 2) || flags.flag("analyze", 2)) {
+      request.explain = true;
+    } else if (flags.flag("batch", 2)) {
+      request.inBatches = true;
+    } else if (!flags.flag("dag", 2) && !listing.take(flags)) {
+      flags.other();
+    }
+  }
+  if (request.inBatches == true) request.view.reset();
+  if (request.inBatches == false && !request.view)
+    request.view = cpuTimes ? JobView::cpuTimes : JobView::jobs;
+  if (!everyone && !listing.file && !listing.filter.namesJobs()) {
+    request.caller = userName(getuid());
+    listing.filter.owners.push_back(*request.caller);
+  }
+  return request;
+}
+
+void printBanner(const Listing& listing) {
+  const std::string source = !listing.file   ? "Schedd: " + hostName() + " : <127.0.0.1:0?..."
+                             : listing.isLog ? "Userlog: " + *listing.file
+                                             : "Jobads: " + *listing.file;
   const std::string now = formatTime(currentTime());
-  printLine(printable(fmt::format("-- {} @ {}/{}/{} {}",
-                                  listing.file ? "Jobads: " + *listing.file : "Schedd: " + hostName(),
-                                  now.substr(5, 2), now.substr(8, 2), now.substr(2, 2), now.substr(11)))
-                .insert(0, "\n\n"));
-  if (view == View::batches) printBatches(batches, listing);
-  if (view == View::jobs) printLine(" ID      OWNER            SUBMITTED     RUN_TIME ST PRI SIZE CMD");
-  if (view == View::held) printLine(" ID      OWNER          HELD_SINCE  CODE/SUB HOLD_REASON");
-  if (view == View::running) printLine(" ID      OWNER            SUBMITTED     RUN_TIME HOST(S)");
-  for (const std::string& row : rows) printLine(row);
-  if (view == View::running) return;
-  printLine(fmt::format(
-      "{}Total for query: {} jobs; {} completed, {} removed, {} idle, {} running, {} held, 0 suspended\n",
-      view == View::totals ? "" : "\n", total.jobs, total['C'], total['X'], total['I'], total['R'],
-      total['H']));
+  printLine("\n\n" + printable(fmt::format("-- {} @ {}/{}/{} {}", source, now.substr(5, 2), now.substr(8, 2),
+                                           now.substr(2, 2), now.substr(11))));
+}
+
+// Without a tally of the query, that is one of the filter's owners, or of all.
+void printJobTotals(const QueueRequest& request, const std::optional<Tally>& ofQuery) {
+  const std::vector<std::string>& named = request.listing.filter.owners;
+  Tally ofNamed;
+  Tally ofAll;
+  const auto owners = request.listing.file ? std::vector<OwnerSummary>() : summarizeOwners(Client());
+  if (!ofQuery) printBanner(request.listing);
+  for (const OwnerSummary& each : owners) {
+    ofAll.add(each.counts);
+    if (named.empty() || std::ranges::count(named, each.owner) > 0) ofNamed.add(each.counts);
+  }
+  ofQuery.value_or(ofNamed).print("query");
+  if (request.caller) ofNamed.print(*request.caller);
+  if (!request.listing.file) ofAll.print("all users");
+  printLine();
+}
+
+void printOnlyTotals(const QueueRequest& request) {
+  const Listing& listing = request.listing;
+  if (!listing.file && !listing.limit && listing.filter.ids.empty() && listing.filter.constraints.empty())
+    return printJobTotals(request, std::nullopt);
+  Tally tally;
+  listing.forEachAlike([&](const Ad& first, std::int64_t count) { tally.add(statusOf(first), count); });
+  printBanner(listing);
+  printJobTotals(request, tally);
+}
+
+void printBatches(const QueueRequest& request) {
+  const Listing& listing = request.listing;
+  Tally tally;
+  Batches batches;
+  listing.forEachAlike([&](const Ad& first, std::int64_t count) {
+    tally.add(statusOf(first), count);
+    batches.add(first, count);
+  });
+  if (!listing.file && tally.all() > 0) {
+    Selection clusters = listing.filter.selection();
+    clusters.constraint.reset();
+    for (const ClusterSummary& each : summarize(Client(), clusters)) batches.setSize(each.cluster, each.jobs);
+  }
+  const auto isJob = [](const std::string& id) { return id.find('.') != std::string::npos; };
+  printBanner(listing);
+  batches.print(
+      listing.filter.constraints.empty() && !listing.limit && std::ranges::none_of(listing.filter.ids, isJob),
+      request.global);
+  printLine();
+  printJobTotals(request, tally);
+}
+
+void printEachJob(const QueueRequest& request, JobView view) {
+  Tally tally;
+  std::vector<Row> rows;
+  request.listing.forEach([&](const Ad& job) {
+    tally.add(statusOf(job), 1);
+    rows.push_back(rowOf(job, view));
+  });
+  printBanner(request.listing);
+  printTable(columnsOf(view), rows);
+  if (view == JobView::running || view == JobView::idle) return;
+  printLine();
+  printJobTotals(request, tally);
 }
 
 // Becomes `gangway why`: of the ids if they are all that is given, else of the first matching job of each
@@ -170,7 +233,7 @@ int analyze(const Listing& listing) {
     words.insert(words.end(), filter.ids.begin(), filter.ids.end());
   } else {
     std::optional<ClusterId> previous;
-    listing.forEach([&](const Ad& job) {
+    listing.forEachAlike([&](const Ad& job, std::int64_t /*count*/) {
       if (std::exchange(previous, idOf(job).cluster) != idOf(job).cluster) words.push_back(idOf(job).text());
     });
     if (!previous) return 0;
@@ -180,48 +243,28 @@ int analyze(const Listing& listing) {
   throw systemError("cannot run " + words[0]);
 }
 
+// -since takes a job, a cluster or an expression.
+std::string sinceOf(const std::string& word) {
+  const bool isId =
+      !word.empty() && std::ranges::all_of(word, [](char c) { return classad::isDigit(c) || c == '.'; });
+  return isId ? JobFilter{.ids = {word}}.expression() : translated("-since", word);
+}
+
 }  // namespace
 
 int q(Flags& flags) {
-  Listing listing;
-  View view = View::batches;
-  bool everyone = false;
-  bool explain = false;
-  const auto only = [&](JobStatus status, View shown) {
-    listing.filter.constraints.push_back(fmt::format("JobStatus == {}", static_cast<int>(status)));
-    view = shown;
-  };
-  while (!flags.done()) {
-    if (flags.flag("allusers", 2) || flags.flag("global", 1)) {
-      everyone = true;
-    } else if (flags.flag("jobads", 4)) {
-      listing.file = flags.value();
-    } else if (flags.flag("submitter", 3)) {
-      listing.filter.owners.push_back(flags.value());
-    } else if (flags.flag("nobatch", 3) || flags.flag("dag", 2)) {
-      if (view == View::batches) view = View::jobs;
-    } else if (flags.flag("hold", 2) || flags.flag("held", 4)) {
-      only(JobStatus::held, View::held);
-    } else if (flags.flag("running", 2)) {
-      only(JobStatus::running, View::running);
-    } else if (flags.flag("idle", 2)) {
-      only(JobStatus::idle, View::jobs);
-    } else if (flags.flag("totals", 3)) {
-      view = View::totals;
-    } else if (flags.flag("better-analyze", 2) || flags.flag("analyze", 2)) {
-      explain = true;
-    } else if (!flags.flag("batch", 2) && !listing.take(flags)) {
-      flags.other();
-    }
-  }
-  if (!everyone && !listing.file && !listing.filter.namesJobs())
-    listing.filter.owners.push_back(userName(getuid()));
-  if (explain) return analyze(listing);
-  if (listing.printer.chosen()) {
+  QueueRequest request = queueRequestOf(flags);
+  Listing& listing = request.listing;
+  if (request.explain) return analyze(listing);
+  if (request.onlyTotals) {
+    printOnlyTotals(request);
+  } else if (listing.printer.chosen()) {
     listing.forEach([&](const Ad& job) { listing.printer.add(job); });
     listing.printer.finish();
+  } else if (request.view) {
+    printEachJob(request, *request.view);
   } else {
-    printQueue(listing, view);
+    printBatches(request);
   }
   return 0;
 }
@@ -234,26 +277,24 @@ int history(Flags& flags) {
       forwards = true;
     } else if (flags.flag("file", 2)) {
       listing.file = flags.value();
+    } else if (flags.flag("since", 4)) {
+      listing.since = sinceOf(flags.value());
     } else if (flags.flag("completedsince", 3)) {
       listing.filter.constraints.push_back("CompletionDate > (" + flags.expression() + ")");
     } else if (!flags.flag("backwards", 1) && !listing.take(flags)) {
       flags.other();
     }
   }
+  const Columns table(columnsOf(JobView::history));
   bool headed = listing.printer.chosen();
   const auto head = [&] {
-    if (!std::exchange(headed, true))
-      printLine(" ID      OWNER            SUBMITTED     RUN_TIME ST   COMPLETED CMD");
+    if (!std::exchange(headed, true)) table.printHeadings();
   };
   const auto show = [&](const Ad& job) {
-    if (listing.printer.chosen()) return listing.printer.add(job);
     head();
-    printLine(printable(fmt::format("{} {:>12} {}  {:>11} {}", rowStart(job, "QDate"),
-                                    spanText(runSeconds(job)), statusLetter(job),
-                                    dateText(countOf(job, "CompletionDate")), commandText(job))));
+    listing.printer.chosen() ? listing.printer.add(job) : table.printRow(rowOf(job, JobView::history));
   };
-  // The pool gives the latest job first, and a file the earliest.
-  if (forwards == listing.file.has_value()) {
+  if (!forwards || listing.isLog) {
     listing.forEach(show);
   } else {
     std::int64_t left = std::exchange(listing.limit, std::nullopt).value_or(INT64_MAX);

@@ -28,11 +28,12 @@ constexpr Tool tools[] = {
      "[FILE | -] [NAME=VALUE]... [-append LINE]... [-batch-name NAME] [-terse] [-verbose]\n"
      "  [-dry-run FILE] [-disable] [-maxjobs N] [-queue ARGUMENTS...]"},
     {"condor_q", q,
-     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-allusers] [-limit N] [-jobads FILE]\n"
-     "  [-nobatch | -hold | -run | -idle | -totals | -better-analyze | FORMAT]"},
+     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-allusers] [-limit N]\n"
+     "  [-jobads FILE | -userlog LOG] [-batch | -nobatch [-cputime] | -hold | -run | -idle | -totals | "
+     "-better-analyze | FORMAT]"},
     {"condor_history", history,
-     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-limit N] [-forwards]\n  [-completedsince TIME] "
-     "[-file FILE] [FORMAT]"},
+     "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-limit N] [-forwards]\n"
+     "  [-since JOB | -since EXPR] [-completedsince TIME] [-file FILE | -userlog LOG] [FORMAT]"},
     {"condor_status", status,
      "[NODE]... [-constraint EXPR] [-avail | -run] [-limit N] [-ads FILE] [-total | -compact | FORMAT]"},
     {"condor_userprio", userprio, "[FORMAT] | -setfactor USER FACTOR | -resetusage USER"},
@@ -44,6 +45,7 @@ constexpr Tool tools[] = {
      "  {NAME VALUE | NAME=VALUE | -edits FILE}..."},
     {"condor_wait", wait,
      "[-wait SECONDS] [-num N] [-status] [-echo] [-allevents] LOG [CLUSTER | CLUSTER.PROC]"},
+    {"condor_version", version, "[-arch] [-opsys]"},
 };
 
 int run(std::string_view path, std::vector<std::string> words) {

@@ -2,10 +2,14 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "core/classad/unparse.hpp"
 #include "core/os/system.hpp"
+#include "core/text/strings.hpp"
 #include "launcher/compat/ad_printer.hpp"
+#include "launcher/compat/columns.hpp"
 #include "launcher/compat/job_filter.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -15,44 +19,81 @@ namespace {
 
 using classad::Ad;
 
+// A figure that the node does not have still takes one field.
+std::string figureText(std::optional<double> figure, int decimals, const char* missing) {
+  return figure ? fmt::format("{:.{}f}", *figure, decimals) : missing;
+}
+
+std::optional<double> figureOf(const Ad& node, const char* expression) {
+  return node.evaluate(classad::Expr::parse(expression)).number();
+}
+
+std::string platformOf(const Ad& node) {
+  return textOf(node, "Arch") + "/" + textOf(node, "OpSys");
+}
+
+// "x64/Debian12"
+std::string shortPlatformOf(const Ad& node) {
+  const std::string architecture = textOf(node, "Arch");
+  return (architecture == "X86_64" ? "x64" : architecture) + "/" +
+         node.get("OpSysAndVer").string().value_or(textOf(node, "OpSys"));
+}
+
+void printNodeTable(std::vector<Column> columns, const std::vector<Row>& rows) {
+  const Columns table(std::move(columns), rows);
+  table.printHeadings();
+  printLine();
+  for (const Row& row : rows) table.printRow(row);
+}
+
 void printSlots(const std::vector<Ad>& nodes) {
-  constexpr std::string_view layout = "{:34} {:10} {:8} {:9} {:8} {:>6} {:>6} {:>12}";
-  printLine(fmt::format(layout, "Name", "OpSys", "Arch", "State", "Activity", "LoadAv", "Mem", "ActvtyTime") +
-            "\n");
+  std::vector<Row> rows;
   for (const Ad& node : nodes) {
     const std::int64_t since = countOf(node, "EnteredCurrentActivity");
-    printLine(printable(fmt::format(
-        layout, textOf(node, "Name"), textOf(node, "OpSys"), textOf(node, "Arch"), textOf(node, "State"),
-        textOf(node, "Activity"),
-        node.find("LoadAvg") != nullptr ? fmt::format("{:.3f}", node.get("LoadAvg").number().value_or(0))
-                                        : "-",
-        countOf(node, "Memory"), since > 0 ? spanText(unixSeconds(currentTime()) - since) : "-")));
+    const std::int64_t now = node.get("MyCurrentTime").integer().value_or(unixSeconds(currentTime()));
+    rows.push_back({textOf(node, "Name"), textOf(node, "OpSys"), textOf(node, "Arch"), textOf(node, "State"),
+                    textOf(node, "Activity"), figureText(figureOf(node, "CondorLoadAvg ?: LoadAvg"), 3, "-"),
+                    std::to_string(countOf(node, "Memory")), since > 0 ? spanText(now - since) : "-"});
   }
-  printLine();
+  constexpr Align right = Align::right;
+  printNodeTable({{"Name", 34},
+                  {"OpSys", 10},
+                  {"Arch", 8},
+                  {"State"},
+                  {"Activity"},
+                  {"LoadAv", 0, right},
+                  {"Mem", 4, right},
+                  {"  ActvtyTime", 0, right, true}},
+                 rows);
 }
 
 void printMachines(const std::vector<Ad>& nodes) {
-  constexpr std::string_view layout = "{:24} {:14} {:>5} {:>5} {:>8} {:>6} {:>8} {}";
-  const auto gibibytes = [](const Ad& node, std::string_view attribute) {
-    return fmt::format("{:.2f}", static_cast<double>(countOf(node, attribute)) / 1024);
-  };
-  printLine(fmt::format(layout, "Machine", "Platform", "Cpus", "Gpus", "TotalGb", "FreCpu", "FreeGb", "ST") +
-            "\n");
+  std::vector<Row> rows;
   for (const Ad& node : nodes) {
-    printLine(printable(
-        fmt::format(layout, textOf(node, "Machine"), textOf(node, "Arch") + "/" + textOf(node, "OpSys"),
-                    countOf(node, "TotalCpus"), countOf(node, "TotalGPUs"), gibibytes(node, "TotalMemory"),
-                    countOf(node, "Cpus"), gibibytes(node, "Memory"), textOf(node, "State"))));
+    const auto figure = [&](const char* expression, int decimals, const char* missing = "_") {
+      return figureText(figureOf(node, expression), decimals, missing);
+    };
+    rows.push_back(
+        {textOf(node, "Machine"), shortPlatformOf(node), figure("NumDynamicSlots ?: NumJobs", 0) + " ",
+         figure("TotalSlotCpus", 0), figure("TotalSlotGPUs ?: TotalGPUs", 0),
+         figure("TotalSlotMemory / 1024.0", 2), figure("Cpus", 0), figure("Memory / 1024.0", 2),
+         figure("real(TotalLoadAvg) / TotalCpus", 2),
+         textOf(node, "State").substr(0, 1) + lowerCase(textOf(node, "Activity").substr(0, 1)),
+         figure("RecentJobStarts / 20.0", 2), figure("max(ChildMemory) / 1024.0", 2, "*        ")});
   }
-  printLine();
+  std::vector<Column> columns{{"Machine", 12}, {"Platform"}};
+  for (const char* heading :
+       {"Slots", "Cpus", "Gpus", " TotalGb", "FreCpu", " FreeGb ", "CpuLoad", "ST", "Jobs/Min", "MaxSlotGb"})
+    columns.push_back({heading, 0, Align::right});
+  printNodeTable(std::move(columns), rows);
 }
 
-void printTotals(const std::vector<Ad>& nodes) {
+void printTotals(const std::vector<Ad>& nodes, std::string (*labelOf)(const Ad&)) {
   using Counts = std::map<std::string, int>;
   std::map<std::string, Counts> platforms;
   Counts total;
   for (const Ad& node : nodes) {
-    for (Counts* counts : {&total, &platforms[textOf(node, "Arch") + "/" + textOf(node, "OpSys")]}) {
+    for (Counts* counts : {&total, &platforms[labelOf(node)]}) {
       ++(*counts)["Total"];
       ++(*counts)[textOf(node, "State")];
     }
@@ -62,7 +103,7 @@ void printTotals(const std::vector<Ad>& nodes) {
         printable(fmt::format("{:>14} {:5} {:5} {:7} {:9} {:7} {:10} {:6} {:8} {:6}", label, counts["Total"],
                               0, counts["Claimed"], counts["Unclaimed"], 0, 0, counts["Drained"], 0, 0)));
   };
-  printLine("               Total Owner Claimed Unclaimed Matched Preempting  Drain Backfill BkIdle\n");
+  printLine("\n               Total Owner Claimed Unclaimed Matched Preempting  Drain Backfill BkIdle\n");
   for (auto& [platform, counts] : platforms) printRow(platform, counts);
   printLine();
   printRow("Total", total);
@@ -77,7 +118,8 @@ int status(Flags& flags) {
   std::optional<std::string> file;
   std::optional<std::int64_t> limit;
   bool absent = false;
-  void (*table)(const std::vector<Ad>&) = printSlots;
+  bool onlyTotals = false;
+  bool compact = false;
   while (!flags.done()) {
     if (!flags.atFlag()) {
       names.push_back(fmt::format("Machine == {0} || Name == {0}", classad::stringLiteral(flags.value())));
@@ -94,29 +136,24 @@ int status(Flags& flags) {
     } else if (flags.flag("limit", 2)) {
       limit = flags.count();
     } else if (flags.flag("totals", 1)) {
-      table = nullptr;
+      onlyTotals = true;
     } else if (flags.flag("compact", 3)) {
-      table = printMachines;
+      compact = true;
     } else if (!flags.flag("startd", 4) && !flags.flag("wide", 1) && !printer.takeFlag(flags)) {
       flags.other();
     }
   }
   constraints.push_back(combined(names, "||"));
   constraints.push_back(fmt::format("State {} \"Absent\"", absent ? "=?=" : "=!="));
-  std::vector<Ad> nodes;
-  if (file) {
-    forEachAdInFile(*file, combined(constraints, "&&"), limit,
-                    [&](const Ad& node) { nodes.push_back(node); });
-  } else {
-    nodes = listNodes(Client(), combined(constraints, "&&"));
-  }
-  if (limit && *limit < std::ssize(nodes)) nodes.resize(static_cast<std::size_t>(*limit));
+  const std::string constraint = combined(constraints, "&&");
+  const std::vector<Ad> nodes = file ? selected(adsInFile(*file), constraint, limit)
+                                     : selected(listNodes(Client(), constraint), "true", limit);
   if (printer.chosen()) {
     for (const Ad& node : nodes) printer.add(node);
     printer.finish();
   } else if (!nodes.empty()) {
-    if (table != nullptr) table(nodes);
-    printTotals(nodes);
+    if (!onlyTotals) (compact ? printMachines : printSlots)(nodes);
+    printTotals(nodes, compact && !onlyTotals ? shortPlatformOf : platformOf);
   }
   return 0;
 }

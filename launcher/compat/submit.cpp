@@ -1,6 +1,11 @@
 // condor_submit.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <optional>
 
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
@@ -96,10 +101,38 @@ int dryRun(const Request& request, const gangway::submit::Source& source) {
   return 0;
 }
 
+// Keeps back what is written to standard error while it lives. Nextflow reads both streams of -terse as one,
+// and takes the first word for the job's id, so no warning and no note of a wait may come before that.
+class ErrorsHeldBack {
+ public:
+  ErrorsHeldBack()
+      : held_(::memfd_create("errors", MFD_CLOEXEC)), real_(::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    if (!held_ || !real_ || ::dup2(held_.get(), STDERR_FILENO) < 0)
+      throw systemError("cannot keep back warnings");
+  }
+  ErrorsHeldBack(const ErrorsHeldBack&) = delete;
+  ErrorsHeldBack& operator=(const ErrorsHeldBack&) = delete;
+  ~ErrorsHeldBack() {
+    ::dup2(real_.get(), STDERR_FILENO);
+    ::lseek(held_.get(), 0, SEEK_SET);
+    std::array<char, 4096> buffer{};
+    for (bool more = true; more;) {
+      const ssize_t count = ::read(held_.get(), buffer.data(), buffer.size());
+      more = count > 0 && writeAll(STDERR_FILENO, {buffer.data(), static_cast<std::size_t>(count)});
+    }
+  }
+
+ private:
+  Descriptor held_;
+  Descriptor real_;
+};
+
 }  // namespace
 
 int submit(Flags& flags) {
   const Request request = requestOf(flags);
+  std::optional<ErrorsHeldBack> errors;
+  if (request.terse && !isTerminal(Output::error)) errors.emplace();
   const gangway::submit::Source source = readSubmitFile(request.file.value_or("-"));
   if (request.dryRun) return dryRun(request, source);
   Cluster shown;
@@ -115,6 +148,7 @@ int submit(Flags& flags) {
   shown.id = submitted.cluster;
   if (request.terse) {
     printLine(fmt::format("{0}.0 - {0}.{1}", id, submitted.jobs - 1));
+    flushOutput();
     return 0;
   }
   printLine("Submitting job(s)" +

@@ -16,5 +16,9 @@ int hold(Flags& flags);
 int release(Flags& flags);
 int qedit(Flags& flags);
 int wait(Flags& flags);
+int version(Flags& flags);
+
+// What condor_version, and every tool's -version, prints.
+void printVersion();
 
 }  // namespace gangway::compat

@@ -1,21 +1,17 @@
 // condor_wait. It reads the event log, and needs no pool.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/inotify.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/model/ids.hpp"
-#include "core/os/files.hpp"
 #include "core/os/system.hpp"
-#include "core/text/strings.hpp"
 #include "launcher/client/client.hpp"
+#include "launcher/compat/event_log.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
@@ -26,9 +22,6 @@ namespace {
 
 // Another host's writes to a shared file system raise no event here.
 constexpr Duration longestSleep{2000};
-constexpr std::size_t longestEvent = std::size_t{16} << 20;
-
-enum class EventCode { submitted = 0, executing = 1, terminated = 5, aborted = 9 };
 
 struct Watch {
   std::optional<JobName> only;
@@ -39,57 +32,24 @@ struct Watch {
   std::int64_t submitted = 0;
   std::int64_t ended = 0;
 
-  // `event` starts as in "005 (012.003.000) ...".
-  void note(std::string_view event) {
-    const std::string_view head = trim(event.substr(0, event.find('\n')));
-    const auto fields = split(head.substr(0, head.find(')')), " (.");
-    if (fields.size() != 4) return;
-    const auto code = parseInteger(fields[0]);
-    const auto cluster = parseInteger(fields[1]);
-    const auto proc = parseInteger(fields[2]);
-    if (!code || !cluster || !proc) return;
-    const JobId job{ClusterId{static_cast<std::uint32_t>(*cluster)}, static_cast<ProcId>(*proc)};
+  void note(const LoggedEvent& event) {
+    const JobId job = event.job;
     if (only && (only->cluster != job.cluster || only->proc.value_or(job.proc) != job.proc)) return;
-    if (echo) print(printableLines(event));
-    const auto is = [&](EventCode wanted) { return *code == static_cast<int>(wanted); };
+    if (echo) print(printableLines(event.text));
+    const auto is = [&](EventCode wanted) { return event.code == wanted; };
     std::string what;
     if (is(EventCode::submitted)) {
       submitted += unfinished.insert(job).second ? 1 : 0;
       what = "submitted";
     } else if (is(EventCode::executing)) {
-      what = "executing on host " + std::string(head.substr(head.rfind(' ') + 1));
+      what = "executing on host " + event.address();
     } else if (is(EventCode::terminated) || is(EventCode::aborted)) {
       ended += static_cast<std::int64_t>(unfinished.erase(job));
       what = is(EventCode::aborted) ? "aborted" : "completed";
     }
     if (status && !what.empty()) printLine(printable(job.text() + ".0 " + what));
   }
-
-  // Takes the whole events off the front of `text`.
-  void consume(std::string& text) {
-    constexpr std::string_view end = "\n...\n";
-    std::size_t start = 0;
-    for (std::size_t at = text.find(end); at != std::string::npos; at = text.find(end, start)) {
-      note(std::string_view(text).substr(start, at + end.size() - start));
-      start = at + end.size();
-    }
-    text.erase(0, start);
-  }
 };
-
-void readNews(const Descriptor& log, const std::string& path, std::string& pending, Watch& watch) {
-  std::array<char, 65536> buffer{};
-  while (true) {
-    const ssize_t count = read(log.get(), buffer.data(), buffer.size());
-    if (count < 0) throw systemError("cannot read " + path);
-    if (count == 0) return;
-    std::copy_if(buffer.begin(), buffer.begin() + count, std::back_inserter(pending),
-                 [](char c) { return c != '\r'; });
-    watch.consume(pending);
-    if (pending.size() > longestEvent)
-      throw Error(path + " is not an event log; give the file that the job's log command names");
-  }
-}
 
 // Whether this host's agent has events for the log that it has not been able to write yet.
 bool isBehind(const std::filesystem::path& log) {
@@ -144,18 +104,18 @@ int wait(Flags& flags) {
     }
   }
   if (!path) throw UsageError("no log is named; give the file that the job's log command names");
-  const Descriptor log = openFile(*path, O_RDONLY);
+  EventLogReader log(*path);
   FileEvents events;
   events.watch(*path, IN_MODIFY);
-  std::string pending;
+  const auto readNews = [&] { log.readNews([&](const LoggedEvent& event) { watch.note(event); }); };
   while (true) {
     events.discard();
-    readNews(log, *path, pending, watch);
+    readNews();
     // A log whose jobs have all ended may lack one that was submitted since. Asking comes before reading, so
     // that what is written in between is seen.
     const bool mayLackJobs = watch.unfinished.empty() && (!watch.only || watch.submitted == 0);
     const bool behind = mayLackJobs && isBehind(*path);
-    if (mayLackJobs) readNews(log, *path, pending, watch);
+    if (mayLackJobs) readNews();
     // The spelling is HTCondor's.
     if (enough > 0 && watch.ended >= enough)
       return say(fmt::format("Specifed number of jobs ({}) done.", enough), 0);

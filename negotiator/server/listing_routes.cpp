@@ -29,6 +29,13 @@ std::size_t limitOf(const Request& request, std::size_t most) {
   return std::min(most, static_cast<std::size_t>(*limit));
 }
 
+// Whether consecutive jobs in one state are to be listed as one, with their count.
+bool folds(const Request& request) {
+  const std::string text = request.parameter("fold");
+  if (text.empty() || text == "false" || text == "true") return text == "true";
+  throw Error(fmt::format("fold \"{}\" must be true or false", text));
+}
+
 json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes) {
   json job = attributes.empty() ? classad::toJson(ad) : json::object();
   for (const std::string& name : attributes) {
@@ -114,6 +121,7 @@ struct Excerpt {
 Excerpt excerptOfJobs(const Request& request, const Queue& queue) {
   Excerpt excerpt{Selection::ofQuery(request)};
   const std::size_t limit = limitOf(request, mostJobsInPage);
+  const bool fold = folds(request);
   std::size_t count = 0;
   for (JobId next = firstJobOf(request); const auto jobs = excerpt.selection.from(queue.jobs(), next);) {
     if (excerpt.entries.size() == mostSpansInPage || (count >= limit && !excerpt.selection.constraint)) {
@@ -121,28 +129,40 @@ Excerpt excerptOfJobs(const Request& request, const Queue& queue) {
       break;
     }
     excerpt.entries.push_back({*jobs, queue.isUnconfirmed(*jobs)});
-    count += jobs->range.count;
+    count += fold ? 1 : jobs->range.count;
     next = {jobs->range.cluster, jobs->range.end()};
   }
   return excerpt;
 }
 
 json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
+  const bool fold = folds(request);
   Page page(request);
+  // How many jobs each ad of a folded page stands for.
+  std::vector<std::uint32_t> counts;
+  const auto finish = [&](const json& next) {
+    json answer = page.finish(next);
+    if (fold) answer["counts"] = counts;
+    return answer;
+  };
   for (const Excerpt::Entry& entry : excerpt.entries) {
     const JobRange range = entry.jobs.range;
     const bool byRow = excerpt.selection.differsByRow(entry.jobs, now);
+    bool admitted = false;
     for (JobId job = range.front(); job.proc < range.end(); ++job.proc) {
-      if (page.over()) return page.finish(job.text());
+      if (page.over()) return finish(job.text());
       const classad::Ad ad = entry.ad(job.proc);
-      if (excerpt.selection.admits(ad, now)) {
+      const bool follows = std::exchange(admitted, excerpt.selection.admits(ad, now));
+      if (admitted && fold && follows) {
+        ++counts.back();
+      } else if (admitted) {
         page.add(ad);
-      } else if (!byRow) {
-        break;
+        counts.push_back(byRow ? 1 : range.count);
       }
+      if (!byRow && (fold || !admitted)) break;
     }
   }
-  return page.finish(excerpt.next());
+  return finish(excerpt.next());
 }
 
 json listHistory(const Request& request, History& history, Time now) {

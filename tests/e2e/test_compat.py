@@ -91,8 +91,50 @@ class CondorCommands(PoolTest):
         self.assertIn("Couldn't find/remove all jobs", self.condor("rm", "-constraint", "false", status=1).stderr)
         self.assertEqual(self.out("rm", "-all"), "All jobs have been marked for removal\n")
 
+    def test_totals_count_the_query_the_caller_and_everyone(self):
+        cluster = self.submit("executable = /bin/true\nhold = true\nqueue 100000")
+        self.condor("rm", f"{cluster}.5")
+        line = "Total for {0}: {1} jobs; 0 completed, 0 removed, 0 idle, 0 running, {1} held, 0 suspended".format
+        everyone = [line(getpass.getuser(), 99999), line("all users", 99999)]
+        self.assertEqual(self.out("q", "-totals").splitlines()[3:-1], [line("query", 99999), *everyone])
+        self.assertEqual(self.out("q", "-totals", "-hold").splitlines()[3:-1], [line("query", 99999), *everyone])
+        self.assertEqual(self.out("q", "-totals", f"{cluster}.7").splitlines()[3:-1], [line("query", 1), everyone[1]])
+        self.assertEqual(self.out("q", "-totals", "nobody-here").splitlines()[3], line("query", 0))
+        self.assertRegex(self.out("q"), rf" 1 +_ +_ +99999 +100000 {cluster}\.0-99999\n")
+        self.assertEqual(self.pool.api("GET", "/v1/jobs?fold=true&attributes=ProcId")[1],
+                         {"jobs": [{"ProcId": 0}, {"ProcId": 6}], "counts": [5, 99994], "next": None})
+
+    def test_totals_of_a_constraint_that_differs_from_job_to_job(self):
+        cluster = self.submit("executable = /bin/true\nhold = true\nqueue 5000")
+        self.assertRegex(self.out("q", "-constraint", "ProcId % 4 > 0"), rf" 3750 +5000 {cluster}\.1-4999\n\nTotal for query: 3750 jobs")
+
+    def test_history_since_a_job(self):
+        clusters = [self.submit("executable = /bin/true\nhold = true\nqueue") for _ in range(4)]
+        for cluster in clusters:
+            self.condor("rm", cluster)
+        since = lambda *words: list(map(int, self.out("history", "-since", *words, "-af", "ClusterId").split()))
+        self.assertEqual(since(f"{clusters[1]}.0"), [clusters[3], clusters[2]])
+        self.assertEqual(since(clusters[1], clusters[0], clusters[2]), [clusters[2]])
+        self.assertEqual(since(f"ClusterId < {clusters[3]}"), [clusters[3]])
+        self.assertEqual(since(clusters[3]), [])
+        self.assertEqual(since("false", "-limit", 4), clusters[::-1])
+
+    def test_a_host_is_a_slot_in_output_and_in_constraints(self):
+        cluster = self.submit("executable = /bin/sleep\narguments = 600\nqueue")
+        slot = "slot1@" + self.pool.wait_status(cluster, RUNNING)["RemoteHost"]
+        self.assertEqual(self.out("q", "-constraint", f'MY.RemoteHost == "{slot}"', "-af", "RemoteHost"), slot + "\n")
+        self.condor("rm", "-constraint", f'remotehost == "{slot}" && "RemoteHost" != "{slot}"')
+        self.pool.gangway("wait", cluster, status=1)
+        self.assertEqual(self.out("history", cluster, "-af", "LastRemoteHost"), slot + "\n")
+
+    def test_version(self):
+        self.assertRegex(self.out("version"), r"^\$CondorVersion: 25\.7\.0 .* Gangway .* \$\n\$CondorPlatform: \w+-\S+ \$\n$")
+        self.assertEqual(self.out("q", "-version"), self.out("version"))
+
     def test_status_lists_the_nodes(self):
         self.assertRegex(self.out("status"), r"slot1@node02 +LINUX[^$]*\n +Total +2 ")
+        rows = [row.split() for row in self.out("status", "-compact").splitlines() if row.startswith("node")]
+        self.assertEqual([(len(row), row[3], row[9]) for row in rows], [(12, "2", "Ui")] * 2)
         self.assertEqual(self.out("status", "node02", "-af", "TotalCpus"), "2\n")
 
     def test_what_cannot_be_done_is_refused(self):
