@@ -201,7 +201,7 @@ class SubmitOracle(unittest.TestCase):
         htcondor.tool("condor_submit")
         samples = sorted((SHARED / "submit").glob("*.sub"))
         if not samples:
-            self.skipTest(f"{SHARED}/submit is not there")
+            self.skipTest("../shared/submit is absent")
         outcomes: dict[str, list[str]] = {}
         for sample in samples:
             with self.subTest(sample.name):

@@ -5,8 +5,9 @@ import shutil
 import signal
 import subprocess
 import unittest
+from pathlib import Path
 
-from pool import BIN, RUNNING, SHARED, PoolTest, wait_for
+from pool import BIN, ROOT, RUNNING, SHARED, PoolTest, wait_for
 
 MACHINES = SHARED / "topologies"
 GANG = """
@@ -65,18 +66,27 @@ class Reports(PoolTest):
 
 
 class Hardware(PoolTest):
-    @unittest.skipUnless(MACHINES.is_dir() and shutil.which("lstopo-no-graphics"), f"needs {MACHINES} and lstopo")
-    def test_counts_are_those_of_lstopo_which_reads_the_xml_back(self):
-        for machine in ["power8-4gpu", "xeon-4s-offline-cpus", "cascadelake-2s-memcache"]:
-            with self.subTest(machine):
-                pool = self.new_pool("--nodes", "1", "--topology", MACHINES / f"{machine}.xml")
+    def assert_counts_are_those_of_lstopo(self, *machines: Path) -> None:
+        for machine in machines:
+            with self.subTest(machine.name):
+                pool = self.new_pool("--nodes", "1", "--topology", machine)
                 (pool.work / "node.xml").write_text(pool.gangway("topology", "node01", "--xml").stdout)
                 [node] = pool.json("topology")["nodes"]
                 for field, kind in {"packages": "package", "numa_nodes": "numa", "cores": "core", "pus": "pu"}.items():
-                    for file in [MACHINES / f"{machine}.xml", "node.xml"]:
+                    for file in [machine, "node.xml"]:
                         listed = pool.run("lstopo-no-graphics", "-i", file, "--only", kind).stdout
                         self.assertEqual(node[field], len(listed.splitlines()), f"{field} of {file}")
-                self.assertEqual(node["gpus"], 4 if "4gpu" in machine else 0)
+                self.assertEqual(node["gpus"], 4 if "4gpu" in machine.name else 0)
+
+    @unittest.skipUnless(shutil.which("lstopo-no-graphics"), "needs lstopo")
+    def test_counts_are_those_of_lstopo_which_reads_the_xml_back(self):
+        self.assert_counts_are_those_of_lstopo(*(ROOT / "tests/topologies" / name for name in ["two-packages-4gpus.xml", "hybrid-offline.xml"]))
+
+    @unittest.skipUnless(shutil.which("lstopo-no-graphics"), "needs lstopo")
+    @unittest.skipUnless(MACHINES.is_dir(), "../shared/topologies is absent")
+    def test_so_are_those_of_real_machines(self):
+        self.assert_counts_are_those_of_lstopo(
+            *(MACHINES / f"{name}.xml" for name in ["power8-4gpu", "xeon-4s-offline-cpus", "cascadelake-2s-memcache"]))
 
     @unittest.skipUnless(shutil.which("lstopo-no-graphics"), "needs lstopo")
     def test_a_node_that_returns_with_less_is_odd_and_changed(self):

@@ -143,8 +143,9 @@ class CgroupFreezingTest : public FreezingTest, public testing::WithParamInterfa
       if (const auto at = line.find(mark); at != std::string::npos && !own.empty())
         cgroup = fmt::format("{}{}/gangway-test-{}", own, line.substr(at + mark.size()), ::getpid());
     }
-    if (cgroup.empty() || ::mkdir(cgroup.c_str(), 0755) != 0)
-      GTEST_SKIP() << "no such cgroup can be made here";
+    if (!cgroup.empty() && ::mkdir(cgroup.c_str(), 0755) == 0) return;
+    if (GetParam().empty()) GTEST_SKIP() << "needs root and a writable cgroup2 mount";
+    GTEST_SKIP() << "needs root and cgroup v1's freezer";
   }
   void TearDown() override {
     if (cgroup.empty()) return;

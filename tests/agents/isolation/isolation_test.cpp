@@ -208,7 +208,8 @@ TEST_F(RealV2Test, TheDeviceFilterDeniesExactlyItsDevices) {
     // /dev/full and /dev/urandom.
     denyDevices(cgroup, {{1, 7}, {1, 9}});
   } catch (const Error& failure) {
-    if (errno == EPERM || errno == ENOSYS) GTEST_SKIP() << failure.what();
+    if (errno == EPERM || errno == ENOSYS)
+      GTEST_SKIP() << "this kernel takes no device filter: " << failure.what();
     throw;
   }
   EXPECT_NE(statusOf(start("true < /dev/full")), 0);

@@ -16,6 +16,8 @@ namespace gangway {
 namespace {
 
 const std::string machines = "../shared/topologies/";
+const std::string twoPackages = "tests/topologies/two-packages-4gpus.xml";
+const std::string hybrid = "tests/topologies/hybrid-offline.xml";
 
 Topology described(const std::string& description, bool countThreads = false) {
   return readTopology(pretendTopology(description), countThreads);
@@ -113,10 +115,71 @@ TEST(Topology, DiscoveryFindsTheThreadsThatThisProcessMayUse) {
   EXPECT_EQ(readTopology(discoverTopology()).threads, static_cast<std::uint32_t>(CPU_COUNT(&allowed)));
 }
 
+void expectThreadsWhereHwlocCalcPutsThem(const std::string& file) {
+  SCOPED_TRACE(file);
+  const auto topology = described(file);
+  const auto check = [&](const std::string& type, std::uint32_t Cpu::* member) {
+    const auto index = topology.cpus[topology.cpus.size() * 2 / 3].*member;
+    std::set<std::uint32_t> threads;
+    for (const auto& cpu : topology.cpus) {
+      if (cpu.*member == index) threads.insert(cpu.threads.begin(), cpu.threads.end());
+    }
+    EXPECT_EQ(threads, hwlocCalc(file, "--po -I pu " + type + ":" + std::to_string(index))) << type;
+  };
+  check("core", &Cpu::core);
+  check("numa", &Cpu::numa);
+  check("package", &Cpu::package);
+}
+
+std::vector<Gpu> fourGpusWhereHwlocCalcPutsThem(const std::string& file) {
+  auto gpus = described(file).gpus;
+  EXPECT_EQ(gpus.size(), 4U);
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    EXPECT_EQ(gpus[index].device, std::to_string(index));
+    EXPECT_EQ(std::set(gpus[index].nearNuma.begin(), gpus[index].nearNuma.end()),
+              hwlocCalc(file, "-I numa os=cuda" + gpus[index].device));
+  }
+  return gpus;
+}
+
+TEST(MadeUpMachines, ThreadsAndGpusLieWhereHwlocCalcPutsThem) {
+  expectThreadsWhereHwlocCalcPutsThem(twoPackages);
+  expectThreadsWhereHwlocCalcPutsThem(hybrid);
+  for (const Gpu& gpu : fourGpusWhereHwlocCalcPutsThem(twoPackages)) {
+    EXPECT_EQ(gpu.memory.count, 16 * 1024);
+    EXPECT_EQ(gpu.capability, 7.0);
+  }
+}
+
+TEST(MadeUpMachines, CachesAndCardsAreSeen) {
+  const auto topology = described(twoPackages);
+  EXPECT_EQ(topology.packages, 2U);
+  EXPECT_EQ(topology.threads, 16U);
+  EXPECT_EQ(topology.caches, (std::vector<CacheSet>{{"L3", 8 << 20, 4}}));
+  ASSERT_EQ(topology.cpus.size(), 8U);
+  EXPECT_EQ(topology.cpus.back().cache, 3U);
+  ASSERT_EQ(topology.networkCards.size(), 2U);
+  EXPECT_EQ(topology.networkCards[0].kind, "Ethernet");
+  EXPECT_EQ(topology.networkCards[1].kind, "InfiniBand");
+  EXPECT_EQ(topology.networkCards[1].interfaces, (std::vector<std::string>{"ib0", "mlx5_0"}));
+}
+
+TEST(MadeUpMachines, KindsOfCoreOfflineThreadsAndMemoryAloneAreSeen) {
+  const auto topology = described(hybrid);
+  EXPECT_EQ(topology.coreKinds, 2U);
+  EXPECT_EQ(topology.offlineThreads, 3U);
+  EXPECT_EQ(topology.numaNodes.size(), 2U);
+  ASSERT_EQ(topology.cpus.size(), 5U);
+  for (const Cpu& cpu : topology.cpus) {
+    EXPECT_EQ(cpu.kind, cpu.threads.size() - 1);
+    EXPECT_EQ(cpu.numa, 0U);
+  }
+}
+
 class RealMachines : public testing::Test {
  protected:
   void SetUp() override {
-    if (::access(machines.c_str(), R_OK) != 0) GTEST_SKIP() << machines << " is absent";
+    if (::access(machines.c_str(), R_OK) != 0) GTEST_SKIP() << "../shared/topologies is absent";
   }
 
   // The rows of counts.tsv: file, bytes, packages, numa, cores, pus, cpu_kinds, gpus.
@@ -142,33 +205,12 @@ TEST_F(RealMachines, CountsAreThoseOfLstopo) {
 }
 
 TEST_F(RealMachines, ThreadsLieWhereHwlocCalcPutsThem) {
-  for (const auto& row : counts()) {
-    SCOPED_TRACE(row[0]);
-    const auto file = machines + row[0];
-    const auto topology = described(file);
-    const auto check = [&](const std::string& type, std::uint32_t Cpu::* member) {
-      const auto index = topology.cpus[topology.cpus.size() * 2 / 3].*member;
-      std::set<std::uint32_t> threads;
-      for (const auto& cpu : topology.cpus) {
-        if (cpu.*member == index) threads.insert(cpu.threads.begin(), cpu.threads.end());
-      }
-      EXPECT_EQ(threads, hwlocCalc(file, "--po -I pu " + type + ":" + std::to_string(index))) << type;
-    };
-    check("core", &Cpu::core);
-    check("numa", &Cpu::numa);
-    check("package", &Cpu::package);
-  }
+  for (const auto& row : counts()) expectThreadsWhereHwlocCalcPutsThem(machines + row[0]);
 }
 
 TEST_F(RealMachines, GpusAreWhereHwlocCalcPutsThem) {
-  const auto file = machines + "power8-4gpu.xml";
-  const auto gpus = described(file).gpus;
-  ASSERT_EQ(gpus.size(), 4U);
-  for (std::size_t index = 0; index < gpus.size(); ++index) {
-    EXPECT_EQ(gpus[index].device, std::to_string(index));
-    EXPECT_EQ(std::set(gpus[index].nearNuma.begin(), gpus[index].nearNuma.end()),
-              hwlocCalc(file, "-I numa os=cuda" + gpus[index].device));
-  }
+  const auto gpus = fourGpusWhereHwlocCalcPutsThem(machines + "power8-4gpu.xml");
+  ASSERT_FALSE(gpus.empty());
   EXPECT_EQ(gpus[0].memory.count, 16280);
   EXPECT_EQ(gpus[0].capability, 6.0);
   EXPECT_EQ(described(machines + "dgx2-16gpu.xml").gpus.back().memory.count, 32 * 1024);

@@ -157,20 +157,29 @@ TEST_F(TopologyReport, NamesStayTextOnThePage) {
   }
 }
 
+void expectEachCoreDrawnWithin60Columns(const Survey& survey, const SurveyedNode& node) {
+  std::int64_t freeCores = 0;
+  for (const auto& line : split(nodeText(survey, node, 60), "\n")) {
+    if (!line.starts_with("│")) continue;
+    EXPECT_LE(displayWidth(line), 60U) << line;
+    freeCores += std::ranges::count(split(line, " "), "·");
+  }
+  EXPECT_EQ(freeCores, node.topology().cores) << node.name;
+}
+
+TEST_F(TopologyReport, MachinesAreDrawnWithinTheTerminal) {
+  for (const char* source : {"tests/topologies/two-packages-4gpus.xml", "tests/topologies/hybrid-offline.xml",
+                             "pack:2 numa:4 l3:2 core:8 pu:2", "pack:2 core:96 pu:2"})
+    expectEachCoreDrawnWithin60Columns(survey, add(machine(source)));
+  EXPECT_EQ(findings(), std::vector<std::string>{"node0002: 3 of 10 hardware threads offline or fenced off"});
+}
+
 TEST_F(TopologyReport, RealMachinesAreDrawnWithinTheTerminal) {
   const std::string folder = "../shared/topologies/";
-  if (::access(folder.c_str(), R_OK) != 0) GTEST_SKIP() << folder << " is absent";
+  if (::access(folder.c_str(), R_OK) != 0) GTEST_SKIP() << "../shared/topologies is absent";
   for (const char* file :
-       {"epyc7763-2s", "xeon-16s-4numa", "xeon-4s-offline-cpus", "raptorlake-hybrid", "power8-4gpu"}) {
-    const auto& node = add(machine(folder + file + ".xml"));
-    std::int64_t freeCores = 0;
-    for (const auto& line : split(nodeText(survey, node, 60), "\n")) {
-      if (!line.starts_with("│")) continue;
-      EXPECT_LE(displayWidth(line), 60U) << line;
-      freeCores += std::ranges::count(split(line, " "), "·");
-    }
-    EXPECT_EQ(freeCores, node.topology().cores) << file;
-  }
+       {"epyc7763-2s", "xeon-16s-4numa", "xeon-4s-offline-cpus", "raptorlake-hybrid", "power8-4gpu"})
+    expectEachCoreDrawnWithin60Columns(survey, add(machine(folder + file + ".xml")));
   EXPECT_EQ(findings(), std::vector<std::string>{"node0003: 9 of 16 hardware threads offline or fenced off"});
 }
 

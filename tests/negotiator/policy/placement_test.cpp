@@ -1,5 +1,4 @@
 // Where jobs go: matchmaking, carving, and the layout of gangs.
-#include <unistd.h>
 
 #include "core/topology/topology.hpp"
 #include "tests/negotiator/policy/scenario.hpp"
@@ -120,9 +119,8 @@ TEST(Carving, GivesAGangOneDomainWithRanksInOrder) {
   for (std::uint32_t rank = 0; rank < 3; ++rank) EXPECT_EQ(placement.at(rank).cpus, Cpus({4 + rank}));
 }
 
-TEST(Carving, GivesGpusNearTheCoresOfARealMachine) {
-  const std::string file = "../shared/topologies/power8-4gpu.xml";
-  if (access(file.c_str(), R_OK) != 0) GTEST_SKIP() << file << " is absent";
+TEST(Carving, GivesGpusNearTheCores) {
+  const std::string file = "tests/topologies/two-packages-4gpus.xml";
   const Topology topology = readTopology(pretendTopology(file));
   Scenario pool;
   pool.add({"n", file});
@@ -135,8 +133,7 @@ TEST(Carving, GivesGpusNearTheCoresOfARealMachine) {
 }
 
 TEST(Carving, GivesOnlyGpusThatMeetRequireGpus) {
-  const std::string file = "../shared/topologies/power8-4gpu.xml";
-  if (access(file.c_str(), R_OK) != 0) GTEST_SKIP() << file << " is absent";
+  const std::string file = "tests/topologies/two-packages-4gpus.xml";
   Scenario pool;
   pool.add({"n", file});
   const std::string third = "Id == \"" + readTopology(pretendTopology(file)).gpus.at(2).device + "\"";
