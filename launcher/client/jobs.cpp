@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/display/json_output.hpp"
@@ -24,7 +25,8 @@ Query queryOf(const Selection& selection) {
 }
 
 bool isJob(const json& ad, JobId id) {
-  return ad.at("ClusterId") == number(id.cluster) && ad.at("ProcId") == id.proc;
+  return ad.at(std::string(attr::clusterId)) == number(id.cluster) &&
+         ad.at(std::string(attr::procId)) == id.proc;
 }
 
 void forEachJobAsJson(const Client& client, const JobQuery& wanted,

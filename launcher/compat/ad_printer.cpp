@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/format.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/classad/json.hpp"
@@ -68,7 +69,7 @@ bool AdPrinter::takeFlag(Flags& flags) {
 
 std::vector<std::string> AdPrinter::attributes() const {
   if (fields_.empty()) return shown_;
-  std::vector<std::string> names{"ClusterId", "ProcId"};
+  std::vector<std::string> names{attr::clusterId, attr::procId};
   for (const Field& field : fields_) {
     for (const classad::Reference& reference : field.expr.references()) {
       if (!classad::isAttributeName(reference.name)) return {};

@@ -11,6 +11,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -76,43 +78,45 @@ std::string reasonIn(const LoggedEvent& event) {
 classad::Ad submittedAd(const LoggedEvent& event, const std::string& path, const std::string& reader) {
   classad::Ad ad;
   ad.set("MyType", "Job");
-  ad.set("ClusterId", number(event.job.cluster));
-  ad.set("ProcId", event.job.proc);
-  ad.set("UserLog", path);
-  ad.set("SubmitHost", event.address());
+  ad.set(attr::clusterId, number(event.job.cluster));
+  ad.set(attr::procId, event.job.proc);
+  ad.set(attr::userLog, path);
+  ad.set(attr::submitHost, event.address());
   // A log tells neither of these. HTCondor makes up the same.
-  ad.set("Owner", reader);
-  ad.set("Cmd", "???");
-  for (const char* name : {"QDate", "EnteredCurrentStatus"}) ad.set(name, timeOf(event));
-  ad.set("JobStatus", static_cast<int>(JobStatus::idle));
-  for (const char* name : {"LastJobStatus", "JobPrio", "ImageSize", "CompletionDate", "NumJobStarts"})
+  ad.set(attr::owner, reader);
+  ad.set(attr::cmd, "???");
+  for (const auto name : {attr::qDate, attr::enteredCurrentStatus}) ad.set(name, timeOf(event));
+  ad.set(attr::jobStatus, static_cast<int>(JobStatus::idle));
+  ad.set("LastJobStatus", 0);
+  for (const auto name : {attr::jobPrio, attr::imageSize, attr::completionDate, attr::numJobStarts})
     ad.set(name, 0);
-  for (const char* name : {"RemoteUserCpu", "RemoteSysCpu", "RemoteWallClockTime"}) ad.set(name, 0.0);
+  for (const auto name : {attr::remoteUserCpu, attr::remoteSysCpu, attr::remoteWallClockTime})
+    ad.set(name, 0.0);
   return ad;
 }
 
 void enterStatus(classad::Ad& ad, JobStatus status, const LoggedEvent& event) {
   const std::int64_t time = timeOf(event);
   if (statusOf(ad) == JobStatus::running) {
-    const std::int64_t lasted = time - countOf(ad, "JobCurrentStartDate");
-    ad.set("LastRemoteWallClockTime", static_cast<double>(lasted));
-    ad.set("RemoteWallClockTime", static_cast<double>(countOf(ad, "RemoteWallClockTime") + lasted));
-    ad.set("LastRemoteHost", textOf(ad, "RemoteHost"));
-    ad.erase("RemoteHost");
+    const std::int64_t lasted = time - attr::jobCurrentStartDate.of(ad);
+    ad.set(attr::lastRemoteWallClockTime, static_cast<double>(lasted));
+    ad.set(attr::remoteWallClockTime, static_cast<double>(countOf(ad, attr::remoteWallClockTime) + lasted));
+    ad.set(attr::lastRemoteHost, attr::remoteHost.of(ad));
+    ad.erase(attr::remoteHost);
   }
-  ad.set("LastJobStatus", countOf(ad, "JobStatus"));
-  ad.set("JobStatus", static_cast<int>(status));
-  ad.set("EnteredCurrentStatus", time);
+  ad.set("LastJobStatus", attr::jobStatus.of(ad));
+  ad.set(attr::jobStatus, static_cast<int>(status));
+  ad.set(attr::enteredCurrentStatus, time);
 }
 
 void noteTermination(classad::Ad& ad, const LoggedEvent& event) {
   enterStatus(ad, JobStatus::completed, event);
-  ad.set("CompletionDate", timeOf(event));
+  ad.set(attr::completionDate, timeOf(event));
   const auto signal = numbersIn(textAfter(event.text, "(signal "));
   const auto code = numbersIn(textAfter(event.text, "(return value "));
-  ad.set("ExitBySignal", !signal.empty());
-  if (!signal.empty()) ad.set("ExitSignal", signal.front());
-  if (!code.empty()) ad.set("ExitCode", code.front());
+  ad.set(attr::exitBySignal, !signal.empty());
+  if (!signal.empty()) ad.set(attr::exitSignal, signal.front());
+  if (!code.empty()) ad.set(attr::exitCode, code.front());
   for (const std::string& line : split(event.text, "\n")) {
     // "Usr DAYS HH:MM:SS, Sys DAYS HH:MM:SS  -  Total Remote Usage"
     const auto parts = numbersIn(line);
@@ -121,8 +125,8 @@ void noteTermination(classad::Ad& ad, const LoggedEvent& event) {
       const auto part = [&](std::size_t i) { return static_cast<double>(parts[first + i]); };
       return ((part(0) * 24 + part(1)) * 60 + part(2)) * 60 + part(3);
     };
-    ad.set("RemoteUserCpu", seconds(0));
-    ad.set("RemoteSysCpu", seconds(4));
+    ad.set(attr::remoteUserCpu, seconds(0));
+    ad.set(attr::remoteSysCpu, seconds(4));
   }
 }
 
@@ -130,9 +134,9 @@ void noteEvent(classad::Ad& ad, const LoggedEvent& event) {
   switch (event.code) {
     case EventCode::executing:
       enterStatus(ad, JobStatus::running, event);
-      ad.set("JobCurrentStartDate", timeOf(event));
-      ad.set("NumJobStarts", countOf(ad, "NumJobStarts") + 1);
-      return ad.set("RemoteHost", event.address());
+      ad.set(attr::jobCurrentStartDate, timeOf(event));
+      ad.set(attr::numJobStarts, attr::numJobStarts.of(ad) + 1);
+      return ad.set(attr::remoteHost, event.address());
     case EventCode::terminated:
       return noteTermination(ad, event);
     case EventCode::evicted:
@@ -141,19 +145,19 @@ void noteEvent(classad::Ad& ad, const LoggedEvent& event) {
       return enterStatus(ad, JobStatus::idle, event);
     case EventCode::aborted:
       enterStatus(ad, JobStatus::removed, event);
-      return ad.set("RemoveReason", reasonIn(event));
+      return ad.set(attr::removeReason, reasonIn(event));
     case EventCode::held:
       enterStatus(ad, JobStatus::held, event);
       if (const auto codes = numbersIn(textAfter(event.text, "\n\tCode ")); codes.size() == 2) {
-        ad.set("HoldReasonCode", codes[0]);
-        ad.set("HoldReasonSubCode", codes[1]);
+        ad.set(attr::holdReasonCode, codes[0]);
+        ad.set(attr::holdReasonSubCode, codes[1]);
       }
-      return ad.set("HoldReason", reasonIn(event));
+      return ad.set(attr::holdReason, reasonIn(event));
     case EventCode::released:
       enterStatus(ad, JobStatus::idle, event);
-      return ad.set("ReleaseReason", reasonIn(event));
+      return ad.set(attr::releaseReason, reasonIn(event));
     case EventCode::imageSize:
-      if (const auto size = parseInteger(event.address())) ad.set("ImageSize", *size);
+      if (const auto size = parseInteger(event.address())) ad.set(attr::imageSize, *size);
       return;
     default:
       return;

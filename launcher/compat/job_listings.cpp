@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/characters.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
@@ -66,13 +67,14 @@ struct Listing {
     JobQuery query{filter.selection(), history, printer.chosen() ? printer.attributes() : jobViewAttributes(),
                    limit};
     if (since) {
-      forEachJob(client, {{.constraint = overSlotNames(*since)}, true, {"ClusterId", "ProcId"}, 1},
+      forEachJob(client, {{.constraint = overSlotNames(*since)}, true, {attr::clusterId, attr::procId}, 1},
                  [&](const Ad& job) { query.until = idOf(job); });
     }
     if (query.until) {
       const std::string last = JobFilter{.ids = {query.until->text()}}.expression();
       query.selection = {.constraint = combined({last, overSlotNames(filter.expression())}, "||")};
-      if (!query.attributes.empty()) query.attributes.insert(query.attributes.end(), {"ClusterId", "ProcId"});
+      if (!query.attributes.empty())
+        query.attributes.insert(query.attributes.end(), {attr::clusterId, attr::procId});
     }
     forEachJob(client, query, [&](const Ad& job) {
       const bool lacking = !query.attributes.empty() && printer.needsMoreOf(job);

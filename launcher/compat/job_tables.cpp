@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/os/system.hpp"
-#include "core/text/strings.hpp"
 #include "launcher/compat/ad_printer.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -18,27 +19,27 @@ constexpr std::size_t ownerWidth = 14;
 
 // Of the attempt that runs, or else of the last.
 std::int64_t attemptSeconds(const Ad& job) {
-  if (statusOf(job) != JobStatus::running) return countOf(job, "LastRemoteWallClockTime");
-  const std::int64_t started = countOf(job, "JobCurrentStartDate");
+  if (statusOf(job) != JobStatus::running) return countOf(job, attr::lastRemoteWallClockTime);
+  const std::int64_t started = attr::jobCurrentStartDate.of(job);
   return started > 0 ? job.get("ServerTime").integer().value_or(unixSeconds(currentTime())) - started : 0;
 }
 
 std::string statusLetter(const Ad& job) {
-  const std::int64_t status = countOf(job, "JobStatus");
+  const std::int64_t status = attr::jobStatus.of(job);
   return {status >= 1 && status <= 5 ? "IRXCH"[status - 1] : '?'};
 }
 
 std::string commandText(const Ad& job) {
-  if (const std::string description = textOf(job, "JobDescription"); !description.empty())
+  if (const std::string description = attr::jobDescription.of(job); !description.empty())
     return "(" + description + ")";
-  const std::string path = textOf(job, "Cmd");
-  const std::string arguments = textOf(job, "Arguments") + textOf(job, "Args");
+  const std::string path = attr::cmd.of(job);
+  const std::string arguments = attr::arguments.of(job) + textOf(job, "Args");
   return path.substr(path.rfind('/') + 1) + (arguments.empty() ? "" : " " + arguments);
 }
 
 std::string sizeText(const Ad& job) {
-  const double image = job.get("ImageSize").number().value_or(0) / 1024;
-  return fmt::format("{:.1f}", job.get("MemoryUsage").number().value_or(image));
+  const double image = job.get(attr::imageSize).number().value_or(0) / 1024;
+  return fmt::format("{:.1f}", job.get(attr::memoryUsage).number().value_or(image));
 }
 
 std::string idsText(JobId first, JobId last) {
@@ -74,16 +75,16 @@ void Tally::print(const std::string& whom) const {
 }
 
 std::vector<std::string> Batches::attributes() {
-  return {"ClusterId", "ProcId", "Owner", "QDate", "JobStatus", "JobBatchName"};
+  return {attr::clusterId, attr::procId, attr::owner, attr::qDate, attr::jobStatus, attr::jobBatchName};
 }
 
 void Batches::add(const Ad& first, std::int64_t count) {
   const JobId id = idOf(first);
-  const std::string owner = textOf(first, "Owner");
-  std::string name = textOf(first, "JobBatchName");
+  const std::string owner = attr::owner.of(first);
+  std::string name = attr::jobBatchName.of(first);
   if (name.empty()) name = fmt::format("ID: {}", number(id.cluster));
   const auto [place, isNew] = named_.try_emplace({owner, name}, batches_.size());
-  if (isNew) batches_.push_back({owner, name, countOf(first, "QDate"), id});
+  if (isNew) batches_.push_back({owner, name, attr::qDate.of(first), id});
   Batch& batch = batches_[place->second];
   if (batch.clusters.empty() || batch.clusters.back() != id.cluster) batch.clusters.push_back(id.cluster);
   batch.last = {id.cluster, static_cast<ProcId>(id.proc + count - 1)};
@@ -126,12 +127,31 @@ void Batches::print(bool wholeClusters, bool alwaysHold) const {
 }
 
 std::vector<std::string> jobViewAttributes() {
-  return split(
-      "ClusterId ProcId Owner QDate JobStatus JobPrio JobUniverse Cmd Arguments JobDescription MemoryUsage "
-      "RequestCpus RequestMemory NumShadowStarts RemoteHost LastRemoteHost RemoteWallClockTime "
-      "LastRemoteWallClockTime RemoteUserCpu JobCurrentStartDate CompletionDate EnteredCurrentStatus "
-      "HoldReason HoldReasonCode HoldReasonSubCode",
-      " ");
+  return {attr::clusterId,
+          attr::procId,
+          attr::owner,
+          attr::qDate,
+          attr::jobStatus,
+          attr::jobPrio,
+          attr::jobUniverse,
+          attr::cmd,
+          attr::arguments,
+          attr::jobDescription,
+          attr::memoryUsage,
+          attr::requestCpus,
+          attr::requestMemory,
+          attr::numShadowStarts,
+          attr::remoteHost,
+          attr::lastRemoteHost,
+          attr::remoteWallClockTime,
+          attr::lastRemoteWallClockTime,
+          attr::remoteUserCpu,
+          attr::jobCurrentStartDate,
+          attr::completionDate,
+          attr::enteredCurrentStatus,
+          attr::holdReason,
+          attr::holdReasonCode,
+          attr::holdReasonSubCode};
 }
 
 std::vector<Column> columnsOf(JobView view) {
@@ -165,40 +185,47 @@ std::vector<Column> columnsOf(JobView view) {
 
 Row rowOf(const Ad& job, JobView view) {
   const auto whole = [&](std::string_view attribute) { return std::to_string(countOf(job, attribute)); };
-  const std::string cluster = whole("ClusterId") + ".";
-  const std::string proc = whole("ProcId");
-  const std::string owner = textOf(job, "Owner").substr(0, ownerWidth);
-  const std::string submitted = dateText(countOf(job, "QDate"));
+  const std::string cluster = whole(attr::clusterId) + ".";
+  const std::string proc = whole(attr::procId);
+  const std::string owner = attr::owner.of(job).substr(0, ownerWidth);
+  const std::string submitted = dateText(attr::qDate.of(job));
   const std::string time =
-      spanText(view == JobView::cpuTimes ? countOf(job, "RemoteUserCpu") : attemptSeconds(job));
+      spanText(view == JobView::cpuTimes ? countOf(job, attr::remoteUserCpu) : attemptSeconds(job));
   switch (view) {
     case JobView::held:
       return {cluster,
               proc,
               owner,
-              dateText(countOf(job, "EnteredCurrentStatus")),
-              whole("HoldReasonCode"),
-              "/" + whole("HoldReasonSubCode"),
-              textOf(job, "HoldReason")};
+              dateText(attr::enteredCurrentStatus.of(job)),
+              whole(attr::holdReasonCode),
+              "/" + whole(attr::holdReasonSubCode),
+              attr::holdReason.of(job)};
     case JobView::running:
-      return {cluster, proc, owner, submitted, time, textOf(job, "RemoteHost")};
+      return {cluster, proc, owner, submitted, time, attr::remoteHost.of(job)};
     case JobView::idle:
       return {cluster,
               proc,
               owner,
               isGang(job) ? "Parallel" : "Vanilla",
-              whole("RequestCpus"),
-              whole("RequestMemory"),
-              whole("NumShadowStarts"),
-              job.get("LastRemoteHost").string().value_or("undefined")};
+              whole(attr::requestCpus),
+              whole(attr::requestMemory),
+              whole(attr::numShadowStarts),
+              job.get(attr::lastRemoteHost).string().value_or("undefined")};
     case JobView::history:
       return {cluster + proc,    owner,
-              submitted,         spanText(countOf(job, "RemoteWallClockTime")),
-              statusLetter(job), dateText(countOf(job, "CompletionDate")),
+              submitted,         spanText(countOf(job, attr::remoteWallClockTime)),
+              statusLetter(job), dateText(attr::completionDate.of(job)),
               commandText(job)};
     default:
-      return {cluster,          proc,          owner,           submitted, time, statusLetter(job),
-              whole("JobPrio"), sizeText(job), commandText(job)};
+      return {cluster,
+              proc,
+              owner,
+              submitted,
+              time,
+              statusLetter(job),
+              whole(attr::jobPrio),
+              sizeText(job),
+              commandText(job)};
   }
 }
 

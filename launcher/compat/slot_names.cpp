@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/lexer.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::compat {
 namespace {
 
-constexpr std::string_view hostAttributes[] = {"RemoteHost", "LastRemoteHost"};
+constexpr std::string_view hostAttributes[] = {attr::remoteHost, attr::lastRemoteHost};
 
 bool isHostAttribute(const classad::Token& token) {
   return token.kind == classad::Token::Kind::name &&

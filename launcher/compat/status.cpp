@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/attributes/node.hpp"
 #include "core/classad/unparse.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
@@ -29,14 +30,14 @@ std::optional<double> figureOf(const Ad& node, const char* expression) {
 }
 
 std::string platformOf(const Ad& node) {
-  return textOf(node, "Arch") + "/" + textOf(node, "OpSys");
+  return node_attr::arch.of(node) + "/" + node_attr::opSys.of(node);
 }
 
 // "x64/Debian12"
 std::string shortPlatformOf(const Ad& node) {
-  const std::string architecture = textOf(node, "Arch");
+  const std::string architecture = node_attr::arch.of(node);
   return (architecture == "X86_64" ? "x64" : architecture) + "/" +
-         node.get("OpSysAndVer").string().value_or(textOf(node, "OpSys"));
+         node.get(node_attr::opSysAndVer).string().value_or(node_attr::opSys.of(node));
 }
 
 void printNodeTable(std::vector<Column> columns, const std::vector<Row>& rows) {
@@ -51,9 +52,10 @@ void printSlots(const std::vector<Ad>& nodes) {
   for (const Ad& node : nodes) {
     const std::int64_t since = countOf(node, "EnteredCurrentActivity");
     const std::int64_t now = node.get("MyCurrentTime").integer().value_or(unixSeconds(currentTime()));
-    rows.push_back({textOf(node, "Name"), textOf(node, "OpSys"), textOf(node, "Arch"), textOf(node, "State"),
-                    textOf(node, "Activity"), figureText(figureOf(node, "CondorLoadAvg ?: LoadAvg"), 3, "-"),
-                    std::to_string(countOf(node, "Memory")), since > 0 ? spanText(now - since) : "-"});
+    rows.push_back({node_attr::name.of(node), node_attr::opSys.of(node), node_attr::arch.of(node),
+                    node_attr::state.of(node), node_attr::activity.of(node),
+                    figureText(figureOf(node, "CondorLoadAvg ?: LoadAvg"), 3, "-"),
+                    std::to_string(node_attr::memory.of(node)), since > 0 ? spanText(now - since) : "-"});
   }
   constexpr Align right = Align::right;
   printNodeTable({{"Name", 34},
@@ -74,11 +76,11 @@ void printMachines(const std::vector<Ad>& nodes) {
       return figureText(figureOf(node, expression), decimals, missing);
     };
     rows.push_back(
-        {textOf(node, "Machine"), shortPlatformOf(node), figure("NumDynamicSlots ?: NumJobs", 0) + " ",
+        {node_attr::machine.of(node), shortPlatformOf(node), figure("NumDynamicSlots ?: NumJobs", 0) + " ",
          figure("TotalSlotCpus", 0), figure("TotalSlotGPUs ?: TotalGPUs", 0),
          figure("TotalSlotMemory / 1024.0", 2), figure("Cpus", 0), figure("Memory / 1024.0", 2),
          figure("real(TotalLoadAvg) / TotalCpus", 2),
-         textOf(node, "State").substr(0, 1) + lowerCase(textOf(node, "Activity").substr(0, 1)),
+         node_attr::state.of(node).substr(0, 1) + lowerCase(node_attr::activity.of(node).substr(0, 1)),
          figure("RecentJobStarts / 20.0", 2), figure("max(ChildMemory) / 1024.0", 2, "*        ")});
   }
   std::vector<Column> columns{{"Machine", 12}, {"Platform"}};
@@ -95,7 +97,7 @@ void printTotals(const std::vector<Ad>& nodes, std::string (*labelOf)(const Ad&)
   for (const Ad& node : nodes) {
     for (Counts* counts : {&total, &platforms[labelOf(node)]}) {
       ++(*counts)["Total"];
-      ++(*counts)[textOf(node, "State")];
+      ++(*counts)[node_attr::state.of(node)];
     }
   }
   const auto printRow = [](const std::string& label, Counts& counts) {
