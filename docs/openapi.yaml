@@ -71,6 +71,42 @@ paths:
                   warnings: &strings {type: array, items: {type: string}}
         default: *error
 
+  /v1/estimates:
+    post:
+      summary: Say when a cluster's first job would start, and queue nothing
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [cluster]
+              properties:
+                cluster: {$ref: "#/components/schemas/Cluster"}
+            example:
+              cluster:
+                id: 0
+                rows: 1
+                common: {JobUniverse: 5, Cmd: /bin/true, Iwd: /tmp, RequestCpus: 2, MaxRuntime: 3600}
+                columns: {}
+                inherited: []
+                environments: []
+      responses:
+        "200":
+          description: An estimate, which promises nothing
+          content:
+            application/json:
+              schema:
+                required: [starts, now, start, not_before, basis, nodes, summary, warnings]
+                properties:
+                  starts: {enum: [now, later, unknown, never]}
+                  now: {type: integer}
+                  start: {type: [integer, "null"]}
+                  not_before: {type: [integer, "null"], description: How far it looked without finding a start}
+                  basis: {enum: [limit, history, none, null], description: What the start rests on}
+                  nodes: *strings
+                  summary: {type: string}
+                  warnings: *strings
+        default: *error
+
   /v1/jobs:
     get:
       summary: List queued and running jobs, by id

@@ -1,6 +1,7 @@
 // gangway run: a command on the pool, in the foreground.
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/terminal.hpp"
+#include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/foreground.hpp"
 
 namespace gangway::verbs {
@@ -8,6 +9,8 @@ namespace gangway::verbs {
 int run(CommandLine& line) {
   CommandJob job;
   bool label = false;
+  bool estimate = false;
+  bool json = false;
   line.command(job.command, "the program and its arguments; an MPI program needs no mpirun");
   line.option("-N,--nodes", "COUNT", job.nodes, "run on this many nodes", 1, maxGangSlots);
   line.option("-n,--slots", "COUNT", job.slots, "run this many ranks in all (default: one on each node)", 1,
@@ -23,6 +26,9 @@ int run(CommandLine& line) {
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
   line.flag("-l,--label", label, "start each line of output with its rank");
+  line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
+  line.json(json);
+  line.misnomer("--test-only", "--estimate");
   for (const char* word : {"-np", "--np", "--ntasks"}) line.misnomer(word, "-n");
   line.note(
       "The job runs in this directory with this environment and these limits, and rank 0 reads standard input. Without -N and "
@@ -34,7 +40,9 @@ int run(CommandLine& line) {
   line.example("gangway run -n 16 -c 2 --mem 1G --label -- ./solver input.dat",
                "16 ranks on as few nodes as possible");
   line.example("gangway run -- sort < names.txt", "a single job in a pipeline");
+  line.example("gangway run --estimate -N 8 --time 2h -- ./solver", "see how long that would wait");
   line.parse();
+  if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
   if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
   // With one slot of several cores, it starts a rank on each of them.
   if (job.startsMpirun() && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
@@ -43,7 +51,9 @@ int run(CommandLine& line) {
         "RANKS -- PROGRAM\"");
   }
   try {
-    return runInForeground(Client(), job, label);
+    const Client client;
+    if (estimate) return printEstimate(client, foregroundCluster(client, job), {}, json);
+    return runInForeground(client, job, label);
   } catch (const ProgramError& error) {
     printNote(error.what());
     return error.status;

@@ -9,6 +9,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/status_line.hpp"
+#include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -63,17 +64,23 @@ int submit(CommandLine& line) {
   bool wait = false;
   bool terse = false;
   bool dry = false;
+  bool estimate = false;
   bool json = false;
   line.argument("FILE", first, "an HTCondor submit file, or - for standard input");
   line.argument("NAME=VALUE", words, "definitions that hold against the file's own");
   line.flag("-w,--wait", wait, "wait for the jobs, and return 0 only if all succeed");
   line.flag("--terse", terse, "print only the cluster's number");
   line.flag("--dry-run", dry, "print the jobs' ads and queue nothing; needs no pool");
+  line.flag("--estimate", estimate, "say when the first job would start, and queue nothing");
   line.json(json);
+  line.misnomer("--test-only", "--estimate");
   line.example("gangway submit sim.sub machine_count=8 --wait", "run it on 8 slots, and wait");
   line.example("id=$(gangway submit --terse sweep.sub)", "keep the cluster's number in a script");
   line.example("gangway submit --dry-run --json sweep.sub", "see what a file means");
+  line.example("gangway submit --estimate sim.sub machine_count=64", "see how long that size would wait");
   line.parse();
+  if (estimate && (wait || terse || dry))
+    throw UsageError("--estimate goes with none of --wait, --terse and --dry-run; give one of them");
   if (dry && wait) throw UsageError("--dry-run queues nothing to --wait for; give one of them");
   if (terse && (json || dry))
     throw UsageError("--terse prints only a number, so it goes with neither --json nor --dry-run");
@@ -86,6 +93,10 @@ int submit(CommandLine& line) {
   }
 
   const Client client;
+  if (estimate) {
+    const submit::Expansion expansion = submit::expand(source, options);
+    return printEstimate(client, expansion.cluster, expansion.warnings, json);
+  }
   StatusLine progress;
   std::string what;
   const Submitted submitted = submitFile(client, source, options, [&](const Cluster& cluster) {

@@ -142,14 +142,22 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   return exitStatusOf(ad);
 }
 
-}  // namespace
-
-int runInForeground(const Client& client, const CommandJob& asked, bool label) {
-  CommandJob command = asked;
+CommandJob fittedToHost(const Client& client, CommandJob command, bool label) {
   command.mayTravel = loadHostConfig(client.home()).joined();
   // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
   // also what labels output.
   if ((command.mayTravel || label) && !command.isGang()) command.slots = 1;
+  return command;
+}
+
+}  // namespace
+
+Cluster foregroundCluster(const Client& client, const CommandJob& job) {
+  return clusterOf(fittedToHost(client, job, false), {});
+}
+
+int runInForeground(const Client& client, const CommandJob& asked, bool label) {
+  const CommandJob command = fittedToHost(client, asked, label);
   JobStreams streams(client.home(), command.isGang());
   classad::Ad extra = streams.attributes();
   holdInsteadOfRerunning(extra);

@@ -11,4 +11,7 @@ namespace gangway {
 // `label`, each line of a gang's output starts with its rank.
 int runInForeground(const Client& client, const CommandJob& job, bool label);
 
+// The job that runInForeground() would queue, but for its streams, which do not bear on its start.
+Cluster foregroundCluster(const Client& client, const CommandJob& job);
+
 }  // namespace gangway

@@ -112,6 +112,14 @@ class Backlog {
   std::vector<Glance>& shortlist(const Account& account, std::size_t depth);
   // It looks at every stretch.
   std::vector<CostlyCluster> tooCostly() const;
+  std::size_t stretches() const { return index_.size(); }
+  // In no order.
+  template <class Visit>
+  void forEachStretch(Visit visit) const {
+    for (const auto& [profile, bucket] : buckets_) {
+      for (const auto& [last, stretch] : bucket.stretches) visit(stretch);
+    }
+  }
   bool empty() const { return buckets_.empty(); }
   // Whether the match of any waiting job depends on the time.
   bool isVolatile() const { return volatileBuckets_ > 0; }

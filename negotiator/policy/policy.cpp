@@ -6,6 +6,7 @@
 
 #include "negotiator/policy/admission.hpp"
 #include "negotiator/policy/explanation.hpp"
+#include "negotiator/policy/image.hpp"
 #include "negotiator/policy/layout.hpp"
 #include "negotiator/policy/node_ad.hpp"
 #include "negotiator/policy/pass.hpp"
@@ -37,7 +38,25 @@ std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, co
 Policy::Policy(const PoolConfig& config, std::size_t sliceWork)
     : state_(std::make_unique<policy::State>(config, sliceWork)) {}
 
+Policy::Policy(const policy::Image& image, std::size_t sliceWork, Time now) : Policy(image.config) {
+  // Only now, so that it bounds the matching and not the reading.
+  state_->sliceWork = sliceWork;
+  restore(image.saved, now);
+  state_->pool.restore(image.pool, now);
+}
+
 Policy::~Policy() = default;
+
+std::shared_ptr<const policy::Image> Policy::image(std::size_t mostStretches, Time now) const {
+  if (state_->backlog.stretches() > mostStretches) return nullptr;
+  auto image = std::make_shared<policy::Image>(policy::Image{config(), save(now), state_->pool.image()});
+  const auto add = [&](const policy::Stretch& stretch) {
+    image->waiting.push_back({stretch.jobs, stretch.since});
+  };
+  state_->backlog.forEachStretch(add);
+  state_->unread.forEachStretch(add);
+  return image;
+}
 
 void Policy::nodeUp(const NodeOffer& offer, Time now) {
   if (state_->pool.offer(offer, now) && !(state_->backlog.empty() && state_->unread.empty()))
@@ -168,6 +187,11 @@ std::vector<ExpectedEnd> Policy::expectedEnds(std::size_t limit) const {
     ends.push_back({job->id, job->started, job->expected, job->basis});
   }
   return ends;
+}
+
+ExpectedEnd Policy::expectedEnd(JobId job) const {
+  const policy::RunningJob& running = state_->running.jobs().at(job);
+  return {job, running.started, running.expected, running.basis};
 }
 
 std::vector<Standing> Policy::standings(Time now) const {

@@ -22,8 +22,9 @@
 namespace gangway {
 
 namespace policy {
+struct Image;
 struct State;
-}
+}  // namespace policy
 
 // Jobs that are alike but for their cluster's columns.
 struct Jobs {
@@ -69,7 +70,12 @@ class Policy {
   // Once one user's expressions have taken `sliceWork` (classad::WorkMeter), the rest of that user's jobs are
   // left to a later pass, which is asked for at once.
   explicit Policy(const PoolConfig& config, std::size_t sliceWork = SIZE_MAX);
+  // With the image's settings, standing and nodes, and as yet no jobs. It reads each job as it is given.
+  Policy(const policy::Image& image, std::size_t sliceWork, Time now);
   ~Policy();
+
+  // Null if more than `mostStretches` runs of like jobs wait.
+  std::shared_ptr<const policy::Image> image(std::size_t mostStretches, Time now) const;
 
   // A node that is known already keeps its running jobs, whatever it now offers. Throws Error on a bad offer.
   void nodeUp(const NodeOffer& offer, Time now);
@@ -126,6 +132,8 @@ class Policy {
   std::vector<Reservation> reservations() const;
   // Of running jobs, the soonest first.
   std::vector<ExpectedEnd> expectedEnds(std::size_t limit) const;
+  // The job must be matched.
+  ExpectedEnd expectedEnd(JobId job) const;
 
   // The best priority first.
   std::vector<Standing> standings(Time now) const;

@@ -135,9 +135,7 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
   checkAmounts(offer);
   auto hardware = hardwareOf(offer);
   const Topology& topology = hardware->topology();
-  const auto configured = leafOfNode_.find(offer.name);
-  const std::uint32_t leaf = configured == leafOfNode_.end() ? 0 : configured->second;
-  auto ad = std::make_shared<const classad::Ad>(idleAd(offer, topology, switches_[leaf].name));
+  auto ad = std::make_shared<const classad::Ad>(idleAd(offer, topology, switches_[leafOf(offer.name)].name));
 
   const auto unknown =
       std::ranges::count_if(offer.resources, [this](auto& one) { return !resource(one.first); });
@@ -151,18 +149,28 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
     if (!resource(name)) resources_.push_back(name);
     total.setNamed(*resource(name), amount);
   }
+  const Node& node = equip({offer.name, std::move(hardware), std::move(ad), std::move(total)}, now);
+  return noteReferences(*node.ad) || unknown > 0;
+}
 
-  Node* known = find(offer.name);
-  Node& node = known != nullptr ? *known : add(offer.name);
+std::uint32_t Pool::leafOf(const std::string& node) const {
+  const auto configured = leafOfNode_.find(node);
+  return configured == leafOfNode_.end() ? 0 : configured->second;
+}
+
+Node& Pool::equip(const Equipment& equipment, Time now) {
+  const Amounts& total = equipment.total;
+  Node* known = find(equipment.name);
+  Node& node = known != nullptr ? *known : add(equipment.name);
   unlist(node);
   if (node.inService) cpusInService_ += total.cpus - node.total.cpus;
   total_ -= node.total;
   total_ += total;
   largest_.raiseTo(total);
-  node.leaf = leaf;
+  node.leaf = leafOf(node.name);
   node.special = total.gpus > 0 || !total.named.empty();
-  node.hardware = std::move(hardware);
-  node.ad = std::move(ad);
+  node.hardware = equipment.hardware;
+  node.ad = equipment.ad;
   node.adVersion = version() + 1;
   node.total = node.free = total;
   node.vacancy = node.hardware->idle();
@@ -174,7 +182,25 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
   if (const auto drains = drains_.find(node.name); drains != drains_.end())
     node.drain = nextOutage(drains->second, now);
   updateService(node, now);
-  return noteReferences(*node.ad) || unknown > 0;
+  return node;
+}
+
+PoolImage Pool::image() const {
+  PoolImage image{resources_};
+  image.nodes.reserve(nodes_.size());
+  for (const Node& node : nodes_)
+    image.nodes.push_back({{node.name, node.hardware, node.ad, node.total}, node.up, node.trouble});
+  return image;
+}
+
+void Pool::restore(const PoolImage& image, Time now) {
+  resources_ = image.resources;
+  for (const PoolImage::Member& member : image.nodes) {
+    Node& node = equip(member.equipment, now);
+    noteReferences(*node.ad);
+    if (!member.trouble.empty()) setTrouble(node, member.trouble, now);
+    if (!member.up) withdraw(node, now);
+  }
 }
 
 void Pool::withdraw(Node& node, Time now) {

@@ -24,6 +24,26 @@ struct Switch {
   std::uint32_t height = 0;
 };
 
+// What a node brings to the pool. None of it changes with the jobs.
+struct Equipment {
+  std::string name;
+  std::shared_ptr<const Hardware> hardware;
+  std::shared_ptr<const classad::Ad> ad;
+  Amounts total;
+};
+
+// The nodes without their jobs and drains.
+struct PoolImage {
+  struct Member {
+    Equipment equipment;
+    bool up = false;
+    std::string trouble;
+  };
+
+  std::vector<std::string> resources;
+  std::vector<Member> nodes;
+};
+
 class Pool {
  public:
   // Orders nodes for packing: plain ones before special ones, then by free CPUs, free memory and name.
@@ -38,6 +58,9 @@ class Pool {
 
   // True if the node's ad reads job attributes, or names resources, that no node's did. Throws Error.
   bool offer(const NodeOffer& offer, Time now);
+  PoolImage image() const;
+  // For a pool that has no nodes yet, and the same switches.
+  void restore(const PoolImage& image, Time now);
   void withdraw(Node& node, Time now);
   void setTrouble(Node& node, const std::string& trouble, Time now);
   // Replaces all of the node's drains. Also takes the name of a node that has yet to join.
@@ -115,6 +138,8 @@ class Pool {
 
   std::shared_ptr<const Hardware> hardwareOf(const NodeOffer& offer);
   Node& add(const std::string& name);
+  std::uint32_t leafOf(const std::string& node) const;
+  Node& equip(const Equipment& equipment, Time now);
   bool noteReferences(const classad::Ad& ad);
   void updateService(Node& node, Time now);
   void unlist(const Node& node);

@@ -28,6 +28,12 @@ class UnreadJobs {
   // Forgets what reading the cluster has shown so far, as its jobs would now be read otherwise.
   void refresh(ClusterId cluster);
   bool empty() const { return owners_.empty(); }
+  template <class Visit>
+  void forEachStretch(Visit visit) const {
+    for (const auto& [name, owner] : owners_) {
+      for (const auto& [last, task] : owner.tasks) visit(task.stretch);
+    }
+  }
 
   void readSlice(Time now);
   // Whether, after the last slice, the user had unread jobs that may have a higher priority than those read.

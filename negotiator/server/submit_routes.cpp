@@ -1,10 +1,11 @@
-// Queueing clusters.
+// Queueing clusters, and asking when one would start.
 #include <list>
 #include <nlohmann/json.hpp>
 
 #include "core/model/ad_text.hpp"
 #include "core/model/cluster_json.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/server/estimator.hpp"
 #include "negotiator/server/routes.hpp"
 
 namespace gangway {
@@ -102,6 +103,19 @@ void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Unt
   if (!tell(engine, untold)) waiting.push_back(std::move(untold));
 }
 
+void askEstimate(const Api& api, Submission& submission, const Reply& reply, Estimator& estimator) {
+  if (submission.reading.status != 200) return reply(submission.reading);
+  const Caller& caller = submission.request.caller;
+  const HttpResponse response = responseOf([&] {
+    checkJobsPerUser(api.engine().queue().jobs(), caller.user, submission.cluster.jobs(),
+                     api.config().maxJobsPerUser);
+    describeFiles(submission.cluster, api, caller.agent);
+    return json();
+  });
+  if (response.status != 200) return reply(response);
+  estimator.ask(std::move(submission.cluster), caller, reply);
+}
+
 }  // namespace
 
 void addSubmitRoutes(Api& api) {
@@ -124,6 +138,13 @@ void addSubmitRoutes(Api& api) {
             enqueue(api, *submission, reply, *waiting);
           });
         });
+  });
+  const auto estimator = std::make_shared<Estimator>(engine);
+  api.add("POST", "/v1/estimates", [&api, &engine, estimator](Request request, const Reply& reply) {
+    const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
+    engine.offload(
+        [submission] { submission->read(); },
+        [&api, submission, reply, &asked = *estimator] { askEstimate(api, *submission, reply, asked); });
   });
 }
 

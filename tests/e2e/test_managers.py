@@ -34,9 +34,11 @@ class Managers(HostsTest):
             host.root.gangway("pool", "start")
             wait_for(lambda: leads(first) and alice.json("status")[0]["State"] != "Absent", "the first manager to lead")
         waiting = alice.spawn("wait", running)
+        queued = alice.submit("executable = /bin/true\nrequest_cpus = 3\nqueue")
 
         first.cut_from(store)
         wait_for(lambda: leads(second) and not leads(first), "the second manager to take over")
+        self.assertEqual(alice.json("why", queued)["waiting_since"], alice.job(queued)["QDate"])
         alice.write("job", "")
         self.assertEqual(waiting.wait(PATIENCE), 0)
         self.assertEqual(alice.gangway("run", "hostname").stdout, "n1\n")

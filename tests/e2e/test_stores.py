@@ -44,6 +44,16 @@ class Stores(PoolTest):
     def test_format_1_does_on_its_way_into_etcd(self):
         self.keeps_all("1.sql", "--ha")
 
+    def test_a_waiting_job_keeps_its_age(self):
+        pool = self.new_pool("--nodes", "2", "--cpus", "2", start=False)
+        (pool.home / "negotiator").mkdir(parents=True)
+        pool.home.chmod(0o700)
+        load(STORES / "2.sql", pool.home / "negotiator/queue.db", """
+            UPDATE spans SET record = json_set(record, '$.status', 1, '$.entered', 1700000000000, '$.changes.RequestCpus', 3)
+            WHERE cluster = 3""")
+        pool.start()
+        self.assertEqual(pool.json("why", 3)["waiting_since"], 1700000000)
+
     def keeps_all(self, dump, *options):
         pool = self.new_pool("--nodes", "2", "--cpus", "2", *options, config='[history]\nmax_age = "36500d"\n', start=False)
         (pool.home / "negotiator").mkdir(parents=True)

@@ -1,0 +1,26 @@
+// A policy's settings, standing, nodes and waiting jobs at one moment. It shares only what is immutable with
+// that policy, so another thread may build a policy of its own from it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "negotiator/policy/policy.hpp"
+#include "negotiator/policy/pool.hpp"
+
+namespace gangway::policy {
+
+struct Image {
+  struct Waiting {
+    Jobs jobs;
+    Time since;
+  };
+
+  PoolConfig config;
+  // Policy::save().
+  std::string saved;
+  PoolImage pool;
+  std::vector<Waiting> waiting;
+};
+
+}  // namespace gangway::policy
