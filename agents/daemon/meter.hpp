@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
 
 #include "agents/keeper/messages.hpp"
 #include "core/transport/worker.hpp"
@@ -11,13 +13,20 @@ namespace gangway::agent {
 class Meter {
  public:
   // `askKeeper` is to get the keeper's Leaders to measure().
-  Meter(Loop& loop, std::function<void()> askKeeper, std::function<void(AttemptId, const Usage&)> onUsage);
+  Meter(Loop& loop, std::string agentDirectory, std::function<void()> askKeeper,
+        std::function<void(AttemptId, const Usage&)> onUsage);
 
   // Call when a job starts.
   void wake();
-  void measure(keeper::Leaders leaders);
+  void measure(const keeper::Leaders& leaders);
 
  private:
+  void measureProcesses(std::map<AttemptId, pid_t> leaders);
+  void measureDisk(const keeper::Leaders& leaders);
+
+  std::string agentDirectory_;
+  // On timeSinceBoot().
+  Duration diskDueAt_{};
   std::function<void()> askKeeper_;
   std::function<void(AttemptId, const Usage&)> onUsage_;
   Timer timer_;

@@ -53,7 +53,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
       lookout_(loop, site_.directory, site_.owners,
                [this](const wire::Seen& seen) { negotiator_.send(seen); }),
       meter_(
-          loop, [this] { keeper_.send(keeper::ListLeaders{}); },
+          loop, site_.directory, [this] { keeper_.send(keeper::ListLeaders{}); },
           [this](AttemptId id, const Usage& usage) {
             attempts_.measured(id, usage);
             act();
@@ -141,7 +141,7 @@ void Node::fromKeeper(keeper::Report report) {
                         [this](const keeper::Counted& counted) { count(counted); },
                         [this](const keeper::Unkillable& left) { health_.setUnkillable(left.reason); },
                         [this](const keeper::Relay& relay) { post(relay); },
-                        [this](keeper::Leaders& leaders) { meter_.measure(std::move(leaders)); }},
+                        [this](keeper::Leaders& leaders) { meter_.measure(leaders); }},
              report);
   act();
 }

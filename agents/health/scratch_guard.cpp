@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -68,8 +69,13 @@ void ScratchGuard::patrol() {
 
 void ScratchGuard::review(keeper::Record record, std::function<void(const keeper::Record&)> then) {
   if (record.progress.phase != Progress::Phase::ended) return then(record);
-  look([this, record = std::move(record), then = std::move(then)](const Finding& found) mutable {
+  const auto kib = std::make_shared<std::int64_t>();
+  worker_.run([this, kib, id = record.progress.attempt] {
+    *kib = scratchKib(keeper::scratchRoot(site_.directory), id);
+  });
+  look([this, kib, record = std::move(record), then = std::move(then)](const Finding& found) mutable {
     Progress& progress = record.progress;
+    progress.usage.peakDiskKib = *kib;
     const auto watched = attempts_.find(progress.attempt);
     // One that came to a good end while there was still room keeps its result.
     const bool suffered = !record.stopped && (found.exhausted || progress.firstFailure);

@@ -1,5 +1,5 @@
 // Watches the scratch disk while the node has attempts, off the event loop, and has the one that fills it
-// stopped (docs/nodes.md). Scratch directories are measured only while the disk is below its reserve.
+// stopped (docs/nodes.md). It measures running attempts only while the disk is below its reserve.
 #pragma once
 
 #include <functional>
@@ -31,7 +31,8 @@ class ScratchGuard {
   void forget(AttemptId attempt) { attempts_.erase(attempt); }
 
   // A job can fill a small disk and fail between two looks. So the keeper's last record of each attempt goes
-  // through here, and gets the fault if so. Other records are passed on at once.
+  // through here, and gets the fault if so, and the size of what the attempt has left. Other records are
+  // passed on at once.
   void review(keeper::Record record, std::function<void(const keeper::Record&)> then);
   // Runs `task` on the loop, behind the reviews that are under way.
   void afterReviews(std::function<void()> task);

@@ -97,6 +97,10 @@ MiB diskToOffer(const DiskRoom& room, std::optional<MiB> configuredReserve) {
   return {std::max(room.free.bytes - reserveOn(room, configuredReserve).bytes, room.free.bytes / 4) >> 20};
 }
 
+std::int64_t scratchKib(const std::string& root, AttemptId attempt) {
+  return (measureFiles(root + "/" + attempt.text(), Time{}).all.bytes + 1023) / 1024;
+}
+
 std::map<AttemptId, TreeSize> measureScratch(const std::string& root, const std::vector<AttemptId>& attempts,
                                              Time recentSince) {
   std::map<AttemptId, TreeSize> sizes;

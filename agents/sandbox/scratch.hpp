@@ -1,6 +1,7 @@
 // Where a node's scratch directories are, and how much of their disk is kept free (docs/nodes.md).
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ bool isNearlyFull(const DiskRoom& room, std::optional<MiB> configuredReserve);
 
 // What jobs may request in all.
 MiB diskToOffer(const DiskRoom& room, std::optional<MiB> configuredReserve);
+
+// What the attempt's files below `root` take, rounded up. Blocks.
+std::int64_t scratchKib(const std::string& root, AttemptId attempt);
 
 // What each attempt holds below `root`, with the files that it has deleted but keeps open. Blocks.
 std::map<AttemptId, TreeSize> measureScratch(const std::string& root, const std::vector<AttemptId>& attempts,

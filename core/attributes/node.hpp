@@ -43,7 +43,7 @@ inline constexpr attr::Integer detectedCpus{"DetectedCpus"};
 inline constexpr attr::Integer detectedCores{"DetectedCores"};
 inline constexpr attr::Integer detectedMemory{"DetectedMemory"};
 inline constexpr attr::Integer detectedDisk{"DetectedDisk"};
-inline constexpr attr::Expression slotWeight{"SlotWeight"};
+inline constexpr attr::Integer slotWeight{"SlotWeight"};
 inline constexpr attr::Text assignedGpus{"AssignedGPUs"};
 inline constexpr attr::Text unusableGpus{"UnusableGPUs"};
 

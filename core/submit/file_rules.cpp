@@ -6,12 +6,14 @@
 
 #include <cerrno>
 #include <cstring>
+#include <memory>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/os/system.hpp"
+#include "core/submit/file_sizes.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/job.hpp"
 #include "core/text/strings.hpp"
@@ -280,6 +282,25 @@ void inputFiles(Job& job) {
   if (names) job.setString(attr::transferInput, join(*names, ","));
 }
 
+void inputSizes(Job& job, FileSizes& sizes) {
+  if (!job.options().checkFiles || job.options().sealed) return;
+  const auto program = job.get("executable");
+  const std::int64_t programKib = program ? sizes.kibOf(pathFrom(job.options().directory, program->text)) : 0;
+  std::int64_t kib = job.flag("transfer_executable", true) ? programKib : 0;
+  for (const std::string_view command : {"transfer_input_files", "public_input_files"}) {
+    const auto setting = job.get(command);
+    if (!setting) continue;
+    const std::string directory = directoryOf(job);
+    for (const std::string& name : fileList(*setting))
+      kib += sizes.kibOf(
+          pathFrom(directory, name.substr(name.starts_with(localScheme) ? localScheme.size() : 0)));
+  }
+  job.set(attr::executableSize, programKib);
+  job.set(attr::imageSize, programKib);
+  job.set(attr::diskUsage, kib);
+  job.set(attr::transferInputSizeMb, (kib + 1023) / 1024);
+}
+
 void outputFiles(Job& job) {
   if (const auto setting = job.get("transfer_output_files"))
     job.setString(attr::transferOutput, join(fileList(*setting), ","));
@@ -323,6 +344,7 @@ void addFileRules(std::vector<Rule>& rules) {
   });
   rules.insert(rules.end(), {executable, input, eventLog, transferMode, inputFiles, outputFiles,
                              outputDirectory, remaps, switches, sizeLimits});
+  rules.emplace_back([sizes = std::make_shared<FileSizes>()](Job& job) { inputSizes(job, *sizes); });
   rules.emplace_back([](Job& job) { output(job, "output", attr::out, "transfer_output"); });
   rules.emplace_back([](Job& job) { output(job, "error", attr::err, "transfer_error"); });
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/characters.hpp"
 #include "core/model/command.hpp"
 #include "core/os/system.hpp"
@@ -194,17 +195,18 @@ void customAttribute(Job& job, Macro& macro) {
   job.force(name, setting ? setting->expression().text() : "undefined");
 }
 
-void checkCustomAttribute(const Macro& macro) {
+void checkCustomAttribute(Job& job, const Macro& macro) {
   const std::string name = lowerCase(macro.name.substr(3));
   const Place& place = macro.definition->place;
   if (!classad::isAttributeName(name)) {
     throw PlacedError(place, shown(macro.name.substr(3)) +
                                  " cannot be an attribute's name; use letters, digits and underscores");
   }
-  for (const std::string_view own :
-       {"clusterid", "procid", "qdate", "jobstatus", "jobuniverse", "submithost"}) {
-    if (name == own)
-      throw PlacedError(place, fmt::format("Gangway sets {} itself; remove this line", macro.name.substr(3)));
+  if (attr::hasTrait(name, attr::Facts::reserved))
+    throw PlacedError(place, fmt::format("Gangway sets {} itself; remove this line", macro.name.substr(3)));
+  if (!attr::mayWrite(attr::Writer::submit, name)) {
+    job.warnings.add(place,
+                     fmt::format("Gangway sets {} itself, so this line has no effect", macro.name.substr(3)));
   }
   const bool isImage = name == "singularityimage" || name == "dockerimage" || name == "docker_image" ||
                        name == "containerimage";
@@ -234,7 +236,7 @@ void addProgramRules(Job& job, std::vector<Rule>& rules) {
   job.customNames.clear();
   for (Macro& macro : job.macros.all()) {
     if (!macro.definition || !equalIgnoringCase(std::string_view(macro.name).substr(0, 3), "MY.")) continue;
-    checkCustomAttribute(macro);
+    checkCustomAttribute(job, macro);
     job.customNames.insert(std::string_view(macro.name).substr(3));
     rules.emplace_back([&macro](Job& each) { customAttribute(each, macro); });
   }

@@ -46,6 +46,10 @@ Ad idleAd(const NodeOffer& offer, const Topology& topology, const std::string& l
   count(node_attr::gpus, static_cast<std::int64_t>(topology.gpus.size()));
   set(node_attr::totalSlotCpus, topology.cpus.size());
   set(node_attr::totalSlotMemory, offer.memory.count);
+  set(node_attr::totalSlotDisk, offer.disk.count * kibPerMib);
+  set(node_attr::totalSlotGpus, topology.gpus.size());
+  set(node_attr::slotWeight, topology.cpus.size());
+  set(node_attr::detectedDisk, offer.disk.count * kibPerMib);
   set(node_attr::detectedCpus, topology.threads);
   set(node_attr::detectedCores, topology.cores);
   set(node_attr::detectedMemory, offer.memory.count);
@@ -55,7 +59,10 @@ Ad idleAd(const NodeOffer& offer, const Topology& topology, const std::string& l
   if (!leafSwitch.empty()) set(node_attr::leafSwitch, leafSwitch);
   describeGpus(ad, topology.gpus);
 
-  set("MyType", "Machine");
+  set(node_attr::myType, "Machine");
+  set(node_attr::targetType, "Job");
+  ad.set(node_attr::requirements, classad::Expr(*ad.find(node_attr::start)));
+  set(node_attr::totalSlots, 1);
   set(node_attr::machine, offer.name);
   set(node_attr::name, "slot1@" + offer.name);
   set(node_attr::slotId, 1);
@@ -79,13 +86,16 @@ Ad currentAd(const Node& node, const std::vector<std::string>& resources) {
   for (std::size_t i = 0; i < node.total.named.size(); ++i) {
     if (node.total.named[i] > 0) left(resources[i], node.free.namedAt(i));
   }
+  left(node_attr::slotWeight, node.free.cpus);
   const bool busy = !node.holds.empty();
   set(node_attr::numJobs, node.holds.size());
+  set(node_attr::totalSlots, node.holds.size() + 1);
   set(node_attr::state, !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
   set(node_attr::activity, !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
   set(node_attr::reserved, node.claim.has_value());
   if (!node.trouble.empty()) set(node_attr::unhealthyReason, node.trouble);
   if (node.drain) {
+    if (node.up && node.trouble.empty() && !node.inService) set(node_attr::draining, true);
     set(node_attr::drainReason, node.drain->reason);
     set(node_attr::drainStart, unixSeconds(node.drain->from));
     if (node.drain->until) set(node_attr::drainEnd, unixSeconds(*node.drain->until));
