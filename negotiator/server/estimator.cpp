@@ -12,7 +12,7 @@
 namespace gangway {
 namespace {
 
-constexpr Duration longestRehearsal = std::chrono::seconds(2);
+constexpr Duration longestRehearsal = std::chrono::seconds(5);
 
 nlohmann::json describeEstimate(const StartEstimate& estimate, Time now) {
   using nlohmann::json;
@@ -43,12 +43,13 @@ void Estimator::answerNext() {
     const auto response = std::make_shared<HttpResponse>();
     const Time now = engine_.now();
     worker_.run(
-        [question, response, now, rehearsal = Rehearsal(engine_.queue(), now)] {
+        [this, question, response, now, rehearsal = Rehearsal(engine_.queue(), now)] {
           const Duration deadline = timeSinceBoot() + longestRehearsal;
           *response = responseOf([&] {
-            return describeEstimate(rehearsal.estimate(std::move(question->cluster), question->caller,
-                                                       [deadline] { return timeSinceBoot() >= deadline; }),
-                                    now);
+            return describeEstimate(
+                rehearsal.estimate(std::move(question->cluster), question->caller,
+                                   [&] { return closing_ || timeSinceBoot() >= deadline; }),
+                now);
           });
         },
         [this, question, response] {

@@ -3,6 +3,8 @@
 // answer, and no submit waits behind one.
 #pragma once
 
+#include <atomic>
+
 #include "core/transport/worker.hpp"
 #include "negotiator/server/api.hpp"
 
@@ -11,6 +13,7 @@ namespace gangway {
 class Estimator {
  public:
   explicit Estimator(Engine& engine) : engine_(engine), worker_(engine.loop()) {}
+  ~Estimator() { closing_ = true; }
 
   void ask(Cluster cluster, const Caller& caller, const Reply& reply);
 
@@ -26,6 +29,8 @@ class Estimator {
   Engine& engine_;
   RoundRobin<Question> waiting_;
   bool busy_ = false;
+  // Cuts the rehearsal short that the worker's destructor waits for.
+  std::atomic<bool> closing_ = false;
   Worker worker_;
 };
 
