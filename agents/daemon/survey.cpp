@@ -19,6 +19,7 @@
 #include "core/text/key_lines.hpp"
 #include "core/text/stable_hash.hpp"
 #include "core/text/strings.hpp"
+#include "core/topology/nic_identities.hpp"
 
 namespace gangway::agent {
 namespace {
@@ -157,7 +158,7 @@ Survey surveyNode(const Options& options, const wire::Settings& settings) {
   NodeOffer offer{.name = options.name,
                   .host = hostName(),
                   .pretend = !discovers || options.bindCpus.empty(),
-                  .topology = discovers ? host : pretendTopology(options.topology),
+                  .topology = discovers ? withoutNicIdentities(host) : pretendTopology(options.topology),
                   .countThreads = settings.countThreads,
                   .disk = diskToOffer(roomOn(keeper::scratchRoot(directory)), options.host.scratch.reserve),
                   .attributes = describeSystem(readIfThere("/etc/os-release"), readIfThere("/proc/cpuinfo"))};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <span>
 
 #include "core/os/files.hpp"
@@ -12,6 +13,7 @@
 #include "core/topology/gpu_cards.hpp"
 #include "core/topology/gpus.hpp"
 #include "core/topology/hwloc_tree.hpp"
+#include "core/topology/nic_identities.hpp"
 #include "core/topology/topology.hpp"
 
 namespace gangway {
@@ -62,15 +64,18 @@ std::string fileXml(const std::string& path) {
   return HwlocTree::fromXml(std::string(trim(withoutByteOrderMark(xml))) + "\n").xml();
 }
 
-// Drops host names, addresses and serial numbers, so that like machines send the same text and the pool keeps
-// it once.
-void forgetIdentity(const HwlocTree& tree) {
-  auto objects = tree.objects(HWLOC_OBJ_OS_DEVICE);
-  std::erase_if(objects, [](const hwloc_obj* device) {
-    const auto type = device->attr->osdev.type;
-    return type == HWLOC_OBJ_OSDEV_GPU || type == HWLOC_OBJ_OSDEV_COPROC;
-  });
-  objects.push_back(hwloc_get_root_obj(tree.get()));
+bool isNic(const hwloc_obj* device) {
+  const auto type = device->attr->osdev.type;
+  return type == HWLOC_OBJ_OSDEV_NETWORK || type == HWLOC_OBJ_OSDEV_OPENFABRICS;
+}
+
+bool isGpuOrNic(const hwloc_obj* device) {
+  const auto type = device->attr->osdev.type;
+  return type == HWLOC_OBJ_OSDEV_GPU || type == HWLOC_OBJ_OSDEV_COPROC || isNic(device);
+}
+
+// Drops host names, addresses and serial numbers.
+void forgetIdentity(const std::vector<hwloc_obj_t>& objects) {
   for (hwloc_obj_t object : objects) {
     unsigned kept = 0;
     for (const hwloc_info_s& info : std::span(object->infos, object->infos_count)) {
@@ -90,7 +95,10 @@ void forgetIdentity(const HwlocTree& tree) {
 
 std::string discoverTopology(const std::vector<GpuCard>& cards) {
   const auto tree = HwlocTree::ofThisProcess();
-  forgetIdentity(tree);
+  auto objects = tree.objects(HWLOC_OBJ_OS_DEVICE);
+  std::erase_if(objects, isGpuOrNic);
+  objects.push_back(hwloc_get_root_obj(tree.get()));
+  forgetIdentity(objects);
   recordGpus(tree, cards);
   markGpuMemory(tree);
   return tree.xml();
@@ -98,6 +106,14 @@ std::string discoverTopology(const std::vector<GpuCard>& cards) {
 
 std::string discoverTopology() {
   return discoverTopology(readGpuCards());
+}
+
+std::string withoutNicIdentities(const std::string& xml) {
+  const auto tree = HwlocTree::fromXml(xml);
+  auto nics = tree.objects(HWLOC_OBJ_OS_DEVICE);
+  std::erase_if(nics, std::not_fn(isNic));
+  forgetIdentity(nics);
+  return tree.xml();
 }
 
 std::string pretendTopology(const std::string& fileOrDescription) {
