@@ -83,7 +83,6 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   // An mpirun in the job would bind its ranks to the machine's first cores, whoever has them.
   environment.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
   environment.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
-  if (!site.mpiInterface.empty()) environment.suggest("OMPI_MCA_btl_tcp_if_include", site.mpiInterface);
   const std::string& home = sandbox.owner ? sandbox.owner->home : site.userHome;
   environment.suggest("HOME", home.empty() ? setup.scratch : home);
   static const std::string agentsUser = userName(::geteuid());
@@ -125,10 +124,14 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .tune = site.tuneMpi,
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
       .patience = 2 * site.lease,
+      .interface = site.mpiInterface,
       .standsForSingleJob = job.get("StandsForSingleJob").isTrue()};
   if (const std::string& first = gang.nodes.front().address; !first.empty() && !isSocketPath(first))
     plan.firstAddress = HostPort::parse(first).host;
-  for (const wire::Peer& peer : gang.nodes) plan.nodes.push_back(peer.name);
+  for (const wire::Peer& peer : gang.nodes) {
+    plan.nodes.push_back(peer.name);
+    if (plan.peerAddress.empty() && peer.host != self->host) plan.peerAddress = peer.address;
+  }
 
   for (const SlotSetup& setup : sandbox.slots) {
     const std::uint32_t rank = setup.slot.rank;

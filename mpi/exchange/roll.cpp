@@ -8,8 +8,9 @@ void Roll::fail(Fault fault) {
   if (!status_.fault) status_.fault = std::move(fault);
 }
 
-void Roll::connected(std::uint32_t rank) {
+void Roll::connected(std::uint32_t rank, std::string program) {
   if (stopped_) return;
+  status_.loneProgram = status_.mpi ? "" : std::move(program);
   status_.mpi = true;
   if (ranks_[rank] != State::ended) ranks_[rank] = State::connected;
 }

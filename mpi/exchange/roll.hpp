@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 
 #include "core/model/progress.hpp"
 
@@ -18,9 +19,10 @@ class Roll {
   void stop() { stopped_ = true; }
   bool stopped() const { return stopped_; }
 
-  void connected(std::uint32_t rank);
+  // `program` is what a script of rank 0 has started, if that is what connects.
+  void connected(std::uint32_t rank, std::string program = {});
   void finalized(std::uint32_t rank);
-  // Of kind exited, signalled or aborted. A rank's first stands.
+  // Of kind exited, signalled, aborted or nested. A rank's first stands.
   void ended(Exit exit);
   void charge(const Usage& usage);
   void setRunTime(Duration runTime) { runTime_ = runTime; }

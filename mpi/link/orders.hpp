@@ -61,6 +61,9 @@ struct Plan {
   Duration patience{};
   // The host by which this node reaches the first node's agent. Empty in a local pool.
   std::string firstAddress;
+  // That of an agent on another host, if the gang has one, and the node's mpi_interface.
+  std::string peerAddress;
+  std::string interface;
   // A "gangway run" of a single job, which needs the spawn layer only for its streams.
   bool standsForSingleJob = false;
 
@@ -68,7 +71,7 @@ struct Plan {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
         cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
-        patience & firstAddress & standsForSingleJob;
+        patience & firstAddress & peerAddress & interface & standsForSingleJob;
   }
 };
 

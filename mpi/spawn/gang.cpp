@@ -49,7 +49,10 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
       fences_(plan_.self, sender(Topic::fence)),
       routes_(routeHandlers()),
       output_(plan_.spoolReader, outputHandlers()),
-      ranks_(loop, plan_, starter_, fences_, rankEvents(), output_),
+      ranks_(plan_, starter_, output_),
+      nested_(
+          loop, [this](std::uint32_t rank) { return ranks_.processOf(rank); },
+          [this](std::uint32_t rank) { blame(rank, Exit::Kind::nested, 1); }),
       repeatTimer_(loop),
       graceTimer_(loop),
       routeTimer_(loop) {
@@ -57,17 +60,21 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
 }
 
 RankEvents Gang::rankEvents() {
-  return {.connected =
+  const auto connected = [this](std::uint32_t rank) {
+    const pid_t leader = rank == 0 && !reported_.mpi ? ranks_.processOf(0) : 0;
+    roll_.connected(rank, leader != 0 ? mpiProgramOfScript(leader) : "");
+    // A lone rank has no others to wait for.
+    if (plan_.nodeOfRank.size() > 1) nested_.connected(rank);
+    report();
+  };
+  return {.connected = connected,
+          .finalized =
               [this](std::uint32_t rank) {
-                roll_.connected(rank);
-                report();
+                roll_.finalized(rank);
+                nested_.left(rank);
               },
-          .finalized = [this](std::uint32_t rank) { roll_.finalized(rank); },
-          .aborted =
-              [this](std::uint32_t rank, int status) {
-                roll_.ended({rank, Exit::Kind::aborted, status, unixMicrosecondsNow()});
-                report();
-              }};
+          .vanished = [this](std::uint32_t rank) { nested_.left(rank); },
+          .aborted = [this](std::uint32_t rank, int status) { blame(rank, Exit::Kind::aborted, status); }};
 }
 
 Output::Handlers Gang::outputHandlers() {
@@ -104,13 +111,16 @@ Send Gang::sender(Topic topic) {
 void Gang::prepare() {
   try {
     if (auto fault = ranks_.prepare()) return fail(std::move(*fault));
+    traits_ = NodeTraits::probe(plan_, starter_);
     writeHostFiles(plan_);
+    pmi_.emplace(loop_, plan_, fences_, rankEvents());
     if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
     shells_.emplace(loop_, plan_, machine_, starter_, sender(Topic::shell));
     launched_.emplace(loop_, plan_, machine_, sender(Topic::launched));
     pmix::startServer(
         loop_, plan_,
         {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
+    idleCallers_.emplace(loop_, pmix::port());
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
@@ -137,14 +147,24 @@ void Gang::lose(NodeIndex peer) {
 
 void Gang::go() {
   if (roll_.stopped() || std::exchange(going_, true)) return;
-  fences_.enter("start", allNodes(plan_), introduction(plan_, port_ ? port_->number() : 0),
+  fences_.enter("start", allNodes(plan_),
+                fields(introduction(plan_, port_ ? port_->number() : 0), traits_.encode(plan_.self)),
                 std::bind_front(&Gang::startRanks, this));
 }
 
-void Gang::startRanks(const std::string& introductions) {
+void Gang::startRanks(const std::string& gathered) {
   if (roll_.stopped()) return;
   startedAt_ = timeSinceBoot();
   try {
+    std::string introductions;
+    std::string encodedTraits;
+    for (FieldReader reader(gathered); !reader.rest().empty();) {
+      introductions += reader.text();
+      encodedTraits += reader.text();
+    }
+    const std::vector<NodeTraits> traits = NodeTraits::decode(encodedTraits, plan_.nodes.size());
+    machine_.transports = Transports(traits, plan_.self, plan_.tune);
+    pmix::registerGang(plan_, partsOfRanks(plan_, traits));
     const Rendezvous rendezvous = rendezvousOf(plan_, introductions);
     if (!plan_.standsForSingleJob) addGangVariables(plan_, rendezvous);
     std::set<std::string> elsewhere;
@@ -152,7 +172,7 @@ void Gang::startRanks(const std::string& introductions) {
     routes_.start(rendezvous);
     output_.start(elsewhere,
                   std::clamp(writersBacklogBytes / plan_.nodes.size(), minOutputWindow, maxOutputWindow));
-    ranks_.start(machine_);
+    ranks_.start(machine_, *pmi_);
     for (const auto& [from, packet] : std::exchange(earlyPackets_, {})) shells_->receive(from, packet);
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
@@ -165,6 +185,11 @@ void Gang::fail(Fault fault) {
   roll_.fail(std::move(fault));
   report();
   stop(Duration{});
+}
+
+void Gang::blame(std::uint32_t rank, Exit::Kind kind, int code) {
+  roll_.ended({rank, kind, code, unixMicrosecondsNow()});
+  report();
 }
 
 void Gang::stop(Duration grace, int signal) {
@@ -323,12 +348,12 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
   }
 }
 
-void Gang::fence(const std::vector<std::uint32_t>& ranks, const std::string& data,
+void Gang::fence(const std::string& name, const std::vector<std::uint32_t>& ranks, const std::string& data,
                  const pmix::Answer& answer) {
   if (!ranks.empty() && ranks.back() >= plan_.nodeOfRank.size()) return answer(std::nullopt);
   // By the first fence, every rank here has connected.
   if (plan_.tune && !promptAcks_) promptAcks_.emplace(loop_);
-  fences_.enter(fmt::format("pmix {}", fmt::join(ranks, ",")),
+  fences_.enter(fmt::format("pmix {} {}", name, fmt::join(ranks, ",")),
                 ranks.empty() ? allNodes(plan_) : nodesOfRanks(plan_, ranks), data, answer);
 }
 

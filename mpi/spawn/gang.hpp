@@ -17,8 +17,12 @@
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/output_routes.hpp"
 #include "mpi/exchange/roll.hpp"
+#include "mpi/fabric/node_traits.hpp"
 #include "mpi/spawn/gang_port.hpp"
+#include "mpi/spawn/idle_callers.hpp"
 #include "mpi/spawn/launched_ranks.hpp"
+#include "mpi/spawn/mpi_programs.hpp"
+#include "mpi/spawn/pmi_server.hpp"
 #include "mpi/spawn/pmix_server.hpp"
 #include "mpi/spawn/prompt_acks.hpp"
 #include "mpi/spawn/ranks.hpp"
@@ -43,9 +47,10 @@ class Gang {
   void obey(const Order& order);
   void lose(NodeIndex peer);
   void go();
-  void startRanks(const std::string& introductions);
+  void startRanks(const std::string& gathered);
   void stop(Duration grace, int signal = 0);
   void fail(Fault fault);
+  void blame(std::uint32_t rank, Exit::Kind kind, int code);
 
   void reap();
   void account(const Reaped& child);
@@ -60,12 +65,14 @@ class Gang {
   void repeatLater();
   void checkPeers();
   void deliver(NodeIndex from, std::string_view message);
-  void fence(const std::vector<std::uint32_t>& ranks, const std::string& data, const pmix::Answer& answer);
+  void fence(const std::string& name, const std::vector<std::uint32_t>& ranks, const std::string& data,
+             const pmix::Answer& answer);
   void fetch(std::uint32_t rank, pmix::Answer answer);
 
   Loop& loop_;
   Plan plan_;
-  const Machine machine_ = Machine::probe();
+  Machine machine_ = Machine::probe();
+  NodeTraits traits_;
   Channel agent_;
   Signals signals_;
   Starter starter_;
@@ -76,6 +83,9 @@ class Gang {
   OutputRoutes routes_;
   Output output_;
   Ranks ranks_;
+  NestedPrograms nested_;
+  std::optional<PmiServer> pmi_;
+  std::optional<IdleCallers> idleCallers_;
   std::optional<Shells> shells_;
   // For remote shells, from nodes that started sooner.
   std::vector<std::pair<NodeIndex, std::string>> earlyPackets_;

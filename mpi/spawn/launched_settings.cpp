@@ -23,7 +23,8 @@ struct Share {
 };
 
 Share shareOf(const Plan& plan, std::optional<std::int64_t> number, bool oneSlot) {
-  const auto slot = std::ranges::find_if(plan.ranks, [&](const RankPlan& rank) { return rank.rank == number; });
+  const auto slot =
+      std::ranges::find_if(plan.ranks, [&](const RankPlan& rank) { return rank.rank == number; });
   return slot != plan.ranks.end() ? Share{*slot, oneSlot} : Share{plan.ranks.front(), false};
 }
 
@@ -55,15 +56,16 @@ bool belongsToLauncher(const std::string& name, bool hydra) {
   return name == "PWD" || name.starts_with(hydra ? "PMI_" : "PMIX_");
 }
 
-// A count is never raised above the slot's by itself: a script that exports that very number cannot be told from
-// one that exports nothing.
+// A count is never raised above the slot's by itself: a script that exports that very number cannot be told
+// from one that exports nothing.
 void shareOutThreads(Environment& environment, const std::vector<std::string>& provided, std::int64_t cpus) {
   const auto isOurs = [&](const char* name) { return std::ranges::count(provided, name) > 0; };
   const auto asked = isOurs("OMP_NUM_THREADS") ? std::nullopt : numberIn(environment, "OMP_NUM_THREADS");
   for (const char* name : threadVariables) {
     const auto count = numberIn(environment, name);
     if (count && isOurs(name))
-      environment.set(name, std::to_string(std::max<std::int64_t>(std::min(asked.value_or(*count), cpus), 1)));
+      environment.set(name,
+                      std::to_string(std::max<std::int64_t>(std::min(asked.value_or(*count), cpus), 1)));
   }
 }
 
@@ -90,7 +92,8 @@ ProcessPlan shellProcess(const Plan& plan, const Machine& machine, std::string_v
   }
   markProvided(environment, Environment(slot.environment));
   // With the caller's record, what its launcher copies to this node is known for Gangway's too.
-  const std::string records = environment.find(providedRecord).value_or("") + caller.find(providedRecord).value_or("");
+  const std::string records =
+      environment.find(providedRecord).value_or("") + caller.find(providedRecord).value_or("");
   environment.add(caller.entries());
   environment.set(providedRecord, records);
   return {.executable = "/bin/sh",
@@ -105,7 +108,8 @@ RankGrant grantFor(const Plan& plan, const Machine& machine, const RankRequest& 
   const Environment parent(request.parentEnvironment);
   Environment environment(request.environment);
   const RankPlace place = placeGivenBy(environment, request.hydra);
-  const Share share = shareOf(plan, numberIn(parent, "_CONDOR_PROCNO"), parent.find(oneSlotVariable).has_value());
+  const Share share =
+      shareOf(plan, numberIn(parent, "_CONDOR_PROCNO"), parent.find(oneSlotVariable).has_value());
   const Environment here = shareEnvironment(plan, machine, share);
 
   environment.set(providedRecord,
@@ -125,8 +129,11 @@ RankGrant grantFor(const Plan& plan, const Machine& machine, const RankRequest& 
   const std::int64_t slots = share.oneSlot ? 1 : std::ssize(plan.ranks);
   shareOutThreads(environment, provided, slots * plan.cpusPerSlot / place.localSize);
   if (!request.hydra) separateSegments(environment, plan, share.slot);
-  // Wrappers exclude lo. Open MPI refuses that beside the gang's own setting for a machine that has nothing else.
-  if (environment.find("OMPI_MCA_btl_tcp_if_include") == "lo") environment.erase("OMPI_MCA_btl_tcp_if_exclude");
+  if (!users.find("OMPI_MCA_btl_tcp_if_include")) reconcileInterfaces(environment);
+  // Slot 0's, by which a PMI-2 client would take every rank for rank 0.
+  if (environment.find("PMI_FD")) {
+    for (const char* name : {"PMI_PORT", "PMI_ID"}) environment.erase(name);
+  }
   markProvided(environment, users);
 
   // mpirun itself has one slot's cores, but starts the ranks of all the slots on its node.

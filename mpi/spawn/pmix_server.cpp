@@ -6,12 +6,16 @@
 #include <pmix_server.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
+#include <optional>
+#include <span>
 
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
-#include "mpi/exchange/rank_map.hpp"
+#include "mpi/link/fields.hpp"
+#include "mpi/spawn/pmix_infos.hpp"
 
 namespace gangway::mpi::pmix {
 namespace {
@@ -20,50 +24,10 @@ namespace {
 struct Server {
   Loop* loop = nullptr;
   std::string name;
+  NodeIndex self = 0;
+  std::size_t nodes = 0;
   Handlers handlers;
 } server;
-
-void check(pmix_status_t status, std::string_view action) {
-  if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return;
-  throw Error(fmt::format("PMIx cannot {}: {}", action, PMIx_Error_string(status)));
-}
-
-using CText = std::unique_ptr<char, decltype(&std::free)>;
-
-class Infos {
- public:
-  Infos() = default;
-  Infos(const Infos&) = delete;
-  Infos& operator=(const Infos&) = delete;
-  ~Infos() {
-    for (pmix_info_t& info : infos_) PMIX_INFO_DESTRUCT(&info);
-  }
-
-  // The value is copied.
-  void add(const char* key, const void* value, pmix_data_type_t type) {
-    check(PMIx_Info_load(&infos_.emplace_back(), key, value, type), key);
-  }
-  void add(const char* key, const std::string& text) { add(key, text.c_str(), PMIX_STRING); }
-  void add(const char* key, bool flag) { add(key, &flag, PMIX_BOOL); }
-  void add(const char* key, std::uint16_t number) { add(key, &number, PMIX_UINT16); }
-  void add(const char* key, std::uint32_t number) { add(key, &number, PMIX_UINT32); }
-  void add(const char* key, Infos& nested) {
-    const pmix_data_array_t array{PMIX_INFO, nested.size(), nested.data()};
-    add(key, &array, PMIX_DATA_ARRAY);
-  }
-
-  pmix_info_t* data() { return infos_.data(); }
-  std::size_t size() const { return infos_.size(); }
-
- private:
-  std::vector<pmix_info_t> infos_;
-};
-
-pmix_proc_t processOf(std::uint32_t rank) {
-  pmix_proc_t process{.rank = rank};
-  server.name.copy(process.nspace, PMIX_MAX_NSLEN);
-  return process;
-}
 
 Answer answerThrough(pmix_modex_cbfunc_t callback, void* context) {
   return [callback, context](std::optional<std::string> data) {
@@ -96,17 +60,61 @@ pmix_status_t onAbort(const pmix_proc_t* process, void*, int status, const char*
   return PMIX_SUCCESS;
 }
 
-pmix_status_t onFence(const pmix_proc_t* processes, std::size_t count, const pmix_info_t*, std::size_t,
-                      char* data, std::size_t size, pmix_modex_cbfunc_t callback, void* context) {
+// Sorted; none for the whole gang.
+std::vector<std::uint32_t> ranksAmong(std::span<const pmix_proc_t> processes) {
   std::vector<std::uint32_t> ranks;
-  ranks.reserve(count);
-  for (std::size_t index = 0; index < count; ++index) ranks.push_back(processes[index].rank);
+  ranks.reserve(processes.size());
+  for (const pmix_proc_t& process : processes) ranks.push_back(process.rank);
   std::ranges::sort(ranks);
   if (!ranks.empty() && ranks.back() >= PMIX_RANK_VALID) ranks.clear();
+  return ranks;
+}
+
+pmix_status_t onFence(const pmix_proc_t* processes, std::size_t count, const pmix_info_t*, std::size_t,
+                      char* data, std::size_t size, pmix_modex_cbfunc_t callback, void* context) {
+  const CText ours(data, std::free);
   server.loop->post(
-      [ranks, bytes = std::string(data, data + size), answer = answerThrough(callback, context)] {
-        server.handlers.fence(ranks, bytes, answer);
-      });
+      [ranks = ranksAmong({processes, count}), bytes = std::string(data, data + size),
+       answer = answerThrough(callback, context)] { server.handlers.fence("", ranks, bytes, answer); });
+  return PMIX_SUCCESS;
+}
+
+// Each node of a group has proposed a context id that no other group has, and the least is taken.
+Answer groupAnswerThrough(pmix_info_cbfunc_t callback, void* context) {
+  return [callback, context](const std::optional<std::string>& all) {
+    if (!all) return callback(PMIX_ERR_NOT_FOUND, nullptr, 0, context, nullptr, nullptr);
+    std::size_t id = SIZE_MAX;
+    std::string endpoints;
+    for (FieldReader reader(*all); !reader.rest().empty();) {
+      id = std::min(id, reader.number<std::size_t>());
+      endpoints += reader.text();
+    }
+    auto* results = new Infos;
+    results->add(PMIX_GROUP_CONTEXT_ID, &id, PMIX_SIZE);
+    const pmix_byte_object_t blob{endpoints.data(), endpoints.size()};
+    if (!endpoints.empty()) results->add(PMIX_GROUP_ENDPT_DATA, &blob, PMIX_BYTE_OBJECT);
+    callback(
+        PMIX_SUCCESS, results->data(), results->size(), context,
+        [](void* kept) { delete static_cast<Infos*>(kept); }, results);
+  };
+}
+
+// Open MPI 5 makes a group for each MPI_Comm_create_from_group.
+pmix_status_t onGroup(pmix_group_operation_t operation, char* group, const pmix_proc_t* processes,
+                      std::size_t count, const pmix_info_t* directives, std::size_t directiveCount,
+                      pmix_info_cbfunc_t callback, void* context) {
+  static std::uint64_t proposals = 0;
+  std::string_view endpoints;
+  for (const pmix_info_t& directive : std::span(directives, directiveCount)) {
+    if (std::string_view(directive.key) == PMIX_GROUP_ENDPT_DATA && directive.value.type == PMIX_BYTE_OBJECT)
+      endpoints = {directive.value.data.bo.bytes, directive.value.data.bo.size};
+  }
+  server.loop->post([name = fmt::format("group {} {}", static_cast<int>(operation), group),
+                     ranks = ranksAmong({processes, count}),
+                     bytes = fields(++proposals * server.nodes + server.self, endpoints),
+                     answer = groupAnswerThrough(callback, context)] {
+    server.handlers.fence(name, ranks, bytes, answer);
+  });
   return PMIX_SUCCESS;
 }
 
@@ -136,7 +144,8 @@ void initialize(const Plan& plan, hwloc_topology_t topology) {
                                         .client_finalized = onFinalized,
                                         .abort = onAbort,
                                         .fence_nb = onFence,
-                                        .direct_modex = onFetch};
+                                        .direct_modex = onFetch,
+                                        .group = onGroup};
   Infos infos;
   infos.add(PMIX_SERVER_TMPDIR, plan.sessionDirectory);
   infos.add(PMIX_SYSTEM_TMPDIR, plan.sessionDirectory);
@@ -156,72 +165,29 @@ void initialize(const Plan& plan, hwloc_topology_t topology) {
   check(PMIx_server_init(&callbacks, infos.data(), infos.size()), "start its server");
 }
 
-// Tells Open MPI which ranks share a socket or a cache.
-void addLocality(Infos& infos, const std::vector<std::uint32_t>& threads) {
-  const std::unique_ptr<hwloc_bitmap_s, decltype(&::hwloc_bitmap_free)> bitmap(::hwloc_bitmap_alloc(),
-                                                                               ::hwloc_bitmap_free);
-  for (const std::uint32_t thread : threads) ::hwloc_bitmap_set(bitmap.get(), thread);
-  std::string source = "hwloc";
-  const pmix_cpuset_t cpuset{source.data(), bitmap.get()};
-  char* text = nullptr;
-  const pmix_status_t status = PMIx_server_generate_locality_string(&cpuset, &text);
-  const CText owned(text, std::free);
-  if (status == PMIX_SUCCESS && owned) infos.add(PMIX_LOCALITY_STRING, std::string(text));
-}
-
-void addMap(Infos& infos, const char* key, pmix_status_t (*compress)(const char*, char**),
-            const std::string& list) {
-  char* text = nullptr;
-  check(compress(list.c_str(), &text), "map the gang's ranks");
-  infos.add(key, CText(text, std::free).get(), PMIX_REGEX);
-}
-
-void registerGang(const Plan& plan, const std::string& topologyXml) {
-  const auto size = static_cast<std::uint32_t>(plan.nodeOfRank.size());
-  Infos infos;
-  infos.add(PMIX_JOBID, plan.name);
-  for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) infos.add(key, size);
-  addMap(infos, PMIX_NODE_MAP, PMIx_generate_regex, join(plan.nodes, ","));
-  addMap(infos, PMIX_PROC_MAP, PMIx_generate_ppn, ranksByNode(plan));
-  infos.add(PMIX_TMPDIR, plan.sessionDirectory);
-  infos.add(PMIX_NSDIR, plan.sessionDirectory);
-  infos.add(PMIX_TDIR_RMCLEAN, true);
-  if (plan.tune) infos.add(PMIX_HWLOC_XML_V2, topologyXml);
-  for (std::uint16_t local = 0; const RankPlan& rank : plan.ranks) {
-    Infos own;
-    own.add(PMIX_RANK, &rank.rank, PMIX_PROC_RANK);
-    own.add(PMIX_LOCAL_RANK, local);
-    own.add(PMIX_NODE_RANK, local++);
-    own.add(PMIX_APPNUM, rank.part);
-    if (!rank.process.threads.empty()) addLocality(own, rank.process.threads);
-    infos.add(PMIX_PROC_DATA, own);
-  }
-  check(PMIx_server_register_nspace(processOf(0).nspace, static_cast<int>(plan.ranks.size()), infos.data(),
-                                    infos.size(), nullptr, nullptr),
-        "register the gang");
-  for (const RankPlan& rank : plan.ranks) {
-    const pmix_proc_t process = processOf(rank.rank);
-    check(PMIx_server_register_client(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
-          "register a rank");
-  }
-}
-
 }  // namespace
 
 void startServer(Loop& loop, const Plan& plan, Handlers handlers) {
-  server = {&loop, plan.name, std::move(handlers)};
+  server = {&loop, plan.name, plan.self, plan.nodes.size(), std::move(handlers)};
   // The shared-memory stores are no faster for one job, and clients of other PMIx releases complain of them.
   ::setenv("PMIX_MCA_gds", "hash", 1);
   // Neither is of use here, and looking for them would be a good part of the start.
   ::setenv("HWLOC_PLUGINS_PATH", "", 1);
   ::setenv("PMIX_MCA_psec", "native", 1);
-  const std::string xml = readFile(plan.topologyFile);
-  initialize(plan, loadTopology(xml));
-  registerGang(plan, xml);
+  initialize(plan, loadTopology(readFile(plan.topologyFile)));
+}
+
+std::uint16_t port() {
+  // Such as PMIX_SERVER_URI4=name.0;tcp4://127.0.0.1:40123
+  for (const std::string& entry : variablesOf(0)) {
+    if (entry.starts_with("PMIX_SERVER_URI"))
+      return static_cast<std::uint16_t>(parseInteger(entry.substr(entry.rfind(':') + 1)).value_or(0));
+  }
+  return 0;
 }
 
 std::vector<std::string> variablesOf(std::uint32_t rank) {
-  const pmix_proc_t process = processOf(rank);
+  const pmix_proc_t process = processOf(server.name, rank);
   char** list = nullptr;
   check(PMIx_server_setup_fork(&process, &list), "prepare a rank");
   std::vector<std::string> entries;
@@ -239,7 +205,7 @@ void lookUp(std::uint32_t rank, Answer answer) {
     if (status == PMIX_SUCCESS) bytes.emplace(data, data + size);
     server.loop->post([answer = std::move(*waiting), bytes = std::move(bytes)] { answer(bytes); });
   };
-  const pmix_proc_t process = processOf(rank);
+  const pmix_proc_t process = processOf(server.name, rank);
   auto* context = new Answer(std::move(answer));
   const pmix_status_t status = PMIx_server_dmodex_request(&process, respond, context);
   if (status != PMIX_SUCCESS) respond(status, nullptr, 0, context);

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "core/transport/loop.hpp"
-#include "mpi/exchange/pmi1.hpp"
+#include "mpi/exchange/rank_events.hpp"
+#include "mpi/link/orders.hpp"
 
 namespace gangway::mpi::pmix {
 
@@ -18,14 +19,22 @@ using Answer = std::function<void(std::optional<std::string> data)>;
 
 struct Handlers {
   RankEvents events;
-  // All of `ranks` on this node have entered a fence. No ranks means the whole gang.
-  std::function<void(const std::vector<std::uint32_t>& ranks, const std::string& data, Answer)> fence;
+  // All of `ranks` on this node have entered a fence. No ranks means the whole gang. Fences of different
+  // names do not mix.
+  std::function<void(const std::string& name, const std::vector<std::uint32_t>& ranks,
+                     const std::string& data, Answer)>
+      fence;
   // A rank here needs what `rank`, on another node, has published.
   std::function<void(std::uint32_t rank, Answer)> fetch;
 };
 
 // Throws Error.
 void startServer(Loop& loop, const Plan& plan, Handlers handlers);
+// Where it listens, on loopback. Throws Error.
+std::uint16_t port();
+
+// `parts` has each rank's part of the job. Throws Error.
+void registerGang(const Plan& plan, const std::vector<std::uint32_t>& parts);
 
 // NAME=value entries by which `rank` finds the server. Throws Error.
 std::vector<std::string> variablesOf(std::uint32_t rank);

@@ -5,25 +5,9 @@
 
 #include "core/process/provided_variables.hpp"
 #include "core/process/start_fault.hpp"
-#include "core/text/error.hpp"
-#include "core/transport/socket.hpp"
 #include "mpi/spawn/pmix_server.hpp"
 
 namespace gangway::mpi {
-namespace {
-
-constexpr std::size_t maxPmi1LineBytes = 8192;
-
-}  // namespace
-
-Ranks::Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events,
-             Output& output)
-    : loop_(loop),
-      plan_(plan),
-      starter_(starter),
-      output_(output),
-      pmi1_(plan, fences, std::move(events),
-            [this](std::uint32_t rank, const std::string& line) { pmi1Sockets_.at(rank).write(line); }) {}
 
 std::optional<Fault> Ranks::prepare() {
   for (const RankPlan& rank : plan_.ranks) {
@@ -63,32 +47,26 @@ Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool sh
   return output_.relayed(path, cut ? std::optional(LineCutter("")) : std::nullopt, conduit);
 }
 
-void Ranks::start(const Machine& machine) {
+void Ranks::start(const Machine& machine, const PmiServer& pmi) {
   for (const RankPlan& rank : plan_.ranks) {
     Environment environment = slotEnvironment(plan_, rank, machine);
-    addRankSettings(environment, plan_, rank);
+    addRankSettings(environment);
     environment.add(pmix::variablesOf(rank.rank));
+    environment.add(pmi.variablesOf(rank.rank));
     markProvided(environment, Environment(rank.process.environment));
     ProcessPlan process = rank.process;
     process.environment = environment.entries();
     const Streams streams = std::move(streams_.at(rank.rank));
-    const Descriptor pmi1 = servePmi1(rank);
-    alive_[starter_.start(
-        process, {streams.input.get(), streams.output.get(), streams.error.get(), pmi1.get()})] = rank.rank;
+    alive_[starter_.start(process, {streams.input.get(), streams.output.get(), streams.error.get()})] =
+        rank.rank;
   }
 }
 
-Descriptor Ranks::servePmi1(const RankPlan& rank) {
-  auto [ours, theirs] = socketPair();
-  const auto onBytes = [this, &rank](std::string_view bytes) -> std::size_t {
-    const auto end = bytes.find('\n');
-    if (std::min(end, bytes.size()) > maxPmi1LineBytes) throw Error("a PMI-1 request is too long");
-    if (end == std::string_view::npos) return 0;
-    pmi1_.request(rank, bytes.substr(0, end));
-    return end + 1;
-  };
-  pmi1Sockets_.try_emplace(rank.rank, loop_, std::move(ours), Stream::Handlers{onBytes, {}});
-  return std::move(theirs);
+pid_t Ranks::processOf(std::uint32_t rank) const {
+  for (const auto& [process, itsRank] : alive_) {
+    if (itsRank == rank) return process;
+  }
+  return 0;
 }
 
 std::optional<std::uint32_t> Ranks::reaped(pid_t child) {

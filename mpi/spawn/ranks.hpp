@@ -1,4 +1,4 @@
-// The processes of a gang's ranks on one node, each with its streams and its PMI-1 socket.
+// The processes of a gang's ranks on one node, each with its streams.
 #pragma once
 
 #include <functional>
@@ -6,24 +6,26 @@
 #include <optional>
 #include <vector>
 
-#include "core/transport/stream.hpp"
-#include "mpi/exchange/pmi1.hpp"
 #include "mpi/spawn/output.hpp"
+#include "mpi/spawn/pmi_server.hpp"
 #include "mpi/spawn/settings.hpp"
 
 namespace gangway::mpi {
 
 class Ranks {
  public:
-  Ranks(Loop& loop, const Plan& plan, Starter& starter, Fences& fences, RankEvents events, Output& output);
+  Ranks(const Plan& plan, Starter& starter, Output& output)
+      : plan_(plan), starter_(starter), output_(output) {}
 
   // Does all that can fail short of starting them: checks each program and opens each file. Blocks.
   std::optional<Fault> prepare();
   // Needs the PMIx server. Throws Error.
-  void start(const Machine& machine);
+  void start(const Machine& machine, const PmiServer& pmi);
 
   // The rank that `child` was, if any.
   std::optional<std::uint32_t> reaped(pid_t child);
+  // 0 unless `rank` is alive here.
+  pid_t processOf(std::uint32_t rank) const;
   bool anyAlive() const { return !alive_.empty(); }
 
  private:
@@ -35,15 +37,11 @@ class Ranks {
 
   std::optional<Fault> prepare(const RankPlan& rank);
   Descriptor openFor(const RankPlan& rank, const std::string& path, bool shared, Output::Conduit conduit);
-  Descriptor servePmi1(const RankPlan& rank);
 
-  Loop& loop_;
   const Plan& plan_;
   Starter& starter_;
   Output& output_;
-  Pmi1 pmi1_;
   std::map<std::uint32_t, Streams> streams_;
-  std::map<std::uint32_t, Stream> pmi1Sockets_;
   std::map<pid_t, std::uint32_t> alive_;
 };
 

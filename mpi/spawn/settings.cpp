@@ -47,13 +47,12 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
   // PSM fabrics want a key that all ranks share.
   const std::uint64_t key = stableHash(plan.name);
   environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
-  if (!plan.tune) return;
-  // Each of these libraries takes 100 ms to find that there is no such device.
-  if (!machine.hasPsmDevice) environment.suggest("OMPI_MCA_mtl", "^psm,psm2,ofi");
+  machine.transports.addTo(environment);
   // hwloc's own reader is enough for the topology that ranks are given, and spares them libxml2 and ICU.
-  environment.suggest("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml");
-  // Debian turns off pt2pt as well, and without it one-sided calls fail between nodes on TCP.
-  if (plan.nodes.size() > 1 && !machine.hasFabric) environment.suggest("OMPI_MCA_osc", "^ucx");
+  if (plan.tune) environment.suggest("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml");
+  // MPICH 5 refuses to choose when it finds the variables of both PMI and PMIx. A build without PMI-1 takes
+  // this to mean whichever it has.
+  environment.suggest("MPIR_CVAR_PMI_VERSION", "1");
 }
 
 void addLauncherSettings(Environment& environment, const Plan& plan, const Machine& machine) {
@@ -76,7 +75,10 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
       {"HYDRA_LAUNCHER", "rsh"},
       {"HYDRA_LAUNCHER_EXEC", rsh},
       // A proxy that it forked itself would have only the cores of node 0's slot.
-      {"HYDRA_LAUNCHER_AUTOFORK", "0"}};
+      {"HYDRA_LAUNCHER_AUTOFORK", "0"},
+      {"I_MPI_HYDRA_HOST_FILE", hosts + ".hydra"},
+      {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
+      {"I_MPI_HYDRA_BOOTSTRAP_EXEC", rsh}};
   for (const auto& [name, value] : settings) environment.suggest(name, value);
   if (plan.oneHost) environment.suggest("HYDRA_IFACE", "lo");
   if (!machine.root) return;
@@ -88,13 +90,8 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
 }  // namespace
 
 Machine Machine::probe() {
-  const auto isPsm = [](const std::string& name) {
-    return name.starts_with("hfi1") || name.starts_with("ipath");
-  };
   const std::string programs = siblingProgram("");
-  return {.hasPsmDevice = std::ranges::any_of(namesIn("/dev"), isPsm),
-          .hasFabric = !namesIn("/sys/class/infiniband").empty(),
-          .onlyLoopback = hasOnlyLoopback(),
+  return {.onlyLoopback = hasOnlyLoopback(),
           .root = ::geteuid() == 0,
           .libexec = programs.substr(0, programs.rfind('/', programs.size() - 2)) + "/compat/libexec"};
 }
@@ -118,12 +115,11 @@ Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machin
   return environment;
 }
 
-void addRankSettings(Environment& environment, const Plan& plan, const RankPlan& rank) {
+void addRankSettings(Environment& environment) {
   // Open MPI 4 ignores PMIx's variables unless it is told that its own launcher is not there.
   environment.set("OMPI_MCA_schizo", "^orte");
-  environment.set("PMI_FD", std::to_string(channelDescriptor));
-  environment.set("PMI_RANK", std::to_string(rank.rank));
-  environment.set("PMI_SIZE", std::to_string(plan.nodeOfRank.size()));
+  // A client would take it before the server's port.
+  environment.erase("PMI_FD");
 }
 
 std::vector<std::uint32_t> nodeThreads(const Plan& plan) {

@@ -5,19 +5,19 @@
 #include <string>
 
 #include "core/process/environment.hpp"
+#include "mpi/fabric/transports.hpp"
 #include "mpi/link/orders.hpp"
 
 namespace gangway::mpi {
 
 // What the settings depend on, of the real machine.
 struct Machine {
-  bool hasPsmDevice = false;
-  // InfiniBand, RoCE or Omni-Path.
-  bool hasFabric = false;
   bool onlyLoopback = false;
   bool root = false;
   // The folder of gangway-rsh.
   std::string libexec;
+  // Known once the gang's nodes have exchanged their traits.
+  Transports transports;
 
   static Machine probe();
 };
@@ -30,8 +30,8 @@ void writeHostFiles(const Plan& plan);
 // For any process in `slot`, be it a rank or the command of a remote shell.
 Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine);
 
-// Adds what a rank needs to find the spawn layer, but for libpmix's own variables.
-void addRankSettings(Environment& environment, const Plan& plan, const RankPlan& rank);
+// Adds what a rank needs to find the spawn layer, but for the servers' own variables.
+void addRankSettings(Environment& environment);
 
 // The hardware threads of all of the gang's slots on this node.
 std::vector<std::uint32_t> nodeThreads(const Plan& plan);

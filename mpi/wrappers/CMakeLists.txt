@@ -7,3 +7,5 @@ add_dependencies(gangway-spawn gangway-rsh gangway-rank)
 foreach(script condor_ssh get_orted_cmd.sh orted_launcher.sh sshd.sh)
   configure_file(${script} ${libexec}/${script} COPYONLY)
 endforeach()
+# On every job's PATH.
+configure_file(gangway-serial ${PROJECT_BINARY_DIR}/compat/gangway-serial COPYONLY)

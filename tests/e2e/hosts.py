@@ -148,6 +148,9 @@ class Host(Namespaces):
             make_homes(homes)
         self.network.switch.script(f"ip link add {self.port} type veth peer name eth0 netns {self.holder.pid}\n"
                                    f"ip link set {self.port} master switch up")
+        kept = list(enumerate(self.network.visible))
+        borrow = "; ".join(f"mkdir /mnt/.{number}; mount --bind '{path}' /mnt/.{number}" for number, path in kept)
+        restore = "; ".join(f"mkdir -p '{path}'; mount --bind /mnt/.{number} '{path}'" for number, path in kept)
         # The sources are reached through descriptors, since the mounts may cover them.
         self.script(f"""
             hostname {self.name}
@@ -163,10 +166,12 @@ class Host(Namespaces):
             bind 3 {PROGRAMS}
             bind 4/drive {DRIVE}
             for file in passwd group hosts; do bind 4/$file /etc/$file; done
+            {borrow}
             bind 4/disks/{self.name}/pool {HOME}
             bind 4/{homes.relative_to(shared)} /home
             bind 4/disks/{self.name}/var-tmp /var/tmp
-            bind 4/disks/{self.name}/tmp /tmp""")
+            bind 4/disks/{self.name}/tmp /tmp
+            {restore}""")
         self.root = self.user("root")
 
     def path(self, inside: Path | str) -> Path:
@@ -198,6 +203,8 @@ class Host(Namespaces):
 class Network:
     def __init__(self, shared_home: bool = False) -> None:
         self.shared_home = shared_home
+        # Folders of the machine that hosts booted from now on see, even in /home, /tmp or /var/tmp.
+        self.visible: list[Path] = []
         self.scratch = Path(tempfile.mkdtemp(prefix="gangway-hosts-")).resolve()
         self.hosts: dict[str, Host] = {}
         (self.scratch / "drive").mkdir()

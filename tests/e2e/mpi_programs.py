@@ -11,6 +11,7 @@ from pathlib import Path
 from pool import BUILD, ROOT
 
 TROUBLE = ROOT / "tests/e2e/programs/trouble.c"
+FEATURES = ROOT / "tests/e2e/programs/features.c"
 RING = ROOT / "examples/ring/ring.c"
 _built = tempfile.TemporaryDirectory(prefix="gangway-programs-")
 

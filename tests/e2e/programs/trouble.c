@@ -1,5 +1,6 @@
 // An MPI program in which one rank misbehaves on request, while the others wait for it.
 //   trouble HOW RANK       HOW: abort, crash, unfinalized, early or late
+//   trouble helper RANK COMMAND
 //   trouble gate FILE      all wait for FILE between MPI_Init and an allreduce
 //   trouble window         each rank puts its number into its neighbour's window
 #include <mpi.h>
@@ -36,6 +37,7 @@ int main(int argc, char** argv) {
   if (culprit && strcmp(how, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 7);
   if (culprit && strcmp(how, "crash") == 0) raise(SIGKILL);
   if (culprit && strcmp(how, "unfinalized") == 0) _exit(0);
+  if (culprit && strcmp(how, "helper") == 0 && (argc < 4 || system(argv[3]) != 0)) return 1;
   if (strcmp(how, "gate") == 0) {
     printf("waiting %d\n", (int)getpid());
     fflush(stdout);

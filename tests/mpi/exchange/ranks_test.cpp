@@ -2,7 +2,6 @@
 
 #include "core/model/node_fault.hpp"
 #include "core/text/error.hpp"
-#include "mpi/exchange/pmi1.hpp"
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/exchange/roll.hpp"
 #include "mpi/link/reports.hpp"
@@ -75,27 +74,12 @@ TEST(Reports, ASpawnLayerCannotBlameItsNode) {
   EXPECT_EQ(decodeStatus(encodeStatus({.fault = nodeFault("forged")})).fault->code, HoldCode::cannotStart);
 }
 
-TEST(Pmi1, RanksSeeEachOthersValuesAfterTheBarrier) {
-  const Plan plan{.name = "job", .nodes = {"a"}, .nodeOfRank = {0, 0}, .ranks = {{.rank = 0}, {.rank = 1}}};
-  Fences fences(0, {});
-  std::string said;
-  Pmi1 server(
-      plan, fences, {.aborted = [&](std::uint32_t, int status) { said += std::to_string(status); }},
-      [&](std::uint32_t rank, const std::string& line) { said += std::to_string(rank) + " " + line; });
-  const auto ask = [&](std::size_t rank, std::string_view line) {
-    server.request(plan.ranks[rank], line);
-    return std::exchange(said, {});
-  };
-  EXPECT_EQ(ask(0, "cmd=put kvsname=job key=card value=a=b"), "0 cmd=put_result rc=0\n");
-  EXPECT_EQ(ask(0, "cmd=barrier_in"), "");
-  EXPECT_EQ(ask(1, "cmd=barrier_in"), "0 cmd=barrier_out\n1 cmd=barrier_out\n");
-  EXPECT_EQ(ask(1, "cmd=get kvsname=job key=card"), "1 cmd=get_result rc=0 value=a=b\n");
-  EXPECT_EQ(ask(1, "cmd=get kvsname=job key=none"), "1 cmd=get_result rc=-1 msg=key_not_found\n");
-  EXPECT_EQ(ask(1, "cmd=publish_name service=s port=p"), "1 cmd=publish_result rc=-1 msg=not_supported\n");
-  EXPECT_EQ(ask(0, "mcmd=spawn"), "");
-  EXPECT_EQ(ask(1, "cmd=get_appnum"), "1 cmd=appnum appnum=0\n");
-  EXPECT_EQ(ask(0, "endcmd"), "0 cmd=spawn_result rc=-1\n");
-  EXPECT_EQ(ask(1, "cmd=abort exitcode=9"), "9");
+TEST(Roll, AProgramIsLoneUntilAnotherConnects) {
+  Roll roll;
+  roll.connected(0, "tool");
+  EXPECT_EQ(roll.status().loneProgram, "tool");
+  roll.connected(1);
+  EXPECT_EQ(roll.status().loneProgram, "");
 }
 
 }  // namespace

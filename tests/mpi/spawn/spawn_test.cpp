@@ -31,18 +31,10 @@ class SettingsTest : public testing::Test {
   Machine machine;
 };
 
-TEST_F(SettingsTest, PsmIsSkippedOnlyWithoutItsDeviceAndWithTheAdminsAndUsersConsent) {
-  EXPECT_EQ(variable("OMPI_MCA_mtl"), "^psm,psm2,ofi");
+TEST_F(SettingsTest, HwlocIsTunedOnlyWithTheAdminsConsent) {
   EXPECT_EQ(variable("HWLOC_PLUGINS_BLACKLIST"), "hwloc_xml_libxml");
   plan.tune = false;
-  EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
   EXPECT_EQ(variable("HWLOC_PLUGINS_BLACKLIST"), "(unset)");
-  plan.tune = true;
-  machine.hasPsmDevice = true;
-  EXPECT_EQ(variable("OMPI_MCA_mtl"), "(unset)");
-  machine.hasPsmDevice = false;
-  slot.process.environment = {"OMPI_MCA_mtl=ofi"};
-  EXPECT_EQ(variable("OMPI_MCA_mtl"), "ofi");
 }
 
 TEST_F(SettingsTest, LoopbackIsUsedOnlyWithinOneHostThatHasNothingElse) {

@@ -1,0 +1,1 @@
+gangway_library(mpi_fabric mpi_link core_transport)

@@ -1,0 +1,38 @@
+// What a gang's nodes tell each other before any rank starts. Each derives the same settings from the whole,
+// since ranks that choose different transports hang.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mpi/fabric/devices.hpp"
+#include "mpi/fabric/interfaces.hpp"
+#include "mpi/fabric/open_mpi_files.hpp"
+#include "mpi/link/orders.hpp"
+
+namespace gangway::mpi {
+
+struct NodeTraits {
+  FabricDevices devices;
+  // None unless the gang spans hosts.
+  Interfaces interfaces;
+  // The node's mpi_interface.
+  std::string namedInterfaces;
+  // For each part of the job that has ranks here. Of the values, only those that matter to the settings.
+  std::vector<OpenMpiFiles> openMpi;
+  // The part of each rank here, in order.
+  std::vector<std::uint32_t> parts;
+
+  // Blocks. Throws Error.
+  static NodeTraits probe(const Plan& plan, Starter& starter);
+  std::string encode(NodeIndex node) const;
+  // From what all `count` nodes have encoded, in any order. Throws Error.
+  static std::vector<NodeTraits> decode(std::string_view bytes, std::size_t count);
+};
+
+// Which part of the job each of the gang's ranks runs. Throws Error.
+std::vector<std::uint32_t> partsOfRanks(const Plan& plan, const std::vector<NodeTraits>& nodes);
+
+}  // namespace gangway::mpi

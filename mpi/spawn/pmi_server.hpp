@@ -1,0 +1,44 @@
+// The PMI-1 and PMI-2 server of one gang on one node. It listens on loopback, as an inherited descriptor
+// would not reach a program behind Python's subprocess, nor a script's second program. It serves only this
+// process's user.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/transport/socket.hpp"
+#include "core/transport/stream.hpp"
+#include "mpi/exchange/pmi_session.hpp"
+
+namespace gangway::mpi {
+
+class PmiServer {
+ public:
+  // Throws Error.
+  PmiServer(Loop& loop, const Plan& plan, Fences& fences, RankEvents events);
+
+  // NAME=value entries by which `rank` finds the server.
+  std::vector<std::string> variablesOf(std::uint32_t rank) const;
+
+ private:
+  struct Client {
+    std::optional<PmiSession> session;
+    std::optional<Stream> stream;
+  };
+
+  void accept(Descriptor socket);
+
+  Loop& loop_;
+  const Plan& plan_;
+  RankEvents events_;
+  PmiStores stores_;
+  std::uint64_t accepted_ = 0;
+  std::map<std::uint64_t, Client> clients_;
+  std::string address_;
+  std::optional<Listener> listener_;
+};
+
+}  // namespace gangway::mpi

@@ -1,0 +1,79 @@
+// What the PMIx server tells ranks about their gang.
+#include <hwloc.h>
+#include <pmix_server.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "core/os/files.hpp"
+#include "core/text/strings.hpp"
+#include "mpi/exchange/rank_map.hpp"
+#include "mpi/spawn/pmix_infos.hpp"
+#include "mpi/spawn/pmix_server.hpp"
+
+namespace gangway::mpi::pmix {
+namespace {
+
+// Tells Open MPI which ranks share a socket or a cache.
+void addLocality(Infos& infos, const std::vector<std::uint32_t>& threads) {
+  const std::unique_ptr<hwloc_bitmap_s, decltype(&::hwloc_bitmap_free)> bitmap(::hwloc_bitmap_alloc(),
+                                                                               ::hwloc_bitmap_free);
+  for (const std::uint32_t thread : threads) ::hwloc_bitmap_set(bitmap.get(), thread);
+  std::string source = "hwloc";
+  const pmix_cpuset_t cpuset{source.data(), bitmap.get()};
+  char* text = nullptr;
+  const pmix_status_t status = PMIx_server_generate_locality_string(&cpuset, &text);
+  const CText owned(text, std::free);
+  if (status == PMIX_SUCCESS && owned) infos.add(PMIX_LOCALITY_STRING, std::string(text));
+}
+
+void addMap(Infos& infos, const char* key, pmix_status_t (*compress)(const char*, char**),
+            const std::string& list) {
+  char* text = nullptr;
+  check(compress(list.c_str(), &text), "map the gang's ranks");
+  infos.add(key, CText(text, std::free).get(), PMIX_REGEX);
+}
+
+// Given the data of any rank, libpmix derives none, so those on other nodes are listed too.
+void addRanks(Infos& infos, const Plan& plan, const std::vector<std::uint32_t>& parts) {
+  std::vector<std::uint16_t> ranksOnNode(plan.nodes.size());
+  for (std::uint32_t rank = 0; rank < plan.nodeOfRank.size(); ++rank) {
+    const NodeIndex node = plan.nodeOfRank[rank];
+    const std::uint16_t local = ranksOnNode.at(node)++;
+    Infos own;
+    own.add(PMIX_RANK, &rank, PMIX_PROC_RANK);
+    own.add(PMIX_NODEID, node);
+    own.add(PMIX_LOCAL_RANK, local);
+    own.add(PMIX_NODE_RANK, local);
+    own.add(PMIX_APPNUM, parts.at(rank));
+    if (node == plan.self && !plan.ranks.at(local).process.threads.empty())
+      addLocality(own, plan.ranks[local].process.threads);
+    infos.add(PMIX_PROC_DATA, own);
+  }
+}
+
+}  // namespace
+
+void registerGang(const Plan& plan, const std::vector<std::uint32_t>& parts) {
+  const auto size = static_cast<std::uint32_t>(plan.nodeOfRank.size());
+  Infos infos;
+  infos.add(PMIX_JOBID, plan.name);
+  for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) infos.add(key, size);
+  addMap(infos, PMIX_NODE_MAP, PMIx_generate_regex, join(plan.nodes, ","));
+  addMap(infos, PMIX_PROC_MAP, PMIx_generate_ppn, ranksByNode(plan));
+  infos.add(PMIX_TMPDIR, plan.sessionDirectory);
+  infos.add(PMIX_NSDIR, plan.sessionDirectory);
+  infos.add(PMIX_TDIR_RMCLEAN, true);
+  if (plan.tune) infos.add(PMIX_HWLOC_XML_V2, readFile(plan.topologyFile));
+  addRanks(infos, plan, parts);
+  check(PMIx_server_register_nspace(processOf(plan.name, 0).nspace, static_cast<int>(plan.ranks.size()),
+                                    infos.data(), infos.size(), nullptr, nullptr),
+        "register the gang");
+  for (const RankPlan& rank : plan.ranks) {
+    const pmix_proc_t process = processOf(plan.name, rank.rank);
+    check(PMIx_server_register_client(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
+          "register a rank");
+  }
+}
+
+}  // namespace gangway::mpi::pmix
