@@ -213,6 +213,95 @@ paths:
                       properties: {part: {type: integer}, node: {type: string}}
         default: *error
 
+  /v1/jobs/{id}/attempts:
+    get:
+      summary: List a job's attempts, with what each was granted and used
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "1.0"}
+        - {name: after, in: query, schema: {type: string}, description: The "next" of the page before}
+      responses:
+        "200":
+          description: Up to 100, the first attempt first
+          content:
+            application/json:
+              schema:
+                required: [attempts, next]
+                properties:
+                  next: {type: [string, "null"]}
+                  attempts:
+                    type: array
+                    items:
+                      required: [attempt, started, ended, outcome, nodes, granted, used]
+                      properties:
+                        attempt: {type: integer}
+                        started: {type: number}
+                        ended: {type: [number, "null"]}
+                        outcome: {enum: [running, exited, signalled, faulted, interrupted, unknown]}
+                        exit_code: {type: integer}
+                        exit_signal: {type: integer}
+                        hold_code: {type: integer}
+                        reason: {type: string}
+                        nodes: {type: string}
+                        granted:
+                          required: [slots, cpus, gpus, memory, disk, resources]
+                          properties:
+                            slots: {type: integer}
+                            cpus: {type: integer}
+                            gpus: {type: integer}
+                            memory: {type: integer}
+                            disk: {type: integer}
+                            resources: {type: object, additionalProperties: {type: integer}}
+                        used:
+                          type: [object, "null"]
+                          properties:
+                            held_seconds: {type: number}
+                            run_seconds: {type: number}
+                            frozen_seconds: {type: number}
+                            user_cpu_seconds: {type: number}
+                            system_cpu_seconds: {type: number}
+                            peak_memory: {type: integer}
+        default: *error
+
+  /v1/transitions:
+    get:
+      summary: Follow the changes of jobs' states from a cursor
+      parameters:
+        - {name: after, in: query, schema: {type: string}, example: oldest, description: 'The "next" of the answer before, or "oldest"'}
+        - {name: ids, in: query, schema: {type: string}}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: timeout, in: query, schema: {type: integer, minimum: 0, maximum: 600, default: 30}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
+      responses:
+        "200":
+          description: As soon as there is one, or at the timeout. Without "after", only the present cursor
+          content:
+            application/json:
+              schema:
+                required: [transitions, next]
+                properties:
+                  next: {type: string}
+                  transitions:
+                    type: array
+                    items:
+                      required: [time, kind, cluster, first, count, owner, from, to, placed, ended, attempts]
+                      properties:
+                        time: {type: number}
+                        kind: {enum: [submitted, started, held, released, removed, requeued, stopped, completed, edited, freed, redelivering]}
+                        cluster: {type: integer}
+                        first: {type: integer}
+                        count: {type: integer}
+                        owner: {type: string}
+                        from: {enum: [null, idle, running, removed, completed, held]}
+                        to: {enum: [idle, running, removed, completed, held]}
+                        placed: {type: boolean}
+                        ended: {type: boolean}
+                        attempts: {type: integer}
+                        reason: {type: string}
+                        hold_code: {type: integer}
+                        exit_code: {type: integer}
+                        exit_signal: {type: integer}
+        default: *error
+
   /v1/jobs/{id}/output:
     get:
       summary: Read the end of a job's standard output and error; for its owner and admins
@@ -259,8 +348,17 @@ paths:
           content:
             application/json:
               schema:
-                required: [job, cause, summary, obstacles, ahead, notes, reservation]
+                required: [job, cause, summary, obstacles, ahead, notes, reservation, ineligible]
                 properties:
+                  ineligible:
+                    type: array
+                    description: Every reason why it may not start, whatever room there is
+                    items:
+                      required: [kind, text]
+                      properties:
+                        kind: {enum: [held, stopping, restore, directory_check, submit_host_stuck, submit_host_away, cluster_limit, deferred]}
+                        text: {type: string}
+                        until: {type: integer}
                   job: {type: string}
                   cause: {enum: [impossible, unavailable, limit, reserved, queued, kept_back, running, held, ending]}
                   summary: {type: string}

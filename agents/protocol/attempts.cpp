@@ -224,7 +224,9 @@ void Attempts::measured(AttemptId id, const Usage& usage) {
   const Usage told = std::exchange(progress.usage, used);
   const bool grown = used.peakMemory.count * 10 > told.peakMemory.count * 11 ||
                      (used.userCpu + used.systemCpu) * 10 > (told.userCpu + told.systemCpu) * 11;
-  if (grown) report(*attempt, progress);
+  if (!grown && (used == told || clock_() < attempt->toldAt + std::chrono::minutes(1))) return;
+  attempt->toldAt = clock_();
+  report(*attempt, progress);
 }
 
 void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {

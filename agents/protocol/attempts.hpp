@@ -97,7 +97,8 @@ class Attempts {
 
   // The end of an attempt whose outputs are on the node's disk. It counts only if the keeper knows nothing.
   void recover(const Progress& end);
-  // Of the attempt's processes as they are now. Reported only when it has grown by a tenth.
+  // Of the attempt's processes as they are now. Reported when it has grown by a tenth, or at all in a
+  // minute.
   void measured(AttemptId id, const Usage& usage);
 
   // Ends the attempt at once, for a fault that the node has found with it.
@@ -129,6 +130,8 @@ class Attempts {
     Duration countedAt{};
     // It was prepared while frozen, and waits for its thaw.
     bool ready = false;
+    // When `used` was last reported.
+    Duration toldAt{};
   };
 
   Attempt* find(AttemptId id, Step step);

@@ -2,6 +2,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/table.hpp"
+#include "core/attributes/job_usage.hpp"
 
 namespace gangway::attr {
 namespace {
@@ -169,7 +170,7 @@ constexpr Facts jobRows[] = {
     {gpusProvisioned, Writer::queue},
     {queueSeconds, Writer::queue},
     {launchSeconds, Writer::queue},
-    {runSeconds, Writer::queue},
+    {runSeconds, Writer::queue, Facts::measured},
     {lastRemoteWallClockTime, Writer::queue},
     {memoryUsage, Writer::queue, Facts::measured},
     {residentSetSize, Writer::queue, Facts::measured},
@@ -197,6 +198,13 @@ constexpr Facts jobRows[] = {
     {cumulativeRemoteUserCpu, Writer::queue, Facts::shown | Facts::measured, "0.0"},
     {cumulativeRemoteSysCpu, Writer::queue, Facts::shown | Facts::measured, "0.0"},
     {frozenSeconds, Writer::queue},
+    {grantedCpus, Writer::queue},
+    {grantedGpus, Writer::queue},
+    {grantedMemory, Writer::queue},
+    {grantedCpuSeconds, Writer::queue, Facts::measured},
+    {grantedGpuSeconds, Writer::queue, Facts::measured},
+    {peakMemoryUsage, Writer::queue, Facts::measured},
+    {totalRunSeconds, Writer::queue, Facts::measured},
     {Integer{"CumulativeSuspensionTime"}, Writer::queue, Facts::shown, "0"},
     {Integer{"CommittedSuspensionTime"}, Writer::queue, Facts::shown, "0"},
     {Integer{"TotalSuspensions"}, Writer::queue, Facts::shown, "0"},

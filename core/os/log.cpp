@@ -5,19 +5,25 @@
 #include <spdlog/details/thread_pool.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <tuple>
 
 #include "core/os/files.hpp"
+#include "core/os/invariant.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
+#include "core/text/quantities.hpp"
 
 namespace gangway {
 namespace {
 
 std::unique_ptr<LogFile> ownLog;
+std::string ownLogPath;
+void (*invariantHandler)(const std::string&) = nullptr;
 
 // After a rotation that could not open its new file, spdlog's sink writes to a null stream. This one drops
 // that sink, and tries a new one each second.
@@ -88,12 +94,33 @@ void LogFile::write(Severity severity, std::string_view line) {
 
 void openLog(const std::string& path) {
   ownLog = std::make_unique<LogFile>(path);
+  ownLogPath = path;
 }
 
 void writeLog(Severity severity, std::string_view line) {
   if (ownLog) return ownLog->write(severity, line);
   // Not fmt::print, which throws if nobody reads: this is called where exceptions are caught last.
   std::ignore = writeAll(STDERR_FILENO, std::string(line) + "\n");
+}
+
+void handleBrokenInvariants(void (*handler)(const std::string& message)) {
+  invariantHandler = handler;
+}
+
+void invariantBroken(std::string_view what, const char* file, int line) {
+  const std::string_view path = file;
+  const std::string message =
+      fmt::format("{}:{}: an invariant is broken: {}", path.substr(path.rfind('/') + 1), line, what);
+  if (invariantHandler != nullptr) invariantHandler(message);
+  const std::string text = fmt::format(
+      "{} fatal: {}; this is a bug in Gangway, which stops before it stores more; please report this line\n",
+      formatTime(currentTime()), message);
+  // The log's thread would be too late, so the line is written here. A stalled disk delays the end by 2 s.
+  ::alarm(2);
+  std::ignore = writeAll(STDERR_FILENO, text);
+  if (const int fd = ::open(ownLogPath.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC); fd >= 0)
+    std::ignore = writeAll(fd, text);
+  std::abort();
 }
 
 }  // namespace gangway

@@ -1,7 +1,11 @@
-// gangway history: the jobs that have ended, with what they used beside what they asked for.
+// gangway history: the jobs that have ended, with what they used beside what they were granted.
 #include <fmt/core.h>
+#include <cmath>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/job_usage.hpp"
 #include "launcher/commands/verbs.hpp"
+#include "launcher/jobs/attempts.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/swf_export.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -16,29 +20,37 @@ double secondsOf(const classad::Ad& job, std::string_view attribute) {
 }
 
 std::string runTimeOf(const classad::Ad& job) {
-  if (countOf(job, "NumJobStarts") == 0) return "-";
-  return formatDuration(std::chrono::round<Duration>(std::chrono::duration<double>(runSecondsOf(job))));
+  if (countOf(job, attr::numJobStarts) == 0) return "-";
+  return formatDuration(
+      durationOfSeconds(std::max(secondsOf(job, attr::totalRunSeconds), runSecondsOf(job))));
 }
 
-// Both are totals over a gang's slots.
-std::string cpusOf(const classad::Ad& job) {
-  const std::int64_t asked = std::max(countOf(job, "RequestCpus"), std::int64_t{1}) * slotsOf(job);
-  const double wall = std::max(secondsOf(job, "RemoteWallClockTime"), secondsOf(job, "RunSeconds"));
-  if (wall <= 0) return fmt::format("- / {}", asked);
-  return fmt::format("{:.1f} / {}", (secondsOf(job, "RemoteUserCpu") + secondsOf(job, "RemoteSysCpu")) / wall,
-                     asked);
+// Both are means over the time of all attempts, and totals over a gang's slots.
+std::string cpuUseOf(const classad::Ad& job) {
+  if (countOf(job, attr::numShadowStarts) == 0) return "-";
+  const double wall = std::max(secondsOf(job, attr::remoteWallClockTime), secondsOf(job, attr::runSeconds));
+  if (wall <= 0) return fmt::format("- / {}", cpusOf(job));
+  const bool several = countOf(job, attr::numShadowStarts) > 1 && secondsOf(job, attr::grantedCpuSeconds) > 0;
+  const double granted =
+      several ? secondsOf(job, attr::grantedCpuSeconds) / wall : static_cast<double>(cpusOf(job));
+  return fmt::format("{:.1f} / {:g}",
+                     (secondsOf(job, attr::remoteUserCpu) + secondsOf(job, attr::remoteSysCpu)) / wall,
+                     std::round(granted * 10) / 10);
 }
 
-Cell memoryOf(const classad::Ad& job) {
-  const MiB asked{countOf(job, "RequestMemory") * slotsOf(job)};
-  const MiB used{countOf(job, "MemoryUsage")};
+// Both are the most of any attempt.
+Cell memoryUseOf(const classad::Ad& job) {
+  if (countOf(job, attr::numShadowStarts) == 0) return "-";
+  const MiB granted = memoryOf(job);
+  const MiB used{std::max(countOf(job, attr::peakMemoryUsage), countOf(job, attr::memoryUsage))};
   return {fmt::format("{} / {}", used.count > 0 ? formatSize(used) : "-",
-                      asked.count > 0 ? formatSize(asked) : "-"),
-          asked.count > 0 && used > asked ? Colour::yellow : Colour::plain};
+                      granted.count > 0 ? formatSize(granted) : "-"),
+          granted.count > 0 && used > granted ? Colour::yellow : Colour::plain};
 }
 
 std::string endOf(const classad::Ad& job) {
-  const std::int64_t ended = std::max(countOf(job, "CompletionDate"), countOf(job, "EnteredCurrentStatus"));
+  const std::int64_t ended =
+      std::max(countOf(job, attr::completionDate), countOf(job, attr::enteredCurrentStatus));
   // The year is left out, to leave room for the name.
   return formatTime(Time(std::chrono::seconds(ended))).substr(5);
 }
@@ -46,24 +58,25 @@ std::string endOf(const classad::Ad& job) {
 void printTable(const Client& client, JobQuery query) {
   const bool cut = !query.limit;
   if (cut) query.limit = defaultTableRows + 1;
-  query.attributes = listedAttributes({"Owner", "CompletionDate", "EnteredCurrentStatus", "NumJobStarts",
-                                       "RemoteUserCpu", "RemoteSysCpu", "RequestCpus", "RequestMemory",
-                                       "MemoryUsage", "ExitReason", "RemoveReason"});
+  query.attributes = listedAttributes(
+      {attr::owner, attr::completionDate, attr::enteredCurrentStatus, attr::numJobStarts, attr::remoteUserCpu,
+       attr::remoteSysCpu, attr::numShadowStarts, attr::totalRunSeconds, attr::grantedCpuSeconds,
+       attr::peakMemoryUsage, attr::memoryUsage, attr::exitReason, attr::removeReason});
   Table table({"ID",
                "OWNER",
                "RESULT",
                "ENDED",
                {"TIME", Align::right},
-               {"CPU USED/ASKED", Align::right},
-               {"MEMORY USED/ASKED", Align::right},
+               {"CPU USED/GRANTED", Align::right},
+               {"MEMORY USED/GRANTED", Align::right},
                "NAME"});
   bool more = false;
   std::string trouble;
   forEachJob(client, query, [&](const classad::Ad& job) {
     more = cut && table.size() == defaultTableRows;
     if (more) return;
-    table.add({idOf(job).text(), textOf(job, "Owner"), stateOf(job), endOf(job), runTimeOf(job), cpusOf(job),
-               memoryOf(job), titleOf(job)});
+    table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job), endOf(job), runTimeOf(job),
+               cpuUseOf(job), memoryUseOf(job), titleOf(job)});
     if (!hasSucceeded(job) && !query.selection.ids.empty()) trouble += printable(troubleOf(job)) + "\n";
   });
   print(table.size() > 0 ? table.text() : "No ended jobs match.\n");
@@ -81,15 +94,18 @@ int history(CommandLine& line) {
   bool failed = false;
   bool json = false;
   bool swf = false;
+  bool attempts = false;
   declareSelection(line, query.selection);
   line.flag("--failed", failed, "only jobs that failed or were removed");
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
+  line.flag("--attempts", attempts, "a row for each attempt, also of named jobs that are still in the queue");
   line.json(json);
   line.flag("--swf", swf, "print all of them as a trace for \"gangway simulate\"");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
-      "The latest come first. CPU used is the mean number of busy cores, and memory used is the peak; for a "
+      "The latest come first. All figures are over all of a job's attempts. CPU used is the mean number of "
+      "busy cores, and memory used is the peak; for a "
       "parallel job both are totals over its slots.");
   line.example("gangway history 12 --failed", "the jobs of cluster 12 that did not succeed, and why");
   line.example("gangway history --constraint 'MemoryUsage < RequestMemory / 4'",
@@ -102,7 +118,12 @@ int history(CommandLine& line) {
     query.selection.constraint = fmt::format("({}) && ({})", own, unsuccessfulConstraint);
   }
   query.attributes = attributesAskedFor(attributes, json);
-  if (swf) {
+  if (attempts) {
+    if (swf || attributes)
+      throw UsageError("--attempts lists no jobs, so it takes neither --swf nor --attributes");
+    if (!json && !query.limit && query.selection.ids.empty()) query.limit = defaultTableRows;
+    printAttempts(Client(), query, json);
+  } else if (swf) {
     if (json) throw UsageError("give one of --swf and --json");
     printJobsAsSwf(Client(), query);
   } else if (json) {

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
@@ -40,7 +42,7 @@ std::string totalsOf(const JobCounts& all) {
 class HoldReasons {
  public:
   void add(const classad::Ad& job) {
-    const std::string reason = textOf(job, "HoldReason");
+    const std::string reason = textOf(job, attr::holdReason);
     if (statusOf(job) != JobStatus::held || seen_.size() == mostHoldReasons || !seen_.insert(reason).second)
       return;
     text_ += fmt::format("{} is held: {}\n", idOf(job).text(), printable(reason));
@@ -53,14 +55,16 @@ class HoldReasons {
 };
 
 std::string byJob(const Client& client, JobQuery query) {
-  query.attributes = listedAttributes(
-      {"Owner", "QDate", "EnteredCurrentStatus", "RequestCpus", "RequestMemory", "HoldReason"});
+  query.attributes = listedAttributes({attr::owner, attr::qDate, attr::enteredCurrentStatus, attr::holdReason,
+                                       attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage});
   Table table({"ID",
                "OWNER",
                "STATE",
                {"FOR", Align::right},
                {"SLOTS", Align::right},
                {"CPUS", Align::right},
+               {"CPU TIME", Align::right},
+               {"MEMORY", Align::right},
                "NODES",
                "NAME"});
   JobCounts all;
@@ -72,11 +76,15 @@ std::string byJob(const Client& client, JobQuery query) {
        : status == JobStatus::removed ? all.removing
                                       : all.running);
     reasons.add(job);
-    const std::optional<std::int64_t> cpus = job.get("RequestCpus").integer();
-    table.add({idOf(job).text(), textOf(job, "Owner"), stateOf(job),
-               timeSince(std::max(countOf(job, "EnteredCurrentStatus"), countOf(job, "QDate"))),
+    const bool running = status == JobStatus::running;
+    const std::optional<std::int64_t> cpus = job.get(attr::requestCpus).integer();
+    const double cpuSeconds = attr::remoteUserCpu.of(job) + attr::remoteSysCpu.of(job);
+    const MiB memory{running ? countOf(job, attr::memoryUsage) : 0};
+    table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job),
+               timeSince(std::max(countOf(job, attr::enteredCurrentStatus), countOf(job, attr::qDate))),
                std::to_string(slotsOf(job)), cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
-               status == JobStatus::running ? nodesOf(job) : "-", titleOf(job)});
+               cpuSeconds > 0 ? formatDuration(durationOfSeconds(cpuSeconds)) : "-",
+               memory.count > 0 ? formatSize(memory) : "-", running ? nodesOf(job) : "-", titleOf(job)});
   });
   if (table.size() == 0) return "No jobs match.\n";
   return table.text() + "\n" + totalsOf(all) + reasons.text();
@@ -96,9 +104,9 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const JobCoun
     reasons.add(cluster.ad);
     classad::Ad shared = cluster.ad;
     // They are those of one job.
-    if (cluster.jobs > 1) shared.erase("Arguments");
-    table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, "Owner"),
-               timeSince(countOf(cluster.ad, "QDate")), countCell(cluster.done, Colour::plain),
+    if (cluster.jobs > 1) shared.erase(attr::arguments);
+    table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, attr::owner),
+               timeSince(countOf(cluster.ad, attr::qDate)), countCell(cluster.done, Colour::plain),
                countCell(cluster.counts.running, Colour::green),
                countCell(cluster.counts.idle, Colour::plain), countCell(cluster.counts.held, Colour::red),
                titleOf(shared)});
@@ -131,8 +139,8 @@ std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   if (const auto folded = whole ? byOwner(summarizeOwners(client)) : std::nullopt) return *folded;
   const std::vector<ClusterSummary> clusters =
       summarize(client, query.selection,
-                {"ClusterId", "ProcId", "JobStatus", "Owner", "QDate", "HoldReason", "JobBatchName", "Cmd",
-                 "Arguments"});
+                {attr::clusterId, attr::procId, attr::jobStatus, attr::owner, attr::qDate, attr::holdReason,
+                 attr::jobBatchName, attr::cmd, attr::arguments});
   JobCounts all;
   for (const ClusterSummary& cluster : clusters) all += cluster.counts;
   if (clusters.empty()) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/time_limits.hpp"
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "launcher/jobs/wording.hpp"
 
 namespace gangway {
@@ -38,7 +40,7 @@ struct Record {
 
 std::int64_t limitOf(const classad::Ad& job) {
   std::int64_t limit = unknown;
-  for (const char* name : timeLimitAttributes) {
+  for (const attr::Name name : attr::timeLimits) {
     const std::int64_t one = countOf(job, name);
     if (one > 0 && (limit == unknown || one < limit)) limit = one;
   }
@@ -47,42 +49,43 @@ std::int64_t limitOf(const classad::Ad& job) {
 
 // Fields 3 to 11: from the wait to the status.
 std::string usageOf(const classad::Ad& job) {
-  const std::int64_t cpus = std::max<std::int64_t>(countOf(job, "RequestCpus"), 1) * slotsOf(job);
+  const std::int64_t cpus = std::max(cpusOf(job), slotsOf(job));
   const auto kibPerCpu = [cpus](std::int64_t mib) { return mib > 0 ? mib * 1024 / cpus : unknown; };
-  const bool ran = countOf(job, "NumJobStarts") > 0;
+  const bool ran = countOf(job, attr::numJobStarts) > 0;
   const std::int64_t wait =
-      std::max<std::int64_t>(countOf(job, "JobCurrentStartDate") - countOf(job, "QDate"), 0);
-  const std::int64_t cpuTime = (countOf(job, "RemoteUserCpu") + countOf(job, "RemoteSysCpu")) / cpus;
+      std::max<std::int64_t>(countOf(job, attr::jobCurrentStartDate) - countOf(job, attr::qDate), 0);
+  const std::int64_t cpuTime = (countOf(job, attr::remoteUserCpu) + countOf(job, attr::remoteSysCpu)) / cpus;
   const int status = statusOf(job) == JobStatus::removed ? 5 : hasSucceeded(job) ? 1 : 0;
   return fmt::format("{} {} {} {} {} {} {} {} {}", ran ? wait : unknown,
                      ran ? std::max(std::llround(runSecondsOf(job)), 1LL) : unknown, ran ? cpus : unknown,
-                     ran ? cpuTime : unknown, kibPerCpu(countOf(job, "MemoryUsage")), cpus, limitOf(job),
-                     kibPerCpu(countOf(job, "RequestMemory") * slotsOf(job)), status);
+                     ran ? cpuTime : unknown, kibPerCpu(countOf(job, attr::memoryUsage)), cpus, limitOf(job),
+                     kibPerCpu(memoryOf(job).count), status);
 }
 
 }  // namespace
 
 void printJobsAsSwf(const Client& client, JobQuery query) {
-  query.attributes =
-      listedAttributes({"Owner", "AcctGroup", "AcctGroupUser", "Cmd", "QDate", "JobCurrentStartDate",
-                        "NumJobStarts", "RemoteUserCpu", "RemoteSysCpu", "RequestCpus", "RequestMemory",
-                        "MemoryUsage", "AllowedExecuteDuration", "AllowedJobDuration", "MaxRuntime"});
+  query.attributes = listedAttributes(
+      {attr::owner, attr::acctGroup, attr::acctGroupUser, attr::cmd, attr::qDate, attr::jobCurrentStartDate,
+       attr::numJobStarts, attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage,
+       attr::allowedExecuteDuration, attr::allowedJobDuration, attr::maxRuntime});
   Numbering users;
   Numbering groups;
   Numbering programs;
   std::vector<Record> records;
   forEachJob(client, query, [&](const classad::Ad& job) {
-    const std::string charged = textOf(job, "AcctGroupUser");
+    const std::string charged = textOf(job, attr::acctGroupUser);
     records.push_back(
-        {countOf(job, "QDate"), idOf(job),
-         fmt::format("{} {} {} {}", usageOf(job), users.of(charged.empty() ? textOf(job, "Owner") : charged),
-                     groups.of(textOf(job, "AcctGroup")), programs.of(textOf(job, "Cmd")))});
+        {countOf(job, attr::qDate), idOf(job),
+         fmt::format("{} {} {} {}", usageOf(job),
+                     users.of(charged.empty() ? textOf(job, attr::owner) : charged),
+                     groups.of(textOf(job, attr::acctGroup)), programs.of(textOf(job, attr::cmd)))});
   });
   std::ranges::sort(records, {}, [](const Record& record) { return std::pair(record.submitted, record.id); });
 
   const auto nodes = listNodes(client);
   std::int64_t cpus = 0;
-  for (const auto& node : nodes) cpus += countOf(node, "TotalCpus");
+  for (const auto& node : nodes) cpus += countOf(node, node_attr::totalCpus);
   const std::int64_t start = records.empty() ? 0 : records.front().submitted;
   print(fmt::format(
       "; Version: 2.2\n; Computer: Gangway pool\n; MaxJobs: {0}\n; MaxRecords: {0}\n; UnixStartTime: {1}\n"

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/job_usage.hpp"
 #include "core/model/command.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
@@ -13,18 +16,18 @@ namespace gangway {
 namespace {
 
 std::string signalName(const classad::Ad& job) {
-  const std::int64_t signal = countOf(job, "ExitSignal");
+  const std::int64_t signal = countOf(job, attr::exitSignal);
   const char* name = ::sigabbrev_np(static_cast<int>(signal));
   return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
 }
 
 bool wasSignalled(const classad::Ad& job) {
-  return job.get("ExitBySignal").isTrue();
+  return attr::exitBySignal.of(job);
 }
 
 Cell resultOf(const classad::Ad& job) {
   if (hasSucceeded(job)) return {"done", Colour::green};
-  return {wasSignalled(job) ? signalName(job) : fmt::format("exit {}", countOf(job, "ExitCode")),
+  return {wasSignalled(job) ? signalName(job) : fmt::format("exit {}", countOf(job, attr::exitCode)),
           Colour::red};
 }
 
@@ -47,26 +50,28 @@ std::int64_t countOf(const classad::Ad& ad, std::string_view attribute) {
 }
 
 JobId idOf(const classad::Ad& job) {
-  return {ClusterId{static_cast<std::uint32_t>(countOf(job, "ClusterId"))},
-          static_cast<ProcId>(countOf(job, "ProcId"))};
+  return {ClusterId{static_cast<std::uint32_t>(countOf(job, attr::clusterId))},
+          static_cast<ProcId>(countOf(job, attr::procId))};
 }
 
 JobStatus statusOf(const classad::Ad& job) {
-  return static_cast<JobStatus>(countOf(job, "JobStatus"));
+  return static_cast<JobStatus>(countOf(job, attr::jobStatus));
 }
 
 bool isGang(const classad::Ad& job) {
-  return countOf(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel);
+  return countOf(job, attr::jobUniverse) == static_cast<std::int64_t>(Universe::parallel);
 }
 
 std::int64_t slotsOf(const classad::Ad& job) {
-  return isGang(job) ? std::max({countOf(job, "GangSlots"), countOf(job, "MaxHosts"), std::int64_t{1}}) : 1;
+  return isGang(job)
+             ? std::max({countOf(job, attr::gangSlots), countOf(job, attr::maxHosts), std::int64_t{1}})
+             : 1;
 }
 
 std::string titleOf(const classad::Ad& job) {
-  if (std::string name = textOf(job, "JobBatchName"); !name.empty()) return name;
-  const std::string program = textOf(job, "Cmd");
-  const std::string words = program.substr(program.rfind('/') + 1) + " " + textOf(job, "Arguments");
+  if (std::string name = textOf(job, attr::jobBatchName); !name.empty()) return name;
+  const std::string program = textOf(job, attr::cmd);
+  const std::string words = program.substr(program.rfind('/') + 1) + " " + textOf(job, attr::arguments);
   return replaceAll(std::string(trim(words)), nodePlaceholder, "$(Node)");
 }
 
@@ -75,8 +80,7 @@ Cell stateOf(const classad::Ad& job) {
     case JobStatus::idle:
       return "idle";
     case JobStatus::running:
-      return job.get("Unconfirmed").isTrue() ? Cell("unconfirmed", Colour::yellow)
-                                             : Cell("running", Colour::green);
+      return attr::unconfirmed.of(job) ? Cell("unconfirmed", Colour::yellow) : Cell("running", Colour::green);
     case JobStatus::removed:
       return {"removed", Colour::yellow};
     case JobStatus::completed:
@@ -88,7 +92,7 @@ Cell stateOf(const classad::Ad& job) {
 }
 
 std::string nodesOf(const classad::Ad& job) {
-  for (const char* attribute : {"AllRemoteHosts", "RemoteHost", "LastRemoteHost"}) {
+  for (const attr::Name attribute : {attr::allRemoteHosts, attr::remoteHost, attr::lastRemoteHost}) {
     if (const std::string names = textOf(job, attribute); !names.empty())
       return foldNodeList(split(names, ","));
   }
@@ -97,13 +101,13 @@ std::string nodesOf(const classad::Ad& job) {
 
 std::string troubleOf(const classad::Ad& job) {
   const std::string name = "job " + idOf(job).text();
-  if (statusOf(job) == JobStatus::held) return withReason(name + " is held", textOf(job, "HoldReason"));
+  if (statusOf(job) == JobStatus::held) return withReason(name + " is held", textOf(job, attr::holdReason));
   if (statusOf(job) == JobStatus::removed)
-    return withReason(name + " was removed", textOf(job, "RemoveReason"));
-  std::string reason = textOf(job, "ExitReason");
-  if (reason.empty() && !wasSignalled(job) && countOf(job, "ExitCode") == 0) {
+    return withReason(name + " was removed", textOf(job, attr::removeReason));
+  std::string reason = textOf(job, attr::exitReason);
+  if (reason.empty() && !wasSignalled(job) && countOf(job, attr::exitCode) == 0) {
     return fmt::format("{} failed: it exited with status 0, and its success_exit_code is {}", name,
-                       countOf(job, "JobSuccessExitCode"));
+                       countOf(job, attr::jobSuccessExitCode));
   }
   // A gang's reason starts with a rank, and a single job's with a verb.
   if (!reason.empty() && !isGang(job)) reason.insert(0, "it ");
@@ -118,19 +122,39 @@ bool hasSucceeded(const classad::Ad& job) {
 int exitStatusOf(const classad::Ad& job) {
   if (hasSucceeded(job)) return 0;
   if (statusOf(job) != JobStatus::completed) return 1;
-  if (wasSignalled(job)) return 128 + static_cast<int>(countOf(job, "ExitSignal"));
-  return std::max(static_cast<int>(countOf(job, "ExitCode")), 1);
+  if (wasSignalled(job)) return 128 + static_cast<int>(countOf(job, attr::exitSignal));
+  return std::max(static_cast<int>(countOf(job, attr::exitCode)), 1);
 }
 
 double runSecondsOf(const classad::Ad& job) {
-  return job.get("RunSeconds").number().value_or(job.get("RemoteWallClockTime").number().value_or(0));
+  return job.get(attr::runSeconds).number().value_or(attr::remoteWallClockTime.of(job));
+}
+
+std::int64_t cpusOf(const classad::Ad& job) {
+  return job.get(attr::grantedCpus).integer().value_or(countOf(job, attr::requestCpus) * slotsOf(job));
+}
+
+MiB memoryOf(const classad::Ad& job) {
+  return {job.get(attr::grantedMemory).integer().value_or(countOf(job, attr::requestMemory) * slotsOf(job))};
+}
+
+Duration durationOfSeconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
 std::vector<std::string> listedAttributes(std::vector<std::string> more) {
-  more.insert(more.end(), {"ClusterId", "ProcId", "JobStatus", "JobUniverse", "GangSlots", "MaxHosts",
-                           "JobBatchName", "Cmd", "Arguments", "Unconfirmed", "ExitBySignal", "ExitSignal",
-                           "ExitCode", "JobSuccessExitCode", "RunSeconds", "RemoteWallClockTime",
-                           "AllRemoteHosts", "RemoteHost", "LastRemoteHost"});
+  more.insert(more.end(), {attr::clusterId,      attr::procId,
+                           attr::jobStatus,      attr::jobUniverse,
+                           attr::gangSlots,      attr::maxHosts,
+                           attr::jobBatchName,   attr::cmd,
+                           attr::arguments,      attr::unconfirmed,
+                           attr::exitBySignal,   attr::exitSignal,
+                           attr::exitCode,       attr::jobSuccessExitCode,
+                           attr::runSeconds,     attr::remoteWallClockTime,
+                           attr::allRemoteHosts, attr::remoteHost,
+                           attr::lastRemoteHost, attr::grantedCpus,
+                           attr::grantedMemory,  attr::requestCpus,
+                           attr::requestMemory});
   return more;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/classad/ad.hpp"
 #include "core/model/ids.hpp"
+#include "core/text/quantities.hpp"
 #include "launcher/display/table.hpp"
 
 namespace gangway {
@@ -40,6 +41,11 @@ std::string troubleOf(const classad::Ad& job);
 int exitStatusOf(const classad::Ad& job);
 // Of its last attempt.
 double runSecondsOf(const classad::Ad& job);
+// The most that an attempt was granted, over all its slots; before the first, what the job asks for. 0 if
+// that is not known.
+std::int64_t cpusOf(const classad::Ad& job);
+MiB memoryOf(const classad::Ad& job);
+Duration durationOfSeconds(double seconds);
 
 // `more`, and every attribute that the functions above read but for troubleOf().
 std::vector<std::string> listedAttributes(std::vector<std::string> more);

@@ -79,6 +79,9 @@ Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
 
   Changes changes{.facts = {{restoredFact, formatTime(now)}, AttemptNumbers::afterRestore(backup, replaced)},
                   .counters = counters};
+  // No client's cursor may pass for one of this store.
+  changes.transitionsSkippedTo =
+      std::max({backup.lastTransition, replaced.lastTransition, milliseconds * 1000}) + 1;
   for (const Span& jobs : backup.spans) {
     if (jobs.state->placed) changes.spans.push_back(unconfirmed(jobs));
   }

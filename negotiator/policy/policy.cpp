@@ -180,6 +180,15 @@ std::vector<Reservation> Policy::reservations() const {
   return policy::reportReservations(*state_);
 }
 
+std::vector<JobRange> Policy::waiting() const {
+  std::vector<JobRange> ranges;
+  const auto add = [&ranges](const policy::Stretch& stretch) { ranges.push_back(stretch.jobs.range); };
+  state_->backlog.forEachStretch(add);
+  state_->unread.forEachStretch(add);
+  std::ranges::sort(ranges);
+  return ranges;
+}
+
 std::vector<ExpectedEnd> Policy::expectedEnds(std::size_t limit) const {
   std::vector<ExpectedEnd> ends;
   for (const auto& [key, job] : state_->running.byExpectedEnd()) {

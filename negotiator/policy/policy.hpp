@@ -130,6 +130,8 @@ class Policy {
   std::optional<Explanation> explain(JobId job, Time now) const;
   // Those of the last pass, in the order in which they were made.
   std::vector<Reservation> reservations() const;
+  // All the jobs that wait, in order. It looks at each run of them.
+  std::vector<JobRange> waiting() const;
   // Of running jobs, the soonest first.
   std::vector<ExpectedEnd> expectedEnds(std::size_t limit) const;
   // The job must be matched.

@@ -122,7 +122,7 @@ void Portal::handleSignedIn(const HttpRequest& request, const Target& target, co
   const auto parts = split(target.path, "/");
   if (parts.size() < 2 || parts[0] != "v1") throw Refusal(404, "there is no such page");
   // A session must not renew itself, nor leave waits behind that nobody hears.
-  if (parts[1] == "portal" || parts.back() == "wait")
+  if (parts[1] == "portal" || parts[1] == "transitions" || parts.back() == "wait")
     throw Refusal(403, "this route is only on the API's socket");
   api_(*visitor, request, reply);
 }

@@ -9,6 +9,7 @@
 
 #include "core/wire/messages.hpp"
 #include "negotiator/queue/job_state.hpp"
+#include "negotiator/queue/transition_record.hpp"
 
 namespace gangway {
 
@@ -49,6 +50,16 @@ struct Counters {
 // Small things to remember, by keys such as "revoked/NAME".
 using Facts = std::map<std::string, std::string>;
 
+// A store has this fact from a restore until its nodes are accounted for.
+inline constexpr const char* restoredFact = "restored";
+
+// An attempt whose job has begun another. A job's latest attempt is part of its state instead, so a job that
+// runs once needs no such record.
+struct EarlierAttempt {
+  JobId job;
+  std::shared_ptr<const Attempt> attempt;
+};
+
 // One batch, committed whole or not at all.
 struct Changes {
   std::vector<NewCluster> clusters;
@@ -68,10 +79,16 @@ struct Changes {
   std::optional<Counters> counters;
   // Policy::save().
   std::optional<std::string> policy;
+  // What led to `spans` and `ended`, in order.
+  std::vector<Transition> transitions;
+  std::vector<EarlierAttempt> attempts;
+  // For a restore: the stored transitions are dropped, and the numbers go on from this one.
+  std::optional<std::uint64_t> transitionsSkippedTo;
 
   bool empty() const {
     return clusters.empty() && spans.empty() && erased.empty() && ended.empty() && nodes.empty() &&
-           forgottenNodes.empty() && events.empty() && facts.empty() && !counters && !policy;
+           forgottenNodes.empty() && events.empty() && facts.empty() && !counters && !policy &&
+           transitions.empty() && attempts.empty() && !transitionsSkippedTo;
   }
 };
 
@@ -89,6 +106,7 @@ struct Stored {
   Facts facts;
   Counters counters;
   std::optional<std::string> policy;
+  std::uint64_t lastTransition = 0;
 };
 
 }  // namespace gangway

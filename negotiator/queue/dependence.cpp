@@ -28,7 +28,9 @@ class AttributesRead {
     };
     const auto moves = [&](const std::string& name) {
       const bool measured = name == "remotewallclocktime" || name == "memoryusage" ||
-                            name == "remoteusercpu" || name == "remotesyscpu";
+                            name == "remoteusercpu" || name == "remotesyscpu" || name == "runseconds" ||
+                            name == "totalrunseconds" || name == "peakmemoryusage" ||
+                            name == "grantedcpuseconds" || name == "grantedgpuseconds";
       return name == "currenttime" || (measured && jobs.state->placed);
     };
     return {.onRow = jobs.range.count > 1 && (unbounded_ || std::ranges::any_of(names_, differs)),

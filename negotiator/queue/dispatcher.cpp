@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/job.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/stop_terms.hpp"
+#include "core/os/invariant.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -57,21 +59,35 @@ Usage usageOf(const Reports& reports) {
   return total;
 }
 
+AttemptUsage attemptUsageOf(const Reports& reports, Time matched, Time now) {
+  AttemptUsage used{.measured = usageOf(reports)};
+  for (const auto& [node, report] : reports) {
+    if (!report.progress) continue;
+    const Duration since = report.idle() ? Duration{} : now - report.heard;
+    const bool runs = report.reached(Phase::running) && !report.frozen();
+    used.runTime = std::max(used.runTime, report.progress->runTime + (runs ? since : Duration{}));
+    used.frozenTime =
+        std::max(used.frozenTime, report.progress->frozenTime + (report.frozen() ? since : Duration{}));
+  }
+  used.wallTime = std::max(now - matched - used.frozenTime, used.runTime);
+  return used;
+}
+
 Dispatcher::Dispatcher(const Roster& roster, std::vector<Order>& orders, Setting setting)
     : roster_(roster), orders_(orders), setting_(std::move(setting)) {}
 
 Dispatcher::Run& Dispatcher::track(const Span& job) {
   const JobId id = job.range.front();
+  ensure(!runs_.contains(id), "a job has one attempt at a time");
   Run& run = runs_[id];
   run = {.id = {id, job.state->attempt->number}, .job = job, .rule = {.gang = job.cluster->isGang()}};
   if (run.rule.gang) {
     const classad::Ad ad = job.ad();
-    run.rule.waitForAll =
-        equalIgnoringCase(ad.get("ParallelShutdownPolicy").string().value_or(""), "WAIT_FOR_ALL");
-    run.rule.successCode = static_cast<std::int32_t>(ad.get("JobSuccessExitCode").integer().value_or(0));
+    run.rule.waitForAll = equalIgnoringCase(attr::parallelShutdownPolicy.of(ad), "WAIT_FOR_ALL");
+    run.rule.successCode = static_cast<std::int32_t>(attr::jobSuccessExitCode.of(ad));
   }
-  run.sharesOutput = sharedStreams_.shares(job, "Out");
-  run.sharesError = sharedStreams_.shares(job, "Err");
+  run.sharesOutput = sharedStreams_.shares(job, attr::out);
+  run.sharesError = sharedStreams_.shares(job, attr::err);
   if (const auto& left = job.state->attempt->undelivered) {
     // The job's ad has the real verdict.
     run.verdict = Finished{};
@@ -197,7 +213,7 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     Run& run = runs_.at(job);
     NodeReport& known = run.reports.at(hello.name);
     if (const auto had = unclaimed.extract(run.id); had && had.mapped()->redelivery == run.redelivery) {
-      known.hear(*had.mapped(), now);
+      known.hear(withPlausibleFigures(*had.mapped()), now);
     } else if (known.over()) {
       continue;
     } else if (run.redelivery > 0) {
@@ -237,7 +253,7 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   if (progress.redelivery != run.redelivery) return;
   NodeReport& known = run.reports.at(node);
   const NodeReport before = known;
-  known.hear(progress, now);
+  known.hear(withPlausibleFigures(progress), now);
   if (progress.frozen) answerFrozen(run);
   if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run);
 }
@@ -330,6 +346,12 @@ bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
     return entry.second.reached(Phase::ended) || (roster_.at(entry.first).link && !entry.second.frozen());
   });
+}
+
+std::optional<AttemptUsage> Dispatcher::usage(JobId job, Time now) const {
+  const Run& run = runs_.at(job);
+  if (run.redelivery > 0) return std::nullopt;
+  return attemptUsageOf(run.reports, run.job.state->attempt->matched, now);
 }
 
 }  // namespace gangway

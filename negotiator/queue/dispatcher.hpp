@@ -23,8 +23,8 @@ struct AttemptEnd {
 
 // Summed over the nodes.
 Usage usageOf(const Reports& reports);
-// The longest on any node.
-Duration frozenTimeOf(const Reports& reports);
+// What the attempt has used by `now`. A node's processes are taken to run on from its last report.
+AttemptUsage attemptUsageOf(const Reports& reports, Time matched, Time now);
 
 // What an attempt's time limits count from. The nodes say how long it has really run, so these move on by the
 // time for which it was frozen, and are the same for a negotiator that has just started.
@@ -87,8 +87,13 @@ class Dispatcher {
   // Whether its processes have started on all its nodes.
   bool started(JobId job) const { return runs_.at(job).started; }
   Beginnings beginnings(JobId job, Time now) const;
-  Duration frozenTime(JobId job) const { return frozenTimeOf(runs_.at(job).reports); }
-  Usage usage(JobId job) const { return usageOf(runs_.at(job).reports); }
+  // So far. Nothing while its nodes only deliver.
+  std::optional<AttemptUsage> usage(JobId job, Time now) const;
+
+  // Whether it knows that attempt, and how many it knows.
+  bool tracks(AttemptId attempt) const;
+  std::size_t attempts() const { return runs_.size(); }
+  void checkInvariants() const;
 
  private:
   struct Run {

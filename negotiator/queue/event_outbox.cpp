@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/model/job_umask.hpp"
 #include "negotiator/queue/dependence.hpp"
@@ -12,9 +14,9 @@ namespace {
 
 // Of all edits only that can move a log, and the rest would be copied into each row's ad.
 Span withOnlyItsDirectory(const Span& jobs) {
-  const classad::Expr* directory = jobs.state->changes ? jobs.state->changes->find("Iwd") : nullptr;
+  const classad::Expr* directory = jobs.state->changes ? jobs.state->changes->find(attr::iwd) : nullptr;
   const auto changes = std::make_shared<classad::Ad>();
-  if (directory != nullptr) changes->set("Iwd", *directory);
+  if (directory != nullptr) changes->set(attr::iwd, *directory);
   return {jobs.cluster, jobs.range, std::make_shared<JobState>(JobState{.changes = changes})};
 }
 
@@ -25,19 +27,24 @@ EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& co
   for (const wire::LogEvent& event : stored) unlogged_[event.agent].push_back(event);
 }
 
-void EventOutbox::add(const Span& jobs, const JobEvent& event, Time now) {
-  add(jobs, std::vector{event}, now);
+void EventOutbox::add(const Transition& transition) {
+  if (mayHave(transition.jobs, attr::userLog)) add(transition.jobs, eventsOf(transition), transition.time);
+}
+
+void EventOutbox::addNote(const Span& job, const std::string& text, Time now) {
+  if (mayHave(job, attr::userLog)) add(job, {genericEvent(text)}, now);
 }
 
 void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time now) {
-  if (!mayHave(job, "UserLog")) return;
+  if (events.empty()) return;
   const classad::Ad first = job.ad();
   const std::string agent = submitAgentOf(*job.cluster);
-  const std::string owner = job.cluster->common->get("Owner").string().value_or("");
-  const bool byRow = dependenceOf("UserLog", job, first).onRow || dependenceOf("Iwd", job, first).onRow;
+  const std::string owner = attr::owner.of(*job.cluster->common);
+  const bool byRow =
+      dependenceOf(attr::userLog, job, first).onRow || dependenceOf(attr::iwd, job, first).onRow;
   forEachRun(
       byRow ? withOnlyItsDirectory(job) : job, byRow,
-      [](const classad::Ad& ad) { return jobFile(ad, "UserLog", 0); },
+      [](const classad::Ad& ad) { return jobFile(ad, attr::userLog, 0); },
       [&](const Span& run, const std::string& path) {
         if (path == "/dev/null") return;
         for (const JobEvent& event : events) {

@@ -18,10 +18,9 @@ class EventOutbox {
   // Keeps its numbers in `counters`.
   EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, SubmitHosts& hosts);
 
-  // For each of the jobs that has a log.
-  void add(const Span& jobs, const JobEvent& event, Time now);
-  void add(const Span& job, const std::vector<JobEvent>& events, Time now);
-
+  // Both are for each of the jobs that has a log.
+  void add(const Transition& transition);
+  void addNote(const Span& job, const std::string& text, Time now);
   // The agent has just joined.
   void resend(const std::string& agent);
   void acknowledge(const std::string& agent, std::uint64_t number);
@@ -31,6 +30,8 @@ class EventOutbox {
   void takeChanges(Changes& changes);
 
  private:
+  void add(const Span& job, const std::vector<JobEvent>& events, Time now);
+
   Counters& counters_;
   SubmitHosts& hosts_;
   // By agent; none is empty.

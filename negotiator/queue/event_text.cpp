@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/attributes/job_record.hpp"
+
 namespace gangway {
 namespace {
 
@@ -46,24 +48,13 @@ std::string termination(bool signalled, std::int64_t code, const Usage& run, con
          byteLines("Total", who);
 }
 
-// Nodes report rank 0 and their first failure. Their other ranks are known only if nothing was stopped.
-std::optional<Exit> exitOf(std::uint32_t rank, const Progress& progress, bool ranToEnd) {
-  for (const auto& exit : {progress.leader, progress.firstFailure, progress.firstUnconnected}) {
-    if (exit && exit->rank == rank) return exit;
-  }
-  if (ranToEnd && !progress.firstFailure) return Exit{.rank = rank};
-  return std::nullopt;
-}
-
-}  // namespace
-
 JobEvent submitEvent(const std::string& host) {
   return {Type::submit, fmt::format("Job submitted from host: {}\n", address(host))};
 }
 
-JobEvent heldEvent(const Hold& hold) {
-  return {Type::held, fmt::format("Job was held.\n\t{}\n\tCode {} Subcode {}\n", oneLine(hold.reason),
-                                  static_cast<int>(hold.code), hold.subCode)};
+JobEvent heldEvent(const std::string& reason, std::int64_t code, std::int64_t subCode) {
+  return {Type::held,
+          fmt::format("Job was held.\n\t{}\n\tCode {} Subcode {}\n", oneLine(reason), code, subCode)};
 }
 
 JobEvent releasedEvent(const std::string& reason) {
@@ -74,11 +65,7 @@ JobEvent abortedEvent(const std::string& reason) {
   return {Type::aborted, fmt::format("Job was aborted.\n\t{}\n", oneLine(reason))};
 }
 
-JobEvent genericEvent(const std::string& text) {
-  constexpr std::size_t longest = 1000;
-  return {Type::generic, oneLine(text.substr(0, longest)) + "\n"};
-}
-
+// For a gang, one for each slot and then the job's own.
 std::vector<JobEvent> executeEvents(const Attempt& attempt, bool gang) {
   const auto executing = [](const std::string& who, const std::string& node) {
     return fmt::format("{} executing on host: {}\n\tSlotName: {}\n", who, address(node), node);
@@ -93,36 +80,75 @@ std::vector<JobEvent> executeEvents(const Attempt& attempt, bool gang) {
   return events;
 }
 
-std::vector<JobEvent> nodeTerminatedEvents(const Attempt& attempt, const AttemptEnd& end) {
-  std::vector<JobEvent> events;
-  for (const Slot& slot : attempt.placement) {
-    // Only some nodes take part in a redelivery.
-    if (!end.reports.contains(slot.node)) continue;
-    const NodeReport& report = end.reports.at(slot.node);
-    const auto exit = report.progress ? exitOf(slot.rank, *report.progress, !report.stopped) : std::nullopt;
-    if (!exit) continue;
-    events.push_back({Type::nodeTerminated,
-                      fmt::format("Node {} terminated.\n", slot.rank) +
-                          termination(exit->kind == Exit::Kind::signalled, exit->code, {}, {}, "Node"),
-                      slot.rank});
-  }
-  return events;
+JobEvent nodeTerminatedEvent(const Exit& exit) {
+  return {Type::nodeTerminated,
+          fmt::format("Node {} terminated.\n", exit.rank) +
+              termination(exit.kind == Exit::Kind::signalled, exit.code, {}, {}, "Node"),
+          exit.rank};
 }
 
+// `ad` tells of the exit.
 JobEvent terminatedEvent(const classad::Ad& ad, const Usage& usage) {
   const auto total = [&](std::string_view name) {
     return std::chrono::seconds(ad.get(name).integer().value_or(0));
   };
-  const bool signalled = ad.get("ExitBySignal").isTrue();
-  return {Type::terminated,
-          "Job terminated.\n" +
-              termination(signalled, ad.get(signalled ? "ExitSignal" : "ExitCode").integer().value_or(0),
-                          usage, {total("RemoteUserCpu"), total("RemoteSysCpu")}, "Job")};
+  const bool signalled = attr::exitBySignal.of(ad);
+  return {
+      Type::terminated,
+      "Job terminated.\n" +
+          termination(signalled, ad.get(signalled ? attr::exitSignal : attr::exitCode).integer().value_or(0),
+                      usage, {total(attr::remoteUserCpu), total(attr::remoteSysCpu)}, "Job")};
 }
 
 JobEvent evictedEvent(const Usage& usage, const std::string& reason) {
   return {Type::evicted, "Job was evicted.\n\t(0) CPU times\n" + usageLines(usage, "Run") +
                              byteLines("Run", "Job") + fmt::format("\tReason: {}\n", oneLine(reason))};
+}
+
+}  // namespace
+
+JobEvent genericEvent(const std::string& text) {
+  constexpr std::size_t longest = 1000;
+  return {Type::generic, oneLine(text.substr(0, longest)) + "\n"};
+}
+
+std::vector<JobEvent> eventsOf(const Transition& transition) {
+  using Kind = Transition::Kind;
+  const Span& jobs = transition.jobs;
+  const JobState& state = *jobs.state;
+  const Usage usage = state.attempt && state.attempt->result ? state.attempt->result->used.measured : Usage{};
+  switch (transition.kind) {
+    case Kind::submitted:
+      return {submitEvent(attr::submitHost.of(*jobs.cluster->common))};
+    case Kind::started:
+      return executeEvents(*state.attempt, jobs.cluster->isGang());
+    case Kind::held: {
+      const auto code = attr::holdReasonCode.of(*state.changes);
+      if (code == static_cast<int>(HoldCode::submittedOnHold)) return {};
+      return {heldEvent(transition.reason(), code, attr::holdReasonSubCode.of(*state.changes))};
+    }
+    case Kind::released:
+      return {releasedEvent(transition.reason())};
+    case Kind::removed:
+    case Kind::requeued:
+    case Kind::stopped:
+      // The log tells of a removal or an eviction only once nothing of the job runs.
+      if (state.placed || state.status == JobStatus::held) return {};
+      if (state.status == JobStatus::removed) return {abortedEvent(transition.reason())};
+      return {evictedEvent(usage, transition.reason())};
+    case Kind::completed: {
+      std::vector<JobEvent> events;
+      events.reserve(transition.rankExits.size() + 1);
+      for (const Exit& exit : transition.rankExits) events.push_back(nodeTerminatedEvent(exit));
+      events.push_back(terminatedEvent(jobs.ad(), usage));
+      return events;
+    }
+    case Kind::edited:
+    case Kind::freed:
+    case Kind::redelivering:
+      break;
+  }
+  return {};
 }
 
 }  // namespace gangway

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "negotiator/queue/transitions.hpp"
+#include "negotiator/queue/transition_record.hpp"
 
 namespace gangway {
 
@@ -30,18 +30,9 @@ struct JobEvent {
   std::uint32_t node = 0;
 };
 
-JobEvent submitEvent(const std::string& host);
-JobEvent heldEvent(const Hold& hold);
-JobEvent releasedEvent(const std::string& reason);
-JobEvent abortedEvent(const std::string& reason);
+// What a log says of the transition, which may be nothing.
+std::vector<JobEvent> eventsOf(const Transition& transition);
+// A line of the job's own.
 JobEvent genericEvent(const std::string& text);
-
-// For a gang, one for each slot and then the job's own.
-std::vector<JobEvent> executeEvents(const Attempt& attempt, bool gang);
-// For each rank of a gang whose exit is known.
-std::vector<JobEvent> nodeTerminatedEvents(const Attempt& attempt, const AttemptEnd& end);
-// `ad` tells of the exit.
-JobEvent terminatedEvent(const classad::Ad& ad, const Usage& usage);
-JobEvent evictedEvent(const Usage& usage, const std::string& reason);
 
 }  // namespace gangway

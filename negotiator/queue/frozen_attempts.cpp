@@ -9,14 +9,6 @@
 
 namespace gangway {
 
-Duration frozenTimeOf(const Reports& reports) {
-  Duration longest{};
-  for (const auto& [node, report] : reports) {
-    if (report.progress) longest = std::max(longest, report.progress->frozenTime);
-  }
-  return longest;
-}
-
 void Dispatcher::answerFrozen(Run& run) {
   const auto asks = [](const auto& entry) { return entry.second.frozen() && !entry.second.answered; };
   if (std::ranges::none_of(run.reports, asks)) return;

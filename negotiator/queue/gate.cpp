@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
@@ -23,8 +24,8 @@ bool needsItsHost(const Cluster& cluster) {
 }
 
 bool hasLimit(const Cluster& cluster) {
-  return limitOf(cluster, "JobMaterializeLimit") < unlimited ||
-         limitOf(cluster, "JobMaterializeMaxIdle") < unlimited;
+  return limitOf(cluster, attr::jobMaterializeLimit) < unlimited ||
+         limitOf(cluster, attr::jobMaterializeMaxIdle) < unlimited;
 }
 
 std::optional<std::chrono::seconds> secondsOf(const classad::Ad& ad, std::string_view attribute, Time now) {
@@ -37,7 +38,7 @@ std::optional<std::chrono::seconds> secondsOf(const classad::Ad& ad, std::string
 }  // namespace
 
 std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state) {
-  const auto seconds = secondsOf(ad, "DeferralTime", state.entered);
+  const auto seconds = secondsOf(ad, attr::deferralTime, state.entered);
   return seconds ? std::optional(Time(*seconds)) : std::nullopt;
 }
 
@@ -61,7 +62,7 @@ void Gate::offer(const Span& jobs, Time now) {
   const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
-  if (mayHave(open, "DeferralTime")) return deferred_.set(now, open);
+  if (mayHave(open, attr::deferralTime)) return deferred_.set(now, open);
   enqueue(open, Time{}, now);
 }
 
@@ -74,7 +75,7 @@ void Gate::enqueue(const Span& jobs, Time notBefore, Time now) {
 
 Time Gate::waitsSince(const Span& job) const {
   const Time since = std::max(job.state->waitsSince(), admissions_.of(job.range).front().second);
-  if (!mayHave(job, "DeferralTime")) return since;
+  if (!mayHave(job, attr::deferralTime)) return since;
   const classad::Budget budget(stepsPerJob);
   return std::max(since, deferralOf(job.ad(), *job.state).value_or(since));
 }
@@ -88,8 +89,8 @@ void Gate::widen(ClusterId cluster, Time now) {
   }
   const Cluster& limited = *entry->second.cluster;
   if (!hasLimit(limited)) return;
-  std::int64_t room = limitOf(limited, "JobMaterializeLimit");
-  std::int64_t idleRoom = limitOf(limited, "JobMaterializeMaxIdle");
+  std::int64_t room = limitOf(limited, attr::jobMaterializeLimit);
+  std::int64_t idleRoom = limitOf(limited, attr::jobMaterializeMaxIdle);
   ProcId& frontier = frontiers_[cluster];
   for (const Span& span : table_.within({cluster, 0, frontier})) {
     room -= span.range.count;
@@ -117,26 +118,33 @@ void Gate::deferUntil(const Span& jobs, Time due, Time now) {
   enqueue(jobs, due, now);
 }
 
-std::optional<std::string> Gate::whyKeptBack(const Span& job, Time now) const {
-  if (lacksItsHost(*job.cluster))
-    return fmt::format("its submit host {}, which has its files, is away", submitAgentOf(*job.cluster));
+std::vector<Ineligibility> Gate::whyKeptBack(const Span& job, Time now) const {
+  using Kind = Ineligibility::Kind;
+  std::vector<Ineligibility> reasons;
+  if (lacksItsHost(*job.cluster)) {
+    reasons.push_back({Kind::submitHostAway, fmt::format("its submit host {}, which has its files, is away",
+                                                         submitAgentOf(*job.cluster))});
+  }
   const auto frontier = frontiers_.find(job.range.cluster);
   if (frontier != frontiers_.end() && job.range.first >= frontier->second) {
-    return "its cluster is at its max_idle or max_materialize, so it waits for the jobs before it";
+    reasons.push_back(
+        {Kind::clusterLimit,
+         "its cluster is at its max_idle or max_materialize, so it waits for the jobs before it"});
   }
-  if (const auto due = deferralOf(job.ad(), *job.state); due > now) {
-    return "its deferral_time is " + formatTime(*due);
-  }
-  return std::nullopt;
+  if (!mayHave(job, attr::deferralTime)) return reasons;
+  const classad::Budget budget(stepsPerJob);
+  if (const auto due = deferralOf(job.ad(), *job.state); due > now)
+    reasons.push_back({Kind::deferred, "its deferral_time is " + formatTime(*due), due});
+  return reasons;
 }
 
 std::optional<Hold> missedDeferral(const Span& job, Time now) {
   // The default window is 0, which no start could meet to the millisecond.
   constexpr Duration allowance = std::chrono::seconds(5);
-  if (job.state->attempt || !mayHave(job, "DeferralTime")) return std::nullopt;
+  if (job.state->attempt || !mayHave(job, attr::deferralTime)) return std::nullopt;
   const classad::Ad ad = job.ad();
   const auto due = deferralOf(ad, *job.state);
-  const Duration window = secondsOf(ad, "DeferralWindow", now).value_or(std::chrono::seconds(0));
+  const Duration window = secondsOf(ad, attr::deferralWindow, now).value_or(std::chrono::seconds(0));
   if (!due || now <= *due + window + allowance) return std::nullopt;
   return Hold{
       HoldCode::missedDeferral, 0,

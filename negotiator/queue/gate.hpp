@@ -14,6 +14,7 @@
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/queue/admission_times.hpp"
 #include "negotiator/queue/alarms.hpp"
+#include "negotiator/queue/ineligibility.hpp"
 #include "negotiator/queue/transitions.hpp"
 
 namespace gangway {
@@ -38,8 +39,8 @@ class Gate {
   void deferUntil(const Span& jobs, Time due, Time now);
   std::optional<Time> nextWake() const { return deferred_.next(); }
 
-  // Why the policy does not know a job that waits.
-  std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
+  // Why it keeps the job back, or would if the job waited.
+  std::vector<Ineligibility> whyKeptBack(const Span& job, Time now) const;
   // Of one job that has been let through.
   Time waitsSince(const Span& job) const;
 

@@ -1,31 +1,72 @@
 #include "negotiator/queue/job_state.hpp"
 
+#include <algorithm>
 #include <set>
 
+#include "core/attributes/job_record.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 
 namespace gangway {
 
+Duration Attempt::heldFor(const AttemptUsage& used) const {
+  return freed ? std::clamp(*freed - matched, used.runTime, std::max(used.runTime, used.wallTime))
+               : used.wallTime;
+}
+
+std::string changedText(const JobState& state, std::string_view attribute) {
+  const classad::Expr* expr = state.changes ? state.changes->find(attribute) : nullptr;
+  return expr != nullptr && expr->literal() != nullptr ? expr->literal()->string().value_or("") : "";
+}
+
+std::string whyNotRunning(const JobState& state) {
+  if (state.status == JobStatus::held) return changedText(state, attr::holdReason);
+  return state.status == JobStatus::removed ? changedText(state, attr::removeReason)
+                                            : changedText(state, attr::vacateReason);
+}
+
+void showLiveUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& used) {
+  const auto add = [&ad](std::string_view name, Duration more) {
+    const auto sum = std::chrono::duration<double>(ad.get(name).number().value_or(0)) + more;
+    ad.set(name, inSeconds(std::chrono::round<Duration>(sum)));
+  };
+  add(attr::remoteUserCpu, used.measured.userCpu);
+  add(attr::remoteSysCpu, used.measured.systemCpu);
+  ad.set(attr::runSeconds, inSeconds(used.runTime));
+  // Until the first measurement it stays, as a request's expression may read it.
+  if (used.measured.peakMemory > MiB{}) ad.set(attr::memoryUsage, used.measured.peakMemory.count);
+  attempt.totals(used).showUse(ad);
+}
+
 classad::Ad Span::ad(ProcId row) const {
   classad::Ad ad = cluster->ad(row);
   if (state->changes) ad.merge(*state->changes);
-  ad.set("JobStatus", static_cast<int>(state->status));
-  ad.set("EnteredCurrentStatus", unixSeconds(state->entered));
+  ad.set(attr::jobStatus, static_cast<int>(state->status));
+  ad.set(attr::enteredCurrentStatus, unixSeconds(state->entered));
   if (!state->attempt) return ad;
 
   const Attempt& attempt = *state->attempt;
-  ad.set("NumShadowStarts", AttemptNumbers::count(attempt.number));
-  ad.set("JobRunCount", AttemptNumbers::count(attempt.number));
-  ad.set("InPlace", attempt.inPlace);
-  ad.set("JobCurrentStartDate", unixSeconds(attempt.matched));
-  ad.set(state->placed ? "RemoteHost" : "LastRemoteHost", attempt.placement.front().node);
+  ad.set(attr::numShadowStarts, AttemptNumbers::count(attempt.number));
+  ad.set(attr::jobRunCount, AttemptNumbers::count(attempt.number));
+  ad.set(attr::inPlace, attempt.inPlace);
+  ad.set(attr::jobCurrentStartDate, unixSeconds(attempt.matched));
+  ad.set(state->placed ? attr::remoteHost : attr::lastRemoteHost, attempt.placement.front().node);
+  const UsageTotals totals = attempt.totals();
+  totals.showGrants(ad);
+  if (attempt.result || state->placed) totals.showUse(ad);
   if (cluster->isGang()) {
     std::string hosts;
     for (const Slot& slot : attempt.placement) hosts += (hosts.empty() ? "" : ",") + slot.node;
-    ad.set("AllRemoteHosts", std::move(hosts));
-    ad.set("GangNodes", attempt.incarnations.size());
+    ad.set(attr::allRemoteHosts, std::move(hosts));
+    ad.set(attr::gangNodes, attempt.incarnations.size());
   }
+  return ad;
+}
+
+classad::Ad LiveFacts::ad(const Span& jobs, ProcId row) const {
+  classad::Ad ad = jobs.ad(row);
+  if (unconfirmed) ad.set(attr::unconfirmed, true);
+  if (usage) showLiveUsage(ad, *jobs.state->attempt, *usage);
   return ad;
 }
 
@@ -46,7 +87,8 @@ bool isQueueAttribute(std::string_view name) {
             "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed InPlace "
             "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "
             "HoldReasonSubCode RemoveReason RemoteWallClockTime RemoteUserCpu RemoteSysCpu MemoryUsage "
-            "QueueSeconds LaunchSeconds RunSeconds FrozenSeconds"),
+            "QueueSeconds LaunchSeconds RunSeconds FrozenSeconds GrantedCpus GrantedMemory GrantedGPUs "
+            "GrantedCpuSeconds GrantedGpuSeconds PeakMemoryUsage TotalRunSeconds"),
         " ");
     return std::set(words.begin(), words.end());
   }();

@@ -12,6 +12,7 @@
 #include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
 #include "core/wire/sharing.hpp"
+#include "negotiator/queue/attempt_usage.hpp"
 
 namespace gangway {
 
@@ -41,6 +42,22 @@ struct Attempt {
   std::map<std::string, std::map<std::string, std::string>> mounts;
   // While the job is placed with this, its nodes only deliver.
   std::optional<Undelivered> undelivered;
+
+  // What `placement` came to at the start. Its slots are emptied when they are freed early or for a
+  // redelivery.
+  Grant granted;
+  // When they were freed, if that was before the attempt's end.
+  std::optional<Time> freed;
+  // Absent until it has ended on all its nodes, and for one that ended in a store of format 2.
+  std::optional<AttemptResult> result;
+  // Of the job's attempts before this one, which the store keeps apart.
+  UsageTotals earlier;
+
+  // For how long it has had its grant, having used `used`.
+  Duration heldFor(const AttemptUsage& used) const;
+  // Of the job's attempts up to this one, which has used `used`.
+  UsageTotals totals(const AttemptUsage& used) const { return earlier.with(granted, heldFor(used), used); }
+  UsageTotals totals() const { return totals(result ? result->used : AttemptUsage{}); }
 };
 
 struct JobState {
@@ -62,6 +79,11 @@ struct JobState {
   bool ended() const { return !placed && (status == JobStatus::completed || status == JobStatus::removed); }
 };
 
+// The reason that was given when the job was held, removed or last requeued, whichever it is now.
+std::string whyNotRunning(const JobState& state);
+// A string among the changes; or nothing, also if an edit has put an expression there.
+std::string changedText(const JobState& state, std::string_view attribute);
+
 // Consecutive jobs in one state.
 struct Span {
   std::shared_ptr<const Cluster> cluster;
@@ -74,6 +96,21 @@ struct Span {
   // A job's whole ad (docs/api.md). In a gang, `row` is the part.
   classad::Ad ad(ProcId row) const;
   classad::Ad ad() const { return ad(range.first); }
+};
+
+// Adds to the ad of a running job what its attempt has used so far. As in HTCondor, RemoteWallClockTime grows
+// only when an attempt ends, since scripts add the present one themselves.
+void showLiveUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& used);
+
+// What only the dispatcher knows of a placed job, and nothing stores.
+struct LiveFacts {
+  // A node of it is away or has it frozen, or its start or end waits for a store that stalls.
+  bool unconfirmed = false;
+  // Absent while its nodes only deliver.
+  std::optional<AttemptUsage> usage;
+
+  // Span::ad() with these.
+  classad::Ad ad(const Span& jobs, ProcId row) const;
 };
 
 // The attributes that only the queue sets, which a submit cannot forge nor an edit change.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/job_record.hpp"
+
 namespace gangway {
 namespace {
 
@@ -26,7 +28,7 @@ void JobTable::set(const Span& jobs) {
   const auto [place, isNew] = clusters_.try_emplace(range.cluster);
   Entry& entry = place->second;
   if (isNew) {
-    entry = {jobs.cluster, jobs.cluster->common->get("Owner").string().value_or("")};
+    entry = {jobs.cluster, attr::owner.of(*jobs.cluster->common)};
     ++owners_[entry.owner].clusters;
   }
   if (const auto found = holdingOrNext(spans_, range.front());
@@ -55,12 +57,15 @@ void JobTable::insert(const Span& jobs) {
   count(jobs, 1);
 }
 
+std::int64_t JobCounts::* JobTable::counterOf(JobStatus status) {
+  return status == JobStatus::idle      ? &JobCounts::idle
+         : status == JobStatus::running ? &JobCounts::running
+         : status == JobStatus::held    ? &JobCounts::held
+                                        : &JobCounts::removing;
+}
+
 void JobTable::count(const Span& jobs, int sign) {
-  const JobStatus status = jobs.state->status;
-  const auto counter = status == JobStatus::idle      ? &JobCounts::idle
-                       : status == JobStatus::running ? &JobCounts::running
-                       : status == JobStatus::held    ? &JobCounts::held
-                                                      : &JobCounts::removing;
+  const auto counter = counterOf(jobs.state->status);
   const std::int64_t change = sign * std::int64_t{jobs.range.count};
   Entry& entry = clusters_.at(jobs.range.cluster);
   entry.counts.*counter += change;

@@ -45,8 +45,10 @@ class JobTable {
 
   // Moves what has changed since the last call into the batch.
   void takeChanges(Changes& changes);
+  void checkInvariants() const;
 
  private:
+  static std::int64_t JobCounts::* counterOf(JobStatus status);
   void insert(const Span& jobs);
   void count(const Span& jobs, int sign);
 

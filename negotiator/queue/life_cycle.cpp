@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string_view>
 
-#include "core/model/time_limits.hpp"
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/os/invariant.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/memory_rules.hpp"
 #include "negotiator/queue/undelivered.hpp"
@@ -18,9 +21,9 @@ using std::chrono::seconds;
 // A job that is held and released, or vacated, over and over does so ever more slowly.
 Duration firstReviewPause(const Span& jobs) {
   const JobState& state = *jobs.state;
-  const bool vacates = state.status == JobStatus::running && mayHave(jobs, "PeriodicVacate");
+  const bool vacates = state.status == JobStatus::running && mayHave(jobs, attr::periodicVacate);
   if (state.status != JobStatus::held && !vacates) return Duration::zero();
-  const auto times = state.changes->get(vacates ? "NumJobStarts" : "NumHolds").integer();
+  const auto times = state.changes->get(vacates ? attr::numJobStarts : attr::numHolds).integer();
   return seconds(std::clamp<std::int64_t>(times.value_or(1), 1, 60));
 }
 
@@ -31,9 +34,31 @@ Span withState(const Span& jobs, JobState state) {
 // A requeued job can be matched before its periodic_hold has had its turn, which must still keep it from
 // running again. "gangway run" relies on that.
 std::optional<Hold> holdBeforeStart(const Span& job, Time now) {
-  if (!job.state->attempt || !mayHave(job, "PeriodicHold")) return missedDeferral(job, now);
+  if (!job.state->attempt || !mayHave(job, attr::periodicHold)) return missedDeferral(job, now);
   const Ruling ruling = rulePeriodically(job.ad(), JobStatus::idle, now);
   return ruling.action == Ruling::Action::hold ? std::optional(ruling.why) : std::nullopt;
+}
+
+// Nodes report rank 0 and their first failure. Their other ranks are known only if nothing was stopped.
+std::optional<Exit> exitOfRank(std::uint32_t rank, const NodeReport& report) {
+  if (!report.progress) return std::nullopt;
+  const Progress& progress = *report.progress;
+  for (const auto& exit : {progress.leader, progress.firstFailure, progress.firstUnconnected}) {
+    if (exit && exit->rank == rank) return exit;
+  }
+  if (!report.stopped && !progress.firstFailure) return Exit{.rank = rank};
+  return std::nullopt;
+}
+
+std::vector<Exit> rankExitsOf(const Attempt& attempt, const AttemptEnd& end) {
+  std::vector<Exit> exits;
+  for (const Slot& slot : attempt.placement) {
+    // After a redelivery there are no reports.
+    const auto report = end.reports.find(slot.node);
+    if (report == end.reports.end()) continue;
+    if (const auto exit = exitOfRank(slot.rank, report->second)) exits.push_back(*exit);
+  }
+  return exits;
 }
 
 }  // namespace
@@ -46,8 +71,11 @@ std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
   return first;
 }
 
-LifeCycle::LifeCycle(Parts parts, Duration killGrace, const Facts& stored)
-    : parts_(parts), killGrace_(killGrace), gate_(parts.table, parts.policy, stored) {}
+LifeCycle::LifeCycle(Parts parts, Duration killGrace, const Stored& stored)
+    : parts_(parts),
+      killGrace_(killGrace),
+      gate_(parts.table, parts.policy, stored.facts),
+      lastTransition_(stored.lastTransition) {}
 
 void LifeCycle::resume(Time now) {
   for (const auto& [id, entry] : parts_.table.clusters()) {
@@ -66,22 +94,50 @@ void LifeCycle::resume(Time now) {
 void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold,
                        Time now) {
   const Span all = withState({cluster, {cluster->id, 0, cluster->jobs()}}, {.entered = now});
-  parts_.table.set(all);
-  parts_.events.add(all, submitEvent(cluster->common->get("SubmitHost").string().value_or("")), now);
+  record(nullptr, {.kind = Kind::submitted, .time = now, .jobs = all});
   const Hold asked{HoldCode::submittedOnHold, 0,
                    "it was submitted on hold; start it with \"gangway release\""};
   const auto heldState = std::make_shared<JobState>(held(*all.state, asked, now));
-  for (const JobRange range : onHold) parts_.table.set({cluster, range, heldState});
+  for (const JobRange range : onHold)
+    record(all.state.get(), {.kind = Kind::held, .time = now, .jobs = {cluster, range, heldState}});
   for (const Span& jobs : parts_.table.within(all.range)) watch(jobs, now);
   gate_.widen(cluster->id, now);
   news_ = true;
 }
 
-Span LifeCycle::move(const Span& jobs, JobState next, Time now) {
+void LifeCycle::record(const JobState* before, Transition transition) {
+  const Span& jobs = transition.jobs;
+  const JobState& state = *jobs.state;
+  if (before == nullptr) {
+    ensure(!parts_.table.clusters().contains(jobs.range.cluster), "a cluster is submitted once");
+  } else {
+    const auto current = parts_.table.from(jobs.range.front());
+    ensure(current && current->state.get() == before && current->range.front() == jobs.range.front() &&
+               current->range.count >= jobs.range.count,
+           "a change begins from the state that its jobs are in");
+    ensure(before->status != JobStatus::removed || state.status == JobStatus::removed, "a removal is final");
+    transition.from = before->status;
+  }
+  ensure(!state.placed || (state.attempt && jobs.range.count == 1), "a placed job has an attempt of its own");
+  ensure(state.placed || state.status != JobStatus::running, "a running job is placed");
+
+  transition.number = ++lastTransition_;
+  parts_.table.set(jobs);
+  parts_.events.add(transition);
+  transitions_.push_back(std::move(transition));
+}
+
+void LifeCycle::takeChanges(Changes& changes) {
+  gate_.takeChanges(changes);
+  changes.transitions = std::exchange(transitions_, {});
+  changes.attempts = std::exchange(earlierAttempts_, {});
+}
+
+Span LifeCycle::move(const Span& jobs, Kind kind, JobState next, Time now, std::vector<Exit> rankExits) {
   Span moved = withState(jobs, std::move(next));
   if (jobs.state->waits()) parts_.policy.dequeue(jobs.range);
   if (moved.state->stopping()) parts_.dispatcher.stop(moved, killGrace_);
-  parts_.table.set(moved);
+  record(jobs.state.get(), {.kind = kind, .time = now, .jobs = moved, .rankExits = std::move(rankExits)});
   watch(moved, now);
   gate_.widen(jobs.range.cluster, now);
   news_ = true;
@@ -100,29 +156,28 @@ void LifeCycle::watch(const Span& jobs, Time now) {
 }
 
 void LifeCycle::hold(const Span& jobs, const Hold& hold, Time now) {
-  parts_.events.add(move(jobs, held(*jobs.state, hold, now), now), heldEvent(hold), now);
+  move(jobs, Kind::held, held(*jobs.state, hold, now), now);
 }
 
 void LifeCycle::release(const Span& jobs, const std::string& reason, Time now) {
   const JobState next = released(*jobs.state, reason, now);
-  parts_.events.add(jobs, releasedEvent(reason), now);
-  if (next.placed) return void(move(jobs, next, now));
-  if (!redeliver(jobs, next, now)) move(jobs, withoutUndelivered(jobs, next), now);
+  const bool redelivers = !next.placed && wantsRedelivery(next);
+  const Span moved =
+      move(jobs, Kind::released, next.placed || redelivers ? next : withoutUndelivered(jobs, next), now);
+  if (redelivers) redeliver(moved, next, now);
 }
 
 void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
-  // A job that is still being stopped gets its last event from finish().
   const JobState next = removed(*jobs.state, reason, now);
-  const Span moved = move(jobs, next.placed ? next : withoutUndelivered(jobs, next), now);
-  if (moved.state->ended()) parts_.events.add(moved, abortedEvent(reason), now);
+  move(jobs, Kind::removed, next.placed ? next : withoutUndelivered(jobs, next), now);
 }
 
 void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
-  const Span moved = move(jobs, edited(*jobs.state, attributes), now);
+  const Span moved = move(jobs, Kind::edited, edited(*jobs.state, attributes), now);
   const JobState& state = *moved.state;
-  const auto isEdited = [&](const char* name) { return attributes.find(name) != nullptr; };
+  const auto isEdited = [&](std::string_view name) { return attributes.find(name) != nullptr; };
   // The estimates of other jobs' starts rest on a running job's limit.
-  if (state.status == JobStatus::running && std::ranges::any_of(timeLimitAttributes, isEdited)) {
+  if (state.status == JobStatus::running && std::ranges::any_of(attr::timeLimits, isEdited)) {
     parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
                         state.attempt->matched, now);
   }
@@ -133,11 +188,8 @@ void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
     parts_.policy.finished(job.range.front(), false, now);
     return hold(job, *why, now);
   }
-  const Span running = move(job, started(*job.state, std::move(attempt)), now);
-  parts_.dispatcher.start(running);
-  if (mayHave(running, "UserLog")) {
-    parts_.events.add(running, executeEvents(*running.state->attempt, job.cluster->isGang()), now);
-  }
+  if (job.state->attempt) earlierAttempts_.push_back({job.range.front(), job.state->attempt});
+  parts_.dispatcher.start(move(job, Kind::started, started(*job.state, std::move(attempt)), now));
 }
 
 void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
@@ -145,7 +197,8 @@ void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
   const bool unstarted =
       parts_.dispatcher.confirmed(eviction.job) && !parts_.dispatcher.started(eviction.job);
   parts_.dispatcher.stop(job, eviction.grace);
-  move(job, (unstarted ? requeuedUnstarted : requeued)(*job.state, eviction.reason, now), now);
+  move(job, Kind::requeued, (unstarted ? requeuedUnstarted : requeued)(*job.state, eviction.reason, now),
+       now);
 }
 
 void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Time now) {
@@ -170,10 +223,11 @@ void LifeCycle::vacateEarly(const Span& job, Time now) {
   parts_.policy.finished(job.range.front(), false, now);
   auto attempt = std::make_shared<Attempt>(*job.state->attempt);
   for (Slot& slot : attempt->placement) slot = {.node = slot.node, .rank = slot.rank, .part = slot.part};
+  if (!attempt->freed && !attempt->result) attempt->freed = now;
   JobState state = *job.state;
   state.attempt = std::move(attempt);
   // Not by move(): a job that has exited is past its time limit and its periodic expressions.
-  parts_.table.set(withState(job, std::move(state)));
+  record(job.state.get(), {.kind = Kind::freed, .time = now, .jobs = withState(job, std::move(state))});
   news_ = true;
 }
 
@@ -189,25 +243,16 @@ void LifeCycle::finish(const AttemptEnd& end, Time now) {
   if (status == JobStatus::running || (status == JobStatus::idle && finished))
     return conclude(job, after, end, now);
 
-  move(job, *after.state, now);
-  const auto reason = [&](const char* name) { return after.state->changes->get(name).string().value_or(""); };
-  if (status == JobStatus::removed) parts_.events.add(job, abortedEvent(reason("RemoveReason")), now);
-  if (status == JobStatus::idle) {
-    parts_.events.add(job, evictedEvent(usageOf(end.reports), reason("VacateReason")), now);
-  }
+  move(job, Kind::stopped, *after.state, now);
 }
 
 // What follows from an attempt's own end.
 void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now) {
   const classad::Ad ad = after.ad();
-  const Usage usage = usageOf(end.reports);
   const auto requeue = [&](const JobState& state, const std::string& reason) {
-    const JobState next = (neverRan(end) ? requeuedUnstarted : requeued)(state, reason, now);
-    parts_.events.add(move(job, next, now), evictedEvent(usage, reason), now);
+    move(job, Kind::requeued, (neverRan(end) ? requeuedUnstarted : requeued)(state, reason, now), now);
   };
-  const auto holdFor = [&](const Hold& hold) {
-    parts_.events.add(move(job, held(*after.state, hold, now), now), heldEvent(hold), now);
-  };
+  const auto holdFor = [&](const Hold& hold) { move(job, Kind::held, held(*after.state, hold, now), now); };
 
   const auto unconfirmed = [](const auto& entry) { return entry.second.lost && !entry.second.progress; };
   if (job.state->attempt->restored && std::ranges::any_of(end.reports, unconfirmed)) {
@@ -229,21 +274,15 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
 }
 
 void LifeCycle::applyExitRules(const Span& job, const Span& after, const AttemptEnd& end, Time now) {
-  const classad::Ad ad = after.ad();
-  const Usage usage = usageOf(end.reports);
-  const Ruling ruling = ruleOnExit(ad, now);
-  if (ruling.action == Action::hold)
-    return parts_.events.add(move(job, held(*after.state, ruling.why, now), now), heldEvent(ruling.why), now);
-  if (ruling.action == Action::requeue) {
-    const std::string& reason = ruling.why.reason;
-    return parts_.events.add(move(job, requeued(*after.state, reason, now), now), evictedEvent(usage, reason),
-                             now);
+  const Ruling ruling = ruleOnExit(after.ad(), now);
+  if (ruling.action == Action::hold) {
+    move(job, Kind::held, held(*after.state, ruling.why, now), now);
+  } else if (ruling.action == Action::requeue) {
+    move(job, Kind::requeued, requeued(*after.state, ruling.why.reason, now), now);
+  } else {
+    move(job, Kind::completed, completed(*after.state, now), now,
+         job.cluster->isGang() ? rankExitsOf(*job.state->attempt, end) : std::vector<Exit>());
   }
-
-  move(job, completed(*after.state, now), now);
-  if (!mayHave(job, "UserLog")) return;
-  if (job.cluster->isGang()) parts_.events.add(job, nodeTerminatedEvents(*job.state->attempt, end), now);
-  parts_.events.add(job, terminatedEvent(ad, usage), now);
 }
 
 void LifeCycle::wake(Time now) {

@@ -1,5 +1,5 @@
 // Moves jobs from state to state, and keeps the policy, the nodes, the event logs and the jobs' own rules in
-// step with each move.
+// step with each move. Every change of state passes record(), and yields one Transition.
 //
 //   idle ──► running ──► completed        any of the three ──► removed
 //    ▲ ▲────────┘ │
@@ -29,7 +29,7 @@ class LifeCycle {
     const Roster& roster;
   };
 
-  LifeCycle(Parts parts, Duration killGrace, const Facts& stored);
+  LifeCycle(Parts parts, Duration killGrace, const Stored& stored);
 
   // Takes up what an earlier negotiator left in the table.
   void resume(Time now);
@@ -41,9 +41,7 @@ class LifeCycle {
   void remove(const Span& jobs, const std::string& reason, Time now);
   void edit(const Span& jobs, const classad::Ad& attributes, Time now);
   // Adds a line of the job's own to its log.
-  void note(const Span& job, const std::string& text, Time now) {
-    parts_.events.add(job, genericEvent(text), now);
-  }
+  void note(const Span& job, const std::string& text, Time now) { parts_.events.addNote(job, text, now); }
 
   void start(const Span& job, Attempt attempt, Time now);
   void evict(const Span& job, const Eviction& eviction, Time now);
@@ -69,7 +67,7 @@ class LifeCycle {
   // Whether the policy has heard anything since the last call.
   bool takeNews() { return std::exchange(news_, false); }
   const Gate& gate() const { return gate_; }
-  void takeChanges(Changes& changes) { gate_.takeChanges(changes); }
+  void takeChanges(Changes& changes);
 
  private:
   // The evaluation of some jobs' expressions, which may take several slices.
@@ -84,7 +82,13 @@ class LifeCycle {
     std::size_t work = 0;
   };
 
-  Span move(const Span& jobs, JobState next, Time now);
+  using Kind = Transition::Kind;
+
+  // The only writer of the table. `before` is null for new jobs, and else the state that the table has.
+  void record(const JobState* before, Transition transition);
+  // Records the change, and tells the policy, the nodes and the alarms of it. Gives the jobs in their new
+  // state.
+  Span move(const Span& jobs, Kind kind, JobState next, Time now, std::vector<Exit> rankExits = {});
   void watch(const Span& jobs, Time now);
   void reviewTimeLimit(const Span& job, Time now);
   void conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now);
@@ -92,9 +96,11 @@ class LifeCycle {
   // After an attempt that ran to its own end, and whose outputs have arrived.
   void applyExitRules(const Span& job, const Span& after, const AttemptEnd& end, Time now);
 
-  // In undelivered.cpp. The first two say whether they have dealt with the job.
+  // In undelivered.cpp. The first says whether it has dealt with the job.
   bool holdUndelivered(const Span& job, const Span& after, const AttemptEnd& end, Time now);
-  bool redeliver(const Span& job, JobState next, Time now);
+  // Whether a job that leaves its hold in this state is to deliver its outputs, rather than run again.
+  bool wantsRedelivery(const JobState& state) const;
+  void redeliver(const Span& job, JobState next, Time now);
   void finishRedelivery(const Span& job, const AttemptEnd& end, Time now);
   // Has the nodes delete what waits there, and gives the state without it.
   JobState withoutUndelivered(const Span& job, JobState state);
@@ -119,6 +125,10 @@ class LifeCycle {
   Allowances allowances_;
   Alarms timeLimits_;
   bool news_ = false;
+  std::uint64_t lastTransition_;
+  // Since the last batch.
+  std::vector<Transition> transitions_;
+  std::vector<EarlierAttempt> earlierAttempts_;
 };
 
 // Of the times that are set.

@@ -6,6 +6,7 @@
 
 #include "core/classad/budget.hpp"
 #include "core/model/node_fault.hpp"
+#include "core/os/invariant.hpp"
 
 namespace gangway {
 namespace {
@@ -56,7 +57,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); },
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
-      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace, stored.facts),
+      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace, stored),
       sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, welcomes_}),
       audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
@@ -68,15 +69,28 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
   for (const NodeRecord& node : stored.nodes) policy_.nodeUp(node.offer, now);
   lifeCycle_.resume(now);
   for (const NodeRecord& node : stored.nodes) policy_.nodeDown(node.offer.name, now);
+  if (stored.facts.contains(restoredFact)) {
+    aftermath_.emplace(config.jobLease);
+    pauseStarts(true);
+  }
 }
 
 Submitted Queue::submit(Cluster cluster, const Caller& caller, const std::string& token, Time now) {
   if (const Receipt* earlier = intake_.receipt(caller.user, token)) return {earlier->cluster, earlier->jobs};
+  applySiteRules(cluster, caller);
   Intake::Accepted accepted = intake_.accept(std::move(cluster), caller, token, now);
-  lifeCycle_.submit(accepted.cluster, accepted.onHold, now);
-  if (const auto first = table_.find({accepted.cluster->id, 0}))
-    lifeCycle_.charge(first->range.front(), now, [&] { sharing_.submitted(*first, now); });
+  mustNotThrow([&] {
+    lifeCycle_.submit(accepted.cluster, accepted.onHold, now);
+    if (const auto first = table_.find({accepted.cluster->id, 0}))
+      lifeCycle_.charge(first->range.front(), now, [&] { sharing_.submitted(*first, now); });
+  });
   return {accepted.cluster->id, accepted.cluster->jobs(), std::move(accepted.warnings)};
+}
+
+std::optional<std::string> Queue::change(const Span& jobs, const JobChange& change, Time now) {
+  auto objection = change.objection(jobs, table_.clusters().at(jobs.range.cluster).owner);
+  if (!objection) mustNotThrow([&] { change.apply(lifeCycle_, jobs, now); });
+  return objection;
 }
 
 Policy& Queue::changePolicy() {
@@ -98,10 +112,13 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
   // missing from it, and would be taken for lost while it runs.
   if (link < newestLinks_[hello.name]) throw Error("a newer connection has overtaken this one");
   newestLinks_[hello.name] = link;
-  if (hello.offer) {
-    policy_.nodeUp(*hello.offer, now);
-    health(hello.name, hello.trouble, now);
-  }
+  // This refuses a bad offer, and is the last thing that may.
+  if (hello.offer) policy_.nodeUp(*hello.offer, now);
+  mustNotThrow([&] { welcome(hello, link, now); });
+}
+
+void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
+  if (hello.offer) health(hello.name, hello.trouble, now);
   const LeaseTerms& terms = roster_.terms();
   welcomes_.push_back(
       {link, wire::Welcome{counters_.epoch, terms.granted(), terms.pulse(roster_.nodes().size())}});
@@ -115,9 +132,11 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
 }
 
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
-  if (isNodeFault(progress.fault)) sharing_.doubt(node, now);
-  dispatcher_.report(node, progress, now);
-  finishEnded(now);
+  mustNotThrow([&] {
+    if (isNodeFault(progress.fault)) sharing_.doubt(node, now);
+    dispatcher_.report(node, progress, now);
+    finishEnded(now);
+  });
 }
 
 void Queue::health(const std::string& node, const std::string& trouble, Time now) {
@@ -145,10 +164,13 @@ void Queue::leaving(const std::string& node, Time now) {
 }
 
 void Queue::disconnect(const std::string& agent, Time now) {
-  sharing_.disconnected(agent, now);
-  if (hosts_.leave(agent)) return lifeCycle_.setSubmitHostPresent(agent, false, now);
-  roster_.disconnect(agent);
-  leaving(agent, now);
+  mustNotThrow([&] {
+    sharing_.disconnected(agent, now);
+    if (hosts_.leave(agent)) return lifeCycle_.setSubmitHostPresent(agent, false, now);
+    // A node that fell silent may have been forgotten before its connection was closed.
+    if (roster_.nodes().contains(agent)) roster_.disconnect(agent);
+    leaving(agent, now);
+  });
 }
 
 void Queue::finishEnded(Time now) {
@@ -157,6 +179,10 @@ void Queue::finishEnded(Time now) {
 }
 
 void Queue::advance(Time now) {
+  mustNotThrow([&] { doWhatIsDue(now); });
+}
+
+void Queue::doWhatIsDue(Time now) {
   largeStartWork_.clear();
   // A node falls silent before its lease runs out.
   while (const auto node = roster_.nextSilent(now)) {
@@ -239,12 +265,25 @@ std::vector<Order> Queue::takeWelcomes(bool alone) {
   return std::exchange(welcomes_, {});
 }
 
+std::optional<Time> Queue::nextSave() const {
+  return earliest({nextPolicySave_, aftermath_ ? aftermath_->nextDeadline() : std::nullopt});
+}
+
 Effects Queue::takeEffects(Time now) {
+  return mustNotThrow([&] { return gatherEffects(now); });
+}
+
+Effects Queue::gatherEffects(Time now) {
   ++batches_;
   counters_.lease = roster_.longestLease(now);
   orders_.insert(orders_.begin(), welcomes_.begin(), welcomes_.end());
   welcomes_.clear();
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
+  if (aftermath_ && aftermath_->settles(roster_, effects.orders, now)) {
+    aftermath_.reset();
+    effects.changes.facts[restoredFact] = std::nullopt;
+    pauseStarts(false);
+  }
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);
   lifeCycle_.takeChanges(effects.changes);
@@ -264,24 +303,28 @@ Effects Queue::takeEffects(Time now) {
   return effects;
 }
 
-bool Queue::isUnconfirmed(const Span& job) const {
-  const JobId id = job.range.front();
-  return job.state->placed && (!dispatcher_.confirmed(id) || (storeStalls_ && !dispatcher_.started(id)));
+LiveFacts Queue::liveFacts(const Span& jobs, Time now) const {
+  if (!jobs.state->placed) return {};
+  const JobId id = jobs.range.front();
+  const bool awaitsOrder = !dispatcher_.started(id) || dispatcher_.decided(id);
+  return {!dispatcher_.confirmed(id) || (storeStalls_ && awaitsOrder), dispatcher_.usage(id, now)};
 }
 
-classad::Ad Queue::jobAd(const Span& job) const {
-  classad::Ad ad = job.ad();
-  if (isUnconfirmed(job)) ad.set("Unconfirmed", true);
-  return ad;
-}
-
-std::optional<std::string> Queue::whyKeptBack(const Span& job, Time now) const {
-  if (job.state->placed) return "its last attempt is still being stopped";
-  if (startsPaused_)
-    return "the store was restored, and no job starts until every node is back or has been away for a job "
-           "lease";
-  if (auto why = sharing_.whyKeptBack(job.range.front())) return why;
-  return lifeCycle_.gate().whyKeptBack(job, now);
+std::vector<Ineligibility> Queue::whyKeptBack(const Span& job, Time now) const {
+  using Kind = Ineligibility::Kind;
+  const JobState& state = *job.state;
+  std::vector<Ineligibility> reasons;
+  if (state.status != JobStatus::idle && state.status != JobStatus::held) return reasons;
+  if (state.status == JobStatus::held) reasons.push_back({Kind::held, "it is held: " + whyNotRunning(state)});
+  if (state.placed) reasons.push_back({Kind::stopping, "its last attempt is still being stopped"});
+  if (startsPaused_) {
+    reasons.push_back({Kind::restore,
+                       "the store was restored, and no job starts until every node is back or has been away "
+                       "for a job lease"});
+  }
+  if (auto why = sharing_.whyKeptBack(job.range.front())) reasons.push_back(*std::move(why));
+  std::ranges::move(lifeCycle_.gate().whyKeptBack(job, now), std::back_inserter(reasons));
+  return reasons;
 }
 
 }  // namespace gangway

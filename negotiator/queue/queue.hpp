@@ -1,16 +1,23 @@
 // The negotiator's brain. Deterministic and without I/O: requests, agents' messages and the time go in; a
 // batch to store, and orders to send once it is stored, come out. The time must never go back.
+//
+// A call that refuses its input throws Error, and has then changed nothing. Any other failure is a bug, and
+// ends the process (core/os/invariant.hpp), so a half-made change is never stored.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/config/pool_config.hpp"
+#include "core/os/invariant.hpp"
+#include "negotiator/queue/aftermath.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/intake.hpp"
+#include "negotiator/queue/job_change.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/sharing.hpp"
 
@@ -20,6 +27,12 @@ struct Submitted {
   ClusterId cluster{};
   std::uint32_t jobs = 0;
   std::vector<std::string> warnings;
+};
+
+// The user is at the pool's limit of jobs in the queue.
+class TooManyJobs : public Error {
+ public:
+  using Error::Error;
 };
 
 struct Effects {
@@ -41,6 +54,12 @@ class Queue {
   bool hasReceipt(const Caller& caller, const std::string& token) const {
     return intake_.receipt(caller.user, token) != nullptr;
   }
+  // What submit() does first: refuses a cluster that the pool's limits forbid, and adds what the pool knows
+  // of its submit host.
+  void applySiteRules(Cluster& cluster, const Caller& caller) const;
+  // Changes the jobs, or gives JobChange::objection(). They must be as jobs() has them now.
+  std::optional<std::string> change(const Span& jobs, const JobChange& change, Time now);
+  // For tests: it is behind the rules.
   LifeCycle& lifeCycle() { return lifeCycle_; }
   // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.
   Policy& changePolicy();
@@ -64,8 +83,10 @@ class Queue {
   void answer(const std::string& agent, const wire::PlacementQuery& query);
   void answer(const std::string& agent, const wire::QueueQuery& query);
   void hear(const std::string& agent, wire::Seen seen, Time now) {
-    sharing_.hear(agent, std::move(seen), now);
+    mustNotThrow([&] { sharing_.hear(agent, std::move(seen), now); });
   }
+  // A running job's request, which `node` has passed on. Send the answer once the change is stored.
+  wire::Answer answer(const std::string& node, const wire::JobRequest& request, Time now);
   SubmitHosts& submitHosts() { return hosts_; }
   void health(const std::string& node, const std::string& trouble, Time now);
   // An admin says that it is well again. False if it was not unhealthy.
@@ -94,9 +115,9 @@ class Queue {
   std::vector<Order> takeWelcomes(bool alone);
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);
-  // While it does, a start that no node has confirmed may be waiting for it, and the job is marked so.
+  // While it does, the order to start or to end a job may be waiting for it, and the job is marked so.
   void storeStalls(bool stalls) { storeStalls_ = stalls; }
-  std::optional<Time> nextSave() const { return nextPolicySave_; }
+  std::optional<Time> nextSave() const;
 
   // ---- Reading ----
   const JobTable& jobs() const { return table_; }
@@ -107,14 +128,20 @@ class Queue {
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
   const Counters& counters() const { return counters_; }
-  // Span::ad(), and what is known only while the job runs.
-  classad::Ad jobAd(const Span& job) const;
-  // Whether it is placed on a node that is away.
-  bool isUnconfirmed(const Span& job) const;
-  // Why a job that is idle is not among those that the policy considers.
-  std::optional<std::string> whyKeptBack(const Span& job, Time now) const;
+  // The jobs must be as jobs() has them now.
+  LiveFacts liveFacts(const Span& jobs, Time now) const;
+  classad::Ad jobAd(const Span& job, Time now) const { return liveFacts(job, now).ad(job, job.range.first); }
+  // Every reason why a job that is idle or held is not among those that the policy considers.
+  std::vector<Ineligibility> whyKeptBack(const Span& job, Time now) const;
+  // Compares the table, the policy and the dispatcher. It looks at every span.
+  void checkInvariants(Time now) const;
 
  private:
+  void welcome(const wire::Hello& hello, LinkId link, Time now);
+  // Gives the answer's text. Throws Error.
+  std::string carryOut(const std::string& node, const wire::JobRequest& request, Time now);
+  void doWhatIsDue(Time now);
+  Effects gatherEffects(Time now);
   void joinSubmitHost(const wire::Hello& hello, LinkId link, Time now);
   void pass(Time now);
   void start(Sharing::Ready ready, Time now);
@@ -150,6 +177,8 @@ class Queue {
   // By owner, what the starts of very large jobs have taken of this advance(). Past a slice, that owner's
   // further matches are undone, and made again by the next pass.
   std::map<std::string, std::size_t> largeStartWork_;
+  // Only after a restore.
+  std::optional<Aftermath> aftermath_;
   bool startsPaused_ = false;
   bool storeStalls_ = false;
   std::optional<Time> nextPass_;

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/life_cycle.hpp"
@@ -28,17 +30,14 @@ Duration reviewPause(Duration age, std::size_t work) {
 
 // What a running job has used so far counts in its periodic expressions. Frozen time does not, even in
 // such an expression as "time() - JobCurrentStartDate > 3600".
-void addRunningUsage(classad::Ad& ad, const Usage& usage, Duration wallTime, Duration frozenTime) {
-  const auto add = [&](std::string_view name, Duration more) {
-    ad.set(name, ad.get(name).number().value_or(0) + inSeconds(more));
-  };
-  add("RemoteWallClockTime", std::max(wallTime - frozenTime, Duration{}));
-  for (const char* date : {"JobStartDate", "JobCurrentStartDate", "EnteredCurrentStatus"})
-    ad.set(date,
-           ad.get(date).integer().value_or(0) + std::chrono::ceil<std::chrono::seconds>(frozenTime).count());
-  add("RemoteUserCpu", usage.userCpu);
-  add("RemoteSysCpu", usage.systemCpu);
-  ad.set("MemoryUsage", usage.peakMemory.count);
+void addRunningUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& used) {
+  showLiveUsage(ad, attempt, used);
+  ad.set(attr::remoteWallClockTime, attr::remoteWallClockTime.of(ad) + inSeconds(used.wallTime));
+  // An earlier attempt's peak must not hold this one.
+  ad.set(attr::memoryUsage, used.measured.peakMemory.count);
+  const auto frozenSeconds = std::chrono::ceil<std::chrono::seconds>(used.frozenTime).count();
+  for (const attr::Name date : {attr::jobStartDate, attr::jobCurrentStartDate, attr::enteredCurrentStatus})
+    ad.set(date, ad.get(date).integer().value_or(0) + frozenSeconds);
 }
 
 }  // namespace
@@ -127,9 +126,8 @@ ProcId LifeCycle::reviewPeriodically(const Span& jobs, Review& review, Time now)
   return forRunsInSlice(
       jobs, review.need->byRow, now,
       [&](classad::Ad ad) {
-        if (state.placed)
-          addRunningUsage(ad, parts_.dispatcher.usage(id), now - state.attempt->matched,
-                          parts_.dispatcher.frozenTime(id));
+        if (const auto used = state.placed ? parts_.dispatcher.usage(id, now) : std::nullopt)
+          addRunningUsage(ad, *state.attempt, *used);
         return rulePeriodically(ad, state.status, now);
       },
       [&](const Span& run, const Ruling& ruling) {
@@ -142,7 +140,7 @@ ProcId LifeCycle::reviewPeriodically(const Span& jobs, Review& review, Time now)
 
 ProcId LifeCycle::reviewDeferrals(const Span& jobs, Time now) {
   bool byRow = false;
-  const auto analyse = [&] { byRow = dependenceOf("DeferralTime", jobs, jobs.ad()).onRow; };
+  const auto analyse = [&] { byRow = dependenceOf(attr::deferralTime, jobs, jobs.ad()).onRow; };
   if (const auto cost = allowances_.run(jobs.range.cluster, stepsPerJob, now, analyse)) {
     holdTooCostly(jobs, *cost, now);
     return jobs.range.end();

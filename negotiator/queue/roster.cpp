@@ -14,7 +14,7 @@ bool sameHardware(const NodeOffer& a, const NodeOffer& b) {
   if (a.memory != b.memory) return false;
   if (a.topology == b.topology) return true;
   const auto outline = [](const NodeOffer& offer) {
-    const Topology topology = readTopology(offer.topology);
+    const Topology topology = readTopology(offer.topology, offer.countThreads);
     return std::tuple(topology.packages, topology.numaNodes.size(), topology.cores, topology.threads,
                       topology.gpus.size(), topology.cpuModel);
   };

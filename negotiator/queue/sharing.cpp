@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/attributes/job.hpp"
 #include "core/text/node_list.hpp"
 
 namespace gangway {
@@ -47,7 +48,7 @@ std::string unsharedWarning(const Span& gang, const std::set<std::string>& unsha
       "directory, whose files return at the end; for MPI-IO, or for files that ranks on different nodes "
       "share, start it from a directory that the nodes mount",
       foldNodeList({unshared.begin(), unshared.end()}), unshared.size() == 1 ? "does" : "do",
-      gang.ad().get("Iwd").string().value_or("its directory"));
+      gang.ad().get(attr::iwd).string().value_or("its directory"));
 }
 
 }  // namespace
@@ -163,12 +164,14 @@ std::optional<Time> Sharing::nextWake() const {
   return stirred_ ? reviewedAt_ : reviewedAt_ + inquiryTick;
 }
 
-std::optional<std::string> Sharing::whyKeptBack(JobId job) const {
+std::optional<Ineligibility> Sharing::whyKeptBack(JobId job) const {
+  using Kind = Ineligibility::Kind;
   if (pending_.contains(job))
-    return "it has its slots, and its nodes are asked whether they see its directory";
+    return Ineligibility{Kind::directoryCheck,
+                         "it has its slots, and its nodes are asked whether they see its directory"};
   const auto guide = guides_.find(job.cluster);
   if (guide == guides_.end() || !guide->second.steering.halted) return std::nullopt;
-  return guide->second.whyHalted;
+  return Ineligibility{Kind::submitHostStuck, guide->second.whyHalted};
 }
 
 // ---- Agents ----

@@ -66,7 +66,9 @@ class Sharing {
   // A start has failed by the node's fault, which may be that a mount has gone.
   void doubt(const std::string& node, Time now) { sights_.doubt(node, now); }
 
-  std::optional<std::string> whyKeptBack(JobId job) const;
+  std::optional<Ineligibility> whyKeptBack(JobId job) const;
+  // Whether it holds slots of the policy's while its nodes are asked.
+  bool isPending(JobId job) const { return pending_.contains(job); }
 
  private:
   struct Pending {

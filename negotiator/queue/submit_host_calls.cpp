@@ -1,4 +1,5 @@
 // The part of Queue that concerns submit hosts, and the nodes that wait for them.
+#include "core/os/invariant.hpp"
 #include "negotiator/queue/queue.hpp"
 
 namespace gangway {
@@ -27,7 +28,8 @@ void Queue::answer(const std::string& agent, const wire::QueueQuery& query) {
 }
 
 void Queue::delivering(const std::string& node, AttemptId attempt, Time now) {
-  if (dispatcher_.delivering(node, attempt)) lifeCycle_.vacateEarly(table_.find(attempt.job).value(), now);
+  if (!dispatcher_.delivering(node, attempt)) return;
+  mustNotThrow([&] { lifeCycle_.vacateEarly(table_.find(attempt.job).value(), now); });
 }
 
 }  // namespace gangway

@@ -1,7 +1,10 @@
 #include "negotiator/queue/transitions.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/node_fault.hpp"
 
 namespace gangway {
@@ -33,25 +36,50 @@ void addSeconds(Ad& ad, std::string_view name, Duration more) {
 }
 
 void forgetHold(Ad& ad) {
-  for (const std::string name : {"HoldReason", "HoldReasonCode", "HoldReasonSubCode"}) {
+  for (const std::string name :
+       std::initializer_list<attr::Name>{attr::holdReason, attr::holdReasonCode, attr::holdReasonSubCode}) {
     if (const classad::Expr* value = ad.find(name)) ad.set("Last" + name, classad::Expr(*value));
     ad.erase(name);
   }
 }
 
 void recordExit(Ad& ad, const Finished& finished, bool gang) {
-  for (const char* name : {"ExitCode", "ExitSignal", "ExitReason", "FailedRank", "FailedNode"})
+  for (const attr::Name name : std::initializer_list<attr::Name>{
+           attr::exitCode, attr::exitSignal, attr::exitReason, attr::failedRank, attr::failedNode})
     ad.erase(name);
-  addCount(ad, "NumJobCompletions", 1);
+  addCount(ad, attr::numJobCompletions, 1);
   const bool signalled = finished.exit.kind == Exit::Kind::signalled;
-  ad.set("ExitBySignal", signalled);
-  ad.set(signalled ? "ExitSignal" : "ExitCode", signalled ? finished.exit.code : finished.exitCode());
+  ad.set(attr::exitBySignal, signalled);
+  ad.set(signalled ? attr::exitSignal : attr::exitCode, signalled ? finished.exit.code : finished.exitCode());
   const std::string cause = finished.cause(gang);
   if (cause.empty()) return;
-  ad.set("ExitReason", cause);
+  ad.set(attr::exitReason, cause);
   if (!gang) return;
-  ad.set("FailedRank", finished.exit.rank);
-  ad.set("FailedNode", finished.node);
+  ad.set(attr::failedRank, finished.exit.rank);
+  ad.set(attr::failedNode, finished.node);
+}
+
+// `state` is that in which the attempt's end has found the job.
+AttemptResult resultOf(const JobState& state, const AttemptEnd& end, bool gang, Time now) {
+  using Outcome = AttemptResult::Outcome;
+  constexpr std::size_t longestReason = 2000;
+  AttemptResult result{.ended = now};
+  if (!neverRan(end)) result.used = attemptUsageOf(end.reports, state.attempt->matched, now);
+  if (const auto* finished = std::get_if<Finished>(&end.verdict)) {
+    const bool signalled = finished->exit.kind == Exit::Kind::signalled;
+    result.outcome = signalled ? Outcome::signalled : Outcome::exited;
+    result.code = signalled ? finished->exit.code : finished->exitCode();
+    result.reason = finished->cause(gang);
+  } else if (const auto* faulted = std::get_if<Faulted>(&end.verdict)) {
+    result.outcome = Outcome::faulted;
+    result.code = static_cast<std::int32_t>(faulted->fault.code);
+    result.reason = fmt::format("on {}: {}", faulted->node, faulted->fault.reason);
+  } else {
+    result.outcome = Outcome::interrupted;
+    result.reason = state.stopping() ? whyNotRunning(state) : std::get<Interrupted>(end.verdict).reason;
+  }
+  result.reason.resize(std::min(result.reason.size(), longestReason));
+  return result;
 }
 
 }  // namespace
@@ -59,10 +87,10 @@ void recordExit(Ad& ad, const Finished& finished, bool gang) {
 JobState held(const JobState& state, const Hold& hold, Time now) {
   JobState next = withStatus(state, JobStatus::held, now);
   Ad& ad = ownChanges(next);
-  ad.set("HoldReason", hold.reason);
-  ad.set("HoldReasonCode", static_cast<int>(hold.code));
-  ad.set("HoldReasonSubCode", hold.subCode);
-  addCount(ad, "NumHolds", 1);
+  ad.set(attr::holdReason, hold.reason);
+  ad.set(attr::holdReasonCode, static_cast<int>(hold.code));
+  ad.set(attr::holdReasonSubCode, hold.subCode);
+  addCount(ad, attr::numHolds, 1);
   return next;
 }
 
@@ -70,7 +98,7 @@ JobState released(const JobState& state, const std::string& reason, Time now) {
   JobState next = withStatus(state, JobStatus::idle, now);
   Ad& ad = ownChanges(next);
   forgetHold(ad);
-  ad.set("ReleaseReason", reason);
+  ad.set(attr::releaseReason, reason);
   return next;
 }
 
@@ -78,14 +106,14 @@ JobState removed(const JobState& state, const std::string& reason, Time now) {
   JobState next = withStatus(state, JobStatus::removed, now);
   Ad& ad = ownChanges(next);
   forgetHold(ad);
-  ad.set("RemoveReason", reason);
-  ad.set("CompletionDate", unixSeconds(now));
+  ad.set(attr::removeReason, reason);
+  ad.set(attr::completionDate, unixSeconds(now));
   return next;
 }
 
 JobState requeued(const JobState& state, const std::string& reason, Time now) {
   JobState next = withStatus(state, JobStatus::idle, now);
-  ownChanges(next).set("VacateReason", reason);
+  ownChanges(next).set(attr::vacateReason, reason);
   return next;
 }
 
@@ -97,14 +125,14 @@ JobState requeuedUnstarted(const JobState& state, const std::string& reason, Tim
 
 JobState completed(const JobState& state, Time now) {
   JobState next = withStatus(state, JobStatus::completed, now);
-  ownChanges(next).set("CompletionDate", unixSeconds(now));
+  ownChanges(next).set(attr::completionDate, unixSeconds(now));
   return next;
 }
 
 JobState edited(const JobState& state, const Ad& attributes) {
   JobState next = state;
   Ad& ad = ownChanges(next);
-  if (attributes.find("RequestMemory") != nullptr) ad.set("DefaultRequestMemory", false);
+  if (attributes.find(attr::requestMemory) != nullptr) ad.set(attr::defaultRequestMemory, false);
   ad.merge(attributes);
   return next;
 }
@@ -112,9 +140,11 @@ JobState edited(const JobState& state, const Ad& attributes) {
 JobState started(const JobState& state, Attempt attempt) {
   JobState next = withStatus(state, JobStatus::running, attempt.matched);
   Ad& ad = ownChanges(next);
-  addCount(ad, "NumJobStarts", 1);
-  if (!state.attempt) ad.set("JobStartDate", unixSeconds(attempt.matched));
-  ad.set("QueueSeconds", inSeconds(attempt.matched - state.entered));
+  addCount(ad, attr::numJobStarts, 1);
+  if (!state.attempt) ad.set(attr::jobStartDate, unixSeconds(attempt.matched));
+  ad.set(attr::queueSeconds, inSeconds(attempt.matched - state.entered));
+  attempt.granted = Grant::of(attempt.placement);
+  if (state.attempt) attempt.earlier = state.attempt->totals();
   next.attempt = std::make_shared<Attempt>(std::move(attempt));
   next.placed = true;
   next.queued = state.waitsSince();
@@ -134,25 +164,22 @@ bool neverRan(const AttemptEnd& end) {
 JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time now) {
   JobState next = state;
   next.placed = false;
+  auto attempt = std::make_shared<Attempt>(*state.attempt);
+  const auto [usage, wallTime, runTime, frozenTime] =
+      attempt->result.emplace(resultOf(state, end, gang, now)).used;
+  next.attempt = std::move(attempt);
   Ad& ad = ownChanges(next);
   if (neverRan(end)) {
-    addCount(ad, "NumJobStarts", -1);
+    addCount(ad, attr::numJobStarts, -1);
     return next;
   }
-  Duration runTime{};
-  for (const auto& [node, report] : end.reports) {
-    if (report.progress) runTime = std::max(runTime, report.progress->runTime);
-  }
-  const Duration frozenTime = frozenTimeOf(end.reports);
-  const Duration wallTime = std::max(now - state.attempt->matched - frozenTime, runTime);
-  const Usage usage = usageOf(end.reports);
-  addSeconds(ad, "RemoteWallClockTime", wallTime);
-  addSeconds(ad, "RemoteUserCpu", usage.userCpu);
-  addSeconds(ad, "RemoteSysCpu", usage.systemCpu);
-  ad.set("MemoryUsage", usage.peakMemory.count);
-  if (frozenTime > Duration{}) addSeconds(ad, "FrozenSeconds", frozenTime);
-  ad.set("RunSeconds", inSeconds(runTime));
-  ad.set("LaunchSeconds", inSeconds(wallTime - runTime));
+  addSeconds(ad, attr::remoteWallClockTime, wallTime);
+  addSeconds(ad, attr::remoteUserCpu, usage.userCpu);
+  addSeconds(ad, attr::remoteSysCpu, usage.systemCpu);
+  ad.set(attr::memoryUsage, usage.peakMemory.count);
+  if (frozenTime > Duration{}) addSeconds(ad, attr::frozenSeconds, frozenTime);
+  ad.set(attr::runSeconds, inSeconds(runTime));
+  ad.set(attr::launchSeconds, inSeconds(wallTime - runTime));
   if (const auto* finished = std::get_if<Finished>(&end.verdict)) recordExit(ad, *finished, gang);
   return next;
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "core/attributes/job_record.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/event_text.hpp"
 #include "negotiator/queue/life_cycle.hpp"
@@ -17,7 +18,6 @@ namespace {
 using Cure = Delivery::Cure;
 
 // The nodes, for people. A user who makes it undefined gives their files up.
-constexpr const char* undeliveredOn = "UndeliveredOn";
 
 template <class Change>
 JobState withChanges(JobState state, const Change& change) {
@@ -33,8 +33,8 @@ JobState withUndelivered(JobState state, const std::optional<Undelivered>& left)
   attempt->undelivered = left;
   state.attempt = std::move(attempt);
   return withChanges(std::move(state), [&](classad::Ad& ad) {
-    ad.erase(undeliveredOn);
-    if (left && !left->nodes.empty()) ad.set(undeliveredOn, join(left->nodes, ","));
+    ad.erase(attr::undeliveredOn);
+    if (left && !left->nodes.empty()) ad.set(attr::undeliveredOn, join(left->nodes, ","));
   });
 }
 
@@ -64,20 +64,28 @@ Hold holdForOutputs(const std::string& node, const Delivery& delivery) {
                       undeliveredLife.count(), outlook)};
 }
 
+std::optional<std::string> firstAbsent(const std::vector<std::string>& nodes, const Roster& roster) {
+  for (const std::string& node : nodes) {
+    const auto known = roster.nodes().find(node);
+    if (known == roster.nodes().end() || !known->second.link) return node;
+  }
+  return std::nullopt;
+}
+
 Hold holdForAbsence(const std::string& node, JobId job) {
   return {HoldCode::outputTransfer, 0,
           fmt::format(
               "its outputs are on {}, which is away; release it when the node is back, or give them up with "
               "\"gangway edit {} {}=undefined\" and release it to run it again",
-              node, job.text(), undeliveredOn)};
+              node, job.text(), attr::undeliveredOn)};
 }
 
 }  // namespace
 
 JobState delivered(JobState state, const AttemptEnd& end) {
   constexpr std::size_t longestNote = 2000;
-  for (const auto& [attribute, member] :
-       {std::pair{"LeftBehind", &Delivery::leftBehind}, std::pair{"RenamedOutputs", &Delivery::renamed}}) {
+  for (const auto& [attribute, member] : {std::pair{attr::leftBehind, &Delivery::leftBehind},
+                                          std::pair{attr::renamedOutputs, &Delivery::renamed}}) {
     // A redelivery adds to what the first try has said.
     std::string text = state.attempt->undelivered ? state.changes->get(attribute).string().value_or("") : "";
     for (const auto& [node, report] : end.reports) {
@@ -121,35 +129,37 @@ bool LifeCycle::holdUndelivered(const Span& job, const Span& after, const Attemp
   }
   const JobState next = withUndelivered(*after.state, Undelivered{nodes, end.disposal, finished});
   if (status == JobStatus::held) {
-    move(job, next, now);
+    move(job, Kind::stopped, next, now);
     return true;
   }
   const auto needsSomeone = std::ranges::find_if(
       nodes, [&](const std::string& node) { return deliveryOf(end.reports.at(node)).cure != Cure::retry; });
-  if (needsSomeone == nodes.end()) return redeliver(job, next, now);
-  const Hold hold = holdForOutputs(*needsSomeone, deliveryOf(end.reports.at(*needsSomeone)));
-  parts_.events.add(move(job, held(next, hold, now), now), heldEvent(hold), now);
+  if (needsSomeone == nodes.end()) {
+    redeliver(job, next, now);
+  } else {
+    move(job, Kind::held,
+         held(next, holdForOutputs(*needsSomeone, deliveryOf(end.reports.at(*needsSomeone))), now), now);
+  }
   return true;
 }
 
-bool LifeCycle::redeliver(const Span& job, JobState next, Time now) {
-  if (!next.attempt || !next.attempt->undelivered) return false;
-  Undelivered left = *next.attempt->undelivered;
+bool LifeCycle::wantsRedelivery(const JobState& state) const {
+  if (!state.attempt || !state.attempt->undelivered) return false;
+  const Undelivered& left = *state.attempt->undelivered;
+  if (left.nodes.empty()) return left.finished;
+  if (!state.changes->get(attr::undeliveredOn).string()) return false;
+  // The outputs of an attempt that was cut short are not worth waiting for.
+  return left.finished || !firstAbsent(left.nodes, parts_.roster);
+}
+
+void LifeCycle::redeliver(const Span& job, JobState next, Time now) {
+  Undelivered left = next.attempt->undelivered.value();
   if (left.nodes.empty()) {
-    if (!left.finished) return false;
     const auto state = std::make_shared<JobState>(withUndelivered(std::move(next), std::nullopt));
-    applyExitRules(job, {job.cluster, job.range, state}, {job.range.front()}, now);
-    return true;
+    return applyExitRules(job, {job.cluster, job.range, state}, {job.range.front()}, now);
   }
-  if (!next.changes->get(undeliveredOn).string()) return false;
-  for (const std::string& node : left.nodes) {
-    const auto known = parts_.roster.nodes().find(node);
-    if (known != parts_.roster.nodes().end() && known->second.link) continue;
-    if (!left.finished) return false;
-    const Hold hold = holdForAbsence(node, job.range.front());
-    parts_.events.add(move(job, held(next, hold, now), now), heldEvent(hold), now);
-    return true;
-  }
+  if (const auto node = firstAbsent(left.nodes, parts_.roster))
+    return void(move(job, Kind::held, held(next, holdForAbsence(*node, job.range.front()), now), now));
 
   ++left.tries;
   auto attempt = std::make_shared<Attempt>(*next.attempt);
@@ -158,8 +168,7 @@ bool LifeCycle::redeliver(const Span& job, JobState next, Time now) {
   next.attempt = std::move(attempt);
   next.status = JobStatus::running;
   next.placed = true;
-  parts_.dispatcher.start(move(job, std::move(next), now));
-  return true;
+  parts_.dispatcher.start(move(job, Kind::redelivering, std::move(next), now));
 }
 
 void LifeCycle::finishRedelivery(const Span& job, const AttemptEnd& end, Time now) {
@@ -170,15 +179,12 @@ void LifeCycle::finishRedelivery(const Span& job, const AttemptEnd& end, Time no
   JobState next = withUndelivered(delivered(*job.state, end), left);
   next.placed = false;
 
-  if (next.status == JobStatus::removed) {
-    const std::string reason = next.changes->get("RemoveReason").string().value_or("");
-    return parts_.events.add(move(job, withoutUndelivered(job, next), now), abortedEvent(reason), now);
-  }
-  if (next.status == JobStatus::held) return void(move(job, next, now));
+  if (next.status == JobStatus::removed)
+    return void(move(job, Kind::stopped, withoutUndelivered(job, next), now));
+  if (next.status == JobStatus::held) return void(move(job, Kind::stopped, next, now));
 
   const auto runAgain = [&](const std::string& reason) {
-    parts_.events.add(move(job, requeued(withoutUndelivered(job, next), reason, now), now),
-                      evictedEvent({}, reason), now);
+    move(job, Kind::requeued, requeued(withoutUndelivered(job, next), reason, now), now);
   };
   for (const std::string& node : left.nodes) {
     const Delivery delivery = deliveryOf(end.reports.at(node));
@@ -186,10 +192,10 @@ void LifeCycle::finishRedelivery(const Span& job, const AttemptEnd& end, Time no
   }
   if (!left.nodes.empty()) {
     const Hold hold = holdForOutputs(left.nodes.front(), deliveryOf(end.reports.at(left.nodes.front())));
-    return parts_.events.add(move(job, held(next, hold, now), now), heldEvent(hold), now);
+    return void(move(job, Kind::held, held(next, hold, now), now));
   }
-  if (!redeliver(job, next, now))
-    runAgain("the outputs of its last attempt have arrived, and it starts anew");
+  if (wantsRedelivery(next)) return redeliver(job, next, now);
+  runAgain("the outputs of its last attempt have arrived, and it starts anew");
 }
 
 }  // namespace gangway

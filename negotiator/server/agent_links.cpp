@@ -4,7 +4,6 @@
 
 #include "core/text/overloaded.hpp"
 #include "core/transport/network.hpp"
-#include "negotiator/server/job_requests.hpp"
 #include "negotiator/server/kernel_limits.hpp"
 
 namespace gangway {
@@ -160,8 +159,9 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
             engine_.change().delivering(node(), waiting.attempt, engine_.now());
           },
           [&](const wire::JobRequest& request) {
-            engine_.whenStored(
-                [this, id, answer = answerJobRequest(engine_, node(), request)] { send(id, answer); });
+            engine_.whenStored([this, id, answer = engine_.change().answer(node(), request, engine_.now())] {
+              send(id, answer);
+            });
           },
       },
       message);

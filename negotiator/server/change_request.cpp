@@ -25,7 +25,7 @@ constexpr std::size_t workOfJobAd = 50;
 
 class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
  public:
-  ChangeRequest(Api& api, Caller caller, Selection selection, Change change, Reply reply)
+  ChangeRequest(Api& api, Caller caller, Selection selection, JobChange change, Reply reply)
       : api_(api),
         table_(api.engine().queue().jobs()),
         caller_(std::move(caller)),
@@ -36,7 +36,8 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     for (JobId next; const auto jobs = selection_.from(table_, next);) {
       next = {jobs->range.cluster, jobs->range.end()};
       // Others' jobs would be passed over, and their attributes may be costly.
-      if (selection_.names.empty() && !mayChange(*jobs)) continue;
+      if (selection_.names.empty() && !change_.isAllowedFor(table_.clusters().at(jobs->range.cluster).owner))
+        continue;
       (selection_.constraint ? untested_ : selected_).push_back(*jobs);
     }
   }
@@ -59,11 +60,6 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   }
 
  private:
-  const std::string& ownerOf(const Span& jobs) const {
-    return table_.clusters().at(jobs.range.cluster).owner;
-  }
-  bool mayChange(const Span& jobs) const { return caller_.admin || ownerOf(jobs) == caller_.user; }
-
   void noteMissingNames() {
     for (const JobName& name : selection_.names) {
       const auto first = table_.from(rangeOf(name).front());
@@ -80,12 +76,16 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     untested_.pop_front();
     const Time now = api_.engine().now();
     const bool byRow = selection_.differsByRow(jobs, now);
+    // As a listing shows it, if the job has not moved on since it was selected.
+    const auto current = table_.find(jobs.range.front());
+    const LiveFacts live =
+        current && current->state == jobs.state ? api_.engine().queue().liveFacts(jobs, now) : LiveFacts();
     const ProcId end = jobs.range.end();
     ProcId proc = jobs.range.first;
     do {
       classad::WorkMeter::add(workOfJobAd);
       const std::uint32_t count = byRow ? 1 : end - proc;
-      if (selection_.admits(jobs.ad(proc), now)) select(jobs.part(proc, count));
+      if (selection_.admits(live.ad(jobs, proc), now)) select(jobs.part(proc, count));
       proc += count;
     } while (proc < end && slice.work() < requestSliceWork);
     if (proc < end) untested_.push_front(jobs.part(proc, end - proc));
@@ -123,12 +123,9 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     const std::string name = selection_.names.empty()              ? ""
                              : namesSingleJobs(jobs.range.cluster) ? jobs.range.front().text()
                                                                    : JobName{jobs.range.cluster}.text();
-    if (!mayChange(jobs)) {
-      objections_[name] = fmt::format("belongs to {}; ask them, or an admin", ownerOf(jobs));
-    } else if (const char* objection = change_.objection(jobs)) {
-      objections_[name] = objection;
+    if (auto objection = api_.engine().change().change(jobs, change_, api_.engine().now())) {
+      objections_[name] = *std::move(objection);
     } else {
-      change_.apply(api_.engine().change().lifeCycle(), jobs, api_.engine().now());
       changed_ += jobs.range.count;
       served_.insert(name);
     }
@@ -152,7 +149,7 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   const JobTable& table_;
   Caller caller_;
   Selection selection_;
-  Change change_;
+  JobChange change_;
   Reply reply_;
   // Each with the state that it had when it was put there.
   std::deque<Span> untested_;
@@ -165,7 +162,7 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
 
 }  // namespace
 
-void carryOut(Api& api, const Caller& caller, Selection selection, Change change, const Reply& reply) {
+void carryOut(Api& api, const Caller& caller, Selection selection, JobChange change, const Reply& reply) {
   if (const auto& failure = api.engine().storeFailure())
     throw Refused(507, "nothing can be changed now: " + *failure);
   std::make_shared<ChangeRequest>(api, caller, std::move(selection), std::move(change), reply)->runSlice();

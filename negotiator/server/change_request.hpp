@@ -3,19 +3,11 @@
 // between which the loop serves others.
 #pragma once
 
-#include <functional>
-
 #include "negotiator/server/selection.hpp"
 
 namespace gangway {
 
-struct Change {
-  // Why the jobs cannot be changed so, or null.
-  std::function<const char*(const Span&)> objection;
-  std::function<void(LifeCycle&, const Span&, Time)> apply;
-};
-
 // Replies once all that it changed is stored.
-void carryOut(Api& api, const Caller& caller, Selection selection, Change change, const Reply& reply);
+void carryOut(Api& api, const Caller& caller, Selection selection, JobChange change, const Reply& reply);
 
 }  // namespace gangway

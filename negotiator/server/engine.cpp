@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/os/system.hpp"
-#include "negotiator/server/aftermath.hpp"
 
 namespace gangway {
 
@@ -14,6 +13,19 @@ constexpr Duration stallLimit = std::chrono::seconds(2);
 
 bool isWelcome(const Order& order) {
   return std::holds_alternative<wire::Welcome>(order.message);
+}
+
+// Observers only read the queue, so the failure of one is no reason to stop, nor to keep the news from
+// others.
+template <class Observers, class... News>
+void notifyAll(const Observers& observers, const News&... news) {
+  for (const auto& observer : observers) {
+    try {
+      observer(news...);
+    } catch (const std::exception& failure) {
+      logWarning("{}", failure.what());
+    }
+  }
 }
 
 }  // namespace
@@ -48,11 +60,8 @@ Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Ter
   scheduleRound();
   if (duty_ != Duty::leader) return;
   pruneAfter(std::min(prunePause, config.historyAge));
-  if (facts_.contains(restoredFact)) {
+  if (facts_.contains(restoredFact))
     logInfo("the store was restored; no job starts until every node is back, or its lease has run out");
-    aftermath_ = std::make_unique<Aftermath>(config.jobLease);
-    queue_.pauseStarts(true);
-  }
 }
 
 Engine::~Engine() = default;
@@ -108,18 +117,13 @@ void Engine::scheduleRound() {
 void Engine::round() {
   roundScheduled_ = false;
   ++rounds_;
-  try {
-    const auto began = std::chrono::steady_clock::now();
-    if (duty_ == Duty::leader) queue_.advance(now());
-    if (passObserver_) passObserver_(std::chrono::steady_clock::now() - began);
-    for (const auto& observer : observers_) observer();
-  } catch (const std::exception& failure) {
-    logWarning("{}", failure.what());
-  }
+  const auto began = std::chrono::steady_clock::now();
+  if (duty_ == Duty::leader) queue_.advance(now());
+  if (passObserver_) passObserver_(std::chrono::steady_clock::now() - began);
+  notifyAll(observers_);
   flush();
   if (duty_ != Duty::leader) return;
-  const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave(),
-                              aftermath_ ? std::optional(now() + std::chrono::seconds(1)) : std::nullopt});
+  const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave()});
   if (next) wake_.after(*next - now(), [this] { scheduleRound(); });
 }
 
@@ -133,12 +137,11 @@ void Engine::flush() {
     effects.changes = {};
     std::erase_if(effects.orders, [](const Order& order) { return !isWelcome(order); });
   }
-  if (aftermath_ && aftermath_->settles(queue_, effects.orders, now())) {
+  if (effects.changes.facts.contains(restoredFact)) {
     logInfo("every node is accounted for since the restore");
-    aftermath_.reset();
-    setFact(restoredFact, std::nullopt);
-    queue_.pauseStarts(false);
+    facts_.erase(restoredFact);
   }
+  if (!effects.changes.transitions.empty()) notifyAll(transitionObservers_, effects.changes.transitions);
   for (const std::string& line : effects.decisions) decisions_.write(Severity::info, line);
   const auto batch = std::make_shared<Batch>(
       Batch{std::move(effects.changes), std::move(effects.orders), std::exchange(waiting_, {})});
@@ -181,7 +184,7 @@ void Engine::commit(const std::shared_ptr<Batch>& batch) {
         if (waiting_.empty()) impatient_.clear();
         scheduleRound();
         publish(*batch);
-        if (commitObserver_) commitObserver_(batch->changes, batch->took);
+        notifyAll(commitObservers_, batch->changes, batch->took);
       });
 }
 

@@ -18,8 +18,6 @@
 
 namespace gangway {
 
-class Aftermath;
-
 class Engine {
  public:
   struct Outlet {
@@ -65,9 +63,15 @@ class Engine {
   }
   // `observer` is called after every round.
   void observe(std::function<void()> observer) { observers_.push_back(std::move(observer)); }
+  // `observer` is given each batch's transitions before they are stored. What it then passes to whenStored()
+  // waits for that same commit.
+  using TransitionObserver = std::function<void(const std::vector<Transition>&)>;
+  void observeTransitions(TransitionObserver observer) {
+    transitionObservers_.push_back(std::move(observer));
+  }
   // `observer` is called after every commit, with what it stored and how long that took.
   using CommitObserver = std::function<void(const Changes&, std::chrono::duration<double>)>;
-  void observeCommits(CommitObserver observer) { commitObserver_ = std::move(observer); }
+  void observeCommits(CommitObserver observer) { commitObservers_.push_back(std::move(observer)); }
   // `observer` is called in every round, with how long the queue took to advance.
   using PassObserver = std::function<void(std::chrono::duration<double>)>;
   void observePasses(PassObserver observer) { passObserver_ = std::move(observer); }
@@ -101,14 +105,13 @@ class Engine {
   Store& store_;
   Facts facts_;
   std::map<std::string, std::optional<std::string>> unstoredFacts_;
-  // Only after a restore.
-  std::unique_ptr<Aftermath> aftermath_;
   History history_;
   Queue queue_;
   LogFile decisions_;
   Outlet outlet_;
   std::vector<std::function<void()>> observers_;
-  CommitObserver commitObserver_;
+  std::vector<TransitionObserver> transitionObservers_;
+  std::vector<CommitObserver> commitObservers_;
   PassObserver passObserver_;
   std::vector<std::function<void()>> waiting_;
   std::uint64_t rounds_ = 0;

@@ -99,15 +99,11 @@ JobId firstJobOf(const Request& request) {
 struct Excerpt {
   struct Entry {
     Span jobs;
-    bool unconfirmed = false;
+    LiveFacts live;
     // Of the whole cluster.
     JobCounts counts;
 
-    classad::Ad ad(ProcId proc) const {
-      classad::Ad ad = jobs.ad(proc);
-      if (unconfirmed) ad.set("Unconfirmed", true);
-      return ad;
-    }
+    classad::Ad ad(ProcId proc) const { return live.ad(jobs, proc); }
   };
 
   Selection selection;
@@ -118,7 +114,7 @@ struct Excerpt {
   json next() const { return rest ? json(rest->text()) : json(); }
 };
 
-Excerpt excerptOfJobs(const Request& request, const Queue& queue) {
+Excerpt excerptOfJobs(const Request& request, const Queue& queue, Time now) {
   Excerpt excerpt{Selection::ofQuery(request)};
   const std::size_t limit = limitOf(request, mostJobsInPage);
   const bool fold = folds(request);
@@ -128,7 +124,7 @@ Excerpt excerptOfJobs(const Request& request, const Queue& queue) {
       excerpt.rest = jobs->range.front();
       break;
     }
-    excerpt.entries.push_back({*jobs, queue.isUnconfirmed(*jobs)});
+    excerpt.entries.push_back({*jobs, queue.liveFacts(*jobs, now)});
     count += fold ? 1 : jobs->range.count;
     next = {jobs->range.cluster, jobs->range.end()};
   }
@@ -199,7 +195,7 @@ json listHistory(const Request& request, History& history, Time now) {
 }
 
 // The first span of each cluster.
-Excerpt excerptOfClusters(const Request& request, const Queue& queue) {
+Excerpt excerptOfClusters(const Request& request, const Queue& queue, Time now) {
   Excerpt excerpt{Selection::ofQuery(request)};
   const std::size_t limit = limitOf(request, SIZE_MAX);
   for (JobId next = firstJobOf(request); const auto first = excerpt.selection.from(queue.jobs(), next);) {
@@ -209,7 +205,7 @@ Excerpt excerptOfClusters(const Request& request, const Queue& queue) {
     }
     next = {first->range.cluster, maxClusterRows};
     excerpt.entries.push_back(
-        {*first, queue.isUnconfirmed(*first), queue.jobs().clusters().at(next.cluster).counts});
+        {*first, queue.liveFacts(*first, now), queue.jobs().clusters().at(next.cluster).counts});
   }
   return excerpt;
 }
@@ -235,10 +231,11 @@ json summarize(const Request& request, const Excerpt& excerpt, Time /*now*/) {
   return answer;
 }
 
-void addExcerptRoute(Api& api, std::string path, Excerpt (*pick)(const Request&, const Queue&),
+void addExcerptRoute(Api& api, std::string path, Excerpt (*pick)(const Request&, const Queue&, Time),
                      json (*show)(const Request&, const Excerpt&, Time)) {
   api.add("GET", std::move(path), [&api, pick, show](const Request& request, const Reply& reply) {
-    const auto excerpt = std::make_shared<const Excerpt>(pick(request, api.engine().queue()));
+    const auto excerpt =
+        std::make_shared<const Excerpt>(pick(request, api.engine().queue(), api.engine().now()));
     api.answerOffLoop(request.caller.user, reply, [excerpt, show, request, now = api.engine().now()] {
       return show(request, *excerpt, now);
     });
@@ -286,7 +283,7 @@ void addListingRoutes(Api& api) {
     const JobId id = rangeOf(JobName::parse(request.name)).front();
     const Queue& queue = api.engine().queue();
     if (const auto job = queue.jobs().find(id))
-      return reply(responseOf([&] { return describe(*job, queue.jobAd(*job)); }));
+      return reply(responseOf([&] { return describe(*job, queue.jobAd(*job, api.engine().now())); }));
     api.answerFromHistory(reply, [id](History& history) {
       const auto job = history.find(id);
       if (!job) throw noSuchJob({id.cluster, id.proc});

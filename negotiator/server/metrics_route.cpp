@@ -2,6 +2,8 @@
 // user, a job or a node.
 #include <fmt/core.h>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "negotiator/server/routes.hpp"
 
 namespace gangway {
@@ -65,17 +67,18 @@ struct Tallies {
   Histogram commits = ofShortTimes();
   Histogram passes = ofShortTimes();
 
-  void count(const Changes& changes, std::chrono::duration<double> took) {
-    commits.observe(took.count());
-    for (const NewCluster& added : changes.clusters) submitted += added.receipt.jobs;
-    for (const Span& jobs : changes.ended) {
+  void count(const std::vector<Transition>& transitions) {
+    for (const Transition& transition : transitions) {
+      const Span& jobs = transition.jobs;
+      if (transition.kind == Transition::Kind::submitted) submitted += jobs.range.count;
+      if (!jobs.state->ended()) continue;
       const Outcome outcome = outcomeOf(jobs);
       if (outcome == Outcome::removed) {
         ended["removed"] += jobs.range.count;
         continue;
       }
       ended[outcome == Outcome::succeeded ? "succeeded" : "failed"] += jobs.range.count;
-      if (const auto wait = jobs.state->changes->get("QueueSeconds").number()) waits.observe(*wait);
+      if (const auto wait = jobs.state->changes->get(attr::queueSeconds).number()) waits.observe(*wait);
     }
   }
 };
@@ -87,12 +90,13 @@ void exposeNodes(Exposition& out, const Queue& queue) {
     std::int64_t unit;
     Amounts amounts{{"used", 0}, {"free", 0}, {"unavailable", 0}};
   };
-  std::vector<Resource> resources{
-      {"Cpus", "cpus", 1}, {"Memory", "memory_bytes", 1 << 20}, {"GPUs", "gpus", 1}};
+  std::vector<Resource> resources{{node_attr::cpus, "cpus", 1},
+                                  {node_attr::memory, "memory_bytes", 1 << 20},
+                                  {node_attr::gpus, "gpus", 1}};
   Amounts nodes{{"idle", 0}, {"busy", 0}, {"drained", 0}, {"absent", 0}};
   for (const auto& [name, node] : queue.roster().nodes()) {
     const classad::Ad ad = queue.policy().nodeAd(name);
-    const auto state = node.link ? ad.get("State").string() : "Absent";
+    const auto state = node.link ? ad.get(node_attr::state).string() : "Absent";
     const bool open = state == "Claimed" || state == "Unclaimed";
     ++nodes[state == "Claimed" ? "busy" : open ? "idle" : state == "Drained" ? "drained" : "absent"];
     for (auto& resource : resources) {
@@ -141,7 +145,10 @@ std::string metrics(const Engine& engine, const Tallies& tallies) {
 void addMetricsRoute(Api& api) {
   Engine& engine = api.engine();
   const auto tallies = std::make_shared<Tallies>();
-  engine.observeCommits([tallies](const Changes& changes, auto took) { tallies->count(changes, took); });
+  engine.observeCommits([tallies](const Changes& changes, auto took) {
+    tallies->commits.observe(took.count());
+    tallies->count(changes.transitions);
+  });
   engine.observePasses([tallies](auto took) { tallies->passes.observe(took.count()); });
   api.add("GET", "/metrics", [&engine, tallies](const Request&, const Reply& reply) {
     reply({200, metrics(engine, *tallies), {{"content-type", "text/plain; version=0.0.4"}}});

@@ -10,6 +10,8 @@ void addListingRoutes(Api& api);
 void addChangeRoutes(Api& api);
 void addCallerRoutes(Api& api);
 void addWaitRoute(Api& api);
+void addTransitionRoute(Api& api);
+void addAttemptRoute(Api& api);
 void addNodeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
@@ -23,6 +25,8 @@ inline void addRoutes(Api& api) {
   addChangeRoutes(api);
   addCallerRoutes(api);
   addWaitRoute(api);
+  addTransitionRoute(api);
+  addAttemptRoute(api);
   addNodeRoutes(api);
   addOverviewRoutes(api);
   addMetricsRoute(api);

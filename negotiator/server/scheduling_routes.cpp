@@ -3,6 +3,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/drains.hpp"
@@ -54,9 +56,9 @@ json whyWaiting(JobId job, const Explanation& why) {
   return answer;
 }
 
-json whyOfJob(const Queue& queue, const Span& job, Time now) {
+json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibility>& kept, Time now) {
   const JobId id = job.range.front();
-  const auto reason = [&job](const char* attribute) {
+  const auto reason = [&job](std::string_view attribute) {
     return job.ad().get(attribute).string().value_or("no reason was given");
   };
   if (job.state->status == JobStatus::running) {
@@ -67,7 +69,7 @@ json whyOfJob(const Queue& queue, const Span& job, Time now) {
   if (job.state->status == JobStatus::held) {
     constexpr std::string_view bareCommand = "\"gangway release\"";
     const std::string command = fmt::format("\"gangway release {}\"", id.text());
-    std::string why = reason("HoldReason");
+    std::string why = reason(attr::holdReason);
     const std::size_t mention = why.find(bareCommand);
     if (mention != std::string::npos) why.replace(mention, bareCommand.size(), command);
     json answer = whyAnswer(id, "held", "is held: " + why);
@@ -75,8 +77,12 @@ json whyOfJob(const Queue& queue, const Span& job, Time now) {
     return answer;
   }
   if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");
-  if (const auto kept = queue.whyKeptBack(job, now))
-    return whyAnswer(id, "kept_back", "is not yet considered: " + *kept);
+  if (!kept.empty()) {
+    json answer = whyAnswer(id, "kept_back", "is not yet considered: " + kept.front().text);
+    for (std::size_t at = 1; at < kept.size(); ++at)
+      answer["notes"].push_back("Besides, " + kept[at].text + ".");
+    return answer;
+  }
   const auto why = queue.policy().explain(id, now);
   return why ? whyWaiting(id, *why) : whyAnswer(id, "queued", "is about to be considered");
 }
@@ -92,7 +98,15 @@ json answerWhy(const Request& request, const Engine& engine) {
   const Span& span = *std::ranges::min_element(spans, {}, [](const Span& jobs) {
     return std::pair(jobs.state->status != JobStatus::idle, jobs.state->status != JobStatus::held);
   });
-  return whyOfJob(engine.queue(), span.part(span.range.first), engine.now());
+  const Span job = span.part(span.range.first);
+  const std::vector<Ineligibility> kept = engine.queue().whyKeptBack(job, engine.now());
+  json answer = whyOfJob(engine.queue(), job, kept, engine.now());
+  json& reasons = answer["ineligible"] = json::array();
+  for (const auto& [kind, text, until] : kept) {
+    reasons.push_back({{"kind", nameOf(kind)}, {"text", text}});
+    if (until) reasons.back()["until"] = unixSeconds(*until);
+  }
+  return answer;
 }
 
 json listStandings(const Engine& engine) {
@@ -181,7 +195,7 @@ json drainNodes(const Request& request, Engine& engine) {
   std::int64_t busy = 0;
   for (const auto& name : names) {
     policy.drain(name, drain, now);
-    if (policy.nodeAd(name).get("NumJobs").isTrue()) ++busy;
+    if (policy.nodeAd(name).get(node_attr::numJobs).isTrue()) ++busy;
   }
   return {{"nodes", names}, {"busy", busy}};
 }
@@ -194,7 +208,7 @@ json describeDrains(const Policy& policy, const std::vector<std::string>& nodes)
                         {"reason", drain.reason},
                         {"start", unixSeconds(drain.from)},
                         {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
-                        {"jobs", policy.nodeAd(node).get("NumJobs").integer().value_or(0)}});
+                        {"jobs", node_attr::numJobs.of(policy.nodeAd(node))}});
     }
   }
   return drains;

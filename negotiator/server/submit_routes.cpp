@@ -2,9 +2,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
-#include "core/model/ad_text.hpp"
 #include "core/model/cluster_json.hpp"
-#include "core/text/strings.hpp"
 #include "negotiator/server/estimator.hpp"
 #include "negotiator/server/routes.hpp"
 
@@ -34,31 +32,6 @@ struct Submission {
   }
 };
 
-void checkJobsPerUser(const JobTable& table, const std::string& user, std::int64_t added,
-                      std::int64_t limit) {
-  const auto owned = table.owners().find(user);
-  const std::int64_t queued = owned == table.owners().end() ? 0 : owned->second.counts.total();
-  if (queued + added <= limit) return;
-  throw Refused(429,
-                fmt::format("you have {} in the queue, and {} more would pass the limit of {} for each user; "
-                            "wait for some to end, or ask an admin to raise max_per_user under [jobs]",
-                            counted(queued, "job"), added, limit));
-}
-
-// Gives the jobs their host's FileSystemDomain, and notes whether they can start while that host is away.
-void describeFiles(Cluster& cluster, const Api& api, const std::string& agent) {
-  if (!api.engine().queue().submitHosts().remote(agent)) return;
-  auto common = std::make_shared<classad::Ad>(*cluster.common);
-  const auto domain = adFromText(api.config().node(agent).attributes).get("FileSystemDomain").string();
-  if (domain) common->set("FileSystemDomain", *domain);
-  const std::string mode = upperCase(common->get("ShouldTransferFiles").string().value_or("NO"));
-  if (cluster.varies("ShouldTransferFiles") || common->get("RelayStreams").isTrue() || mode == "YES" ||
-      (mode == "IF_NEEDED" && !domain)) {
-    common->set("NeedsSubmitHost", true);
-  }
-  cluster.common = std::move(common);
-}
-
 // A cluster that is queued, and whose user is yet to be told.
 struct Untold {
   Submitted done;
@@ -87,16 +60,15 @@ void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Unt
     if (!engine.queue().hasReceipt(caller, submission.token)) {
       if (const auto& failure = engine.storeFailure() ? engine.storeFailure() : submission.lackOfRoom)
         throw Refused(507, "no job can be queued now: " + *failure);
-      checkJobsPerUser(engine.queue().jobs(), caller.user, submission.cluster.jobs(),
-                       api.config().maxJobsPerUser);
     }
-    describeFiles(submission.cluster, api, caller.agent);
     try {
       untold.done =
           engine.change().submit(std::move(submission.cluster), caller, submission.token, engine.now());
       return {};
     } catch (const UnreservedId& failure) {
       throw Refused(409, failure.what());
+    } catch (const TooManyJobs& failure) {
+      throw Refused(429, failure.what());
     }
   });
   if (response.status != 200) return reply(response);
@@ -107,9 +79,11 @@ void askEstimate(const Api& api, Submission& submission, const Reply& reply, Est
   if (submission.reading.status != 200) return reply(submission.reading);
   const Caller& caller = submission.request.caller;
   const HttpResponse response = responseOf([&] {
-    checkJobsPerUser(api.engine().queue().jobs(), caller.user, submission.cluster.jobs(),
-                     api.config().maxJobsPerUser);
-    describeFiles(submission.cluster, api, caller.agent);
+    try {
+      api.engine().queue().applySiteRules(submission.cluster, caller);
+    } catch (const TooManyJobs& failure) {
+      throw Refused(429, failure.what());
+    }
     return json();
   });
   if (response.status != 200) return reply(response);

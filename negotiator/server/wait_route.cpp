@@ -1,9 +1,13 @@
-// Waiting for jobs. A waiter is a record that is looked at after each round; nothing polls.
+// Waiting for jobs. A waiter is a record that is looked at when a transition ends or holds a job of one of
+// its clusters; nothing polls.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <list>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/transfer_mode.hpp"
 #include "negotiator/server/routes.hpp"
@@ -48,15 +52,13 @@ std::optional<std::vector<Span>> settled(Waiter& waiter, const JobTable& table) 
 
 // What a user would not expect of the jobs' outputs.
 void addNotes(json& notes, History& history, JobRange range) {
-  for (const Span& job : history.having(range, "RenamedOutputs", shownJobs - notes.size()))
-    notes.push_back(
-        {{"job", job.range.front().text()}, {"text", job.ad().get("RenamedOutputs").string().value_or("")}});
-  for (const Span& job : history.having(range, "LeftBehind", shownJobs - notes.size())) {
+  for (const Span& job : history.having(range, attr::renamedOutputs, shownJobs - notes.size()))
+    notes.push_back({{"job", job.range.front().text()}, {"text", attr::renamedOutputs.of(job.ad())}});
+  for (const Span& job : history.having(range, attr::leftBehind, shownJobs - notes.size())) {
     const classad::Ad ad = job.ad();
     if (asksForTransfer(ad)) continue;
-    notes.push_back(
-        {{"job", job.range.front().text()},
-         {"text", "this did not return from its node: " + ad.get("LeftBehind").string().value_or("")}});
+    notes.push_back({{"job", job.range.front().text()},
+                     {"text", "this did not return from its node: " + attr::leftBehind.of(ad)}});
   }
 }
 
@@ -113,6 +115,22 @@ bool serve(Waiter& waiter, Api& api) {
   return true;
 }
 
+// The clusters of which some job may have got to where it stays.
+std::set<ClusterId> settlingClusters(const std::vector<Transition>& transitions) {
+  std::set<ClusterId> clusters;
+  for (const Transition& transition : transitions) {
+    const JobState& state = *transition.jobs.state;
+    if (!state.placed && !state.waits()) clusters.insert(transition.jobs.range.cluster);
+  }
+  return clusters;
+}
+
+bool awaitsAny(const Waiter& waiter, const std::set<ClusterId>& clusters) {
+  return std::ranges::any_of(clusters, [&](ClusterId cluster) {
+    return std::ranges::binary_search(waiter.names, cluster, {}, &JobName::cluster);
+  });
+}
+
 bool isQueued(const JobName& name, const JobTable& table) {
   const auto entry = table.clusters().find(name.cluster);
   return entry != table.clusters().end() && name.proc.value_or(0) < entry->second.cluster->jobs();
@@ -122,9 +140,16 @@ bool isQueued(const JobName& name, const JobTable& table) {
 
 void addWaitRoute(Api& api) {
   const auto waiters = std::make_shared<std::list<Waiter>>();
-  api.engine().observe(
-      [&api, waiters] { waiters->remove_if([&](Waiter& waiter) { return serve(waiter, api); }); });
-
+  api.engine().observeTransitions([&api, waiters](const std::vector<Transition>& transitions) {
+    if (waiters->empty()) return;
+    const std::set<ClusterId> clusters = settlingClusters(transitions);
+    waiters->remove_if([&](Waiter& waiter) { return awaitsAny(waiter, clusters) && serve(waiter, api); });
+  });
+  // For those that wait only for their logs, or whose caller has gone.
+  api.engine().observe([&api, waiters] {
+    waiters->remove_if(
+        [&](Waiter& waiter) { return (waiter.lastEvent || !waiter.reply.wanted()) && serve(waiter, api); });
+  });
   api.add("POST", "/v1/jobs/wait", [&api, waiters](const Request& request, const Reply& reply) {
     const auto names = Selection::ofBody(request.json(), request.caller).names;
     if (names.empty()) throw Error(R"(name the jobs to wait for in "ids")");

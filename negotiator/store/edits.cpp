@@ -4,8 +4,10 @@
 #include <map>
 
 #include "core/text/error.hpp"
+#include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
+#include "negotiator/store/transition_log.hpp"
 
 namespace gangway {
 namespace {
@@ -45,7 +47,7 @@ const char* statementOf(Edit::Kind kind) {
       return "UPDATE origin SET identity = ?, batch = ?";
     case clearQueue:
       return "DELETE FROM spans; DELETE FROM nodes; DELETE FROM events; DELETE FROM facts; "
-             "DELETE FROM policy";
+             "DELETE FROM policy; DELETE FROM transitions";
     case mergeCluster:
       return "INSERT INTO clusters VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET record = "
              "excluded.record WHERE record = ''";
@@ -55,12 +57,35 @@ const char* statementOf(Edit::Kind kind) {
     case finishClusters:
       return "INSERT OR IGNORE INTO finished SELECT id, ? FROM clusters WHERE id NOT IN (SELECT cluster FROM "
              "spans)";
+    case addTransitions:
+      return "REPLACE INTO transitions VALUES (?, ?, ?)";
+    case eraseTransitions:
+      return "DELETE FROM transitions WHERE last <= ?";
+    case putAttempt:
+      return "REPLACE INTO attempts VALUES (NULL, ?, ?, ?, ?)";
+    case eraseAttempts:
+      return "DELETE FROM attempts WHERE cluster = ? AND proc = ? AND ordinal <= ?";
   }
   throw Error("the store has a change that this release does not know; use a newer Gangway");
 }
 
 std::int64_t asSql(std::uint64_t number) {
   return static_cast<std::int64_t>(number);
+}
+
+void addTransitionRows(Edits& edits, std::span<const Transition> transitions) {
+  // Trimming writes pages of its own, so few commits do it.
+  constexpr std::uint64_t trimEvery = 1000;
+  if (transitions.empty()) return;
+  const std::uint64_t last = transitions.back().number;
+  if (last > keptTransitions && last / trimEvery != (last - transitions.size()) / trimEvery)
+    edits.push_back({Edit::Kind::eraseTransitions, {asSql(last - keptTransitions)}});
+  for (auto rest = transitions.last(std::min(transitions.size(), keptTransitions)); !rest.empty();) {
+    const auto row = rest.first(std::min(rest.size(), transitionsInRow));
+    edits.push_back(
+        {Edit::Kind::addTransitions, {asSql(row.back().number), asSql(row.size()), toRecord(row)}});
+    rest = rest.subspan(row.size());
+  }
 }
 
 }  // namespace
@@ -102,6 +127,16 @@ Edits editsOf(const Changes& changes) {
         asSql(counters->loggedEvent), counters->lease.count());
     add(eraseEvents, asSql(counters->loggedEvent));
   }
+  for (const auto& [job, attempt] : changes.attempts) {
+    const std::uint32_t ordinal = AttemptNumbers::count(attempt->number);
+    add(putAttempt, number(job.cluster), job.proc, ordinal, toRecord(*attempt));
+    if (ordinal > keptAttempts) add(eraseAttempts, number(job.cluster), job.proc, ordinal - keptAttempts);
+  }
+  if (const auto& skippedTo = changes.transitionsSkippedTo) {
+    add(eraseTransitions, INT64_MAX);
+    add(addTransitions, asSql(*skippedTo), 0, "[]");
+  }
+  addTransitionRows(edits, changes.transitions);
   if (changes.policy) add(putPolicy, *changes.policy);
   return edits;
 }

@@ -12,6 +12,10 @@
 
 namespace gangway {
 
+// Of one job's earlier attempts the latest so many are kept, so that one which is retried for ever fills no
+// disk.
+inline constexpr std::uint32_t keptAttempts = 10'000;
+
 struct Edit {
   // The numbers are stored: only append. Each has a statement in edits.cpp, whose parameters are the cells.
   enum class Kind : std::uint8_t {
@@ -35,6 +39,10 @@ struct Edit {
     mergeEnd,
     finishClusters,
     eraseNode,
+    addTransitions,
+    eraseTransitions,
+    putAttempt,
+    eraseAttempts,
   };
   using Cell = std::variant<std::int64_t, std::string>;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/attributes/job.hpp"
 #include "negotiator/queue/dependence.hpp"
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/store/records.hpp"
@@ -15,7 +16,7 @@ Outcome outcomeOf(const Span& jobs) {
   // The exit is among the changes, so the whole ad is seldom needed.
   const auto& changes = jobs.state->changes;
   const bool well =
-      changes && !mayHave(jobs, "JobSuccessExitCode") ? exitedWell(*changes) : exitedWell(jobs.ad());
+      changes && !mayHave(jobs, attr::jobSuccessExitCode) ? exitedWell(*changes) : exitedWell(jobs.ad());
   return well ? Outcome::succeeded : Outcome::failed;
 }
 
@@ -132,6 +133,40 @@ void History::scan(Position latest, const std::vector<ClusterId>& clusters, cons
   for (Rows rows = database_.query(sql, {latest, ids, owner}); rows.next();) {
     if (!visit(rows.integer(4), spanOf(rows))) return;
   }
+}
+
+std::vector<Attempt> History::attempts(JobId job, std::uint32_t after, std::size_t limit) {
+  constexpr std::size_t mostBytes = std::size_t{8} << 20;
+  std::vector<Attempt> found;
+  std::size_t bytes = 0;
+  for (Rows rows = database_.query(
+           "SELECT record FROM attempts WHERE cluster = ? AND proc = ? AND ordinal > ? ORDER BY ordinal",
+           {number(job.cluster), job.proc, after});
+       found.size() < limit && bytes < mostBytes && rows.next();) {
+    bytes += rows.text(0).size();
+    found.push_back(attemptFromRecord(rows.text(0)));
+  }
+  return found;
+}
+
+History::Transitions History::transitions(std::optional<std::uint64_t> after) {
+  constexpr std::size_t enough = 2000;
+  Transitions found;
+  database_.transact([&] {
+    found.dropped = static_cast<std::uint64_t>(
+        database_.integer("SELECT last - count FROM transitions ORDER BY last LIMIT 1"));
+    found.last = static_cast<std::uint64_t>(database_.integer("SELECT max(last) FROM transitions"));
+    if (!after || *after < found.dropped || *after >= found.last) return;
+    for (Rows rows = database_.query("SELECT last, record FROM transitions WHERE last > ? ORDER BY last",
+                                     {static_cast<std::int64_t>(*after)});
+         found.following.size() < enough && rows.next();) {
+      for (StoredTransition& one :
+           transitionsFromRecord(rows.text(1), static_cast<std::uint64_t>(rows.integer(0)))) {
+        if (one.number > *after) found.following.push_back(std::move(one));
+      }
+    }
+  });
+  return found;
 }
 
 }  // namespace gangway

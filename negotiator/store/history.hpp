@@ -10,6 +10,7 @@
 
 #include "negotiator/queue/job_state.hpp"
 #include "negotiator/store/sqlite.hpp"
+#include "negotiator/store/transition_log.hpp"
 
 namespace gangway {
 
@@ -41,6 +42,20 @@ class History {
   // Goes from `latest` back in time while `visit` returns true. Empty `clusters` and `owner` mean any.
   void scan(Position latest, const std::vector<ClusterId>& clusters, const std::string& owner,
             const std::function<bool(Position, const Span&)>& visit);
+
+  // The job's earlier attempts after the one with that AttemptNumbers::count(), in order. It gives at most
+  // `limit`, and fewer if they are very large.
+  std::vector<Attempt> attempts(JobId job, std::uint32_t after, std::size_t limit);
+
+  struct Transitions {
+    // Those that are kept have the numbers after `dropped`, up to `last`.
+    std::uint64_t dropped = 0;
+    std::uint64_t last = 0;
+    // Some thousands that follow the cursor, in order. Empty if it is outside those bounds.
+    std::vector<StoredTransition> following;
+  };
+  // Without a cursor it gives only the bounds.
+  Transitions transitions(std::optional<std::uint64_t> after);
 
  private:
   // The rows' columns are cluster, first, count and record.

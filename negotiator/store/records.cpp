@@ -20,6 +20,48 @@ auto parse(std::string_view text, Read read) {
   }
 }
 
+// The parts of an attempt's record that say what it was granted and used. Most jobs run once and keep their
+// slots to the end, and their records have only "result".
+void writeAccounts(json& record, const Attempt& attempt) {
+  if (const Grant& granted = attempt.granted; granted != Grant::of(attempt.placement)) {
+    record["granted"] = json::array(
+        {granted.cpus, granted.gpus, granted.memory.count, granted.disk.count, granted.resources});
+  }
+  if (attempt.freed) record["freed"] = unixMilliseconds(*attempt.freed);
+  if (const auto& result = attempt.result) {
+    const auto& [measured, wallTime, runTime, frozenTime] = result->used;
+    record["result"] =
+        json::array({unixMilliseconds(result->ended), result->outcome, result->code, result->reason,
+                     measured.userCpu.count(), measured.systemCpu.count(), measured.peakMemory.count,
+                     wallTime.count(), runTime.count(), frozenTime.count()});
+  }
+  if (const UsageTotals& earlier = attempt.earlier; earlier != UsageTotals{}) {
+    record["earlier"] =
+        json::array({earlier.cpus, earlier.gpus, earlier.memory.count, earlier.peakMemory.count,
+                     earlier.cpuSeconds, earlier.gpuSeconds, earlier.runTime.count()});
+  }
+}
+
+void readAccounts(const json& record, Attempt& attempt) {
+  const auto time = [](const json& cell) { return Duration(cell.get<std::int64_t>()); };
+  attempt.granted = Grant::of(attempt.placement);
+  if (const auto cells = record.find("granted"); cells != record.end())
+    attempt.granted = {cells->at(0), cells->at(1), MiB{cells->at(2)}, MiB{cells->at(3)}, cells->at(4)};
+  if (record.contains("freed")) attempt.freed = fromUnixMilliseconds(record["freed"]);
+  if (const auto cells = record.find("result"); cells != record.end()) {
+    const Usage measured{time(cells->at(4)), time(cells->at(5)), MiB{cells->at(6)}};
+    attempt.result = AttemptResult{fromUnixMilliseconds(cells->at(0)),
+                                   cells->at(1).get<AttemptResult::Outcome>(),
+                                   cells->at(2),
+                                   cells->at(3),
+                                   {measured, time(cells->at(7)), time(cells->at(8)), time(cells->at(9))}};
+  }
+  if (const auto cells = record.find("earlier"); cells != record.end()) {
+    attempt.earlier = {cells->at(0), cells->at(1), MiB{cells->at(2)}, MiB{cells->at(3)},
+                       cells->at(4), cells->at(5), time(cells->at(6))};
+  }
+}
+
 json toJson(const Attempt& attempt) {
   json slots = json::array();
   for (const Slot& slot : attempt.placement) {
@@ -42,6 +84,7 @@ json toJson(const Attempt& attempt) {
                              {"finished", left->finished},
                              {"tries", left->tries}};
   }
+  writeAccounts(record, attempt);
   return record;
 }
 
@@ -68,6 +111,7 @@ Attempt attemptOf(const json& record) {
   }
   if (attempt.placement.empty())
     throw Error("a record in the store has an attempt without slots; restore a copy");
+  readAccounts(record, attempt);
   return attempt;
 }
 
@@ -112,6 +156,10 @@ std::string toRecord(const JobState& state) {
   return jsonText(record);
 }
 
+std::string toRecord(const Attempt& attempt) {
+  return jsonText(toJson(attempt));
+}
+
 std::string toRecord(const NodeRecord& node) {
   json record = {{"offer", toJson(node.offer)}, {"address", node.address}};
   if (node.earlier) {
@@ -139,6 +187,10 @@ std::shared_ptr<const JobState> stateFromRecord(std::string_view text) {
     }
     return state;
   });
+}
+
+Attempt attemptFromRecord(std::string_view text) {
+  return parse(text, attemptOf);
 }
 
 NodeRecord nodeFromRecord(std::string_view text) {

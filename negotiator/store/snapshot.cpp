@@ -30,6 +30,22 @@ std::int64_t chooseTail(Database& database, std::set<std::int64_t>& clusters) {
   return first;
 }
 
+// The latest earlier attempts of those clusters, the oldest first.
+void addAttempts(Edits& edits, Database& database, const std::set<std::int64_t>& clusters) {
+  Edits latest;
+  std::int64_t bytes = 0;
+  for (Rows rows = database.query(
+           "SELECT cluster, proc, ordinal, record FROM attempts ORDER BY position DESC LIMIT ?",
+           {snapshotEnds});
+       bytes < snapshotEndedBytes && rows.next();) {
+    if (!clusters.contains(rows.integer(0))) continue;
+    bytes += std::ssize(rows.text(3));
+    latest.push_back({Edit::Kind::putAttempt,
+                      {rows.integer(0), rows.integer(1), rows.integer(2), std::string(rows.text(3))}});
+  }
+  edits.insert(edits.end(), std::make_move_iterator(latest.rbegin()), std::make_move_iterator(latest.rend()));
+}
+
 }  // namespace
 
 Origin originOf(Database& database) {
@@ -63,6 +79,10 @@ Snapshot snapshotOf(Database& database) {
             database.query("SELECT cluster, first, count, outcome, record FROM history WHERE position >= ? "
                            "ORDER BY position",
                            {tail}));
+    addAttempts(edits, database, clusters);
+    addRows(edits, addTransitions,
+            database.query("SELECT * FROM transitions WHERE last > (SELECT max(last) FROM transitions) - ?",
+                           {snapshotEnds}));
     addRows(edits, putSpan, database.query("SELECT * FROM spans"));
     addRows(edits, putNode, database.query("SELECT * FROM nodes"));
     addRows(edits, addEvent, database.query("SELECT * FROM events"));

@@ -20,7 +20,7 @@ Origin originOf(Database& database);
 Edit editOf(const Origin& origin);
 
 // A snapshot's tail of the history ends at the first of these. The bytes are of the records of its clusters
-// that have left the queue.
+// that have left the queue. Its tails of the earlier attempts and of the transitions are as long.
 inline constexpr std::int64_t snapshotEnds = 10'000;
 inline constexpr std::int64_t snapshotEndedBytes = std::int64_t{32} << 20;
 

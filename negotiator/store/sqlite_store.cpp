@@ -17,10 +17,15 @@ namespace {
 // "GNGW"
 constexpr std::int64_t applicationId = 0x474E4757;
 
-// Entry N takes the schema from version N to N + 1. Never change one that has been released.
+// That of the first release.
+constexpr std::size_t oldestFormat = 2;
+
+// The first entry makes the oldest format, and each further one the next. Never change one that has been
+// released.
 constexpr std::array migrations{R"(
-  CREATE TABLE counters (epoch INTEGER, last_cluster INTEGER, last_event INTEGER, logged_event INTEGER);
-  INSERT INTO counters VALUES (0, 0, 0, 0);
+  CREATE TABLE counters (epoch INTEGER, last_cluster INTEGER, last_event INTEGER, logged_event INTEGER,
+                         lease INTEGER NOT NULL);
+  INSERT INTO counters VALUES (0, 0, 0, 0, 0);
   CREATE TABLE policy (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
   CREATE TABLE nodes (name TEXT PRIMARY KEY, record TEXT NOT NULL);
   CREATE TABLE clusters (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, token TEXT NOT NULL, jobs INTEGER NOT NULL,
@@ -32,20 +37,21 @@ constexpr std::array migrations{R"(
   CREATE INDEX history_by_job ON history (cluster, first, count, outcome);
   CREATE TABLE events (number INTEGER PRIMARY KEY, path TEXT NOT NULL, cluster INTEGER NOT NULL,
                        first INTEGER NOT NULL, count INTEGER NOT NULL, type INTEGER NOT NULL,
-                       node INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL);
-)",
-                                R"(
-  ALTER TABLE counters ADD COLUMN lease INTEGER NOT NULL DEFAULT 0;
-  ALTER TABLE events ADD COLUMN agent TEXT NOT NULL DEFAULT 'submit';
-  ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+                       node INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL, agent TEXT NOT NULL,
+                       owner TEXT NOT NULL);
   CREATE INDEX events_by_agent ON events (agent, number);
   CREATE TABLE facts (key TEXT PRIMARY KEY, text TEXT NOT NULL);
   CREATE TABLE origin (identity TEXT NOT NULL, batch INTEGER NOT NULL);
   INSERT INTO origin VALUES ('', 0);
   CREATE TABLE finished (cluster INTEGER PRIMARY KEY, time INTEGER NOT NULL);
   CREATE INDEX finished_by_time ON finished (time);
-  INSERT INTO finished SELECT id, unixepoch() * 1000 FROM clusters WHERE id NOT IN (SELECT cluster FROM spans);
+)",
+                                R"(
+  CREATE TABLE transitions (last INTEGER PRIMARY KEY, count INTEGER NOT NULL, record TEXT NOT NULL);
+  CREATE TABLE attempts (position INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, proc INTEGER NOT NULL,
+                         ordinal INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, proc, ordinal));
 )"};
+constexpr std::size_t newestFormat = oldestFormat + migrations.size() - 1;
 
 }  // namespace
 
@@ -58,10 +64,13 @@ std::size_t checkFormat(Database& database, const std::string& path) {
   if (database.integer("SELECT count(*) FROM sqlite_schema") > 0 && !isStore(database)) {
     throw Error(path + " is not a Gangway store; move it away");
   }
-  if (version > migrations.size()) {
+  if (version != 0 && version < oldestFormat)
+    throw Error(
+        fmt::format("the store {} has format {}, which no release wrote; move it away", path, version));
+  if (version > newestFormat) {
     throw Error(
         fmt::format("the store {} has format {}, and this release reads up to {}; use a newer Gangway", path,
-                    version, migrations.size()));
+                    version, newestFormat));
   }
   return version;
 }
@@ -71,9 +80,9 @@ SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path,
   // With synchronous = NORMAL, a power failure could lose commits that were acknowledged.
   database_.execute(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  for (std::size_t from = version; from < migrations.size(); ++from) {
+  for (std::size_t format = std::max(version + 1, oldestFormat); format <= newestFormat; ++format) {
     database_.execute(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                                  migrations.at(from), applicationId, from + 1));
+                                  migrations.at(format - oldestFormat), applicationId, format));
   }
 }
 
@@ -86,6 +95,7 @@ Stored SqliteStore::load() {
     stored.counters = {counter(0), rows.count(1), counter(2), counter(3), Duration(rows.integer(4))};
   }
   for (Rows rows = database_.query("SELECT record FROM policy"); rows.next();) stored.policy = rows.text(0);
+  stored.lastTransition = static_cast<std::uint64_t>(database_.integer("SELECT max(last) FROM transitions"));
   for (Rows rows = database_.query("SELECT key, text FROM facts"); rows.next();) {
     stored.facts.emplace(rows.text(0), rows.text(1));
   }
@@ -152,7 +162,7 @@ std::string SqliteStore::setAside() {
   database_.transact([this] {
     applyEdit(database_, {Edit::Kind::clearQueue});
     database_.execute(
-        "DELETE FROM clusters; DELETE FROM history; DELETE FROM finished; "
+        "DELETE FROM clusters; DELETE FROM history; DELETE FROM attempts; DELETE FROM finished; "
         "UPDATE counters SET last_cluster = 0; UPDATE origin SET batch = 0");
   });
   return kept;
@@ -174,6 +184,8 @@ bool SqliteStore::prune(const Retention& retention) {
       rows += own;
       dropped += own;
       database_.run("DELETE FROM history WHERE cluster = ?", {id});
+      dropped += database_.integer("SELECT count(*) FROM attempts WHERE cluster = ?", {id});
+      database_.run("DELETE FROM attempts WHERE cluster = ?", {id});
       database_.run("DELETE FROM clusters WHERE id = ?", {id});
       database_.run("DELETE FROM finished WHERE cluster = ?", {id});
     }

@@ -23,8 +23,6 @@ struct Retention {
 inline constexpr Duration prunePause = std::chrono::seconds(10);
 Retention retentionOf(const PoolConfig& config, Time now);
 
-// A store has this fact from a restore until its nodes are accounted for.
-inline constexpr const char* restoredFact = "restored";
 // The register of hosts (docs/formats.md). The first two are how keys begin.
 inline constexpr const char* hostFacts = "host/";
 inline constexpr const char* revocationFacts = "revoked/";

@@ -29,7 +29,7 @@ class Submitting(PoolTest):
         self.assertEqual(self.pool.read(f"out.{cluster}.2"), "line 2\n")
         self.assertEqual({(job["ProcId"], job["JobStatus"], job["ExitCode"]) for job in self.pool.json("history", cluster)},
                          {(proc, COMPLETED, 0) for proc in range(3)})
-        self.assertRegex(self.pool.gangway("history", f"{cluster}.1").stdout, rf"MEMORY USED/ASKED.*\n{cluster}\.1 .* done .* / 1 .*echo line 1")
+        self.assertRegex(self.pool.gangway("history", f"{cluster}.1").stdout, rf"MEMORY USED/GRANTED.*\n{cluster}\.1 .* done .* / 1 .*echo line 1")
 
     def test_terse_prints_only_the_number_and_the_file_may_be_input(self):
         self.assertRegex(self.pool.gangway("submit", "--terse", "--wait", "-", input="executable = /bin/true\nqueue").stdout, r"\A\d+\n\Z")

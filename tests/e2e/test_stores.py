@@ -34,15 +34,12 @@ def load(dump: Path, store: Path, change: str = "") -> None:
 
 
 class Stores(PoolTest):
-    def test_format_1_keeps_its_queue_history_standing_and_drains(self):
-        self.keeps_all("1.sql")
-
-    def test_format_2_does(self):
+    def test_format_2_keeps_its_queue_history_standing_and_drains(self):
         self.keeps_all("2.sql")
 
     @needs_etcd
-    def test_format_1_does_on_its_way_into_etcd(self):
-        self.keeps_all("1.sql", "--ha")
+    def test_format_2_does_on_its_way_into_etcd(self):
+        self.keeps_all("2.sql", "--ha")
 
     def test_a_waiting_job_keeps_its_age(self):
         pool = self.new_pool("--nodes", "2", "--cpus", "2", start=False)

@@ -28,6 +28,7 @@ enum class Bug : std::uint8_t {
   lapseIgnored,     // what was being prepared when the lease ran out starts under the next lease
   staleHelloTaken,  // the Hello of an abandoned connection passes for the newest
   endsUnreported,   // ends are told only in Hello
+  renewalEchoes,    // a renewal counts again a while after it came, so a dead node is noticed late
   // Freezing.
   leaseThaws,        // a new lease thaws all that the keeper has frozen
   stopThaws,         // a frozen job is thawed to get its signal
@@ -44,7 +45,7 @@ struct NamedBug {
   Promise promise;
 };
 
-inline constexpr std::array<NamedBug, 19> bugs{{
+inline constexpr std::array<NamedBug, 20> bugs{{
     {"unfenced-writes", Bug::unfencedWrites, Promise::endsOnce},
     {"unproven-renewals", Bug::unprovenRenewals, Promise::neverTwiceAtOnce},
     {"epoch-ignored", Bug::epochIgnored, Promise::neverTwiceAtOnce},
@@ -58,6 +59,7 @@ inline constexpr std::array<NamedBug, 19> bugs{{
     {"lapse-ignored", Bug::lapseIgnored, Promise::neverTwiceAtOnce},
     {"stale-hello-taken", Bug::staleHelloTaken, Promise::neverTwiceAtOnce},
     {"ends-unreported", Bug::endsUnreported, Promise::runningIsRunning},
+    {"renewal-echoes", Bug::renewalEchoes, Promise::runningIsRunning},
     {"lease-thaws", Bug::leaseThaws, Promise::neverTwiceAtOnce},
     {"stop-thaws", Bug::stopThaws, Promise::neverTwiceAtOnce},
     {"thaw-without-lease", Bug::thawWithoutLease, Promise::neverTwiceAtOnce},

@@ -32,6 +32,9 @@ class Connection : public std::enable_shared_from_this<Connection<ToServer, ToCl
   void toServer(ToServer message) { send(server_, client_.host, std::move(message)); }
   void toClient(ToClient message) { send(client_, server_.host, std::move(message)); }
 
+  // When the message was sent that is being delivered.
+  Duration sentAt() const { return sentAt_; }
+
   // That end hears no more. What it has sent is still delivered.
   void closeClient() { close(client_, server_); }
   void closeServer() { close(server_, client_); }
@@ -64,7 +67,8 @@ class Connection : public std::enable_shared_from_this<Connection<ToServer, ToCl
     if (severed_) return;
     world_.schedule.at(
         nextArrival(to, from),
-        [self = this->shared_from_this(), &to, message = std::move(message)]() mutable {
+        [self = this->shared_from_this(), &to, sent = world_.now(), message = std::move(message)]() mutable {
+          self->sentAt_ = sent;
           if (to.open && !self->severed_) to.onMessage(std::move(message));
         },
         to.process, to.life);
@@ -89,6 +93,7 @@ class Connection : public std::enable_shared_from_this<Connection<ToServer, ToCl
   Inlet<ToServer> server_;
   Inlet<ToClient> client_;
   bool severed_ = false;
+  Duration sentAt_{};
 };
 
 }  // namespace gangway::simulation

@@ -114,9 +114,11 @@ std::shared_ptr<AgentConnection> Negotiator::dial(End<wire::ToAgent> agent, std:
 void Negotiator::receive(LinkId id, wire::ToNegotiator message) {
   if (!queue_) return close(id);
   const Link& link = links_.at(id);
+  if (link.isNode) hooks_.onMessage(link.agent, link.connection->sentAt());
   std::visit(Overloaded{[&](const wire::Hello& hello) { greet(id, hello); },
                         [&](const wire::Renewal& renewal) {
                           if (link.isNode) queue_->renew(link.agent, now());
+                          if (link.isNode && world_.has(Bug::renewalEchoes)) renewAgainLater(id);
                           grant({id, renewal});
                         },
                         [&](const Progress& progress) { change().report(link.agent, progress, now()); },
@@ -126,6 +128,12 @@ void Negotiator::receive(LinkId id, wire::ToNegotiator message) {
                         [&](const wire::Logged& logged) { change().logged(link.agent, logged.number); },
                         [](const auto& /*neverSent*/) {}},
              message);
+}
+
+void Negotiator::renewAgainLater(LinkId id) {
+  process.after(queue_->roster().terms().silence() / 2, [this, id] {
+    if (const auto link = links_.find(id); link != links_.end()) queue_->renew(link->second.agent, now());
+  });
 }
 
 void Negotiator::greet(LinkId id, const wire::Hello& hello) {
@@ -148,7 +156,7 @@ void Negotiator::greet(LinkId id, const wire::Hello& hello) {
   }
   links_.at(id).agent = hello.name;
   links_.at(id).isNode = hello.offer.has_value();
-  hooks_.onJoin();
+  hooks_.onJoin(hello.name);
 }
 
 void Negotiator::submit(LinkId id, const wire::Call& call) {
@@ -197,13 +205,19 @@ void Negotiator::close(LinkId id) {
 
 // ---- Rounds ----
 
+void Negotiator::checkInvariants() {
+  if (std::exchange(unchecked_, false) && queue_) queue_->checkInvariants(now());
+}
+
 Queue& Negotiator::change() {
+  unchecked_ = true;
   if (!std::exchange(roundDue_, true)) process.after(0ms, [this] { round(); });
   return *queue_;
 }
 
 void Negotiator::round() {
   roundDue_ = false;
+  unchecked_ = true;
   queue_->advance(now());
   flush();
   hooks_.onRound(*this);

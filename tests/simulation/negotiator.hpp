@@ -28,9 +28,10 @@ class Negotiator {
   struct Hooks {
     // The cluster that a Call with this target submits.
     std::function<Cluster(const std::string& token)> cluster;
-    // After each round, and after each Hello.
     std::function<void(const Negotiator&)> onRound;
-    std::function<void()> onJoin;
+    // After a node's Hello, and before any other message of its own, with the time at which that was sent.
+    std::function<void(const std::string& node)> onJoin;
+    std::function<void(const std::string& node, Duration sent)> onMessage;
   };
 
   Negotiator(World& world, Storage& storage, std::string name, Hooks hooks);
@@ -49,6 +50,8 @@ class Negotiator {
   Time now() const { return calendar_ + world_.now(); }
   // As `gangway admin check`, which must never find a difference.
   void audit();
+  // If its queue may have changed since the last call.
+  void checkInvariants();
 
   const std::string name;
   const HostId host;
@@ -82,6 +85,7 @@ class Negotiator {
   void resign();
 
   void receive(LinkId id, wire::ToNegotiator message);
+  void renewAgainLater(LinkId id);
   void greet(LinkId id, const wire::Hello& hello);
   void submit(LinkId id, const wire::Call& call);
   void grant(Order order);
@@ -104,6 +108,7 @@ class Negotiator {
   std::uint64_t lastLink_ = 0;
   std::vector<Order> answers_;
   bool roundDue_ = false;
+  bool unchecked_ = false;
   // Which commit is under way.
   std::optional<std::uint64_t> commit_;
   std::uint64_t commits_ = 0;

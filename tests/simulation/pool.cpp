@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/model/ad_text.hpp"
+#include "core/os/invariant.hpp"
 
 namespace gangway::simulation {
 
@@ -25,9 +26,22 @@ Cluster gangJob(std::size_t nodes, AdText attributes) {
 
 SimulatedPool::SimulatedPool(World& world, const Shape& shape)
     : storage(world, shape.negotiators > 1), world_(world) {
-  const Negotiator::Hooks hooks{[this](const std::string& token) { return submitted_.at(token); },
-                                [this](const Negotiator& negotiator) { checkRunning(negotiator); },
-                                [this] { phantoms_.clear(); }};
+  const Negotiator::Hooks hooks{
+      [this](const std::string& token) { return submitted_.at(token); },
+      [this](const Negotiator& negotiator) { checkRunning(negotiator); },
+      [this](const std::string& node) {
+        // Its start is sent again, and may be held up again.
+        std::erase_if(phantoms_, [&](const auto& entry) { return entry.second.nodes.contains(node); });
+      },
+      [this](const std::string& node, Duration sent) {
+        for (auto& [id, phantom] : phantoms_) {
+          if (sent <= phantom.excusedUntil && phantom.nodes.contains(node)) phantom.heard = world_.now();
+        }
+      }};
+  handleBrokenInvariants([](const std::string& message) { throw Broken(Promise::invariantsHold, message); });
+  world.schedule.afterEachStep([this] {
+    for (Negotiator& negotiator : negotiators) negotiator.checkInvariants();
+  });
   for (std::size_t i = 1; i <= shape.negotiators; ++i) {
     Negotiator& negotiator = negotiators.emplace_back(world, storage, fmt::format("negotiator{}", i), hooks);
     negotiator.config.jobLease = shape.lease;
@@ -62,24 +76,28 @@ void SimulatedPool::checkRunning(const Negotiator& negotiator) {
   // Nobody could have asked meanwhile.
   if (world_.now() - std::exchange(lastCheck_, world_.now()) > 1s) phantoms_.clear();
   const Queue& queue = negotiator.queue();
-  // A node's last renewal may arrive just before it would count as silent, and the wait then begins anew.
-  const Duration allowed = 2 * queue.roster().terms().silence() + 5s;
-  std::map<AttemptId, Duration> phantoms;
+  // The documented time, which counts from the arrival of a node's last message.
+  const Duration allowed = queue.roster().terms().silence();
+  // A node to which nothing gets through goes on renewing, ignorant of the start, until it gives up the link.
+  const Duration patienceOfNode = queue.roster().terms().granted() / 2 + 1s;
+  std::map<AttemptId, Phantom> phantoms;
   for (auto job = queue.jobs().from({}); job;
        job = queue.jobs().from({job->range.cluster, job->range.end()})) {
     if (job->state->status != JobStatus::running) continue;
     const AttemptId id{job->range.front(), job->state->attempt->number};
     if (std::ranges::any_of(nodes, [id](const Node& node) { return node.worksOn(id); })) continue;
-    const auto seen = phantoms_.find(id);
-    const Duration since = seen == phantoms_.end() ? world_.now() : seen->second;
-    // An ad is slow to make, and most phantoms are just an order or a report on its way.
-    if (since + 100ms < world_.now() && queue.jobAd(*job).get("Unconfirmed").isTrue()) continue;
-    if (world_.now() - since > allowed) {
-      throw Broken(Promise::runningIsRunning,
-                   fmt::format("{} has been called running for {} ms, and is on no node", id.text(),
-                               (world_.now() - since).count()));
+    if (queue.liveFacts(*job, negotiator.now()).unconfirmed) continue;
+    Phantom phantom{.excusedUntil = world_.now() + patienceOfNode, .heard = world_.now()};
+    if (auto seen = phantoms_.extract(id)) phantom = std::move(seen.mapped());
+    for (const auto& [node, incarnation] : job->state->attempt->incarnations) phantom.nodes.insert(node);
+    if (world_.now() - phantom.heard > allowed) {
+      throw Broken(
+          Promise::runningIsRunning,
+          fmt::format(
+              "{} is on no node, and is called running {} ms after the last word that could be taken for it",
+              id.text(), (world_.now() - phantom.heard).count()));
     }
-    phantoms[id] = since;
+    phantoms[id] = std::move(phantom);
   }
   phantoms_ = std::move(phantoms);
 }

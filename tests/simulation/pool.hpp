@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 
 #include "tests/simulation/node.hpp"
@@ -41,10 +42,18 @@ class SimulatedPool {
   std::deque<SubmitHost> submitHosts;
 
  private:
+  // An attempt that is called running, without a doubt, and of which no node has a trace.
+  struct Phantom {
+    std::set<std::string> nodes;
+    // What its nodes send up to then may be silent about it for a good reason.
+    Duration excusedUntil{};
+    // When the last such message arrived; at first, when it became a phantom.
+    Duration heard{};
+  };
+
   World& world_;
   std::map<std::string, Cluster> submitted_;
-  // Since when each such attempt has been seen so.
-  std::map<AttemptId, Duration> phantoms_;
+  std::map<AttemptId, Phantom> phantoms_;
   Duration lastCheck_{};
 };
 

@@ -42,6 +42,7 @@ void Schedule::runUntil(Duration time) {
     }
     ++steps_;
     event.task();
+    if (afterStep_) afterStep_();
   }
   now_ = time;
 }

@@ -39,6 +39,8 @@ class Schedule {
   void at(Duration time, Task task, const Process* process = nullptr, std::uint64_t life = 0);
   void after(Duration delay, Task task) { at(now_ + delay, std::move(task)); }
   void runUntil(Duration time);
+  // `check` follows every step.
+  void afterEachStep(Task check) { afterStep_ = std::move(check); }
   std::uint64_t steps() const { return steps_; }
 
  private:
@@ -56,6 +58,7 @@ class Schedule {
   std::uint64_t lastNumber_ = 0;
   std::uint64_t steps_ = 0;
   std::vector<Event> heap_;
+  Task afterStep_;
 };
 
 // A daemon, through all its lives. What is due to it while it is frozen happens, in order, when it thaws.

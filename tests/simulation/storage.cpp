@@ -47,6 +47,7 @@ void Storage::apply(const Changes& changes) {
     stored_.facts.erase(key);
     if (text) stored_.facts[key] = *text;
   }
+  if (!changes.transitions.empty()) stored_.lastTransition = changes.transitions.back().number;
   if (changes.counters) stored_.counters = *changes.counters;
   if (changes.policy) stored_.policy = changes.policy;
   stored_.events.insert(stored_.events.end(), changes.events.begin(), changes.events.end());

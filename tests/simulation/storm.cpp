@@ -89,11 +89,17 @@ class Storm {
     if (dice_.percent(50)) return leader->audit();
     const auto jobs = leader->queue().jobs().from({ClusterId{1 + dice_.below(4)}, dice_.below(2)});
     if (!jobs || jobs->state->status == JobStatus::removed) return;
-    world_.note("a user holds, releases or removes {}", jobs->range.front().text());
-    LifeCycle& life = leader->change().lifeCycle();
-    if (dice_.percent(20)) return life.remove(*jobs, "", leader->now());
-    jobs->state->status == JobStatus::held ? life.release(*jobs, "", leader->now())
-                                           : life.hold(*jobs, {}, leader->now());
+    world_.note("a user edits {}, and holds, releases or removes it", jobs->range.front().text());
+    using Verb = JobChange::Verb;
+    Queue& queue = leader->change();
+    const Caller owner{queue.jobs().clusters().at(jobs->range.cluster).owner};
+    if (!queue.change(*jobs, JobChange(Verb::remove, {"stranger"}, ""), leader->now()))
+      throw Broken(Promise::neverLost, "a stranger has removed " + jobs->range.front().text());
+    queue.change(*jobs, JobChange(owner, {{"Note", "1"}}), leader->now());
+    const Verb verb = dice_.percent(20)                        ? Verb::remove
+                      : jobs->state->status == JobStatus::held ? Verb::release
+                                                               : Verb::hold;
+    queue.change(*queue.jobs().from(jobs->range.front()), JobChange(verb, owner, ""), leader->now());
   }
 
   void releaseAll() {
@@ -101,8 +107,7 @@ class Storm {
     if (leader == nullptr || leader->queue().jobs().counts().held == 0) return;
     const JobTable& table = leader->queue().jobs();
     for (auto jobs = table.from({}); jobs; jobs = table.from({jobs->range.cluster, jobs->range.end()})) {
-      if (jobs->state->status == JobStatus::held)
-        leader->change().lifeCycle().release(*jobs, "", leader->now());
+      leader->change().change(*jobs, JobChange(JobChange::Verb::release, {"admin", true}, ""), leader->now());
     }
   }
 

@@ -10,9 +10,13 @@
 namespace gangway::simulation {
 
 const char* nameOf(Promise promise) {
-  constexpr std::array names{"an acknowledged job is never lost", "an end is recorded exactly once",
-                             "two attempts never run at once",    "what q calls running is running",
-                             "an outage costs no work",           "all ends once faults stop"};
+  constexpr std::array names{"an acknowledged job is never lost",
+                             "an end is recorded exactly once",
+                             "two attempts never run at once",
+                             "what q calls running is running",
+                             "an outage costs no work",
+                             "all ends once faults stop",
+                             "the invariants hold"};
   return names.at(static_cast<std::size_t>(promise));
 }
 
@@ -97,9 +101,40 @@ void Witness::committed(const Changes& changes, const Stored& after) {
   }
   std::size_t known = history_.size();
   for (const Span& jobs : after.spans) known += jobs.range.count;
-  if (known == jobs_) return;
+  if (known == jobs_) return follow(changes);
   throw Broken(known < jobs_ ? Promise::neverLost : Promise::endsOnce,
                fmt::format("{} jobs were stored, and the queue and the history now have {}", jobs_, known));
+}
+
+void Witness::follow(const Changes& changes) {
+  const auto statusOf = [this](JobId job) {
+    const auto next = followed_.upper_bound(job);
+    return next == followed_.begin() ? JobStatus{} : std::prev(next)->second;
+  };
+  std::size_t ends = 0;
+  for (const Transition& transition : changes.transitions) {
+    const JobRange range = transition.jobs.range;
+    if (transition.number != transitions_.size() + 1 ||
+        transition.from.value_or(JobStatus{}) != statusOf(range.front()))
+      throw Broken(Promise::endsOnce,
+                   "a transition of " + range.front().text() + " does not follow from the last");
+    transitions_.push_back(transition);
+    const JobId end{range.cluster, range.end()};
+    followed_.emplace(end, statusOf(end));
+    followed_.erase(followed_.lower_bound(range.front()), followed_.find(end));
+    followed_[range.front()] = transition.jobs.state->status;
+    if (transition.jobs.state->ended()) ++ends;
+  }
+  if (ends != changes.ended.size())
+    throw Broken(Promise::endsOnce, "the ends are not those of the transitions");
+  for (const Span& jobs : changes.spans) {
+    if (statusOf(jobs.range.front()) != jobs.state->status)
+      throw Broken(Promise::endsOnce, jobs.range.front().text() + " has changed without a transition");
+  }
+  for (const auto& [job, attempt] : changes.attempts) {
+    if (!attempt->result)
+      throw Broken(Promise::neverTwiceAtOnce, job.text() + " starts before its last attempt has ended");
+  }
 }
 
 void Witness::recordEnd(const Span& job) {

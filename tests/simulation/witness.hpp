@@ -21,8 +21,9 @@ enum class Promise : std::uint8_t {
   neverTwiceAtOnce,  // two attempts of it never run at once
   runningIsRunning,  // what `q` calls running is running
   // Beyond the four.
-  outageIsFree,  // the negotiators' absence costs no work, and counts against no limit
-  allEnds,       // once faults stop, every job ends, and nothing of it is left anywhere
+  outageIsFree,    // the negotiators' absence costs no work, and counts against no limit
+  allEnds,         // once faults stop, every job ends, and nothing of it is left anywhere
+  invariantsHold,  // no ensure() fails, and Queue::checkInvariants() passes after each step
 };
 
 const char* nameOf(Promise promise);
@@ -60,6 +61,8 @@ class Witness {
   const std::map<JobId, Span>& history() const { return history_; }
   // The types of the events that were logged, in order.
   const std::vector<int>& events() const { return events_; }
+  // Those that were stored, in order.
+  const std::vector<Transition>& transitions() const { return transitions_; }
   std::size_t starts() const { return starts_.size(); }
   std::size_t thaws() const { return thaws_; }
 
@@ -73,6 +76,8 @@ class Witness {
   void run(AttemptId attempt, const std::string& node, const char* verb);
   void checkNoLoss(const Span& job) const;
   void recordEnd(const Span& job);
+  // A client that follows the transitions alone must know each job's status, and its end.
+  void follow(const Changes& changes);
 
   const Schedule& schedule_;
   bool noLoss_ = false;
@@ -91,6 +96,9 @@ class Witness {
   std::map<JobId, Span> history_;
   std::map<JobId, Lines> lines_;
   std::vector<int> events_;
+  std::vector<Transition> transitions_;
+  // As the transitions tell it. An entry holds from its job up to the next entry.
+  std::map<JobId, JobStatus> followed_;
 };
 
 }  // namespace gangway::simulation

@@ -151,6 +151,18 @@ TEST_F(AttemptsTest, UsageIsReportedAsItGrowsAndItsPeakOutlastsTheJob) {
   EXPECT_EQ(node.all().at(0).usage.peakMemory, MiB{105});
 }
 
+TEST_F(AttemptsTest, UsageThatGrowsSlowlyIsReportedEachMinute) {
+  using std::chrono::seconds;
+  launch();
+  std::string reported;
+  for (const int second : {1000, 1030, 1060, 1090}) {
+    now = seconds(second);
+    node.measured(id, {.userCpu = seconds(second)});
+    reported += effects() + ",";
+  }
+  EXPECT_EQ(reported, "running,,running,,");
+}
+
 TEST_F(AttemptsTest, AGangStartsOnGoOnceItIsPrepared) {
   launch(true);
   node.go(id);

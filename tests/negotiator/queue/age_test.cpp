@@ -29,7 +29,7 @@ TEST(WaitingAge, SurvivesAnEditARestartAndTheSubmitHostsAbsence) {
   EXPECT_EQ(waitingSince(pool, id), submitted);
   pool.submitHost().kill();
   pool.pass(10s);
-  ASSERT_TRUE(pool.queue().whyKeptBack(pool.job(id), pool.now()));
+  ASSERT_FALSE(pool.queue().whyKeptBack(pool.job(id), pool.now()).empty());
   pool.submitHost().start();
   pool.pass(10s);
   EXPECT_EQ(waitingSince(pool, id), submitted);

@@ -33,7 +33,7 @@ class ModelPool {
   std::string text(ClusterId cluster, const char* attribute) {
     return job(cluster).ad().get(attribute).text();
   }
-  bool unconfirmed(ClusterId cluster) { return queue().jobAd(job(cluster)).get("Unconfirmed").isTrue(); }
+  bool unconfirmed(ClusterId cluster) { return queue().liveFacts(job(cluster), now()).unconfirmed; }
 
   simulation::SubmitHost& submitHost() { return pool_.submitHosts.front(); }
 
@@ -66,6 +66,7 @@ class ModelPool {
   const std::map<JobId, Span>& ended() const { return world_.witness.history(); }
   // The types of the logged events.
   const std::vector<int>& events() const { return world_.witness.events(); }
+  const std::vector<Transition>& transitions() const { return world_.witness.transitions(); }
 
  private:
   ClusterId enqueue(Cluster cluster, const std::string& token) {

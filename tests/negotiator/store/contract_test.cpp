@@ -142,6 +142,55 @@ TEST_P(Contract, TheHistoryAnswersForAnyPartOfASpan) {
   EXPECT_TRUE(firsts({ClusterId{8}}, "").empty());
 }
 
+TEST_P(Contract, EarlierAttemptsAreKeptWholeUntilTheirClusterIsDropped) {
+  Attempt attempt{.number = 1, .placement = {{.node = "n1"}}};
+  attempt.granted = {2, 1, MiB{512}, MiB{64}, {{"fpga", 1}}};
+  attempt.freed = Time(Duration(7));
+  attempt.result = AttemptResult{Time(Duration(9)),
+                                 AttemptResult::Outcome::signalled,
+                                 11,
+                                 "why",
+                                 {{Duration(1), Duration(2), MiB{3}}, Duration(6), Duration(5), Duration(4)}};
+  attempt.earlier = {1, 2, MiB{3}, MiB{4}, 5.5, 6.5, Duration(7)};
+  Changes changes = submitOf(cluster);
+  for (const std::uint32_t ordinal : {1U, 2U, keptAttempts + 1}) {
+    attempt.number = ordinal;
+    changes.attempts.push_back({{cluster->id, 3}, std::make_shared<Attempt>(attempt)});
+  }
+  store().commit(changes);
+  History history(succeed().file());
+  const std::vector<Attempt> kept = history.attempts({cluster->id, 3}, 0, 10);
+  ASSERT_EQ(kept.size(), 2U);
+  EXPECT_EQ(kept[0].number, 2U);
+  EXPECT_TRUE(std::tie(kept[1].granted, kept[1].freed, kept[1].result, kept[1].earlier) ==
+              std::tie(attempt.granted, attempt.freed, attempt.result, attempt.earlier));
+  store().commit(removalOf(cluster));
+  store().prune({Time::max(), 0, Time::max()});
+  EXPECT_TRUE(history.attempts({cluster->id, 3}, 0, 10).empty());
+}
+
+TEST_P(Contract, TheLatestTransitionsAreKeptWithoutAGap) {
+  const Span jobs =
+      jobsOf(cluster, 2, 3, JobStatus::held, {{"HoldReason", R"("why")"}, {"HoldReasonCode", "3"}});
+  const auto commit = [&](std::uint64_t first, std::uint64_t last) {
+    Changes changes;
+    for (std::uint64_t at = first; at <= last; ++at)
+      changes.transitions.push_back({at, Transition::Kind::held, Time(Duration(5)), JobStatus::idle, jobs});
+    store().commit(changes);
+  };
+  commit(1, 10);
+  commit(11, 1200);
+  EXPECT_EQ(succeed().load().lastTransition, 1200U);
+  History history(store().file());
+  const std::vector<StoredTransition> read = history.transitions(7).following;
+  ASSERT_EQ(read.size(), 1193U);
+  EXPECT_EQ(std::tuple(read[0].number, read[0].jobs, read[0].from, read[0].code, read[0].reason),
+            std::tuple(8U, jobs.range, JobStatus::idle, 3, "why"));
+  commit(keptTransitions + 999, keptTransitions + 1000);
+  EXPECT_EQ(history.transitions(7).dropped, 510U);
+  EXPECT_TRUE(history.transitions(7).following.empty());
+}
+
 TEST_P(Contract, RetentionDropsTheOldestClustersThatHaveWhollyEnded) {
   // Cluster 7 has the oldest end, and jobs that still wait.
   Changes partly = submitOf(cluster);

@@ -1,10 +1,10 @@
-#include "negotiator/server/aftermath.hpp"
+#include "negotiator/queue/aftermath.hpp"
 
 #include <algorithm>
 
 namespace gangway {
 
-bool Aftermath::settles(const Queue& queue, const std::vector<Order>& orders, Time now) {
+bool Aftermath::settles(const Roster& roster, const std::vector<Order>& orders, Time now) {
   for (const auto& [link, message] : orders) {
     if (const auto* stop = std::get_if<wire::Stop>(&message)) {
       strays_[{link, stop->attempt}] = now + lease_;
@@ -13,9 +13,14 @@ bool Aftermath::settles(const Queue& queue, const std::vector<Order>& orders, Ti
     }
   }
   std::erase_if(strays_, [now](const auto& stray) { return stray.second <= now; });
-  return strays_.empty() && std::ranges::all_of(queue.roster().nodes(), [](const auto& entry) {
+  return strays_.empty() && std::ranges::all_of(roster.nodes(), [](const auto& entry) {
            return entry.second.link || !entry.second.expiry;
          });
+}
+
+std::optional<Time> Aftermath::nextDeadline() const {
+  if (strays_.empty()) return std::nullopt;
+  return std::ranges::min_element(strays_, {}, [](const auto& stray) { return stray.second; })->second;
 }
 
 }  // namespace gangway

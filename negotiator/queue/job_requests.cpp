@@ -1,9 +1,11 @@
-#include "negotiator/server/job_requests.hpp"
-
+// The part of Queue that answers what a running job asks for itself, with condor_chirp: to read and set its
+// attributes, and to add to its log.
 #include <fmt/core.h>
 
+#include "core/os/invariant.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/server/fixed_attributes.hpp"
+#include "negotiator/queue/fixed_attributes.hpp"
+#include "negotiator/queue/queue.hpp"
 
 namespace gangway {
 namespace {
@@ -46,31 +48,31 @@ classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   return change;
 }
 
-std::string carryOut(Engine& engine, const std::string& node, const wire::JobRequest& request) {
-  const auto job = engine.queue().jobs().find(request.attempt.job);
+}  // namespace
+
+std::string Queue::carryOut(const std::string& node, const wire::JobRequest& request, Time now) {
+  const auto job = table_.find(request.attempt.job);
   if (!job || !job->state->placed || job->state->attempt->number != request.attempt.number ||
       !job->state->attempt->incarnations.contains(node)) {
     throw Error("this attempt of the job is no longer running");
   }
   if (request.verb == wire::JobRequest::Verb::get) {
-    const classad::Ad ad = engine.queue().jobAd(*job);
+    const classad::Ad ad = jobAd(*job, now);
     const classad::Expr* expr = ad.find(request.name);
     return expr != nullptr ? expr->oldText() : "UNDEFINED";
   }
   if (request.verb == wire::JobRequest::Verb::set) {
     const classad::Ad change = changeOf(*job, request);
-    engine.change().lifeCycle().edit(*job, change, engine.now());
+    mustNotThrow([&] { lifeCycle_.edit(*job, change, now); });
   } else {
-    engine.change().lifeCycle().note(*job, request.text, engine.now());
+    mustNotThrow([&] { lifeCycle_.note(*job, request.text, now); });
   }
   return "";
 }
 
-}  // namespace
-
-wire::Answer answerJobRequest(Engine& engine, const std::string& node, const wire::JobRequest& request) {
+wire::Answer Queue::answer(const std::string& node, const wire::JobRequest& request, Time now) {
   try {
-    return {request.id, 200, carryOut(engine, node, request)};
+    return {request.id, 200, carryOut(node, request, now)};
   } catch (const Error& refusal) {
     return {request.id, 400, refusal.what()};
   }

@@ -1,11 +1,12 @@
 // After a restore, nodes may be running jobs that the backup has as waiting. Nothing may start until every
-// node has either had those stopped, or been away for a whole lease. Like the queue, it does no I/O.
+// node has either had those stopped, or been away for a whole lease.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
-#include "negotiator/queue/queue.hpp"
+#include "negotiator/queue/roster.hpp"
 
 namespace gangway {
 
@@ -14,7 +15,9 @@ class Aftermath {
   explicit Aftermath(Duration lease) : lease_(lease) {}
 
   // Call it with each batch of orders, as soon as it is taken from the queue. Whether jobs may start again.
-  bool settles(const Queue& queue, const std::vector<Order>& orders, Time now);
+  bool settles(const Roster& roster, const std::vector<Order>& orders, Time now);
+  // When it must be asked again even if no node says anything.
+  std::optional<Time> nextDeadline() const;
 
  private:
   Duration lease_;

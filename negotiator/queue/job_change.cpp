@@ -1,0 +1,74 @@
+#include "negotiator/queue/job_change.hpp"
+
+#include <fmt/core.h>
+
+#include "negotiator/queue/fixed_attributes.hpp"
+#include "negotiator/queue/life_cycle.hpp"
+#include "negotiator/queue/plain_attributes.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr std::size_t maxReasonBytes = 2000;
+constexpr std::size_t maxEditAttributes = 2000;
+constexpr std::size_t maxEditBytes = std::size_t{1} << 20;
+
+}  // namespace
+
+JobChange::JobChange(Verb verb, const Caller& caller, const std::string& reason)
+    : verb_(verb), caller_(caller), reason_(reason) {
+  if (reason.size() > maxReasonBytes)
+    throw Error(fmt::format("a reason has at most {} bytes; shorten it", maxReasonBytes));
+  const char* done = verb == Verb::remove ? "removed" : verb == Verb::hold ? "held" : "released";
+  if (reason.empty()) reason_ = fmt::format("{} by {}", done, caller.user);
+}
+
+JobChange::JobChange(const Caller& caller, const std::map<std::string, std::string>& texts)
+    : verb_(Verb::edit), caller_(caller) {
+  if (texts.empty()) throw Error(R"(nothing to edit; give "set": {"NAME": "EXPRESSION"})");
+  if (texts.size() > maxEditAttributes)
+    throw Error(fmt::format("an edit sets at most {} attributes; set fewer", maxEditAttributes));
+  std::size_t bytes = 0;
+  for (const auto& [name, text] : texts) {
+    bytes += name.size() + text.size();
+    if (bytes > maxEditBytes)
+      throw Error(fmt::format("an edit has at most {} MiB; set less", maxEditBytes >> 20));
+    if (!classad::isAttributeName(name))
+      throw Error(fmt::format("\"{}\" cannot name an attribute; use letters, digits and _", name));
+    if (isQueueAttribute(name)) throw Error(name + " is kept by the queue, and cannot be edited");
+    if (isFixedAtSubmit(name)) throw Error(name + " is fixed at submit; remove the job and submit it again");
+    try {
+      attributes_.set(name, classad::Expr::parse(text));
+    } catch (const classad::SyntaxError& failure) {
+      throw Error(fmt::format("the value of {}, at character {}: {}; put a string in double quotes", name,
+                              failure.offset + 1, failure.what()));
+    }
+  }
+  checkPlainAttributes(attributes_);
+}
+
+std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner) const {
+  const JobStatus status = jobs.state->status;
+  if (!isAllowedFor(owner)) return fmt::format("belongs to {}; ask them, or an admin", owner);
+  if (verb_ == Verb::release && status != JobStatus::held) return "is not held";
+  if (status == JobStatus::removed) return "is being removed already";
+  if (verb_ == Verb::hold && status == JobStatus::held) return "is held already";
+  if (verb_ == Verb::edit && !editFits(jobs, attributes_))
+    return "would be too large to send to a node; put the data in a file";
+  return std::nullopt;
+}
+
+void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {
+  switch (verb_) {
+    case Verb::remove:
+      return life.remove(jobs, reason_, now);
+    case Verb::hold:
+      return life.hold(jobs, {.reason = reason_}, now);
+    case Verb::release:
+      return life.release(jobs, reason_, now);
+    case Verb::edit:
+      return life.edit(jobs, attributes_, now);
+  }
+}
+
+}  // namespace gangway

@@ -1,0 +1,38 @@
+// What a user may ask to have done to jobs in the queue, and the rules for when they may.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "negotiator/queue/intake.hpp"
+
+namespace gangway {
+
+class LifeCycle;
+
+class JobChange {
+ public:
+  enum class Verb : std::uint8_t { remove, hold, release, edit };
+
+  // For the first three verbs. An empty reason becomes one that names the caller. Both throw Error.
+  JobChange(Verb verb, const Caller& caller, const std::string& reason);
+  // An edit, with each attribute's new expression.
+  JobChange(const Caller& caller, const std::map<std::string, std::string>& texts);
+
+  // Whether the caller may change the jobs of `owner` at all.
+  bool isAllowedFor(const std::string& owner) const { return caller_.admin || owner == caller_.user; }
+  // Why the jobs cannot be changed so, in words that follow "job 12.3".
+  std::optional<std::string> objection(const Span& jobs, const std::string& owner) const;
+  // There must be no objection. Queue::change() sees to that.
+  void apply(LifeCycle& life, const Span& jobs, Time now) const;
+
+ private:
+  Verb verb_;
+  Caller caller_;
+  std::string reason_;
+  classad::Ad attributes_;
+};
+
+}  // namespace gangway
