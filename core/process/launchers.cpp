@@ -17,10 +17,11 @@ namespace gangway {
 bool isLauncher(pid_t process) {
   // The files that names such as mpirun lead to.
   constexpr std::array<std::string_view, 10> programs{
-      "orterun",         "orted",       "prte",        "prted",   "mpiexec.hydra", "hydra_bstrap_proxy",
+      "orterun",         "orted",       "prte",         "prted",  "mpiexec.hydra", "hydra_bstrap_proxy",
       "hydra_pmi_proxy", "gangway-rsh", "gangway-rank", "prterun"};
   std::error_code failure;
-  const std::string file = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), failure).filename();
+  const std::string file =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), failure).filename();
   // The kernel adds " (deleted)" once an upgrade has replaced the file.
   return std::ranges::count(programs, file.substr(0, file.find(' '))) > 0;
 }

@@ -1,9 +1,9 @@
 // Tells the variables that Gangway gave a process from those that its user set.
 //
-// Environments get copied: into a job that a job submits, and by a launcher to other nodes. What was right for
-// one slot, such as TMPDIR or OMP_NUM_THREADS, is wrong there, but a value that the user chose must stand. So
-// each environment carries a record with a hash of every NAME=value that Gangway provided. A script that
-// changes a value makes it the user's, since its hash is then not in the record.
+// Environments get copied: into a job that a job submits, and by a launcher to other nodes. What was right
+// for one slot, such as TMPDIR or OMP_NUM_THREADS, is wrong there, but a value that the user chose must
+// stand. So each environment carries a record with a hash of every NAME=value that Gangway provided. A script
+// that changes a value makes it the user's, since its hash is then not in the record.
 #pragma once
 
 #include <array>
@@ -40,8 +40,8 @@ bool isProvided(const Environment& environment, std::string_view name);
 // The names of all such variables.
 std::vector<std::string> providedNames(const Environment& environment);
 
-// What a new job may inherit of `entries`, in their order: nothing that Gangway or an MPI launcher set for the
-// job that submits it.
+// What a new job may inherit of `entries`, in their order: nothing that Gangway or an MPI launcher set for
+// the job that submits it.
 std::vector<std::string> inheritable(std::vector<std::string> entries);
 
 }  // namespace gangway

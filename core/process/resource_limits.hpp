@@ -29,8 +29,8 @@ std::vector<ResourceLimit> resourceLimitsOf(const classad::Ad& job);
 // States this process's own soft limits in the ad of a job that is to run in its place.
 void passOnResourceLimits(classad::Ad& job);
 
-// Each is cut to the hard limit. Only that of locked memory is lifted first, if the process may do so: fabrics
-// cannot work without it. Async-signal-safe.
+// Each is cut to the hard limit. Only that of locked memory is lifted first, if the process may do so:
+// fabrics cannot work without it. Async-signal-safe.
 void applyResourceLimits(const std::vector<ResourceLimit>& limits);
 
 }  // namespace gangway

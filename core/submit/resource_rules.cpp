@@ -248,7 +248,8 @@ void processLimits(Job& job) {
 }  // namespace
 
 void addResourceRules(Job& job, std::vector<Rule>& rules) {
-  rules.insert(rules.end(), {gang, cpus, memory, disk, gpus, concurrencyLimits, preferences, exclusive, processLimits});
+  rules.insert(rules.end(),
+               {gang, cpus, memory, disk, gpus, concurrencyLimits, preferences, exclusive, processLimits});
   std::vector<Macro*> resources;
   for (Macro& macro : job.macros.all()) {
     if (!isCustomRequest(macro)) continue;

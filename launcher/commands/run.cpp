@@ -31,7 +31,8 @@ int run(CommandLine& line) {
   line.misnomer("--test-only", "--estimate");
   for (const char* word : {"-np", "--np", "--ntasks"}) line.misnomer(word, "-n");
   line.note(
-      "The job runs in this directory with this environment and these limits, and rank 0 reads standard input. Without -N and "
+      "The job runs in this directory with this environment and these limits, and rank 0 reads standard "
+      "input. Without -N and "
       "-n it is a single job. Its exit status is returned, and Ctrl-C removes it.");
   line.note(
       "A node that shares no drive gets the program and the files that its arguments name, and the files "

@@ -145,8 +145,8 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
 CommandJob fittedToHost(const Client& client, CommandJob command, bool label) {
   command.mayTravel = loadHostConfig(client.home()).joined();
   // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
-  // also what labels output.
-  if ((command.mayTravel || label) && !command.isGang()) command.slots = 1;
+  // also what labels output, and shares the cores out among an mpirun's ranks.
+  if ((command.mayTravel || label || command.startsMpirun()) && !command.isGang()) command.slots = 1;
   return command;
 }
 

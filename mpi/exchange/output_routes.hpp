@@ -1,11 +1,12 @@
-// Carries lines of output to the node that writes their file. Appends from two NFS clients overwrite each other,
-// and a lock for each is slow there or ignored, so each shared file has one writer.
+// Carries lines of output to the node that writes their file. Appends from two NFS clients overwrite each
+// other, and a lock for each is slow there or ignored, so each shared file has one writer.
 //
 // A sender has one batch under way to each writer, and gathers the next until that one is written. A writer
 // closes its files once every sender has said that no more will come.
 //
-// A node that has ended or is out of reach must cost neither lines nor the gang's end. So a writer gives up on
-// such a sender, and a sender then appends to the file itself. The batch that was under way may appear twice.
+// A node that has ended or is out of reach must cost neither lines nor the gang's end. So a writer gives up
+// on such a sender, and a sender then appends to the file itself. The batch that was under way may appear
+// twice.
 //
 // No I/O and no clock: the owner calls tick() at intervals from finish() until `close`.
 #pragma once

@@ -8,7 +8,8 @@
 namespace gangway::mpi {
 namespace {
 
-// By their hashes, which keep the fence small. A file that a node collects for transfer has a path of its own.
+// By their hashes, which keep the fence small. A file that a node collects for transfer has a path of its
+// own.
 std::map<std::uint64_t, std::string> sharedFilesOf(const Plan& plan) {
   std::map<std::uint64_t, std::string> files;
   // A spool is on the host's own disk, where appends are atomic.
@@ -48,7 +49,8 @@ Rendezvous rendezvousOf(const Plan& plan, std::string_view introductions) {
     if (const std::string_view address = reader.text(); !address.empty())
       addresses[{isLoopbackAddress(address), node}] = address;
     for (FieldReader hashes(reader.text()); !hashes.rest().empty();) {
-      if (const auto file = files.find(hashes.number()); file != files.end()) namedBy[file->second].insert(node);
+      if (const auto file = files.find(hashes.number()); file != files.end())
+        namedBy[file->second].insert(node);
     }
   }
   result.address = addresses.empty() ? "127.0.0.1" : addresses.begin()->second;

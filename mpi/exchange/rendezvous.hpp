@@ -1,5 +1,6 @@
-// What a gang's nodes agree on before any rank starts: where programs can meet, and which node writes each shared
-// output file. Each node brings an introduction to one fence, and all draw the same conclusions from the result.
+// What a gang's nodes agree on before any rank starts: where programs can meet, and which node writes each
+// shared output file. Each node brings an introduction to one fence, and all draw the same conclusions from
+// the result.
 #pragma once
 
 #include <cstdint>

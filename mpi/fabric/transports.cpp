@@ -81,6 +81,11 @@ void Transports::restrictInterfaces(const std::vector<NodeTraits>& nodes, NodeIn
   present.reserve(nodes.size());
   for (const NodeTraits& node : nodes) present.push_back(node.interfaces);
   const std::vector<Interfaces> chosen = chooseInterfaces(present);
+  // PyTorch's Gloo would listen where the host's name leads, which on Debian is loopback.
+  const Interfaces& usable = chosen.empty() ? present[self] : chosen[self];
+  const auto best =
+      chosen.empty() ? std::ranges::find(usable, Interface::Role::route, &Interface::role) : usable.begin();
+  if (best != usable.end()) settings_.push_back({"GLOO_SOCKET_IFNAME", best->name});
   if (chosen.empty()) return;
 
   const bool named =
@@ -105,6 +110,7 @@ void Transports::restrictInterfaces(const std::vector<NodeTraits>& nodes, NodeIn
   }
   for (const char* name : {"HYDRA_IFACE", "I_MPI_HYDRA_IFACE", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"})
     settings_.push_back({name, chosen[self].front().name});
+  settings_.push_back({"NCCL_SOCKET_IFNAME", "=" + namesOf(chosen[self])});
   // UCX has one list for all kinds of devices, so it would lose a fabric's.
   if (!anyFabric(nodes)) settings_.push_back({"UCX_NET_DEVICES", namesOf(chosen[self])});
 }

@@ -5,12 +5,13 @@
 namespace gangway::mpi {
 
 std::string RankRequest::encode() const {
-  return fields(fieldsOfEach(environment), fieldsOfEach(parentEnvironment), hydra, bound);
+  return fields(fieldsOfEach(environment), fieldsOfEach(parentEnvironment), hydra, bound, parent);
 }
 
 RankRequest RankRequest::decode(std::string_view bytes) {
   FieldReader reader(bytes);
-  return {textsIn(reader.text()), textsIn(reader.text()), reader.number<bool>(), reader.number<bool>()};
+  return {textsIn(reader.text()), textsIn(reader.text()), reader.number<bool>(), reader.number<bool>(),
+          reader.number<pid_t>()};
 }
 
 std::string RankGrant::encode() const {

@@ -1,7 +1,9 @@
-// Between gangway-rank, through which a launcher in a job's script starts each rank, and its node's spawn layer.
-// gangway-rank sends one frame with a RankRequest, and gets one with a RankGrant. When the rank has ended it
-// sends an empty frame, and ends itself once the spawn layer has closed the connection.
+// Between gangway-rank, through which a launcher in a job's script starts each rank, and its node's spawn
+// layer. gangway-rank sends one frame with a RankRequest, and gets one with a RankGrant. When the rank has
+// ended it sends an empty frame, and ends itself once the spawn layer has closed the connection.
 #pragma once
+
+#include <sys/types.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -24,6 +26,7 @@ struct RankRequest {
   bool hydra = false;
   // Whether it has bound the rank.
   bool bound = false;
+  pid_t parent = 0;
 
   std::string encode() const;
   // Throws Error.

@@ -1,5 +1,5 @@
-/* Makes MPICH's launcher, Hydra, start each rank through gangway-rank, as Open MPI's can simply be told to. The
-   spawn layer has it preloaded into Hydra's proxies. The ranks do not get it. */
+/* Makes MPICH's launcher, Hydra, start each rank through gangway-rank, as Open MPI's can simply be told to.
+   The spawn layer has it preloaded into Hydra's proxies. The ranks do not get it. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,6 +11,18 @@
 
 static const char proxyName[] = "hydra_pmi_proxy";
 
+/* The spawn layer put it last. */
+static void stopPreloading(const char* self) {
+  char* list = getenv("LD_PRELOAD");
+  char* own = list != NULL ? strstr(list, self) : NULL;
+  if (own == NULL) return;
+  if (own == list) {
+    unsetenv("LD_PRELOAD");
+  } else {
+    own[-1] = '\0';
+  }
+}
+
 /* A proxy calls it in a child that already has the rank's environment. */
 int execvp(const char* file, char* const argv[]) {
   Dl_info self;
@@ -18,6 +30,7 @@ int execvp(const char* file, char* const argv[]) {
       dladdr(proxyName, &self) == 0) {
     return execvpe(file, argv, environ);
   }
+  stopPreloading(self.dli_fname);
   char starter[PATH_MAX];
   const int folder = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
   snprintf(starter, sizeof starter, "%.*s/gangway-rank", folder, self.dli_fname);

@@ -7,7 +7,8 @@
 
 int main(int argc, char** argv) {
   if (argc < 2) {
-    fmt::print(stderr, "gangway-rank is started by a job's mpirun; to start an MPI program, use: gangway run\n");
+    fmt::print(stderr,
+               "gangway-rank is started by a job's mpirun; to start an MPI program, use: gangway run\n");
     return 2;
   }
   try {

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/os/files.hpp"
@@ -39,11 +40,12 @@ bool bindingDiffersFrom(pid_t other) {
 }
 
 RankRequest requestUnder(pid_t launcher) {
-  RankRequest request{.bound = bindingDiffersFrom(launcher)};
+  RankRequest request{.bound = bindingDiffersFrom(launcher), .parent = launcher};
   for (char** entry = environ; *entry != nullptr; ++entry) request.environment.emplace_back(*entry);
   const std::string folder = fmt::format("/proc/{}/", launcher);
   std::error_code failure;
-  request.hydra = std::filesystem::read_symlink(folder + "exe", failure).filename().string().starts_with("hydra");
+  request.hydra =
+      std::filesystem::read_symlink(folder + "exe", failure).filename().string().starts_with("hydra");
   request.parentEnvironment =
       failure ? request.environment : split(readFile(folder + "environ"), std::string_view("\0", 1));
   return request;
@@ -67,7 +69,8 @@ RankGrant askForGrant(int socket, const RankRequest& request) {
     open = count > 0;
     if (open) received.append(buffer.data(), static_cast<std::size_t>(count));
     std::string_view rest = received;
-    if (std::string_view payload; takeFrame(rest, payload, maxRankFrameBytes)) return RankGrant::decode(payload);
+    if (std::string_view payload; takeFrame(rest, payload, maxRankFrameBytes))
+      return RankGrant::decode(payload);
   }
   throw Error("the job is being stopped, so no rank starts");
 }
@@ -99,7 +102,8 @@ int runRank(char** command) {
   const RankRequest request = requestUnder(::getppid());
   // The rank's own may have been copied from another node.
   const auto gang = Environment(request.parentEnvironment).find("GANGWAY_GANG_SOCKET");
-  const Descriptor socket = gang ? connectTo(gang->substr(0, gang->rfind('/') + 1) + rankSocketName) : Descriptor();
+  const Descriptor socket =
+      gang ? connectTo(gang->substr(0, gang->rfind('/') + 1) + rankSocketName) : Descriptor();
   if (!socket) execute(command);
 
   sigset_t all;

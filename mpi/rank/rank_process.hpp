@@ -1,5 +1,5 @@
-// Runs one rank for a launcher, with the surroundings that the node's spawn layer grants it. This process stays
-// as the rank's parent, so that the spawn layer decides when the launcher learns of the rank's end
+// Runs one rank for a launcher, with the surroundings that the node's spawn layer grants it. This process
+// stays as the rank's parent, so that the spawn layer decides when the launcher learns of the rank's end
 // (mpi/spawn/launched_ranks.hpp). Launchers signal a rank's process group, so it has no signal to pass on.
 #pragma once
 

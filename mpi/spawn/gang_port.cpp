@@ -21,7 +21,8 @@ constexpr std::uint64_t gangPorts = 9'000;
 template <class Address>
 Descriptor socketBoundTo(int family, const Address& address) {
   Descriptor socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (!socket || ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+  if (!socket || ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return {};
   return socket;
 }
 

@@ -7,8 +7,9 @@
 
 namespace gangway::mpi {
 
-// Nothing is bound to the port, or the gang could not bind it. It stays free all the same: it lies below those
-// that Linux gives to outgoing connections, and no other gang on the host gets it while this object lives.
+// Nothing is bound to the port, or the gang could not bind it. It stays free all the same: it lies below
+// those that Linux gives to outgoing connections, and no other gang on the host gets it while this object
+// lives.
 class GangPort {
  public:
   // Throws Error.

@@ -43,13 +43,16 @@ void LaunchedRanks::answer(std::uint64_t number, std::string_view frame) {
     const bool held = stopSignal_ && running_.contains(number);
     ended(number);
     if (!held) connections_.erase(number);
-  } else if (stopSignal_) {
-    connections_.erase(number);
-  } else {
-    connections_.at(number).send(grantFor(plan_, machine_, RankRequest::decode(frame)).encode());
-    if (running_.empty()) send_(0, fields(LaunchNews::busy));
-    running_.insert(number);
+    return;
   }
+  const RankRequest request = RankRequest::decode(frame);
+  if (spared_.contains(request.parent)) {
+    connections_.erase(number);
+    return;
+  }
+  connections_.at(number).send(grantFor(plan_, machine_, request).encode());
+  if (running_.empty()) send_(0, fields(LaunchNews::busy));
+  running_.insert(number);
 }
 
 void LaunchedRanks::ended(std::uint64_t number) {
@@ -66,7 +69,8 @@ void LaunchedRanks::stop(int signal) {
     const std::string mark = fmt::format("{}/forwards.{}", plan_.sessionDirectory, pid);
     const bool defers = !running_.empty() && ::access(mark.c_str(), F_OK) == 0;
     if (defers) deferred_.push_back(pid);
-    return defers || isLauncher(pid);
+    if (isLauncher(pid)) spared_.insert(pid);
+    return defers || spared_.contains(pid);
   });
   for (const pid_t pid : targets) ::kill(pid, signal);
 }

@@ -1,9 +1,9 @@
 // The ranks that an mpirun or mpiexec in the job's script starts on this node, each through gangway-rank.
 //
 // A launcher kills all its ranks when one of them ends badly, which in a gang that is being stopped would cut
-// the others' grace short. So there, the launcher is kept from learning of any rank's end until all have ended,
-// on every node. The first node keeps that count: each node tells it when it gets its first such rank, and when
-// it has none left.
+// the others' grace short. So there, the launcher is kept from learning of any rank's end until all have
+// ended, on every node. The first node keeps that count: each node tells it when it gets its first such rank,
+// and when it has none left.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,8 @@ class LaunchedRanks {
   // `send` must also reach this node. Throws Error.
   LaunchedRanks(Loop& loop, const Plan& plan, const Machine& machine, Send send);
 
-  // Signals the gang's processes on this node, around the launchers. No rank starts after it.
+  // Signals the gang's processes on this node, around the launchers. Those start no more ranks, which
+  // would have missed the signal.
   void stop(int signal);
   // Whether no node waits for this one's count.
   bool settled() const { return busyNodes_.empty(); }
@@ -48,6 +49,7 @@ class LaunchedRanks {
   std::map<std::uint64_t, Channel> connections_;
   std::set<std::uint64_t> running_;
   std::optional<int> stopSignal_;
+  std::set<pid_t> spared_;
   // Scripts that would pass the signal on to their launcher. They get it when the ranks have ended.
   std::vector<pid_t> deferred_;
   // On the first node: those with ranks now, and those that have had any since there were none at all.

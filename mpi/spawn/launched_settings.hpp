@@ -1,4 +1,5 @@
-// The surroundings of what a launcher in a job's script starts on this node: its remote shells, and its ranks.
+// The surroundings of what a launcher in a job's script starts on this node: its remote shells, and its
+// ranks.
 #pragma once
 
 #include <string_view>
@@ -13,8 +14,8 @@ namespace gangway::mpi {
 ProcessPlan shellProcess(const Plan& plan, const Machine& machine, std::string_view host,
                          std::string_view command, const Environment& caller);
 
-// A launcher copies some or all of its own environment to every rank. This replaces what Gangway provided there
-// with what it provides here, and shares the cores out among the ranks. Throws Error.
+// A launcher copies some or all of its own environment to every rank. This replaces what Gangway provided
+// there with what it provides here, and shares the cores out among the ranks. Throws Error.
 RankGrant grantFor(const Plan& plan, const Machine& machine, const RankRequest& request);
 
 }  // namespace gangway::mpi

@@ -1,7 +1,7 @@
-// The output files of a gang's ranks on one node. What a rank prints goes through a pipe or a terminal to a thread
-// here, which is the node's only writer of the file, and appends whole lines where ranks share it. Lines for a
-// file that another node writes are handed to the owner instead (output_routes.hpp). A slow file slows its ranks,
-// and so does a full spool.
+// The output files of a gang's ranks on one node. What a rank prints goes through a pipe or a terminal to a
+// thread here, which is the node's only writer of the file, and appends whole lines where ranks share it.
+// Lines for a file that another node writes are handed to the owner instead (output_routes.hpp). A slow file
+// slows its ranks, and so does a full spool.
 #pragma once
 
 #include <atomic>
@@ -54,8 +54,8 @@ class Output {
     // After close(), and behind the last fault.
     std::function<void()> onClosed;
   };
-  // libc, Python and Fortran's runtime write each line to a terminal at once, but keep what is for a pipe until
-  // they have some KiB, which a crash then loses.
+  // libc, Python and Fortran's runtime write each line to a terminal at once, but keep what is for a pipe
+  // until they have some KiB, which a crash then loses.
   enum class Conduit : std::uint8_t { pipe, terminal };
 
   Output(SpoolReader reader, Handlers handlers) : reader_(reader), handlers_(std::move(handlers)) {}

@@ -1,5 +1,5 @@
-// The variables by which programs tell that they are ranks, and find each other (docs/environment.md). They are
-// those of Open MPI's and MPICH's launchers, and of PyTorch.
+// The variables by which programs tell that they are ranks, and find each other (docs/environment.md). They
+// are those of Open MPI's and MPICH's launchers, and of PyTorch.
 #pragma once
 
 #include <cstdint>

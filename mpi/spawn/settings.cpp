@@ -78,6 +78,7 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
       {"HYDRA_LAUNCHER_AUTOFORK", "0"},
       {"I_MPI_HYDRA_HOST_FILE", hosts + ".hydra"},
       {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
+      {"I_MPI_HYDRA_BOOTSTRAP_AUTOFORK", "0"},
       {"I_MPI_HYDRA_BOOTSTRAP_EXEC", rsh}};
   for (const auto& [name, value] : settings) environment.suggest(name, value);
   if (plan.oneHost) environment.suggest("HYDRA_IFACE", "lo");

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import importlib.util
 import resource
 import shutil
 import signal
@@ -28,10 +27,13 @@ def variables_in(text: str) -> dict[str, str]:
 class TwoNodes(HostsTest):
     """Alice's jobs on n1 and n2, which see her directory."""
 
+    visible: list[Path] = []
+
     @classmethod
     def setUpClass(cls) -> None:
         super().setUpClass()
         cls.network = cls.class_network(shared_home=True)
+        cls.network.visible = cls.visible
         cls.manager = cls.network.manager()
         cls.nodes = {name: cls.network.join(name, "--cpus", 4, "--memory", "4G") for name in ("n1", "n2")}
 
@@ -132,13 +134,12 @@ class Process(TwoNodes):
                 self.assertEqual(counts(f"{launcher} -n 2 {spread}", "-c", 2), [("2", "2")] * 2)
                 self.assertEqual(counts(f"export OMP_NUM_THREADS=3; {launcher} -n 2 {spread}", "-n", 8), [("3", "3")] * 2)
 
-    def check_grace(self, script: str, lines: str = "", number: int = signal.SIGTERM, single: bool = False) -> None:
+    def check_grace(self, script: str, lines: str = "", number: int = signal.SIGTERM) -> None:
         """Open MPI kills the other ranks within 2 s of a signal or of rank 0's failure."""
         self.alice.run("rm", "-f", "out")
         self.alice.write("job.sh", script)
         lines += "\njob_max_vacate_time = 600"
-        job = self.alice.submit(f"executable = job.sh\noutput = out\n{lines}\nqueue" if single else
-                                gang("job.sh", "launched grace 3", 2, 1, lines))
+        job = self.alice.submit(gang("job.sh", "launched grace 3", 2, 1, lines))
         wait_for(lambda: self.alice.read("out").count("waits") == 2, "the ranks to start")
         self.alice.gangway("rm", job)
         wait_for(lambda: not self.alice.json("q"), "the job to end before its grace does")
@@ -157,6 +158,14 @@ class Process(TwoNodes):
     def test_ranks_of_openmpiscript_get_the_signal_once_and_all_the_grace(self) -> None:
         self.install()
         self.check_grace((htcondor.tool("classad_eval").parents[1] / "etc/examples/condor/openmpiscript").read_text())
+
+    def test_ranks_in_a_single_job_get_the_signal_once_and_all_the_grace(self) -> None:
+        self.alice.write("rank.sh", "#!/bin/sh\ntrap 'echo signal' TERM\necho up\nsleep 600\nsleep 3 && echo saved\n")
+        self.alice.write("job.sh", "#!/bin/sh\nmpirun.openmpi -n 1 ./rank.sh\n")
+        self.alice.submit("executable = job.sh\noutput = out\nqueue")
+        wait_for(lambda: "sleep 600 " in [line for node in self.nodes.values() for line in node.processes().values()], "the rank")
+        self.alice.empty()
+        self.assertEqual(self.alice.read("out"), "up\nsignal\nsaved\n")
 
     def test_a_ranks_last_words_are_seen(self) -> None:
         self.install()
@@ -201,7 +210,7 @@ class Process(TwoNodes):
         self.alice.empty()
         self.assertEqual(self.alice.read("out"), "up\nup\nsaved\n", job)
 
-    @unittest.skipUnless(importlib.util.find_spec("h5py"), "python3-h5py-mpi is not installed")
+    @unittest.skipUnless(Path("/usr/lib/python3/dist-packages/h5py/_debian_h5py_mpi").exists(), "python3-h5py-mpi is not installed")
     def test_debians_parallel_h5py(self) -> None:
         self.alice.write("write.py", """
             import h5py
@@ -218,20 +227,15 @@ class Process(TwoNodes):
 class PyTorch(TwoNodes):
     @classmethod
     def setUpClass(cls) -> None:
-        cls.prefix = prefix_in("GANGWAY_PYTORCH", "a Python with PyTorch")
+        cls.visible = [prefix_in("GANGWAY_PYTORCH", "a Python with PyTorch")]
         super().setUpClass()
-        for host in cls.manager, *cls.nodes.values():
-            # A host has a /var/tmp of its own, and as on Debian its name resolves to loopback.
-            host.script(f"""
-                mkdir -p /mnt/machine {cls.prefix}
-                mount --bind / /mnt/machine
-                mount --bind /mnt/machine/{cls.prefix} {cls.prefix}
-                echo 127.0.1.1 {host.name} | cat - /etc/hosts > /tmp/hosts
-                mount --bind /tmp/hosts /etc/hosts""")
+        for node in cls.nodes.values():
+            # As on Debian, a host's own name leads to loopback.
+            node.script(f"echo 127.0.1.1 {node.name} | cat - /etc/hosts > /tmp/hosts; mount --bind /tmp/hosts /etc/hosts")
 
     def setUp(self) -> None:
         super().setUp()
-        self.alice.env["PATH"] = f"{self.prefix}/bin:{self.alice.env['PATH']}"
+        self.alice.env["PATH"] = f"{self.visible[0]}/bin:{self.alice.env['PATH']}"
         for path in (ROOT / "examples/pytorch").iterdir():
             self.alice.write(path.name, path.read_text())
 
