@@ -45,7 +45,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Gangway reads HTCondor submit files, places jobs by each node's hwloc\ntopology, and starts MPI ranks itself, without mpirun or ssh.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libpmix2 (>= 4.2.2)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "etcd-server, libopenmpi-dev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)

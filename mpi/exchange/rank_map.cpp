@@ -67,4 +67,12 @@ std::string hostFile(const Plan& plan, std::string_view separator) {
   return text;
 }
 
+std::string hostOfEachCpu(const Plan& plan) {
+  std::string text;
+  for (const NodeIndex node : plan.nodeOfRank) {
+    for (std::uint32_t cpu = 0; cpu < plan.cpusPerSlot; ++cpu) text += plan.nodes.at(node) + "\n";
+  }
+  return text;
+}
+
 }  // namespace gangway::mpi

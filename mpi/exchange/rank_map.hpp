@@ -23,4 +23,7 @@ std::string processMapping(const Plan& plan);
 // A line for each node: its name, `separator`, and how many CPUs the gang has there.
 std::string hostFile(const Plan& plan, std::string_view separator);
 
+// A line for each CPU of the gang, with the name of its node.
+std::string hostOfEachCpu(const Plan& plan);
+
 }  // namespace gangway::mpi

@@ -19,10 +19,10 @@ NodeTraits NodeTraits::probe(const Plan& plan, Starter& starter) {
     traits.parts.push_back(rank.part);
     if (!seen.insert(rank.part).second) continue;
     OpenMpiFiles files =
-        OpenMpiFiles::read(Environment(rank.process.environment), linkedMpiLibrary(rank.process, starter));
+        OpenMpiFiles::read(Environment(rank.process.environment), linkedLibraries(rank.process, starter));
     std::erase_if(files.values, [](const auto& entry) {
       const std::string& name = entry.first;
-      return name != "mtl" && name != "osc" && !name.ends_with("_if_include") &&
+      return name != "mtl" && name != "osc" && name != "topo" && !name.ends_with("_if_include") &&
              !name.ends_with("_if_exclude");
     });
     traits.openMpi.push_back(std::move(files));
@@ -36,7 +36,7 @@ std::string NodeTraits::encode(NodeIndex node) const {
     bytes += fields(interface.name, interface.address, interface.prefixBits, interface.speed, interface.role);
   bytes += fields(openMpi.size());
   for (const OpenMpiFiles& files : openMpi) {
-    bytes += fields(files.linked, files.complete, files.values.size());
+    bytes += fields(files.linked, files.complete, files.pmix, files.values.size());
     for (const auto& [name, value] : files.values) bytes += fields(name, value);
   }
   bytes += fields(parts.size());
@@ -58,7 +58,7 @@ std::vector<NodeTraits> NodeTraits::decode(std::string_view bytes, std::size_t c
                                    reader.number<Interface::Role>()});
     }
     for (auto left = reader.number(); left > 0; --left) {
-      traits.openMpi.push_back({reader.number<bool>(), reader.number<bool>()});
+      traits.openMpi.push_back({reader.number<bool>(), reader.number<bool>(), std::string(reader.text())});
       for (auto values = reader.number(); values > 0; --values) {
         const std::string name(reader.text());
         traits.openMpi.back().values[name] = reader.text();
@@ -68,6 +68,15 @@ std::vector<NodeTraits> NodeTraits::decode(std::string_view bytes, std::size_t c
       traits.parts.push_back(reader.number<std::uint32_t>());
   }
   return nodes;
+}
+
+std::string commonPmixLibrary(const std::vector<NodeTraits>& nodes, NodeIndex self) {
+  std::set<std::string> releases;
+  for (const NodeTraits& node : nodes) {
+    for (const OpenMpiFiles& files : node.openMpi)
+      releases.insert(files.pmix.substr(files.pmix.rfind('/') + 1));
+  }
+  return releases.size() == 1 ? nodes.at(self).openMpi.at(0).pmix : "";
 }
 
 std::vector<std::uint32_t> partsOfRanks(const Plan& plan, const std::vector<NodeTraits>& nodes) {

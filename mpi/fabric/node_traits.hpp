@@ -32,6 +32,10 @@ struct NodeTraits {
   static std::vector<NodeTraits> decode(std::string_view bytes, std::size_t count);
 };
 
+// The path of this node's libpmix of the job, if all programs on all nodes bring the same release; else
+// empty.
+std::string commonPmixLibrary(const std::vector<NodeTraits>& nodes, NodeIndex self);
+
 // Which part of the job each of the gang's ranks runs. Throws Error.
 std::vector<std::uint32_t> partsOfRanks(const Plan& plan, const std::vector<NodeTraits>& nodes);
 

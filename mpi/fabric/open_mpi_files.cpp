@@ -71,6 +71,19 @@ std::string configurationFolder(const Environment& environment, const std::strin
   return debians ? "/etc/openmpi" : (prefix / "etc").string();
 }
 
+std::string pmixOfInstallation(const LinkedLibraries& libraries, const std::string& file,
+                               const std::string& root) {
+  if (file.empty()) return "";
+  const std::string folder = file.substr(0, file.rfind('/'));
+  for (const std::string& path :
+       {libraries.pmix, folder + "/libpmix.so.2", folder + "/../lib/libpmix.so.2"}) {
+    std::error_code failure;
+    const std::filesystem::path real = std::filesystem::canonical(root + path, failure);
+    if (!path.empty() && !failure) return real.string();
+  }
+  return "";
+}
+
 // Only such a program may be given to the loader for a listing. Older loaders crash on any other.
 bool asksForALoader(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -89,11 +102,12 @@ bool asksForALoader(const std::string& path) {
 
 }  // namespace
 
-OpenMpiFiles OpenMpiFiles::read(const Environment& environment, const std::string& library,
+OpenMpiFiles OpenMpiFiles::read(const Environment& environment, const LinkedLibraries& libraries,
                                 const std::string& root) {
-  OpenMpiFiles files{.linked = !library.empty()};
-  const std::string member = files.linked ? library : likelyInstallation(environment, root);
+  OpenMpiFiles files{.linked = !libraries.mpi.empty()};
+  const std::string member = files.linked ? libraries.mpi : likelyInstallation(environment, root);
   const std::string folder = member.empty() ? "" : configurationFolder(environment, member, root);
+  files.pmix = pmixOfInstallation(libraries, member, root);
   const bool overrides = !folder.empty() &&
                          addParameters(files.values, root + folder + "/openmpi-mca-params-override.conf") &&
                          !files.values.empty();
@@ -113,11 +127,11 @@ OpenMpiFiles OpenMpiFiles::read(const Environment& environment, const std::strin
   return files;
 }
 
-std::string linkedMpiLibrary(const ProcessPlan& process, Starter& starter) {
-  if (!asksForALoader(process.executable)) return "";
+LinkedLibraries linkedLibraries(const ProcessPlan& process, Starter& starter) {
+  if (!asksForALoader(process.executable)) return {};
   Dl_info loader{};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the loader's address as a number.
-  if (::dladdr(reinterpret_cast<void*>(::getauxval(AT_BASE)), &loader) == 0) return "";
+  if (::dladdr(reinterpret_cast<void*>(::getauxval(AT_BASE)), &loader) == 0) return {};
   auto [ours, theirs] = socketPair();
   const pid_t child = starter.start({.executable = loader.dli_fname,
                                      .arguments = {"--list", process.executable},
@@ -133,13 +147,16 @@ std::string linkedMpiLibrary(const ProcessPlan& process, Starter& starter) {
   }
   ::waitpid(child, nullptr, 0);
   starter.faultOf(child);
+  LinkedLibraries libraries;
   // Lines are like "libmpi.so.40 => /usr/lib/libmpi.so.40 (0x7f00)".
   for (const std::string& line : split(listing, "\n")) {
     const std::vector<std::string> words = split(line, " \t");
-    if (words.size() == 4 && (words[0].starts_with("libmpi.so") || words[0].starts_with("libmpich.so")))
-      return (std::filesystem::path(process.directory) / words[2]).string();
+    if (words.size() != 4) continue;
+    const std::string path = (std::filesystem::path(process.directory) / words[2]).string();
+    if (words[0].starts_with("libmpi.so") || words[0].starts_with("libmpich.so")) libraries.mpi = path;
+    if (words[0].starts_with("libpmix.so")) libraries.pmix = path;
   }
-  return "";
+  return libraries;
 }
 
 }  // namespace gangway::mpi

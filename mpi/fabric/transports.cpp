@@ -70,7 +70,16 @@ void Transports::tuneOpenMpi(const std::vector<NodeTraits>& nodes) {
       linked && !psm && mtl && (mtl->empty() || mtl->starts_with('^')))
     settings_.push_back({"OMPI_MCA_mtl", mtl->empty() ? "^psm,psm2" : *mtl + ",psm,psm2"});
 
-  if (nodes.size() == 1 || commonValue(nodes, "osc") != debiansOsc) return;
+  if (nodes.size() == 1) return;
+  // The client of PMIx 4.2.2 never finds a remote rank's node id. Without it, treematch prints N² errors and
+  // may exit, under any launcher.
+  const auto findsNodes = [](const OpenMpiFiles& files) {
+    return !files.pmix.ends_with("/libpmix.so.2.6.2");
+  };
+  if (linked && !anyFiles(nodes, findsNodes) && commonValue(nodes, "topo") == "")
+    settings_.push_back({"OMPI_MCA_topo", "^treematch"});
+
+  if (commonValue(nodes, "osc") != debiansOsc) return;
   // A script may load another Open MPI, which must keep UCX for its fabric. The empty list allows all
   // components.
   settings_.push_back({"OMPI_MCA_osc", linked || !anyFabric(nodes) ? "^ucx" : ""});

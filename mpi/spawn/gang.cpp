@@ -117,10 +117,6 @@ void Gang::prepare() {
     if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
     shells_.emplace(loop_, plan_, machine_, starter_, sender(Topic::shell));
     launched_.emplace(loop_, plan_, machine_, sender(Topic::launched));
-    pmix::startServer(
-        loop_, plan_,
-        {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
-    idleCallers_.emplace(loop_, pmix::port());
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
@@ -164,6 +160,10 @@ void Gang::startRanks(const std::string& gathered) {
     }
     const std::vector<NodeTraits> traits = NodeTraits::decode(encodedTraits, plan_.nodes.size());
     machine_.transports = Transports(traits, plan_.self, plan_.tune);
+    pmix::startServer(
+        loop_, plan_, commonPmixLibrary(traits, plan_.self),
+        {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
+    idleCallers_.emplace(loop_, pmix::port());
     pmix::registerGang(plan_, partsOfRanks(plan_, traits));
     const Rendezvous rendezvous = rendezvousOf(plan_, introductions);
     if (!plan_.standsForSingleJob) addGangVariables(plan_, rendezvous);

@@ -12,12 +12,13 @@
 #include <vector>
 
 #include "core/text/error.hpp"
+#include "mpi/spawn/pmix_library.hpp"
 
 namespace gangway::mpi::pmix {
 
 inline void check(pmix_status_t status, std::string_view action) {
   if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return;
-  throw Error(fmt::format("PMIx cannot {}: {}", action, PMIx_Error_string(status)));
+  throw Error(fmt::format("PMIx cannot {}: {}", action, library().errorString(status)));
 }
 
 using CText = std::unique_ptr<char, decltype(&std::free)>;
@@ -28,12 +29,12 @@ class Infos {
   Infos(const Infos&) = delete;
   Infos& operator=(const Infos&) = delete;
   ~Infos() {
-    for (pmix_info_t& info : infos_) PMIX_INFO_DESTRUCT(&info);
+    for (pmix_info_t& info : infos_) library().destructValue(&info.value);
   }
 
   // The value is copied.
   void add(const char* key, const void* value, pmix_data_type_t type) {
-    check(PMIx_Info_load(&infos_.emplace_back(), key, value, type), key);
+    check(library().loadInfo(&infos_.emplace_back(), key, value, type), key);
   }
   void add(const char* key, const std::string& text) { add(key, text.c_str(), PMIX_STRING); }
   void add(const char* key, bool flag) { add(key, &flag, PMIX_BOOL); }

@@ -22,7 +22,7 @@ void addLocality(Infos& infos, const std::vector<std::uint32_t>& threads) {
   std::string source = "hwloc";
   const pmix_cpuset_t cpuset{source.data(), bitmap.get()};
   char* text = nullptr;
-  const pmix_status_t status = PMIx_server_generate_locality_string(&cpuset, &text);
+  const pmix_status_t status = library().generateLocality(&cpuset, &text);
   const CText owned(text, std::free);
   if (status == PMIX_SUCCESS && owned) infos.add(PMIX_LOCALITY_STRING, std::string(text));
 }
@@ -59,19 +59,19 @@ void registerGang(const Plan& plan, const std::vector<std::uint32_t>& parts) {
   Infos infos;
   infos.add(PMIX_JOBID, plan.name);
   for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) infos.add(key, size);
-  addMap(infos, PMIX_NODE_MAP, PMIx_generate_regex, join(plan.nodes, ","));
-  addMap(infos, PMIX_PROC_MAP, PMIx_generate_ppn, ranksByNode(plan));
+  addMap(infos, PMIX_NODE_MAP, library().generateRegex, join(plan.nodes, ","));
+  addMap(infos, PMIX_PROC_MAP, library().generatePpn, ranksByNode(plan));
   infos.add(PMIX_TMPDIR, plan.sessionDirectory);
   infos.add(PMIX_NSDIR, plan.sessionDirectory);
   infos.add(PMIX_TDIR_RMCLEAN, true);
   if (plan.tune) infos.add(PMIX_HWLOC_XML_V2, readFile(plan.topologyFile));
   addRanks(infos, plan, parts);
-  check(PMIx_server_register_nspace(processOf(plan.name, 0).nspace, static_cast<int>(plan.ranks.size()),
+  check(library().registerNamespace(processOf(plan.name, 0).nspace, static_cast<int>(plan.ranks.size()),
                                     infos.data(), infos.size(), nullptr, nullptr),
         "register the gang");
   for (const RankPlan& rank : plan.ranks) {
     const pmix_proc_t process = processOf(plan.name, rank.rank);
-    check(PMIx_server_register_client(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
+    check(library().registerClient(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
           "register a rank");
   }
 }

@@ -6,6 +6,7 @@
 #include <pmix_server.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -80,8 +81,8 @@ pmix_status_t onFence(const pmix_proc_t* processes, std::size_t count, const pmi
 }
 
 // Each node of a group has proposed a context id that no other group has, and the least is taken.
-Answer groupAnswerThrough(pmix_info_cbfunc_t callback, void* context) {
-  return [callback, context](const std::optional<std::string>& all) {
+Answer groupAnswerThrough(std::vector<pmix_proc_t> members, pmix_info_cbfunc_t callback, void* context) {
+  return [members = std::move(members), callback, context](const std::optional<std::string>& all) mutable {
     if (!all) return callback(PMIX_ERR_NOT_FOUND, nullptr, 0, context, nullptr, nullptr);
     std::size_t id = SIZE_MAX;
     std::string endpoints;
@@ -91,6 +92,8 @@ Answer groupAnswerThrough(pmix_info_cbfunc_t callback, void* context) {
     }
     auto* results = new Infos;
     results->add(PMIX_GROUP_CONTEXT_ID, &id, PMIX_SIZE);
+    const pmix_data_array_t membership{PMIX_PROC, members.size(), members.data()};
+    results->add(PMIX_GROUP_MEMBERSHIP, &membership, PMIX_DATA_ARRAY);
     const pmix_byte_object_t blob{endpoints.data(), endpoints.size()};
     if (!endpoints.empty()) results->add(PMIX_GROUP_ENDPT_DATA, &blob, PMIX_BYTE_OBJECT);
     callback(
@@ -112,7 +115,7 @@ pmix_status_t onGroup(pmix_group_operation_t operation, char* group, const pmix_
   server.loop->post([name = fmt::format("group {} {}", static_cast<int>(operation), group),
                      ranks = ranksAmong({processes, count}),
                      bytes = fields(++proposals * server.nodes + server.self, endpoints),
-                     answer = groupAnswerThrough(callback, context)] {
+                     answer = groupAnswerThrough({processes, processes + count}, callback, context)] {
     server.handlers.fence(name, ranks, bytes, answer);
   });
   return PMIX_SUCCESS;
@@ -140,12 +143,16 @@ hwloc_topology_t loadTopology(const std::string& xml) {
 }
 
 void initialize(const Plan& plan, hwloc_topology_t topology) {
-  static pmix_server_module_t callbacks{.client_connected = onConnected,
-                                        .client_finalized = onFinalized,
-                                        .abort = onAbort,
-                                        .fence_nb = onFence,
-                                        .direct_modex = onFetch,
-                                        .group = onGroup};
+  // A later libpmix copies more callbacks than these headers know.
+  static struct {
+    pmix_server_module_t known;
+    std::array<void*, 32> later;
+  } callbacks{.known = {.client_connected = onConnected,
+                        .client_finalized = onFinalized,
+                        .abort = onAbort,
+                        .fence_nb = onFence,
+                        .direct_modex = onFetch,
+                        .group = onGroup}};
   Infos infos;
   infos.add(PMIX_SERVER_TMPDIR, plan.sessionDirectory);
   infos.add(PMIX_SYSTEM_TMPDIR, plan.sessionDirectory);
@@ -160,14 +167,15 @@ void initialize(const Plan& plan, hwloc_topology_t topology) {
     std::vector<pmix_info_t> all(infos.data(), infos.data() + infos.size());
     pmix_info_t& info = all.emplace_back(pmix_info_t{.key = PMIX_TOPOLOGY2, .value = {.type = PMIX_TOPO}});
     info.value.data.topo = &shared;
-    return check(PMIx_server_init(&callbacks, all.data(), all.size()), "start its server");
+    return check(library().initServer(&callbacks.known, all.data(), all.size()), "start its server");
   }
-  check(PMIx_server_init(&callbacks, infos.data(), infos.size()), "start its server");
+  check(library().initServer(&callbacks.known, infos.data(), infos.size()), "start its server");
 }
 
 }  // namespace
 
-void startServer(Loop& loop, const Plan& plan, Handlers handlers) {
+void startServer(Loop& loop, const Plan& plan, const std::string& jobsLibrary, Handlers handlers) {
+  loadLibrary(jobsLibrary);
   server = {&loop, plan.name, plan.self, plan.nodes.size(), std::move(handlers)};
   // The shared-memory stores are no faster for one job, and clients of other PMIx releases complain of them.
   ::setenv("PMIX_MCA_gds", "hash", 1);
@@ -189,7 +197,7 @@ std::uint16_t port() {
 std::vector<std::string> variablesOf(std::uint32_t rank) {
   const pmix_proc_t process = processOf(server.name, rank);
   char** list = nullptr;
-  check(PMIx_server_setup_fork(&process, &list), "prepare a rank");
+  check(library().setUpFork(&process, &list), "prepare a rank");
   std::vector<std::string> entries;
   for (char** entry = list; entry != nullptr && *entry != nullptr; ++entry) {
     entries.emplace_back(CText(*entry, std::free).get());
@@ -207,7 +215,7 @@ void lookUp(std::uint32_t rank, Answer answer) {
   };
   const pmix_proc_t process = processOf(server.name, rank);
   auto* context = new Answer(std::move(answer));
-  const pmix_status_t status = PMIx_server_dmodex_request(&process, respond, context);
+  const pmix_status_t status = library().requestDirectModex(&process, respond, context);
   if (status != PMIX_SUCCESS) respond(status, nullptr, 0, context);
 }
 

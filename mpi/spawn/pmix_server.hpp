@@ -28,8 +28,8 @@ struct Handlers {
   std::function<void(std::uint32_t rank, Answer)> fetch;
 };
 
-// Throws Error.
-void startServer(Loop& loop, const Plan& plan, Handlers handlers);
+// `jobsLibrary` is the path of the job's own libpmix, or empty. Throws Error.
+void startServer(Loop& loop, const Plan& plan, const std::string& jobsLibrary, Handlers handlers);
 // Where it listens, on loopback. Throws Error.
 std::uint16_t port();
 

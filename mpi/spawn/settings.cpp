@@ -76,7 +76,11 @@ void addLauncherSettings(Environment& environment, const Plan& plan, const Machi
       {"HYDRA_LAUNCHER_EXEC", rsh},
       // A proxy that it forked itself would have only the cores of node 0's slot.
       {"HYDRA_LAUNCHER_AUTOFORK", "0"},
-      {"I_MPI_HYDRA_HOST_FILE", hosts + ".hydra"},
+      // Intel's mpiexec ignores the counts in a host file. It takes them only from a batch system that it
+      // knows.
+      {"I_MPI_HYDRA_RMK", "ll"},
+      {"LOADL_HOSTFILE", hosts + ".each"},
+      {"I_MPI_HYDRA_BOOTSTRAP_AUTOFORK", "0"},
       {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
       {"I_MPI_HYDRA_BOOTSTRAP_AUTOFORK", "0"},
       {"I_MPI_HYDRA_BOOTSTRAP_EXEC", rsh}};
@@ -104,6 +108,7 @@ std::string gangSocket(const Plan& plan) {
 void writeHostFiles(const Plan& plan) {
   replaceFile(plan.sessionDirectory + "/hosts", hostFile(plan, " slots="));
   replaceFile(plan.sessionDirectory + "/hosts.hydra", hostFile(plan, ":"));
+  replaceFile(plan.sessionDirectory + "/hosts.each", hostOfEachCpu(plan));
 }
 
 Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine) {

@@ -47,7 +47,7 @@ class TransportsTest : public testing::Test {
     for (const NodeIndex node : {1U, 0U}) {
       const std::string root = top + "/" + std::to_string(node);
       const NodeTraits traits{
-          FabricDevices::read(root), interfaces[node], "", {OpenMpiFiles::read(job, library, root)}};
+          FabricDevices::read(root), interfaces[node], "", {OpenMpiFiles::read(job, {library}, root)}};
       bytes += traits.encode(node);
     }
     Environment environment = job;
@@ -112,6 +112,23 @@ TEST_F(TransportsTest, DebiansOpenMpiGetsOneSidedCallsWhateverTheNics) {
   EXPECT_EQ(agreed("OMPI_MCA_osc"), "^ucx");
   write("1", "/sys/class/infiniband/irdma0/ports/1/state", "4: ACTIVE\n");
   EXPECT_EQ(agreed("OMPI_MCA_osc"), "^ucx");
+}
+
+TEST_F(TransportsTest, ReorderingIsOffOnlyWithThePmixThatBreaksIt) {
+  EXPECT_EQ(agreed("OMPI_MCA_topo"), unset);
+  const std::string folder = "/usr/lib/x86_64-linux-gnu";
+  onBoth(folder + "/libpmix.so.2.6.2", "");
+  for (const char* node : {"/0", "/1"})
+    std::filesystem::create_symlink("libpmix.so.2.6.2", top + node + folder + "/libpmix.so.2");
+  EXPECT_EQ(agreed("OMPI_MCA_topo"), "^treematch");
+}
+
+TEST(NodeTraits, AJobsOwnPmixServesOnlyIfAllNodesHaveThatRelease) {
+  std::vector<NodeTraits> nodes{{.openMpi = {{.pmix = "/a/libpmix.so.2.13.8"}}},
+                                {.openMpi = {{.pmix = "/b/libpmix.so.2.13.8"}}}};
+  EXPECT_EQ(commonPmixLibrary(nodes, 1), "/b/libpmix.so.2.13.8");
+  nodes[0].openMpi.emplace_back();
+  EXPECT_EQ(commonPmixLibrary(nodes, 1), "");
 }
 
 TEST_F(TransportsTest, AScriptLosesNoFabricWhicheverMpiItLoads) {
