@@ -46,7 +46,9 @@ Ends openTerminal() {
 
 std::string LineCutter::take(std::string_view bytes) {
   std::string lines;
-  for (auto end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
+  // Without a label, all whole lines go as one piece.
+  const auto nextEnd = [&] { return label_.empty() ? bytes.rfind('\n') : bytes.find('\n'); };
+  for (auto end = nextEnd(); end != std::string_view::npos; end = nextEnd()) {
     lines.append(label_).append(std::exchange(partial_, {})).append(bytes.substr(0, end + 1));
     bytes.remove_prefix(end + 1);
   }

@@ -256,6 +256,29 @@ class LocalPool(PoolTest):
         self.pool.gangway("wait", self.pool.submit("executable = /usr/bin/printenv\narguments = USER LOGNAME\noutput = out\nqueue"))
         self.assertEqual(self.pool.read("out"), self.pool.run("id", "-un").stdout * 2)
 
+    def test_shared_output_loses_and_repeats_nothing_when_agents_are_killed(self) -> None:
+        pool = self.new_pool("--nodes", 2, "--cpus", 1)
+        pool.write("job.sh", """
+            #!/bin/bash
+            for ((n = 0; ; ++n)); do echo $RANK $n; [ -e enough ] && break; ((n % 500)) || sleep 0.02; done
+            echo $n > count.$RANK
+            """)
+        job = pool.submit(gang("job.sh", "", 2, 1, ALL))
+        for node in "node01", "node02":
+            seen = pool.read("out").count("\n1 ")
+            wait_for(lambda: pool.read("out").count("\n1 ") > seen + 1000, "more lines of rank 1")
+            pool.kill(node)
+            pool.start()
+        pool.write("enough", "")
+        pool.gangway("wait", job)
+        for rank in "01":
+            own = [line for line in pool.read("out").splitlines() if line.startswith(f"{rank} ")]
+            self.assertTrue(own == [f"{rank} {n}" for n in range(int(pool.read(f"count.{rank}")) + 1)], f"rank {rank}")
+
+    def test_an_mpirun_that_run_starts_shares_out_the_cores(self) -> None:
+        result = self.pool.gangway("run", "-c", 4, "--", "mpirun.openmpi", "-n", 2, "printenv", "OMP_NUM_THREADS")
+        self.assertEqual(result.stdout, "2\n2\n")
+
     def test_a_job_from_a_job_inherits_only_what_the_user_set(self) -> None:
         self.pool.write("inner.sub", "executable = /usr/bin/env\narguments = -0\noutput = inner\nrequest_cpus = 3\nqueue")
         self.pool.gangway("submit", "--wait", "inner.sub", "getenv=true")
