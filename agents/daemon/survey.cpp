@@ -7,11 +7,13 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "agents/isolation/place.hpp"
 #include "agents/keeper/messages.hpp"
 #include "agents/sandbox/gpus.hpp"
 #include "agents/sandbox/scratch.hpp"
+#include "core/attributes/node.hpp"
 #include "core/classad/value.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
@@ -43,11 +45,11 @@ void describeDistribution(AdText& ad, std::string_view osRelease) {
   std::vector<std::string> version = split(valueIn(osRelease, "VERSION_ID", '='), ".");
   version.resize(2);
   const std::int64_t major = parseInteger(version[0]).value_or(0);
-  ad["OpSysName"] = ad["OpSysShortName"] = literal(name);
-  ad["OpSysLongName"] = literal(valueIn(osRelease, "PRETTY_NAME", '='));
-  ad["OpSysMajorVer"] = std::to_string(major);
-  ad["OpSysVer"] = std::to_string(major * 100 + parseInteger(version[1]).value_or(0));
-  ad["OpSysAndVer"] = literal(name + std::to_string(major));
+  ad[node_attr::opSysName] = ad[node_attr::opSysShortName] = literal(name);
+  ad[node_attr::opSysLongName] = literal(valueIn(osRelease, "PRETTY_NAME", '='));
+  ad[node_attr::opSysMajorVer] = std::to_string(major);
+  ad[node_attr::opSysVer] = std::to_string(major * 100 + parseInteger(version[1]).value_or(0));
+  ad[node_attr::opSysAndVer] = literal(name + std::to_string(major));
 }
 
 void describeProcessor(AdText& ad, std::string_view cpuInfo) {
@@ -58,6 +60,13 @@ void describeProcessor(AdText& ad, std::string_view cpuInfo) {
     if (flags.contains(flag)) ad[std::string("has_") + flag] = "true";
   }
   if (!flags.contains("lm")) return;
+  for (const auto& [attribute, key] : {std::pair{node_attr::cpuFamily, "cpu family"},
+                                       {node_attr::cpuModelNumber, "model"},
+                                       {node_attr::cpuCacheSize, "cache size"}}) {
+    const std::string value = valueIn(cpuInfo, key, ':');
+    if (const auto figure = parseInteger(value.substr(0, value.find(' '))))
+      ad[attribute] = std::to_string(*figure);
+  }
   int level = 1;
   for (const char* needed : {"cx16 popcnt sse4_1 sse4_2 ssse3", "avx avx2 bmi1 bmi2 f16c fma movbe",
                              "avx512f avx512bw avx512cd avx512dq avx512vl"}) {
@@ -65,7 +74,7 @@ void describeProcessor(AdText& ad, std::string_view cpuInfo) {
       break;
     ++level;
   }
-  ad["Microarch"] = literal(fmt::format("x86_64-v{}", level));
+  ad[node_attr::microarch] = literal(fmt::format("x86_64-v{}", level));
 }
 
 // Discovery sees only the threads that this process may use.
@@ -84,7 +93,7 @@ void describeUnusable(AdText& ad, const std::vector<GpuCard>& cards) {
   for (const GpuCard& card : cards) {
     if (!card.obstacle.empty()) obstacles.push_back(card.obstacle);
   }
-  if (!obstacles.empty()) ad["UnusableGPUs"] = literal(join(obstacles, "; "));
+  if (!obstacles.empty()) ad[node_attr::unusableGpus] = literal(join(obstacles, "; "));
 }
 
 std::string sessionPrefix(const std::string& directory, bool manyUsers) {
@@ -121,14 +130,14 @@ AdText describeSystem(std::string_view osRelease, std::string_view cpuInfo) {
   utsname system{};
   ::uname(&system);
   const std::string machine = system.machine;
-  AdText ad = {{"Arch", literal(machine == "x86_64" ? "X86_64" : machine)},
-               {"OpSys", literal("LINUX")},
-               {"OpSysLegacy", literal("LINUX")},
-               {"KernelVersion", literal(system.release)},
-               {"FileSystemDomain", literal(system.nodename)},
-               {"UidDomain", literal(system.nodename)},
-               {"HasFileTransfer", "true"},
-               {"HasMPI", "true"}};
+  AdText ad = {{node_attr::arch, literal(machine == "x86_64" ? "X86_64" : machine)},
+               {node_attr::opSys, literal("LINUX")},
+               {node_attr::opSysLegacy, literal("LINUX")},
+               {node_attr::kernelVersion, literal(system.release)},
+               {node_attr::fileSystemDomain, literal(system.nodename)},
+               {node_attr::uidDomain, literal(system.nodename)},
+               {node_attr::hasFileTransfer, "true"},
+               {node_attr::hasMpi, "true"}};
   describeDistribution(ad, osRelease);
   describeProcessor(ad, cpuInfo);
   return ad;

@@ -13,7 +13,7 @@ using Phase = Progress::Phase;
 
 Usage mostOf(const Usage& a, const Usage& b) {
   return {std::max(a.userCpu, b.userCpu), std::max(a.systemCpu, b.systemCpu),
-          std::max(a.peakMemory, b.peakMemory)};
+          std::max(a.peakMemory, b.peakMemory), std::max(a.peakDiskKib, b.peakDiskKib)};
 }
 
 }  // namespace
@@ -222,7 +222,9 @@ void Attempts::measured(AttemptId id, const Usage& usage) {
   const Usage& used = attempt->used = mostOf(attempt->used, usage);
   Progress progress = attempt->progress;
   const Usage told = std::exchange(progress.usage, used);
-  const bool grown = used.peakMemory.count * 10 > told.peakMemory.count * 11 ||
+  constexpr std::int64_t triflingKib = 1024;
+  const bool grown = used.peakDiskKib * 10 > (told.peakDiskKib + triflingKib) * 11 ||
+                     used.peakMemory.count * 10 > told.peakMemory.count * 11 ||
                      (used.userCpu + used.systemCpu) * 10 > (told.userCpu + told.systemCpu) * 11;
   if (!grown && (used == told || clock_() < attempt->toldAt + std::chrono::minutes(1))) return;
   attempt->toldAt = clock_();

@@ -8,6 +8,8 @@
 
 #include "agents/sandbox/confinement.hpp"
 #include "agents/sandbox/gpus.hpp"
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
 #include "core/model/stop_terms.hpp"
@@ -24,7 +26,7 @@ namespace {
 // The job's remote_initialdir, or else the directory that has its files.
 std::string workingDirectory(const wire::Start& order, const SlotSetup& setup) {
   const std::string& files = setup.command.directory;
-  std::string remote = setup.job->get("RemoteIwd").string().value_or("");
+  std::string remote = attr::remoteIwd.of(*setup.job);
   if (remote.empty()) return files;
   remote = fillIn(remote, *setup.job, adFromText(order.machine), setup.slot.rank);
   return remote.starts_with('/') ? remote : files + "/" + remote;
@@ -32,8 +34,8 @@ std::string workingDirectory(const wire::Start& order, const SlotSetup& setup) {
 
 // Whether an earlier attempt has run, and what it wrote to the job's streams is to stay.
 bool appendsOnRestart(const classad::Ad& job) {
-  const classad::Value erase = job.get("DontAppend");
-  return erase.number() && !erase.isTrue() && job.get("NumJobStarts").integer() > 1;
+  const classad::Value erase = job.get(attr::dontAppend);
+  return erase.number() && !erase.isTrue() && job.get(attr::numJobStarts).integer() > 1;
 }
 
 void describeSlot(Environment& environment, const Site& site, const wire::Start& order,
@@ -62,7 +64,7 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
 void suggestThreads(Environment& environment, const SlotSetup& setup) {
   // With no limit on the stack, glibc gives a thread 2 MiB instead of the usual 8.
   const bool stated = environment.find("GOMP_STACKSIZE") || environment.find("KMP_STACKSIZE");
-  if (!stated && setup.job->find("StackSize") == nullptr) environment.suggest("OMP_STACKSIZE", "8M");
+  if (!stated && setup.job->find(attr::stackSize) == nullptr) environment.suggest("OMP_STACKSIZE", "8M");
   // It chooses by the number of its workers, but only if nobody has.
   if (setup.command.executable.ends_with("/torchrun")) return;
   const std::string cpus = std::to_string(std::max<std::size_t>(setup.slot.cpus.size(), 1));
@@ -97,8 +99,8 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
 }
 
 mpi::SpoolReader spoolReaderOf(const classad::Ad& job) {
-  if (!job.get("SpoolStreams").isTrue()) return mpi::SpoolReader::none;
-  return job.get("RelayStreams").isTrue() ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
+  if (!attr::spoolStreams.of(job)) return mpi::SpoolReader::none;
+  return attr::relayStreams.of(job) ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
 }
 
 mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
@@ -111,7 +113,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .nodeOfRank = gang.nodeOfRank,
       .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
       .killSignal = stopSignalOf(job),
-      .labelOutput = job.get("LabelOutput").isTrue(),
+      .labelOutput = attr::labelOutput.of(job),
       .spoolReader = spoolReaderOf(job),
       .cpusPerSlot =
           static_cast<std::uint32_t>(std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
@@ -125,7 +127,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
       .patience = 2 * site.lease,
       .interface = site.mpiInterface,
-      .standsForSingleJob = job.get("StandsForSingleJob").isTrue()};
+      .standsForSingleJob = attr::standsForSingleJob.of(job)};
   if (const std::string& first = gang.nodes.front().address; !first.empty() && !isSocketPath(first))
     plan.firstAddress = HostPort::parse(first).host;
   for (const wire::Peer& peer : gang.nodes) {
@@ -139,10 +141,10 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
       return path != "/dev/null" && !numbered;
     };
-    mpi::RankPlan& entry =
-        plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
-                                shared(setup.command.output, "Out"), shared(setup.command.error, "Err"));
-    if (rank != 0 && job.get("InputToRankZero").isTrue()) entry.process.input = "/dev/null";
+    mpi::RankPlan& entry = plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
+                                                   shared(setup.command.output, attr::out),
+                                                   shared(setup.command.error, attr::err));
+    if (rank != 0 && attr::inputToRankZero.of(job)) entry.process.input = "/dev/null";
   }
   const std::vector<Slot>& slots = sandbox.order->slots;
   plan.gpus =

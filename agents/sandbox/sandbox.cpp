@@ -11,6 +11,7 @@
 #include "agents/keeper/messages.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
+#include "core/attributes/table.hpp"
 #include "core/config/home.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/os/files.hpp"
@@ -63,14 +64,20 @@ std::string adLines(const AdText& ad) {
   return lines;
 }
 
+std::string jobAdLines(const AdText& ad) {
+  static const AdText defaults = toText(*attr::jobDefaults());
+  std::set<std::string> stated;
+  for (const auto& [name, text] : ad) stated.insert(lowerCase(name));
+  std::string lines = adLines(ad);
+  for (const auto& [name, text] : defaults) {
+    if (!stated.contains(lowerCase(name))) lines.append(name).append(" = ").append(text).append("\n");
+  }
+  return lines;
+}
+
 void giveTo(const Rights& owner, const std::string& path) {
   if (owner && ::lchown(path.c_str(), owner->uid, owner->gid) != 0)
     throw systemError(fmt::format("cannot give {} to {}", path, owner->name));
-}
-
-std::string stampedText(const wire::Start& order, const std::string& name, const std::string& otherwise) {
-  if (order.parts.empty() || !order.parts.front().ad.contains(name)) return otherwise;
-  return adFromText({{name, order.parts.front().ad.at(name)}}).get(name).string().value_or(otherwise);
 }
 
 void writeNew(const std::string& path, std::string_view contents, const Rights& owner) {
@@ -83,11 +90,10 @@ void writeNew(const std::string& path, std::string_view contents, const Rights& 
 }  // namespace
 
 std::string ownerOf(const wire::Start& order) {
-  return stampedText(order, attr::owner, "");
-}
-
-std::string submitAgentOf(const wire::Start& order) {
-  return stampedText(order, attr::submitAgent, submitAgentName);
+  if (order.parts.empty()) return "";
+  const AdText& job = order.parts.front().ad;
+  const auto owner = job.find(attr::owner);
+  return owner == job.end() ? "" : attr::owner.of(adFromText({*owner}));
 }
 
 std::string assignedGpus(const Site& site, const Slot& slot) {
@@ -111,7 +117,7 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) 
     if (slot.part >= ads.size()) throw Error("the order to start lacks a slot's part");
     const wire::Part& part = order->parts[slot.part];
     auto& job = ads[slot.part];
-    if (!job) job = std::make_shared<const classad::Ad>(adFromText(part.ad));
+    if (!job) job = std::make_shared<const classad::Ad>(jobFromText(part.ad));
     // Few jobs use $$(), and parsing the node's ad would be a good part of the others' start.
     const classad::Ad machine =
         refersToMachine(part) ? adFromText(slotAd(site, *order, slot)) : classad::Ad();
@@ -146,7 +152,7 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
   }
   for (const SlotSetup& setup : sandbox.slots) {
     if (nestsScratch(order)) makeDirectories(setup.scratch);
-    std::string job = adLines(order.parts[setup.slot.part].ad);
+    std::string job = jobAdLines(order.parts[setup.slot.part].ad);
     if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
     writeNew(setup.scratch + "/.job.ad", job, sandbox.owner);
     writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);

@@ -33,9 +33,8 @@ struct Sandbox {
   Rights owner;
 };
 
-// As the negotiator stamped them.
+// As the negotiator stamped it.
 std::string ownerOf(const wire::Start& order);
-std::string submitAgentOf(const wire::Start& order);
 
 // Touches no disk, and gives the same for the same order, so a restarted agent finds its sandboxes again.
 // Throws Error.

@@ -61,7 +61,7 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
   task->attempt = order.attempt;
   task->purpose = purpose;
   const std::weak_ptr weak(task);
-  const std::string host = agent::submitAgentOf(order);
+  const std::string host = order.submitAgent;
   Caller::Callee callee{host, [this, host] { return addressOf(host); }};
   if (purpose == Purpose::output && onWaiting_) {
     callee.onAway = [this, weak] {

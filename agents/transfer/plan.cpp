@@ -23,10 +23,8 @@ class SlotAd {
  public:
   SlotAd(const agent::SlotSetup& setup, const classad::Ad& machine) : setup_(setup), machine_(machine) {}
 
-  bool flag(std::string_view name, bool otherwise) const {
-    const classad::Value value = setup_.job->get(name);
-    return value.isUndefined() ? otherwise : value.isTrue();
-  }
+  bool flag(attr::Flag name) const { return name.of(*setup_.job); }
+  bool isUnstated(attr::Flag name) const { return setup_.job->get(name).isUndefined(); }
 
   std::string written(std::string_view name) const { return setup_.job->get(name).string().value_or(""); }
   std::string text(std::string_view name) const {
@@ -79,9 +77,8 @@ void bring(SlotPlan& slot, std::string& path) {
 // For a job that runs in place.
 void planCarriedInputs(SlotPlan& slot, const SlotAd& ad, const wire::Carried& carried) {
   Command& command = slot.command;
-  if (carried.input && command.input != nowhere && ad.flag(attr::transferIn, true))
-    bring(slot, command.input);
-  if (!carried.executable || !ad.flag(attr::transferExecutable, true)) return;
+  if (carried.input && command.input != nowhere && ad.flag(attr::transferIn)) bring(slot, command.input);
+  if (!carried.executable || !ad.flag(attr::transferExecutable)) return;
   bring(slot, command.executable);
   slot.executables.insert(baseName(command.executable));
 }
@@ -91,10 +88,10 @@ void planInputs(SlotPlan& slot, const SlotAd& ad) {
   for (const std::string& item : ad.list(attr::transferInput)) {
     const std::string listed = withoutScheme(item);
     slot.inputs.push_back(
-        {below(slot.iwd, listed), arrivalName(listed, ad.flag(attr::preserveRelativePaths, false))});
+        {below(slot.iwd, listed), arrivalName(listed, ad.flag(attr::preserveRelativePaths))});
   }
-  if (command.input != nowhere && ad.flag(attr::transferIn, true)) bring(slot, command.input);
-  if (ad.flag(attr::transferExecutable, true)) {
+  if (command.input != nowhere && ad.flag(attr::transferIn)) bring(slot, command.input);
+  if (ad.flag(attr::transferExecutable)) {
     bring(slot, command.executable);
     slot.executables.insert(baseName(command.executable));
     return;
@@ -121,7 +118,7 @@ void planOutputs(SlotPlan& slot, const SlotAd& ad, bool listed) {
           "job write it there, and place it with transfer_output_remaps",
           item));
     }
-    slot.outputs->push_back({item, arrivalName(item, ad.flag(attr::preserveRelativePaths, false))});
+    slot.outputs->push_back({item, arrivalName(item, ad.flag(attr::preserveRelativePaths))});
   }
 }
 
@@ -133,21 +130,24 @@ bool transfersIfNeeded(const classad::Ad& job) {
 void planFeed(Plan& plan, SlotPlan& slot, const SlotAd& ad, const std::string& source) {
   if (source == nowhere || slot.rank != 0) return;
   slot.command.input = below(plan.directory, "stdin");
-  plan.feed = {source, slot.command.input, slot.command.error, ad.flag(attr::inputIsTerminal, false)};
+  plan.feed = {source, slot.command.input, slot.command.error, ad.flag(attr::inputIsTerminal)};
 }
 
 void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Start& order, bool ifNeeded) {
   struct Stream {
     std::string& path;
-    std::string attribute;
+    attr::Text attribute;
+    attr::Flag transferred;
+    attr::Flag streamed;
     const char* name;
     bool ofOtherJobs;
     bool carried;
   };
-  for (const Stream& stream :
-       {Stream{slot.command.output, attr::out, "stdout", order.sharesOutput, order.carried.output},
-        Stream{slot.command.error, attr::err, "stderr", order.sharesError, order.carried.error}}) {
-    if (stream.path == nowhere || !ad.flag("Transfer" + stream.attribute, true)) continue;
+  for (const Stream& stream : {Stream{slot.command.output, attr::out, attr::transferOut, attr::streamOut,
+                                      "stdout", order.sharesOutput, order.carried.output},
+                               Stream{slot.command.error, attr::err, attr::transferErr, attr::streamErr,
+                                      "stderr", order.sharesError, order.carried.error}}) {
+    if (stream.path == nowhere || !ad.flag(stream.transferred)) continue;
     // Appends from several nodes would overwrite each other on NFS, so the submit host makes them.
     if (plan.inPlace && !plan.relayed &&
         (!(stream.ofOtherJobs || stream.carried) || stream.path.starts_with("/dev/")))
@@ -160,12 +160,13 @@ void planConsoles(Plan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Star
           console, {fmt::format("{}/{}.{}", plan.directory, slot.rank, stream.name), stream.path, slot.rank});
       if (!plan.inPlace) console->alias = fmt::format("{}/_condor_{}", slot.scratch, stream.name);
     }
-    console->streamed |= plan.relayed || ad.flag("Stream" + stream.attribute, false);
+    console->streamed |= plan.relayed || ad.flag(stream.streamed);
     // Unless the job says stream_output = false.
-    console->watched |= (ifNeeded || plan.inPlace) && ad.flag("Stream" + stream.attribute, true);
+    console->watched |=
+        (ifNeeded || plan.inPlace) && (ad.isUnstated(stream.streamed) || ad.flag(stream.streamed));
     console->shared |=
         stream.ofOtherJobs || (plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered(attr::iwd));
-    console->accumulates |= stream.ofOtherJobs || !ad.flag(attr::dontAppend, true);
+    console->accumulates |= stream.ofOtherJobs || !ad.flag(attr::dontAppend);
     stream.path = console->local;
   }
 }

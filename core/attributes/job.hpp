@@ -20,6 +20,13 @@ inline constexpr Text userLog{"UserLog"};
 inline constexpr Integer jobUniverse{"JobUniverse"};
 inline constexpr Integer jobUmask{"JobUmask"};
 inline constexpr Text parallelShutdownPolicy{"ParallelShutdownPolicy"};
+inline constexpr Integer stackSize{"StackSize"};
+inline constexpr Integer coreSize{"CoreSize"};
+inline constexpr Integer dataSizeLimit{"DataSizeLimit"};
+inline constexpr Integer addressSpaceLimit{"AddressSpaceLimit"};
+inline constexpr Integer fileSizeLimit{"FileSizeLimit"};
+inline constexpr Integer cpuTimeLimit{"CpuTimeLimit"};
+inline constexpr Integer openFilesLimit{"OpenFilesLimit"};
 inline constexpr Flag wantIoProxy{"WantIOProxy"};
 inline constexpr Text environment{"Environment"};
 
@@ -35,6 +42,7 @@ inline constexpr Text accountingGroup{"AccountingGroup"};
 inline constexpr Flag niceUser{"NiceUser"};
 inline constexpr Integer jobPrio{"JobPrio"};
 inline constexpr Text scaleRun{"ScaleRun"};
+inline constexpr Text myType{"MyType"};
 
 // What it needs
 inline constexpr Integer requestCpus{"RequestCpus"};
@@ -109,6 +117,7 @@ inline constexpr Flag relayStreams{"RelayStreams"};
 inline constexpr Flag spoolStreams{"SpoolStreams"};
 inline constexpr Flag inputIsTerminal{"InputIsTerminal"};
 inline constexpr Flag inputToRankZero{"InputToRankZero"};
+inline constexpr Flag standsForSingleJob{"StandsForSingleJob"};
 inline constexpr Flag labelOutput{"LabelOutput"};
 
 // In each of these a job may declare how many seconds it may run. The smallest one counts.

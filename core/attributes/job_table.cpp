@@ -1,8 +1,8 @@
 // Each built-in attribute of a job, once. docs/attributes.md has their meanings, and a test holds it to this.
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
-#include "core/attributes/table.hpp"
 #include "core/attributes/job_usage.hpp"
+#include "core/attributes/table.hpp"
 
 namespace gangway::attr {
 namespace {
@@ -21,6 +21,13 @@ constexpr Facts jobRows[] = {
     {jobUniverse, Writer::submit, Facts::plain | Facts::reserved},
     {jobUmask, Writer::owner, Facts::plain},
     {parallelShutdownPolicy, Writer::owner},
+    {stackSize, Writer::owner},
+    {coreSize, Writer::owner},
+    {dataSizeLimit, Writer::owner},
+    {addressSpaceLimit, Writer::owner},
+    {fileSizeLimit, Writer::owner},
+    {cpuTimeLimit, Writer::owner},
+    {openFilesLimit, Writer::owner},
     {wantIoProxy, Writer::owner},
     {environment, Writer::owner},
     // Labels and accounts
@@ -35,7 +42,7 @@ constexpr Facts jobRows[] = {
     {niceUser, Writer::owner, Facts::shown, "false"},
     {jobPrio, Writer::job, Facts::shown, "0"},
     {scaleRun, Writer::submit},
-    {Text{"MyType"}, Writer::queue, Facts::shown, R"("Job")"},
+    {myType, Writer::queue, Facts::shown, R"("Job")"},
     {Text{"TargetType"}, Writer::queue, Facts::shown, R"("Machine")"},
     {Integer{"JobNotification"}, Writer::queue, Facts::shown, "0"},
     // What it needs
@@ -113,6 +120,7 @@ constexpr Facts jobRows[] = {
     {spoolStreams, Writer::submit},
     {inputIsTerminal, Writer::submit},
     {inputToRankZero, Writer::submit},
+    {standsForSingleJob, Writer::submit},
     {labelOutput, Writer::submit},
     // Identity and state
     {clusterId, Writer::queue, Facts::reserved},

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/command.hpp"
 
@@ -82,7 +83,11 @@ json toJson(const Cluster& cluster) {
   json columns = json::object();
   for (const Column& column : cluster.columns) columns[column.name] = column.values;
   json result = {{"id", number(cluster.id)}, {"rows", cluster.rows}};
-  result["common"] = classad::toJson(*cluster.common);
+  classad::Ad stated;
+  for (const classad::Attribute& attribute : cluster.common->attributes()) {
+    if (!attr::isJobDefault(attribute)) stated.set(attribute.name, attribute.expr);
+  }
+  result["common"] = classad::toJson(stated);
   result["columns"] = std::move(columns);
   result["inherited"] = toJson(cluster.inherited);
   result["environments"] = toJson(cluster.environments);

@@ -4,15 +4,14 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/ad.hpp"
 
 namespace gangway {
 
-inline constexpr const char* umaskAttribute = "JobUmask";
-
 // Nothing for a job that states none, which gets the agent's.
 inline std::optional<std::uint32_t> umaskOf(const classad::Ad& job) {
-  const auto mask = job.get(umaskAttribute).integer();
+  const auto mask = job.get(attr::jobUmask).integer();
   return mask ? std::optional(static_cast<std::uint32_t>(*mask & 0777)) : std::nullopt;
 }
 

@@ -5,25 +5,26 @@
 #include <algorithm>
 #include <array>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/ad.hpp"
 
 namespace gangway {
 namespace {
 
 struct LimitAttribute {
-  const char* name;
+  attr::Integer name;
   int resource;
   std::uint64_t otherwise;
 };
 
 // The number of processes is not among them, since it counts all that the user has on a host.
-constexpr std::array<LimitAttribute, 7> limitAttributes{{{"StackSize", RLIMIT_STACK, noLimit},
-                                                         {"CoreSize", RLIMIT_CORE, 0},
-                                                         {"DataSizeLimit", RLIMIT_DATA, noLimit},
-                                                         {"AddressSpaceLimit", RLIMIT_AS, noLimit},
-                                                         {"FileSizeLimit", RLIMIT_FSIZE, noLimit},
-                                                         {"CpuTimeLimit", RLIMIT_CPU, noLimit},
-                                                         {"OpenFilesLimit", RLIMIT_NOFILE, noLimit}}};
+constexpr std::array<LimitAttribute, 7> limitAttributes{{{attr::stackSize, RLIMIT_STACK, noLimit},
+                                                         {attr::coreSize, RLIMIT_CORE, 0},
+                                                         {attr::dataSizeLimit, RLIMIT_DATA, noLimit},
+                                                         {attr::addressSpaceLimit, RLIMIT_AS, noLimit},
+                                                         {attr::fileSizeLimit, RLIMIT_FSIZE, noLimit},
+                                                         {attr::cpuTimeLimit, RLIMIT_CPU, noLimit},
+                                                         {attr::openFilesLimit, RLIMIT_NOFILE, noLimit}}};
 
 // Every login starts with this. Nobody chose it, and a large gang's connections would not fit.
 constexpr rlim_t stockOpenFiles = 1024;

@@ -231,8 +231,6 @@ void transferMode(Job& job) {
     job.set(attr::transferRequested, true);
   if (mode == "IF_NEEDED" && should && (job.get("transfer_input_files") || job.get("transfer_output_files")))
     job.set(attr::transferListsOptional, true);
-  // IF_NEEDED transfers files to the nodes whose domain is another.
-  if (mode == "IF_NEEDED") job.setString(attr::fileSystemDomain, hostName());
   if (mode != "NO") return job.setString(attr::whenToTransferOutput, moment);
   for (const std::string_view command :
        {"transfer_input_files", "public_input_files", "transfer_output_files"}) {

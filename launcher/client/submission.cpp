@@ -8,6 +8,8 @@
 #include <climits>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/cluster_json.hpp"
 #include "core/model/command.hpp"
 #include "core/model/job_umask.hpp"
@@ -51,8 +53,8 @@ submit::Options callerOptions(std::vector<std::string> overrides) {
 
 classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
   classad::Ad ad = cluster.ad(row);
-  ad.set("ClusterId", number(cluster.id));
-  if (ad.find("JobStatus") == nullptr) ad.set("JobStatus", static_cast<int>(JobStatus::idle));
+  ad.set(attr::clusterId, number(cluster.id));
+  if (ad.find(attr::jobStatus) == nullptr) ad.set(attr::jobStatus, static_cast<int>(JobStatus::idle));
   // What the file states holds against what is inherited.
   std::map<std::string, std::string> variables;
   const std::vector<std::string> stated = splitWords(cluster.environment(row));
@@ -62,15 +64,15 @@ classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
   std::vector<std::string> words;
   words.reserve(variables.size());
   for (const auto& [name, entry] : variables) words.push_back(entry);
-  ad.set("Environment", joinWords(words));
+  ad.set(attr::environment, joinWords(words));
   return ad;
 }
 
 Submitted submitCluster(const Client& client, const Cluster& cluster) {
   nlohmann::json body{{"token", fmt::format("{:016x}{:016x}", randomNumber(), randomNumber())}};
   body["cluster"] = toJson(cluster);
-  if (cluster.common->find(umaskAttribute) == nullptr && !cluster.varies(umaskAttribute))
-    body["cluster"]["common"][umaskAttribute] = callerUmask();
+  if (cluster.common->find(attr::jobUmask) == nullptr && !cluster.varies(attr::jobUmask))
+    body["cluster"]["common"][std::string(attr::jobUmask)] = callerUmask();
   const nlohmann::json answer = client.post("/v1/clusters", body, Patience::brief);
   return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
 }

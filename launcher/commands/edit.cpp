@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/table.hpp"
 #include "core/submit/sizes.hpp"
 #include "core/submit/vocabulary.hpp"
 #include "core/text/strings.hpp"
@@ -75,12 +76,6 @@ std::string attributeNamed(std::string_view word) {
   return name;
 }
 
-bool isDuration(const std::string& attribute) {
-  return std::ranges::any_of(std::array{attr::maxRuntime, attr::allowedExecuteDuration,
-                                        attr::allowedJobDuration, attr::deferralWindow},
-                             [&](attr::Name name) { return equalIgnoringCase(attribute, name); });
-}
-
 std::optional<std::int64_t> amountOf(const std::string& attribute, const std::string& value) {
   if (equalIgnoringCase(attribute, attr::requestMemory))
     return submit::sizeIn(submit::SizeUnit::mebibytes, value);
@@ -88,7 +83,7 @@ std::optional<std::int64_t> amountOf(const std::string& attribute, const std::st
     return submit::sizeIn(submit::SizeUnit::kibibytes, value);
   const bool timeWithUnits = value.find_first_not_of("0123456789.:dhms") == std::string::npos &&
                              value.find_first_of(":dhms") != std::string::npos;
-  if (!timeWithUnits || !isDuration(attribute)) return std::nullopt;
+  if (!timeWithUnits || !attr::hasTrait(attribute, attr::Facts::seconds)) return std::nullopt;
   return std::chrono::ceil<std::chrono::seconds>(parseDuration(value)).count();
 }
 

@@ -15,6 +15,7 @@
 #include "core/model/output_places.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/jobs/job_streams.hpp"
@@ -24,6 +25,15 @@
 
 namespace gangway::verbs {
 namespace {
+
+// Before its first attempt, a job that leaves the choice open is counted on only where the admin has named
+// its host's file system.
+bool writesInPlace(const classad::Ad& job) {
+  if (job.find(attr::inPlace) != nullptr) return attr::inPlace.of(job);
+  const std::string mode = upperCase(attr::shouldTransferFiles.of(job));
+  if (mode != "IF_NEEDED") return mode != "YES";
+  return attr::fileSystemDomain.of(job) != attr::submitHost.of(job);
+}
 
 // Writes from another host of a shared file system raise no event here.
 constexpr int lookAgainMilliseconds = 1000;
@@ -48,7 +58,7 @@ class LogFiles {
                    {{{id}},
                     history,
                     {attr::clusterId, attr::procId, attr::jobUniverse, attr::iwd, attr::out, attr::err,
-                     attr::owner, attr::submitHost, "NeedsSubmitHost", attr::inPlace, attr::numJobStarts,
+                     attr::owner, attr::submitHost, attr::fileSystemDomain, attr::inPlace, attr::numJobStarts,
                      attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
@@ -73,8 +83,7 @@ class LogFiles {
       throw Error(fmt::format("job {} belongs to {}; only they and admins may read its output", id,
                               printable(owner)));
     const std::string host = textOf(job, attr::submitHost);
-    if (host != caller_.at("host").get<std::string>() && job.get("NeedsSubmitHost").isTrue() &&
-        !attr::inPlace.of(job)) {
+    if (host != caller_.at("host").get<std::string>() && !writesInPlace(job)) {
       throw Error(
           fmt::format("the output of job {} is on its submit host {}; run this there, or see its end in "
                       "\"gangway portal\"",

@@ -77,7 +77,7 @@ std::string reasonIn(const LoggedEvent& event) {
 
 classad::Ad submittedAd(const LoggedEvent& event, const std::string& path, const std::string& reader) {
   classad::Ad ad;
-  ad.set("MyType", "Job");
+  ad.set(attr::myType, "Job");
   ad.set(attr::clusterId, number(event.job.cluster));
   ad.set(attr::procId, event.job.proc);
   ad.set(attr::userLog, path);

@@ -112,7 +112,7 @@ void checkAccounting(State& state, const Cluster& cluster, Time now, std::vector
 std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdmin, Time now) {
   const auto common = std::make_shared<classad::Ad>(*cluster.common);
   cluster.common = common;
-  common->set(byAdminAttribute, classad::Value(byAdmin));
+  cluster.origin.byAdmin = byAdmin;
   if (cluster.isGang()) settleSlots(state, cluster, *common, now);
 
   std::vector<std::string> warnings;

@@ -324,7 +324,7 @@ std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
 Payer JobReader::payerOf(Reading& job) const {
   const classad::Ad& fixed = *job.jobs.cluster->common;
   const std::string owner = fixed.get(attr::owner).string().value_or("");
-  const bool byAdmin = fixed.get(byAdminAttribute).isTrue();
+  const bool byAdmin = job.jobs.cluster->origin.byAdmin;
   std::string group = job.get(attr::acctGroup).string().value_or("");
   std::string user = job.get(attr::acctGroupUser).string().value_or("");
   // Older files say +AccountingGroup = "group.user".

@@ -10,9 +10,6 @@
 
 namespace gangway::policy {
 
-// Set by Policy::admit() in the common ad, where no edit reaches.
-inline constexpr const char* byAdminAttribute = "SubmittedByAdmin";
-
 // Whom a job is charged to.
 struct Payer {
   std::string user;

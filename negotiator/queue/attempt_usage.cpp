@@ -54,6 +54,7 @@ Progress withPlausibleFigures(Progress progress) {
   for (Duration* time : {&progress.usage.userCpu, &progress.usage.systemCpu})
     *time = std::clamp(*time, Duration{}, mostCpuTime);
   progress.usage.peakMemory = std::clamp(progress.usage.peakMemory, MiB{}, mostMemory);
+  progress.usage.peakDiskKib = std::clamp<std::int64_t>(progress.usage.peakDiskKib, 0, mostMemory.count);
   return progress;
 }
 

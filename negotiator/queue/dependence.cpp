@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
 
@@ -24,14 +26,10 @@ class AttributesRead {
 
   Dependence dependence(const Span& jobs) const {
     const auto differs = [&](const std::string& name) {
-      return name == "procid" || jobs.cluster->varies(name);
+      return attr::procId.is(name) || attr::globalJobId.is(name) || jobs.cluster->varies(name);
     };
     const auto moves = [&](const std::string& name) {
-      const bool measured = name == "remotewallclocktime" || name == "memoryusage" ||
-                            name == "remoteusercpu" || name == "remotesyscpu" || name == "runseconds" ||
-                            name == "totalrunseconds" || name == "peakmemoryusage" ||
-                            name == "grantedcpuseconds" || name == "grantedgpuseconds";
-      return name == "currenttime" || (measured && jobs.state->placed);
+      return name == "currenttime" || (jobs.state->placed && attr::hasTrait(name, attr::Facts::measured));
     };
     return {.onRow = jobs.range.count > 1 && (unbounded_ || std::ranges::any_of(names_, differs)),
             .onTime = volatile_ || unbounded_ || std::ranges::any_of(names_, moves)};

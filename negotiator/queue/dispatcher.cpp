@@ -55,6 +55,7 @@ Usage usageOf(const Reports& reports) {
     total.userCpu += report.progress->usage.userCpu;
     total.systemCpu += report.progress->usage.systemCpu;
     total.peakMemory += report.progress->usage.peakMemory;
+    total.peakDiskKib += report.progress->usage.peakDiskKib;
   }
   return total;
 }
@@ -127,10 +128,11 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
                      .carried = attempt.carried,
                      .sharesOutput = run.sharesOutput,
                      .sharesError = run.sharesError,
-                     .redelivery = run.redelivery};
+                     .redelivery = run.redelivery,
+                     .submitAgent = cluster.origin.agent};
   const ProcId firstRow = run.id.job.proc;
   for (ProcId row = firstRow; row < (run.rule.gang ? cluster.rows : firstRow + 1); ++row) {
-    shared.parts.push_back({toText(run.job.ad(row)), cluster.environment(row)});
+    shared.parts.push_back({jobToText(run.job.ad(row)), cluster.environment(row)});
   }
   // The gang's other nodes may have left the pool by the time of a redelivery.
   if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, roster_);

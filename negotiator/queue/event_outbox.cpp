@@ -38,7 +38,7 @@ void EventOutbox::addNote(const Span& job, const std::string& text, Time now) {
 void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time now) {
   if (events.empty()) return;
   const classad::Ad first = job.ad();
-  const std::string agent = submitAgentOf(*job.cluster);
+  const std::string agent = job.cluster->origin.agent;
   const std::string owner = attr::owner.of(*job.cluster->common);
   const bool byRow =
       dependenceOf(attr::userLog, job, first).onRow || dependenceOf(attr::iwd, job, first).onRow;

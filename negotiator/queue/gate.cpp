@@ -19,10 +19,6 @@ std::int64_t limitOf(const Cluster& cluster, std::string_view attribute) {
   return limit > 0 ? std::min(limit, unlimited) : unlimited;
 }
 
-bool needsItsHost(const Cluster& cluster) {
-  return cluster.common->get("NeedsSubmitHost").isTrue();
-}
-
 bool hasLimit(const Cluster& cluster) {
   return limitOf(cluster, attr::jobMaterializeLimit) < unlimited ||
          limitOf(cluster, attr::jobMaterializeMaxIdle) < unlimited;
@@ -43,14 +39,14 @@ std::optional<Time> deferralOf(const classad::Ad& ad, const JobState& state) {
 }
 
 bool Gate::lacksItsHost(const Cluster& cluster) const {
-  return needsItsHost(cluster) && !presentHosts_.contains(submitAgentOf(cluster));
+  return cluster.origin.needsAgent && !presentHosts_.contains(cluster.origin.agent);
 }
 
 void Gate::setPresent(const std::string& agent, bool present, Time now) {
   const bool changed = present ? presentHosts_.insert(agent).second : presentHosts_.erase(agent) > 0;
   if (!changed) return;
   for (const auto& [id, entry] : table_.clusters()) {
-    if (!needsItsHost(*entry.cluster) || submitAgentOf(*entry.cluster) != agent) continue;
+    if (!entry.cluster->origin.needsAgent || entry.cluster->origin.agent != agent) continue;
     for (const Span& jobs : table_.within(entry.all())) {
       if (jobs.state->waits()) present ? offer(jobs, now) : policy_.dequeue(jobs.range);
     }
@@ -123,7 +119,7 @@ std::vector<Ineligibility> Gate::whyKeptBack(const Span& job, Time now) const {
   std::vector<Ineligibility> reasons;
   if (lacksItsHost(*job.cluster)) {
     reasons.push_back({Kind::submitHostAway, fmt::format("its submit host {}, which has its files, is away",
-                                                         submitAgentOf(*job.cluster))});
+                                                         job.cluster->origin.agent)});
   }
   const auto frontier = frontiers_.find(job.range.cluster);
   if (frontier != frontiers_.end() && job.range.first >= frontier->second) {

@@ -1,42 +1,21 @@
 #include "negotiator/queue/inquiry.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 
-#include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
-#include "core/attributes/node.hpp"
-#include "core/text/strings.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
+#include "negotiator/queue/transfer_choice.hpp"
 
 namespace gangway {
 namespace {
 
 using sharing::Finding;
 
-// The expression's text.
-std::optional<std::string> domainIn(const AdText& attributes) {
-  const auto found = std::ranges::find_if(attributes, [](const auto& entry) {
-    return equalIgnoringCase(entry.first, node_attr::fileSystemDomain);
-  });
-  return found == attributes.end() ? std::nullopt : std::optional(found->second);
-}
-
-// A job that lists its files counts on a directory of its own, where "data/in" is "in" and no other job of
-// its sweep writes, unless it says IF_NEEDED itself. And only a transfer renames outputs.
-bool expectsScratch(const classad::Ad& job) {
-  const auto has = [&job](std::string_view attribute) {
-    return !trim(job.get(attribute).string().value_or("")).empty();
-  };
-  return has(attr::transferOutputRemaps) ||
-         ((has(attr::transferInput) || has(attr::transferOutput)) && !attr::transferListsOptional.of(job));
-}
-
 sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
   std::vector<classad::Ad> rows{ad};
   for (ProcId row = 1; job.cluster->isGang() && row < job.cluster->rows; ++row) rows.push_back(job.ad(row));
-  return {submitAgentOf(*job.cluster), attr::owner.of(*job.cluster->common), sharing::pathsOf(rows)};
+  return {job.cluster->origin.agent, attr::owner.of(*job.cluster->common), sharing::pathsOf(rows)};
 }
 
 }  // namespace
@@ -45,28 +24,14 @@ Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness 
                  const PoolConfig& config, const Roster& roster, sharing::Sights& sights, Time now)
     : sights_(&sights), freshness_(freshness) {
   const classad::Ad ad = job.ad();
-  const std::string mode = upperCase(attr::shouldTransferFiles.of(ad));
-  const classad::Value domain = ad.get(attr::fileSystemDomain);
-  const auto isNamed = [&](const std::string& host) {
-    return domainIn(config.node(host).attributes).has_value();
-  };
-  choice_ = mode == "IF_NEEDED" && domain.string();
-  // No job of a local pool needs its submit host.
-  const bool askable = choice_ && job.cluster->common->get("NeedsSubmitHost").isTrue() &&
-                       !isNamed(submitAgentOf(*job.cluster));
-
-  const bool staged = askable && expectsScratch(ad);
-
+  const TransferChoice choice(*job.cluster, ad, config);
+  choice_ = choice.isOpen();
   for (const std::string& node : nodes) {
-    if (askable && !staged && !isNamed(node)) {
-      findings_[node] = {};
-      open_.push_back(node);
-      continue;
-    }
-    const auto theirs = choice_ ? domainIn(roster.at(node).record.offer.attributes) : std::nullopt;
-    const bool another = theirs && !equalIgnoringCase(*theirs, domain.text());
-    const bool transfers = mode == "YES" || another || (staged && !isNamed(node));
-    findings_[node] = {transfers ? Finding::Kind::unshared : Finding::Kind::shared};
+    const TransferChoice::Way way = choice.on(roster.at(node).record.offer);
+    Finding& finding = findings_[node];
+    if (way == TransferChoice::Way::ask) open_.push_back(node);
+    if (way == TransferChoice::Way::inPlace) finding.kind = Finding::Kind::shared;
+    if (way == TransferChoice::Way::transfer) finding.kind = Finding::Kind::unshared;
   }
   if (!open_.empty()) place_ = sights.placeOf(subjectOf(job, ad), now);
 }

@@ -7,9 +7,12 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
+#include "negotiator/queue/transfer_choice.hpp"
+#include "negotiator/queue/unsupported_reads.hpp"
 
 namespace gangway {
 namespace {
@@ -49,23 +52,22 @@ std::vector<JobRange> rangesOnHold(const Cluster& cluster) {
   return ranges;
 }
 
-void stamp(Cluster& cluster, const Caller& caller, Time now) {
-  std::erase_if(cluster.columns, [](const Column& column) { return isQueueAttribute(column.name); });
-  auto common = std::make_shared<classad::Ad>();
+// Replaces whatever the submit says of the attributes that only the queue sets.
+void stamp(Cluster& cluster, const Caller& caller, const PoolConfig& config, Time now) {
+  std::erase_if(cluster.columns,
+                [](const Column& column) { return !attr::mayWrite(attr::Writer::submit, column.name); });
+  auto common = std::make_shared<classad::Ad>(attr::jobDefaults());
   for (const auto& [name, expr] : cluster.common->attributes()) {
-    if (!isQueueAttribute(name)) common->set(name, expr);
+    if (attr::mayWrite(attr::Writer::submit, name)) common->set(name, expr);
   }
   common->set(attr::clusterId, number(cluster.id));
   common->set(attr::owner, caller.user);
   common->set(attr::submitHost, caller.host);
   common->set(attr::submitAgent, caller.agent);
   common->set(attr::qDate, unixSeconds(now));
-  for (const attr::Name name : {attr::numJobStarts, attr::numShadowStarts, attr::jobRunCount,
-                                attr::numJobCompletions, attr::numHolds}) {
-    common->set(name, 0);
-  }
-  for (const attr::Name name : {attr::remoteWallClockTime, attr::remoteUserCpu, attr::remoteSysCpu})
-    common->set(name, 0.0);
+  common->set(attr::user, caller.user + "@" + caller.host);
+  common->set(attr::fileSystemDomain, fileSystemDomainOf(caller, config));
+  cluster.origin = {.agent = caller.agent, .needsAgent = needsSubmitAgent(cluster, caller, config)};
   cluster.common = std::move(common);
 }
 
@@ -124,7 +126,8 @@ Intake::Accepted Intake::accept(Cluster cluster, const Caller& caller, const std
   };
   Accepted accepted{.onHold = rangesOnHold(cluster)};
   checkCost();
-  stamp(cluster, caller, now);
+  stamp(cluster, caller, policy_.config(), now);
+  checkUnsupportedReads(cluster, policy_.config());
   accepted.warnings = policy_.admit(cluster, caller.admin, now);
   if (cluster.isGang()) countSlots(cluster);
   checkCost();

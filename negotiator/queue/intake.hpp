@@ -18,6 +18,8 @@ struct Caller {
   bool admin = false;
   std::string host;
   std::string agent = submitAgentName;
+  // Whether that agent has joined over a network, which that of a local pool has not.
+  bool remote = false;
 };
 
 // The id was not reserved by this caller with this negotiator.

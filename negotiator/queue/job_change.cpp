@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "negotiator/queue/fixed_attributes.hpp"
+#include "core/attributes/table.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 
@@ -35,8 +35,8 @@ JobChange::JobChange(const Caller& caller, const std::map<std::string, std::stri
       throw Error(fmt::format("an edit has at most {} MiB; set less", maxEditBytes >> 20));
     if (!classad::isAttributeName(name))
       throw Error(fmt::format("\"{}\" cannot name an attribute; use letters, digits and _", name));
-    if (isQueueAttribute(name)) throw Error(name + " is kept by the queue, and cannot be edited");
-    if (isFixedAtSubmit(name)) throw Error(name + " is fixed at submit; remove the job and submit it again");
+    if (const auto why = attr::whyNotWritable(attr::Writer::owner, name)) throw Error(*why);
+    if (attr::hasTrait(name, attr::Facts::files)) fileAttribute_ = name;
     try {
       attributes_.set(name, classad::Expr::parse(text));
     } catch (const classad::SyntaxError& failure) {
@@ -45,9 +45,11 @@ JobChange::JobChange(const Caller& caller, const std::map<std::string, std::stri
     }
   }
   checkPlainAttributes(attributes_);
+  unsupportedReads_ = UnsupportedReads(attributes_);
 }
 
-std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner) const {
+std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner,
+                                                const PoolConfig& config) const {
   const JobStatus status = jobs.state->status;
   if (!isAllowedFor(owner)) return fmt::format("belongs to {}; ask them, or an admin", owner);
   if (verb_ == Verb::release && status != JobStatus::held) return "is not held";
@@ -55,7 +57,9 @@ std::optional<std::string> JobChange::objection(const Span& jobs, const std::str
   if (verb_ == Verb::hold && status == JobStatus::held) return "is held already";
   if (verb_ == Verb::edit && !editFits(jobs, attributes_))
     return "would be too large to send to a node; put the data in a file";
-  return std::nullopt;
+  if (status == JobStatus::running && !fileAttribute_.empty())
+    return fmt::format("is running, and its attempt uses {}; hold it first", fileAttribute_);
+  return unsupportedReads_.objection(*jobs.cluster, jobs.state->changes.get(), config);
 }
 
 void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "negotiator/queue/intake.hpp"
+#include "negotiator/queue/unsupported_reads.hpp"
 
 namespace gangway {
 
@@ -24,7 +25,8 @@ class JobChange {
   // Whether the caller may change the jobs of `owner` at all.
   bool isAllowedFor(const std::string& owner) const { return caller_.admin || owner == caller_.user; }
   // Why the jobs cannot be changed so, in words that follow "job 12.3".
-  std::optional<std::string> objection(const Span& jobs, const std::string& owner) const;
+  std::optional<std::string> objection(const Span& jobs, const std::string& owner,
+                                       const PoolConfig& config) const;
   // There must be no objection. Queue::change() sees to that.
   void apply(LifeCycle& life, const Span& jobs, Time now) const;
 
@@ -33,6 +35,9 @@ class JobChange {
   Caller caller_;
   std::string reason_;
   classad::Ad attributes_;
+  // One of them that changes only between attempts, or empty.
+  std::string fileAttribute_;
+  UnsupportedReads unsupportedReads_;
 };
 
 }  // namespace gangway

@@ -2,9 +2,9 @@
 // attributes, and to add to its log.
 #include <fmt/core.h>
 
+#include "core/attributes/table.hpp"
 #include "core/os/invariant.hpp"
-#include "core/text/strings.hpp"
-#include "negotiator/queue/fixed_attributes.hpp"
+#include "negotiator/queue/plain_attributes.hpp"
 #include "negotiator/queue/queue.hpp"
 
 namespace gangway {
@@ -13,26 +13,10 @@ namespace {
 // A job must not be able to fill the negotiator's memory.
 constexpr std::size_t maxOwnAttributes = 200;
 
-// A job may not give itself more than it was granted.
-bool isGrant(std::string_view name) {
-  const std::string lower = lowerCase(name);
-  return lower.starts_with("request") || lower.starts_with("allowed") || lower == "maxruntime";
-}
-
-// A node may exchange only the files that the job names, and it is the node that passes this on.
-bool namesFiles(std::string_view name) {
-  const std::string lower = lowerCase(name);
-  return lower.starts_with("transfer") ||
-         std::ranges::count(split("cmd iwd in out err shouldtransferfiles wantioproxy relaystreams", " "),
-                            lower) > 0;
-}
-
 classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   const std::string& name = request.name;
   if (!classad::isAttributeName(name)) throw Error("an attribute's name has only letters, digits and _");
-  if (isQueueAttribute(name) || isFixedAtSubmit(name) || isGrant(name) || namesFiles(name)) {
-    throw Error(name + " is not for a job to set; choose another name");
-  }
+  if (const auto why = attr::whyNotWritable(attr::Writer::job, name)) throw Error(*why);
   const auto& own = job.state->changes;
   if (own && own->find(name) == nullptr && own->attributes().size() >= maxOwnAttributes) {
     throw Error(fmt::format("a job may set at most {} attributes; put the data in a file", maxOwnAttributes));
@@ -43,6 +27,7 @@ classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   } catch (const classad::SyntaxError& failure) {
     throw Error(fmt::format("the value of {}: {}; put a string in double quotes", name, failure.what()));
   }
+  checkPlainAttributes(change);
   if (!editFits(job, change))
     throw Error("the job would be too large to send to a node; put the data in a file");
   return change;

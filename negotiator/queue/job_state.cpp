@@ -1,11 +1,10 @@
 #include "negotiator/queue/job_state.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "core/attributes/job_record.hpp"
-#include "core/text/strings.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
+#include "negotiator/queue/standard_attributes.hpp"
 
 namespace gangway {
 
@@ -36,6 +35,7 @@ void showLiveUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& 
   // Until the first measurement it stays, as a request's expression may read it.
   if (used.measured.peakMemory > MiB{}) ad.set(attr::memoryUsage, used.measured.peakMemory.count);
   attempt.totals(used).showUse(ad);
+  showStandardUsage(ad, attempt, used);
 }
 
 classad::Ad Span::ad(ProcId row) const {
@@ -43,6 +43,7 @@ classad::Ad Span::ad(ProcId row) const {
   if (state->changes) ad.merge(*state->changes);
   ad.set(attr::jobStatus, static_cast<int>(state->status));
   ad.set(attr::enteredCurrentStatus, unixSeconds(state->entered));
+  showStandardAttributes(ad, *state);
   if (!state->attempt) return ad;
 
   const Attempt& attempt = *state->attempt;
@@ -76,23 +77,6 @@ bool editFits(const Span& jobs, const classad::Ad& attributes) {
   std::size_t bytes = 0;
   for (const auto& [name, expr] : changes.attributes()) bytes += name.size() + expr.text().size();
   return bytes * (jobs.cluster->isGang() ? jobs.cluster->rows : 1) <= maxJobBytes;
-}
-
-bool isQueueAttribute(std::string_view name) {
-  static const std::set<std::string> names = [] {
-    const auto words = split(
-        lowerCase(
-            "ClusterId ProcId Owner QDate SubmitHost SubmitAgent JobStatus EnteredCurrentStatus NumJobStarts "
-            "NumShadowStarts JobRunCount NumJobCompletions NumHolds JobStartDate JobCurrentStartDate "
-            "CompletionDate RemoteHost LastRemoteHost AllRemoteHosts GangSlots GangNodes Unconfirmed InPlace "
-            "ExitCode ExitBySignal ExitSignal ExitReason FailedRank FailedNode HoldReason HoldReasonCode "
-            "HoldReasonSubCode RemoveReason RemoteWallClockTime RemoteUserCpu RemoteSysCpu MemoryUsage "
-            "QueueSeconds LaunchSeconds RunSeconds FrozenSeconds GrantedCpus GrantedMemory GrantedGPUs "
-            "GrantedCpuSeconds GrantedGpuSeconds PeakMemoryUsage TotalRunSeconds"),
-        " ");
-    return std::set(words.begin(), words.end());
-  }();
-  return names.contains(lowerCase(name));
 }
 
 }  // namespace gangway

@@ -113,9 +113,6 @@ struct LiveFacts {
   classad::Ad ad(const Span& jobs, ProcId row) const;
 };
 
-// The attributes that only the queue sets, which a submit cannot forge nor an edit change.
-bool isQueueAttribute(std::string_view name);
-
 // For what was submitted of a job, and again for its changes. A gang's count once for each part. The sum is
 // well within a frame, so that every job can be sent to a node.
 inline constexpr std::size_t maxJobBytes = std::size_t{32} << 20;

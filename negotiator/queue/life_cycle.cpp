@@ -213,7 +213,7 @@ void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Tim
         evict(job,
               {one,
                {},
-               fmt::format("its submit host {} went away before it started", submitAgentOf(*job.cluster))},
+               fmt::format("its submit host {} went away before it started", job.cluster->origin.agent)},
               now);
     }
   }

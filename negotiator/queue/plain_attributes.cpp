@@ -2,28 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <string_view>
 
-#include "core/text/strings.hpp"
+#include "core/attributes/table.hpp"
 
 namespace gangway {
 namespace {
 
-constexpr std::array plainAttributes{"JobUniverse",
-                                     "UserLog",
-                                     "Iwd",
-                                     "JobMaterializeLimit",
-                                     "NeedsSubmitHost",
-                                     "JobSuccessExitCode",
-                                     "JobMaterializeMaxIdle",
-                                     "RelayStreams",
-                                     "ShouldTransferFiles",
-                                     "JobUmask",
-                                     "KillSig",
-                                     "RemoveKillSig",
-                                     "HoldKillSig"};
-
-void requireLiteral(const char* name, const classad::Expr& expr) {
+void requireLiteral(std::string_view name, const classad::Expr& expr) {
   if (expr.literal() != nullptr) return;
   throw Error(
       fmt::format("{} cannot be an expression; give its value, with a string in double quotes", name));
@@ -32,20 +18,18 @@ void requireLiteral(const char* name, const classad::Expr& expr) {
 }  // namespace
 
 void checkPlainAttributes(const classad::Ad& ad) {
-  for (const char* name : plainAttributes) {
-    if (const classad::Expr* expr = ad.find(name)) requireLiteral(name, *expr);
+  for (const auto& [name, expr] : ad.attributes()) {
+    if (attr::hasTrait(name, attr::Facts::plain)) requireLiteral(name, expr);
   }
 }
 
 void checkPlainAttributes(const Cluster& cluster) {
   checkPlainAttributes(*cluster.common);
   for (const Column& column : cluster.columns) {
-    for (const char* name : plainAttributes) {
-      if (!equalIgnoringCase(column.name, name)) continue;
-      for (const std::string& text : column.values) {
-        const bool isString = text.starts_with('"') && text.find('"', 1) == text.size() - 1;
-        if (!text.empty() && !isString) requireLiteral(name, classad::Expr::parse(text));
-      }
+    if (!attr::hasTrait(column.name, attr::Facts::plain)) continue;
+    for (const std::string& text : column.values) {
+      const bool isString = text.starts_with('"') && text.find('"', 1) == text.size() - 1;
+      if (!text.empty() && !isString) requireLiteral(column.name, classad::Expr::parse(text));
     }
   }
 }

@@ -33,8 +33,11 @@ Duration reviewPause(Duration age, std::size_t work) {
 void addRunningUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& used) {
   showLiveUsage(ad, attempt, used);
   ad.set(attr::remoteWallClockTime, attr::remoteWallClockTime.of(ad) + inSeconds(used.wallTime));
-  // An earlier attempt's peak must not hold this one.
+  // An earlier attempt's peaks must not hold this one.
   ad.set(attr::memoryUsage, used.measured.peakMemory.count);
+  ad.set(attr::residentSetSize, used.measured.peakMemory.count * 1024);
+  ad.set(attr::imageSize, used.measured.peakMemory.count * 1024);
+  ad.set(attr::diskUsage, used.measured.peakDiskKib);
   const auto frozenSeconds = std::chrono::ceil<std::chrono::seconds>(used.frozenTime).count();
   for (const attr::Name date : {attr::jobStartDate, attr::jobCurrentStartDate, attr::enteredCurrentStatus})
     ad.set(date, ad.get(date).integer().value_or(0) + frozenSeconds);

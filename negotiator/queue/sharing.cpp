@@ -198,7 +198,7 @@ void Sharing::disconnected(const std::string& agent, Time now) {
   std::erase_if(pending_, [&](const auto& entry) {
     const Pending& pending = entry.second;
     const bool concerned =
-        pending.inquiry.findings().contains(agent) || submitAgentOf(*pending.job.cluster) == agent;
+        pending.inquiry.findings().contains(agent) || pending.job.cluster->origin.agent == agent;
     if (concerned) giveBack(pending, now);
     return concerned;
   });
@@ -207,7 +207,7 @@ void Sharing::disconnected(const std::string& agent, Time now) {
 // ---- Steering ----
 
 void Sharing::submitted(const Span& jobs, Time now) {
-  if (jobs.cluster->isGang() && parts_.hosts.remote(submitAgentOf(*jobs.cluster)) &&
+  if (jobs.cluster->isGang() && parts_.hosts.remote(jobs.cluster->origin.agent) &&
       !parts_.policy.fitsOneNode(forPolicy(jobs), now)) {
     beginSurvey(jobs, now, now);
   }
@@ -257,7 +257,7 @@ void Sharing::reviewSurvey(ClusterId cluster, Guide& guide, Time now) {
 }
 
 void Sharing::reviewObstacles(ClusterId cluster, Guide& guide, Time now) {
-  const std::string submitHost = submitAgentOf(*parts_.table.clusters().at(cluster).cluster);
+  const std::string submitHost = parts_.table.clusters().at(cluster).cluster->origin.agent;
   Steering steering{guide.steering.unshared, guide.steering.confined};
   for (const Inquiry& obstacle : guide.obstacles) {
     for (const auto& [node, finding] : obstacle.findings()) {

@@ -2,15 +2,10 @@
 
 #include <utility>
 
-#include "core/attributes/job_record.hpp"
 #include "core/config/home.hpp"
 #include "core/text/host_port.hpp"
 
 namespace gangway {
-
-std::string submitAgentOf(const Cluster& cluster) {
-  return cluster.common->get(attr::submitAgent).string().value_or(submitAgentName);
-}
 
 void SubmitHosts::join(const wire::Hello& hello, LinkId link) {
   links_[hello.name] = link;

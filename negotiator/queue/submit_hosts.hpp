@@ -10,9 +10,6 @@
 
 namespace gangway {
 
-// The agent through which the cluster was submitted, which has its files and writes its logs.
-std::string submitAgentOf(const Cluster& cluster);
-
 class SubmitHosts {
  public:
   // Appends to `orders`.

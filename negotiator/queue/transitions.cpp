@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <utility>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/node_fault.hpp"
+#include "negotiator/queue/standard_attributes.hpp"
 
 namespace gangway {
 namespace {
@@ -36,9 +38,11 @@ void addSeconds(Ad& ad, std::string_view name, Duration more) {
 }
 
 void forgetHold(Ad& ad) {
-  for (const std::string name :
-       std::initializer_list<attr::Name>{attr::holdReason, attr::holdReasonCode, attr::holdReasonSubCode}) {
-    if (const classad::Expr* value = ad.find(name)) ad.set("Last" + name, classad::Expr(*value));
+  const std::pair<attr::Name, attr::Name> names[] = {{attr::holdReason, attr::lastHoldReason},
+                                                     {attr::holdReasonCode, attr::lastHoldReasonCode},
+                                                     {attr::holdReasonSubCode, attr::lastHoldReasonSubCode}};
+  for (const auto& [name, last] : names) {
+    if (const classad::Expr* value = ad.find(name)) ad.set(last, classad::Expr(*value));
     ad.erase(name);
   }
 }
@@ -113,7 +117,10 @@ JobState removed(const JobState& state, const std::string& reason, Time now) {
 
 JobState requeued(const JobState& state, const std::string& reason, Time now) {
   JobState next = withStatus(state, JobStatus::idle, now);
-  ownChanges(next).set(attr::vacateReason, reason);
+  Ad& ad = ownChanges(next);
+  ad.set(attr::vacateReason, reason);
+  ad.set(attr::lastVacateTime, unixSeconds(now));
+  addCount(ad, attr::numVacates, 1);
   return next;
 }
 
@@ -141,6 +148,7 @@ JobState started(const JobState& state, Attempt attempt) {
   JobState next = withStatus(state, JobStatus::running, attempt.matched);
   Ad& ad = ownChanges(next);
   addCount(ad, attr::numJobStarts, 1);
+  ad.erase(attr::jobCurrentStartExecutingDate);
   if (!state.attempt) ad.set(attr::jobStartDate, unixSeconds(attempt.matched));
   ad.set(attr::queueSeconds, inSeconds(attempt.matched - state.entered));
   attempt.granted = Grant::of(attempt.placement);
@@ -180,6 +188,7 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
   if (frozenTime > Duration{}) addSeconds(ad, attr::frozenSeconds, frozenTime);
   ad.set(attr::runSeconds, inSeconds(runTime));
   ad.set(attr::launchSeconds, inSeconds(wallTime - runTime));
+  recordStandardUsage(ad, *next.attempt, {usage, wallTime, runTime, frozenTime}, end);
   if (const auto* finished = std::get_if<Finished>(&end.verdict)) recordExit(ad, *finished, gang);
   return next;
 }

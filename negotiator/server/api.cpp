@@ -161,8 +161,9 @@ void Api::answerOffLoop(const std::string& user, const Reply& reply, std::functi
 }
 
 void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {
+  const bool remote = engine_.queue().submitHosts().remote(agent);
   const Caller caller{user, user == admin_ || user == "root" || config_.admins.contains(user),
-                      engine_.queue().submitHosts().remote(agent) ? agent : host_, agent};
+                      remote ? agent : host_, agent, remote};
   loopTurns_.run(user, [this, caller, request = std::move(request), reply]() mutable {
     try {
       route(caller, std::move(request), reply);

@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/json.hpp"
+#include "core/config/home.hpp"
 #include "core/model/cluster_json.hpp"
 #include "core/text/json_text.hpp"
 
@@ -115,6 +118,29 @@ Attempt attemptOf(const json& record) {
   return attempt;
 }
 
+// Release 0.1.0 kept a cluster's origin among its attributes.
+Cluster::Origin takeOriginFrom(classad::Ad& ad) {
+  constexpr attr::Flag byAdmin{"SubmittedByAdmin"};
+  constexpr attr::Flag needsAgent{"NeedsSubmitHost"};
+  Cluster::Origin origin{ad.get(attr::submitAgent).string().value_or(submitAgentName), byAdmin.of(ad),
+                         needsAgent.of(ad)};
+  ad.erase(byAdmin);
+  ad.erase(needsAgent);
+  return origin;
+}
+
+Cluster clusterOf(const json& record) {
+  Cluster cluster = clusterFromJson(record);
+  auto common = std::make_shared<classad::Ad>(attr::jobDefaults());
+  common->merge(*cluster.common);
+  const auto origin = record.find("origin");
+  cluster.origin = origin == record.end() ? takeOriginFrom(*common)
+                                          : Cluster::Origin{origin->at("agent"), origin->at("by_admin"),
+                                                            origin->at("needs_agent")};
+  cluster.common = std::move(common);
+  return cluster;
+}
+
 json toJson(const NodeOffer& offer) {
   return {{"name", offer.name},
           {"host", offer.host},
@@ -142,7 +168,11 @@ NodeOffer offerOf(const json& record) {
 }  // namespace
 
 std::string toRecord(const Cluster& cluster) {
-  return jsonText(toJson(cluster));
+  json record = toJson(cluster);
+  const Cluster::Origin& origin = cluster.origin;
+  record["origin"] = {
+      {"agent", origin.agent}, {"by_admin", origin.byAdmin}, {"needs_agent", origin.needsAgent}};
+  return jsonText(record);
 }
 
 std::string toRecord(const JobState& state) {
@@ -170,7 +200,7 @@ std::string toRecord(const NodeRecord& node) {
 }
 
 std::shared_ptr<const Cluster> clusterFromRecord(std::string_view text) {
-  return parse(text, [](const json& record) { return std::make_shared<Cluster>(clusterFromJson(record)); });
+  return parse(text, [](const json& record) { return std::make_shared<Cluster>(clusterOf(record)); });
 }
 
 std::shared_ptr<const JobState> stateFromRecord(std::string_view text) {

@@ -20,7 +20,7 @@ TEST(WaitingAge, SurvivesAnEditARestartAndTheSubmitHostsAbsence) {
   ModelPool pool(1);
   pool.submit(2);
   const Time submitted = pool.now();
-  const ClusterId id = pool.submit(2, {{"NeedsSubmitHost", "true"}, {"ShouldTransferFiles", "\"YES\""}});
+  const ClusterId id = pool.submit(2, {{"ShouldTransferFiles", "\"YES\""}});
   pool.pass(10s);
   editJob(pool, id, "JobPrio", 1);
   EXPECT_EQ(waitingSince(pool, id), submitted);
@@ -55,7 +55,7 @@ TEST(WaitingAge, SurvivesAMatchThatNeverGotToRun) {
   ModelPool pool(1);
   pool.queue().pauseStarts(true);
   const Time submitted = pool.now();
-  const ClusterId id = pool.submit(1, {{"NeedsSubmitHost", "true"}, {"ShouldTransferFiles", "\"YES\""}});
+  const ClusterId id = pool.submit(1, {{"ShouldTransferFiles", "\"YES\""}});
   pool.pass(10s);
   pool.storage().stall(2s);
   pool.queue().pauseStarts(false);

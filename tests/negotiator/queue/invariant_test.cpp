@@ -29,7 +29,7 @@ AdText::value_type oddAttribute(Dice& dice) {
       "SlotsPerNode NodeCount AllNodes Exclusive AcctGroup AcctGroupUser ConcurrencyLimits Cmd Iwd In Out "
       "Err UserLog "
       "TransferInput TransferOutputRemaps ShouldTransferFiles WhenToTransferOutput FileSystemDomain "
-      "NeedsSubmitHost "
+      "ImageSize DiskUsage "
       "JobUmask DeferralTime DeferralWindow MaxRuntime AllowedJobDuration AllowedExecuteDuration "
       "JobMaxVacateTime "
       "KillSig JobSuccessExitCode OnExitHold OnExitHoldReason OnExitHoldSubCode OnExitRemove PeriodicHold "

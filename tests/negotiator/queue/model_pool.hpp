@@ -70,7 +70,7 @@ class ModelPool {
 
  private:
   ClusterId enqueue(Cluster cluster, const std::string& token) {
-    const Caller caller{"user", true, "host", pool_.submitHosts.front().name};
+    const Caller caller{"user", true, "host", pool_.submitHosts.front().name, true};
     return queue().submit(std::move(cluster), caller, token, now()).cluster;
   }
 

@@ -4,6 +4,8 @@
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 #include "tests/negotiator/store/sample_jobs.hpp"
+#include "core/attributes/table.hpp"
+#include "negotiator/store/records.hpp"
 
 namespace gangway {
 namespace {
@@ -22,6 +24,27 @@ class InSqlite : public SampleJobs {
     return "opened";
   }
 };
+
+TEST(ClusterRecord, KeepsTheOriginAndLeavesOutTheDefaults) {
+  const auto common = std::make_shared<classad::Ad>(attr::jobDefaults());
+  common->set("SubmittedByAdmin", true);
+  const std::string record = toRecord(Cluster{.rows = 1, .common = common, .origin = {"login", false, true}});
+  EXPECT_EQ(record.find("NumCkpts"), std::string::npos);
+  const auto read = clusterFromRecord(record);
+  EXPECT_EQ(read->common->get("NumCkpts").integer(), 0);
+  EXPECT_EQ(read->origin.agent, "login");
+  EXPECT_FALSE(read->origin.byAdmin);
+  EXPECT_TRUE(read->origin.needsAgent);
+}
+
+TEST(ClusterRecord, OfTheFirstReleaseHasItsOriginAmongItsAttributes) {
+  const auto read = clusterFromRecord(
+      R"({"rows": 1, "common": {"SubmitAgent": "login", "SubmittedByAdmin": true, "NeedsSubmitHost": true}})");
+  EXPECT_EQ(read->origin.agent, "login");
+  EXPECT_TRUE(read->origin.byAdmin);
+  EXPECT_TRUE(read->origin.needsAgent);
+  EXPECT_EQ(read->common->find("NeedsSubmitHost"), nullptr);
+}
 
 TEST_F(InSqlite, AFailedBatchStoresNothingAndTheNextOneWorks) {
   SqliteStore store(path);

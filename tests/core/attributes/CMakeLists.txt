@@ -1,0 +1,1 @@
+gangway_unit_tests(core_attributes_tests core_attributes core_os)
