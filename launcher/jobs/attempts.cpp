@@ -53,7 +53,7 @@ void forEachAttempt(const Client& client, JobId job, const std::function<void(co
       visit(attempt);
     }
     if (page.at("next").is_null()) return;
-    query["after"] = page.at("next");
+    query["after"] = page.at("next").get<std::string>();
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "core/os/files.hpp"
@@ -52,6 +53,26 @@ constexpr std::array migrations{R"(
                          ordinal INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, proc, ordinal));
 )"};
 constexpr std::size_t newestFormat = oldestFormat + migrations.size() - 1;
+
+// The queue would take such a job for a broken invariant, at each start anew.
+void checkNodesOfAttempts(const Stored& stored, const std::string& path) {
+  std::set<std::string_view> known;
+  for (const NodeRecord& node : stored.nodes) known.insert(node.offer.name);
+  for (const Span& job : stored.spans) {
+    if (!job.state->placed) continue;
+    const auto require = [&](const std::string& node) {
+      if (known.contains(node)) return;
+      throw Error(fmt::format("the store {} has job {} on the node {}, but not that node; restore a copy",
+                              path, job.range.front().text(), node));
+    };
+    // A gang's other nodes may have left the pool by the time of a redelivery.
+    if (const auto& left = job.state->attempt->undelivered) {
+      for (const std::string& node : left->nodes) require(node);
+    } else {
+      for (const auto& [node, incarnation] : job.state->attempt->incarnations) require(node);
+    }
+  }
+}
 
 }  // namespace
 
@@ -131,6 +152,7 @@ Stored SqliteStore::load() {
                              std::string(rows.text(9)),
                              std::string(rows.text(10))});
   }
+  checkNodesOfAttempts(stored, path_);
   return stored;
 }
 

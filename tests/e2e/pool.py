@@ -90,7 +90,8 @@ def is_frozen(pid: int) -> bool:
 def assert_no_crash(home: Path) -> None:
     for console in home.glob("**/console.log"):
         said = console.read_text(errors="replace")
-        assert not any(sign in said for sign in ("Sanitizer", "runtime error:", "terminate called", "Assertion")), said
+        assert not any(sign in said for sign in ("Sanitizer", "runtime error:", "terminate called", "Assertion",
+                                                 "an invariant is broken")), said
 
 
 class Session:

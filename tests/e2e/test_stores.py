@@ -51,12 +51,24 @@ class Stores(PoolTest):
         pool.start()
         self.assertEqual(pool.json("why", 3)["waiting_since"], 1700000000)
 
-    def keeps_all(self, dump, *options):
+    def test_format_3_keeps_its_attempts_and_transitions(self):
+        pool = self.opened("3.sql")
+        self.assertEqual([(each["exit_code"], each["granted"]["memory"], each["used"]["run_seconds"])
+                          for each in pool.json("history", 1, "--attempts")], [(1, 64, 0.005), (0, 64, 0.007)])
+        self.assertEqual(pool.job(1)["TotalRunSeconds"], 0.012)
+        pool.gangway("rm", 2)
+        self.assertEqual([each["kind"] for each in pool.api("GET", "/v1/transitions?after=2")[1]["transitions"]],
+                         ["requeued", "started", "completed", "submitted", "held", "removed"])
+
+    def opened(self, dump, *options):
         pool = self.new_pool("--nodes", "2", "--cpus", "2", *options, config='[history]\nmax_age = "36500d"\n', start=False)
         (pool.home / "negotiator").mkdir(parents=True)
         pool.home.chmod(0o700)
         load(STORES / dump, pool.home / "negotiator/queue.db")
-        pool.start()
+        return pool.start()
+
+    def keeps_all(self, dump, *options):
+        pool = self.opened(dump, *options)
         if options:
             pool.kill(leader(pool), signal.SIGTERM)
 
@@ -71,6 +83,8 @@ class Stores(PoolTest):
 
         # Job 4.0 was running, on a node that has been replaced since.
         self.assertEqual(pool.wait_status(4, COMPLETED)["NumJobStarts"], 2)
+        self.assertEqual([(each["job"], each["outcome"], each["granted"]["cpus"]) for each in pool.json("history", 2, 4, "--attempts")],
+                         [("2.0", "unknown", 2), ("4.0", "interrupted", 1), ("4.0", "exited", 1)])
         self.assertEqual(pool.submit("executable = /bin/true\nqueue"), 5)
 
 

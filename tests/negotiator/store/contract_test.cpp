@@ -69,6 +69,16 @@ TEST_P(Contract, WhatWasCommittedIsLoadedEvenBytesThatAreNotText) {
   EXPECT_EQ(event.path + event.agent + event.owner, "/l\xFFgloginalice");
 }
 
+TEST_P(Contract, AJobOnANodeThatTheStoreLacksIsReported) {
+  const auto attempt =
+      std::make_shared<Attempt>(Attempt{.placement = {{.node = "n1"}}, .incarnations = {{"n1", 1}}});
+  Changes changes = submitOf(clusterOf(1, 1));
+  changes.spans.front().state =
+      std::make_shared<JobState>(JobState{JobStatus::running, {}, {}, attempt, true});
+  store().commit(changes);
+  EXPECT_THROW(store().load(), Error);
+}
+
 TEST_P(Contract, LaterBatchesReplaceAndDelete) {
   Changes first = submitOf(cluster);
   first.facts = {{"kept", "1"}, {"changed", "2"}, {"deleted", "3"}};
