@@ -119,7 +119,8 @@ void PmiSession::serveVersion2(Request request) {
     write(fmt::format("{:<6}{}{}", head.size() + text.size(), head, text));
   };
   if (command == "fullinit") {
-    identify(request["pmirank"]);
+    // Slurm's libpmi2 gives PMI_ID under the first name.
+    identify(request[request.contains("srcid") ? "srcid" : "pmirank"]);
     connect();
     answer(
         fmt::format("pmi-version=2;pmi-subversion=0;rank={};size={};appnum={};debugged=FALSE;"

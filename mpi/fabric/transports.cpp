@@ -44,6 +44,16 @@ std::string namesOf(const Interfaces& interfaces) {
   return fmt::format("{}", fmt::join(names, ","));
 }
 
+bool allHaveTheSameSubnets(const std::vector<Interfaces>& nodes) {
+  std::set<std::set<std::string>> kinds;
+  for (const Interfaces& own : nodes) {
+    std::set<std::string> subnets;
+    for (const Interface& interface : own) subnets.insert(interface.subnet());
+    kinds.insert(subnets);
+  }
+  return kinds.size() == 1;
+}
+
 // For a launcher, which gives all nodes one value.
 std::string listForAll(const std::vector<Interfaces>& chosen) {
   std::set<std::string> lists;
@@ -111,7 +121,9 @@ void Transports::restrictInterfaces(const std::vector<NodeTraits>& nodes, NodeIn
                          asNamed.empty() ? namesOf(chosen[self]) : asNamed,
                          {"OMPI_MCA_btl_tcp_if_exclude"}});
   }
-  if (!siteChooses("oob_tcp") && !siteChooses("prte")) {
+  // mpirun refuses an include list beside a user's --mca oob_tcp_if_exclude, and its daemons try one address
+  // after another. So they get a list only where a wrong address would be routed away, and time out.
+  if ((named || !allHaveTheSameSubnets(present)) && !siteChooses("oob_tcp") && !siteChooses("prte")) {
     settings_.push_back({"OMPI_MCA_oob_tcp_if_include", listForAll(chosen), {"OMPI_MCA_oob_tcp_if_exclude"}});
     settings_.push_back({"PRTE_MCA_prte_if_include",
                          listForAll(chosen),

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import unittest
 
-from hosts import HostsTest
+from hosts import HOME, HostsTest
 from mpi_programs import FEATURES, RING, TROUBLE, compiled, gang
 from pool import COMPLETED, ROOT, wait_for
 
@@ -103,6 +103,12 @@ class Networks(HostsTest):
     def test_a_scripts_list_of_interfaces_to_exclude(self):
         self.assert_one_sided_works("sh", "-c", '[ $_CONDOR_PROCNO = 0 ] || exit 0; export OMPI_MCA_btl_tcp_if_exclude=lo,virbr0; "$@"',
                                     "-", "mpirun.openmpi")
+
+    def test_ranks_are_given_the_addresses_of_their_nics(self):
+        topology = self.alice.host.network.hosts["n2"].path(HOME / "agents/n2/host.xml").read_text()
+        if 'osdev_type="2"' not in topology:
+            self.skipTest("hwloc finds no NIC on this machine")
+        self.assertIn('<info name="Address"', topology)
 
     def test_the_users_own_file_stands(self):
         settings = self.alice.write(".openmpi/mca-params.conf", "btl_tcp_if_exclude = lo,docker0\n")

@@ -82,7 +82,7 @@ TEST_F(PmiTest, ASecondProgramSeesNothingOfTheFirst) {
 TEST_F(PmiTest, InVersion2ARankWaitsForAValueOfItsNode) {
   for (const int rank : {0, 1}) {
     ask(open(), "cmd=init pmi_version=2 pmi_subversion=0");
-    send(sessions.back(), framed(fmt::format("cmd=fullinit;pmirank={};", rank)));
+    send(sessions.back(), framed(rank == 0 ? "cmd=fullinit;pmirank=0;" : "cmd=fullinit;srcid=1;"));
   }
   EXPECT_EQ(send(sessions[1], framed("cmd=info-getnodeattr;thrid=5;key=k;wait=TRUE;")), "");
   EXPECT_EQ(send(sessions[0], framed("cmd=info-putnodeattr;key=k;value=a;;b;")),

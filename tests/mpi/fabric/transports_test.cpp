@@ -159,6 +159,7 @@ TEST_F(TransportsTest, OnlyInterfacesThatLeadNowhereAreDropped) {
 TEST_F(TransportsTest, AnIncludeListIsNotSetBesideAnExcludeList) {
   add("eno1", 0x0A000001, 1, InterfaceRole::route);
   add("docker0", 0xAC110001, 0, InterfaceRole::deadEnd);
+  EXPECT_EQ(agreed("OMPI_MCA_oob_tcp_if_include"), unset);
   const Environment plain = job;
   job.set("OMPI_MCA_btl_tcp_if_exclude", "lo,docker0");
   EXPECT_EQ(agreed("OMPI_MCA_btl_tcp_if_include"), unset);
