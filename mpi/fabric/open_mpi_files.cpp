@@ -49,7 +49,8 @@ std::string likelyInstallation(const Environment& environment, const std::string
   for (const auto& [variable, file] :
        {std::pair("LD_LIBRARY_PATH", "/libmpi.so.40"), std::pair("PATH", "/ompi_info")}) {
     for (const std::string& directory : split(environment.find(variable).value_or(""), ":")) {
-      if (::access((root + directory + file).c_str(), F_OK) == 0) return directory + file;
+      std::string path = directory + file;
+      if (::access((root + path).c_str(), F_OK) == 0) return path;
     }
   }
   return "";

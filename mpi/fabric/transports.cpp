@@ -107,8 +107,8 @@ void Transports::restrictInterfaces(const std::vector<NodeTraits>& nodes, NodeIn
   if (best != usable.end()) settings_.push_back({"GLOO_SOCKET_IFNAME", best->name});
   if (chosen.empty()) return;
 
-  const bool named =
-      std::ranges::any_of(nodes, [](const NodeTraits& node) { return !node.namedInterfaces.empty(); });
+  const bool named = std::ranges::any_of(
+      chosen, [](const Interfaces& own) { return own.front().role == Interface::Role::named; });
   const auto siteChooses = [&](const std::string& stem) {
     return anyFiles(nodes, [&](const OpenMpiFiles& files) {
       return files.values.contains(stem + "_if_exclude") ||

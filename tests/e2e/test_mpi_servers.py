@@ -6,7 +6,7 @@ import unittest
 
 from hosts import HOME, HostsTest
 from mpi_programs import FEATURES, RING, TROUBLE, compiled, gang
-from pool import COMPLETED, ROOT, wait_for
+from pool import COMPLETED, HELD, ROOT, wait_for
 
 COMPILERS = {"openmpi": "mpicc.openmpi", "mpich": "mpicc.mpich"}
 
@@ -114,6 +114,16 @@ class Networks(HostsTest):
         settings = self.alice.write(".openmpi/mca-params.conf", "btl_tcp_if_exclude = lo,docker0\n")
         self.addCleanup(settings.unlink)
         self.assert_one_sided_works()
+
+
+class WrongInterface(HostsTest):
+    def test_the_gang_is_held_with_what_the_node_has(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        network.join("n1", "--cpus", 1, host_config='[network]\nmpi_interface = "ib0"\n')
+        network.join("n2", "--cpus", 1)
+        job = alice.wait_status(alice.submit(gang("/bin/true", slots=2)), HELD)
+        self.assertIn('mpi_interface = "ib0" names no interface of this node, which has eth0 (10.77.0.0/24)', job["HoldReason"])
 
 
 if __name__ == "__main__":

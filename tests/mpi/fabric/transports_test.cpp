@@ -2,6 +2,7 @@
 // use.
 #include "mpi/fabric/transports.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -45,7 +46,7 @@ class TransportsTest : public testing::Test {
   std::string on(NodeIndex self, const char* name) const {
     std::string bytes;
     for (const NodeIndex node : {1U, 0U}) {
-      const std::string root = top + "/" + std::to_string(node);
+      const std::string root = fmt::format("{}/{}", top, node);
       const NodeTraits traits{
           FabricDevices::read(root), interfaces[node], "", {OpenMpiFiles::read(job, {library}, root)}};
       bytes += traits.encode(node);
@@ -119,7 +120,8 @@ TEST_F(TransportsTest, ReorderingIsOffOnlyWithThePmixThatBreaksIt) {
   const std::string folder = "/usr/lib/x86_64-linux-gnu";
   onBoth(folder + "/libpmix.so.2.6.2", "");
   for (const char* node : {"/0", "/1"})
-    std::filesystem::create_symlink("libpmix.so.2.6.2", top + node + folder + "/libpmix.so.2");
+    std::filesystem::create_symlink("libpmix.so.2.6.2",
+                                    fmt::format("{}{}{}/libpmix.so.2", top, node, folder));
   EXPECT_EQ(agreed("OMPI_MCA_topo"), "^treematch");
 }
 
