@@ -1,5 +1,6 @@
 // Each built-in attribute of a job, once. docs/attributes.md has their meanings, and a test holds it to this.
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_gpus.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
 #include "core/attributes/table.hpp"
@@ -53,10 +54,10 @@ constexpr Facts jobRows[] = {
     {requestDisk, Writer::owner},
     {requestGpus, Writer::owner},
     {requireGpus, Writer::owner},
-    {Real{"GPUsMinCapability"}, Writer::owner},
-    {Real{"GPUsMaxCapability"}, Writer::owner},
-    {Integer{"GPUsMinMemory"}, Writer::owner},
-    {Integer{"GPUsMinRuntime"}, Writer::owner},
+    {gpusMinCapability, Writer::owner},
+    {gpusMaxCapability, Writer::owner},
+    {gpusMinMemory, Writer::owner},
+    {gpusMinRuntime, Writer::owner},
     {requirements, Writer::job},
     {implicitRequirements, Writer::submit},
     {rank, Writer::job},

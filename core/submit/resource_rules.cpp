@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_gpus.hpp"
+#include "core/attributes/node.hpp"
 #include "core/classad/characters.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/submit/host.hpp"
@@ -23,8 +26,8 @@ constexpr std::string_view requestPrefix = "request_";
 
 void gang(Job& job) {
   if (!job.isGang()) {
-    job.set("MinHosts", 1);
-    job.set("MaxHosts", 1);
+    job.set(attr::minHosts, 1);
+    job.set(attr::maxHosts, 1);
     for (const std::string_view command : {"machine_count", "slots_per_node"}) {
       // Workflow tools write machine_count = 1 into every job, and that is what a single job gets.
       if (const auto setting = job.get(command); setting && setting->text != "1") {
@@ -48,11 +51,11 @@ void gang(Job& job) {
   job.slots += slots;
   if (job.slots > maxGangSlots)
     count.fail(fmt::format("a gang has at most {} slots; ask for fewer, with more cores each", maxGangSlots));
-  job.set("MinHosts", slots);
-  job.set("MaxHosts", slots);
-  if (all) job.set("AllNodes", true);
+  job.set(attr::minHosts, slots);
+  job.set(attr::maxHosts, slots);
+  if (all) job.set(attr::allNodes, true);
   if (const auto perNode = job.get("slots_per_node"))
-    job.set("SlotsPerNode", perNode->integer(1, maxGangSlots));
+    job.set(attr::slotsPerNode, perNode->integer(1, maxGangSlots));
 }
 
 // Whether a request may name this attribute alone; any other lone word is a mistake that would never match.
@@ -88,19 +91,19 @@ std::optional<Setting> request(Job& job, std::string_view command) {
 
 void cpus(Job& job) {
   const auto setting = request(job, "request_cpus");
-  job.setText("RequestCpus", setting ? amount(job, *setting, std::nullopt) : "1");
+  job.setText(attr::requestCpus, setting ? amount(job, *setting, std::nullopt) : "1");
 }
 
 void memory(Job& job) {
   const auto setting = request(job, "request_memory");
-  job.setText("RequestMemory",
+  job.setText(attr::requestMemory,
               setting ? amount(job, *setting, SizeUnit::mebibytes) : std::to_string(defaultMemoryMiB));
-  if (!setting && job.custom("RequestMemory") == nullptr) job.set("DefaultRequestMemory", true);
+  if (!setting && job.custom(attr::requestMemory) == nullptr) job.set(attr::defaultRequestMemory, true);
 }
 
 void disk(Job& job) {
   const auto setting = request(job, "request_disk");
-  job.setText("RequestDisk",
+  job.setText(attr::requestDisk,
               setting ? amount(job, *setting, SizeUnit::kibibytes) : std::to_string(defaultDiskKiB));
 }
 
@@ -116,11 +119,11 @@ std::int64_t runtimeVersion(const Setting& setting) {
 
 void gpus(Job& job) {
   const auto count = request(job, "request_gpus");
-  if (count) job.setText("RequestGPUs", amount(job, *count, std::nullopt));
+  if (count) job.setText(attr::requestGpus, amount(job, *count, std::nullopt));
   std::vector<std::string> clauses;
   const auto stated = [&](std::string_view command) {
     auto setting = job.get(command);
-    if (setting && !count && job.custom("RequestGPUs") == nullptr) {
+    if (setting && !count && job.custom(attr::requestGpus) == nullptr) {
       job.warnings.add(setting->place(),
                        setting->name() + " has no effect without request_gpus; add request_gpus = 1");
       setting.reset();
@@ -132,18 +135,18 @@ void gpus(Job& job) {
     clauses.push_back(fmt::format("{} {}", test, attribute));
   };
   if (const auto one = stated("gpus_minimum_capability"))
-    bound("Capability >=", "GPUsMinCapability", amount(job, *one, std::nullopt));
+    bound("Capability >=", attr::gpusMinCapability, amount(job, *one, std::nullopt));
   if (const auto one = stated("gpus_maximum_capability"))
-    bound("Capability <=", "GPUsMaxCapability", amount(job, *one, std::nullopt));
+    bound("Capability <=", attr::gpusMaxCapability, amount(job, *one, std::nullopt));
   if (const auto one = stated("gpus_minimum_memory"))
-    bound("GlobalMemoryMb >=", "GPUsMinMemory", amount(job, *one, SizeUnit::mebibytes));
+    bound("GlobalMemoryMb >=", attr::gpusMinMemory, amount(job, *one, SizeUnit::mebibytes));
   if (const auto one = stated("gpus_minimum_runtime"))
-    bound("MaxSupportedVersion >=", "GPUsMinRuntime", std::to_string(runtimeVersion(*one)));
+    bound("MaxSupportedVersion >=", attr::gpusMinRuntime, std::to_string(runtimeVersion(*one)));
   if (const auto one = stated("require_gpus")) {
     const std::string own = one->expression().text();
     clauses.insert(clauses.begin(), clauses.empty() ? own : "(" + own + ")");
   }
-  if (!clauses.empty()) job.setText("RequireGPUs", join(clauses, " && "));
+  if (!clauses.empty()) job.setText(attr::requireGpus, join(clauses, " && "));
 }
 
 bool isCustomRequest(const Macro& macro) {
@@ -181,24 +184,25 @@ void requirements(Job& job, const std::vector<Macro*>& resources) {
   };
   static const std::string sameArchitecture = fmt::format("(TARGET.Arch == \"{}\")", architecture());
   std::vector<std::string> clauses;
-  if (!mentions("Arch")) clauses.push_back(sameArchitecture);
-  if (!mentions("OpSys")) clauses.emplace_back("(TARGET.OpSys == \"LINUX\")");
+  if (!mentions(node_attr::arch)) clauses.push_back(sameArchitecture);
+  if (!mentions(node_attr::opSys)) clauses.emplace_back("(TARGET.OpSys == \"LINUX\")");
   for (Macro* macro : resources) {
     const std::string resource = macro->name.substr(requestPrefix.size());
     if (macro->definition->text.starts_with('"') && classad::isAttributeName(resource)) {
       clauses.push_back(fmt::format("regexp(Request{0},TARGET.{0})", resource));
     }
   }
-  if (job.custom("Requirements") == nullptr) job.setString("ImplicitRequirements", join(clauses, " && "));
+  if (job.custom(attr::requirements) == nullptr)
+    job.setString(attr::implicitRequirements, join(clauses, " && "));
   if (own) clauses.insert(clauses.begin(), "(" + own->text() + ")");
-  job.setText("Requirements", join(clauses, " && "));
+  job.setText(attr::requirements, join(clauses, " && "));
 }
 
 void concurrencyLimits(Job& job) {
   const auto list = job.get("concurrency_limits");
   if (const auto computed = job.get("concurrency_limits_expr")) {
     if (list) computed->fail("concurrency_limits is given too; keep one of the two");
-    job.setText("ConcurrencyLimits", computed->expression().text());
+    job.setText(attr::concurrencyLimits, computed->expression().text());
   }
   if (!list) return;
   auto limits = split(lowerCase(list->unquoted()), " \t,");
@@ -211,16 +215,16 @@ void concurrencyLimits(Job& job) {
       list->failExpecting("names with optional amounts, such as matlab, database:2");
   }
   std::sort(limits.begin(), limits.end());
-  job.setString("ConcurrencyLimits", join(limits, ","));
+  job.setString(attr::concurrencyLimits, join(limits, ","));
 }
 
 void preferences(Job& job) {
   const auto rank = job.get("rank");
-  job.setText("Rank", rank ? rank->expression().text() : "0.0");
+  job.setText(attr::rank, rank ? rank->expression().text() : "0.0");
 }
 
 void exclusive(Job& job) {
-  if (job.flag("exclusive", false)) job.set("Exclusive", true);
+  if (job.flag("exclusive", false)) job.set(attr::exclusive, true);
 }
 
 // In bytes, or -1 for no limit.
@@ -236,13 +240,13 @@ std::int64_t processLimit(const Setting& setting) {
 void processLimits(Job& job) {
   // Less leaves no room for a program's arguments and environment, and is surely meant as KiB.
   constexpr std::int64_t smallestStack = 128 << 10;
-  if (const auto setting = job.get("coresize")) job.set("CoreSize", processLimit(*setting));
+  if (const auto setting = job.get("coresize")) job.set(attr::coreSize, processLimit(*setting));
   const auto setting = job.get("stack_size");
   if (!setting) return;
   const std::int64_t bytes = processLimit(*setting);
   if (bytes > 0 && bytes < smallestStack)
     setting->fail("stack_size counts bytes, and must be at least 128K; give a unit, as in stack_size = 64M");
-  job.set("StackSize", bytes);
+  job.set(attr::stackSize, bytes);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <csignal>
 #include <thread>
 
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
 #include "launcher/client/submission.hpp"
@@ -102,12 +104,12 @@ std::string lastWordsOf(const classad::Ad& job) {
   if (statusOf(job) != JobStatus::held) return trouble;
   if (isHeldInsteadOfRerun(job)) return whyNoRerun(job);
   const std::string name = "job " + idOf(job).text();
-  if (countOf(job, "HoldReasonCode") == static_cast<std::int64_t>(HoldCode::durationExceeded) &&
-      countOf(job, "MaxRuntime") > 0) {
+  if (countOf(job, attr::holdReasonCode) == static_cast<std::int64_t>(HoldCode::durationExceeded) &&
+      countOf(job, attr::maxRuntime) > 0) {
     return fmt::format("{} ran past its limit of {} and was ended; give it a longer --time", name,
-                       formatDuration(std::chrono::seconds(countOf(job, "MaxRuntime"))));
+                       formatDuration(std::chrono::seconds(countOf(job, attr::maxRuntime))));
   }
-  std::string reason = textOf(job, "HoldReason");
+  std::string reason = textOf(job, attr::holdReason);
   const std::size_t remedy = reason.rfind("; ");
   if (remedy != std::string::npos && reason.find("release", remedy) != std::string::npos)
     reason.resize(remedy);
@@ -118,7 +120,7 @@ void warnOfArguments(const Client& client, JobId job, const CommandJob& command)
   const std::vector<std::string> warnings = argumentsThatStayBehind(command);
   if (warnings.empty()) return;
   const classad::Ad ad = describeJob(client, job).ad;
-  if (ad.find("InPlace") == nullptr || ad.get("InPlace").isTrue()) return;
+  if (ad.find(attr::inPlace) == nullptr || attr::inPlace.of(ad)) return;
   for (const std::string& warning : warnings)
     printWarning(printable("the job's node does not see this directory, so " + warning));
 }
@@ -129,13 +131,13 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);
   // Removing it would delete its outputs.
-  if (countOf(ad, "HoldReasonCode") == static_cast<std::int64_t>(HoldCode::outputTransfer) &&
-      !textOf(ad, "UndeliveredOn").empty()) {
+  if (countOf(ad, attr::holdReasonCode) == static_cast<std::int64_t>(HoldCode::outputTransfer) &&
+      !textOf(ad, attr::undeliveredOn).empty()) {
     printNote(printable(troubleOf(ad)));
     return 1;
   }
   // Like a shell, say nothing of a single program's own exit code.
-  const bool ownExit = single && statusOf(ad) == JobStatus::completed && !ad.get("ExitBySignal").isTrue();
+  const bool ownExit = single && statusOf(ad) == JobStatus::completed && !attr::exitBySignal.of(ad);
   if (!ownExit) printNote(printable(lastWordsOf(ad)));
   // Nobody would be there to see it run after a release.
   if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
@@ -161,12 +163,12 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
   JobStreams streams(client.home(), command.isGang());
   classad::Ad extra = streams.attributes();
   holdInsteadOfRerunning(extra);
-  if (command.mayTravel) extra.set("RelayStreams", true);
-  if (command.mayTravel && ::isatty(STDIN_FILENO) == 1) extra.set("InputIsTerminal", true);
+  if (command.mayTravel) extra.set(attr::relayStreams, true);
+  if (command.mayTravel && ::isatty(STDIN_FILENO) == 1) extra.set(attr::inputIsTerminal, true);
   if (command.isGang()) {
-    extra.set("LabelOutput", label);
-    extra.set("InputToRankZero", true);
-    if (!asked.isGang()) extra.set("StandsForSingleJob", true);
+    extra.set(attr::labelOutput, label);
+    extra.set(attr::inputToRankZero, true);
+    if (!asked.isGang()) extra.set(attr::standsForSingleJob, true);
   }
   const Cluster cluster = clusterOf(command, extra);
   // From before the job exists, so that no signal can leave it behind.

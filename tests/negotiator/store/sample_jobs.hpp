@@ -22,7 +22,7 @@ class SampleJobs : public testing::Test {
   static std::shared_ptr<Cluster> clusterOf(std::uint32_t id, std::uint32_t rows) {
     return std::make_shared<Cluster>(Cluster{.id = ClusterId{id},
                                              .rows = rows,
-                                             .common = std::make_shared<classad::Ad>(adFromText(
+                                             .common = std::make_shared<classad::Ad>(jobFromText(
                                                  {{"Cmd", R"("caf\351")"}, {"Rank", "Memory / 2"}})),
                                              .inherited = {"A=\xFF"}});
   }
