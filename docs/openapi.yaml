@@ -110,13 +110,15 @@ paths:
   /v1/jobs:
     get:
       summary: List queued and running jobs, by id
-      parameters: &listing
+      parameters:
         - &ids {name: ids, in: query, schema: {type: string}, example: "1,2,3"}
         - &owner {name: owner, in: query, schema: {type: string}}
         - &constraint {name: constraint, in: query, schema: {type: string}, example: "true"}
         - &attributes {name: attributes, in: query, schema: {type: string}, example: "ClusterId,ProcId,JobStatus"}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
         - &after {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
+        - {name: fold, in: query, schema: {type: boolean}, description: List consecutive jobs in one state by the first, example: "true"}
+        - {name: kept, in: query, schema: {enum: [also, only]}, description: The ended jobs that leave_in_queue keeps on view, example: also}
       responses: &page
         "200":
           description: A page, which may be short or empty while `next` is not null
@@ -126,13 +128,14 @@ paths:
                 required: [jobs, next]
                 properties:
                   jobs: &ads {type: array, items: {$ref: "#/components/schemas/Ad"}}
+                  counts: {type: array, items: {type: integer}, description: "With `fold`, how many jobs each ad stands for"}
                   next: {type: [string, "null"]}
         default: *error
 
   /v1/history:
     get:
       summary: List ended jobs, the latest first
-      parameters: *listing
+      parameters: [*ids, *owner, *constraint, *attributes, *limit, *after]
       responses: *page
 
   /v1/summary:
@@ -429,6 +432,16 @@ paths:
     post:
       summary: Remove jobs
       requestBody: *withReason
+      responses: *changed
+
+  /v1/jobs/dismiss:
+    post:
+      summary: Take ended jobs that leave_in_queue keeps off the listings
+      requestBody:
+        content:
+          application/json:
+            schema: {properties: {ids: *strings, owner: {type: string}, all: {type: boolean}}}
+            example: {ids: ["1"]}
       responses: *changed
 
   /v1/jobs/wait:

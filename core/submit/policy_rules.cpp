@@ -38,6 +38,7 @@ constexpr Translation expressions[] = {
     {"periodic_remove", attr::periodicRemove},
     {"periodic_vacate", attr::periodicVacate},
     {"periodic_vacate_reason", attr::periodicVacateReason},
+    {"leave_in_queue", attr::leaveJobInQueue},
     {"deferral_time", attr::deferralTime},
 };
 constexpr Translation durations[] = {

@@ -63,6 +63,7 @@ constexpr Term terms[] = {
     {"on_exit_hold onexithold", setting},
     {"on_exit_hold_reason", setting},
     {"on_exit_hold_subcode", setting},
+    {"leave_in_queue leavejobinqueue", setting},
     {"periodic_hold periodichold", setting},
     {"periodic_hold_reason", setting},
     {"periodic_hold_subcode", setting},
@@ -116,7 +117,6 @@ constexpr Term terms[] = {
      "a job that is stopped always gets its signal first, and then its job_max_vacate_time"},
     {"job_lease_duration keep_claim_idle next_job_start_delay", ignored,
      "leases and starts are set for the whole pool"},
-    {"leave_in_queue", ignored, "an ended job goes to gangway history at once"},
     {"log_xml ulog_execute_attrs job_ad_information_attrs submit_event_user_notes dagman_log "
      "job_machine_attrs job_machine_attrs_history_length match_list_length",
      ignored, "the event log and the job's ad have a fixed form"},

@@ -21,6 +21,7 @@ Query queryOf(const Selection& selection) {
   if (!selection.ids.empty()) query["ids"] = join(selection.ids, ",");
   if (selection.owner) query["owner"] = *selection.owner;
   if (selection.constraint) query["constraint"] = *selection.constraint;
+  if (selection.kept != Kept::no) query["kept"] = selection.kept == Kept::also ? "also" : "only";
   return query;
 }
 
@@ -128,6 +129,17 @@ Changed changeJobs(const Client& client, const Change& change) {
   if (!change.set.empty()) body["set"] = change.set;
   const json answer = client.post("/v1/jobs/" + change.action, body);
   return {answer.at("changed"), answer.at("problems")};
+}
+
+std::int64_t dismissKeptJobs(const Client& client, Selection selection) {
+  selection.kept = Kept::only;
+  std::vector<std::string> ids;
+  forEachSpan(client, selection, {attr::clusterId, attr::procId}, [&](const classad::Ad& first, std::int64_t count) {
+    for (std::int64_t next = 0; next < count; ++next)
+      ids.push_back(std::to_string(attr::clusterId.of(first)) + "." + std::to_string(attr::procId.of(first) + next));
+  });
+  if (ids.empty()) return 0;
+  return client.post("/v1/jobs/dismiss", {{"ids", ids}}).at("changed").get<std::int64_t>();
 }
 
 Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {

@@ -15,6 +15,9 @@
 
 namespace gangway {
 
+// Whether a listing of the queue has the ended jobs that leave_in_queue keeps on view.
+enum class Kept { no, also, only };
+
 // Jobs that meet every condition given.
 struct Selection {
   // Clusters and jobs, such as "12" and "13.1".
@@ -23,6 +26,8 @@ struct Selection {
   std::optional<std::string> constraint;
   // For changes only: all of the caller's jobs.
   bool all = false;
+  // For listings of the queue only.
+  Kept kept = Kept::no;
 };
 
 struct JobQuery {
@@ -92,6 +97,10 @@ struct Changed {
 };
 
 Changed changeJobs(const Client& client, const Change& change);
+
+// Takes the selected jobs that leave_in_queue keeps, and that the caller may change, off the listings. Gives how
+// many.
+std::int64_t dismissKeptJobs(const Client& client, Selection selection);
 
 struct Outcome {
   std::int64_t succeeded = 0;

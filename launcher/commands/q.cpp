@@ -81,7 +81,7 @@ std::string byJob(const Client& client, JobQuery query) {
     const double cpuSeconds = attr::remoteUserCpu.of(job) + attr::remoteSysCpu.of(job);
     const MiB memory{running ? countOf(job, attr::memoryUsage) : 0};
     table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job),
-               timeSince(std::max(countOf(job, attr::enteredCurrentStatus), countOf(job, attr::qDate))),
+               timeSince(countOf(job, attr::enteredCurrentStatus)),
                std::to_string(slotsOf(job)), cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
                cpuSeconds > 0 ? formatDuration(durationOfSeconds(cpuSeconds)) : "-",
                memory.count > 0 ? formatSize(memory) : "-", running ? nodesOf(job) : "-", titleOf(job)});

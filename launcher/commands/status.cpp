@@ -22,7 +22,7 @@ constexpr std::size_t mostNodeRows = 32;
 
 Colour colourOf(const std::string& state) {
   if (state == "Absent" || state == "Unhealthy") return Colour::red;
-  if (state.starts_with("Drain")) return Colour::yellow;
+  if (state == "Drained") return Colour::yellow;
   return state == "Unclaimed" ? Colour::plain : Colour::green;
 }
 

@@ -1,8 +1,10 @@
 // condor_rm, condor_hold, condor_release and condor_qedit.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
+#include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/characters.hpp"
 #include "core/text/strings.hpp"
@@ -52,20 +54,6 @@ std::vector<Target> targetsOf(const JobFilter& filter, bool all, bool onlyHeld) 
   return targets;
 }
 
-// -forcex concerns only jobs that are being removed. Those leave the queue as soon as it is sure that they no
-// longer run, so it finds them and changes nothing.
-Changed findRemoved(const Client& client, Selection selection) {
-  selection.constraint =
-      combined({selection.constraint.value_or("true"), hasStatus(JobStatus::removed)}, "&&");
-  Changed found;
-  forEachJob(client, {.selection = selection, .attributes = {attr::procId}, .limit = 1},
-             [&](const classad::Ad&) { ++found.count; });
-  found.problems.emplace_back(found.count > 0
-                                  ? "removed jobs leave the queue once their nodes have stopped them"
-                                  : "-forcex affects only jobs that are being removed already");
-  return found;
-}
-
 // A refusal is one more problem, so that the other targets still get their turn.
 Changed attempt(const Client& client, const Change& change) {
   try {
@@ -73,6 +61,42 @@ Changed attempt(const Client& client, const Change& change) {
   } catch (const ApiError& error) {
     return {0, {error.what()}};
   }
+}
+
+// That the dismissed jobs are not in the queue is no problem.
+Changed withDismissed(Changed changed, std::int64_t dismissed) {
+  if (changed.count == 0 && dismissed > 0) changed.problems.clear();
+  changed.count += dismissed;
+  return changed;
+}
+
+// A job that leave_in_queue keeps has ended already, so removing it only takes it off the listings.
+Changed removeJobs(const Client& client, const Change& removal) {
+  const std::int64_t dismissed = dismissKeptJobs(client, removal.selection);
+  return withDismissed(attempt(client, removal), dismissed);
+}
+
+// -forcex overrides the leave_in_queue of removed jobs. Those that are still being stopped leave the queue only
+// once it is sure that they no longer run.
+Changed forceOut(const Client& client, Selection selection) {
+  const std::string asked = selection.constraint.value_or("true");
+  selection.constraint = combined({asked, hasStatus(JobStatus::removed)}, "&&");
+  const std::int64_t stopping =
+      attempt(client, {.action = "edit", .selection = selection, .set = {{attr::leaveJobInQueue, "false"}}}).count;
+  if (stopping > 0) {
+    dismissKeptJobs(client, selection);
+    return {stopping, {"removed jobs leave the queue once their nodes have stopped them"}};
+  }
+  std::int64_t gone = dismissKeptJobs(client, selection);
+  // In HTCondor, a kept job is still there for -forcex after a plain condor_rm, and Parsl runs both.
+  if (gone == 0 && !selection.ids.empty()) {
+    selection.constraint = combined({asked, attr::leaveJobInQueue}, "&&");
+    forEachJob(client, {selection, true, {attr::procId}, 1}, [&](const classad::Ad&) { ++gone; });
+    selection.kept = Kept::only;
+    forEachJob(client, {selection, false, {attr::procId}, 1}, [&](const classad::Ad&) { gone = 0; });
+  }
+  if (gone > 0) return {gone, {}};
+  return {0, {"-forcex affects only jobs that are being removed already"}};
 }
 
 int change(Flags& flags, const std::string& action, std::string_view done) {
@@ -98,8 +122,8 @@ int change(Flags& flags, const std::string& action, std::string_view done) {
   const Client client;
   int status = 0;
   for (const auto& [selection, description] : targetsOf(filter, all, onlyHeld)) {
-    const Changed changed =
-        force ? findRemoved(client, selection) : attempt(client, {action, selection, reason});
+    const Changed changed = force ? forceOut(client, selection)
+                                  : (action == "remove" ? removeJobs : attempt)(client, {action, selection, reason});
     if (force) {
       if (changed.count == 0) status = 1;
     } else if (changed.count > 0 || (all && changed.problems.empty())) {
@@ -171,7 +195,12 @@ int qedit(Flags& flags) {
   if (!filter.constraints.empty())
     edit.selection.constraint = overSlotNames(combined(filter.constraints, "&&"));
   checkSelection(edit.selection);
-  const Changed changed = changeJobs(Client(), edit);
+  const Client client;
+  const auto letsGo = [](const auto& entry) {
+    return attr::leaveJobInQueue.is(entry.first) && entry.second == "false";
+  };
+  const std::int64_t dismissed = std::ranges::any_of(edit.set, letsGo) ? dismissKeptJobs(client, edit.selection) : 0;
+  const Changed changed = withDismissed(changeJobs(client, edit), dismissed);
   for (const std::string& problem : changed.problems) printNote(problem);
   if (changed.count == 0) throw Error("no job was changed; condor_q lists those in the queue");
   for (const auto& [name, value] : edit.set)

@@ -48,6 +48,12 @@ struct Listing {
     return true;
   }
 
+  Selection selection() const {
+    Selection selection = filter.selection();
+    if (!history) selection.kept = Kept::also;
+    return selection;
+  }
+
   // The history comes with the latest job first, and the rest by id.
   void forEach(const Visit& visit) const { file ? forEachInFile(visit) : forEachInPool(visit); }
 
@@ -64,7 +70,7 @@ struct Listing {
 
   void forEachInPool(const Visit& visit) const {
     const Client client;
-    JobQuery query{filter.selection(), history, printer.chosen() ? printer.attributes() : jobViewAttributes(),
+    JobQuery query{selection(), history, printer.chosen() ? printer.attributes() : jobViewAttributes(),
                    limit};
     if (since) {
       forEachJob(client, {{.constraint = overSlotNames(*since)}, true, {attr::clusterId, attr::procId}, 1},
@@ -89,7 +95,7 @@ struct Listing {
       plain.printer = {};
       return plain.forEach([&](const Ad& job) { visit(job, 1); });
     }
-    forEachSpan(Client(), filter.selection(), Batches::attributes(), visit);
+    forEachSpan(Client(), selection(), Batches::attributes(), visit);
   }
 };
 
@@ -168,12 +174,17 @@ void printJobTotals(const QueueRequest& request, const std::optional<Tally>& ofQ
   const std::vector<std::string>& named = request.listing.filter.owners;
   Tally ofNamed;
   Tally ofAll;
-  const auto owners = request.listing.file ? std::vector<OwnerSummary>() : summarizeOwners(Client());
-  if (!ofQuery) printBanner(request.listing);
-  for (const OwnerSummary& each : owners) {
-    ofAll.add(each.counts);
-    if (named.empty() || std::ranges::count(named, each.owner) > 0) ofNamed.add(each.counts);
+  const auto add = [&](const std::string& owner, const auto&... jobs) {
+    ofAll.add(jobs...);
+    if (named.empty() || std::ranges::count(named, owner) > 0) ofNamed.add(jobs...);
+  };
+  if (!request.listing.file) {
+    const Client client;
+    for (const OwnerSummary& each : summarizeOwners(client)) add(each.owner, each.counts);
+    forEachSpan(client, {.kept = Kept::only}, {attr::owner, attr::jobStatus},
+                [&](const Ad& first, std::int64_t count) { add(attr::owner.of(first), statusOf(first), count); });
   }
+  if (!ofQuery) printBanner(request.listing);
   ofQuery.value_or(ofNamed).print("query");
   if (request.caller) ofNamed.print(*request.caller);
   if (!request.listing.file) ofAll.print("all users");

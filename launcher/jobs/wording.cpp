@@ -63,9 +63,7 @@ bool isGang(const classad::Ad& job) {
 }
 
 std::int64_t slotsOf(const classad::Ad& job) {
-  return isGang(job)
-             ? std::max({countOf(job, attr::gangSlots), countOf(job, attr::maxHosts), std::int64_t{1}})
-             : 1;
+  return isGang(job) ? countOf(job, attr::gangSlots) : 1;
 }
 
 std::string titleOf(const classad::Ad& job) {
@@ -127,7 +125,7 @@ int exitStatusOf(const classad::Ad& job) {
 }
 
 double runSecondsOf(const classad::Ad& job) {
-  return job.get(attr::runSeconds).number().value_or(attr::remoteWallClockTime.of(job));
+  return attr::runSeconds.of(job);
 }
 
 std::int64_t cpusOf(const classad::Ad& job) {
@@ -143,17 +141,27 @@ Duration durationOfSeconds(double seconds) {
 }
 
 std::vector<std::string> listedAttributes(std::vector<std::string> more) {
-  more.insert(more.end(), {attr::clusterId,      attr::procId,
-                           attr::jobStatus,      attr::jobUniverse,
-                           attr::gangSlots,      attr::maxHosts,
-                           attr::jobBatchName,   attr::cmd,
-                           attr::arguments,      attr::unconfirmed,
-                           attr::exitBySignal,   attr::exitSignal,
-                           attr::exitCode,       attr::jobSuccessExitCode,
-                           attr::runSeconds,     attr::remoteWallClockTime,
-                           attr::allRemoteHosts, attr::remoteHost,
-                           attr::lastRemoteHost, attr::grantedCpus,
-                           attr::grantedMemory,  attr::requestCpus,
+  more.insert(more.end(), {attr::clusterId,
+                           attr::procId,
+                           attr::jobStatus,
+                           attr::jobUniverse,
+                           attr::gangSlots,
+                           attr::jobBatchName,
+                           attr::cmd,
+                           attr::arguments,
+                           attr::unconfirmed,
+                           attr::exitBySignal,
+                           attr::exitSignal,
+                           attr::exitCode,
+                           attr::jobSuccessExitCode,
+                           attr::runSeconds,
+                           attr::remoteWallClockTime,
+                           attr::allRemoteHosts,
+                           attr::remoteHost,
+                           attr::lastRemoteHost,
+                           attr::grantedCpus,
+                           attr::grantedMemory,
+                           attr::requestCpus,
                            attr::requestMemory});
   return more;
 }

@@ -68,6 +68,8 @@ struct Changes {
   std::vector<JobId> erased;
   // For the history.
   std::vector<Span> ended;
+  // The clusters whose erased spans were only kept on view (KeptJobs), each with the last end among those.
+  std::map<ClusterId, Time> dismissed;
   std::vector<NodeRecord> nodes;
   std::vector<std::string> forgottenNodes;
   std::vector<wire::LogEvent> events;

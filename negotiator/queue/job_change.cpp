@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/attributes/table.hpp"
+#include "core/attributes/job.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 
@@ -53,7 +54,10 @@ std::optional<std::string> JobChange::objection(const Span& jobs, const std::str
   const JobStatus status = jobs.state->status;
   if (!isAllowedFor(owner)) return fmt::format("belongs to {}; ask them, or an admin", owner);
   if (verb_ == Verb::release && status != JobStatus::held) return "is not held";
-  if (status == JobStatus::removed) return "is being removed already";
+  // condor_rm -forcex sets this, so that the job is not kept on view once it has stopped.
+  const bool onlyLetsGo =
+      attributes_.find(attr::leaveJobInQueue) != nullptr && attributes_.attributes().size() == 1;
+  if (status == JobStatus::removed && !onlyLetsGo) return "is being removed already";
   if (verb_ == Verb::hold && status == JobStatus::held) return "is held already";
   if (verb_ == Verb::edit && !editFits(jobs, attributes_))
     return "would be too large to send to a node; put the data in a file";

@@ -19,7 +19,7 @@ auto holdingOrNext(Spans& spans, JobId job) {
 }  // namespace
 
 JobTable::JobTable(const std::vector<Span>& stored) {
-  for (const Span& span : stored) set(span);
+  for (const Span& span : stored) span.state->ended() ? kept_.restore(span) : set(span);
   touched_.clear();
 }
 
@@ -42,6 +42,7 @@ void JobTable::set(const Span& jobs) {
   }
   if (jobs.state->ended()) {
     ended_.push_back(jobs);
+    kept_.offer(jobs);
   } else {
     insert(jobs);
   }
@@ -105,6 +106,7 @@ void JobTable::takeChanges(Changes& changes) {
     }
   }
   changes.ended = std::exchange(ended_, {});
+  kept_.takeChanges(changes);
 }
 
 }  // namespace gangway

@@ -8,6 +8,7 @@
 
 #include "core/model/job_counts.hpp"
 #include "negotiator/queue/changes.hpp"
+#include "negotiator/queue/kept_jobs.hpp"
 
 namespace gangway {
 
@@ -43,6 +44,10 @@ class JobTable {
   // Cut to the range.
   std::vector<Span> within(JobRange range) const;
 
+  // Those that have left the table and stay on view. Nothing above counts them.
+  const KeptJobs& kept() const { return kept_; }
+  std::int64_t dismiss(JobRange range) { return kept_.dismiss(range); }
+
   // Moves what has changed since the last call into the batch.
   void takeChanges(Changes& changes);
   void checkInvariants() const;
@@ -58,6 +63,7 @@ class JobTable {
   std::map<JobId, Span> spans_;
   std::set<JobId> touched_;
   std::vector<Span> ended_;
+  KeptJobs kept_;
 };
 
 }  // namespace gangway

@@ -59,6 +59,8 @@ class Queue {
   void applySiteRules(Cluster& cluster, const Caller& caller) const;
   // Changes the jobs, or gives JobChange::objection(). They must be as jobs() has them now.
   std::optional<std::string> change(const Span& jobs, const JobChange& change, Time now);
+  // Takes those of the jobs that are kept on view off it, and gives how many.
+  std::int64_t dismiss(JobRange range) { return table_.dismiss(range); }
   // For tests: it is behind the rules.
   LifeCycle& lifeCycle() { return lifeCycle_; }
   // For a change to the policy itself, such as a drain: it is stored with the next batch, and a pass follows.

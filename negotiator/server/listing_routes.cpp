@@ -5,10 +5,12 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/json.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/queue/dependence.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -116,24 +118,62 @@ struct Excerpt {
 
 Excerpt excerptOfJobs(const Request& request, const Queue& queue, Time now) {
   Excerpt excerpt{Selection::ofQuery(request)};
+  const Selection& selection = excerpt.selection;
   const std::size_t limit = limitOf(request, mostJobsInPage);
   const bool fold = folds(request);
-  std::size_t count = 0;
-  for (JobId next = firstJobOf(request); const auto jobs = excerpt.selection.from(queue.jobs(), next);) {
-    if (excerpt.entries.size() == mostSpansInPage || (count >= limit && !excerpt.selection.constraint)) {
-      excerpt.rest = jobs->range.front();
+  const std::string wanted = request.parameter("kept");
+  if (!wanted.empty() && wanted != "also" && wanted != "only")
+    throw Error(fmt::format("kept \"{}\" must be also or only", wanted));
+  const JobTable& table = queue.jobs();
+  const JobId first = firstJobOf(request);
+  auto queued = wanted == "only" ? std::nullopt : selection.from(table, first);
+  auto kept = wanted.empty() ? std::nullopt : selection.from(table.kept(), first);
+  for (std::size_t count = 0; queued || kept;) {
+    const bool isKept = !queued || (kept && kept->range.front() < queued->range.front());
+    const Span jobs = *(isKept ? kept : queued);
+    if (excerpt.entries.size() == mostSpansInPage || (count >= limit && !selection.constraint)) {
+      excerpt.rest = jobs.range.front();
       break;
     }
-    excerpt.entries.push_back({*jobs, queue.liveFacts(*jobs, now)});
-    count += fold ? 1 : jobs->range.count;
-    next = {jobs->range.cluster, jobs->range.end()};
+    excerpt.entries.push_back({jobs, queue.liveFacts(jobs, now)});
+    count += fold ? 1 : jobs.range.count;
+    const JobId next{jobs.range.cluster, jobs.range.end()};
+    (isKept ? kept : queued) = isKept ? selection.from(table.kept(), next) : selection.from(table, next);
   }
   return excerpt;
 }
 
+// A job that has ended is listed while its leave_in_queue holds. One that is too costly to evaluate does not.
+class Keeping {
+ public:
+  explicit Keeping(Time now) : now_(now) {}
+
+  bool differsByRow(const Span& jobs) {
+    return jobs.state->ended() && jobs.range.count > 1 &&
+           affordably(jobs, [&] { return dependenceOf(attr::leaveJobInQueue, jobs, jobs.ad()).onRow; });
+  }
+
+  bool admits(const Span& jobs, const classad::Ad& ad) {
+    if (!jobs.state->ended()) return true;
+    return !KeptJobs::isTooOld(jobs, now_) &&
+           affordably(jobs, [&] { return ad.get(attr::leaveJobInQueue, {.now = now_}).isTrue(); });
+  }
+
+ private:
+  template <class Question>
+  bool affordably(const Span& jobs, Question question) {
+    bool answer = false;
+    return !allowances_.run(jobs.range.cluster, stepsPerJob, now_, [&] { answer = question(); }) && answer;
+  }
+
+  Time now_;
+  Allowances allowances_;
+};
+
 json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
   const bool fold = folds(request);
   Page page(request);
+  Keeping keeping(now);
   // How many jobs each ad of a folded page stands for.
   std::vector<std::uint32_t> counts;
   const auto finish = [&](const json& next) {
@@ -143,12 +183,12 @@ json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
   };
   for (const Excerpt::Entry& entry : excerpt.entries) {
     const JobRange range = entry.jobs.range;
-    const bool byRow = excerpt.selection.differsByRow(entry.jobs, now);
+    const bool byRow = excerpt.selection.differsByRow(entry.jobs, now) || keeping.differsByRow(entry.jobs);
     bool admitted = false;
     for (JobId job = range.front(); job.proc < range.end(); ++job.proc) {
       if (page.over()) return finish(job.text());
       const classad::Ad ad = entry.ad(job.proc);
-      const bool follows = std::exchange(admitted, excerpt.selection.admits(ad, now));
+      const bool follows = std::exchange(admitted, keeping.admits(entry.jobs, ad) && excerpt.selection.admits(ad, now));
       if (admitted && fold && follows) {
         ++counts.back();
       } else if (admitted) {

@@ -34,6 +34,23 @@ auto reaching(const std::vector<JobName>& names, JobId job) {
       names, job, {}, [](const JobName& name) { return JobId{name.cluster, rangeOf(name).end()}; });
 }
 
+template <class Spans, class OwnerOf>
+std::optional<Span> firstSelected(const Selection& selection, const Spans& spans, JobId job, OwnerOf ownerOf) {
+  while (auto span = spans.from(job)) {
+    const JobRange range = span->range;
+    if (!selection.owner.empty() && ownerOf(*span) != selection.owner) {
+      job = {range.cluster, maxClusterRows};
+      continue;
+    }
+    if (selection.names.empty()) return span;
+    const auto name = reaching(selection.names, range.front());
+    if (name == selection.names.end()) break;
+    job = rangeOf(*name).front();
+    if (job <= range.front()) return name->proc ? span->part(range.first) : *span;
+  }
+  return std::nullopt;
+}
+
 // `ad` is of the job or the node at which that showed. Its own attributes may be to blame.
 Error constraintTooCostly(const classad::Ad& ad) {
   const auto cluster = ad.get(attr::clusterId).integer();
@@ -109,19 +126,13 @@ bool Selection::admits(const classad::Ad& ad, Time now) const {
 }
 
 std::optional<Span> Selection::from(const JobTable& table, JobId job) const {
-  while (auto span = table.from(job)) {
-    const JobRange range = span->range;
-    if (!owner.empty() && table.clusters().at(range.cluster).owner != owner) {
-      job = {range.cluster, maxClusterRows};
-      continue;
-    }
-    if (names.empty()) return span;
-    const auto name = reaching(names, range.front());
-    if (name == names.end()) break;
-    job = rangeOf(*name).front();
-    if (job <= range.front()) return name->proc ? span->part(range.first) : *span;
-  }
-  return std::nullopt;
+  return firstSelected(*this, table, job, [&](const Span& jobs) -> const std::string& {
+    return table.clusters().at(jobs.range.cluster).owner;
+  });
+}
+
+std::optional<Span> Selection::from(const KeptJobs& kept, JobId job) const {
+  return firstSelected(*this, kept, job, [](const Span& jobs) { return attr::owner.of(*jobs.cluster->common); });
 }
 
 }  // namespace gangway

@@ -37,6 +37,7 @@ struct Selection {
 
   // The first named jobs of the owner's that are in the table from `job` on. The constraint is not applied.
   std::optional<Span> from(const JobTable& table, JobId job) const;
+  std::optional<Span> from(const KeptJobs& kept, JobId job) const;
 };
 
 Refused noSuchJob(JobName name);

@@ -105,7 +105,7 @@ Edits editsOf(const Changes& changes) {
   for (const auto& [cluster, range, state] : changes.spans) {
     add(putSpan, number(range.cluster), range.first, range.count, toRecord(*state));
   }
-  std::map<ClusterId, Time> lastEnds;
+  std::map<ClusterId, Time> lastEnds = changes.dismissed;
   for (const Span& jobs : changes.ended) {
     add(addEnd, number(jobs.range.cluster), jobs.range.first, jobs.range.count,
         static_cast<std::int64_t>(outcomeOf(jobs)), toRecord(*jobs.state));

@@ -5,7 +5,7 @@ import json
 import subprocess
 import unittest
 
-from pool import BUILD, COMPLETED, HELD, RUNNING, PoolTest
+from pool import BUILD, COMPLETED, HELD, RUNNING, PoolTest, wait_for
 
 HELD_SWEEP = """
     executable = /bin/echo
@@ -126,6 +126,39 @@ class CondorCommands(PoolTest):
         self.condor("rm", "-constraint", f'remotehost == "{slot}" && "RemoteHost" != "{slot}"')
         self.pool.gangway("wait", cluster, status=1)
         self.assertEqual(self.out("history", cluster, "-af", "LastRemoteHost"), slot + "\n")
+
+    def test_leave_in_queue_keeps_ended_jobs_listed_until_they_are_removed(self):
+        self.pool = self.new_pool("--nodes", 1, "--cpus", 2)
+        states = lambda: self.out("q", "-af:j", "JobStatus").splitlines()
+        self.submit("executable = /bin/false\nleave_in_queue = true\nqueue 3")
+        self.submit("executable = /bin/true\nhold = true\nleave_in_queue = ProcId % 2 == 1\nqueue 4")
+        self.submit("executable = /bin/true\nleave_in_queue = false\nqueue")
+        self.pool.gangway("wait", 1, 3, status=1)
+        self.condor("rm", "2.0", "2.1", "2.2")
+        kept = ["1.0 4", "1.1 4", "1.2 4", "2.1 3", "2.3 5"]
+        self.assertEqual(states(), kept)
+        self.assertEqual(self.out("q", "-totals").count("5 jobs; 3 completed, 1 removed, 0 idle, 0 running, 1 held"), 3)
+        self.assertEqual(len(self.pool.json("history")), 7)
+
+        self.assertEqual(self.out("rm", "1.1"), "Job 1.1 marked for removal\n")
+        self.pool.kill("negotiator")
+        self.pool.start()
+        self.assertEqual(states(), [state for state in kept if state != "1.1 4"])
+        self.condor("rm", "-forcex", "1.1", "2.1")
+        self.condor("rm", "-forcex", "1.0", status=1)
+        self.condor("qedit", "1.0", "LeaveJobInQueue", "False")
+        self.assertEqual(states(), ["1.2 4", "2.3 5"])
+        self.assertEqual(self.out("history", 1, "-af", "JobStatus", "ExitCode"), "4 1\n" * 3)
+
+    def test_forcex_reaches_a_job_that_is_still_being_stopped(self):
+        self.pool.write("stubborn", "#!/bin/sh\ntrap '' TERM\necho up\nuntil [ -e go ]; do sleep 0.05; done")
+        cluster = self.submit("executable = stubborn\noutput = out\nleave_in_queue = true\nqueue")
+        wait_for(lambda: self.pool.read("out"), "the job to start")
+        self.condor("rm", cluster)
+        self.assertIn("once their nodes have stopped them", self.condor("rm", "-forcex", cluster).stderr)
+        self.pool.write("go", "")
+        self.pool.gangway("wait", cluster, status=1)
+        self.assertEqual(self.out("q", cluster, "-af", "JobStatus"), "")
 
     def test_version(self):
         self.assertRegex(self.out("version"), r"^\$CondorVersion: 25\.7\.0 .* Gangway .* \$\n\$CondorPlatform: \w+-\S+ \$\n$")
