@@ -66,6 +66,8 @@ def kernel_refused() -> bool:
 # matches decides.
 NEEDS: list[tuple[str, Callable[..., object]]] = [
     (r"\.\./shared", SHARED.is_dir),
+    # It is too large for .ci/run to fetch, so its test runs only where someone has set the variable.
+    (r"set (GANGWAY_PYTORCH) to the prefix", os.environ.get),
     (r"set (GANGWAY_\w+) to the prefix", was_provided),
     (r"^(?:needs )?(etcd|promtool)\b", was_unpacked),
     (r"^systemd is not installed", Path("/lib/systemd/systemd").exists),
@@ -83,7 +85,7 @@ NEEDS: list[tuple[str, Callable[..., object]]] = [
     (r"this is a container", lambda: succeeds("sh", "-c", "grep ' /dev ' /proc/self/mounts | tail -1 | grep ' devtmpfs '")),
     # Under ctest, output never goes to one.
     (r"^on a terminal", lambda: True),
-    (r"^this kernel |^this machine mounts no|^the temporary directory is in memory", kernel_refused),
+    (r"^this kernel |^this machine mounts no|^hwloc finds no NIC|^the temporary directory is in memory", kernel_refused),
 ]
 
 

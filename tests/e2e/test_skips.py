@@ -57,6 +57,11 @@ class Skips(unittest.TestCase):
         self.assertEqual(self.check(reason, not_provided="GANGWAY_OTHER").returncode, 1)
         self.assertEqual(self.check("needs root").returncode, 1 if os.geteuid() == 0 else 0)
 
+    def test_the_skips_of_unit_tests_are_read_too(self) -> None:
+        log = ("1/2 Test: Suite.Skips\na_test.cpp:7: Skipped\nneeds root\n[  SKIPPED ] Suite.Skips (0 ms)\n[  SKIPPED ] 1 test, listed below:\n"
+               "2/2 Test: Suite.Passes\n[  PASSED  ] 1 test.\n")
+        self.assertEqual(skips.skips_in(log), [("Suite.Skips", "needs root")])
+
     def test_a_reason_that_is_unknown_or_unreadable_fails(self) -> None:
         unknown = self.check("it doesn't work")
         self.assertEqual(unknown.returncode, 1)
