@@ -177,6 +177,7 @@ void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<F
 void Node::launch(const agent::Launch& wanted) {
   const AttemptId attempt = wanted.attempt;
   const agent::Order order = inHand_.extract(attempt).mapped();
+  world_.witness.prepared(attempt, wanted.age);
   keeper::Launch launch{.attempt = attempt, .age = wanted.age, .frozenTime = wanted.frozenTime};
   // The ads are of no use to the next agent here, and are most of the work.
   launch.note = wire::encode(

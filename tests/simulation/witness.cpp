@@ -37,6 +37,10 @@ void Witness::run(AttemptId attempt, const std::string& node, const char* verb) 
   running_.emplace(Place{attempt, node}, schedule_.now());
 }
 
+void Witness::prepared(AttemptId attempt, Duration took) {
+  preparations_[attempt] = std::max(preparations_[attempt], took);
+}
+
 void Witness::started(AttemptId attempt, const std::string& node) {
   run(attempt, node, "starts");
   if (!starts_.emplace(attempt, node).second)
@@ -78,7 +82,10 @@ void Witness::checkNoLoss(const Span& job) const {
   if (state.status != JobStatus::held || exits_.contains(attempt)) return;
   const auto limit =
       ad.get("MaxRuntime").integer().value_or(ad.get("AllowedJobDuration").integer().value_or(0));
-  // For the clocks' rates, and the preparation.
+  // This limit counts from the match, so also the wait for input, which an outage can hold up.
+  if (ad.find("AllowedJobDuration") != nullptr && preparations_.contains(attempt))
+    longest += preparations_.at(attempt);
+  // For the clocks' rates, and the launch.
   constexpr Duration slack = 500ms;
   if (longest + slack >= std::chrono::seconds(limit)) return;
   throw Broken(Promise::outageIsFree, fmt::format("{} is held for its limit of {} s, having run for {} ms",

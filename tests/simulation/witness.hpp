@@ -42,6 +42,8 @@ class Witness {
   void expectNoLoss() { noLoss_ = true; }
 
   // ---- On nodes ----
+  // `took` is how long that took while the node had its lease.
+  void prepared(AttemptId attempt, Duration took);
   void started(AttemptId attempt, const std::string& node);
   void frozen(AttemptId attempt, const std::string& node);
   void thawed(AttemptId attempt, const std::string& node);
@@ -86,6 +88,8 @@ class Witness {
   std::map<JobId, std::uint32_t> latest_;
   // How long each process had run when it last stopped.
   std::map<Place, Duration> runTimes_;
+  // The longest on any node.
+  std::map<AttemptId, Duration> preparations_;
   std::set<Place> starts_;
   // Since when. Frozen processes are not among them.
   std::map<Place, Duration> running_;
