@@ -27,7 +27,7 @@ constexpr Duration rehearsalHorizon = std::chrono::days(365);
 // A copy of the policy, on a clock of its own.
 class PlayedPool {
  public:
-  PlayedPool(const policy::Image& image, Time now)
+  PlayedPool(const gangway::policy::Image& image, Time now)
       : policy(image, rehearsalSliceWork, now), now_(now), lastEvent_(now) {}
 
   Time now() const { return now_; }
