@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/attributes/job_record.hpp"
 #include "core/classad/ad.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/job_counts.hpp"
@@ -60,7 +61,7 @@ struct ClusterSummary {
 
 // Clusters with jobs in the queue. Takes no constraint.
 std::vector<ClusterSummary> summarize(const Client& client, const Selection& selection,
-                                      const std::vector<std::string>& attributes = {"ProcId"});
+                                      const std::vector<std::string>& attributes = {attr::procId});
 
 struct OwnerSummary {
   std::string owner;
@@ -98,8 +99,8 @@ struct Changed {
 
 Changed changeJobs(const Client& client, const Change& change);
 
-// Takes the selected jobs that leave_in_queue keeps, and that the caller may change, off the listings. Gives how
-// many.
+// Takes the selected jobs that leave_in_queue keeps, and that the caller may change, off the listings. Gives
+// how many.
 std::int64_t dismissKeptJobs(const Client& client, Selection selection);
 
 struct Outcome {
