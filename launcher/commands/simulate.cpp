@@ -63,6 +63,24 @@ void addFigures(Table& table, const std::string& name, const json& figures) {
              fmt::format("{:.1f}%", 100 * figures.at("utilization").get<double>())});
 }
 
+Table predictionsTable(const json& rows) {
+  Table table({"PREDICTED RANGE",
+               {"JOBS", Align::right},
+               {"MEDIAN ERROR", Align::right},
+               {"WITHIN 2X", Align::right},
+               {"BELOW RANGE", Align::right},
+               {"ABOVE RANGE", Align::right}});
+  for (const json& row : rows) {
+    const auto percent = [&row](const char* field) {
+      return fmt::format("{:.0f}%", 100 * row.at(field).get<double>());
+    };
+    table.add({row.at("range").get<std::string>(), row.at("jobs").dump(),
+               fmt::format("{:.2f}x", row.at("median_error_factor").get<double>()),
+               percent("within_factor_2"), percent("below_range"), percent("above_range")});
+  }
+  return table;
+}
+
 void printReplay(const json& summary) {
   printLine(fmt::format("Replayed {} on {} of {}.", counted(summary.at("jobs"), "job"),
                         counted(summary.at("nodes"), "node"), counted(summary.at("cpus"), "CPU")));
@@ -78,7 +96,10 @@ void printReplay(const json& summary) {
   const json& byUser = summary.at("by_user");
   for (std::size_t at = 0; at < std::min(byUser.size(), usersShown); ++at)
     addFigures(users, byUser[at].at("user"), byUser[at]);
-  print("\n" + widths.text() + "\n" + users.text());
+  print("\n" + widths.text());
+  if (const json& rows = summary.at("predictions"); !rows.empty())
+    print("\n" + predictionsTable(rows).text());
+  print("\n" + users.text());
   if (byUser.size() > usersShown) {
     printLine(
         fmt::format("\nThese are the {} heaviest of {} users; --json has all.", usersShown, byUser.size()));
@@ -94,6 +115,7 @@ int simulate(CommandLine& line) {
   std::optional<std::int64_t> nodes;
   std::optional<std::int64_t> cpus;
   std::optional<MiB> memory;
+  std::optional<std::int64_t> limits;
   bool hideLimits = false;
   bool keepUnlimited = false;
   bool schedule = false;
@@ -107,6 +129,7 @@ int simulate(CommandLine& line) {
               "default, easy (EASY backfilling) or fcfs (first come, first served)");
   line.option("--config", "FILE", config, "a pool configuration to try");
   line.flag("--hide-limits", hideLimits, "do not tell the policy the jobs' requested times");
+  line.option("--limits", "PERCENT", limits, "tell it those of only this part of the jobs (default: 100)");
   line.flag("--keep-unlimited", keepUnlimited, "also replay jobs that have no requested time");
   line.json(asJson);
   line.flag("--schedule", schedule, "with --json: also each job's wait");
@@ -118,9 +141,11 @@ int simulate(CommandLine& line) {
                "try settings on this pool's own past");
   line.parse();
   if (schedule && !asJson) throw UsageError("--schedule goes with --json");
+  if (limits && hideLimits) throw UsageError("--hide-limits means --limits 0; give only one of them");
+  if (limits && (*limits < 0 || *limits > 100)) throw UsageError("--limits is a percentage, from 0 to 100");
 
   json request{{"trace", trace},
-               {"hide_limits", hideLimits},
+               {"limits", limits.value_or(hideLimits ? 0 : 100)},
                {"keep_unlimited", keepUnlimited},
                {"schedule", schedule}};
   if (policy) request["policy"] = *policy;

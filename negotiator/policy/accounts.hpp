@@ -36,6 +36,8 @@ struct Account {
   Group* group = nullptr;
   double factor = 1;
   double held = 0;
+  // The part of that which jobs hold that were predicted to be quick (quick_jobs.hpp).
+  double heldByQuickJobs = 0;
   // Both as of `updated`.
   double average = 0;
   double usedSeconds = 0;

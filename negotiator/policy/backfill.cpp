@@ -7,10 +7,6 @@
 namespace gangway::policy {
 namespace {
 
-// Backfill looks at this many buckets, shared among the accounts, so that a queue in which every job differs
-// does not slow each pass.
-constexpr std::size_t backfillDepth = 10'000;
-constexpr std::size_t leastDepthEach = 100;
 // Thousands of jobs may be waiting for a hole that has just been filled. After this many have failed, the
 // rest are weighed again together.
 constexpr std::size_t failuresBeforeThinning = 16;
@@ -33,22 +29,22 @@ bool isWithin(const Glance& glance, const Envelope& room) {
 
 }  // namespace
 
-Backfill::Backfill(State& state, Survey& survey, Time now)
+Backfill::Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now)
     : state_(&state),
       survey_(&survey),
+      quickJobs_(&quickJobs),
       now_(now),
-      depth_(
-          std::max(backfillDepth / std::max<std::size_t>(state.accounts.active().size(), 1), leastDepthEach)),
+      depth_(state.shortlistDepth()),
       fairLoads_(fairLoadsOf(state.accounts)),
       turns_(state.accounts),
       thinAfter_(failuresBeforeThinning) {
   for (const auto& [number, account] : state.accounts.active()) {
     if (account->waiting == 0) continue;
     std::vector<Filler> heap;
-    for (Glance& glance : state.backlog.shortlist(*account, depth_)) {
+    std::vector<Glance>& shortlist = state.shortlist(*account);
+    for (Glance& glance : shortlist) {
       if (!isWithin(glance, survey.all().inside)) continue;
-      if (std::exchange(glance.guessedAt, account->lessons) != account->lessons)
-        glance.guess = state.guess(*glance.bucket);
+      state.refresh(glance, *account, shortlist.size());
       if (mayFit(glance)) heap.push_back(fillerOf(glance));
     }
     if (heap.empty()) continue;
@@ -59,11 +55,12 @@ Backfill::Backfill(State& state, Survey& survey, Time now)
 }
 
 bool Backfill::mayFit(const Glance& glance) const {
-  return isWithin(glance, survey_->all().forJob(outlookOf(glance.limit, glance.guess, now_)));
+  return isWithin(glance, survey_->all().forJob(outlookOf(glance.limit, glance.prediction, now_)));
 }
 
 Backfill::Filler Backfill::fillerOf(const Glance& glance) const {
-  const Duration length = glance.guess.value_or(glance.limit.value_or(Duration::max()));
+  const Duration length =
+      glance.prediction ? glance.prediction->cost : glance.limit.value_or(Duration::max());
   return {{~glance.place.priority, state_->isFairShare() ? length : Duration(), glance.place.job}, glance};
 }
 
@@ -72,7 +69,9 @@ void Backfill::takeTurn(Account& account) {
   if (heap.empty()) return;
   const auto& [priority, length, job] = heap.front().order;
   const bool behind = account.load() < fairLoads_[account.group->number];
-  if (!state_->isFairShare() || (behind && length != Duration::max())) {
+  const auto& prediction = heap.front().glance.prediction;
+  if (!state_->isFairShare() || (behind && length != Duration::max()) ||
+      (isQuick(prediction) && quickJobs_->admits(account))) {
     turns_.add(account, {0, static_cast<double>(length.count()), job});
   } else {
     turns_.add(account, {behind ? 1 : 2, account.load(), job});
@@ -111,7 +110,7 @@ void Backfill::tried(bool started, bool more) {
   failures_ += started ? 0 : 1;
   if (started && more) {
     Glance glance = Glance::at(*bucket_);
-    glance.guess = state_->guess(*bucket_);
+    glance.prediction = state_->predict(*bucket_);
     std::vector<Filler>& heap = fillers_.at(account_->number);
     heap.push_back(fillerOf(glance));
     std::ranges::push_heap(heap, std::greater{}, &Filler::order);

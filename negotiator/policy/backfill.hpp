@@ -1,7 +1,9 @@
-// The order in which jobs are tried once no more nodes can be reserved. Accounts below their share go first,
-// the shortest job first; the others follow by fair share. Jobs that the survey rules out are left out.
+// The order in which jobs are tried once no more nodes can be reserved. Quick jobs and the accounts below
+// their share go first, the cheapest job first; the others follow by fair share. Jobs that the survey rules
+// out are left out.
 #pragma once
 
+#include "negotiator/policy/quick_jobs.hpp"
 #include "negotiator/policy/state.hpp"
 #include "negotiator/policy/survey.hpp"
 #include "negotiator/policy/turns.hpp"
@@ -10,7 +12,7 @@ namespace gangway::policy {
 
 class Backfill {
  public:
-  Backfill(State& state, Survey& survey, Time now);
+  Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now);
 
   // Null when none is left. Call tried() before asking again.
   Bucket* next();
@@ -22,7 +24,7 @@ class Backfill {
 
  private:
   struct Filler {
-    // Within an account: the highest priority, the shortest, the first submitted.
+    // Within an account: the highest priority, the cheapest, the first submitted.
     std::tuple<std::int64_t, Duration, JobId> order;
     Glance glance;
   };
@@ -34,6 +36,7 @@ class Backfill {
 
   State* state_;
   Survey* survey_;
+  QuickJobs* quickJobs_;
   Time now_;
   std::size_t depth_;
   // In each group, the load that all its accounts would have if they shared exactly as their priorities say.

@@ -34,6 +34,8 @@ void Backlog::update(Bucket& bucket, Change change) {
   const std::int64_t before = bucket.jobs;
   if (before > 0 && !bucket.aside) leaveLine(bucket);
   change();
+  bucket.knownFeatures.reset();
+  bucket.predictedAt.reset();
   accounts_->wait(account, bucket.jobs - before, bucket.shape().demand.cpus);
   if (bucket.shape().isVolatile)
     volatileBuckets_ = volatileBuckets_ + (before == 0 ? 1 : 0) - (bucket.jobs == 0 ? 1 : 0);

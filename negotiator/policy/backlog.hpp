@@ -48,6 +48,10 @@ struct Promise {
   bool costly = false;
   // How often, since then, a more deserving job has taken its room or its reservation.
   int timesLost = 0;
+  // Jobs that were let in on a guess may come to be all that it waits for. Then the next round begins, which
+  // lasts until the jobs before `roundSerial` are out of its way.
+  int round = 1;
+  std::uint64_t roundSerial = 0;
 
   bool logged = false;
   // The last pass that kept it.
@@ -72,9 +76,13 @@ struct Bucket {
   std::size_t owed = 0;
   // The last pass in which its turn came and its first job did not start.
   std::uint64_t passedIn = 0;
-  // RunTimes::guess() as of that many of the account's lessons.
-  std::optional<Duration> guess;
-  std::uint64_t guessedAt = ~std::uint64_t{0};
+  // State::predict() as of that many of the account's lessons.
+  std::optional<Prediction> prediction;
+  std::optional<std::uint64_t> predictedAt;
+  // What features() gave.
+  std::optional<JobFeatures> knownFeatures;
+  // The last of its jobs to let another go ahead of its turn, and when it first did.
+  std::optional<std::pair<JobId, Time>> yielded;
   Suited suited;
   // For the backlog alone.
   std::optional<std::size_t> shortlistedAt;
@@ -85,6 +93,14 @@ struct Bucket {
   Place place() const { return {profile->priority, front()}; }
   Shape& shape() const { return *profile->shape; }
   Account& account() const { return *profile->account; }
+  // Of its first job.
+  const JobFeatures& features() {
+    if (!knownFeatures) knownFeatures = featuresOf(first().jobs, profile->lineage, profile->limit);
+    return *knownFeatures;
+  }
+  // `now` if the first job has not yielded yet.
+  Time yieldingSince(Time now) const { return yielded && yielded->first == front() ? yielded->second : now; }
+  void yield(Time now) { yielded = std::pair(front(), yieldingSince(now)); }
 };
 
 class Backlog {

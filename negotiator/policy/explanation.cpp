@@ -155,6 +155,15 @@ void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Expl
     into.notes.push_back(
         fmt::format("{} ({:.200}): {}.", counted(std::ssize(names), "node"), foldNodeList(names), why));
   }
+  const auto& prediction = state.predict(bucket);
+  if (couldBackfill && job == bucket.front() && prediction &&
+      prediction->source != Prediction::Source::none) {
+    into.notes.push_back(fmt::format(
+        "By earlier runs of {}, it is expected to take {}, and most likely from {} to {}.",
+        prediction->source == Prediction::Source::program ? "its program" : "its user's other programs",
+        formatDuration(prediction->median), formatDuration(prediction->low),
+        formatDuration(prediction->high)));
+  }
   if (couldBackfill && !bucket.profile->limit) {
     into.notes.emplace_back(
         "With a short enough allowed_execute_duration (or --time), it could use that room meanwhile.");

@@ -81,7 +81,15 @@ std::optional<Guarantee> guaranteeOf(const State& state, const Plan& plan, const
   return guarantee;
 }
 
+bool isDueAGuarantee(const State& state, const Bucket& bucket, Time now) {
+  return state.isOverdue(bucket, now) && now - bucket.first().since >= waitBeforeGuarantee(state);
+}
+
 }  // namespace
+
+Duration waitBeforeGuarantee(const State& state) {
+  return 2 * state.config.scheduling.overdueAfter;
+}
 
 Bucket* reviewGuarantee(State& state, Time now) {
   if (!state.guarantee) return nullptr;
@@ -121,7 +129,7 @@ void renewGuarantee(State& state, Time now) {
   const Bucket* bucket = state.backlog.bucketOf(plan.job);
   if (bucket == nullptr || !dependsOnRoomAlone(*bucket->profile)) return;
   const auto& old = state.guarantee;
-  if (old ? old->job != plan.job || now < old->made + pause : !state.isOverdue(*bucket, now)) return;
+  if (old ? old->job != plan.job || now < old->made + pause : !isDueAGuarantee(state, *bucket, now)) return;
   auto next = guaranteeOf(state, plan, bucket->shape(), now);
   if (next && (!old || next->freeBy <= old->freeBy) && canBeKept(state, *next, *bucket->profile, now))
     state.guarantee = std::move(next);

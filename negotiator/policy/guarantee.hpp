@@ -31,6 +31,10 @@ struct Guarantee {
   std::optional<Time> awaitedUntil;
 };
 
+// Twice overdue_after. A guarantee ends backfill on guesses, and given to every overdue job, it would slow
+// short jobs down by a tenth.
+Duration waitBeforeGuarantee(const State& state);
+
 // Begins a pass. Ends a guarantee that cannot be kept, as when one of its nodes has failed, or else gives its
 // job's bucket. Null also while a restored guarantee is awaited.
 Bucket* reviewGuarantee(State& state, Time now);

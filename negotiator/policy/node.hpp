@@ -30,12 +30,15 @@ struct Hold {
 struct Outlook {
   Time now;
   Time limit = never;
-  // With a margin: after twice its guessed run time.
+  // By Prediction::guess and Prediction::safeGuess.
   Time guess = never;
+  Time safeGuess = never;
+  // It has no limit, and its program has not run before.
+  bool blind = false;
 
-  // What a maintenance window counts on. A job of which nothing is known is given a day.
+  // What a maintenance window counts on. A job with no limit whose program has not run before is given a day.
   Time goneBy() const {
-    return limit != never ? limit : guess != never ? guess : now + std::chrono::hours(24);
+    return limit != never ? limit : safeGuess != never && !blind ? safeGuess : now + std::chrono::hours(24);
   }
 };
 
@@ -46,8 +49,17 @@ struct Claim {
   Time byGuess;
   // What the reserved job will not need. Any job may take it.
   Amounts spare;
+  // A job whose safe guess ends by then may take whatever is free, too.
+  Time bySafeGuess = Time::min();
+  // All the jobs that were in the way before the reservation have limits. So sure a start is not staked on a
+  // blind guess.
+  bool byLimitsAlone = false;
 
-  bool lets(const Outlook& job) const { return job.limit <= byLimit || job.guess <= byGuess; }
+  bool lets(const Outlook& job) const {
+    if (job.limit <= byLimit) return true;
+    return !(job.blind && byLimitsAlone) && (job.guess <= byGuess || job.safeGuess <= bySafeGuess);
+  }
+  Claim leaving(const Amounts& room) const { return {byLimit, byGuess, room, bySafeGuess, byLimitsAlone}; }
 };
 
 struct Node {

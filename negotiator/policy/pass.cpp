@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+#include <map>
 #include <utility>
 
 #include "core/text/node_list.hpp"
 #include "negotiator/policy/account_slices.hpp"
 #include "negotiator/policy/backfill.hpp"
 #include "negotiator/policy/placer.hpp"
+#include "negotiator/policy/quick_jobs.hpp"
 #include "negotiator/policy/room_maker.hpp"
 #include "negotiator/policy/turns.hpp"
 
@@ -20,6 +23,7 @@ using namespace std::chrono_literals;
 constexpr int maxTimesLost = 2;
 // How often expressions that read the time are evaluated, and estimates that have passed are revised.
 constexpr Duration clockStep = 1s;
+constexpr std::string_view quickReason = "it is predicted to be far shorter than the job whose turn it is";
 
 class Pass {
  public:
@@ -31,6 +35,7 @@ class Pass {
         decisions_(decisions),
         earlier_{std::exchange(state.plans, {}), state.pool.liftClaims(), state.plannedAt},
         placer_(state.pool),
+        quickJobs_(state, now),
         roomMaker_(state, earlier_, decisions_, now) {}
 
   // True if another pass must follow at once.
@@ -45,8 +50,7 @@ class Pass {
     renewGuarantee(state_, now_);
     for (const auto& [node, terms] : earlier_.claims)
       node->partlyDrained = node->partlyDrained && node->claim;
-    if (const Time next = isCutShort() ? now_ : std::min(nextOverdue_, roomMaker_.nextReview());
-        next != never)
+    if (const Time next = isCutShort() ? now_ : std::min(nextDue_, roomMaker_.nextReview()); next != never)
       decisions_.nextPass = next;
     return again_;
   }
@@ -64,9 +68,18 @@ class Pass {
     constexpr std::string_view why = "its start was promised";
     if (Bucket* bucket = reviewGuarantee(state_, now_)) {
       const JobId job = state_.guarantee->job;
+      if (job == bucket->front() && !hasIdleRoom(*bucket)) startQuickBesideGuarantee(*bucket);
       job == bucket->front() ? serve(*bucket, why) : start(*bucket, why, job);
     }
     protectGuarantee(state_);
+  }
+
+  // Room that is free sooner than the promised room is not promised.
+  void startQuickBesideGuarantee(Bucket& guaranteed) {
+    if (guaranteed.shape().demand.cpus > state_.pool.freeCpus()) return;
+    protectGuarantee(state_);
+    startQuick(guaranteed);
+    state_.pool.liftClaims();
   }
 
   // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
@@ -106,28 +119,109 @@ class Pass {
     return false;
   }
 
-  void serveOverdue() {
-    std::map<std::pair<Time, JobId>, Bucket*> overdue;
-    const auto consider = [&](const Account& account) {
-      Bucket* bucket = head(account);
-      // An old job that cannot run must not hide one that can.
-      while (bucket != nullptr && state_.isOverdue(*bucket, now_) && !slices_.isFeasible(*bucket)) {
-        passOver(*bucket);
-        bucket = head(account);
-      }
-      if (bucket == nullptr) return;
-      const Time due = bucket->first().since + state_.config.scheduling.overdueAfter;
-      if (due > now_) nextOverdue_ = std::min(nextOverdue_, due);
-      if (state_.isOverdue(*bucket, now_))
-        overdue.emplace(std::pair(bucket->first().since, bucket->front()), bucket);
-    };
-    for (const auto& entry : state_.accounts.active()) consider(*entry.second);
-    while (!overdue.empty() && !isOver()) {
-      Bucket& bucket = *overdue.extract(overdue.begin()).mapped();
-      const Account& account = bucket.account();
-      serve(bucket, "it is overdue");
-      consider(account);
+  // The first bucket of the account's line if that is overdue, or null.
+  Bucket* overdueHead(const Account& account) {
+    Bucket* bucket = head(account);
+    // An old job that cannot run must not hide one that can.
+    while (bucket != nullptr && state_.isOverdue(*bucket, now_) && !slices_.isFeasible(*bucket)) {
+      passOver(*bucket);
+      bucket = head(account);
     }
+    if (bucket == nullptr) return nullptr;
+    const Time since = bucket->first().since;
+    for (const Time due :
+         {since + state_.config.scheduling.overdueAfter, since + waitBeforeGuarantee(state_)}) {
+      if (due > now_) nextDue_ = std::min(nextDue_, due);
+    }
+    return state_.isOverdue(*bucket, now_) ? bucket : nullptr;
+  }
+
+  // An account has one entry at most, under the age of the job that headed its line.
+  using Overdue = std::map<std::pair<Time, JobId>, const Account*>;
+
+  void listIfOverdue(const Account& account, Overdue& overdue) {
+    if (const Bucket* bucket = overdueHead(account))
+      overdue.emplace(std::pair(bucket->first().since, bucket->front()), &account);
+  }
+
+  Overdue listOverdue() {
+    Overdue overdue;
+    for (const auto& entry : state_.accounts.active()) listIfOverdue(*entry.second, overdue);
+    return overdue;
+  }
+
+  void serveOverdue() {
+    Overdue overdue = listOverdue();
+    while (!isOver() && startWidest(overdue)) overdue = listOverdue();
+    while (!overdue.empty() && !isOver()) {
+      const auto [age, account] = *overdue.begin();
+      overdue.erase(overdue.begin());
+      Bucket* bucket = head(*account);
+      // Else its job has gone ahead as a quick one.
+      if (bucket != nullptr && bucket->front() == age.second && !startQuick(*bucket))
+        serve(*bucket, "it is overdue");
+      listIfOverdue(*account, overdue);
+    }
+  }
+
+  // Gathering room for a wide job leaves nodes idle for long. So where such room is free, the widest overdue
+  // job takes it before older ones cut it up; else a busy pool would be emptied again for each wide job in
+  // turn. The oldest job yields for overdue_after at most, and not once room has stood idle for it. True if a
+  // job started.
+  bool startWidest(const Overdue& overdue) {
+    Bucket* oldest = overdue.empty() ? nullptr : head(*overdue.begin()->second);
+    if (oldest == nullptr || hasIdleRoom(*oldest) ||
+        now_ >= oldest->yieldingSince(now_) + state_.config.scheduling.overdueAfter) {
+      return false;
+    }
+    std::multimap<std::int64_t, Bucket*, std::greater<>> wide;
+    for (const auto& [age, account] : overdue) {
+      Bucket* bucket = head(*account);
+      if (bucket != nullptr && isWide(state_, *bucket)) wide.emplace(bucket->shape().demand.cpus, bucket);
+    }
+    for (const auto& [cpus, bucket] : wide) {
+      if (startQuick(*bucket)) return true;
+      const bool passes = bucket != oldest;
+      if (!tryToStart(*bucket, "it is the widest overdue job that fits")) continue;
+      if (passes) oldest->yield(now_);
+      return true;
+    }
+    return false;
+  }
+
+  bool hasIdleRoom(const Bucket& bucket) const {
+    const auto& promise = bucket.promise;
+    return promise && promise->job == bucket.front() && promise->costly && promise->pass + 1 == state_.passes;
+  }
+
+  // Starts quick jobs in the room that an overdue one would take, and says whether any did. Where that room
+  // is too little for the overdue job, its reservation decides who may use it.
+  bool startQuick(Bucket& overdue) {
+    bool any = false;
+    while (overdue.shape().demand.cpus <= state_.pool.freeCpus() && !isOver()) {
+      Bucket* quick = quickJobs_.toPass(overdue, state_.pool.freeCpus());
+      if (quick == nullptr) break;
+      const bool started = tryToStart(*quick, quickReason);
+      quickJobs_.tried(started);
+      if (started) overdue.yield(now_);
+      any = any || started;
+    }
+    return any;
+  }
+
+  // Gives the bucket's turn to a quick job, which starts or gets a reservation. False if it yields to none.
+  bool serveQuick(Bucket& turn) {
+    while (Bucket* quick = quickJobs_.toPass(turn, state_.pool.cpusInService())) {
+      const std::size_t plans = state_.plans.size();
+      const bool started = slices_.allow(quick->account()) && serve(*quick, quickReason);
+      quickJobs_.tried(started);
+      if (!started && state_.plans.size() == plans) continue;
+      turn.yield(now_);
+      const Time patientUntil = turn.yieldingSince(now_) + patienceOf(state_, turn, now_);
+      if (!started) nextDue_ = std::min(nextDue_, std::max(patientUntil, now_ + clockStep));
+      return true;
+    }
+    return false;
   }
 
   // Until no more nodes can be reserved. The jobs that are left then may only backfill.
@@ -141,7 +235,10 @@ class Pass {
     };
     for (const auto& entry : state_.accounts.active()) consider(*entry.second);
     while (Account* account = isOver() ? nullptr : turns.next()) {
-      serve(*head(*account), state_.isFairShare() ? "it is next by fair share" : "it is next in the queue");
+      // Null if its last job has gone ahead as a quick one.
+      Bucket* bucket = head(*account);
+      if (bucket != nullptr && !serveQuick(*bucket) && !isOver())
+        serve(*bucket, state_.isFairShare() ? "it is next by fair share" : "it is next in the queue");
       consider(*account);
     }
   }
@@ -166,6 +263,11 @@ class Pass {
   // Starts the bucket's first job, or else keeps for it what it is waiting for and returns false.
   bool serve(Bucket& bucket, std::string_view why) {
     return slices_.charge(bucket.account(), [&] { return startOrReserve(bucket, why); });
+  }
+
+  bool tryToStart(Bucket& bucket, std::string_view why) {
+    const Account& account = bucket.account();
+    return slices_.allow(account) && slices_.charge(account, [&] { return start(bucket, why); });
   }
 
   bool startOrReserve(Bucket& bucket, std::string_view why) {
@@ -203,7 +305,10 @@ class Pass {
       if (profile.exhausted(cpus) != nullptr) return false;
     }
     Match& match = decisions_.matches.emplace_back(Match{other.value_or(bucket.front())});
-    RunningJob& job = state_.running.start(match.job, bucket.profile, *layout, now_, match.placement);
+    match.prediction = state_.predict(bucket);
+    RunningJob& job =
+        state_.running.start(match.job, bucket.profile, bucket.features(), *layout, now_, match.placement);
+    if (isQuick(match.prediction)) Running::countAsQuick(job);
     slotsGiven_ += match.placement.size();
     const Time dueOut = placer_.occupy(job.holds, outlook);
     if (dueOut < outlook.limit) job.dueOut = dueOut;
@@ -230,14 +335,12 @@ class Pass {
 
   void backfill() {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
-    Backfill order(state_, placer_.survey(), now_);
+    Backfill order(state_, placer_.survey(), quickJobs_, now_);
     while (Bucket* bucket = order.next()) {
       const Account& account = bucket->account();
       const bool more = bucket->jobs > 1;
-      const bool started =
-          bucket->passedIn != state_.passes && slices_.allow(account) && slices_.charge(account, [&] {
-            return start(*bucket, "it backfills, as the jobs ahead of it do not fit");
-          });
+      const bool started = bucket->passedIn != state_.passes &&
+                           tryToStart(*bucket, "it backfills, as the jobs ahead of it do not fit");
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
@@ -255,9 +358,11 @@ class Pass {
   Decisions& decisions_;
   RoomMaker::Earlier earlier_;
   Placer placer_;
+  QuickJobs quickJobs_;
   RoomMaker roomMaker_;
   std::unordered_map<const Account*, Place> passedUpTo_;
-  Time nextOverdue_ = never;
+  // When a waiting job becomes overdue or due a guarantee, or its patience ends.
+  Time nextDue_ = never;
   bool again_ = false;
 };
 

@@ -97,7 +97,7 @@ void Policy::adopt(const Jobs& job, const Placement& placement, Time started, Ti
   dequeue(job.range);
   state_->running.finish(job.range.front(), false, now);
   state_->reader.read(job, now, [&](JobRange range, const std::shared_ptr<const policy::Profile>& profile) {
-    state_->running.adopt(range.front(), profile, placement, started, now);
+    state_->running.adopt({job.cluster, range, job.changes}, profile, placement, started, now);
     return false;
   });
 }

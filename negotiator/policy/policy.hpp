@@ -16,6 +16,7 @@
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
 #include "negotiator/policy/allowances.hpp"
+#include "negotiator/policy/prediction.hpp"
 #include "negotiator/policy/reports.hpp"
 #include "negotiator/policy/steering.hpp"
 
@@ -38,6 +39,8 @@ struct Jobs {
 struct Match {
   JobId job;
   Placement placement;
+  // Of its run time.
+  std::optional<Prediction> prediction;
 };
 
 // The job is to be stopped and requeued. Its slots stay taken until Policy::finished().

@@ -299,6 +299,8 @@ void Pool::claim(Node& node, const Claim& claim) {
   }
   node.claim->byLimit = std::min(node.claim->byLimit, claim.byLimit);
   node.claim->byGuess = std::min(node.claim->byGuess, claim.byGuess);
+  node.claim->bySafeGuess = std::min(node.claim->bySafeGuess, claim.bySafeGuess);
+  node.claim->byLimitsAlone = node.claim->byLimitsAlone || claim.byLimitsAlone;
   node.claim->spare.lowerTo(claim.spare);
 }
 

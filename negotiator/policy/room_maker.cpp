@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/text/node_list.hpp"
+#include "negotiator/policy/quick_jobs.hpp"
 #include "negotiator/policy/victims.hpp"
 
 namespace gangway::policy {
@@ -19,6 +20,8 @@ constexpr Duration leastPatience = 10s;
 // A reservation that looked at so many jobs and nodes stands for so long.
 constexpr std::size_t greatEffort = 256;
 constexpr Duration standingTime = 1s;
+// In how many rounds a reservation lets jobs in on a safe guess.
+constexpr int roundsOfGuesses = 4;
 
 // Whether the end of any one job makes room for it, so that nothing needs to stand idle.
 bool isSmall(const Shape& shape, const Pool& pool) {
@@ -222,7 +225,8 @@ bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
 Plan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
   const Profile& profile = *attempt.bucket.profile;
   const JobRange& range = attempt.stretch->second.jobs.range;
-  const auto guess = state_->guess(attempt.bucket);
+  const auto& prediction = state_->predict(attempt.bucket);
+  const bool known = prediction && prediction->source != Prediction::Source::none;
   state_->plans.push_back({{range.cluster, range.first + attempt.offset},
                            profile.account,
                            booking.nodes,
@@ -230,7 +234,7 @@ Plan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
                            attempt.promise.since,
                            now_,
                            Basis::limit,
-                           guess ? guess : profile.limit});
+                           known ? prediction->median : profile.limit});
   if (++attempt.offset == range.count) {
     ++attempt.stretch;
     attempt.offset = 0;
@@ -275,6 +279,36 @@ std::vector<const Hold*> RoomMaker::partlyDrained(const Attempt& attempt) const 
   return awaited;
 }
 
+// Until when others may use the room of the plan that was recorded last.
+Claim RoomMaker::termsFor(Attempt& attempt, const Forecast::Booking& booking) const {
+  const auto lastEndBefore = [&](std::uint64_t serial) {
+    Time last = Time::min();
+    for (const Hold* hold : booking.awaited) {
+      if (hold->job->serial < serial) last = std::max(last, hold->job->expected);
+    }
+    return last;
+  };
+  Promise& promise = attempt.promise;
+  Claim terms{state_->plans.back().start, lastEndBefore(promise.serial)};
+  terms.byLimitsAlone =
+      terms.byGuess != Time::min() && std::ranges::all_of(booking.awaited, [&](const Hold* hold) {
+        return hold->job->serial >= promise.serial || hold->job->basis == Basis::limit;
+      });
+  if (!state_->isFairShare()) return terms;
+  Time endOfRound = lastEndBefore(std::max(promise.serial, promise.roundSerial));
+  if (endOfRound == Time::min() && attempt.made == 1 && promise.round < roundsOfGuesses) {
+    ++promise.round;
+    promise.roundSerial = state_->running.nextSerial();
+    endOfRound = terms.byLimit;
+  }
+  if (endOfRound == Time::min()) return terms;
+  // No job is let in only to be evicted.
+  const Duration patience = std::min(patienceOf(*state_, attempt.bucket, now_),
+                                     state_->config.scheduling.overrunGrace.value_or(Duration::max()));
+  terms.bySafeGuess = std::max(endOfRound, now_ + patience);
+  return terms;
+}
+
 void RoomMaker::drain(Attempt& attempt) {
   const Shape& shape = attempt.bucket.shape();
 
@@ -294,17 +328,14 @@ void RoomMaker::drain(Attempt& attempt) {
       return;
     }
     Plan& plan = record(attempt, booking);
-    terms = {now_, Time::min()};
     for (const Hold* hold : booking.awaited) {
       const RunningJob& job = *hold->job;
       plan.start = std::max(plan.start, job.expected);
       plan.basis = std::max(plan.basis, job.basis);
       attempt.overtaken = attempt.overtaken || (attempt.made == 1 && job.serial >= firstSerial_);
-      if (job.serial < attempt.promise.serial) terms.byGuess = std::max(terms.byGuess, job.expected);
     }
-    terms.byLimit = plan.start;
-    for (Node* node : booking.nodes)
-      claim(attempt, *node, {terms.byLimit, terms.byGuess, forecast.room(*node)});
+    terms = termsFor(attempt, booking);
+    for (Node* node : booking.nodes) claim(attempt, *node, terms.leaving(forecast.room(*node)));
     evictOverruns(booking, plan.job);
     if (attempt.stretch == attempt.bucket.stretches.end() || !state_->isFairShare()) break;
     displace(booking, attempt.projection);
@@ -323,7 +354,7 @@ void RoomMaker::hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Cl
     }
     if (!layout) return;
     Node& node = *forecast.book(*layout).nodes.front();
-    claim(attempt, node, {terms.byLimit, terms.byGuess, forecast.room(node)});
+    claim(attempt, node, terms.leaving(forecast.room(node)));
     state_->plans.back().nodes.push_back(&node);
   }
 }

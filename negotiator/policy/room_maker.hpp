@@ -3,7 +3,8 @@
 // Reservations are made afresh in every pass, on the nodes that will be free soonest; but one that took a
 // look at hundreds of jobs stands for a second, if little changes. A reserved job starts in the end however
 // wrong the estimates are:
-// - jobs are let in on a guess only while a job that ran before the reservation is still awaited;
+// - jobs are let in on a guess only while a job that ran before the reservation is still awaited, and on a
+//   safe guess only for a few rounds more (Promise::round);
 // - free room is given away only against an end that a limit ensures, or that such an earlier job is known
 // for;
 // - a node that has begun to drain is kept, and a wait that drags on gets more nodes.
@@ -67,6 +68,7 @@ class RoomMaker {
   bool mayStand(const Attempt& attempt) const;
   bool repeat(Attempt& attempt);
   void drain(Attempt& attempt);
+  Claim termsFor(Attempt& attempt, const Forecast::Booking& booking) const;
   void hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Claim& terms);
   std::vector<const Hold*> partlyDrained(const Attempt& attempt) const;
   void evictOverruns(const Forecast::Booking& booking, JobId reserved);

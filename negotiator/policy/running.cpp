@@ -1,5 +1,7 @@
 #include "negotiator/policy/running.hpp"
 
+#include "negotiator/policy/policy.hpp"
+
 namespace gangway::policy {
 namespace {
 
@@ -33,11 +35,14 @@ class RankCounter {
 
 }  // namespace
 
-RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const Layout& layout, Time now,
-                           Placement& placement) {
+RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
+                           const Layout& layout, Time now, Placement& placement) {
   const Shape& shape = *profile->shape;
-  RunningJob job{
-      .id = id, .profile = std::move(profile), .holds = holdsOf(shape, layout, When::now), .started = now};
+  RunningJob job{.id = id,
+                 .profile = std::move(profile),
+                 .holds = holdsOf(shape, layout, When::now),
+                 .started = now,
+                 .features = features};
   std::size_t slots = 0;
   for (const Part& part : shape.parts) slots += static_cast<std::size_t>(part.slots);
   placement.resize(slots);
@@ -70,9 +75,10 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
   return add(std::move(job), now);
 }
 
-void Running::adopt(JobId id, std::shared_ptr<const Profile> profile, const Placement& placement,
+void Running::adopt(const Jobs& adopted, std::shared_ptr<const Profile> profile, const Placement& placement,
                     Time started, Time now) {
-  RunningJob job{.id = id, .profile = std::move(profile), .started = started};
+  RunningJob job{.id = adopted.range.front(), .profile = std::move(profile), .started = started};
+  job.features = featuresOf(adopted, job.profile->lineage, job.profile->limit);
   std::map<std::uint32_t, Hold> holds;
   for (const Slot& slot : placement) {
     Node* node = pool_->find(slot.node);
@@ -112,8 +118,13 @@ RunningJob& Running::add(RunningJob made, Time now) {
   return job;
 }
 
-std::optional<Duration> Running::guess(const Profile& profile) const {
-  return guesses_ ? runTimes_.guess(profile.lineage, profile.limit) : std::nullopt;
+void Running::countAsQuick(RunningJob& job) {
+  job.quick = true;
+  job.account().heldByQuickJobs += job.worth;
+}
+
+std::optional<Prediction> Running::predict(const JobFeatures& features) const {
+  return guesses_ ? runTimes_.predict(features) : std::nullopt;
 }
 
 void Running::estimate(RunningJob& job, Time now) {
@@ -121,20 +132,21 @@ void Running::estimate(RunningJob& job, Time now) {
     // Past its limit, it is being stopped.
     job.expected = job.limit > now ? job.limit : now + 1s;
     job.basis = Basis::limit;
-  } else if (const auto guessed = guess(*job.profile); guessed && job.started + *guessed > now) {
-    job.expected = job.started + *guessed;
-    job.basis = Basis::history;
   } else {
-    job.expected = now + std::max<Duration>(now - job.started, guessed ? 1s : unknownRemainder);
-    job.basis = Basis::none;
-    if (!guessed) unguessed_.emplace(std::pair(job.profile->lineage.back(), job.serial), &job);
+    const Duration elapsed = now - job.started;
+    const auto revision = guesses_ ? runTimes_.revise(job.features, elapsed) : std::nullopt;
+    job.expected = revision ? std::max(job.started + revision->length, now + 1ms)
+                            : now + std::max(elapsed, unknownRemainder);
+    job.basis = revision && revision->byHistory ? Basis::history : Basis::none;
+    if (!revision || revision->source != Prediction::Source::program)
+      unguessed_.emplace(std::pair(job.features.program(), job.serial), &job);
   }
   byExpected_.emplace(std::pair(job.expected, job.serial), &job);
 }
 
 void Running::unlist(const RunningJob& job) {
   byExpected_.erase({job.expected, job.serial});
-  unguessed_.erase({job.profile->lineage.back(), job.serial});
+  unguessed_.erase({job.features.program(), job.serial});
 }
 
 void Running::finish(JobId id, bool completed, Time now) {
@@ -146,11 +158,12 @@ void Running::finish(JobId id, bool completed, Time now) {
   byAccount_[job.account().number].erase(job.serial);
   for (const Hold& hold : job.holds) pool_->detach(hold);
   accounts_->hold(job.account(), -job.worth, now);
+  if (job.quick) job.account().heldByQuickJobs -= job.worth;
   for (const auto& use : job.profile->uses) use.limit->used -= use.with(job.cpus);
   if (completed && guesses_ && now >= job.started) {
-    runTimes_.learn(job.profile->lineage, job.profile->limit, now - job.started);
+    runTimes_.learn(job.features, now - job.started);
     ++job.account().lessons;
-    const auto program = job.profile->lineage.back();
+    const auto program = job.features.program();
     for (auto at = unguessed_.lower_bound({program, 0});
          at != unguessed_.end() && at->first.first == program;) {
       RunningJob& sibling = *(at++)->second;

@@ -20,8 +20,11 @@ struct RunningJob {
   double worth = 0;
   Time started;
   Time limit = never;
-  // By its limit; without one by its guess; past that, or with neither, after running as long again as it
-  // has.
+  JobFeatures features;
+  // Whether it counts towards Account::heldByQuickJobs.
+  bool quick = false;
+  // By its limit; without one by the like jobs that ran longer than it has; with neither, after running as
+  // long again as it has.
   Time expected;
   Basis basis = Basis::none;
   // If it was let onto reserved nodes on a guess: when they were to be free.
@@ -41,17 +44,19 @@ class Running {
       : pool_(&pool), accounts_(&accounts), guesses_(guesses) {}
 
   // Carves the layout's slots into `placement`.
-  RunningJob& start(JobId id, std::shared_ptr<const Profile> profile, const Layout& layout, Time now,
-                    Placement& placement);
-  void adopt(JobId id, std::shared_ptr<const Profile> profile, const Placement& placement, Time started,
-             Time now);
+  RunningJob& start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
+                    const Layout& layout, Time now, Placement& placement);
+  void adopt(const Jobs& adopted, std::shared_ptr<const Profile> profile, const Placement& placement,
+             Time started, Time now);
+  // Counts the job against its account's share for quick jobs.
+  static void countAsQuick(RunningJob& job);
   void finish(JobId id, bool completed, Time now);
   void evict(RunningJob& job);
 
   // Revises the estimates that have passed. Returns when the next one does.
   Time advance(Time now);
 
-  std::optional<Duration> guess(const Profile& profile) const;
+  std::optional<Prediction> predict(const JobFeatures& features) const;
 
   const std::map<JobId, RunningJob>& jobs() const { return jobs_; }
   const ByEnd& byExpectedEnd() const { return byExpected_; }
@@ -78,7 +83,7 @@ class Running {
 
   std::deque<BySerial> byAccount_;
   BySerial evicted_;
-  // The jobs with no limit and no history, by their program's hash.
+  // The jobs with no limit whose program has no history, by its hash.
   std::map<std::pair<std::uint64_t, std::uint64_t>, RunningJob*> unguessed_;
   std::uint64_t nextSerial_ = 1;
 };

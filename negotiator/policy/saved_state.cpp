@@ -22,6 +22,23 @@ json guaranteeRecord(const std::optional<Guarantee>& guarantee) {
                       unixMilliseconds(guarantee->freeBy), guarantee->slots});
 }
 
+json historyRecord(const RunHistory& history) {
+  json record = json::array();
+  for (const RunHistory::Family& family : history.families()) {
+    json& entry = record.emplace_back(json::array({family.hash}));
+    for (std::size_t run = 0; run < family.count; ++run) entry.push_back(family.runs[run].count());
+  }
+  return record;
+}
+
+void restoreHistory(RunHistory& history, const json& record) {
+  for (const json& entry : record) {
+    const auto hash = entry.at(0).get<std::uint64_t>();
+    for (std::size_t at = entry.size() - 1; at > 0; --at)
+      history.add(hash, Duration(entry.at(at).get<std::int64_t>()));
+  }
+}
+
 void restoreVersioned(State& state, const json& saved, Time now) {
   for (const auto& [user, factor] : saved.at("factors").items())
     state.accounts.setFactor(user, factor.get<double>());
@@ -48,11 +65,8 @@ void restoreVersioned(State& state, const json& saved, Time now) {
                        .made = now,
                        .awaitedUntil = now + returnOfAgents};
   }
-  for (const json& entry : saved.at("run_times")) {
-    state.running.runTimes().restore({entry.at(0).get<std::uint64_t>(),
-                                      Duration(entry.at(1).get<std::int64_t>()),
-                                      Duration(entry.at(2).get<std::int64_t>())});
-  }
+  restoreHistory(state.running.runTimes().wide, saved.at("run_times"));
+  restoreHistory(state.running.runTimes().narrow, saved.value("narrow_run_times", json::array()));
 }
 
 }  // namespace
@@ -73,17 +87,14 @@ std::string saveState(const State& state, Time now) {
       entry.push_back(drain.until ? json(unixMilliseconds(*drain.until)) : json());
     }
   }
-  json runTimes = json::array();
-  for (const auto& family : state.running.runTimes().families()) {
-    runTimes.push_back(json::array({family.hash, family.last.count(), family.beforeLast.count()}));
-  }
   const json saved{{"version", version},
                    {"time", unixMilliseconds(now)},
                    {"accounts", std::move(accounts)},
                    {"factors", state.accounts.factorsSet()},
                    {"drains", std::move(drains)},
                    {"guarantee", guaranteeRecord(state.guarantee)},
-                   {"run_times", std::move(runTimes)}};
+                   {"run_times", historyRecord(state.running.runTimes().wide)},
+                   {"narrow_run_times", historyRecord(state.running.runTimes().narrow)}};
   return jsonText(saved);
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/model/ids.hpp"
 #include "core/text/quantities.hpp"
+#include "negotiator/policy/prediction.hpp"
 
 namespace gangway::policy {
 
@@ -36,9 +37,9 @@ struct Glance {
   std::int64_t slotCpus = 0;
   std::int64_t slotMemory = 0;
   std::optional<Duration> limit;
-  // The bucket's guess as of that many of the account's lessons.
-  std::optional<Duration> guess;
-  std::uint64_t guessedAt = ~std::uint64_t{0};
+  // For the bucket's first job, as of that many of the account's lessons.
+  std::optional<Prediction> prediction;
+  std::optional<std::uint64_t> predictedAt;
 };
 
 class Shortlist {

@@ -8,6 +8,11 @@ namespace gangway::policy {
 namespace {
 
 constexpr double poolsInModestBacklog = 4;
+// The accounts share this many places on their shortlists, so that a queue in which every job differs does
+// not slow each pass.
+constexpr std::size_t shortlistPlaces = 10'000;
+constexpr std::size_t leastPlacesEach = 100;
+constexpr std::size_t renewalsPerLesson = 64;
 
 }  // namespace
 
@@ -60,16 +65,30 @@ const NodeSet& State::suited(Bucket& bucket) const {
   return known.nodes;
 }
 
-std::optional<Duration> State::guess(Bucket& bucket) const {
-  if (bucket.guessedAt != bucket.account().lessons) {
-    bucket.guess = running.guess(*bucket.profile);
-    bucket.guessedAt = bucket.account().lessons;
+const std::optional<Prediction>& State::predict(Bucket& bucket) const {
+  if (bucket.predictedAt != bucket.account().lessons) {
+    bucket.prediction = running.predict(bucket.features());
+    bucket.predictedAt = bucket.account().lessons;
   }
-  return bucket.guess;
+  return bucket.prediction;
+}
+
+void State::renew(Glance& glance, std::uint64_t lessons, std::size_t listed) const {
+  if (glance.predictedAt > 0) {
+    const std::uint64_t period = 1 + listed / renewalsPerLesson;
+    const std::uint64_t phase = number(glance.place.job.cluster) + std::uint64_t{glance.place.job.proc};
+    if ((*glance.predictedAt + phase) / period == (lessons + phase) / period) return;
+  }
+  glance.prediction = predict(*glance.bucket);
+  glance.predictedAt = lessons;
+}
+
+std::size_t State::shortlistDepth() const {
+  return std::max(shortlistPlaces / std::max<std::size_t>(accounts.active().size(), 1), leastPlacesEach);
 }
 
 Outlook State::outlook(Bucket& bucket, Time now) const {
-  return outlookOf(bucket.profile->limit, guess(bucket), now);
+  return outlookOf(bucket.profile->limit, predict(bucket), now);
 }
 
 bool State::isOverdue(const Bucket& bucket, Time now) const {
@@ -79,9 +98,14 @@ bool State::isOverdue(const Bucket& bucket, Time now) const {
   // A user who holds an even share, and has queued several times what the pool holds, waits because of that
   // backlog. Serving it by age would put an end to fair share.
   const auto cpus = static_cast<double>(pool.total().cpus);
-  const double handicap = std::max(account.factor, 1.0);
-  return account.held * handicap < cpus / static_cast<double>(accounts.active().size()) ||
-         static_cast<double>(account.waitingCpus) * handicap <= poolsInModestBacklog * cpus;
+  return account.held * std::max(account.factor, 1.0) <
+             cpus / static_cast<double>(accounts.active().size()) ||
+         hasModestBacklog(account);
+}
+
+bool State::hasModestBacklog(const Account& account) const {
+  return static_cast<double>(account.waitingCpus) * std::max(account.factor, 1.0) <=
+         poolsInModestBacklog * static_cast<double>(pool.total().cpus);
 }
 
 }  // namespace gangway::policy

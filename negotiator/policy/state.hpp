@@ -1,6 +1,8 @@
 // Everything that the policy knows between passes.
 #pragma once
 
+#include <algorithm>
+
 #include "negotiator/policy/backlog.hpp"
 #include "negotiator/policy/guarantee.hpp"
 #include "negotiator/policy/job_reader.hpp"
@@ -24,9 +26,15 @@ struct Plan {
   Reservation report() const;
 };
 
-// When a job with that limit and that guess would end if it started now.
-inline Outlook outlookOf(std::optional<Duration> limit, std::optional<Duration> guess, Time now) {
-  return {now, limit ? now + *limit : never, guess ? now + 2 * *guess : never};
+// When a job with that limit and that prediction would end if it started now.
+inline Outlook outlookOf(std::optional<Duration> limit, const std::optional<Prediction>& prediction,
+                         Time now) {
+  Outlook outlook{now, limit ? now + *limit : never};
+  if (!prediction) return outlook;
+  outlook.guess = now + prediction->guess;
+  outlook.safeGuess = now + prediction->safeGuess;
+  outlook.blind = !limit && prediction->source != Prediction::Source::program;
+  return outlook;
 }
 
 struct State {
@@ -41,10 +49,24 @@ struct State {
   bool isFeasible(Shape& shape) const;
   // The nodes in service that suit the bucket's shape.
   const NodeSet& suited(Bucket& bucket) const;
-  std::optional<Duration> guess(Bucket& bucket) const;
+  // For the bucket's first job.
+  const std::optional<Prediction>& predict(Bucket& bucket) const;
   Outlook outlook(Bucket& bucket, Time now) const;
   // Whether the bucket's first job has waited so long that it goes ahead of fair share, if it heads its line.
   bool isOverdue(const Bucket& bucket, Time now) const;
+  // Whether it has queued no more than a few times what the pool holds.
+  bool hasModestBacklog(const Account& account) const;
+
+  // How many buckets of each line a pass considers out of turn, and those of one account.
+  std::size_t shortlistDepth() const;
+  std::vector<Glance>& shortlist(const Account& account) {
+    return backlog.shortlist(account, shortlistDepth());
+  }
+  // Brings the prediction of one of `listed` buckets up to date. In a long list, each lesson renews only
+  // some.
+  void refresh(Glance& glance, const Account& account, std::size_t listed) const {
+    if (glance.predictedAt != account.lessons) renew(glance, account.lessons, listed);
+  }
 
   // Later members point into earlier ones.
   PoolConfig config;
@@ -67,6 +89,9 @@ struct State {
   std::uint64_t reviewedAt = 0;
   // Nodes have come that read more of a job's ad, so the waiting jobs must be read again.
   bool stale = false;
+
+ private:
+  void renew(Glance& glance, std::uint64_t lessons, std::size_t listed) const;
 };
 
 }  // namespace gangway::policy

@@ -16,6 +16,7 @@ void Openings::add(const Node& node) {
   if (node.claim->spare.cpus > 0) outside.add(Amounts(node.free).lowerTo(node.claim->spare));
   latest.byLimit = std::max(latest.byLimit, node.claim->byLimit);
   latest.byGuess = std::max(latest.byGuess, node.claim->byGuess);
+  latest.bySafeGuess = std::max(latest.bySafeGuess, node.claim->bySafeGuess);
 }
 
 void Survey::tighten() {

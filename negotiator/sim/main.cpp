@@ -1,8 +1,8 @@
 // gangway-simulate: what `gangway simulate` runs, so that the command itself need not link the policy.
 //
 // Its one argument is a JSON object with "trace" and any of "config", "policy", "nodes", "cpus", "memory"
-// (MiB), "hide_limits", "keep_unlimited" and "schedule". It prints the summary, or {"error": message} with
-// status 1.
+// (MiB), "limits" (percent), "keep_unlimited" and "schedule". It prints the summary, or {"error": message}
+// with status 1.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -27,7 +27,7 @@ std::optional<std::int64_t> countIn(const json& request, const char* name) {
 json simulate(const json& request) {
   Setup setup{.nodes = countIn(request, "nodes"),
               .cpus = countIn(request, "cpus"),
-              .hideLimits = request.value("hide_limits", false),
+              .limitsDeclared = request.value("limits", 100),
               .keepUnlimited = request.value("keep_unlimited", false)};
   if (const auto memory = countIn(request, "memory")) setup.memory = MiB{*memory};
   if (const std::string path = request.value("config", ""); !path.empty()) {

@@ -55,6 +55,11 @@ std::string nameOf(const std::map<std::int64_t, std::string>& names, std::int64_
   return name == names.end() ? std::to_string(number) : name->second;
 }
 
+// Spread evenly over the trace, so that each user has jobs of both kinds.
+bool declaresLimit(std::size_t index, const Setup& setup) {
+  return static_cast<std::int64_t>(index) * setup.limitsDeclared % 100 < setup.limitsDeclared;
+}
+
 class Simulation {
  public:
   // `jobs` are in the order of submission.
@@ -63,6 +68,7 @@ class Simulation {
         setup_(setup),
         jobs_(std::move(jobs)),
         started_(jobs_.size()),
+        predictions_(jobs_.size()),
         into_(into),
         policy_(setup.config) {}
 
@@ -86,7 +92,7 @@ class Simulation {
       const TraceJob& job = jobs_[at];
       if (started_[at]) {
         into_.jobs.push_back({nameOf(trace_.users, job.user), job.processors, job.submit,
-                              *started_[at] - Time(job.submit), job.run});
+                              *started_[at] - Time(job.submit), job.run, predictions_[at]});
       } else {
         ++into_.dropped["never started under this configuration"];
       }
@@ -118,7 +124,7 @@ class Simulation {
     ad->set(attr::maxHosts, Value(job.processors));
     if (job.group >= 0) ad->set(attr::acctGroup, Value(nameOf(trace_.groups, job.group)));
     if (setup_.memory && job.memory.count > 0) ad->set(attr::requestMemory, Value(job.memory.count));
-    if (!setup_.hideLimits && job.limit > Duration()) {
+    if (declaresLimit(index, setup_) && job.limit > Duration()) {
       ad->set(attr::maxRuntime, Value(inSeconds(job.limit)));
     }
     const JobId id = idOf(index);
@@ -132,6 +138,7 @@ class Simulation {
     for (const Match& match : decisions.matches) {
       const std::size_t index = number(match.job.cluster) - 1;
       started_[index] = now;
+      predictions_[index] = match.prediction;
       ends_.emplace(now + jobs_[index].run, index);
     }
     for (const Eviction& eviction : decisions.evictions) {
@@ -149,6 +156,7 @@ class Simulation {
   const Setup& setup_;
   std::vector<TraceJob> jobs_;
   std::vector<std::optional<Time>> started_;
+  std::vector<std::optional<Prediction>> predictions_;
   std::set<std::pair<Time, std::size_t>> ends_;
   Replay& into_;
   Policy policy_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/config/pool_config.hpp"
+#include "negotiator/policy/prediction.hpp"
 #include "negotiator/sim/swf.hpp"
 
 namespace gangway::sim {
@@ -17,8 +18,8 @@ struct Setup {
   std::optional<std::int64_t> cpus;
   // Of each node. Without it, memory is unlimited.
   std::optional<MiB> memory;
-  // Runs are still cut to their limits, but the policy is not told them.
-  bool hideLimits = false;
+  // The percentage of jobs whose limits the policy is told. All runs are still cut to their limits.
+  std::int64_t limitsDeclared = 100;
   // Jobs without a requested time are replayed, not dropped.
   bool keepUnlimited = false;
 };
@@ -30,6 +31,8 @@ struct Outcome {
   // Up to the start of the attempt that finished.
   Duration wait{};
   Duration run{};
+  // What the policy expected of the run when it started.
+  std::optional<Prediction> prediction;
 };
 
 struct Replay {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <nlohmann/json.hpp>
 
@@ -51,6 +52,56 @@ json toJson(const Figures& figures) {
           {"utilization", figures.utilization}};
 }
 
+// How far the predicted run times of some jobs were off. As in the slowdown, no time counts as less than 10
+// s.
+class Errors {
+ public:
+  static double factor(Duration one, Duration other) {
+    const double ratio = std::max(inSeconds(one), slowdownBound) / std::max(inSeconds(other), slowdownBound);
+    return std::max(ratio, 1 / ratio);
+  }
+
+  void add(const Prediction& prediction, Duration run) {
+    factors_.push_back(factor(prediction.median, run));
+    below_ += run < prediction.low ? 1 : 0;
+    above_ += run > prediction.high ? 1 : 0;
+  }
+
+  // Adds a row to `rows` unless there were no jobs.
+  void report(const char* range, json& rows) {
+    if (factors_.empty()) return;
+    std::ranges::sort(factors_);
+    const auto jobs = static_cast<double>(factors_.size());
+    const auto withinTwo = static_cast<double>(std::ranges::upper_bound(factors_, 2.0) - factors_.begin());
+    rows.push_back({{"range", range},
+                    {"jobs", factors_.size()},
+                    {"median_error_factor", factors_[factors_.size() / 2]},
+                    {"within_factor_2", withinTwo / jobs},
+                    {"below_range", below_ / jobs},
+                    {"above_range", above_ / jobs}});
+  }
+
+ private:
+  std::vector<double> factors_;
+  double below_ = 0;
+  double above_ = 0;
+};
+
+// For all jobs that had a prediction, and by how sure it was: the factor between the ends of its range.
+json predictionErrors(const Replay& replay) {
+  constexpr std::array ranges{"all", "up to 2x", "2x to 20x", "over 20x"};
+  std::array<Errors, ranges.size()> errors;
+  for (const Outcome& job : replay.jobs) {
+    if (!job.prediction) continue;
+    const double spread = Errors::factor(job.prediction->high, job.prediction->low);
+    errors[0].add(*job.prediction, job.run);
+    errors[spread <= 2 ? 1 : spread <= 20 ? 2 : 3].add(*job.prediction, job.run);
+  }
+  json rows = json::array();
+  for (std::size_t at = 0; at < ranges.size(); ++at) errors[at].report(ranges[at], rows);
+  return rows;
+}
+
 }  // namespace
 
 Figures figuresOf(const Replay& replay) {
@@ -84,6 +135,7 @@ json summaryOf(const Replay& replay) {
   summary["nodes"] = replay.nodes;
   summary["cpus"] = replay.cpus;
   summary["evictions"] = replay.evictions;
+  summary["predictions"] = predictionErrors(replay);
   std::int64_t dropped = 0;
   for (const auto& entry : replay.dropped) dropped += entry.second;
   summary["dropped"] = dropped;

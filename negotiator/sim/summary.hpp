@@ -20,7 +20,8 @@ struct Figures {
 
 Figures figuresOf(const Replay& replay);
 
-// What `gangway simulate --json` prints: the same figures for all jobs, by width and by user.
+// What `gangway simulate --json` prints: the same figures for all jobs, by width and by user; and
+// the error of the predicted run times.
 nlohmann::json summaryOf(const Replay& replay);
 
 // Each job, in the order of submission.

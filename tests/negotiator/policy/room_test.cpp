@@ -157,6 +157,44 @@ TEST(Backfill, AdmitsJobsThatEndInTimeAndNoOthers) {
   EXPECT_TRUE(pool.isRunning(pool.gang));
 }
 
+// One of two nodes is busy with a job that has no limit and is expected to take ten hours.
+struct UncertainHole : Scenario {
+  UncertainHole() {
+    add({"n[1-2]", "core:1 pu:1"});
+    submit(Work("ana").runs(10h));
+    submit(Work("cy").runs(1s));
+    run(10h);
+    submit(Work("ana").runs(10h));
+    gang = submit(Work("ben").gang(2));
+  }
+  JobId gang;
+};
+
+TEST(Backfill, GuessesForANewProgramAndANewUserWhereTheReservedStartIsAGuessToo) {
+  UncertainHole pool;
+  EXPECT_TRUE(pool.isRunning(pool.submit(Work("eve").runs(1min))));
+  pool.run(10h - 5min);
+  EXPECT_FALSE(pool.isRunning(pool.submit(Work("fay")))) << "a new user's job is guessed to take 10 minutes";
+  EXPECT_TRUE(pool.isRunning(pool.submit(Work("cy").text("Cmd", "another").runs(1s))));
+}
+
+// Whenever one of the two nodes is free, a job comes that looks short and outlasts the job on the other.
+TEST(Backfill, LetsJobsInOnGuessesForFourRoundsAtMost) {
+  UncertainHole pool;
+  pool.run(9h + 30min);
+  int letIn = 0;
+  for (int step = 0; step < 8 && !pool.isRunning(pool.gang); ++step) {
+    for (int run = 0; run < 6; ++run) {
+      pool.submit(Work("cy").runs(1s));
+      pool.run(1s);
+    }
+    letIn += pool.isRunning(pool.submit(Work("cy").runs(55min))) ? 1 : 0;
+    pool.run(40min);
+  }
+  EXPECT_TRUE(pool.isRunning(pool.gang));
+  EXPECT_EQ(letIn, 4);
+}
+
 TEST(Backfill, ScalesAGuessToTheLimit) {
   Hole pool;
   pool.submit(Work("dan").limit(10min).runs(1min));

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "core/os/files.hpp"
@@ -96,6 +97,48 @@ TEST(Replay, CountsMemoryOnlyWhenNodesHaveSome) {
   const Replay tight = replay(trace, {.nodes = 1, .cpus = 4, .memory = MiB{1000}});
   EXPECT_EQ(figuresOf(tight).maxWait, 10);
   EXPECT_EQ(tight.dropped.at("more memory than the machine has"), 1);
+}
+
+TEST(Replay, ReportsTheErrorOfPredictions) {
+  // The first has no prediction. The others are predicted to take 100 s, and the last takes 400 s.
+  const std::vector<TraceJob> jobs{
+      {0s, 100s, 500s, 1}, {200s, 100s, 500s, 1}, {400s, 100s, 500s, 1}, {600s, 400s, 500s, 1}};
+  const auto all = summaryOf(replayed(jobs, Kind::fairShare, 1)).at("predictions").at(0);
+  EXPECT_EQ(all.at("jobs"), 3);
+  EXPECT_EQ(all.at("median_error_factor"), 1);
+  EXPECT_EQ(all.at("within_factor_2"), 2 / 3.0);
+  EXPECT_EQ(all.at("below_range"), 0);
+  EXPECT_EQ(all.at("above_range"), 1 / 3.0);
+  EXPECT_TRUE(summaryOf(replayed(jobs, Kind::easy, 1)).at("predictions").empty());
+}
+
+// 90% load on 32 processors. Each user's runs are alike, and no program runs twice.
+std::vector<TraceJob> busyJobs() {
+  std::mt19937 random(1);
+  std::vector<TraceJob> jobs;
+  for (Duration now = 0s; jobs.size() < 600;) {
+    const auto user = static_cast<std::int64_t>(random() % 12);
+    const Duration run = 1s * (20 << user) * static_cast<int>(2 + random() % 3) / 2;
+    const std::int64_t width = std::int64_t{1} << random() % (random() % 4 == 0 ? 6 : 3);
+    jobs.push_back({now, run, 3 * run + 1h, width, {}, user, -1, std::ssize(jobs)});
+    now += run * width / 29;
+  }
+  // So that a long job is not followed by a lull of its own.
+  std::vector<Duration> submits;
+  submits.reserve(jobs.size());
+  for (const TraceJob& job : jobs) submits.push_back(job.submit);
+  for (std::size_t at = 0; at < jobs.size(); ++at) jobs[at].submit = submits[at * 7 % jobs.size()];
+  return jobs;
+}
+
+TEST(Replay, ABusyPoolMeetsTheTargetsAgainstEasyWithAndWithoutLimits) {
+  const auto jobs = busyJobs();
+  const Figures easy = figuresOf(replayed(jobs, Kind::easy, 32));
+  for (const std::int64_t percent : {100, 50, 0}) {
+    const Figures ours = figuresOf(replay({jobs}, {.nodes = 32, .cpus = 1, .limitsDeclared = percent}));
+    EXPECT_LE(ours.meanBoundedSlowdown, (percent == 100 ? 0.75 : 1.5) * easy.meanBoundedSlowdown) << percent;
+    EXPECT_LE(ours.maxWait, 3 * easy.maxWait) << percent;
+  }
 }
 
 // EASY backfilling on a flat pool of processors, second by second. Gives each job's start.
