@@ -45,8 +45,9 @@ paths:
         content:
           application/json:
             schema:
-              required: [cluster]
+              oneOf: [{required: [spec]}, {required: [cluster]}]
               properties:
+                spec: {$ref: "#/components/schemas/Spec"}
                 cluster: {$ref: "#/components/schemas/Cluster"}
                 token: {type: string, maxLength: 200, description: A repeat with the same token queues nothing}
             example:
@@ -78,8 +79,9 @@ paths:
         content:
           application/json:
             schema:
-              required: [cluster]
+              oneOf: [{required: [spec]}, {required: [cluster]}]
               properties:
+                spec: {$ref: "#/components/schemas/Spec"}
                 cluster: {$ref: "#/components/schemas/Cluster"}
             example:
               cluster:
@@ -758,13 +760,46 @@ components:
       description: A 4xx or 5xx status, with the place, the cause and the remedy
       content:
         application/json:
-          schema: {required: [error], properties: {error: {type: string}}}
+          schema:
+            required: [error, code, cause, remedy]
+            properties:
+              error: {type: string}
+              code:
+                enum: [invalid_request, not_signed_in, forbidden, not_found, wrong_method, reservation_lost, no_longer_kept, too_large,
+                       too_many_requests, too_many_jobs, header_too_large, internal_fault, submit_host_away, negotiator_away,
+                       no_leader, submit_host_silent, store_unavailable]
+              cause: {type: string}
+              remedy: {type: string}
 
   schemas:
     Ad:
       type: object
       additionalProperties: true
       description: HTCondor's attribute names and units. An unevaluated expression is the string "/Expr(…)/"
+    Spec:
+      required: [command, directory]
+      properties:
+        command: *strings
+        directory: {type: string}
+        environment: *strings
+        umask: {type: integer, minimum: 0, maximum: 511}
+        copies: {type: integer, minimum: 1, maximum: 100000}
+        slots: {type: integer, minimum: 1, maximum: 65536}
+        nodes: {type: integer, minimum: 1, maximum: 65536}
+        cpus: {type: integer, minimum: 1}
+        memory: {type: integer, minimum: 1, description: MiB}
+        gpus: {type: integer, minimum: 0}
+        time_limit: {type: integer, minimum: 1, description: Seconds}
+        exclusive: {type: boolean}
+        name: {type: string}
+        constraint: {type: string}
+        input: {type: string}
+        output: {type: string}
+        error: {type: string}
+        log: {type: string}
+        transfer: {type: boolean}
+        send: *strings
+        attributes: {$ref: "#/components/schemas/Ad"}
     Cluster:
       required: [rows, common]
       properties:

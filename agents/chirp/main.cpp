@@ -8,7 +8,7 @@
 #include "agents/chirp/request.hpp"
 #include "core/os/files.hpp"
 #include "core/process/environment.hpp"
-#include "core/transport/channel.hpp"
+#include "core/transport/frames.hpp"
 #include "core/transport/socket.hpp"
 
 namespace gangway::chirp {
@@ -18,14 +18,9 @@ namespace {
 std::optional<Reply> tryToAsk(const Request& request) {
   const Descriptor socket = connectTo(ownVariable("GANGWAY_AGENT_SOCKET"));
   if (!socket || !writeAll(socket.get(), frame(request.encode()))) return std::nullopt;
-  std::string received;
-  for (char chunk[4096];;) {
-    const auto count = ::read(socket.get(), chunk, sizeof chunk);
-    if (count <= 0) return std::nullopt;
-    received.append(chunk, static_cast<std::size_t>(count));
-    std::string_view rest = received;
-    if (std::string_view payload; takeFrame(rest, payload)) return Reply::decode(payload);
-  }
+  FrameReader received;
+  const auto payload = received.await(socket.get());
+  return payload ? std::optional(Reply::decode(*payload)) : std::nullopt;
 }
 
 // Daemons may restart under a running job, which should not notice.

@@ -69,7 +69,7 @@ void NegotiatorLink::fail(const std::string& problem, bool refusal) {
   const bool wasWelcomed = welcomed_;
   const std::string text =
       refusal ? fmt::format("the negotiator at {} and this host do not agree: {}", address_, problem)
-      : problem.starts_with("cannot reach") ? problem
+      : channel_ && !channel_->wasReached() ? problem
                                             : fmt::format("lost the negotiator at {}: {}", address_, problem);
   close();
   if (std::exchange(problems_[address_], text) != text) logWarning("{}", text);

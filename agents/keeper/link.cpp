@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "core/text/error.hpp"
-#include "core/transport/channel.hpp"
 
 namespace gangway::keeper {
 
@@ -38,11 +37,9 @@ bool Link::receive(const std::function<void(std::string_view)>& onFrame) {
     if (count == 0 || (errno != EAGAIN && errno != EINTR)) *this = Link();
     return false;
   }
-  received_.append(buffer.data(), static_cast<std::size_t>(count));
-  std::string_view rest = received_;
+  received_.add({buffer.data(), static_cast<std::size_t>(count)});
   try {
-    for (std::string_view payload; takeFrame(rest, payload, frameLimit_);) onFrame(payload);
-    received_.erase(0, received_.size() - rest.size());
+    while (const auto payload = received_.next(frameLimit_)) onFrame(*payload);
   } catch (const Error&) {
     *this = Link();
   }

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "core/os/descriptor.hpp"
+#include "core/transport/frames.hpp"
 
 namespace gangway::keeper {
 
@@ -34,7 +35,7 @@ class Link {
  private:
   Descriptor socket_;
   std::size_t frameLimit_ = 0;
-  std::string received_;
+  FrameReader received_;
   std::string unsent_;
 };
 

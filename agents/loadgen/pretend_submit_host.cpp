@@ -12,19 +12,18 @@ PretendSubmitHost::PretendSubmitHost(Switchboard& board, const std::string& name
 
 void PretendSubmitHost::call(wire::Call call, Done done) {
   if (!link_.welcomed()) return loop_->post([done = std::move(done)] { done({}); });
-  call.id = ++lastCall_;
-  calls_[call.id] = std::move(done);
+  call.id = calls_.add(std::move(done));
   link_.send(std::move(call));
 }
 
 void PretendSubmitHost::hear(const wire::ToAgent& message) {
   if (const auto* answer = std::get_if<wire::Answer>(&message)) {
-    if (const auto asked = calls_.extract(answer->id)) asked.mapped()(*answer);
+    if (const auto asked = calls_.take(answer->id)) asked.mapped()(*answer);
   }
 }
 
 void PretendSubmitHost::dropCalls() {
-  for (const auto& [id, done] : std::exchange(calls_, {})) done({});
+  for (const auto& [id, done] : calls_.takeIf([](const Done&) { return true; })) done({});
 }
 
 }  // namespace gangway::loadgen

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 
 #include "agents/loadgen/pretend_link.hpp"
+#include "core/wire/pending_requests.hpp"
 
 namespace gangway::loadgen {
 
@@ -25,8 +25,7 @@ class PretendSubmitHost {
   void dropCalls();
 
   Loop* loop_;
-  std::map<std::uint64_t, Done> calls_;
-  std::uint64_t lastCall_ = 0;
+  PendingRequests<Done> calls_;
   PretendLink link_;
 };
 

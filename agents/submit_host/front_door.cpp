@@ -13,16 +13,14 @@ namespace gangway {
 namespace {
 
 constexpr Duration nameLife = std::chrono::seconds(60);
-constexpr int forbidden = 403;
-constexpr int tooManyRequests = 429;
 
 // Without reading the request, so that such a connection costs nothing.
 void turnAway(const Descriptor& socket, const std::string& message) {
-  const std::string body = HttpResponse::error(tooManyRequests, message).body;
+  const HttpResponse refusal = HttpResponse::error(ErrorCode::tooManyRequests, message);
   const std::string text = fmt::format(
       "HTTP/1.1 {} Error\r\nconnection: close\r\ncontent-type: application/json\r\n"
       "content-length: {}\r\n\r\n{}",
-      tooManyRequests, body.size(), body);
+      refusal.status, refusal.body.size(), refusal.body);
   ::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
@@ -78,10 +76,10 @@ void FrontDoor::progress(std::uint64_t id, std::size_t bytes) {
   hold(visitor, (std::exchange(visitor.answered, false) ? 0 : visitor.bytes) + bytes);
   if (shares_.at(visitor.uid).bytes <= limits_.bytesPerUser) return;
   hold(visitor, 0);
-  throw BadMessage(tooManyRequests,
-                   fmt::format("your requests and answers under way are over the limit of {} MiB; "
-                               "send them one at a time",
-                               limits_.bytesPerUser >> 20));
+  throw ApiError(ErrorCode::tooManyRequests,
+                 fmt::format("your requests and answers under way are over the limit of {} MiB; "
+                             "send them one at a time",
+                             limits_.bytesPerUser >> 20));
 }
 
 void FrontDoor::identify(std::uint64_t id, HttpRequest request) {
@@ -92,9 +90,9 @@ void FrontDoor::identify(std::uint64_t id, HttpRequest request) {
     // Jobs run as the pool's owner, so nobody else may submit any.
     if (uid == ::geteuid() || uid == 0)
       return handlers_.onRequest(id, uid == ::geteuid() ? ownName_ : "root", std::move(request));
-    return respond(
-        id, HttpResponse::error(
-                forbidden, fmt::format("this pool belongs to {}; start your own with \"gangway pool start\"",
+    return respond(id, HttpResponse::error(
+                           ErrorCode::forbidden,
+                           fmt::format("this pool belongs to {}; start your own with \"gangway pool start\"",
                                        ownName_)));
   }
   if (uid == 0) return admit(id, "root", std::move(request));
@@ -103,24 +101,24 @@ void FrontDoor::identify(std::uint64_t id, HttpRequest request) {
 
   const auto name = std::make_shared<std::optional<std::string>>();
   const auto waiting = std::make_shared<HttpRequest>(std::move(request));
-  directory_.run([name, uid] { *name = nameOfUser(uid); },
-                 [this, id, uid, name, waiting] {
-                   if (!*name) {
-                     return respond(
-                         id,
-                         HttpResponse::error(
-                             forbidden, fmt::format("{} has no name for user {}; ask an admin for an account",
-                                                    owners_.host, uid)));
-                   }
-                   names_[uid] = {**name, timeSinceBoot() + nameLife};
-                   if (visitors_.contains(id)) admit(id, **name, std::move(*waiting));
-                 });
+  directory_.run(
+      [name, uid] { *name = nameOfUser(uid); },
+      [this, id, uid, name, waiting] {
+        if (!*name) {
+          return respond(
+              id, HttpResponse::error(ErrorCode::forbidden,
+                                      fmt::format("{} has no name for user {}; ask an admin for an account",
+                                                  owners_.host, uid)));
+        }
+        names_[uid] = {**name, timeSinceBoot() + nameLife};
+        if (visitors_.contains(id)) admit(id, **name, std::move(*waiting));
+      });
 }
 
 void FrontDoor::admit(std::uint64_t id, const std::string& user, HttpRequest request) {
   // Its nodes would only hold the jobs, and their logs could not be written.
   if (user == "root" && !owners_.runAsRoot && request.method == "POST" && request.target == "/v1/clusters")
-    return respond(id, HttpResponse::error(forbidden, owners_.refusalOfRoot()));
+    return respond(id, HttpResponse::error(ErrorCode::forbidden, owners_.refusalOfRoot()));
   handlers_.onRequest(id, user, std::move(request));
 }
 

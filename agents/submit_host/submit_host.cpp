@@ -22,7 +22,7 @@ namespace {
 constexpr Duration patience = std::chrono::seconds(10);
 
 HttpResponse negotiatorAway(std::string_view what) {
-  return HttpResponse::error(503,
+  return HttpResponse::error(ErrorCode::negotiatorAway,
                              fmt::format("the negotiator {}; \"gangway pool start\" starts it again", what));
 }
 

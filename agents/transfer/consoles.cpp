@@ -57,7 +57,8 @@ class Restarts {
   std::int64_t positionAt(std::int64_t taken, off_t size) {
     constexpr off_t headBytes = 256;
     const std::string head = pieceAt({.local = console_.local}, 0, std::min(size, headBytes), true);
-    const bool emptied = taken - skipped_ > size || !head.starts_with(head_);
+    // A file in which nothing has been seen yet cannot have been emptied.
+    const bool emptied = !head_.empty() && (taken - skipped_ > size || !head.starts_with(head_));
     if (emptied || taken < skipped_ || head != head_) {
       if (emptied || taken < skipped_) skipped_ = taken;
       head_ = head;

@@ -12,6 +12,7 @@
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/files.hpp"
+#include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
@@ -172,8 +173,7 @@ Fault transferFault(HoldCode code, const std::exception& failure) {
   const auto* fileError = dynamic_cast<const FileError*>(&failure);
   const std::string_view cause = failure.what();
   const bool input = code == HoldCode::inputTransfer;
-  const char* remedy =
-      cause.find("; ") != std::string_view::npos ? "" : "; put that right, and release the job";
+  const char* remedy = partsOfMessage(cause).remedy.empty() ? "; put that right, and release the job" : "";
   return {code, fileError != nullptr ? fileError->errorNumber : 0,
           fmt::format("the transfer of {} files failed: {}{}", input ? "input" : "output", cause, remedy)};
 }

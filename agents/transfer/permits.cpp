@@ -129,13 +129,13 @@ void Permits::refuse(const Key& key) {
 
 std::optional<wire::PlacementAnswer> Permits::ask(const Key& key) {
   std::unique_lock lock(mutex_);
-  const std::uint64_t id = ++lastId_;
-  const auto& answer = questions_[id];
+  const std::uint64_t id = questions_.add();
+  const auto& answer = questions_.at(id);
   lock.unlock();
   ask_({id, key.first, key.second});
   lock.lock();
   answered_.wait_for(lock, answerPatience, [&] { return closed_ || answer; });
-  return std::move(questions_.extract(id).mapped());
+  return std::move(questions_.take(id).mapped());
 }
 
 void Permits::remember(const Key& key, std::shared_ptr<const Permit> permit) {
@@ -149,8 +149,7 @@ void Permits::remember(const Key& key, std::shared_ptr<const Permit> permit) {
 
 void Permits::receive(wire::PlacementAnswer answer) {
   const std::lock_guard lock(mutex_);
-  if (const auto asked = questions_.find(answer.id); asked != questions_.end())
-    asked->second = std::move(answer);
+  if (auto* asked = questions_.find(answer.id)) *asked = std::move(answer);
   answered_.notify_all();
 }
 

@@ -10,6 +10,7 @@
 
 #include "agents/transfer/plan.hpp"
 #include "core/process/owner_rules.hpp"
+#include "core/wire/pending_requests.hpp"
 
 namespace gangway::transfer {
 
@@ -65,8 +66,7 @@ class Permits {
   std::mutex mutex_;
   std::condition_variable answered_;
   bool closed_ = false;
-  std::uint64_t lastId_ = 0;
-  std::map<std::uint64_t, std::optional<wire::PlacementAnswer>> questions_;
+  PendingRequests<std::optional<wire::PlacementAnswer>> questions_;
   std::map<Key, Known> known_;
   Duration nextSweep_{};
 };

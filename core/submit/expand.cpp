@@ -91,6 +91,7 @@ class Reader {
       throw PlacedError(*lastQueue_,
                         "this queues no job; check that the count is not 0, and that the list has items or "
                         "the pattern matches");
+    for (const std::string& name : options_.offered) macros_.named(name).used = true;
     warnOfUnused();
     Expansion expansion{job_.rows.finish(job_.row), warnings_.take(), macros_.usesClusterId};
     expansion.cluster.inherited = std::move(*job_.inherited);

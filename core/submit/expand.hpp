@@ -41,6 +41,8 @@ struct Options {
   std::optional<std::string> queue;
   // Refuses to read files or run commands.
   bool sealed = false;
+  // Macros that the caller defines in case the file wants them. They get no warning if it does not.
+  std::vector<std::string> offered;
 };
 
 struct Expansion {

@@ -77,6 +77,10 @@ class Job {
   // The names of the statement's +Attributes.
   std::unordered_set<std::string_view, IgnoringCase, IgnoringCase> customNames;
 
+  // What a JobSpec has in place of the `requirements` command.
+  std::optional<classad::Expr> constraint;
+  bool sameArchitecture = true;
+
   // What must be the same for all rows.
   std::optional<Universe> universe;
   std::optional<std::vector<std::string>> inherited;

@@ -175,7 +175,7 @@ void customResource(Job& job, Macro& macro) {
 
 void requirements(Job& job, const std::vector<Macro*>& resources) {
   const auto setting = job.get("requirements");
-  const std::optional<Expr> own = setting ? std::optional(setting->expression()) : std::nullopt;
+  const std::optional<Expr> own = setting ? std::optional(setting->expression()) : job.constraint;
   const auto references = own ? classad::inputsOf(*own, {}).references : std::vector<classad::Reference>();
   const auto mentions = [&](std::string_view prefix) {
     return std::any_of(references.begin(), references.end(), [&](const classad::Reference& reference) {
@@ -184,7 +184,7 @@ void requirements(Job& job, const std::vector<Macro*>& resources) {
   };
   static const std::string sameArchitecture = fmt::format("(TARGET.Arch == \"{}\")", architecture());
   std::vector<std::string> clauses;
-  if (!mentions(node_attr::arch)) clauses.push_back(sameArchitecture);
+  if (job.sameArchitecture && !mentions(node_attr::arch)) clauses.push_back(sameArchitecture);
   if (!mentions(node_attr::opSys)) clauses.emplace_back("(TARGET.OpSys == \"LINUX\")");
   for (Macro* macro : resources) {
     const std::string resource = macro->name.substr(requestPrefix.size());

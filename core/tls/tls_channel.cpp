@@ -53,12 +53,12 @@ struct TlsChannel::State : std::enable_shared_from_this<State> {
   }
 
   void deliver() {
-    std::string& received = session->received();
-    std::string_view left = received;
-    for (std::string_view payload; !closed && takeFrame(left, payload, limits.frame);)
-      handlers.onFrame(payload);
-    received.erase(0, received.size() - left.size());
-    if (received.empty()) received.shrink_to_fit();
+    reader.add(std::exchange(session->received(), {}));
+    while (!closed) {
+      const auto payload = reader.next(limits.frame);
+      if (!payload) break;
+      handlers.onFrame(*payload);
+    }
     if (session->hasEnded()) fail("the peer closed the connection");
   }
 
@@ -93,6 +93,7 @@ struct TlsChannel::State : std::enable_shared_from_this<State> {
   std::optional<Dialer> dialer;
   std::optional<Session> session;
   std::optional<Stream> stream;
+  FrameReader reader;
   Timer timer{loop};
   // Frames that wait for the channel to open.
   std::string early;
@@ -158,6 +159,10 @@ bool TlsChannel::isOpen() const {
 
 const Identity& TlsChannel::peer() const {
   return state_->session->peer();
+}
+
+bool TlsChannel::wasReached() const {
+  return state_->session.has_value();
 }
 
 bool TlsChannel::wasRejected() const {

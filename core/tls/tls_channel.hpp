@@ -43,6 +43,8 @@ class TlsChannel {
   bool isOpen() const;
   // Once open.
   const Identity& peer() const;
+  // Whether anything has answered at the address.
+  bool wasReached() const;
   // Once closed: whether it was for a Rejection.
   bool wasRejected() const;
 

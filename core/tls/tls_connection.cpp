@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/os/system.hpp"
-#include "core/transport/channel.hpp"
 
 namespace gangway {
 
@@ -74,14 +73,9 @@ void TlsConnection::sendFrame(std::string_view payload) {
 }
 
 std::string TlsConnection::receiveFrame(std::size_t limit) {
-  std::string& received = session_.received();
   for (;;) {
-    std::string_view left = received;
-    if (std::string_view payload; takeFrame(left, payload, limit)) {
-      std::string whole(payload);
-      received.erase(0, received.size() - left.size());
-      return whole;
-    }
+    frames_.add(std::exchange(session_.received(), {}));
+    if (const auto payload = frames_.next(limit)) return std::string(*payload);
     if (!fill(patience_)) throw Error("the peer closed the connection");
   }
 }

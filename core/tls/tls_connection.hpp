@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/tls/session.hpp"
+#include "core/transport/frames.hpp"
 
 namespace gangway {
 
@@ -24,7 +25,7 @@ class TlsConnection {
   // What has arrived, waiting for at least a byte. Empty once the peer has closed the connection.
   std::string receive();
 
-  // As on a Channel. Memory grows with the bytes that arrive, not with the length that they claim.
+  // A connection is read either with receive() or in frames.
   void sendFrame(std::string_view payload);
   std::string receiveFrame(std::size_t limit);
 
@@ -36,6 +37,7 @@ class TlsConnection {
 
   int socket_;
   Session session_;
+  FrameReader frames_;
   std::optional<Duration> patience_;
 };
 

@@ -1,5 +1,4 @@
-// Frames over a socket: a 4-byte little-endian length, then the payload. Memory grows with the bytes that
-// have arrived, never with the length that a peer claims.
+// Frames over a socket, on a loop.
 #pragma once
 
 #include <cstddef>
@@ -9,17 +8,10 @@
 #include <string_view>
 
 #include "core/os/descriptor.hpp"
+#include "core/transport/frames.hpp"
 #include "core/transport/loop.hpp"
 
 namespace gangway {
-
-inline constexpr std::size_t maxFrameBytes = std::size_t{128} << 20;
-
-// For programs without a loop.
-std::string frame(std::string_view payload);
-// The payload of the first frame in `bytes`, which is advanced past it; false if it is not whole yet. Throws
-// Error on a length over `limit`.
-bool takeFrame(std::string_view& bytes, std::string_view& payload, std::size_t limit = maxFrameBytes);
 
 class Stream;
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text/json_text.hpp"
+#include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -43,8 +44,11 @@ std::string percentDecoded(std::string_view text) {
 
 }  // namespace
 
-HttpResponse HttpResponse::error(int status, const std::string& message) {
-  return {status, jsonText(nlohmann::json{{"error", message}})};
+HttpResponse HttpResponse::error(ErrorCode code, const std::string& message) {
+  const auto [cause, remedy] = partsOfMessage(message);
+  return {httpStatusOf(code),
+          jsonText(nlohmann::json{
+              {"error", message}, {"code", errorCodeName(code)}, {"cause", cause}, {"remedy", remedy}})};
 }
 
 Target Target::parse(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/text/error.hpp"
+#include "core/transport/api_error.hpp"
 
 namespace gangway {
 
@@ -29,8 +30,8 @@ struct HttpResponse {
   std::string body;
   HttpHeaders headers;
 
-  // {"error": message}
-  static HttpResponse error(int status, const std::string& message);
+  // {"error": message, "code", "cause", "remedy"}
+  static HttpResponse error(ErrorCode code, const std::string& message);
 };
 
 // A path and its query.

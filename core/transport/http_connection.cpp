@@ -23,10 +23,10 @@ std::size_t HttpConnection::read(std::string_view bytes) {
   try {
     taken = reader_->read(bytes);
     if (handlers_.onProgress) handlers_.onProgress(taken);
-  } catch (const BadMessage& bad) {
+  } catch (const ApiError& bad) {
     reader_.reset();
     keepAlive_ = false;
-    respond(HttpResponse::error(bad.status, bad.what()));
+    respond(HttpResponse::error(bad.code, bad.what()));
     return bytes.size();
   }
   if (reader_->done()) {

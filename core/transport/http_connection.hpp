@@ -17,7 +17,7 @@ class HttpConnection {
     std::function<void(HttpRequest)> onRequest;
     // Called once, also while a request is unanswered. The connection may be destroyed here.
     std::function<void()> onClose;
-    // May be empty. Told of each piece of a request as it is read; it may throw BadMessage to refuse it.
+    // May be empty. Told of each piece of a request as it is read; it may throw ApiError to refuse it.
     std::function<void(std::size_t bytes)> onProgress;
   };
 

@@ -45,20 +45,23 @@ std::size_t HttpReader<Message>::read(std::string_view bytes) {
   try {
     taken = parser_->put(boost::asio::const_buffer(bytes.data(), bytes.size()), failure);
   } catch (const std::length_error&) {
-    throw BadMessage(431, "a field of the request's header is over the limit of 64 KiB; shorten it");
+    throw ApiError(ErrorCode::headerTooLarge,
+                   "a field of the request's header is over the limit of 64 KiB; shorten it");
   }
   if (failure == http::error::body_limit) {
-    throw BadMessage(413, fmt::format("the request's body is over the limit of {} MiB; split the work",
-                                      maxRequestBodyBytes >> 20));
+    throw ApiError(ErrorCode::tooLarge,
+                   fmt::format("the request's body is over the limit of {} MiB; split the work",
+                               maxRequestBodyBytes >> 20));
   }
   // Beast sets no limit of its own on a chunk's header or on trailers.
   if (failure == http::error::header_limit ||
       (failure == http::error::need_more && bytes.size() - taken > maxRequestHeaderBytes)) {
-    throw BadMessage(431, fmt::format("the request's header is over the limit of {} KiB; name fewer things",
-                                      maxRequestHeaderBytes >> 10));
+    throw ApiError(ErrorCode::headerTooLarge,
+                   fmt::format("the request's header is over the limit of {} KiB; name fewer things",
+                               maxRequestHeaderBytes >> 10));
   }
   if (failure && failure != http::error::need_more) {
-    throw BadMessage(400, "the message is not HTTP/1.1: " + failure.message());
+    throw ApiError(ErrorCode::invalidRequest, "the message is not HTTP/1.1: " + failure.message());
   }
   return taken;
 }

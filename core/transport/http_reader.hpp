@@ -8,13 +8,6 @@
 
 namespace gangway {
 
-// A message that cannot be read, and the status that answers it.
-class BadMessage : public Error {
- public:
-  BadMessage(int itsStatus, const std::string& message) : Error(message), status(itsStatus) {}
-  int status;
-};
-
 // `Message` is HttpRequest or HttpResponse.
 template <class Message>
 class HttpReader {
@@ -22,7 +15,7 @@ class HttpReader {
   HttpReader();
   ~HttpReader();
 
-  // Returns how many bytes it took; offer the rest again with what follows. Throws BadMessage.
+  // Returns how many bytes it took; offer the rest again with what follows. Throws ApiError.
   std::size_t read(std::string_view bytes);
 
   // Whether the header is read, and asks for "100 Continue".

@@ -35,11 +35,11 @@ nlohmann::json bodyOf(const HttpResponse& response) {
     }
     return body;
   }
-  const bool explained = body.is_object() && body.contains("error") && body["error"].is_string();
-  throw ApiError(explained
-                     ? body["error"].get<std::string>()
-                     : fmt::format("the pool gave an unreadable answer with status {}", response.status),
-                 response.status);
+  if (!body.is_object() || !body.contains("error")) {
+    throw ApiError(ErrorCode::internalFault,
+                   fmt::format("the pool gave an unreadable answer with status {}", response.status));
+  }
+  throw ApiError(errorCodeNamed(body.value("code", "")), body.value("error", ""));
 }
 
 }  // namespace

@@ -9,15 +9,9 @@
 #include "core/config/home.hpp"
 #include "core/text/error.hpp"
 #include "core/text/quantities.hpp"
+#include "core/transport/api_error.hpp"
 
 namespace gangway {
-
-// The pool answered, and said no.
-class ApiError : public Error {
- public:
-  ApiError(const std::string& message, int httpStatus) : Error(message), status(httpStatus) {}
-  int status;
-};
 
 // Gives the command that starts one.
 Error noPoolError(const Home& home);

@@ -19,7 +19,6 @@
 namespace gangway {
 namespace {
 
-constexpr int reservationLost = 409;
 constexpr int mostReservations = 3;
 
 }  // namespace
@@ -97,7 +96,8 @@ Submitted submitFile(const Client& client, const submit::Source& source, submit:
                                 expansion.warnings.end());
       return submitted;
     } catch (const ApiError& error) {
-      if (error.status != reservationLost || !expansion.usesClusterId || reservations == mostReservations)
+      if (error.code != ErrorCode::reservationLost || !expansion.usesClusterId ||
+          reservations == mostReservations)
         throw;
     }
   }

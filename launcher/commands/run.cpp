@@ -7,7 +7,7 @@
 namespace gangway::verbs {
 
 int run(CommandLine& line) {
-  CommandJob job;
+  submit::JobSpec job;
   bool label = false;
   bool estimate = false;
   bool json = false;
@@ -20,8 +20,7 @@ int run(CommandLine& line) {
   line.option("--gpus", "COUNT", job.gpus, "GPUs for each rank", 0);
   line.option("-t,--time", job.timeLimit, "end the job after this long, such as 90s, 10m or 01:30:00");
   line.flag("--exclusive", job.exclusive, "share no node with another job");
-  line.option("--constraint", "EXPR", job.requirements,
-              "only nodes for which this ClassAd expression is true");
+  line.option("--constraint", "EXPR", job.constraint, "only nodes for which this ClassAd expression is true");
   line.option("--name", "TEXT", job.name, "what q and history call the job");
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
@@ -46,7 +45,7 @@ int run(CommandLine& line) {
   if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
   if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
   // With one slot of several cores, it starts a rank on each of them.
-  if (job.startsMpirun() && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
+  if (startsMpirun(job) && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
     printWarning(
         "gangway run takes the place of mpirun, and would start one in every slot; write \"gangway run -n "
         "RANKS -- PROGRAM\"");

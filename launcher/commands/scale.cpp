@@ -21,7 +21,7 @@ namespace {
 
 struct Request {
   std::vector<std::string> words;
-  CommandJob job;
+  submit::JobSpec job;
   std::optional<std::string> nodes;
   std::optional<std::int64_t> slotsPerNode;
   std::optional<std::int64_t> repeats;
@@ -76,7 +76,7 @@ void check(Request& request) {
   }
   if (!request.words.empty() && parseInteger(request.words.front()))
     throw UsageError("counts follow --nodes and are separated by commas, as in --nodes 1,2,4");
-  if (request.job.startsMpirun())
+  if (startsMpirun(request.job))
     printWarning(
         "every slot runs the command, so this starts mpirun once in each; give the MPI program itself");
   if (!request.words.empty() && (request.job.cpus || request.job.memory || request.job.gpus)) {

@@ -32,7 +32,7 @@ json askWhy(const Client& client, const std::string& id) {
   try {
     return client.get("/v1/jobs/" + id + "/why");
   } catch (const ApiError& error) {
-    if (error.status != 404) throw;
+    if (error.code != ErrorCode::notFound) throw;
   }
   const JobName name = JobName::parse(id);
   const classad::Ad ended = describeJob(client, {name.cluster, name.proc.value_or(0)}).ad;

@@ -3,14 +3,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
+#include "core/text/remedy.hpp"
+#include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/jobs/ending_signals.hpp"
 #include "launcher/jobs/job_streams.hpp"
@@ -22,9 +27,6 @@ namespace gangway {
 namespace {
 
 using namespace std::chrono_literals;
-
-// How the pool's warning about a job that nothing matches begins.
-constexpr std::string_view neverRuns = "no node of this pool can ever run";
 
 // The signal that asked for the job's removal, or 0.
 std::atomic<int> interruption = 0;
@@ -98,7 +100,25 @@ Outcome followAllRuns(const Client& client, JobId job, JobStreams& streams) {
   }
 }
 
-// A hold reason's remedy is to release the job, which is about to be removed.
+bool isImpossible(const Client& client, JobId job) {
+  try {
+    return client.get(fmt::format("/v1/jobs/{}/why", job.text()), {}, Patience::brief).at("cause") ==
+           "impossible";
+  } catch (const ApiError& error) {
+    // It has ended already.
+    if (error.code != ErrorCode::notFound) throw;
+    return false;
+  }
+}
+
+// The remedy of these holds is to release the job, which is about to be removed.
+bool remedyIsRelease(const classad::Ad& job) {
+  using enum HoldCode;
+  constexpr std::array codes{jobPolicy,      outputTransfer,      inputTransfer,   missedDeferral,
+                             outOfResources, jobDurationExceeded, durationExceeded};
+  return std::ranges::count(codes, static_cast<HoldCode>(countOf(job, attr::holdReasonCode))) > 0;
+}
+
 std::string lastWordsOf(const classad::Ad& job) {
   std::string trouble = troubleOf(job);
   if (statusOf(job) != JobStatus::held) return trouble;
@@ -109,14 +129,11 @@ std::string lastWordsOf(const classad::Ad& job) {
     return fmt::format("{} ran past its limit of {} and was ended; give it a longer --time", name,
                        formatDuration(std::chrono::seconds(countOf(job, attr::maxRuntime))));
   }
-  std::string reason = textOf(job, attr::holdReason);
-  const std::size_t remedy = reason.rfind("; ");
-  if (remedy != std::string::npos && reason.find("release", remedy) != std::string::npos)
-    reason.resize(remedy);
-  return name + " failed: " + reason;
+  const std::string reason = textOf(job, attr::holdReason);
+  return fmt::format("{} failed: {}", name, remedyIsRelease(job) ? partsOfMessage(reason).cause : reason);
 }
 
-void warnOfArguments(const Client& client, JobId job, const CommandJob& command) {
+void warnOfArguments(const Client& client, JobId job, const submit::JobSpec& command) {
   const std::vector<std::string> warnings = argumentsThatStayBehind(command);
   if (warnings.empty()) return;
   const classad::Ad ad = describeJob(client, job).ad;
@@ -144,24 +161,25 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   return exitStatusOf(ad);
 }
 
-CommandJob fittedToHost(const Client& client, CommandJob command, bool label) {
+submit::JobSpec fittedToHost(const Client& client, submit::JobSpec command, bool label) {
   command.mayTravel = loadHostConfig(client.home()).joined();
   // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
   // also what labels output, and shares the cores out among an mpirun's ranks.
-  if ((command.mayTravel || label || command.startsMpirun()) && !command.isGang()) command.slots = 1;
+  if ((command.mayTravel || label || startsMpirun(command)) && !command.isGang()) command.slots = 1;
   return command;
 }
 
 }  // namespace
 
-Cluster foregroundCluster(const Client& client, const CommandJob& job) {
-  return clusterOf(fittedToHost(client, job, false), {});
+Cluster foregroundCluster(const Client& client, const submit::JobSpec& job) {
+  return clusterOf(fittedToHost(client, job, false));
 }
 
-int runInForeground(const Client& client, const CommandJob& asked, bool label) {
-  const CommandJob command = fittedToHost(client, asked, label);
+int runInForeground(const Client& client, const submit::JobSpec& asked, bool label) {
+  submit::JobSpec command = fittedToHost(client, asked, label);
   JobStreams streams(client.home(), command.isGang());
-  classad::Ad extra = streams.attributes();
+  command.attributes = streams.attributes();
+  classad::Ad& extra = command.attributes;
   holdInsteadOfRerunning(extra);
   if (command.mayTravel) extra.set(attr::relayStreams, true);
   if (command.mayTravel && ::isatty(STDIN_FILENO) == 1) extra.set(attr::inputIsTerminal, true);
@@ -170,20 +188,17 @@ int runInForeground(const Client& client, const CommandJob& asked, bool label) {
     extra.set(attr::inputToRankZero, true);
     if (!asked.isGang()) extra.set(attr::standsForSingleJob, true);
   }
-  const Cluster cluster = clusterOf(command, extra);
+  const Cluster cluster = clusterOf(command);
   // From before the job exists, so that no signal can leave it behind.
   const sigset_t signals = blockEndingSignals();
   const Submitted submitted = submitCluster(client, cluster);
   const JobId job{submitted.cluster, 0};
-  for (const std::string& warning : submitted.warnings) {
-    if (!warning.starts_with(neverRuns)) {
-      printWarning(warning);
-      continue;
-    }
-    // A submitted job may wait for nodes that are yet to be bought; one in the foreground should not.
+  // A submitted job may wait for nodes that are yet to be bought; one in the foreground should not.
+  if (!submitted.warnings.empty() && isImpossible(client, job)) {
     removeJob(client, job, "no node could ever run it");
-    throw Error(warning);
+    throw Error(join(submitted.warnings, "\n"));
   }
+  for (const std::string& warning : submitted.warnings) printWarning(warning);
   std::thread(removeOnSignal, client, job, signals).detach();
   streams.startInput();
   try {

@@ -9,9 +9,9 @@ namespace gangway {
 
 // Returns the job's status as a shell would give it, after saying on standard error why it failed. With
 // `label`, each line of a gang's output starts with its rank.
-int runInForeground(const Client& client, const CommandJob& job, bool label);
+int runInForeground(const Client& client, const submit::JobSpec& job, bool label);
 
 // The job that runInForeground() would queue, but for its streams, which do not bear on its start.
-Cluster foregroundCluster(const Client& client, const CommandJob& job);
+Cluster foregroundCluster(const Client& client, const submit::JobSpec& job);
 
 }  // namespace gangway

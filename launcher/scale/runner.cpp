@@ -34,7 +34,6 @@ namespace {
 constexpr off_t metricWindowBytes = off_t{16} << 20;
 // Run times come in milliseconds, and a ratio needs more than none.
 constexpr double shortestSeconds = 0.001;
-constexpr int notFound = 404;
 // Tells a pending job from one with the same id in a pool that was made anew.
 
 std::string endOf(const std::string& path) {
@@ -123,7 +122,7 @@ class Runner {
       return ad.get(attr::scaleRun).string() == journal_.outputPath("out") &&
              ad.get(attr::jobStatus).integer() != static_cast<int>(JobStatus::removed);
     } catch (const ApiError& error) {
-      if (error.status != notFound) throw;
+      if (error.code != ErrorCode::notFound) throw;
       return false;
     }
   }

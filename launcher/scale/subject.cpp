@@ -33,6 +33,7 @@ Subject subjectOfFile(const Client& client, const std::string& path,
   const auto source = readSubmitFile(path);
   const auto optionsFor = [overrides](std::int64_t nodes, std::optional<std::int64_t> each) {
     auto options = callerOptions(overrides);
+    options.offered = {"Nodes", "Slots"};
     const auto slots = nodes * each.value_or(1);
     options.overrides.insert(options.overrides.end(),
                              {"universe=parallel", fmt::format("Nodes={}", nodes),
@@ -52,18 +53,12 @@ Subject subjectOfFile(const Client& client, const std::string& path,
   subject.identity = fmt::format("{}\n{}\n{}", source.text, joinWords(overrides), buildOf(subject.sample));
   subject.submit = [&client, source, optionsFor, each = subject.slotsPerNode](std::int64_t nodes,
                                                                               const auto& adjust) {
-    auto submitted = submitFile(client, source, optionsFor(nodes, each), adjust);
-    // A file need not use the macros that are defined for it here.
-    std::erase_if(submitted.warnings, [](const std::string& warning) {
-      return warning.find("\n    Nodes=") != std::string::npos ||
-             warning.find("\n    Slots=") != std::string::npos;
-    });
-    return submitted;
+    return submitFile(client, source, optionsFor(nodes, each), adjust);
   };
   return subject;
 }
 
-Subject subjectOfCommand(const Client& client, const CommandJob& job, std::int64_t slotsPerNode) {
+Subject subjectOfCommand(const Client& client, const submit::JobSpec& job, std::int64_t slotsPerNode) {
   const auto clusterFor = [job, slotsPerNode,
                            joined = loadHostConfig(client.home()).joined()](std::int64_t nodes) {
     auto sized = job;
@@ -72,7 +67,7 @@ Subject subjectOfCommand(const Client& client, const CommandJob& job, std::int64
     sized.slots = nodes * slotsPerNode;
     for (auto& word : sized.command)
       word = withMacro(withMacro(word, "$(nodes)", nodes), "$(slots)", *sized.slots);
-    return clusterOf(sized, {});
+    return clusterOf(sized);
   };
   Subject subject{
       .title = joinWords(job.command), .slotsPerNode = slotsPerNode, .sample = clusterFor(1).ad(0)};

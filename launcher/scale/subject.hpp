@@ -21,6 +21,6 @@ struct Subject {
 // `client` must outlive the result. Both throw Error.
 Subject subjectOfFile(const Client& client, const std::string& path,
                       const std::vector<std::string>& overrides, std::optional<std::int64_t> slotsPerNode);
-Subject subjectOfCommand(const Client& client, const CommandJob& job, std::int64_t slotsPerNode);
+Subject subjectOfCommand(const Client& client, const submit::JobSpec& job, std::int64_t slotsPerNode);
 
 }  // namespace gangway::scale

@@ -21,7 +21,7 @@
 #include "core/process/environment.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
-#include "core/transport/channel.hpp"
+#include "core/transport/frames.hpp"
 #include "core/transport/socket.hpp"
 #include "mpi/link/rank_request.hpp"
 
@@ -62,15 +62,9 @@ RankRequest requestUnder(pid_t launcher) {
 }
 
 RankGrant askForGrant(int socket, const RankRequest& request) {
-  std::string received;
-  std::array<char, 65536> buffer;
-  for (bool open = writeAll(socket, frame(request.encode())); open;) {
-    const auto count = ::read(socket, buffer.data(), buffer.size());
-    open = count > 0;
-    if (open) received.append(buffer.data(), static_cast<std::size_t>(count));
-    std::string_view rest = received;
-    if (std::string_view payload; takeFrame(rest, payload, maxRankFrameBytes))
-      return RankGrant::decode(payload);
+  FrameReader received;
+  if (writeAll(socket, frame(request.encode()))) {
+    if (const auto payload = received.await(socket, maxRankFrameBytes)) return RankGrant::decode(*payload);
   }
   throw Error("the job is being stopped, so no rank starts");
 }

@@ -343,7 +343,7 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
     pmix::lookUp(reader.number<std::uint32_t>(), [this, from, id](const std::optional<std::string>& data) {
       post(from, Topic::fetched, fields(id, data.has_value(), data.value_or("")));
     });
-  } else if (const auto waiting = fetches_.extract(reader.number()); !waiting.empty()) {
+  } else if (const auto waiting = fetches_.take(reader.number()); !waiting.empty()) {
     waiting.mapped()(reader.number<bool>() ? std::optional<std::string>(reader.text()) : std::nullopt);
   }
 }
@@ -359,8 +359,7 @@ void Gang::fence(const std::string& name, const std::vector<std::uint32_t>& rank
 
 void Gang::fetch(std::uint32_t rank, pmix::Answer answer) {
   if (rank >= plan_.nodeOfRank.size()) return answer(std::nullopt);
-  fetches_[++fetchCount_] = std::move(answer);
-  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetchCount_, rank));
+  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetches_.add(std::move(answer)), rank));
 }
 
 }  // namespace gangway::mpi

@@ -14,6 +14,7 @@
 
 #include "core/process/tree.hpp"
 #include "core/transport/channel.hpp"
+#include "core/wire/pending_requests.hpp"
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/output_routes.hpp"
 #include "mpi/exchange/roll.hpp"
@@ -92,8 +93,7 @@ class Gang {
   std::optional<LaunchedRanks> launched_;
   std::optional<GangPort> port_;
   std::optional<PromptAcks> promptAcks_;
-  std::map<std::uint64_t, pmix::Answer> fetches_;
-  std::uint64_t fetchCount_ = 0;
+  PendingRequests<pmix::Answer> fetches_;
 
   Timer repeatTimer_;
   bool repeating_ = false;

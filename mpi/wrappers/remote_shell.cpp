@@ -8,7 +8,7 @@
 #include "core/os/files.hpp"
 #include "core/process/provided_variables.hpp"
 #include "core/text/strings.hpp"
-#include "core/transport/channel.hpp"
+#include "core/transport/frames.hpp"
 #include "core/transport/socket.hpp"
 #include "mpi/link/fields.hpp"
 #include "mpi/link/shell_packets.hpp"
@@ -66,12 +66,8 @@ class Session {
   }
 
   void receive() {
-    const std::string piece = readPiece(socket_.get());
-    if (piece.empty()) throw Error("the gang has ended");
-    received_ += piece;
-    std::string_view rest = received_;
-    for (std::string_view packet; takeFrame(rest, packet, maxShellPacketBytes);) handle(FieldReader(packet));
-    received_.erase(0, received_.size() - rest.size());
+    if (!received_.addFrom(socket_.get())) throw Error("the gang has ended");
+    while (const auto packet = received_.next(maxShellPacketBytes)) handle(FieldReader(*packet));
   }
 
   void handle(FieldReader packet) {
@@ -88,7 +84,7 @@ class Session {
   }
 
   Descriptor socket_;
-  std::string received_;
+  FrameReader received_;
   bool inputOpen_ = true;
   bool inputWanted_ = true;
   std::optional<int> status_;

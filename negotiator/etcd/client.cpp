@@ -78,6 +78,10 @@ json conditionJson(const Condition& condition) {
   return {{"key", key}, {"target", "CREATE"}, {"create_revision", std::get<Revision>(condition.expected)}};
 }
 
+// gRPC's code, which etcd also gives when it has too many requests.
+constexpr int resourceExhausted = 8;
+constexpr std::string_view alarmPath = "maintenance/alarm";
+
 json leaseJson(LeaseId lease) {
   return {{"ID", static_cast<std::int64_t>(lease)}};
 }
@@ -125,12 +129,19 @@ struct Client::Gateway {
       throw Error(fmt::format("status {}: {:.200}", response.status, trim(response.body)));
     if (response.status == 200 && !answer.contains("error")) return answer;
     if (harmless != 0 && answer.value("code", 0) == harmless) return json::object();
-    const std::string message = answer.value("message", response.body);
-    if (message.find("database space exceeded") != std::string::npos) {
+    if (answer.value("code", 0) == resourceExhausted && path != alarmPath && lacksSpace()) {
       throw Full(
           "etcd has reached its quota; if this lasts, raise its --quota-backend-bytes and [etcd] quota");
     }
-    throw Error(message);
+    throw Error(answer.value("message", response.body));
+  }
+
+  // A member raises this alarm before it refuses a write for its quota.
+  bool lacksSpace() {
+    json raised = ask(alarmPath, json{{"action", "GET"}}.dump());
+    const json& alarms = raised["alarms"];
+    return std::any_of(alarms.begin(), alarms.end(),
+                       [](const json& alarm) { return alarm.value("alarm", "") == "NOSPACE"; });
   }
 
   HttpResponse exchange(std::string_view path, const std::string& body) {
@@ -222,11 +233,11 @@ void Client::reclaim() {
     }
     gateway_->moveOn();
   }
-  json raised = gateway_->call("maintenance/alarm", {{"action", "GET"}});
+  json raised = gateway_->call(alarmPath, {{"action", "GET"}});
   for (json& alarm : raised["alarms"]) {
     if (alarm.value("alarm", "") != "NOSPACE") continue;
     alarm["action"] = "DEACTIVATE";
-    gateway_->call("maintenance/alarm", alarm);
+    gateway_->call(alarmPath, alarm);
   }
 }
 

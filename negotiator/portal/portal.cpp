@@ -75,12 +75,13 @@ void Portal::checkAddressing(const HttpRequest& request) const {
   const auto host = lowerCase(withoutPort(headerOf(request, "host")));
   if (host != "localhost" && host != "127.0.0.1" && host != "::1" && host != address_.ip &&
       !server_->certifies(host)) {
-    throw Refusal(
-        403, "the portal is not served under this host name; use the link that \"gangway portal\" prints");
+    throw ApiError(
+        ErrorCode::forbidden,
+        "the portal is not served under this host name; use the link that \"gangway portal\" prints");
   }
   const auto own = (address_.secure() ? "https://" : "http://") + headerOf(request, "host");
   if (const auto origin = headerOf(request, "origin"); !origin.empty() && !equalIgnoringCase(origin, own)) {
-    throw Refusal(403, "the portal takes no requests from other sites' pages");
+    throw ApiError(ErrorCode::forbidden, "the portal takes no requests from other sites' pages");
   }
 }
 
@@ -88,7 +89,8 @@ void Portal::handle(const HttpRequest& request, const WebReply& reply) {
   if (!server_) return;
   checkAddressing(request);
   const auto target = Target::parse(request.target);
-  if (!target.path.starts_with('/')) throw Refusal(400, "a request's target must begin with /");
+  if (!target.path.starts_with('/'))
+    throw ApiError(ErrorCode::invalidRequest, "a request's target must begin with /");
   if (request.method == "GET") {
     if (auto asset = assetAt(target.path)) return reply(std::move(*asset));
     // A scraper cannot sign in, and the metrics name no user and no job.
@@ -96,7 +98,8 @@ void Portal::handle(const HttpRequest& request, const WebReply& reply) {
   }
   if (request.method == "POST" && target.path == "/portal/session") {
     const auto session = sessions_.signIn(request.body, timeSinceBoot());
-    if (!session) throw Refusal(401, "this sign-in link has expired, or has been used already");
+    if (!session)
+      throw ApiError(ErrorCode::notSignedIn, "this sign-in link has expired, or has been used already");
     return reply(jsonResponse({{"session", *session}}));
   }
   handleSignedIn(request, target, reply);
@@ -108,7 +111,7 @@ void Portal::handleSignedIn(const HttpRequest& request, const Target& target, co
   const auto given = headerOf(request, "authorization");
   const auto session = given.starts_with(bearer) ? given.substr(bearer.size()) : "";
   const auto visitor = sessions_.visitor(session, timeSinceBoot());
-  if (!visitor) throw Refusal(401, "you are not signed in");
+  if (!visitor) throw ApiError(ErrorCode::notSignedIn, "you are not signed in");
 
   if (target.path == "/portal/session") {
     if (request.method == "DELETE") sessions_.signOut(session);
@@ -120,10 +123,10 @@ void Portal::handleSignedIn(const HttpRequest& request, const Target& target, co
   if (request.method == "GET" && target.path.starts_with("/portal/"))
     return views_->show(*visitor, target, reply);
   const auto parts = split(target.path, "/");
-  if (parts.size() < 2 || parts[0] != "v1") throw Refusal(404, "there is no such page");
+  if (parts.size() < 2 || parts[0] != "v1") throw ApiError(ErrorCode::notFound, "there is no such page");
   // A session must not renew itself, nor leave waits behind that nobody hears.
   if (parts[1] == "portal" || parts[1] == "transitions" || parts.back() == "wait")
-    throw Refusal(403, "this route is only on the API's socket");
+    throw ApiError(ErrorCode::forbidden, "this route is only on the API's socket");
   api_(*visitor, request, reply);
 }
 

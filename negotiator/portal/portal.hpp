@@ -30,7 +30,7 @@ class Portal {
 
  private:
   void handle(const HttpRequest& request, const WebReply& reply);
-  // Throws Refusal unless the request is addressed to this server, by one of its own pages or by no page at
+  // Throws ApiError unless the request is addressed to this server, by one of its own pages or by no page at
   // all.
   void checkAddressing(const HttpRequest& request) const;
   void handleSignedIn(const HttpRequest& request, const Target& target, const WebReply& reply);

@@ -17,7 +17,7 @@ using nlohmann::json;
 
 json nodeView(const Survey& survey, const std::string& name) {
   const SurveyedNode* node = survey.find(name);
-  if (node == nullptr) throw Refusal(404, fmt::format("the pool has no node \"{}\"", name));
+  if (node == nullptr) throw ApiError(ErrorCode::notFound, fmt::format("the pool has no node \"{}\"", name));
   auto facts = nodeFacts(*node);
   facts["findings"] = json::array();
   for (const auto& finding : findingsAbout(survey, name)) facts["findings"].push_back(finding.words);
@@ -33,12 +33,12 @@ HttpResponse jsonResponse(const json& json) {
 void answering(const WebReply& reply, const std::function<void()>& body) {
   try {
     body();
-  } catch (const Refusal& refusal) {
-    reply(HttpResponse::error(refusal.status, refusal.what()));
+  } catch (const ApiError& refusal) {
+    reply(HttpResponse::error(refusal.code, refusal.what()));
   } catch (const Error& error) {
-    reply(HttpResponse::error(400, error.what()));
+    reply(HttpResponse::error(ErrorCode::invalidRequest, error.what()));
   } catch (const std::exception& error) {
-    reply(HttpResponse::error(500, error.what()));
+    reply(HttpResponse::error(ErrorCode::internalFault, error.what()));
   }
 }
 
@@ -63,7 +63,7 @@ void Views::show(const Visitor& visitor, const Target& target, const WebReply& r
     if (parts[3] == "output")
       return api_(visitor, {"GET", Target{job + "/output", target.query}.text()}, reply);
   }
-  throw Refusal(404, "there is no such page");
+  throw ApiError(ErrorCode::notFound, "there is no such page");
 }
 
 void Views::gather(const Visitor& visitor, std::vector<std::string> targets, const WebReply& reply,

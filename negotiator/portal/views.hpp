@@ -15,12 +15,6 @@ namespace gangway::portal {
 // One request to the API in a visitor's name. Both it and the answer run on the loop.
 using ApiCall = std::function<void(const Visitor&, const HttpRequest&, std::function<void(HttpResponse)>)>;
 
-class Refusal : public Error {
- public:
-  Refusal(int itsStatus, const std::string& message) : Error(message), status(itsStatus) {}
-  int status;
-};
-
 // Bytes that are not UTF-8 become U+FFFD.
 HttpResponse jsonResponse(const nlohmann::json& json);
 
@@ -31,7 +25,7 @@ class Views {
  public:
   Views(Loop& loop, ApiCall api) : api_(std::move(api)), worker_(loop) {}
 
-  // Throws Refusal.
+  // Throws ApiError.
   void show(const Visitor& visitor, const Target& target, const WebReply& reply);
 
  private:

@@ -107,9 +107,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void handle(error_code error) {
     keepAlive_ = false;
     if (error == http::error::body_limit)
-      return write(HttpResponse::error(413, "a request's body may have at most 1 MiB"));
+      return write(HttpResponse::error(ErrorCode::tooLarge, "a request's body may have at most 1 MiB"));
     if (error == http::error::header_limit || error == http::error::buffer_overflow) {
-      return write(HttpResponse::error(431, "a request's headers may have at most 32 KiB"));
+      return write(
+          HttpResponse::error(ErrorCode::headerTooLarge, "a request's headers may have at most 32 KiB"));
     }
     if (error) return close();
     auto message = parser_->release();

@@ -7,24 +7,25 @@
 namespace gangway {
 
 std::uint64_t Audit::begin() {
-  Check& check = checks_[++lastId_];
+  const std::uint64_t id = checks_.add();
+  Check& check = checks_.at(id);
   for (const auto& [name, node] : roster_.nodes()) {
     check.findings.unanswered[name] = {node.link.has_value(), dispatcher_.liveOn(name)};
     if (!node.link) continue;
     check.awaited[name] = *node.link;
-    orders_.push_back({*node.link, wire::Census{lastId_}});
+    orders_.push_back({*node.link, wire::Census{id}});
   }
-  return lastId_;
+  return id;
 }
 
 void Audit::hear(const std::string& node, const wire::Counted& answer) {
   using Kind = Findings::Difference::Kind;
-  const auto check = checks_.find(answer.id);
-  if (check == checks_.end()) return;
-  const auto link = check->second.awaited.extract(node);
+  Check* check = checks_.find(answer.id);
+  if (check == nullptr) return;
+  const auto link = check->awaited.extract(node);
   if (!link || roster_.at(node).link != link.mapped()) return;
 
-  Findings& findings = check->second.findings;
+  Findings& findings = check->findings;
   std::set<AttemptId> unseen = std::move(findings.unanswered.extract(node).mapped().attempts);
   const std::set<AttemptId> live = dispatcher_.liveOn(node);
   for (const AttemptId attempt : answer.busy) unseen.erase(attempt);
@@ -48,7 +49,7 @@ bool Audit::complete(std::uint64_t id) const {
 
 Findings Audit::end(std::uint64_t id) {
   Findings findings = std::move(checks_.at(id).findings);
-  checks_.erase(id);
+  checks_.take(id);
   std::ranges::sort(findings.differences, {}, [](const Findings::Difference& difference) {
     return std::tie(difference.node, difference.attempt);
   });

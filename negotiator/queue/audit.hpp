@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/wire/pending_requests.hpp"
 #include "negotiator/queue/dispatcher.hpp"
 
 namespace gangway {
@@ -42,7 +43,7 @@ class Audit {
  public:
   // Appends to `orders`. No earlier negotiator may have used an id above `lastId`.
   Audit(const Roster& roster, const Dispatcher& dispatcher, std::vector<Order>& orders, std::uint64_t lastId)
-      : roster_(roster), dispatcher_(dispatcher), orders_(orders), lastId_(lastId) {}
+      : roster_(roster), dispatcher_(dispatcher), orders_(orders), checks_(lastId) {}
 
   // Asks every connected node. The id is good until it is given to end().
   std::uint64_t begin();
@@ -61,8 +62,7 @@ class Audit {
   const Roster& roster_;
   const Dispatcher& dispatcher_;
   std::vector<Order>& orders_;
-  std::uint64_t lastId_;
-  std::map<std::uint64_t, Check> checks_;
+  PendingRequests<Check> checks_;
 };
 
 }  // namespace gangway

@@ -196,7 +196,8 @@ void AgentLinks::call(LinkId id, wire::Call call) {
   const Reply reply([this, id, number = call.id](HttpResponse response) {
     links_.at(id).calls.erase(number);
     if (response.body.size() > maxRequestBodyBytes) {
-      response = HttpResponse::error(413, "the answer would be too large; ask for fewer jobs or nodes");
+      response = HttpResponse::error(ErrorCode::tooLarge,
+                                     "the answer would be too large; ask for fewer jobs or nodes");
     }
     const auto type = response.headers.find("content-type");
     send(id, wire::Answer{number, static_cast<std::uint16_t>(response.status), std::move(response.body),

@@ -21,15 +21,17 @@ constexpr Duration historyPatience = std::chrono::seconds(5);
 HttpResponse responseToException() {
   try {
     throw;
-  } catch (const Refused& refused) {
-    return HttpResponse::error(refused.status, refused.what());
+  } catch (const ApiError& refused) {
+    return HttpResponse::error(refused.code, refused.what());
   } catch (const Error& failure) {
-    return HttpResponse::error(400, failure.what());
+    return HttpResponse::error(ErrorCode::invalidRequest, failure.what());
   } catch (const json::exception& failure) {
     return HttpResponse::error(
-        400, fmt::format("the request's body is not as docs/api.md describes: {}", failure.what()));
+        ErrorCode::invalidRequest,
+        fmt::format("the request's body is not as docs/api.md describes: {}", failure.what()));
   } catch (const std::exception& failure) {
-    return HttpResponse::error(500, fmt::format("a fault in the negotiator: {}", failure.what()));
+    return HttpResponse::error(ErrorCode::internalFault,
+                               fmt::format("a fault in the negotiator: {}", failure.what()));
   }
 }
 
@@ -86,7 +88,8 @@ json Request::json() const {
 }
 
 void Request::requireAdmin(std::string_view toDo) const {
-  if (!caller.admin) throw Refused(403, fmt::format("only the pool's admin may {}; ask them", toDo));
+  if (!caller.admin)
+    throw ApiError(ErrorCode::forbidden, fmt::format("only the pool's admin may {}; ask them", toDo));
 }
 
 HttpResponse responseOf(const std::function<json()>& make) {
@@ -121,7 +124,7 @@ void Api::post(std::string path, Answerer answer) {
   add("POST", std::move(path),
       [this, answer = std::move(answer)](const Request& request, const Reply& reply) {
         if (const auto& failure = engine_.storeFailure())
-          throw Refused(507, "nothing can be changed now: " + *failure);
+          throw ApiError(ErrorCode::storeUnavailable, "nothing can be changed now: " + *failure);
         engine_.whenStored(
             [reply, response = responseOf([&] { return answer(request); })] { reply(response); });
       });
@@ -139,7 +142,8 @@ void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> an
     patience->after(historyPatience, [this, reply] {
       if (engine_.stalled()) {
         reply(HttpResponse::error(
-            507, "the history cannot be read while the negotiator's disk stalls; try again later"));
+            ErrorCode::storeUnavailable,
+            "the history cannot be read while the negotiator's disk stalls; try again later"));
       }
     });
   }
@@ -175,19 +179,23 @@ void Api::call(const std::string& user, const std::string& agent, HttpRequest re
 
 void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {
   constexpr Duration patience = std::chrono::seconds(10);
-  query.id = ++lastQuestion_;
-  const std::pair key(agent, query.id);
-  if (!engine_.change().submitHosts().send(agent, std::move(query)))
-    return reply(HttpResponse::error(502, fmt::format("its submit host {} is away; try again later", agent)));
-  questions_.try_emplace(key, engine_.loop(), reply).first->second.giveUp.after(patience, [this, key] {
-    questions_.extract(key).mapped().reply(HttpResponse::error(
-        504, fmt::format("its submit host {} does not answer; try again later", key.first)));
+  const std::uint64_t id = questions_.add(engine_.loop(), agent, reply);
+  query.id = id;
+  if (!engine_.change().submitHosts().send(agent, std::move(query))) {
+    questions_.take(id);
+    return reply(HttpResponse::error(ErrorCode::submitHostAway,
+                                     fmt::format("its submit host {} is away; try again later", agent)));
+  }
+  questions_.at(id).giveUp.after(patience, [this, id, agent] {
+    questions_.take(id).mapped().reply(
+        HttpResponse::error(ErrorCode::submitHostSilent,
+                            fmt::format("its submit host {} does not answer; try again later", agent)));
   });
 }
 
 void Api::answered(const std::string& agent, wire::Answer answer) {
-  if (const auto asked = questions_.extract({agent, answer.id}))
-    asked.mapped().reply({answer.status, std::move(answer.body)});
+  if (const Question* asked = questions_.find(answer.id); asked != nullptr && asked->agent == agent)
+    questions_.take(answer.id).mapped().reply({answer.status, std::move(answer.body)});
 }
 
 void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
@@ -206,13 +214,16 @@ void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
     }
   }
   if (chosen == nullptr && !otherMethod.empty()) {
-    throw Refused(405, fmt::format("{} takes {}, not {}", target.path, otherMethod, request.method));
+    throw ApiError(ErrorCode::wrongMethod,
+                   fmt::format("{} takes {}, not {}", target.path, otherMethod, request.method));
   }
   if (chosen == nullptr)
-    throw Refused(404, fmt::format("there is no route {}; docs/api.md lists them", target.path));
+    throw ApiError(ErrorCode::notFound,
+                   fmt::format("there is no route {}; docs/api.md lists them", target.path));
   const Reply to = engine_.leads() ? reply : markingStale(reply, engine_.whyNotLeading());
   if (!engine_.leads() && request.method != "GET") {
-    return to(HttpResponse::error(503, "nothing can be changed until a negotiator leads; try again"));
+    return to(HttpResponse::error(ErrorCode::noLeader,
+                                  "nothing can be changed until a negotiator leads; try again"));
   }
   chosen->handler({caller, std::move(name), std::move(target.query), std::move(request.body)}, to);
 }

@@ -1,5 +1,5 @@
 // The routes of the HTTP API (docs/api.md). A handler that throws Error answers 400 with its message, and one
-// that throws Refused answers with that status.
+// that throws ApiError answers with its code.
 #pragma once
 
 #include <functional>
@@ -10,16 +10,11 @@
 #include <vector>
 
 #include "core/transport/http.hpp"
+#include "core/wire/pending_requests.hpp"
 #include "negotiator/server/engine.hpp"
 #include "negotiator/server/request_turns.hpp"
 
 namespace gangway {
-
-class Refused : public Error {
- public:
-  Refused(int itsStatus, const std::string& message) : Error(message), status(itsStatus) {}
-  int status;
-};
 
 struct Request {
   Caller caller;
@@ -32,7 +27,7 @@ struct Request {
   std::string parameter(const std::string& key) const;
   // The body, which must be an object or empty. Throws Error.
   nlohmann::json json() const;
-  // Throws Refused.
+  // Throws ApiError.
   void requireAdmin(std::string_view toDo) const;
 };
 
@@ -95,8 +90,10 @@ class Api {
 
  private:
   struct Question {
-    Question(Loop& loop, Reply itsReply) : reply(std::move(itsReply)), giveUp(loop) {}
+    Question(Loop& loop, std::string itsAgent, Reply itsReply)
+        : agent(std::move(itsAgent)), reply(std::move(itsReply)), giveUp(loop) {}
 
+    std::string agent;
     Reply reply;
     Timer giveUp;
   };
@@ -108,9 +105,7 @@ class Api {
   std::string admin_;
   std::string host_;
   std::vector<Route> routes_;
-  // By agent and number.
-  std::map<std::pair<std::string, std::uint64_t>, Question> questions_;
-  std::uint64_t lastQuestion_ = 0;
+  PendingRequests<Question> questions_;
   LoopTurns loopTurns_;
   ThreadTurns threadTurns_;
 };

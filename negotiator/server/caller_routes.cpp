@@ -37,8 +37,8 @@ void showOutput(Api& api, const Caller& caller, const classad::Ad& job, std::uin
                 const Reply& reply) {
   const std::string owner = attr::owner.of(job);
   if (owner != caller.user && !caller.admin)
-    return reply(
-        HttpResponse::error(403, fmt::format("only {} and admins may read this job's output", owner)));
+    return reply(HttpResponse::error(ErrorCode::forbidden,
+                                     fmt::format("only {} and admins may read this job's output", owner)));
   api.askSubmitHost(
       job.get(attr::submitAgent).string().value_or(submitAgentName),
       {.owner = owner, .paths = {streamFile(job, attr::out, rank), streamFile(job, attr::err, rank)}}, reply);

@@ -49,7 +49,7 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
       while (!isDone() && slice.work() < (untested_.empty() ? changeSliceWork : requestSliceWork))
         untested_.empty() ? changeNext() : testNext(slice);
     } catch (const Error& failure) {
-      if (changed_ == 0) return reply_(HttpResponse::error(400, failure.what()));
+      if (changed_ == 0) return reply_(HttpResponse::error(ErrorCode::invalidRequest, failure.what()));
       problems_.emplace_back(failure.what());
       return answer();
     }
@@ -164,7 +164,7 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
 
 void carryOut(Api& api, const Caller& caller, Selection selection, JobChange change, const Reply& reply) {
   if (const auto& failure = api.engine().storeFailure())
-    throw Refused(507, "nothing can be changed now: " + *failure);
+    throw ApiError(ErrorCode::storeUnavailable, "nothing can be changed now: " + *failure);
   std::make_shared<ChangeRequest>(api, caller, std::move(selection), std::move(change), reply)->runSlice();
 }
 

@@ -62,7 +62,8 @@ void addCheckRoute(Api& api) {
     const Findings findings = engine.change().audit().end(id);
     check.mapped().reply(responseOf([&] {
       if (check.mapped().asked) return findingsJson(findings);
-      throw Refused(507, "the nodes cannot be asked while the store does not answer; see to its disk");
+      throw ApiError(ErrorCode::storeUnavailable,
+                     "the nodes cannot be asked while the store does not answer; see to its disk");
     }));
   };
   engine.observe([&engine, pending, conclude] {

@@ -22,7 +22,7 @@ portal::WebAddress addressOf(const json& listen) {
 
 json makeLink(portal::Portal& portal, const Request& request) {
   if (request.body.size() > maxLinkRequestBytes)
-    throw Refused(413, "a request for a link may have at most 4 MiB");
+    throw ApiError(ErrorCode::tooLarge, "a request for a link may have at most 4 MiB");
   const auto body = request.json();
   const auto seconds = body.value("seconds", usualLinkSeconds);
   if (seconds <= 0 || seconds > mostLinkSeconds)

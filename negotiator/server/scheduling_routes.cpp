@@ -92,8 +92,9 @@ json answerWhy(const Request& request, const Engine& engine) {
   const JobName name = JobName::parse(request.name);
   const auto spans = engine.queue().jobs().within(rangeOf(name));
   if (spans.empty()) {
-    throw Refused(
-        404, fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
+    throw ApiError(
+        ErrorCode::notFound,
+        fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
   }
   const Span& span = *std::ranges::min_element(spans, {}, [](const Span& jobs) {
     return std::pair(jobs.state->status != JobStatus::idle, jobs.state->status != JobStatus::held);
@@ -146,7 +147,8 @@ json changeStanding(const Request& request, Engine& engine) {
   }
   Policy& policy = engine.change().changePolicy();
   if (body.value("reset_usage", false) && !policy.resetUsage(user, engine.now())) {
-    throw Refused(404, fmt::format("{} has used nothing; \"gangway userprio\" lists those who have", user));
+    throw ApiError(ErrorCode::notFound,
+                   fmt::format("{} has used nothing; \"gangway userprio\" lists those who have", user));
   }
   if (body.contains("factor")) policy.setFactor(user, factor, engine.now());
   return listStandings(engine);
@@ -160,9 +162,9 @@ std::vector<std::string> nodesNamedIn(const json& body, const Policy& policy) {
   for (const auto& name : names) {
     if (policy.hasNode(name)) continue;
     const auto meant = closestWord(name, policy.nodeNames());
-    throw Refused(404,
-                  fmt::format("there is no node \"{}\"; {}", name,
-                              meant ? "did you mean \"" + *meant + "\"?" : "\"gangway status\" lists them"));
+    throw ApiError(ErrorCode::notFound,
+                   fmt::format("there is no node \"{}\"; {}", name,
+                               meant ? "did you mean \"" + *meant + "\"?" : "\"gangway status\" lists them"));
   }
   std::ranges::sort(names, nodeNameLess);
   names.erase(std::unique(names.begin(), names.end()), names.end());

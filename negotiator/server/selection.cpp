@@ -35,7 +35,8 @@ auto reaching(const std::vector<JobName>& names, JobId job) {
 }
 
 template <class Spans, class OwnerOf>
-std::optional<Span> firstSelected(const Selection& selection, const Spans& spans, JobId job, OwnerOf ownerOf) {
+std::optional<Span> firstSelected(const Selection& selection, const Spans& spans, JobId job,
+                                  OwnerOf ownerOf) {
   while (auto span = spans.from(job)) {
     const JobRange range = span->range;
     if (!selection.owner.empty() && ownerOf(*span) != selection.owner) {
@@ -62,9 +63,10 @@ Error constraintTooCostly(const classad::Ad& ad) {
 
 }  // namespace
 
-Refused noSuchJob(JobName name) {
-  return {404, fmt::format("there is no job {}; \"gangway q\" and \"gangway history\" list the jobs",
-                           name.text())};
+ApiError noSuchJob(JobName name) {
+  return {
+      ErrorCode::notFound,
+      fmt::format("there is no job {}; \"gangway q\" and \"gangway history\" list the jobs", name.text())};
 }
 
 JobRange rangeOf(JobName name) {
@@ -132,7 +134,8 @@ std::optional<Span> Selection::from(const JobTable& table, JobId job) const {
 }
 
 std::optional<Span> Selection::from(const KeptJobs& kept, JobId job) const {
-  return firstSelected(*this, kept, job, [](const Span& jobs) { return attr::owner.of(*jobs.cluster->common); });
+  return firstSelected(*this, kept, job,
+                       [](const Span& jobs) { return attr::owner.of(*jobs.cluster->common); });
 }
 
 }  // namespace gangway

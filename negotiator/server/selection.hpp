@@ -40,7 +40,7 @@ struct Selection {
   std::optional<Span> from(const KeptJobs& kept, JobId job) const;
 };
 
-Refused noSuchJob(JobName name);
+ApiError noSuchJob(JobName name);
 
 // A whole cluster reaches up to maxClusterRows.
 JobRange rangeOf(JobName name);

@@ -1,8 +1,11 @@
 // Queueing clusters, and asking when one would start.
 #include <list>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/model/cluster_json.hpp"
+#include "core/submit/job_spec_json.hpp"
+#include "core/text/json_text.hpp"
 #include "negotiator/server/estimator.hpp"
 #include "negotiator/server/routes.hpp"
 
@@ -20,13 +23,36 @@ struct Submission {
   HttpResponse reading;
   std::optional<std::string> lackOfRoom;
 
+  // Set instead of `cluster`, until an id is reserved for it.
+  std::optional<submit::JobSpec> spec;
+  // Of the cluster as it would be sent.
+  std::size_t bytes = 0;
+
   void read() {
     reading = responseOf([this] {
       json body = request.json();
-      cluster = clusterFromJson(body["cluster"]);
       token = body.value("token", "");
       if (token.size() > maxTokenBytes)
         throw Error(fmt::format("a token has at most {} bytes", maxTokenBytes));
+      if (body.contains("spec") && body.contains("cluster"))
+        throw Error(R"(the request has both a "spec" and a "cluster"; send one of them)");
+      bytes = request.body.size();
+      if (body.contains("spec")) {
+        spec = submit::jobSpecFromJson(body["spec"]);
+      } else {
+        cluster = clusterFromJson(body["cluster"]);
+      }
+      return json();
+    });
+  }
+
+  // What a spec makes passes the same checks as a cluster that is sent.
+  void build(ClusterId id = {}) {
+    if (!spec) return;
+    reading = responseOf([&] {
+      const json built = toJson(submit::buildCluster(*std::exchange(spec, std::nullopt), id));
+      bytes = jsonText(built).size();
+      cluster = clusterFromJson(built);
       return json();
     });
   }
@@ -59,20 +85,45 @@ void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Unt
   const HttpResponse response = responseOf([&]() -> json {
     if (!engine.queue().hasReceipt(caller, submission.token)) {
       if (const auto& failure = engine.storeFailure() ? engine.storeFailure() : submission.lackOfRoom)
-        throw Refused(507, "no job can be queued now: " + *failure);
+        throw ApiError(ErrorCode::storeUnavailable, "no job can be queued now: " + *failure);
     }
     try {
       untold.done =
           engine.change().submit(std::move(submission.cluster), caller, submission.token, engine.now());
       return {};
     } catch (const UnreservedId& failure) {
-      throw Refused(409, failure.what());
+      throw ApiError(ErrorCode::reservationLost, failure.what());
     } catch (const TooManyJobs& failure) {
-      throw Refused(429, failure.what());
+      throw ApiError(ErrorCode::tooManyJobs, failure.what());
     }
   });
   if (response.status != 200) return reply(response);
   if (!tell(engine, untold)) waiting.push_back(std::move(untold));
+}
+
+// Runs `prepare` off the loop, and then queues the cluster. A spec that names its cluster's id comes by
+// twice.
+void submitAfter(Api& api, const std::shared_ptr<Submission>& submission, const Reply& reply,
+                 const std::shared_ptr<std::list<Untold>>& waiting, std::function<void()> prepare) {
+  Engine& engine = api.engine();
+  const auto queue = [&api, submission, reply, waiting] {
+    if (!submission->spec) return enqueue(api, *submission, reply, *waiting);
+    ClusterId id{};
+    const HttpResponse reserving = responseOf([&] {
+      const Caller& caller = submission->request.caller;
+      if (!api.engine().queue().hasReceipt(caller, submission->token))
+        id = api.engine().change().reserveId(caller);
+      return json();
+    });
+    if (reserving.status != 200) return reply(reserving);
+    submitAfter(api, submission, reply, waiting, [submission, id] { submission->build(id); });
+  };
+  engine.offload(
+      [&engine, submission, prepare = std::move(prepare)] {
+        prepare();
+        submission->lackOfRoom = engine.lackOfRoom(submission->bytes);
+      },
+      [&api, submission, queue] { api.loopTurns().run(submission->request.caller.user, queue); });
 }
 
 void askEstimate(const Api& api, Submission& submission, const Reply& reply, Estimator& estimator) {
@@ -82,7 +133,7 @@ void askEstimate(const Api& api, Submission& submission, const Reply& reply, Est
     try {
       api.engine().queue().applySiteRules(submission.cluster, caller);
     } catch (const TooManyJobs& failure) {
-      throw Refused(429, failure.what());
+      throw ApiError(ErrorCode::tooManyJobs, failure.what());
     }
     return json();
   });
@@ -100,24 +151,21 @@ void addSubmitRoutes(Api& api) {
   const auto waiting = std::make_shared<std::list<Untold>>();
   engine.observe(
       [&engine, waiting] { waiting->remove_if([&](Untold& untold) { return tell(engine, untold); }); });
-  api.add("POST", "/v1/clusters", [&api, &engine, waiting](Request request, const Reply& reply) {
+  api.add("POST", "/v1/clusters", [&api, waiting](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
-    engine.offload(
-        [&engine, submission] {
-          submission->lackOfRoom = engine.lackOfRoom(submission->request.body.size());
-          submission->read();
-        },
-        [&api, submission, reply, waiting] {
-          api.loopTurns().run(submission->request.caller.user, [&api, submission, reply, waiting] {
-            enqueue(api, *submission, reply, *waiting);
-          });
-        });
+    submitAfter(api, submission, reply, waiting, [submission] {
+      submission->read();
+      if (submission->spec && !submission->spec->needsClusterId()) submission->build();
+    });
   });
   const auto estimator = std::make_shared<Estimator>(engine);
   api.add("POST", "/v1/estimates", [&api, &engine, estimator](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
     engine.offload(
-        [submission] { submission->read(); },
+        [submission] {
+          submission->read();
+          submission->build();
+        },
         [&api, submission, reply, &asked = *estimator] { askEstimate(api, *submission, reply, asked); });
   });
 }

@@ -95,10 +95,11 @@ struct Follower {
     const History::Transitions found = history.transitions(after);
     page.next = after.value_or(found.last);
     if (page.next < found.dropped || page.next > found.last) {
-      throw Refused(
-          410, fmt::format("the transitions after the cursor {} are not kept, or it is of another store; ask "
-                           "without \"after\" for a new cursor, and then list the jobs again",
-                           page.next));
+      throw ApiError(
+          ErrorCode::noLongerKept,
+          fmt::format("the transitions after the cursor {} are not kept, or it is of another store; ask "
+                      "without \"after\" for a new cursor, and then list the jobs again",
+                      page.next));
     }
     json shown = json::array();
     for (const StoredTransition& transition : found.following) {

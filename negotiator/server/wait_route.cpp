@@ -83,9 +83,10 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
     if (shown.size() < shownJobs) shown.push_back(jobs);
   }
   if (unknown > heldJobs) {
-    throw Refused(410, fmt::format("the jobs have ended, but this negotiator's history lacks {} of them; "
-                                   "their log tells how they did",
-                                   unknown - heldJobs));
+    throw ApiError(ErrorCode::noLongerKept,
+                   fmt::format("the jobs have ended, but this negotiator's history lacks {} of them; "
+                               "their log tells how they did",
+                               unknown - heldJobs));
   }
   json ads = json::array();
   for (const Span& job : shown) ads.push_back(classad::toJson(job.ad()));

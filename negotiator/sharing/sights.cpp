@@ -43,16 +43,17 @@ std::shared_ptr<Sights::Place> Sights::placeOf(Subject subject, Time now) {
 
 std::optional<std::uint64_t> Sights::ask(const std::string& host, const std::shared_ptr<Place>& place,
                                          wire::Look::Marker action) {
-  wire::Look look{.id = ++lastQuestion_, .owner = place->subject.owner, .action = action};
+  const std::uint64_t id = questions_.add(Question{host, place, action});
+  wire::Look look{.id = id, .owner = place->subject.owner, .action = action};
   if (action == wire::Look::Marker::none) {
     for (const JobPath& each : place->subject.paths) look.paths.push_back(each.path);
   } else {
     look.paths = {place->subject.paths.at(place->trial->path).path};
     look.marker = place->trial->marker;
   }
-  if (!send_(host, std::move(look))) return std::nullopt;
-  questions_[lastQuestion_] = {host, place, action};
-  return lastQuestion_;
+  if (send_(host, std::move(look))) return id;
+  questions_.take(id);
+  return std::nullopt;
 }
 
 std::optional<Finding> Sights::awaitReport(const std::shared_ptr<Place>& place, const std::string& host,
@@ -157,9 +158,9 @@ Finding Sights::find(const std::shared_ptr<Place>& place, const std::string& nod
 
 void Sights::hear(const std::string& host, wire::Seen seen, Time now) {
   using Marker = wire::Look::Marker;
-  const auto found = questions_.find(seen.id);
-  if (found == questions_.end() || found->second.host != host) return;
-  const Question question = std::move(questions_.extract(found).mapped());
+  const Question* asked = questions_.find(seen.id);
+  if (asked == nullptr || asked->host != host) return;
+  const Question question = std::move(questions_.take(seen.id).mapped());
   const std::shared_ptr<Place>& place = question.place;
   const std::size_t expected = question.action == Marker::none ? place->subject.paths.size() : 1;
   if (seen.trouble.empty() && question.action != Marker::remove && seen.sightings.size() != expected)
@@ -183,13 +184,11 @@ void Sights::lose(const std::string& host, Time now) {
   for (const auto& place : std::vector(proving_)) {
     if (place->subject.submitHost == host) endTrial(place);
   }
-  for (auto at = questions_.begin(); at != questions_.end();) {
-    if ((at++)->second.host != host) continue;
-    const auto lost = questions_.extract(std::prev(at));
-    const Question& question = lost.mapped();
+  for (const auto& [id, question] :
+       questions_.takeIf([&](const Question& asked) { return asked.host == host; })) {
     if (question.action == wire::Look::Marker::none) question.place->reports[host].awaitedSince.reset();
     if (question.action == wire::Look::Marker::find)
-      markerSought(question.place, host, {.id = lost.key(), .trouble = "its agent went away"}, now);
+      markerSought(question.place, host, {.id = id, .trouble = "its agent went away"}, now);
   }
 }
 
@@ -198,7 +197,7 @@ void Sights::advance(Time now) {
     const Place::Trial& trial = *place->trial;
     if (trial.step != wire::Look::Marker::find || now < trial.since + answerPatience) continue;
     for (const auto& [node, witness] : trial.nodes) {
-      if (questions_.contains(witness.question)) place->reports[node].fail(silent(node).reason, now);
+      if (questions_.find(witness.question) != nullptr) place->reports[node].fail(silent(node).reason, now);
     }
     removeMarker(place, now);
   }

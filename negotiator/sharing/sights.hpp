@@ -23,6 +23,7 @@
 #include <vector>
 
 #include "core/text/quantities.hpp"
+#include "core/wire/pending_requests.hpp"
 #include "core/wire/sharing.hpp"
 #include "negotiator/sharing/job_paths.hpp"
 
@@ -116,8 +117,7 @@ class Sights {
 
   Send send_;
   std::map<Subject, std::shared_ptr<Place>> places_;
-  std::map<std::uint64_t, Question> questions_;
-  std::uint64_t lastQuestion_ = 0;
+  PendingRequests<Question> questions_;
   std::map<std::string, Time> doubts_;
   // By node, and then by pairing.
   std::map<std::string, std::map<std::string, Proof>> proofs_;

@@ -78,8 +78,8 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
         require(taken <= bytes.size(), "the reader takes only what it was given");
         bytes.remove_prefix(taken);
       }
-    } catch (const BadMessage& refusal) {
-      require(refusal.status >= 400 && refusal.status < 500, "a bad message is the client's fault");
+    } catch (const ApiError& refusal) {
+      require(httpStatusOf(refusal.code) < 500, "a bad message is the client's fault");
       return 0;
     }
     if (!negotiator) negotiator.emplace();

@@ -29,7 +29,9 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   std::string_view bytes(reinterpret_cast<const char*>(data), size);
   for (std::string_view payload;;) {
     try {
-      if (!takeFrame(bytes, payload)) break;
+      const auto taken = takeFrame(bytes);
+      if (!taken) break;
+      payload = *taken;
     } catch (const Error&) {
       break;
     }

@@ -9,46 +9,33 @@ export const load = async () => null;
 // Makes a second press of the button, or a repeat after a lost answer, queue nothing more.
 let token = crypto.randomUUID();
 
-// A string that merely looks like an expression must not become one.
-const text = value => value.startsWith('/Expr(') ? `/Expr(${JSON.stringify(value)})/` : value;
-const word = value => `'${value.replaceAll('\'', '\'\'')}'`;
+const number = text => text ? Number(text) : null;
 
-function clusterOf(fields, id, visitor) {
-  const copies = Number(fields.copies);
-  const ranks = Number(fields.ranks);
-  const directory = fields.directory.trim();
-  if (!directory.startsWith('/')) throw new Error('the directory must be an absolute path');
-  if (ranks > 1 && copies > 1) throw new Error('an MPI job is queued once; set either copies or ranks to 1');
+function specOf(fields, visitor) {
   const command = fields.command.replaceAll('\r\n', '\n').trim();
-  const common = {
-    JobUniverse: ranks > 1 ? 11 : 5,
-    Cmd: '/bin/sh',
-    Arguments: `-c ${word(command)}`,
-    JobBatchName: text(fields.name.trim() || command.split('\n')[0].slice(0, 80)),
-    Iwd: text(directory),
-    In: '/dev/null',
-    JobUmask: visitor.umask,
-    RequestCpus: Number(fields.cpus),
-    Requirements: true,
-    ShouldTransferFiles: 'NO',
+  const gang = Number(fields.ranks) > 1;
+  return {
+    command: ['/bin/sh', '-c', command],
+    name: fields.name.trim() || command.split('\n')[0].slice(0, 80),
+    directory: fields.directory.trim(),
+    environment: visitor.environment,
+    umask: visitor.umask,
+    copies: number(fields.copies),
+    slots: gang ? number(fields.ranks) : null,
+    cpus: number(fields.cpus),
+    memory: number(fields.memory),
+    gpus: number(fields.gpus) || null,
+    time_limit: 60 * number(fields.minutes) || null,
+    output: 'gangway-$(Cluster).$(Process).out',
+    error: 'gangway-$(Cluster).$(Process).err',
+    transfer: false,
   };
-  if (fields.memory) common.RequestMemory = Number(fields.memory);
-  else Object.assign(common, {RequestMemory: 128, DefaultRequestMemory: true});
-  if (Number(fields.gpus)) common.RequestGPUs = Number(fields.gpus);
-  if (fields.minutes) common.MaxRuntime = 60 * Number(fields.minutes);
-  if (ranks > 1) Object.assign(common, {MinHosts: ranks, MaxHosts: ranks, ParallelShutdownPolicy: 'WAIT_FOR_ALL'});
-
-  const rows = [...Array(copies).keys()];
-  const files = suffix => rows.map(row => `"gangway-${id}.${row}.${suffix}"`);
-  return {id, rows: copies, common, columns: {Out: files('out'), Err: files('err')}, inherited: visitor.environment,
-    environments: rows.map(row => `GANGWAY_COPY=${row}`)};
 }
 
 async function submit(fields, visitor) {
   const own = token;
   try {
-    const reserved = await post('/v1/cluster-ids', {});
-    const queued = await post('/v1/clusters', {cluster: clusterOf(fields, reserved.cluster, visitor), token: own});
+    const queued = await post('/v1/clusters', {spec: specOf(fields, visitor), token: own});
     token = crypto.randomUUID();
     if (queued.jobs === 1) go(`/jobs/${queued.cluster}.0`);
     else go('/queue', {find: queued.cluster});

@@ -1,0 +1,63 @@
+// A job that is described by values, and not by a submit file: by `gangway run`, the portal or a script. It
+// passes the same rules as a file's commands do, and so gets the same defaults.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/cluster.hpp"
+#include "core/text/quantities.hpp"
+
+namespace gangway::submit {
+
+inline constexpr std::int64_t maxCopies = 100'000;
+
+struct JobSpec {
+  // The program's path, and its arguments. No word is interpreted.
+  std::vector<std::string> command;
+  // Where it runs, and what relative paths start from. Absolute.
+  std::string directory;
+  // NAME=value.
+  std::vector<std::string> environment;
+  // Of a single job. Each finds its number in $GANGWAY_COPY.
+  std::optional<std::int64_t> copies;
+  // With either it is a gang, which ends with its last rank. `slots` is the total, and defaults to `nodes`.
+  std::optional<std::int64_t> nodes;
+  std::optional<std::int64_t> slots;
+  // For each slot.
+  std::optional<std::int64_t> cpus;
+  std::optional<MiB> memory;
+  std::optional<std::int64_t> gpus;
+  std::optional<Duration> timeLimit;
+  bool exclusive = false;
+  std::optional<std::string> name;
+  // A ClassAd expression that its nodes must meet.
+  std::optional<std::string> constraint;
+  // Whether the nodes must also have this host's kind of processor, unless the constraint speaks of that.
+  bool sameArchitecture = true;
+  // $(Cluster), $(Process) and $(Node) stand for the numbers; all else is taken as it is.
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<std::string> error;
+  std::optional<std::string> log;
+  // Whether it may run on nodes that do not see its directory. Those get `files`, and the program unless that
+  // is installed on each node.
+  bool mayTravel = true;
+  std::vector<std::string> files;
+  // Further attributes, which have the last word.
+  classad::Ad attributes;
+
+  bool isGang() const { return nodes || slots; }
+  // Whether the cluster's id must be reserved before it is built.
+  bool needsClusterId() const;
+};
+
+// Whether a path can be among `files`, which travel as one list.
+bool fitsInFileList(const std::string& path);
+
+// Looks at no file. `id` is reserved, or 0. Throws Error.
+Cluster buildCluster(const JobSpec& spec, ClusterId id = {});
+
+}  // namespace gangway::submit
