@@ -141,8 +141,8 @@ int simulate(CommandLine& line) {
                "try settings on this pool's own past");
   line.parse();
   if (schedule && !asJson) throw UsageError("--schedule goes with --json");
-  if (limits && hideLimits) throw UsageError("--hide-limits means --limits 0; give only one of them");
-  if (limits && (*limits < 0 || *limits > 100)) throw UsageError("--limits is a percentage, from 0 to 100");
+  if (limits && hideLimits) throw UsageError("give either --hide-limits or --limits");
+  if (limits > 100) throw UsageError("--limits is a percentage, from 1 to 100");
 
   json request{{"trace", trace},
                {"limits", limits.value_or(hideLimits ? 0 : 100)},

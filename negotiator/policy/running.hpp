@@ -20,9 +20,6 @@ struct RunningJob {
   double worth = 0;
   Time started;
   Time limit = never;
-  JobFeatures features;
-  // Whether it counts towards Account::heldByQuickJobs.
-  bool quick = false;
   // By its limit; without one by the like jobs that ran longer than it has; with neither, after running as
   // long again as it has.
   Time expected;
@@ -30,6 +27,10 @@ struct RunningJob {
   // If it was let onto reserved nodes on a guess: when they were to be free.
   Time dueOut = never;
   bool evicted = false;
+  // Whether it counts towards Account::heldByQuickJobs.
+  bool quick = false;
+  // Last, since a reservation walks over the members above for thousands of jobs.
+  JobFeatures features;
 
   Account& account() const { return *profile->account; }
 };

@@ -34,6 +34,10 @@ def simulate(trace: Path, *options: object) -> Summary:
     return summary | {"seconds": time.perf_counter() - began}
 
 
+def declaring(percent: int) -> list[object]:
+    return ["--limits", percent] if percent else ["--hide-limits"]
+
+
 def show(name: str, summary: Summary) -> None:
     print(f"  {name:<24}{summary['mean_bounded_slowdown']:>9.1f}{summary['mean_wait']:>10.0f} s"
           f"{summary['max_wait'] / HOUR:>9.1f} h{summary['utilization']:>12.1%}{summary['seconds']:>8.1f} s", flush=True)
@@ -53,7 +57,7 @@ def compare_with_easy(trace: Path) -> None:
     heading(trace)
     easy = simulate(trace, "--policy", "easy")
     show("easy", easy)
-    ours = {percent: simulate(trace, "--limits", percent) for percent in DECLARED}
+    ours = {percent: simulate(trace, *declaring(percent)) for percent in DECLARED}
     for percent, summary in ours.items():
         show(f"default, {percent}% limits", summary)
     print(f"  {easy['jobs']} jobs replayed, {easy['dropped']} dropped")
@@ -87,7 +91,7 @@ def raise_load(trace: Path) -> None:
     for part in MACHINE_PARTS:
         machine = "--nodes", round(whole["nodes"] * part), "--cpus", whole["cpus"]
         easy = simulate(trace, "--policy", "easy", *machine)
-        steps.append({percent: against(simulate(trace, "--limits", percent, *machine), easy) for percent in DECLARED})
+        steps.append({percent: against(simulate(trace, *declaring(percent), *machine), easy) for percent in DECLARED})
         print(f"  {easy['nodes']:>6}{easy['dropped']:>9}{easy['mean_bounded_slowdown']:>10.1f}"
               f"{easy['max_wait'] / HOUR:>8.0f} h{easy['utilization']:>13.1%}"
               + "".join("{:>10.2f}{:>6.1f}{:>+6.1f}".format(*ratios) for ratios in steps[-1].values()), flush=True)

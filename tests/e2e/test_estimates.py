@@ -48,6 +48,20 @@ class Estimates(HostsTest):
     def reserved(self, job):
         return wait_for(lambda: (why := self.alice.json("why", job))["reservation"] and why, "a reservation")
 
+    def test_a_job_without_a_limit_backfills_once_its_program_has_run(self):
+        known = "executable = /usr/bin/sha256sum\narguments = /dev/null\nqueue"
+        self.carol.gangway("wait", self.carol.submit(known))
+        self.occupy(1, 600)
+        # So that alice's gang is next, whatever she has used.
+        self.manager.root.gangway("userprio", "carol", "--factor", 100)
+        self.addCleanup(self.manager.root.gangway, "userprio", "carol", "--factor", 1)
+        gang = self.alice.submit(sleepers(2, 60))
+        self.reserved(gang)
+        unknown = self.carol.submit("executable = /usr/bin/yes\nqueue")
+        self.carol.gangway("wait", self.carol.submit(known))
+        self.assertIn("By earlier runs of its user's other programs", self.carol.gangway("why", unknown).stdout)
+        self.assertEqual(self.alice.job(gang)["JobStatus"], IDLE)
+
     def test_a_job_keeps_its_age_through_an_edit_a_restart_and_its_hosts_absence(self):
         self.occupy(2, 600)
         job = self.alice.submit(sleepers(2, 60))

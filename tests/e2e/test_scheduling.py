@@ -144,6 +144,9 @@ class Commands(PoolTest):
         trace = pool.gangway("history", cluster, "--swf").stdout
         summary = json.loads(pool.gangway("simulate", "-", "--json", input=trace).stdout)
         self.assertEqual((summary["jobs"], summary["nodes"], summary["by_user"][0]["user"]), (3, 2, "dan"))
+        for options in ["--limits", "50"], ["--hide-limits"]:
+            self.assertRegex(pool.gangway("simulate", "-", *options, input=trace).stdout, r"PREDICTED RANGE.*\nall +3 ")
+        self.assertIn("--limits is a percentage", pool.refusal("simulate", "-", "--limits", "101"))
         pool.write("cut.swf", trace + "4 0 0 10\n")
         self.assertIn(f"cut.swf:{len(trace.splitlines()) + 1}: malformed line", pool.refusal("simulate", "cut.swf"))
 
