@@ -5,7 +5,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_set>
+#include <utility>
 
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/policy/profile.hpp"

@@ -1,9 +1,9 @@
 // The one start that the policy promises, which "gangway why" gives as "at the latest".
 //
 // A reservation alone promises nothing: it is made afresh in each pass, a more deserving job may take it, and
-// jobs are let onto its nodes on guesses. A guarantee stands beside it. It is given to an overdue job that
-// has the first reservation, once declared limits ensure its room. From then on the job is tried first in
-// each pass, and that room goes only to jobs whose limits end in time, whatever else the pass decides.
+// jobs are let onto its nodes on guesses. A guarantee stands beside it. It is given to a long overdue job
+// that has the first reservation, once declared limits ensure its room. From then on the job is tried first
+// in each pass, and that room goes only to jobs whose limits end in time, whatever else the pass decides.
 #pragma once
 
 #include <cstdint>

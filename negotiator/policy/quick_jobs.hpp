@@ -9,6 +9,7 @@
 //   the share that its factor and its group's weight would give it with no history.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <vector>

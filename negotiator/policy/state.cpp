@@ -74,7 +74,7 @@ const std::optional<Prediction>& State::predict(Bucket& bucket) const {
 }
 
 void State::renew(Glance& glance, std::uint64_t lessons, std::size_t listed) const {
-  if (glance.predictedAt > 0) {
+  if (glance.predictedAt > 0U) {
     const std::uint64_t period = 1 + listed / renewalsPerLesson;
     const std::uint64_t phase = number(glance.place.job.cluster) + std::uint64_t{glance.place.job.proc};
     if ((*glance.predictedAt + phase) / period == (lessons + phase) / period) return;
