@@ -74,7 +74,7 @@ void KeeperLink::retire(std::uint64_t incarnation) {
   send(keeper::Quit{});
 }
 
-void KeeperLink::send(const keeper::Order& order) {
+void KeeperLink::send(const keeper::KeeperOrder& order) {
   if (channel_) channel_->send(keeper::encodeOrder(order));
 }
 

@@ -32,7 +32,7 @@ class KeeperLink {
   void open();
   bool isOpen() const { return channel_.has_value(); }
   // Dropped while the link is closed.
-  void send(const keeper::Order& order);
+  void send(const keeper::KeeperOrder& order);
 
   bool outdated() const { return outdated_ && heard_; }
   // Only while the node holds no attempt, and can be given none. The next keeper carries the incarnation on,

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "agents/daemon/node.hpp"
-#include "agents/sharing/lookout.hpp"
+#include "agents/sharing/path_prober.hpp"
 #include "agents/submit_host/submit_host.hpp"
 #include "agents/transfer/node_transfers.hpp"
 #include "agents/transfer/server.hpp"
@@ -24,7 +24,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
   transfer::Server transfers(loop, membership.listen(), membership.credentials(),
                              {membership.directory(), ownerRulesOf(options), send});
   SubmitHost host(loop, options.home, options.name, send, ownerRulesOf(options));
-  sharing::Lookout lookout(loop, membership.directory(), ownerRulesOf(options), send);
+  sharing::PathProber pathProber(loop, membership.directory(), ownerRulesOf(options), send);
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
       loop, membership, readiness,
@@ -39,13 +39,14 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                   return transfers.receive(std::move(*answer));
                 if (auto* answer = std::get_if<wire::QueueAnswer>(&message))
                   return transfers.receive(std::move(*answer));
-                if (auto* look = std::get_if<wire::Look>(&message)) return lookout.answer(std::move(*look));
+                if (auto* look = std::get_if<wire::Look>(&message))
+                  return pathProber.answer(std::move(*look));
                 host.receive(std::move(message));
               },
           .onLoss =
               [&] {
                 host.disconnected();
-                lookout.negotiatorLost();
+                pathProber.negotiatorLost();
               }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
   negotiator->open();
@@ -54,7 +55,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
 
 void serveJobs(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
   transfer::NodeTransfers transfers(loop, membership.credentials(), ownerRulesOf(options));
-  Node node(loop, options, membership, surveyNode(options, membership.settings()), transfers.staging(),
+  Node node(loop, options, membership, discoverNode(options, membership.settings()), transfers.staging(),
             readiness);
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int signal) {
     signal == SIGUSR1 ? node.shutDown(membership.settings().killGrace) : loop.stop();

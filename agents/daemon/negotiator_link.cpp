@@ -14,10 +14,10 @@ constexpr Duration longestRetry{250};
 constexpr Duration retryAfterRefusal{3'000};
 // For connecting, and again for the handshake. It grows while no negotiator answers, in case one is only
 // busy.
-constexpr Duration patienceWithOthers{2'000};
-constexpr Duration longestDialPatience{30'000};
+constexpr Duration timeoutWithOthers{2'000};
+constexpr Duration longestDialTimeout{30'000};
 // How long a joined host's start waits for a negotiator.
-constexpr Duration startPatience{5'000};
+constexpr Duration startTimeout{5'000};
 
 }  // namespace
 
@@ -30,9 +30,9 @@ NegotiatorLink::NegotiatorLink(Loop& loop, Membership& membership, Readiness& re
       firstTries_(loop),
       epochFile_(loop, membership.directory() + "/epoch"),
       lease_(epochFile_.epoch(), false),
-      patience_(patienceWithOthers) {
+      timeout_(timeoutWithOthers) {
   if (!membership.host().joined()) return;
-  firstTries_.after(startPatience, [this] {
+  firstTries_.after(startTimeout, [this] {
     readiness_.readyBut(
         fmt::format("it has not reached a negotiator, and keeps trying ({})",
                     problems_.empty() ? "no answer from " + address_ : problems_.begin()->second));
@@ -44,11 +44,10 @@ void NegotiatorLink::open() {
   const std::vector<std::string> addresses = membership_.negotiators();
   address_ = addresses[turn_ % addresses.size()];
   dialledAt_ = timeSinceBoot();
-  const Duration patience =
-      lease_.hurried(addresses.size() > 1 ? patience_ : longestDialPatience, dialledAt_);
-  const auto onOpen = [this, patience] { timer_.after(patience, [this] { fail("it does not answer"); }); };
+  const Duration timeout = lease_.hurried(addresses.size() > 1 ? timeout_ : longestDialTimeout, dialledAt_);
+  const auto onOpen = [this, timeout] { timer_.after(timeout, [this] { fail("it does not answer"); }); };
   channel_.emplace(
-      loop_, address_, membership_.credentials(), Expected{Role::negotiator}, patience,
+      loop_, address_, membership_.credentials(), Expected{Role::negotiator}, timeout,
       TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
                            [this](const std::string& why) { fail(why, channel_->wasRejected()); }, onOpen});
 }
@@ -79,8 +78,8 @@ void NegotiatorLink::fail(const std::string& problem, bool refusal) {
     readiness_.fail(text);
     return loop_.stop();
   }
-  if (!wasWelcomed && timeSinceBoot() - dialledAt_ >= patience_)
-    patience_ = std::min(patience_ + patienceWithOthers / 4, longestDialPatience);
+  if (!wasWelcomed && timeSinceBoot() - dialledAt_ >= timeout_)
+    timeout_ = std::min(timeout_ + timeoutWithOthers / 4, longestDialTimeout);
   ++turn_;
   if (++failures_ % addresses == 0)
     retryDelay_ = std::clamp(retryDelay_ * 3 / 2, shortestRetry, longestRetry);
@@ -132,7 +131,7 @@ void NegotiatorLink::welcome(const wire::Welcome& welcome) {
   welcomed_ = true;
   failures_ = refusals_ = 0;
   retryDelay_ = {};
-  patience_ = patienceWithOthers;
+  timeout_ = timeoutWithOthers;
   problems_.clear();
   awaitDuty();
   handlers_.onLease(lease_.until());
@@ -143,9 +142,9 @@ void NegotiatorLink::welcome(const wire::Welcome& welcome) {
 void NegotiatorLink::awaitDuty() {
   timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
     const Duration now = timeSinceBoot();
-    const Lease::Duty duty = lease_.duty(now);
-    if (duty == Lease::Duty::leave) return fail("it does not answer");
-    if (duty == Lease::Duty::renew) send(wire::Renewal{now});
+    const Lease::Action action = lease_.action(now);
+    if (action == Lease::Action::leave) return fail("it does not answer");
+    if (action == Lease::Action::renew) send(wire::Renewal{now});
     awaitDuty();
   });
 }

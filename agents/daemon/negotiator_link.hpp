@@ -71,7 +71,7 @@ class NegotiatorLink {
   std::size_t failures_ = 0;
   std::size_t refusals_ = 0;
   Duration retryDelay_{};
-  Duration patience_{};
+  Duration timeout_{};
   Duration dialledAt_{};
   // The latest at each address.
   std::map<std::string, std::string> problems_;

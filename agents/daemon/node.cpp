@@ -17,15 +17,16 @@ namespace {
 using namespace std::chrono_literals;
 
 // How long a node that shuts down waits for the negotiator to record its jobs' ends.
-constexpr Duration reportPatience = 2s;
-// And, beyond the grace, for their output and for processes that will not die.
-constexpr Duration endPatience = 10s;
-// Of that, the part in which the outputs that have not gone are put away on the node.
-constexpr Duration postponePatience = 3s;
+constexpr Duration reportTimeout = 2s;
+// How long it waits beyond the grace for their output and for processes that will not die.
+constexpr Duration endTimeout = 10s;
+// How long a node that is shutting down has to put away the outputs that it could not deliver. It is part of
+// endTimeout.
+constexpr Duration postponeTimeout = 3s;
 
 }  // namespace
 
-Node::Node(Loop& loop, const Options& options, Membership& membership, Survey survey, Staging staging,
+Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery survey, Staging staging,
            Readiness& readiness)
     : loop_(loop),
       readiness_(readiness),
@@ -35,7 +36,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
       site_(std::move(survey.site)),
       attempts_(timeSinceBoot),
       health_(loop, site_, options.host.health,
-              [this] { negotiator_.send(wire::Health{health_.trouble()}); }),
+              [this] { negotiator_.send(wire::Health{health_.unhealthyReason()}); }),
       scratch_(loop, site_,
                {.onCulprit =
                     [this](AttemptId id, const Fault& fault) {
@@ -50,8 +51,8 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
            [this](bool heard) { keeperLost(heard); }, [this](const std::string& reason) { giveUp(reason); }}),
       negotiator_(loop, membership, readiness, negotiatorHandlers()),
       desk_(loop, site_, attempts_, negotiator_, sandboxes_.staging()),
-      lookout_(loop, site_.directory, site_.owners,
-               [this](const wire::Seen& seen) { negotiator_.send(seen); }),
+      pathProber_(loop, site_.directory, site_.owners,
+                  [this](const wire::Seen& seen) { negotiator_.send(seen); }),
       meter_(
           loop, site_.directory, [this] { keeper_.send(keeper::ListLeaders{}); },
           [this](AttemptId id, const Usage& usage) {
@@ -59,7 +60,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Survey su
             act();
           }),
       keeperRetry_(loop),
-      patience_(loop) {
+      timeout_(loop) {
   sandboxes_.staging().whenWaiting(
       [this](AttemptId attempt) { negotiator_.send(wire::Delivering{attempt}); });
   keeper_.open();
@@ -70,7 +71,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
           .hello =
               [this] {
                 return wire::Hello{site_.node,   offer_,          membership_.address(),
-                                   incarnation_, attempts_.all(), health_.trouble()};
+                                   incarnation_, attempts_.all(), health_.unhealthyReason()};
               },
           .onLease =
               [this](Duration until) {
@@ -86,7 +87,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
           .onLoss =
               [this] {
                 desk_.negotiatorLost();
-                lookout_.negotiatorLost();
+                pathProber_.negotiatorLost();
                 continueShutdown();
               }};
 }
@@ -126,9 +127,9 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace, stop.signal); },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
-                 [this](wire::Look& look) { lookout_.answer(std::move(look)); },
+                 [this](wire::Look& look) { pathProber_.answer(std::move(look)); },
                  [this](wire::Resume&) { health_.resume(); },
-                 [this](wire::Census& census) { attempts_.count(census.id); },
+                 [this](wire::AuditQuery& auditQuery) { attempts_.count(auditQuery.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },
                  [this](wire::Answer& answer) { desk_.receive(answer); }, [](auto& /*forSubmitHosts*/) {}},
       message);
@@ -138,7 +139,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
 void Node::fromKeeper(keeper::Report report) {
   std::visit(Overloaded{[this](const keeper::Inventory& inventory) { adopt(inventory); },
                         [this](const keeper::Record& record) { update(record); },
-                        [this](const keeper::Counted& counted) { count(counted); },
+                        [this](const keeper::AuditAnswer& counted) { count(counted); },
                         [this](const keeper::Unkillable& left) { health_.setUnkillable(left.reason); },
                         [this](const keeper::Relay& relay) { post(relay); },
                         [this](keeper::Leaders& leaders) { meter_.measure(leaders); }},
@@ -154,7 +155,7 @@ void Node::update(const keeper::Record& record) {
 }
 
 // It must not overtake the record of an attempt that it no longer counts.
-void Node::count(const keeper::Counted& counted) {
+void Node::count(const keeper::AuditAnswer& counted) {
   scratch_.afterReviews([this, counted] {
     attempts_.counted(counted);
     act();
@@ -179,17 +180,17 @@ void Node::adopt(const keeper::Inventory& inventory) {
     }
   }
   sandboxes_.removeAllBut(std::move(kept));
-  // Not before now, or a letter for a gang that runs would be sent back.
-  if (!courier_) {
+  // Not before now, or a message for a gang that runs would be sent back.
+  if (!peerRelay_) {
     const auto gangOf = [this](AttemptId attempt) {
       const wire::Start* order = attempts_.running(attempt);
       return order != nullptr && order->gang ? &*order->gang : nullptr;
     };
-    const auto deliver = [this](AttemptId attempt, const mpi::Order& order) {
+    const auto deliver = [this](AttemptId attempt, const mpi::SpawnOrder& order) {
       keeper_.send(keeper::Relay{attempt, mpi::encodeOrder(order)});
     };
-    courier_.emplace(loop_, membership_.listen(), membership_.credentials(),
-                     Courier::Handlers{gangOf, deliver});
+    peerRelay_.emplace(loop_, membership_.listen(), membership_.credentials(),
+                       PeerRelay::Handlers{gangOf, deliver});
   }
   meter_.wake();
   negotiator_.open();
@@ -201,7 +202,7 @@ void Node::keeperLost(bool heard) {
   // The next Hello will name the next keeper's incarnation.
   negotiator_.close();
   desk_.negotiatorLost();
-  lookout_.negotiatorLost();
+  pathProber_.negotiatorLost();
   if (heard) {
     if (!keeper_.retiring()) logWarning("the keeper has gone; its jobs are ended, and a new one is started");
     return reopenKeeper();
@@ -230,12 +231,13 @@ void Node::post(const keeper::Relay& relay) {
   const wire::Start* order = attempts_.running(relay.attempt);
   if (order == nullptr || !order->gang) return;
   try {
-    mpi::Letter letter = mpi::decodeLetter(relay.frame);
+    mpi::PeerMessage peerMessage = mpi::decodePeerMessage(relay.frame);
     const wire::Gang& gang = *order->gang;
-    const wire::Peer& peer = gang.nodes.at(letter.peer);
-    courier_->send(peer, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank), std::move(letter));
+    const wire::Peer& peer = gang.nodes.at(peerMessage.peer);
+    peerRelay_->send(peer, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank),
+                     std::move(peerMessage));
   } catch (const std::exception& failure) {
-    logWarning("dropped a letter of {}: {}", relay.attempt.text(), failure.what());
+    logWarning("dropped a peer message of {}: {}", relay.attempt.text(), failure.what());
   }
 }
 
@@ -258,11 +260,11 @@ void Node::act() {
 
 void Node::carryOut(Effect effect) {
   std::visit(Overloaded{[this](Progress& progress) { negotiator_.send(std::move(progress)); },
-                        [this](wire::Counted& counted) { negotiator_.send(std::move(counted)); },
-                        [this](keeper::Order& order) { keeper_.send(order); },
+                        [this](wire::AuditAnswer& counted) { negotiator_.send(std::move(counted)); },
+                        [this](keeper::KeeperOrder& order) { keeper_.send(order); },
                         [this](Prepare& wanted) { prepare(wanted.order); },
                         [this](Abandon& abandon) {
-                          lookout_.abandon(abandon.attempt);
+                          pathProber_.abandon(abandon.attempt);
                           health_.abandon(abandon.attempt);
                           sandboxes_.abandon(abandon.attempt);
                         },
@@ -279,24 +281,24 @@ void Node::carryOut(Effect effect) {
              effect);
 }
 
-void Node::prepare(const Order& order) {
+void Node::prepare(const StartOrder& order) {
   scratch_.watch(*order);
   const auto done = [this, id = order->attempt](std::optional<Fault> fault) {
     if (!fault) health_.prepared();
     attempts_.prepared(id, std::move(fault));
     act();
   };
-  lookout_.confirm(order->attempt, ownerOf(*order), order->mounts,
-                   [this, order, done](std::optional<Fault> lost) {
-                     if (lost) {
-                       // The mount may be one user's own, so the node stays in service.
-                       health_.excuse(order->attempt);
-                       return done(std::move(lost));
-                     }
-                     health_.beforePreparing(*order, [this, order, done](std::optional<Fault> fault) {
-                       fault ? done(std::move(fault)) : sandboxes_.prepare(order, done);
-                     });
-                   });
+  pathProber_.confirm(order->attempt, ownerOf(*order), order->mounts,
+                      [this, order, done](std::optional<Fault> lost) {
+                        if (lost) {
+                          // The mount may be one user's own, so the node stays in service.
+                          health_.excuse(order->attempt);
+                          return done(std::move(lost));
+                        }
+                        health_.beforePreparing(*order, [this, order, done](std::optional<Fault> fault) {
+                          fault ? done(std::move(fault)) : sandboxes_.prepare(order, done);
+                        });
+                      });
 }
 
 void Node::finish(const Finish& effect) {
@@ -325,8 +327,8 @@ void Node::shutDown(Duration grace) {
   shutdown_ = Shutdown::stoppingJobs;
   negotiator_.send(wire::Leaving{});
   attempts_.leave(grace);
-  patience_.after(grace + endPatience - postponePatience, [this] {
-    patience_.after(postponePatience, [this] { endKeeper(); });
+  timeout_.after(grace + endTimeout - postponeTimeout, [this] {
+    timeout_.after(postponeTimeout, [this] { endKeeper(); });
     attempts_.postponeDeliveries();
     act();
   });
@@ -336,7 +338,7 @@ void Node::shutDown(Duration grace) {
 void Node::continueShutdown() {
   if (shutdown_ == Shutdown::stoppingJobs && attempts_.allEnded()) {
     shutdown_ = Shutdown::reporting;
-    patience_.after(reportPatience, [this] { endKeeper(); });
+    timeout_.after(reportTimeout, [this] { endKeeper(); });
   }
   if (shutdown_ == Shutdown::reporting && (attempts_.empty() || !negotiator_.welcomed())) endKeeper();
 }
@@ -345,7 +347,7 @@ void Node::endKeeper() {
   shutdown_ = Shutdown::endingKeeper;
   if (!keeper_.isOpen()) return loop_.stop();
   keeper_.send(keeper::Quit{});
-  patience_.after(reportPatience, [this] { loop_.stop(); });
+  timeout_.after(reportTimeout, [this] { loop_.stop(); });
 }
 
 }  // namespace gangway::agent

@@ -4,17 +4,17 @@
 
 #include <optional>
 
-#include "agents/daemon/courier.hpp"
-#include "agents/daemon/job_desk.hpp"
+#include "agents/daemon/chirp_server.hpp"
+#include "agents/daemon/discovery.hpp"
 #include "agents/daemon/keeper_link.hpp"
 #include "agents/daemon/meter.hpp"
 #include "agents/daemon/negotiator_link.hpp"
-#include "agents/daemon/survey.hpp"
+#include "agents/daemon/peer_relay.hpp"
 #include "agents/health/health.hpp"
 #include "agents/health/scratch_guard.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/sandbox/sandboxes.hpp"
-#include "agents/sharing/lookout.hpp"
+#include "agents/sharing/path_prober.hpp"
 #include "core/os/readiness.hpp"
 
 namespace gangway::agent {
@@ -22,7 +22,7 @@ namespace gangway::agent {
 class Node {
  public:
   // Stops `loop` if the node cannot join, or has shut down. Throws Error.
-  Node(Loop& loop, const Options& options, Membership& membership, Survey survey, Staging staging,
+  Node(Loop& loop, const Options& options, Membership& membership, Discovery survey, Staging staging,
        Readiness& readiness);
 
   // Interrupts the jobs, reports them, and ends the keeper.
@@ -34,7 +34,7 @@ class Node {
   void fromNegotiator(wire::ToAgent message);
   void fromKeeper(keeper::Report report);
   void update(const keeper::Record& record);
-  void count(const keeper::Counted& counted);
+  void count(const keeper::AuditAnswer& counted);
   void adopt(const keeper::Inventory& inventory);
   void keeperLost(bool heard);
   void reopenKeeper();
@@ -44,7 +44,7 @@ class Node {
   // Carries out what the protocol has decided.
   void act();
   void carryOut(Effect effect);
-  void prepare(const Order& order);
+  void prepare(const StartOrder& order);
   void finish(const Finish& effect);
   void stageOut(Finish effect);
   void replaceKeeperIfIdle();
@@ -65,10 +65,10 @@ class Node {
   Sandboxes sandboxes_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
-  JobDesk desk_;
-  sharing::Lookout lookout_;
+  ChirpServer desk_;
+  sharing::PathProber pathProber_;
   Meter meter_;
-  std::optional<Courier> courier_;
+  std::optional<PeerRelay> peerRelay_;
   std::uint64_t incarnation_ = 0;
   Timer keeperRetry_;
   int keeperFailures_ = 0;
@@ -76,7 +76,7 @@ class Node {
 
   enum class Shutdown : std::uint8_t { no, stoppingJobs, reporting, endingKeeper };
   Shutdown shutdown_ = Shutdown::no;
-  Timer patience_;
+  Timer timeout_;
 };
 
 }  // namespace gangway::agent

@@ -38,7 +38,7 @@ void Condition::resume() {
   failedCheck_.clear();
 }
 
-const std::string& Condition::trouble() const {
+const std::string& Condition::unhealthyReason() const {
   if (!unkillable_.empty()) return unkillable_;
   if (!diskFull_.empty()) return diskFull_;
   return lasting_.empty() ? failedCheck_ : lasting_;

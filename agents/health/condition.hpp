@@ -34,7 +34,7 @@ class Condition {
   void resume();
 
   // Why the node is out; empty if it is not.
-  const std::string& trouble() const;
+  const std::string& unhealthyReason() const;
   // The part that a restarted agent could not find out again.
   const std::string& lasting() const { return lasting_; }
 

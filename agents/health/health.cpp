@@ -19,7 +19,7 @@ namespace {
 
 using Stage = Condition::Stage;
 
-std::string savedTrouble(const std::string& file) {
+std::string savedUnhealthyReason(const std::string& file) {
   return ::access(file.c_str(), R_OK) == 0 ? std::string(trim(readFile(file))) : "";
 }
 
@@ -37,7 +37,7 @@ Health::Health(Loop& loop, const Site& site, HealthConfig config, std::function<
     : site_(site),
       config_(std::move(config)),
       onChange_(std::move(onChange)),
-      condition_(config_.failedStarts, savedTrouble(file())),
+      condition_(config_.failedStarts, savedUnhealthyReason(file())),
       saved_(condition_.lasting()),
       jobScripts_(loop, config_.timeLimit),
       checks_(loop, config_.timeLimit),
@@ -48,7 +48,7 @@ Health::Health(Loop& loop, const Site& site, HealthConfig config, std::function<
     condition_.checkEnds("its first health check has not ended yet");
     nextCheck_.after(Duration{}, [this] { check(); });
   }
-  trouble_ = condition_.trouble();
+  unhealthyReason_ = condition_.unhealthyReason();
 }
 
 void Health::resume() {
@@ -93,9 +93,9 @@ std::vector<std::string> Health::environmentFor(const wire::Start* order) const 
 
 void Health::beforePreparing(const wire::Start& order,
                              const std::function<void(std::optional<Fault>)>& done) {
-  if (!trouble_.empty()) {
+  if (!unhealthyReason_.empty()) {
     refused_.insert(order.attempt);
-    return done(nodeFault(trouble_));
+    return done(nodeFault(unhealthyReason_));
   }
   if (!config_.epilog.empty()) awaitingEpilog_.insert(order.attempt);
   if (config_.prolog.empty()) return done(std::nullopt);
@@ -175,8 +175,9 @@ void Health::review() {
     disk().run(
         [path = file(), text = saved_] { text.empty() ? removeTree(path) : replaceFile(path, text + "\n"); });
   }
-  if (std::exchange(trouble_, condition_.trouble()) == condition_.trouble()) return;
-  trouble_.empty() ? logInfo("the node is healthy") : logWarning("the node takes no jobs: {}", trouble_);
+  if (std::exchange(unhealthyReason_, condition_.unhealthyReason()) == condition_.unhealthyReason()) return;
+  unhealthyReason_.empty() ? logInfo("the node is healthy")
+                           : logWarning("the node takes no jobs: {}", unhealthyReason_);
   onChange_();
 }
 

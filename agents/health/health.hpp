@@ -18,11 +18,11 @@ namespace gangway::agent {
 
 class Health {
  public:
-  // `onChange` is called, on the loop, when trouble() has changed.
+  // `onChange` is called, on the loop, when unhealthyReason() has changed.
   Health(Loop& loop, const Site& site, HealthConfig config, std::function<void()> onChange);
 
   // Why the node is out; empty if it is not.
-  const std::string& trouble() const { return trouble_; }
+  const std::string& unhealthyReason() const { return unhealthyReason_; }
   void resume();
   void setUnkillable(std::string reason);
   // Takes the node out until its scratch disk has room again.
@@ -51,7 +51,7 @@ class Health {
   HealthConfig config_;
   std::function<void()> onChange_;
   Condition condition_;
-  std::string trouble_;
+  std::string unhealthyReason_;
   std::string saved_;
   std::set<AttemptId> refused_;
   std::set<AttemptId> inProlog_;
@@ -60,7 +60,7 @@ class Health {
   Scripts checks_;
   Timer nextCheck_;
   Timer nextLook_;
-  // Its thread starts with the first trouble.
+  // Saves the reason off the loop. It is started when there first is a reason to save.
   std::optional<Worker> disk_;
   Loop& loop_;
 };

@@ -59,12 +59,13 @@ void ScratchGuard::watch(const wire::Start& order) {
   MiB requested;
   for (const Slot& slot : order.slots) requested += slot.disk;
   attempts_[order.attempt].requested = requested;
-  if (!std::exchange(patrolling_, true)) timer_.after(shortestPause, [this] { patrol(); });
+  if (!std::exchange(patrolling_, true)) timer_.after(shortestPause, [this] { periodicThread(); });
 }
 
-void ScratchGuard::patrol() {
+void ScratchGuard::periodicThread() {
   patrolling_ = !attempts_.empty();
-  if (patrolling_) look([this](const Finding& found) { timer_.after(found.pause, [this] { patrol(); }); });
+  if (patrolling_)
+    look([this](const Finding& found) { timer_.after(found.pause, [this] { periodicThread(); }); });
 }
 
 void ScratchGuard::review(keeper::Record record, std::function<void(const keeper::Record&)> then) {

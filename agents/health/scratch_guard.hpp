@@ -53,7 +53,7 @@ class ScratchGuard {
     std::optional<Fault> fault;
   };
 
-  void patrol();
+  void periodicThread();
   void look(std::function<void(const Finding&)> then);
   // On the worker's thread, which alone uses the two shortages.
   Finding examine(const Requests& requests);

@@ -43,7 +43,7 @@ class Cgroup {
   // The CPU time so far, and the memory that could not be reclaimed now.
   Usage measure() const;
   std::optional<MemoryKill> memoryKill();
-  // Of the processes that are there now, and so of those that they start.
+  // Sets the oom_score_adj of the processes that are there now, and so of those that they start.
   void setKillPriority(int priority) const;
   // Once no process is left: corrects `usage`, which is what the processes' parents were told.
   void settle(Usage& usage);

@@ -36,9 +36,9 @@ std::vector<std::string> recordedCgroups(const std::string& record) {
 
 }  // namespace
 
-std::vector<pid_t> removeLeftovers(const std::string& record, Duration patience) {
+std::vector<pid_t> removeLeftovers(const std::string& record, Duration timeout) {
   std::vector<std::string> left = recordedCgroups(record);
-  const Duration deadline = timeSinceBoot() + patience;
+  const Duration deadline = timeSinceBoot() + timeout;
   for (std::erase_if(left, tearDown); !left.empty() && timeSinceBoot() < deadline;
        std::erase_if(left, tearDown))
     std::this_thread::sleep_for(Duration(5));

@@ -16,9 +16,9 @@
 
 namespace gangway::isolation {
 
-// Kills what is in the cgroups that `record` tells of, and removes them. Waits up to `patience` for that, and
+// Kills what is in the cgroups that `record` tells of, and removes them. Waits up to `timeout` for that, and
 // returns the processes that are still there.
-std::vector<pid_t> removeLeftovers(const std::string& record, Duration patience);
+std::vector<pid_t> removeLeftovers(const std::string& record, Duration timeout);
 
 class Cgroups {
  public:

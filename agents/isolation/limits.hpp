@@ -42,7 +42,7 @@ struct Limits {
 };
 
 struct Ability {
-  // Of cgroups, 1 or 2, which then enforce at least memory; 0 without.
+  // The version of cgroups in use, 1 or 2; 0 without any. Both enforce at least memory.
   std::uint32_t version = 0;
   bool cores = false;
   bool devices = false;

@@ -17,7 +17,7 @@ namespace {
 
 // A process that has not stopped by then waits for a core or a disk. The signal is pending, so it runs no
 // more of its own code all the same.
-constexpr Duration stopPatience{200};
+constexpr Duration stopTimeout{200};
 
 // As `ps` shows it; 'X' once the process has gone.
 char stateOf(pid_t process) {
@@ -41,7 +41,7 @@ std::vector<pid_t> leavesFirst(pid_t root) {
 }  // namespace
 
 void StoppedTrees::stop(const std::vector<pid_t>& roots) {
-  const Duration deadline = timeSinceBoot() + stopPatience;
+  const Duration deadline = timeSinceBoot() + stopTimeout;
   // A process that exits meanwhile hands its children to the root, whose list has been read by then. So the
   // trees are gone through until they hold nothing new.
   for (bool found = true; found;) {

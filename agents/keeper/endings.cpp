@@ -13,7 +13,7 @@ namespace gangway::keeper {
 
 void Jobs::Job::killed() {
   deadline.reset();
-  if (!giveUpAt) giveUpAt = timeSinceBoot() + patience;
+  if (!giveUpAt) giveUpAt = timeSinceBoot() + timeout;
 }
 
 void Jobs::interruptAll() {

@@ -12,12 +12,13 @@
 
 namespace gangway::keeper {
 
-// Of agents/keeper/messages.hpp. Raise it with any change that the release before could not read or write.
+// The version of agents/keeper/messages.hpp. Raise it with any change that the release before could not read
+// or write.
 inline constexpr std::uint32_t linkVersion = 2;
 
 struct Greeting {
   std::uint32_t version = linkVersion;
-  // Of the spawn layers that it runs.
+  // The link version of the spawn layers that it runs.
   std::uint32_t spawnVersion = mpi::linkVersion;
   pid_t pid = 0;
   std::uint64_t attempts = 0;

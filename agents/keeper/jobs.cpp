@@ -48,7 +48,7 @@ void Jobs::launch(Launch order) {
   job.record.progress = {.attempt = order.attempt, .phase = job.gang ? Phase::preparing : Phase::running};
   job.record.note = std::move(order.note);
   job.killSignal = order.killSignal;
-  job.patience = order.patience;
+  job.timeout = order.timeout;
   job.started = job.runningSince = timeSinceBoot();
   job.ageAtStart = order.age;
   job.frozenBeforeStart = order.frozenTime;

@@ -80,7 +80,7 @@ class Jobs {
     // For SIGKILL, and for its effect.
     std::optional<Duration> deadline;
     std::optional<Duration> giveUpAt;
-    Duration patience{};
+    Duration timeout{};
     std::uint64_t exitNumber = 0;
     bool gang = false;
     bool spawnFinished = false;
@@ -92,7 +92,7 @@ class Jobs {
 
     // Notes that SIGKILL has been sent.
     void killed();
-    // Its record, with the times counted up to now.
+    // The job's record, with the times counted up to now.
     Record current() const;
     // Empty if only signals can freeze it.
     std::string freezer() const { return cgroup ? cgroup->freezer() : ""; }
@@ -115,7 +115,7 @@ class Jobs {
   Starter starter_;
   isolation::StoppedTrees stoppedTrees_;
   Unkillables unkillables_;
-  // Of gangway-spawn, when this keeper started.
+  // The fingerprint of gangway-spawn, when this keeper started.
   std::string spawnFingerprint_;
   std::map<AttemptId, Job> jobs_;
   // By pid: jobs whose first process lives, and those that may have left strays.

@@ -88,7 +88,7 @@ void Keeper::attach(Descriptor agent) {
   agent_.send(encodeReport(inventory));
 }
 
-void Keeper::obey(Order order) {
+void Keeper::obey(KeeperOrder order) {
   std::visit(Overloaded{
                  [this](const Lease& lease) { renew(lease.until); },
                  [this](const Thaw& thaw) {
@@ -106,8 +106,8 @@ void Keeper::obey(Order order) {
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },
                  [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.measure())); },
-                 [this](const Census& census) {
-                   Counted counted{census.id};
+                 [this](const AuditQuery& auditQuery) {
+                   AuditAnswer counted{auditQuery.id};
                    for (const Record& record : jobs_.records()) {
                      if (record.progress.phase != Progress::Phase::ended)
                        counted.running.push_back(record.progress.attempt);

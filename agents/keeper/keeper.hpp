@@ -30,7 +30,7 @@ class Keeper {
 
  private:
   void attach(Descriptor agent);
-  void obey(Order order);
+  void obey(KeeperOrder order);
   void takeSignals();
   void checkClock();
   bool leased() const;

@@ -12,7 +12,7 @@ std::string scratchRoot(const std::string& agentDirectory) {
   return noLink ? agentDirectory + "/scratch" : elsewhere.string();
 }
 
-std::string encodeOrder(const Order& order) {
+std::string encodeOrder(const KeeperOrder& order) {
   return wire::pack(order);
 }
 
@@ -20,8 +20,8 @@ std::string encodeReport(const Report& report) {
   return wire::pack(report);
 }
 
-Order decodeOrder(std::string_view bytes) {
-  return wire::unpack<Order>(bytes);
+KeeperOrder decodeOrder(std::string_view bytes) {
+  return wire::unpack<KeeperOrder>(bytes);
 }
 
 Report decodeReport(std::string_view bytes) {

@@ -55,14 +55,14 @@ struct Launch {
   // Enforced if the keeper has cgroups.
   isolation::Limits limits;
   // How long after SIGKILL the attempt ends, whatever is left of it.
-  Duration patience{};
+  Duration timeout{};
   // As in Progress, up to now.
   Duration age{};
   Duration frozenTime{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & process & killSignal & spawnPlan & note & limits & patience & age & frozenTime;
+    archive & attempt & process & killSignal & spawnPlan & note & limits & timeout & age & frozenTime;
   }
 };
 
@@ -136,7 +136,7 @@ struct ListLeaders {
   void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
-// Of each job that runs: what its cgroup has measured, or else its first process.
+// The use of each job that runs: what its cgroup has measured, or else its first process.
 struct Leaders {
   std::map<AttemptId, pid_t> pids;
   std::map<AttemptId, Usage> usages;
@@ -147,8 +147,8 @@ struct Leaders {
   }
 };
 
-// Asks for Counted.
-struct Census {
+// Asks for AuditAnswer.
+struct AuditQuery {
   std::uint64_t id = 0;
 
   template <class Archive>
@@ -158,7 +158,7 @@ struct Census {
 };
 
 // The attempts of which a process is left.
-struct Counted {
+struct AuditAnswer {
   std::uint64_t id = 0;
   std::vector<AttemptId> running;
 
@@ -209,13 +209,14 @@ struct Inventory {
   }
 };
 
-using Order = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, Census, Thaw>;
-using Report = std::variant<Inventory, Record, Relay, Leaders, Counted, Unkillable>;
+using KeeperOrder =
+    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw>;
+using Report = std::variant<Inventory, Record, Relay, Leaders, AuditAnswer, Unkillable>;
 
 // Decoding throws Error.
-std::string encodeOrder(const Order& order);
+std::string encodeOrder(const KeeperOrder& order);
 std::string encodeReport(const Report& report);
-Order decodeOrder(std::string_view bytes);
+KeeperOrder decodeOrder(std::string_view bytes);
 Report decodeReport(std::string_view bytes);
 
 }  // namespace gangway::keeper

@@ -18,7 +18,7 @@ namespace gangway::keeper {
 namespace {
 
 // A process that SIGKILL has not ended by then runs none of its own code again.
-constexpr Duration sweepPatience = std::chrono::seconds(5);
+constexpr Duration sweepTimeout = std::chrono::seconds(5);
 
 // By their environment. A node in another container may have the same path for another directory.
 std::vector<pid_t> processesWithScratchIn(const std::string& scratch) {
@@ -36,12 +36,12 @@ std::vector<pid_t> processesWithScratchIn(const std::string& scratch) {
 // For when the sweeper was killed along with its keeper: jobs' processes are known by their cgroups, or by
 // their environment. Returns those that will not die.
 std::vector<pid_t> killSurvivors(const std::string& agentDirectory) {
-  std::vector<pid_t> survivors = isolation::removeLeftovers(cgroupRecord(agentDirectory), sweepPatience);
+  std::vector<pid_t> survivors = isolation::removeLeftovers(cgroupRecord(agentDirectory), sweepTimeout);
   const std::string scratch = scratchRoot(agentDirectory);
   if (!survivors.empty() || namesIn(scratch).empty()) return survivors;
   for (bool dying = true; dying && !(survivors = processesWithScratchIn(scratch)).empty();) {
     for (const pid_t pid : survivors) signalTree(pid, SIGKILL);
-    dying = awaitEnd(survivors.front(), sweepPatience);
+    dying = awaitEnd(survivors.front(), sweepTimeout);
   }
   return survivors;
 }
@@ -66,7 +66,7 @@ std::vector<pid_t> forkUnderSweeper(const std::string& agentDirectory, Descripto
   watchKeeper(keeper);
   // This comes first, since a job in v1's freezer does not die of SIGKILL alone.
   isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration{});
-  killDescendants(sweepPatience);
+  killDescendants(sweepTimeout);
   isolation::removeLeftovers(cgroupRecord(agentDirectory), Duration(200));
   ::_exit(0);
 }

@@ -18,7 +18,7 @@ namespace {
 using SharedTime = std::atomic<Duration::rep>;
 static_assert(SharedTime::is_always_lock_free);
 
-// Of leaseOverrun, the part that a keeper gets after it has been sent SIGCONT.
+// How long a stopped keeper has to act once it is woken with SIGCONT. It is part of leaseOverrun.
 constexpr Duration timeToWake = leaseOverrun / 2;
 constexpr Duration noLease = Duration::max() / 2;
 

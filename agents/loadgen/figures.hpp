@@ -30,8 +30,8 @@ class Histogram {
   Histogram() = default;
   Histogram(const std::string& metrics, std::string_view name);
 
-  // Of what was added since `earlier`: "count", and unless that is 0, "mean", "p99" and "max". The last two
-  // are the upper bounds of their buckets, and null past the last bucket.
+  // A summary of what was added since `earlier`: "count", and unless that is 0, "mean", "p99" and "max". The
+  // last two are the upper bounds of their buckets, and null past the last bucket.
   nlohmann::json summarySince(const Histogram& earlier) const;
 
  private:

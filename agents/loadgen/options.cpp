@@ -48,7 +48,7 @@ std::map<std::string, Setter> settersOf(Options& options) {
           {"--waves", countInto(options.waves, 0, 100'000)},
           {"--run-time", durationInto(options.runTime)},
           {"--steady", durationInto(options.steady)},
-          {"--patience", durationInto(options.patience)},
+          {"--patience", durationInto(options.timeout)},
           {"--during", [&options](const std::string& value) { options.commands.push_back(value); }},
           {"--dir", [&options](const std::string& value) { options.directory = value; }},
           {"--config", [&options](const std::string& value) { options.config = value; }}};

@@ -36,7 +36,7 @@ struct Options {
   std::vector<std::string> commands;
   bool restart = false;
   std::int64_t waves = 0;
-  Duration patience = std::chrono::minutes(10);
+  Duration timeout = std::chrono::minutes(10);
 
   std::string directory;
   std::optional<std::string> config;

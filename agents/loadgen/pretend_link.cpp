@@ -7,7 +7,7 @@
 namespace gangway::loadgen {
 namespace {
 
-constexpr Duration dialPatience = std::chrono::seconds(30);
+constexpr Duration dialTimeout = std::chrono::seconds(30);
 constexpr Duration meanRetry{250};
 
 }  // namespace
@@ -20,7 +20,7 @@ PretendLink::PretendLink(Switchboard& board, const Identity& identity, Handlers 
 
 void PretendLink::open() {
   channel_.emplace(
-      board_->loop, board_->address, credentials_, Expected{Role::negotiator}, dialPatience,
+      board_->loop, board_->address, credentials_, Expected{Role::negotiator}, dialTimeout,
       TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
                            [this](const std::string& why) {
                              if (channel_->wasRejected()) board_->failure = "an agent was rejected: " + why;
@@ -78,9 +78,9 @@ void PretendLink::receive(const wire::ToAgent& message) {
 
 void PretendLink::awaitDuty() {
   timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
-    const agent::Lease::Duty duty = lease_.duty(timeSinceBoot());
-    if (duty == agent::Lease::Duty::leave) return retry("the negotiator does not answer");
-    if (duty == agent::Lease::Duty::renew) afterEcho({});
+    const agent::Lease::Action action = lease_.action(timeSinceBoot());
+    if (action == agent::Lease::Action::leave) return retry("the negotiator does not answer");
+    if (action == agent::Lease::Action::renew) afterEcho({});
     awaitDuty();
   });
 }

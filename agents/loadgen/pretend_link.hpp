@@ -1,5 +1,5 @@
 // A pretend agent's connection. On the wire it is a real agent's: it waits for the settings, says Hello,
-// renews at each pulse, and after a loss calls again about four times a second.
+// renews at each heartbeat, and after a loss calls again about four times a second.
 #pragma once
 
 #include <deque>

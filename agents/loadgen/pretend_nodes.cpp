@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agents/daemon/survey.hpp"
+#include "agents/daemon/discovery.hpp"
 #include "agents/loadgen/workload.hpp"
 #include "core/os/files.hpp"
 #include "core/text/overloaded.hpp"
@@ -66,8 +66,8 @@ void PretendNodes::obey(Node& node, const wire::ToAgent& order) {
                         [&](const wire::Go& go) { run(node, go.attempt); },
                         [&](const wire::Stop& stopped) { stop(node, stopped.attempt); },
                         [&](const wire::Forget& forgotten) { forget(node, forgotten.attempt); },
-                        [&](const wire::Census& census) {
-                          wire::Counted counted{census.id};
+                        [&](const wire::AuditQuery& auditQuery) {
+                          wire::AuditAnswer counted{auditQuery.id};
                           for (const auto& [attempt, share] : node.shares) {
                             if (share.progress.phase == Phase::running) counted.running.push_back(attempt);
                             if (share.progress.phase == Phase::prepared) counted.busy.push_back(attempt);

@@ -184,18 +184,18 @@ void Trial::restart(json& phase) {
 }
 
 void Trial::runEmpty() {
-  const Clock::time_point deadline = Clock::now() + options_.patience;
+  const Clock::time_point deadline = Clock::now() + options_.timeout;
   for (Totals left; (left = totals()).all > options_.misfits; pause(50ms)) {
     if (Clock::now() > deadline) {
       throw Error(fmt::format("{} jobs are still queued after {}; shorten --run-time, or raise --patience",
-                              left.all, formatDuration(options_.patience)));
+                              left.all, formatDuration(options_.timeout)));
     }
   }
   await("the last ends to be stored", [this] { return nodes_.jobs() == 0; });
 }
 
 void Trial::await(const std::string& what, const std::function<bool()>& done) {
-  const Clock::time_point deadline = Clock::now() + options_.patience;
+  const Clock::time_point deadline = Clock::now() + options_.timeout;
   Timer look(loop_);
   while (true) {
     if (interruptedBy_) throw Error("interrupted");
@@ -204,7 +204,7 @@ void Trial::await(const std::string& what, const std::function<bool()>& done) {
     if (done()) return;
     if (Clock::now() > deadline) {
       throw Error(fmt::format("waited {} for {}{}; raise --patience, or try a smaller pool",
-                              formatDuration(options_.patience), what,
+                              formatDuration(options_.timeout), what,
                               allPresent() ? "" : " (an agent's last problem: " + board_.lastProblem + ")"));
     }
     look.after(2ms, [this] { loop_.stop(); });
@@ -214,9 +214,9 @@ void Trial::await(const std::string& what, const std::function<bool()>& done) {
 
 void Trial::pause(Duration time) {
   const Clock::time_point until = Clock::now() + time;
-  // In steps, as a pause may be longer than the patience.
+  // In steps, as a pause may be longer than the timeout.
   while (Clock::now() < until) {
-    const Clock::time_point step = std::min(until, Clock::now() + options_.patience / 2);
+    const Clock::time_point step = std::min(until, Clock::now() + options_.timeout / 2);
     await("a pause", [step] { return Clock::now() >= step; });
   }
 }

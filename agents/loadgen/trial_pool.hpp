@@ -15,7 +15,7 @@
 
 namespace gangway::loadgen {
 
-// It leads a process group, which the destructor kills if it still runs.
+// A child process that leads a process group, which the destructor kills if it still runs.
 class Child {
  public:
   // Throws Error.
@@ -36,12 +36,12 @@ class Child {
 
 // What the manager uses now.
 struct Footprint {
-  // Of the negotiator, since it started.
+  // The CPU time of the negotiator, since it started.
   double cpuSeconds = 0;
   std::int64_t residentBytes = 0;
   std::int64_t peakBytes = 0;
   std::int64_t descriptors = 0;
-  // Of the store with its journal, and of the rest of the negotiator's directory.
+  // The size of the store with its journal, and of the rest of the negotiator's directory.
   std::int64_t storeBytes = 0;
   std::int64_t logBytes = 0;
   std::int64_t submitAgentBytes = 0;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::int64_t racks = 20;
 
-// Of `total`, divided as evenly as can be.
+// One part of `total`, divided as evenly as can be.
 std::int64_t portion(std::int64_t total, std::int64_t parts, std::int64_t part) {
   return total / parts + (part < total % parts ? 1 : 0);
 }

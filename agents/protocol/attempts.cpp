@@ -110,19 +110,19 @@ void Attempts::forget(AttemptId id) {
   effects_.emplace_back(keeper::Forget{id});
 }
 
-void Attempts::count(std::uint64_t census) {
-  const auto [launched, isNew] = censuses_.try_emplace(census);
+void Attempts::count(std::uint64_t auditQuery) {
+  const auto [launched, isNew] = auditQueries_.try_emplace(auditQuery);
   if (!isNew) return;
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.step == Step::launched) launched->second.insert(id);
   }
-  effects_.emplace_back(keeper::Census{census});
+  effects_.emplace_back(keeper::AuditQuery{auditQuery});
 }
 
-void Attempts::counted(const keeper::Counted& answer) {
-  const auto asked = censuses_.extract(answer.id);
+void Attempts::counted(const keeper::AuditAnswer& answer) {
+  const auto asked = auditQueries_.extract(answer.id);
   if (!asked) return;
-  wire::Counted counted{answer.id, answer.running};
+  wire::AuditAnswer counted{answer.id, answer.running};
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.step != Step::launched || !asked.mapped().contains(id)) counted.busy.push_back(id);
   }
@@ -160,7 +160,7 @@ void Attempts::countTime(Attempt& attempt) {
 
 void Attempts::keeperAway() {
   keeperPresent_ = false;
-  censuses_.clear();
+  auditQueries_.clear();
 }
 
 void Attempts::leave(Duration grace) {

@@ -10,6 +10,21 @@
 // When the lease runs out, the keeper freezes what has been launched, and what is being prepared is not
 // launched. Each is reported as frozen, and stays so under the next lease until the negotiator's Thaw or
 // Stop.
+//
+// An example: attempt 12.0.1, a single job whose files are transferred, and which exits with status 3.
+//
+//   event                             effects                          Step afterwards
+//   start(), from the negotiator      Prepare                          preparing
+//   prepared(): the inputs are here   Launch                           launched
+//   update(): the process runs        a Progress that says running     launched
+//   update(): no process is left      Exited; a Progress with the 3    exited
+//   dispose(deliver): the verdict     Finish                           finishing
+//   finished(): the outputs are home  a Progress that says ended       done
+//   forget(): the end is stored       keeper::Forget                   the attempt is gone
+//
+// If the agent is killed between any two rows after the Launch, the keeper still has the attempt's Record.
+// The next agent learns it through adopt(), and reports the Progress again in its Hello; the negotiator then
+// repeats whichever order is due. Each step may be repeated without harm.
 #pragma once
 
 #include <functional>
@@ -25,11 +40,11 @@
 
 namespace gangway::agent {
 
-using Order = std::shared_ptr<const wire::Start>;
+using StartOrder = std::shared_ptr<const wire::Start>;
 
 // Make the sandbox and bring its input, then call prepared().
 struct Prepare {
-  Order order;
+  StartOrder order;
 };
 
 // Cut the preparation or the delivery short, if it can be. prepared() or finished() is still due.
@@ -47,13 +62,13 @@ struct Launch {
 
 // No process is left. Note how it ended, so that its outputs outlast this agent and its keeper.
 struct Exited {
-  Order order;
+  StartOrder order;
   Progress progress;
 };
 
 // Deal with the outputs, remove the sandbox unless some are left in it, then call finished().
 struct Finish {
-  Order order;
+  StartOrder order;
   Progress progress;
   bool launched = false;
   // Absent if the node shuts down without a verdict, and is to keep the outputs.
@@ -66,8 +81,8 @@ struct Discard {
 };
 
 // The first two are for the negotiator, and are dropped while that is away: the next Hello has each Progress.
-using Effect =
-    std::variant<Progress, wire::Counted, keeper::Order, Prepare, Abandon, Launch, Exited, Finish, Discard>;
+using Effect = std::variant<Progress, wire::AuditAnswer, keeper::KeeperOrder, Prepare, Abandon, Launch,
+                            Exited, Finish, Discard>;
 
 class Attempts {
  public:
@@ -81,24 +96,24 @@ class Attempts {
   void stop(AttemptId id, Duration grace, int signal = 0);
   void dispose(AttemptId id, Disposal disposal);
   void forget(AttemptId id);
-  void count(std::uint64_t census);
+  void count(std::uint64_t auditQuery);
   // Jobs may run until then.
   void leased(Duration until);
   // The node is shutting down: interrupts what it has, and all that it is given later.
   void leave(Duration grace);
-  // It can wait no longer: the outputs that have not gone stay on the node.
+  // The node can wait no longer: the outputs that have not gone stay on the node.
   void postponeDeliveries();
 
   // From the keeper. What it does not list on its return is lost, and is reported as interrupted.
   void keeperAway();
   void adopt(const keeper::Inventory& inventory);
   void update(const keeper::Record& record);
-  void counted(const keeper::Counted& answer);
+  void counted(const keeper::AuditAnswer& answer);
 
   // The end of an attempt whose outputs are on the node's disk. It counts only if the keeper knows nothing.
   void recover(const Progress& end);
-  // Of the attempt's processes as they are now. Reported when it has grown by a tenth, or at all in a
-  // minute.
+  // Notes the use of the attempt's processes as they are now. Reported when it has grown by a tenth, or at
+  // all in a minute.
   void measured(AttemptId id, const Usage& usage);
 
   // Ends the attempt at once, for a fault that the node has found with it.
@@ -120,7 +135,7 @@ class Attempts {
   enum class Step : std::uint8_t { preparing, launched, exited, finishing, done };
 
   struct Attempt {
-    Order order;
+    StartOrder order;
     Step step = Step::preparing;
     Progress progress;
     bool stopped = false;
@@ -128,7 +143,7 @@ class Attempts {
     Usage used;
     // Up to when the times in `progress` are counted.
     Duration countedAt{};
-    // It was prepared while frozen, and waits for its thaw.
+    // The attempt was prepared while frozen, and waits for its thaw.
     bool ready = false;
     // When `used` was last reported.
     Duration toldAt{};
@@ -140,7 +155,7 @@ class Attempts {
   void finish(Attempt& attempt, std::optional<Disposal> disposal);
   void report(Attempt& attempt, const Progress& progress);
   void launch(Attempt& attempt);
-  // Its progress with the times counted up to `now`.
+  // The attempt's progress with the times counted up to `now`.
   Progress progressAt(const Attempt& attempt, Duration now) const;
   void countTime(Attempt& attempt);
   bool lapsed(Duration now) const { return leaseEnd_ && *leaseEnd_ <= now; }
@@ -148,8 +163,8 @@ class Attempts {
   std::function<Duration()> clock_;
   std::map<AttemptId, Attempt> attempts_;
   std::vector<Effect> effects_;
-  // For each census that the keeper has yet to answer, what it had been given by then.
-  std::map<std::uint64_t, std::set<AttemptId>> censuses_;
+  // For each audit query that the keeper has yet to answer, what it had been given by then.
+  std::map<std::uint64_t, std::set<AttemptId>> auditQueries_;
   // Absent until this agent's first lease; the keeper knows the one before.
   std::optional<Duration> leaseEnd_;
   bool keeperPresent_ = false;

@@ -6,10 +6,10 @@
 namespace gangway::agent {
 namespace {
 
-constexpr Duration patienceWithStandby = std::chrono::seconds(3);
-constexpr Duration longestPatience = std::chrono::seconds(30);
+constexpr Duration timeoutWithStandby = std::chrono::seconds(3);
+constexpr Duration longestTimeout = std::chrono::seconds(30);
 constexpr Duration shortestTry = std::chrono::seconds(2);
-constexpr Duration shortestPulse{10};
+constexpr Duration shortestHeartbeat{10};
 
 }  // namespace
 
@@ -23,9 +23,9 @@ bool Lease::welcome(const wire::Welcome& welcome, Duration now) {
   if (welcome.epoch < epoch_) return false;
   epoch_ = welcome.epoch;
   length_ = welcome.lease;
-  pulse_ = std::max(welcome.pulse, shortestPulse);
+  heartbeat_ = std::max(welcome.heartbeat, shortestHeartbeat);
   until_ = greetedAt_ + length_;
-  nextRenewal_ = std::max(greetedAt_ + pulse_, now);
+  nextRenewal_ = std::max(greetedAt_ + heartbeat_, now);
   waitingSince_.reset();
   silences_ = 0;
   return true;
@@ -39,31 +39,31 @@ bool Lease::admit(const wire::ToAgent& message) {
   return true;
 }
 
-Duration Lease::patience() const {
+Duration Lease::timeout() const {
   // It grows, or a leader that is slow to greet a whole pool at once would be left by all, again and again.
-  const Duration wanted = standby_ ? patienceWithStandby + std::chrono::seconds(silences_) : longestPatience;
-  return hurried(std::min(wanted, longestPatience), *waitingSince_);
+  const Duration wanted = standby_ ? timeoutWithStandby + std::chrono::seconds(silences_) : longestTimeout;
+  return hurried(std::min(wanted, longestTimeout), *waitingSince_);
 }
 
 Duration Lease::hurried(Duration wanted, Duration since) const {
-  if (since < until_) return std::min(wanted, std::max((until_ - since) / 3, pulse_));
+  if (since < until_) return std::min(wanted, std::max((until_ - since) / 3, heartbeat_));
   return length_ == Duration{} ? wanted : std::min(wanted, std::max(length_ / 2, shortestTry));
 }
 
 Duration Lease::nextDuty() const {
   return std::min(nextRenewal_.value_or(Duration::max()),
-                  waitingSince_ ? *waitingSince_ + patience() : Duration::max());
+                  waitingSince_ ? *waitingSince_ + timeout() : Duration::max());
 }
 
-Lease::Duty Lease::duty(Duration now) {
-  if (waitingSince_ && now >= *waitingSince_ + patience()) {
+Lease::Action Lease::action(Duration now) {
+  if (waitingSince_ && now >= *waitingSince_ + timeout()) {
     ++silences_;
-    return Duty::leave;
+    return Action::leave;
   }
-  if (!nextRenewal_ || now < *nextRenewal_) return Duty::none;
-  nextRenewal_ = now + pulse_;
+  if (!nextRenewal_ || now < *nextRenewal_) return Action::none;
+  nextRenewal_ = now + heartbeat_;
   if (!waitingSince_) waitingSince_ = now;
-  return Duty::renew;
+  return Action::renew;
 }
 
 }  // namespace gangway::agent

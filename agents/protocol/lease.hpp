@@ -15,7 +15,7 @@ namespace gangway::agent {
 
 class Lease {
  public:
-  enum class Duty : std::uint8_t {
+  enum class Action : std::uint8_t {
     none,
     renew,  // send a Renewal with the present time
     leave,  // the negotiator is silent: close the connection, and try the next
@@ -34,9 +34,9 @@ class Lease {
   // Call it for every other message. False if that came before a Welcome, and must not be obeyed.
   [[nodiscard]] bool admit(const wire::ToAgent& message);
 
-  // While connected: call duty() at nextDuty(), which greeted(), welcome() and duty() may move.
+  // While connected: call action() at nextDuty(), which greeted(), welcome() and action() may move.
   Duration nextDuty() const;
-  Duty duty(Duration now);
+  Action action(Duration now);
 
   // How long to wait for what was asked at `since`: `wanted`, or less as the lease nears its end. TCP tries
   // ever more seldom, so a new connection may get through where an old one would not in time. Once the lease
@@ -48,13 +48,13 @@ class Lease {
   std::uint64_t epoch() const { return epoch_; }
 
  private:
-  Duration patience() const;
+  Duration timeout() const;
 
   std::uint64_t epoch_;
   bool standby_;
   // The latest Welcome's.
   Duration length_{};
-  Duration pulse_{};
+  Duration heartbeat_{};
   Duration until_{};
 
   Duration greetedAt_{};

@@ -14,7 +14,7 @@ class ExitRecords {
  public:
   explicit ExitRecords(const std::string& agentDirectory) : directory_(agentDirectory + "/undelivered") {}
 
-  // It counts until the machine's next boot, since a power cut may damage files that were never synced.
+  // A record counts until the machine's next boot, since a power cut may damage files that were never synced.
   void write(const Progress& end) const;
   // Syncs `sandbox`, after which the record counts until undeliveredLife has passed.
   void makeDurable(AttemptId attempt, const std::string& sandbox) const;

@@ -38,7 +38,7 @@ bool holdsGpu(const std::vector<Slot>& slots, std::uint32_t gpu) {
 // One vendor's devices as its runtime will count them in a job.
 struct RuntimeView {
   std::size_t devices = 0;
-  // Those that the process is to use.
+  // The devices that the process is to use.
   std::vector<std::string> own;
 };
 

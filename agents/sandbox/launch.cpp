@@ -103,12 +103,12 @@ mpi::SpoolReader spoolReaderOf(const classad::Ad& job) {
   return attr::relayStreams.of(job) ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
 }
 
-mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
+mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   const wire::Gang& gang = *sandbox.order->gang;
   const classad::Ad& job = *sandbox.slots.front().job;
   const auto self = std::ranges::find(gang.nodes, site.node, &wire::Peer::name);
   if (self == gang.nodes.end()) throw Error("the gang does not list this node");
-  mpi::Plan plan{
+  mpi::GangPlan plan{
       .name = fmt::format("gangway.{}.{:016x}", sandbox.order->attempt.text(), gang.nonce),
       .nodeOfRank = gang.nodeOfRank,
       .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
@@ -125,7 +125,7 @@ mpi::Plan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .sharedCores = site.threadsOfCpu.empty(),
       .tune = site.tuneMpi,
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
-      .patience = 2 * site.lease,
+      .timeout = 2 * site.lease,
       .interface = site.mpiInterface,
       .standsForSingleJob = attr::standsForSingleJob.of(job)};
   if (const std::string& first = gang.nodes.front().address; !first.empty() && !isSocketPath(first))
@@ -181,7 +181,7 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                         .killSignal = stopSignalOf(*sandbox.slots.front().job),
                         .note = wire::encode(wire::ToAgent(*sandbox.order)),
                         .limits = limitsOf(site, sandbox),
-                        .patience = site.unkillableAfter};
+                        .timeout = site.unkillableAfter};
   if (!sandbox.order->gang) {
     launch.process = processOf(site, sandbox, sandbox.slots.front());
     launch.process.user = sandbox.owner;

@@ -8,7 +8,7 @@
 #include "agents/sandbox/site.hpp"
 #include "core/classad/ad.hpp"
 #include "core/model/command.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "core/wire/messages.hpp"
 
 namespace gangway::agent {
@@ -29,7 +29,7 @@ struct Sandbox {
   std::string directory;
   // In rank order; never empty.
   std::vector<SlotSetup> slots;
-  // Whose the directories are, and who runs the commands. planSandbox() leaves it to be looked up.
+  // The user who owns the directories and runs the commands. planSandbox() leaves it to be looked up.
   Rights owner;
 };
 

@@ -66,7 +66,7 @@ class Sandboxes {
   ExitRecords exits_;
   Timer expiry_;
   std::map<AttemptId, Entry> entries_;
-  // Those whose sandbox is being made, and is still wanted.
+  // The attempts whose sandbox is being made, and is still wanted.
   std::set<AttemptId> making_;
   // Two, so that removing a large tree delays no start.
   Worker maker_;

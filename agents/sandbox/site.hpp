@@ -33,7 +33,7 @@ struct Site {
   // All of the machine's GPUs, and the names of those that it offers.
   std::vector<GpuCard> gpuCards;
   std::vector<std::string> gpus;
-  // Their device files, if all are known, and whether the keeper can deny those to a job.
+  // The offered GPUs' device files, if all are known, and whether the keeper can deny those to a job.
   std::vector<isolation::Device> gpuDevices;
   bool guardsGpus = false;
   Duration unkillableAfter{};

@@ -41,7 +41,7 @@ struct Staging {
     std::string details;
   };
   using Answer = std::function<void(bool ok, const std::string& text)>;
-  std::function<void(const wire::Start&, const FileRequest&, const Answer&)> errand;
+  std::function<void(const wire::Start&, const FileRequest&, const Answer&)> remoteIo;
 
   std::function<void(const wire::SubmitHosts&)> locate;
   // The observer is told, again and again, of an attempt whose `out` cannot reach the submit host.

@@ -20,7 +20,7 @@ class Markers {
   std::string put(const std::string& owner, const std::string& directory) const;
   // Whether it was still there. Throws Error, and then keeps its note.
   bool remove(const std::string& name) const;
-  // Of those that have been put and not removed, also by an earlier agent.
+  // The names of the markers that have been put and not removed, also by an earlier agent.
   std::vector<std::string> names() const;
 
  private:

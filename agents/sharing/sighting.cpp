@@ -15,7 +15,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway::sharing {

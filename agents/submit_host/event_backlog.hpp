@@ -61,7 +61,7 @@ class EventBacklog {
   void finish(const LogName& name, std::size_t entries);
   void drop(const LogName& name);
 
-  // Of the changes since the last call.
+  // The records of the changes since the last call.
   std::string takeRecords();
   // Records that stand for all so far.
   std::string snapshot() const;

@@ -21,7 +21,8 @@
 namespace gangway {
 
 struct EventLogLimits {
-  // Of one user's unwritten events. Beyond it, those of the logs that have been stuck longest are given up.
+  // The bytes of one user's unwritten events. Beyond it, those of the logs that have been stuck longest are
+  // given up.
   std::size_t bytesPerUser = std::size_t{64} << 20;
   // For a log to take no entry, until its events are given up. Most such logs have been deleted with their
   // directories.
@@ -62,9 +63,9 @@ class EventLogs {
     Duration progressAt{};
     Duration retryAt{};
     std::string problem;
-    // It waits for a thread, or has one.
+    // The log waits for a thread, or has one.
     bool scheduled = false;
-    // Its events were given up while it had a thread.
+    // The log's events were given up while it had a thread.
     bool dropped = false;
   };
   struct UserTurns {

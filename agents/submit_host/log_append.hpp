@@ -34,7 +34,7 @@ class LogAppend {
   void examine(std::int64_t size);
 
   LogName name_;
-  // Of a log that has to be made.
+  // The permissions of a log that has to be made.
   std::uint32_t mode_ = 0600;
   std::string text_;
   // Where each entry ends in the text.

@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "agents/submit_host/api_listener.hpp"
 #include "agents/submit_host/event_logs.hpp"
-#include "agents/submit_host/front_door.hpp"
 #include "agents/submit_host/job_output.hpp"
 #include "agents/submit_host/streams_directory.hpp"
 #include "core/text/json_text.hpp"
@@ -19,7 +19,7 @@ namespace gangway {
 namespace {
 
 // Long enough for a negotiator to restart.
-constexpr Duration patience = std::chrono::seconds(10);
+constexpr Duration timeout = std::chrono::seconds(10);
 
 HttpResponse negotiatorAway(std::string_view what) {
   return HttpResponse::error(ErrorCode::negotiatorAway,
@@ -58,27 +58,27 @@ struct SubmitHost::State {
                if (connected) send(wire::Logged{event});
              }),
         outputReader(loop),
-        door(loop, home.apiSocket(), owners,
-             {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
-                ask(id, user, std::move(request));
-              },
-              [this](std::uint64_t id) { hangUp(id); }}) {
+        api(loop, home.apiSocket(), owners,
+            {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
+               ask(id, user, std::move(request));
+             },
+             [this](std::uint64_t id) { hangUp(id); }}) {
     if (owners.manyUsers) streams = openStreamsDirectory(home);
   }
 
   void ask(std::uint64_t id, const std::string& user, HttpRequest request) {
     if (const auto local = localRoutes.find(request.target);
         local != localRoutes.end() && request.method == "GET") {
-      return door.respond(id, {200, local->second()});
+      return api.respond(id, {200, local->second()});
     }
     const std::string route = request.method + " " + request.target.substr(0, request.target.find('?'));
-    if (route == "GET /v1/event-logs") return door.respond(id, {200, listBehind(logs, user)});
+    if (route == "GET /v1/event-logs") return api.respond(id, {200, listBehind(logs, user)});
     Pending& call = pending.try_emplace(id, loop).first->second;
     call.isSubmit = route == "POST /v1/clusters";
     if (route == "POST /v1/jobs/wait") call.waitRequest = request.body;
     call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
     if (connected) return forward(call);
-    call.giveUp.after(patience, [this, id] { answer(id, negotiatorAway("is not running")); });
+    call.giveUp.after(timeout, [this, id] { answer(id, negotiatorAway("is not running")); });
   }
 
   void forward(Pending& call) const {
@@ -87,7 +87,7 @@ struct SubmitHost::State {
   }
 
   void answer(std::uint64_t id, const HttpResponse& response) {
-    if (pending.erase(id) > 0) door.respond(id, response);
+    if (pending.erase(id) > 0) api.respond(id, response);
   }
 
   void hangUp(std::uint64_t id) {
@@ -138,7 +138,7 @@ struct SubmitHost::State {
   std::map<std::uint64_t, Pending> pending;
   EventLogs logs;
   Worker outputReader;
-  FrontDoor door;
+  ApiListener api;
   Descriptor streams;
 };
 

@@ -10,7 +10,7 @@
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/os/spool.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::transfer {
@@ -77,12 +77,13 @@ class Restarts {
 };
 
 // Says whether the job has ever emptied the console after some of it was passed on.
-bool appendConsole(Caller& caller, const Plan& plan, const Console& console, off_t size, bool last) {
+bool appendConsole(TransferClient& client, const TransferPlan& plan, const Console& console, off_t size,
+                   bool last) {
   // Only the spawn layer writes to a spool.
   const Descriptor spool =
       plan.relayed ? openUsersFile(console.local, O_WRONLY | O_NOFOLLOW | O_NONBLOCK) : Descriptor();
   Restarts restarts(console);
-  caller.call([&](const Link& link) {
+  client.call([&](const Link& link) {
     // The first is empty, and only asks where to go on.
     Append part{.origin = plan.origin, .path = console.destination, .last = last};
     do {
@@ -106,7 +107,7 @@ off_t sizeOf(const Console& console) {
   throw FileError::fromErrno("cannot read the job's " + baseName(console.local));
 }
 
-void makeConsoles(const Plan& plan) {
+void makeConsoles(const TransferPlan& plan) {
   for (const Console& console : plan.consoles) {
     const Descriptor file = openUsersFile(console.local, O_WRONLY | O_CREAT, 0600);
     if (!file) throw FileError::fromErrno("cannot make " + console.local);
@@ -115,12 +116,12 @@ void makeConsoles(const Plan& plan) {
   }
 }
 
-void streamConsoles(Caller& caller, const Plan& plan) {
+void streamConsoles(TransferClient& client, const TransferPlan& plan) {
   const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
   if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
   const Duration period = plan.relayed ? relayPeriod : anyStreamed ? streamPeriod : watchPeriod;
   std::vector<off_t> seen(plan.consoles.size(), -1);
-  for (Duration age{};; caller.pause(period), age += period) {
+  for (Duration age{};; client.pause(period), age += period) {
     const bool watching = age > Duration{} && age % watchPeriod == Duration{};
     for (std::size_t index = 0; index < seen.size(); ++index) {
       const Console& console = plan.consoles[index];
@@ -130,24 +131,24 @@ void streamConsoles(Caller& caller, const Plan& plan) {
       if (size <= 0 && (plan.relayed || !console.streamed)) continue;
       if (seen[index] == size) continue;
       try {
-        appendConsole(caller, plan, console, size, false);
+        appendConsole(client, plan, console, size, false);
         seen[index] = size;
       } catch (const FileError& failure) {
         // A job whose spool is full waits for this, and would never end.
         if (!plan.relayed) throw;
         logWarning("the output of {} waits: {}", plan.origin.attempt.text(), failure.what());
-        caller.pause(retryPause);
+        client.pause(retryPause);
       }
     }
   }
 }
 
-bool finishConsole(Caller& caller, const Plan& plan, const Console& console) {
+bool finishConsole(TransferClient& client, const TransferPlan& plan, const Console& console) {
   const off_t size = sizeOf(console);
   // A first append may empty its destination. If the file is gone, an earlier agent may have delivered it
   // whole.
   if (size < (plan.relayed ? 1 : 0)) return true;
-  const bool emptied = appendConsole(caller, plan, console, size, true);
+  const bool emptied = appendConsole(client, plan, console, size, true);
   return !emptied || console.shared || console.accumulates;
 }
 

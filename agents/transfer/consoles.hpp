@@ -4,20 +4,20 @@
 
 #include <sys/types.h>
 
-#include "agents/transfer/caller.hpp"
-#include "agents/transfer/plan.hpp"
+#include "agents/transfer/transfer_client.hpp"
+#include "agents/transfer/transfer_plan.hpp"
 
 namespace gangway::transfer {
 
 // Before the job starts: makes the files that collect them.
-void makeConsoles(const Plan& plan);
+void makeConsoles(const TransferPlan& plan);
 
 // While the job runs: passes on what it writes to the consoles that are streamed or watched, until cancelled.
 // Returns at once if none is.
-void streamConsoles(Caller& caller, const Plan& plan);
+void streamConsoles(TransferClient& client, const TransferPlan& plan);
 
 // Once no process is left: passes on the rest of one that grows. False if it has to be sent whole after all.
-bool finishConsole(Caller& caller, const Plan& plan, const Console& console);
+bool finishConsole(TransferClient& client, const TransferPlan& plan, const Console& console);
 
 // -1 if it is not a file: the job may have deleted or replaced it.
 off_t sizeOf(const Console& console);

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "agents/transfer/arrival.hpp"
+#include "agents/transfer/file_receiver.hpp"
 #include "agents/transfer/paths.hpp"
 #include "core/os/files.hpp"
 
@@ -31,7 +31,8 @@ void DraftLog::clear(const std::string& records, const std::string& label, const
   const std::vector<std::string> fields = zeroEnded(readFile(path));
   if (fields.size() > 1) {
     const ActingAs owner(owners.rightsOf(fields.front()));
-    for (std::size_t index = 1; index < fields.size(); ++index) Arrival::removeDrafts(label, fields[index]);
+    for (std::size_t index = 1; index < fields.size(); ++index)
+      FileReceiver::removeDrafts(label, fields[index]);
   }
   ::unlink(path.c_str());
 }

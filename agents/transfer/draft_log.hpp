@@ -13,7 +13,7 @@ class DraftLog {
  public:
   static constexpr std::string_view suffix = ".drafts";
 
-  // `label` is the Arrival's, which must not outlive this. Only one of a label may exist at a time.
+  // `label` is the FileReceiver's, which must not outlive this. Only one of a label may exist at a time.
   DraftLog(const std::string& records, const std::string& label, std::string owner);
   DraftLog(const DraftLog&) = delete;
   ~DraftLog();

@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "core/os/files.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -19,13 +19,13 @@ constexpr std::size_t drawBytes = std::size_t{64} << 10;
 constexpr int fifoWaitMilliseconds = 250;
 
 // Bytes that are written before that, with no reader, would be lost.
-void awaitReader(Caller& caller, const Feed& feed) {
+void awaitReader(TransferClient& client, const Feed& feed) {
   while (!openUsersFile(feed.local, O_WRONLY | O_NONBLOCK) && errno == ENXIO)
-    caller.pause(std::chrono::milliseconds(5));
+    client.pause(std::chrono::milliseconds(5));
 }
 
 // False if the job has closed its input.
-bool pour(Caller& caller, int fifo, std::string_view bytes) {
+bool pour(TransferClient& client, int fifo, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(fifo, bytes.data(), bytes.size());
     if (written < 0 && errno != EAGAIN && errno != EINTR) return false;
@@ -33,7 +33,7 @@ bool pour(Caller& caller, int fifo, std::string_view bytes) {
     if (written >= 0) continue;
     pollfd room{fifo, POLLOUT};
     ::poll(&room, 1, fifoWaitMilliseconds);
-    caller.pause({});
+    client.pause({});
   }
   return true;
 }
@@ -73,21 +73,21 @@ Descriptor makeFeed(const Feed& feed) {
   return writer;
 }
 
-void drawFeed(Caller& caller, const Plan& plan, Descriptor writer) {
+void drawFeed(TransferClient& client, const TransferPlan& plan, Descriptor writer) {
   const Feed& feed = plan.feed.value();
   // The FIFO's name is there for as long as the input has not ended.
   bool cut = !writer && ::access(feed.local.c_str(), F_OK) == 0;
   if (writer) {
-    awaitReader(caller, feed);
+    awaitReader(client, feed);
     bool begun = false;
-    caller.call([&](const Link& link) {
+    client.call([&](const Link& link) {
       cut = begun;
       for (bool more = !cut; more; begun = true) {
         link.send(Draw{plan.origin});
         const Message message = link.receive();
         if (const auto* end = std::get_if<End>(&message)) raiseAsEarlyEnd(*end, feed);
         const auto* data = std::get_if<Data>(&message);
-        more = data != nullptr && pour(caller, writer.get(), data->bytes);
+        more = data != nullptr && pour(client, writer.get(), data->bytes);
       }
     });
   }
@@ -95,7 +95,7 @@ void drawFeed(Caller& caller, const Plan& plan, Descriptor writer) {
   ::unlink(feed.local.c_str());
 }
 
-void serveFeed(const Link& link, const Plan& plan) {
+void serveFeed(const Link& link, const TransferPlan& plan) {
   if (!plan.feed) throw FileError("the job takes no input on " + plan.origin.node, EPERM);
   // A node that has had no answer calls again as if nothing had happened, so the first answer takes nothing.
   link.send(Data{});

@@ -3,8 +3,8 @@
 // which the job's standard error then says, and which fails the job. All of this blocks.
 #pragma once
 
-#include "agents/transfer/caller.hpp"
-#include "agents/transfer/plan.hpp"
+#include "agents/transfer/transfer_client.hpp"
+#include "agents/transfer/transfer_plan.hpp"
 
 namespace gangway::transfer {
 
@@ -13,12 +13,12 @@ Descriptor makeFeed(const Feed& feed);
 
 // While the job runs. `writer` is from makeFeed(), or empty if an earlier agent had it. Throws Error and
 // Cancelled.
-void drawFeed(Caller& caller, const Plan& plan, Descriptor writer);
+void drawFeed(TransferClient& client, const TransferPlan& plan, Descriptor writer);
 
 // Once the job has exited: whether its input has ended early, and was not a terminal.
 bool lostInput(const Feed& feed);
 
 // The submit host's side, after the first Draw. Throws FileError and LinkLost.
-void serveFeed(const Link& link, const Plan& plan);
+void serveFeed(const Link& link, const TransferPlan& plan);
 
 }  // namespace gangway::transfer

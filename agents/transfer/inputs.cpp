@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <map>
 
-#include "agents/transfer/arrival.hpp"
+#include "agents/transfer/file_receiver.hpp"
 #include "agents/transfer/input_listing.hpp"
 #include "agents/transfer/paths.hpp"
 
 namespace gangway::transfer {
 namespace {
 
-void fetch(Caller& caller, const Plan& plan, bool kept) {
+void fetch(TransferClient& client, const TransferPlan& plan, bool kept) {
   Fetch request{plan.origin, {}, kept};
   // For each source, the scratch directories that want it.
   std::vector<std::vector<std::string>> takers;
@@ -28,7 +28,7 @@ void fetch(Caller& caller, const Plan& plan, bool kept) {
       takers[known->second].push_back(slot.scratch);
     }
   }
-  caller.call([&](const Link& link) {
+  client.call([&](const Link& link) {
     link.send(request);
     const auto destinations = [&](const Entry& entry) {
       if (entry.tag >= takers.size() || tidied(entry.name).empty() || !staysInside(entry.name)) {
@@ -38,30 +38,30 @@ void fetch(Caller& caller, const Plan& plan, bool kept) {
       for (std::string& path : paths) path = below(path, entry.name);
       return paths;
     };
-    Arrival arrival("input", {destinations, plan.umask});
-    arrival.receive(link);
-    arrival.commit();
+    FileReceiver receiver("input", {destinations, plan.umask});
+    receiver.receive(link);
+    receiver.commit();
   });
 }
 
 }  // namespace
 
-void fetchInputs(Caller& caller, const Plan& plan) {
+void fetchInputs(TransferClient& client, const TransferPlan& plan) {
   if (plan.inPlace &&
       std::ranges::all_of(plan.slots, [](const SlotPlan& slot) { return slot.inputs.empty(); }))
     return;
-  fetch(caller, plan, false);
+  fetch(client, plan, false);
   // An attempt that runs in place finds what earlier ones made in its directory.
   const bool isRetry = plan.origin.attempt.number > 1 && !plan.inPlace;
   // What has returned to initialdir is listed, and need not return again. What was only kept counts as
   // output.
-  if (isRetry && plan.returnsAll) fetch(caller, plan, true);
+  if (isRetry && plan.returnsAll) fetch(client, plan, true);
   for (const SlotPlan& slot : plan.slots) {
     // As in HTCondor, a transferred executable need not be marked as one.
     for (const std::string& name : slot.executables) ::chmod(below(slot.scratch, name).c_str(), 0755);
     writeInputListing(slot.scratch);
   }
-  if (isRetry && plan.keepsOnEviction) fetch(caller, plan, true);
+  if (isRetry && plan.keepsOnEviction) fetch(client, plan, true);
 }
 
 }  // namespace gangway::transfer

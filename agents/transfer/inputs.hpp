@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "agents/transfer/caller.hpp"
-#include "agents/transfer/plan.hpp"
+#include "agents/transfer/transfer_client.hpp"
+#include "agents/transfer/transfer_plan.hpp"
 
 namespace gangway::transfer {
 
 // A file that several slots want crosses once, and each gets a copy of its own.
-void fetchInputs(Caller& caller, const Plan& plan);
+void fetchInputs(TransferClient& client, const TransferPlan& plan);
 
 }  // namespace gangway::transfer

@@ -40,9 +40,9 @@ void End::raise() const {
   if (!problem.empty()) throw FileError(problem, errorNumber);
 }
 
-Link::Link(int socket, Session session, Duration patience)
+Link::Link(int socket, Session session, Duration timeout)
     : connection_(
-          overLink([&] { return std::make_unique<TlsConnection>(socket, std::move(session), patience); })) {}
+          overLink([&] { return std::make_unique<TlsConnection>(socket, std::move(session), timeout); })) {}
 
 void Link::send(const Message& message) const {
   const std::string payload = wire::pack(message);

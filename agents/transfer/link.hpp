@@ -127,7 +127,7 @@ struct Position {
 struct Receipt {
   // Counted from 0 in the order in which they were sent.
   std::vector<std::uint32_t> failed;
-  // Of the first of them.
+  // The problem of the first of them.
   std::string problem;
   std::int32_t errorNumber = 0;
   // In words, each file that another has displaced.
@@ -160,9 +160,9 @@ struct Entry {
   std::int64_t modifiedNanoseconds = 0;
   // Where it leads, if it is a link. That is always at or below its own directory.
   std::string link;
-  // Of an output that the job has made by changing an input: that input, as it arrived.
+  // For an output that the job has made by changing an input: that input, as it arrived.
   std::optional<FileState> given;
-  // Of a file that the job made as a link: it replaces a link at its destination, and is not written through
+  // For a file that the job made as a link: it replaces a link at its destination, and is not written through
   // it.
   bool wasLink = false;
 
@@ -213,7 +213,7 @@ struct Draw {
 };
 
 // For condor_chirp. Answered with a Position, then Data goes whichever way is needed, and last comes an End.
-struct Errand {
+struct RemoteIo {
   enum class Verb : std::uint8_t { put, fetch, stat, remove };
 
   Origin origin;
@@ -229,16 +229,17 @@ struct Errand {
   }
 };
 
-using Message = std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, Draw, Errand>;
+using Message =
+    std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, Draw, RemoteIo>;
 
 class Link {
  public:
   // The socket stays the caller's, who may shut it down from another thread to end a call.
-  // `patience` is for the handshake, and for each silence after it. Throws LinkLost.
-  Link(int socket, Session session, Duration patience);
+  // `timeout` is for the handshake, and for each silence after it. Throws LinkLost.
+  Link(int socket, Session session, Duration timeout);
 
   // From now on only the end of the connection ends a call.
-  void waitForEver() const { connection_->setPatience(std::nullopt); }
+  void waitForEver() const { connection_->setTimeout(std::nullopt); }
   // Reads until the other side hangs up, so that what was sent last is not lost to a reset.
   void drain() const;
 

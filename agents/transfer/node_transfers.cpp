@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "agents/transfer/consoles.hpp"
-#include "agents/transfer/errands.hpp"
 #include "agents/transfer/feed.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/outputs.hpp"
+#include "agents/transfer/remote_io.hpp"
 #include "core/os/log.hpp"
 #include "core/text/strings.hpp"
 
@@ -19,18 +19,18 @@ namespace gangway::transfer {
 namespace {
 
 // "MODE PERMISSIONS LOCAL", where either of the first two may be "-".
-std::pair<Errand, std::string> errandOf(const agent::Staging::FileRequest& request) {
-  using enum Errand::Verb;
-  const std::map<std::string, Errand::Verb> verbs{
+std::pair<RemoteIo, std::string> remoteIoOf(const agent::Staging::FileRequest& request) {
+  using enum RemoteIo::Verb;
+  const std::map<std::string, RemoteIo::Verb> verbs{
       {"put", put}, {"fetch", fetch}, {"stat", stat}, {"remove", remove}};
   const std::vector<std::string> words = split(request.details, " ");
   if (!verbs.contains(request.verb) || words.size() < 3) throw Error("the job asked for something unknown");
-  Errand errand{.verb = verbs.at(request.verb),
-                .path = request.path,
-                .append = words[0].find('a') != std::string::npos,
-                .exclusive = words[0].find('x') != std::string::npos};
-  if (words[1] != "-") errand.permissions = static_cast<std::uint32_t>(std::stoul(words[1], nullptr, 8));
-  return {std::move(errand), request.details.substr(words[0].size() + words[1].size() + 2)};
+  RemoteIo remoteIo{.verb = verbs.at(request.verb),
+                    .path = request.path,
+                    .append = words[0].find('a') != std::string::npos,
+                    .exclusive = words[0].find('x') != std::string::npos};
+  if (words[1] != "-") remoteIo.permissions = static_cast<std::uint32_t>(std::stoul(words[1], nullptr, 8));
+  return {std::move(remoteIo), request.details.substr(words[0].size() + words[1].size() + 2)};
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ std::pair<Errand, std::string> errandOf(const agent::Staging::FileRequest& reque
 struct NodeTransfers::Task {
   AttemptId attempt;
   Purpose purpose = Purpose::other;
-  std::optional<Caller> caller;
+  std::optional<TransferClient> client;
   std::thread thread;
 };
 
@@ -46,7 +46,7 @@ NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, OwnerRules own
     : loop_(loop), credentials_(std::move(credentials)), owners_(std::move(owners)) {}
 
 NodeTransfers::~NodeTransfers() {
-  for (const auto& task : tasks_) task->caller->cancel();
+  for (const auto& task : tasks_) task->client->cancel();
   for (const auto& task : tasks_) task->thread.join();
 }
 
@@ -62,7 +62,7 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
   task->purpose = purpose;
   const std::weak_ptr weak(task);
   const std::string host = order.submitAgent;
-  Caller::Callee callee{host, [this, host] { return addressOf(host); }};
+  TransferClient::Callee callee{host, [this, host] { return addressOf(host); }};
   if (purpose == Purpose::output && onWaiting_) {
     callee.onAway = [this, weak] {
       loop_.post([this, weak] {
@@ -70,7 +70,7 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
       });
     };
   }
-  Caller& caller = task->caller.emplace(credentials_, std::move(callee));
+  TransferClient& client = task->client.emplace(credentials_, std::move(callee));
   const auto end = [this, weak, then](const std::optional<Fault>& fault) {
     const std::shared_ptr<Task> ended = weak.lock();
     if (!ended) return;
@@ -85,11 +85,11 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
   };
   try {
     task->thread =
-        std::thread([this, &caller, owner = agent::ownerOf(order), work = std::move(work), faultFor, end] {
+        std::thread([this, &client, owner = agent::ownerOf(order), work = std::move(work), faultFor, end] {
           std::optional<Fault> fault;
           try {
             const ActingAs acting(owners_.rightsOf(owner));
-            work(caller);
+            work(client);
           } catch (const Cancelled&) {
             // Ignored: whoever cancels knows why.
           } catch (const std::exception& failure) {
@@ -107,7 +107,7 @@ bool NodeTransfers::cancel(AttemptId attempt) {
   bool nothingStreamed = false;
   for (const auto& task : tasks_) {
     if (task->attempt != attempt) continue;
-    const bool used = task->caller->cancel();
+    const bool used = task->client->cancel();
     if (task->purpose == Purpose::streaming) nothingStreamed = !used;
   }
   // What an earlier agent streamed is not known.
@@ -115,11 +115,11 @@ bool NodeTransfers::cancel(AttemptId attempt) {
 }
 
 void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
-  const auto plan = std::make_shared<Plan>();
+  const auto plan = std::make_shared<TransferPlan>();
   const auto input = stagedIn_[sandbox->order->attempt] = std::make_shared<Descriptor>();
-  const auto work = [sandbox, plan, input](Caller& caller) {
-    Plan planned = planTransfer(*sandbox);
-    fetchInputs(caller, planned);
+  const auto work = [sandbox, plan, input](TransferClient& client) {
+    TransferPlan planned = planTransfer(*sandbox);
+    fetchInputs(client, planned);
     makeConsoles(planned);
     if (planned.feed) *input = makeFeed(*planned.feed);
     *plan = std::move(planned);
@@ -142,16 +142,16 @@ void NodeTransfers::stream(const SharedSandbox& planned) {
   if (mayStream(*planned)) {
     start(
         order, Purpose::streaming,
-        [planned](Caller& caller) { streamConsoles(caller, planTransfer(*planned)); }, warn);
+        [planned](TransferClient& client) { streamConsoles(client, planTransfer(*planned)); }, warn);
   }
   if (!isRelayed(*planned)) return;
   const auto staged = stagedIn_.find(order.attempt);
   const auto input = staged != stagedIn_.end() ? std::exchange(staged->second, nullptr) : nullptr;
   start(
       order, Purpose::other,
-      [planned, input](Caller& caller) {
-        if (const Plan plan = planTransfer(*planned); plan.feed)
-          drawFeed(caller, plan, input ? std::move(*input) : Descriptor());
+      [planned, input](TransferClient& client) {
+        if (const TransferPlan plan = planTransfer(*planned); plan.feed)
+          drawFeed(client, plan, input ? std::move(*input) : Descriptor());
       },
       warn);
 }
@@ -163,13 +163,13 @@ void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
   // As it stands if the work is cancelled.
   const auto delivery = std::make_shared<Delivery>(
       Delivery{disposal, Fault{HoldCode::outputTransfer, 0, agent::stoppedBeforeDelivery}});
-  const auto work = [planned, disposal, delivery, adopted, nothingStreamed](Caller& caller) {
-    Plan plan = planTransfer(*planned);
+  const auto work = [planned, disposal, delivery, adopted, nothingStreamed](TransferClient& client) {
+    TransferPlan plan = planTransfer(*planned);
     // The job may have ended just because its input did, with the last agent.
-    if (adopted && plan.feed) drawFeed(caller, plan, {});
+    if (adopted && plan.feed) drawFeed(client, plan, {});
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
-    *delivery = deliverOutputs(caller, plan, disposal);
+    *delivery = deliverOutputs(client, plan, disposal);
     if (!delivery->fault && plan.feed && lostInput(*plan.feed)) {
       delivery->fault = {HoldCode::inputTransfer, EPIPE,
                          "its standard input was cut short, so its result may be wrong; run it again"};
@@ -182,13 +182,13 @@ void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
   });
 }
 
-void NodeTransfers::errand(const wire::Start& order, const agent::Staging::FileRequest& request,
-                           const agent::Staging::Answer& answer) {
+void NodeTransfers::remoteIo(const wire::Start& order, const agent::Staging::FileRequest& request,
+                             const agent::Staging::Answer& answer) {
   const auto text = std::make_shared<std::optional<std::string>>();
-  const auto work = [text, request, attempt = order.attempt](Caller& caller) {
-    auto [errand, local] = errandOf(request);
-    errand.origin.attempt = attempt;
-    *text = runErrand(caller, errand, local);
+  const auto work = [text, request, attempt = order.attempt](TransferClient& client) {
+    auto [remoteIo, local] = remoteIoOf(request);
+    remoteIo.origin.attempt = attempt;
+    *text = runRemoteIo(client, remoteIo, local);
   };
   start(order, Purpose::other, work, [text, answer](const std::optional<Fault>& fault) {
     answer(text->has_value(), fault ? fault->reason : text->value_or("the job is ending"));
@@ -202,7 +202,7 @@ agent::Staging NodeTransfers::staging() {
       .abandon = [this](AttemptId attempt) { cancel(attempt); },
       .running = std::bind_front(&NodeTransfers::stream, this),
       .out = std::bind_front(&NodeTransfers::stageOut, this),
-      .errand = std::bind_front(&NodeTransfers::errand, this),
+      .remoteIo = std::bind_front(&NodeTransfers::remoteIo, this),
       .locate =
           [this](const wire::SubmitHosts& news) {
             const std::lock_guard lock(addressMutex_);

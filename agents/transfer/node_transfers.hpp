@@ -16,7 +16,7 @@
 
 namespace gangway::transfer {
 
-class Caller;
+class TransferClient;
 
 class NodeTransfers {
  public:
@@ -30,7 +30,7 @@ class NodeTransfers {
  private:
   enum class Purpose : std::uint8_t { input, streaming, output, other };
   struct Task;
-  using Work = std::function<void(Caller&)>;
+  using Work = std::function<void(TransferClient&)>;
   using Done = agent::Staging::Done;
   using SharedSandbox = std::shared_ptr<agent::Sandbox>;
 
@@ -43,8 +43,8 @@ class NodeTransfers {
   void stageIn(const SharedSandbox& sandbox, const Done& done);
   void stream(const SharedSandbox& planned);
   void stageOut(const SharedSandbox& planned, Disposal disposal, const agent::Staging::Delivered& done);
-  void errand(const wire::Start& order, const agent::Staging::FileRequest& request,
-              const agent::Staging::Answer& answer);
+  void remoteIo(const wire::Start& order, const agent::Staging::FileRequest& request,
+                const agent::Staging::Answer& answer);
 
   Loop& loop_;
   Credentials credentials_;

@@ -154,7 +154,7 @@ bool isNamed(const SlotPlan& slot, const std::string& topName) {
 
 }  // namespace
 
-OutputList listOutputs(const Plan& plan, const SlotPlan& slot, bool keep) {
+OutputList listOutputs(const TransferPlan& plan, const SlotPlan& slot, bool keep) {
   OutputList list;
   OutputFinder finder(slot, list);
   if (plan.returnsAll) finder.addDeleted();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agents/transfer/plan.hpp"
+#include "agents/transfer/transfer_plan.hpp"
 
 namespace gangway::transfer {
 
@@ -13,7 +13,7 @@ struct OutputList {
   struct Output {
     // Below the scratch directory.
     std::string path;
-    // It lacks what Sender::send() adds.
+    // The entry lacks what Sender::send() adds.
     Entry entry;
   };
 
@@ -28,6 +28,6 @@ struct OutputList {
 };
 
 // With `keep`, the files are for the job's next attempt, and keep their paths. Throws Error.
-OutputList listOutputs(const Plan& plan, const SlotPlan& slot, bool keep);
+OutputList listOutputs(const TransferPlan& plan, const SlotPlan& slot, bool keep);
 
 }  // namespace gangway::transfer

@@ -13,7 +13,7 @@
 #include "agents/transfer/sender.hpp"
 #include "agents/transfer/syncing.hpp"
 #include "core/os/files.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway::transfer {
 namespace {

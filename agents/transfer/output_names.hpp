@@ -14,7 +14,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "agents/transfer/arrival.hpp"
+#include "agents/transfer/file_receiver.hpp"
 #include "agents/transfer/turns.hpp"
 
 namespace gangway::transfer {

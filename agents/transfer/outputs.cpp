@@ -27,8 +27,8 @@ std::string firstFew(const std::vector<std::string>& items) {
 
 class OutputSession {
  public:
-  OutputSession(Caller& caller, const Plan& plan, Disposal disposal)
-      : caller_(caller), plan_(plan), disposal_(disposal) {}
+  OutputSession(TransferClient& client, const TransferPlan& plan, Disposal disposal)
+      : client_(client), plan_(plan), disposal_(disposal) {}
 
   Delivery run() {
     guarded([this] {
@@ -67,7 +67,7 @@ class OutputSession {
   }
 
   void addConsole(const Console& console) {
-    if (arrived_.contains(console.local) || (console.grows() && finishConsole(caller_, plan_, console)))
+    if (arrived_.contains(console.local) || (console.grows() && finishConsole(client_, plan_, console)))
       return;
     if (sizeOf(console) >= 0)
       files_.push_back({console.local, console.destination, {console.rank, console.destination}});
@@ -81,7 +81,7 @@ class OutputSession {
       std::string full = below(slot.scratch, path);
       if (!arrived_.contains(full)) files_.push_back({std::move(full), path, std::move(entry)});
     }
-    // Their names must fit one message.
+    // The deleted files' names must fit one message.
     constexpr std::size_t mostDeleted = 5000;
     for (const std::string& path : list.deleted) leftBehind_.insert("the deletion of " + path);
     list.deleted.resize(std::min(list.deleted.size(), mostDeleted));
@@ -98,7 +98,7 @@ class OutputSession {
     // By the number of its entry; null for one that was dropped.
     std::vector<const File*> sent;
     Receipt receipt;
-    caller_.call([&](const Link& link) {
+    client_.call([&](const Link& link) {
       unsent.clear();
       sent.clear();
       link.send(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver, deleted_});
@@ -153,8 +153,8 @@ class OutputSession {
     return delivery;
   }
 
-  Caller& caller_;
-  const Plan& plan_;
+  TransferClient& client_;
+  const TransferPlan& plan_;
   Disposal disposal_;
   // To be sent.
   std::vector<File> files_;
@@ -178,9 +178,9 @@ Fault transferFault(HoldCode code, const std::exception& failure) {
           fmt::format("the transfer of {} files failed: {}{}", input ? "input" : "output", cause, remedy)};
 }
 
-Delivery deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal) {
+Delivery deliverOutputs(TransferClient& client, const TransferPlan& plan, Disposal disposal) {
   if (disposal == Disposal::discard) return {disposal};
-  return OutputSession(caller, plan, disposal).run();
+  return OutputSession(client, plan, disposal).run();
 }
 
 }  // namespace gangway::transfer

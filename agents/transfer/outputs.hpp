@@ -2,14 +2,14 @@
 // Cancelled. It may be repeated, by a restarted agent too.
 #pragma once
 
-#include "agents/transfer/caller.hpp"
-#include "agents/transfer/plan.hpp"
+#include "agents/transfer/transfer_client.hpp"
+#include "agents/transfer/transfer_plan.hpp"
 
 namespace gangway::transfer {
 
 // Standard output and error go first, since they explain a failure. What fails keeps nothing else back, and a
 // later call sends only that.
-Delivery deliverOutputs(Caller& caller, const Plan& plan, Disposal disposal);
+Delivery deliverOutputs(TransferClient& client, const TransferPlan& plan, Disposal disposal);
 
 // How a job's hold tells of it. `code` is for input or for output.
 Fault transferFault(HoldCode code, const std::exception& failure);

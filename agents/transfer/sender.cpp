@@ -8,7 +8,7 @@
 
 #include "agents/transfer/paths.hpp"
 #include "core/os/files.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway::transfer {
 namespace {
@@ -29,7 +29,7 @@ std::vector<std::string> childrenAt(const std::string& directory, const std::str
   if (depth > maxTreeDepth)
     throw FileError(
         fmt::format("{} is more than {} directories deep; pack the tree with tar", shown, maxTreeDepth));
-  // Or it would pass for empty.
+  // A directory that cannot be read would otherwise pass for an empty one.
   if (!openUsersFile(below(directory, "."), O_RDONLY | O_DIRECTORY))
     throw FileError::fromErrno("cannot read " + shown);
   std::vector<std::string> names = namesIn(directory);

@@ -14,7 +14,7 @@ namespace gangway::transfer {
 inline constexpr int maxTreeDepth = 100;
 inline constexpr std::int64_t maxSessionEntries = 1'000'000;
 
-// Its methods throw FileError, after which the session may go on, and LinkLost.
+// All methods throw FileError, after which the session may go on, and LinkLost.
 class Sender {
  public:
   // `onData` is told of each chunk's size.

@@ -9,12 +9,12 @@
 #include <thread>
 
 #include "agents/transfer/draft_log.hpp"
-#include "agents/transfer/errands.hpp"
 #include "agents/transfer/feed.hpp"
-#include "agents/transfer/ledger.hpp"
 #include "agents/transfer/paths.hpp"
-#include "agents/transfer/permits.hpp"
+#include "agents/transfer/remote_io.hpp"
 #include "agents/transfer/sender.hpp"
+#include "agents/transfer/transfer_grants.hpp"
+#include "agents/transfer/transfer_state.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/os/spool.hpp"
@@ -73,25 +73,25 @@ Origin originOf(const Message& first) {
 
 struct Server::State {
   State(Loop& loop, Descriptor listening, const Credentials& credentials, const Setting& setting)
-      : ledger(setting.directory + "/transfers"),
+      : transferState(setting.directory + "/transfers"),
         owners(setting.owners),
         askNegotiator(setting.ask),
-        permits(setting.owners,
-                [&loop, ask = setting.ask](const wire::PlacementQuery& query) {
-                  loop.post([ask, query] { ask(query); });
-                }),
+        grants(setting.owners,
+               [&loop, ask = setting.ask](const wire::PlacementQuery& query) {
+                 loop.post([ask, query] { ask(query); });
+               }),
         listener(loop, std::move(listening), credentials,
-                 [this](Accepted caller) { accept(std::move(caller)); }),
+                 [this](Accepted client) { accept(std::move(client)); }),
         nextSweep(loop),
         sweeper(loop) {
     sweeper.run([this] { clearDrafts(); });
     sweep();
   }
 
-  Ledger ledger;
+  TransferState transferState;
   OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> askNegotiator;
-  Permits permits;
+  TransferGrants grants;
   // A node that repeats a delivery must not meet the thread that is still clearing up its last try.
   Turns deliveries;
 
@@ -111,23 +111,23 @@ struct Server::State {
   Timer nextSweep;
   Worker sweeper;
 
-  void accept(Accepted caller) {
-    const Identity peer = caller.session.peer();
+  void accept(Accepted client) {
+    const Identity peer = client.session.peer();
     if (peer.role != Role::node) return logWarning("{} asked for files, and is no node", peer.name);
     const std::lock_guard lock(mutex);
     const auto ofNode =
         std::ranges::count(sessions, peer.name, [](const auto& entry) { return entry.second.node; });
     if (sessions.size() >= maxSessions || static_cast<std::size_t>(ofNode) >= maxSessionsOfNode) return;
-    const int socket = caller.socket.get();
+    const int socket = client.socket.get();
     sessions.emplace(
-        socket, OpenSession{.node = peer.name, .thread = std::thread(&State::work, this, std::move(caller))});
+        socket, OpenSession{.node = peer.name, .thread = std::thread(&State::work, this, std::move(client))});
   }
 
-  void work(Accepted caller) {
-    const int socket = caller.socket.get();
+  void work(Accepted client) {
+    const int socket = client.socket.get();
     try {
-      const std::string node = caller.session.peer().name;
-      serve(socket, Link(socket, std::move(caller.session), silenceLimit), node);
+      const std::string node = client.session.peer().name;
+      serve(socket, Link(socket, std::move(client.session), silenceLimit), node);
     } catch (const std::exception& failure) {
       logWarning("a file transfer was cut short: {}", failure.what());
     }
@@ -143,18 +143,20 @@ struct Server::State {
   void serve(int socket, const Link& link, const std::string& node) {
     const Message first = link.receive();
     try {
-      const std::shared_ptr<const Permit> held = permits.of(originOf(first), node);
-      const Permit& permit = *held;
-      const Origin& origin = permit.plan.origin;
-      const ActingAs owner(permit.rights);
+      const std::shared_ptr<const TransferGrant> held = grants.of(originOf(first), node);
+      const TransferGrant& grant = *held;
+      const Origin& origin = grant.plan.origin;
+      const ActingAs owner(grant.rights);
       std::visit(
           Overloaded{
-              [&](const Fetch& fetch) { send(link, permit, fetch, takeTurn(socket, origin, true)); },
-              [&](const Deliver& delivery) { take(link, permit, delivery, takeTurn(socket, origin, false)); },
-              [&](const Append& part) { append(link, permit, part); },
+              [&](const Fetch& fetch) { send(link, grant, fetch, takeTurn(socket, origin, true)); },
+              [&](const Deliver& delivery) { take(link, grant, delivery, takeTurn(socket, origin, false)); },
+              [&](const Append& part) { append(link, grant, part); },
 
-              [&](const Draw&) { serveFeed(link, permit.plan); },
-              [&](const Errand& errand) { serveErrand(link, errand, permit.errandPath(errand.path)); },
+              [&](const Draw&) { serveFeed(link, grant.plan); },
+              [&](const RemoteIo& remoteIo) {
+                serveRemoteIo(link, remoteIo, grant.remoteIoPath(remoteIo.path));
+              },
               [](const auto& /*refusedAbove*/) {}},
           first);
     } catch (const Error& error) {
@@ -181,66 +183,67 @@ struct Server::State {
     };
   }
 
-  std::string keptPath(const Permit& permit, const std::string& name) const {
-    permit.checkKept(name);
-    return below(ledger.keptDirectory(permit.plan.origin.attempt.job), name);
+  std::string keptPath(const TransferGrant& grant, const std::string& name) const {
+    grant.checkKept(name);
+    return below(transferState.keptDirectory(grant.plan.origin.attempt.job), name);
   }
 
-  void send(const Link& link, const Permit& permit, const Fetch& fetch, const Counter& count) {
-    if (!fetch.kept) permit.checkInputs(fetch.sources);
-    ledger.begin(permit.plan.origin);
-    const Plan& plan = permit.plan;
+  void send(const Link& link, const TransferGrant& grant, const Fetch& fetch, const Counter& count) {
+    if (!fetch.kept) grant.checkInputs(fetch.sources);
+    transferState.begin(grant.plan.origin);
+    const TransferPlan& plan = grant.plan;
     // Kept files are the agent's own, and no user can reach them.
-    const ActingAs reader(fetch.kept && !plan.returnsAll ? std::nullopt : permit.rights);
+    const ActingAs reader(fetch.kept && !plan.returnsAll ? std::nullopt : grant.rights);
     Sender sender(link, fetch.kept ? std::nullopt : plan.inputByteLimit, count);
     for (std::uint32_t index = 0; index < fetch.sources.size(); ++index) {
       if (!fetch.kept) {
         sender.sendTree(fetch.sources[index], index);
         continue;
       }
-      for (const Source& source : earlierFiles(permit, fetch.sources[index].path)) {
+      for (const Source& source : earlierFiles(grant, fetch.sources[index].path)) {
         if (::access(source.path.c_str(), F_OK) == 0) sender.sendTree(source, index);
       }
     }
     link.send(End{});
   }
 
-  std::vector<Source> earlierFiles(const Permit& permit, const std::string& rank) {
-    if (!permit.plan.returnsAll) return {{keptPath(permit, rank), ""}};
-    const SlotPlan& slot = permit.slotOf(static_cast<std::uint32_t>(parseInteger(rank).value_or(-1)));
-    return ledger.returnedBy(permit.plan.origin.attempt.job, slot.rank);
+  std::vector<Source> earlierFiles(const TransferGrant& grant, const std::string& rank) {
+    if (!grant.plan.returnsAll) return {{keptPath(grant, rank), ""}};
+    const SlotPlan& slot = grant.slotOf(static_cast<std::uint32_t>(parseInteger(rank).value_or(-1)));
+    return transferState.returnedBy(grant.plan.origin.attempt.job, slot.rank);
   }
 
-  void take(const Link& link, const Permit& permit, const Deliver& delivery, const Counter& count) {
-    const Origin& origin = permit.plan.origin;
+  void take(const Link& link, const TransferGrant& grant, const Deliver& delivery, const Counter& count) {
+    const Origin& origin = grant.plan.origin;
     const std::string label = origin.attempt.text() + "-" + baseName(origin.node);
     const auto destinations = [&](const Entry& entry) -> std::vector<std::string> {
       // As the agent, nothing is to be written through a link.
       if (delivery.keep && !entry.link.empty()) return {};
-      std::string path = delivery.keep ? keptPath(permit, entry.name) : permit.destinationOf(entry);
+      std::string path = delivery.keep ? keptPath(grant, entry.name) : grant.destinationOf(entry);
       if (path == "/dev/null") return {};
       return {std::move(path)};
     };
     const auto onData = [&](std::size_t bytes) {
-      if (delivery.keep) checkRoomToKeep(ledger.directory());
+      if (delivery.keep) checkRoomToKeep(transferState.directory());
       count(bytes);
     };
     Receipt receipt;
     {
       const Turns::Turn turn(deliveries, label);
       const ActingAs agent(std::nullopt);
-      DraftLog::clear(ledger.directory(), label, owners);
-      DraftLog drafts(ledger.directory(), label, permit.rights ? permit.rights->name : "");
+      DraftLog::clear(transferState.directory(), label, owners);
+      DraftLog drafts(transferState.directory(), label, grant.rights ? grant.rights->name : "");
       const auto onDirectory = [&](const std::string& directory) {
         if (!delivery.keep) drafts.add(directory);
       };
-      if (delivery.keep) makeDirectories(ledger.keptDirectory(origin.attempt.job));
-      const ActingAs writer(delivery.keep ? std::nullopt : permit.rights);
-      Arrival arrival(label, {destinations, delivery.keep ? 077 : permit.plan.umask, onData, onDirectory});
-      arrival.receive(link);
+      if (delivery.keep) makeDirectories(transferState.keptDirectory(origin.attempt.job));
+      const ActingAs writer(delivery.keep ? std::nullopt : grant.rights);
+      FileReceiver receiver(label,
+                            {destinations, delivery.keep ? 077 : grant.plan.umask, onData, onDirectory});
+      receiver.receive(link);
       // A later attempt that writes in place is in no record, and its files must not be replaced either.
-      permits.confirm(origin.attempt, origin.node, !delivery.finished);
-      receipt = ledger.commit(permit.plan, delivery, arrival);
+      grants.confirm(origin.attempt, origin.node, !delivery.finished);
+      receipt = transferState.commit(grant.plan, delivery, receiver);
     }
     // Only now, when no draft is left, may the job be seen to end.
     link.send(std::move(receipt));
@@ -259,29 +262,29 @@ struct Server::State {
     return true;
   }
 
-  void append(const Link& link, const Permit& permit, const Append& first) {
+  void append(const Link& link, const TransferGrant& grant, const Append& first) {
     for (Message message = first; auto* part = std::get_if<Append>(&message); message = link.receive()) {
-      const Console& console = permit.consoleAt(part->path);
+      const Console& console = grant.consoleAt(part->path);
       // Its "gangway run" has gone, and nobody wants the rest.
-      const bool unwanted = permit.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
-      if (permit.plan.relayed && !part->last && !part->bytes.empty() && !awaitRoom(part->path))
+      const bool unwanted = grant.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
+      if (grant.plan.relayed && !part->last && !part->bytes.empty() && !awaitRoom(part->path))
         part->bytes.clear();
-      link.send(Position{unwanted ? INT64_MAX : ledger.append(permit.plan, console, *part)});
+      link.send(Position{unwanted ? INT64_MAX : transferState.append(grant.plan, console, *part)});
     }
   }
 
   void clearDrafts() {
-    for (const std::string& name : namesIn(ledger.directory())) {
+    for (const std::string& name : namesIn(transferState.directory())) {
       if (!name.ends_with(DraftLog::suffix)) continue;
       const std::string label = name.substr(0, name.size() - DraftLog::suffix.size());
       const Turns::Turn turn(deliveries, label);
-      DraftLog::clear(ledger.directory(), label, owners);
+      DraftLog::clear(transferState.directory(), label, owners);
     }
   }
 
   void sweep() {
     const auto query = std::make_shared<wire::QueueQuery>();
-    sweeper.run([this, query] { query->ranges = ledger.subjects(); },
+    sweeper.run([this, query] { query->ranges = transferState.subjects(); },
                 [this, query] {
                   if (!query->ranges.empty()) askNegotiator(*query);
                   nextSweep.after(sweepPeriod, [this] { sweep(); });
@@ -293,7 +296,7 @@ Server::Server(Loop& loop, Descriptor listening, const Credentials& credentials,
     : state_(std::make_unique<State>(loop, std::move(listening), credentials, setting)) {}
 
 Server::~Server() {
-  state_->permits.close();
+  state_->grants.close();
   std::unique_lock lock(state_->mutex);
   state_->stopping = true;
   for (const auto& [socket, session] : state_->sessions) ::shutdown(socket, SHUT_RDWR);
@@ -310,12 +313,12 @@ void Server::setConcurrency(std::int64_t sessions) {
 }
 
 void Server::receive(wire::PlacementAnswer answer) {
-  state_->permits.receive(std::move(answer));
+  state_->grants.receive(std::move(answer));
 }
 
 void Server::receive(wire::QueueAnswer answer) {
   state_->sweeper.run([state = state_.get(), gone = std::move(answer.gone)] {
-    for (const JobRange subject : gone) state->ledger.forget(subject);
+    for (const JobRange subject : gone) state->transferState.forget(subject);
   });
 }
 

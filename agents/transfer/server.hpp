@@ -1,5 +1,5 @@
 // The submit host's side of file transfer. Each session of a node runs on a thread of its own, within that
-// node's Permit and with the rights of the job's owner. It may be killed at any moment.
+// node's TransferGrant and with the rights of the job's owner. It may be killed at any moment.
 #pragma once
 
 #include <cstdint>

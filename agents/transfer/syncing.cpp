@@ -7,7 +7,7 @@
 
 #include "agents/transfer/link.hpp"
 #include "agents/transfer/paths.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway::transfer {
 namespace {

@@ -67,7 +67,7 @@ inline constexpr Integer imageSize{"ImageSize"};
 inline constexpr Integer diskUsage{"DiskUsage"};
 inline constexpr Real cpusUsage{"CpusUsage"};
 
-// Its end
+// The job's end
 inline constexpr Flag exitBySignal{"ExitBySignal"};
 inline constexpr Integer exitCode{"ExitCode"};
 inline constexpr Integer exitSignal{"ExitSignal"};

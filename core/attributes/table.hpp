@@ -24,13 +24,14 @@ enum class Writer : std::uint8_t {
 
 struct Facts {
   enum Trait : unsigned {
-    // It must be a literal. The negotiator reads it even while it holds a job for what its expressions cost.
+    // The value must be a literal. The negotiator reads it even while it holds a job for what its expressions
+    // cost.
     plain = 1U << 0,
     // The running attempt's transfers rest on it, so it changes only between attempts.
     files = 1U << 1,
     // Every job's ad has it, with the default if nothing else.
     shown = 1U << 2,
-    // It changes by itself while the job runs.
+    // The value changes by itself while the job runs.
     measured = 1U << 3,
     // A duration, which a user may write with units.
     seconds = 1U << 4,

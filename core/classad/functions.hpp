@@ -40,13 +40,14 @@ struct Function {
   Value (*apply)(const Arguments&);
   unsigned traits = 0;
 
-  // It evaluates its arguments itself.
+  // The function evaluates its arguments itself.
   static constexpr unsigned lazy = 1;
-  // Its result can change while no attribute does.
+  // The function's result can change while no attribute does.
   static constexpr unsigned changes = 2;
-  // It is not called if an argument is `error` or `undefined`; that is then the result.
+  // The function is not called if an argument is `error` or `undefined`; that is then the result.
   static constexpr unsigned strict = 4;
-  // It is not called if an argument is `undefined`, even beside an `error`; that is then the result.
+  // The function is not called if an argument is `undefined`, even beside an `error`; that is then the
+  // result.
   static constexpr unsigned needsDefined = 8;
 };
 

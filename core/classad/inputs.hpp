@@ -11,7 +11,7 @@ namespace gangway::classad {
 struct ExprInputs {
   // What it reads directly, perhaps more than once. These attributes may refer to others.
   std::vector<Reference> references;
-  // It may also read any other attribute of either ad, as TARGET[name] and eval(TARGET.Rule) do.
+  // The expression may also read any other attribute of either ad, as TARGET[name] and eval(TARGET.Rule) do.
   bool unbounded = false;
 };
 

@@ -58,7 +58,7 @@ class Value {
 
   // True for `true` and for non-zero numbers, as Requirements and constraints are judged.
   bool isTrue() const;
-  // Of an integer, a real (truncated) or a boolean.
+  // The value of an integer, a real (truncated) or a boolean.
   std::optional<std::int64_t> integer() const;
   std::optional<double> number() const;
   std::optional<std::string> string() const;

@@ -14,7 +14,7 @@ namespace gangway {
 struct EtcdConfig {
   // Each is "host:port" or a socket's path. Empty for a lone negotiator.
   std::vector<std::string> endpoints;
-  // Of the pool's keys. It does not end in a slash.
+  // The common start of the pool's keys. It does not end in a slash.
   std::string prefix = "/gangway";
   // PEM files: who vouches for the members, and what this host shows them.
   std::string authority;

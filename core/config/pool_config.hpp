@@ -38,7 +38,7 @@ struct SchedulingConfig {
   enum class Kind : std::uint8_t { fairShare, easy, fcfs };
 
   Kind policy = Kind::fairShare;
-  // Of past usage.
+  // The half-life of past usage.
   Duration halfLife = std::chrono::hours(24);
   // A job that has waited this long goes ahead of fair share.
   Duration overdueAfter = std::chrono::hours(36);
@@ -95,7 +95,7 @@ struct PoolConfig {
   // How much of the history is kept.
   Duration historyAge = std::chrono::days(90);
   std::int64_t historyJobs = 1'000'000;
-  // Of a joined host's certificate, which is renewed after a third of it.
+  // The life of a joined host's certificate, which is renewed after a third of it.
   Duration certificateLife = std::chrono::days(365);
 
   SchedulingConfig scheduling;

@@ -20,7 +20,8 @@ struct OutputPlaces {
 
   // The absolute path of the output `name`, which is relative. /dev/null drops it.
   std::string of(const std::string& name) const;
-  // Of standard output or error, which the job names as `written`, and which would otherwise be at `path`.
+  // The destination of standard output or error, which the job names as `written`, and which would otherwise
+  // be at `path`.
   std::string ofStream(const std::string& written, const std::string& path) const;
 
   bool operator==(const OutputPlaces&) const = default;

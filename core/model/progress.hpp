@@ -55,7 +55,7 @@ struct Usage {
   Duration userCpu{};
   Duration systemCpu{};
   MiB peakMemory;
-  // Of its scratch directories.
+  // The largest size of its scratch directories.
   std::int64_t peakDiskKib = 0;
 
   bool operator==(const Usage&) const = default;

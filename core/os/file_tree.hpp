@@ -27,7 +27,7 @@ struct TreeSize {
   DiskSpace all;
   // The part that is in files which have changed lately.
   DiskSpace recent;
-  // It goes on below mostMeasuredLevels.
+  // The tree goes on below mostMeasuredLevels.
   bool tooDeep = false;
 };
 
@@ -40,7 +40,8 @@ struct DiskRoom {
   DiskSpace free;
 };
 
-// Of the file system that holds `path`. One that has no limit on files has 0 of them. Throws Error.
+// The free room of the file system that holds `path`. One that has no limit on files has 0 of them. Throws
+// Error.
 DiskRoom roomOn(const std::string& path);
 
 }  // namespace gangway

@@ -28,7 +28,7 @@ class Readiness {
   bool pending() const { return pending_; }
 
   void ready() { tell("ready\n"); }
-  // It runs, but its starter should know something.
+  // The daemon runs, but its starter should know something.
   void readyBut(const std::string& note) { tell("ready, but " + note + "\n"); }
   // The daemon is to end, with a status that says so.
   void fail(std::string_view message) {
@@ -52,7 +52,7 @@ class Readiness {
     if (address.sun_path[0] == '@') address.sun_path[0] = '\0';
     const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     constexpr std::string_view message = "READY=1";
-    // It waits for room: during a boot systemd's queue may be full, and a lost message fails the unit.
+    // This call waits for room: during a boot systemd's queue may be full, and a lost message fails the unit.
     ::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL,
              reinterpret_cast<sockaddr*>(&address),
              static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length));

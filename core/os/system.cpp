@@ -26,11 +26,11 @@ Duration timeSinceBoot() {
   return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1'000'000);
 }
 
-bool awaitReady(int fd, short events, Duration patience) {
+bool awaitReady(int fd, short events, Duration timeout) {
   constexpr Duration longestPoll{INT_MAX};
   const Duration start = timeSinceBoot();
   for (;;) {
-    const Duration left = std::max(patience, Duration{}) - (timeSinceBoot() - start);
+    const Duration left = std::max(timeout, Duration{}) - (timeSinceBoot() - start);
     pollfd wait{fd, events};
     const int ready = ::poll(&wait, 1, static_cast<int>(std::clamp(left, Duration{}, longestPoll).count()));
     if (ready > 0) return true;

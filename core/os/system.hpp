@@ -16,9 +16,9 @@ Time currentTime();
 // CLOCK_BOOTTIME: never jumps, and goes on while the machine is suspended. Leases are measured on it.
 Duration timeSinceBoot();
 
-// Whether `fd` is ready for poll(2)'s `events`, or has failed, within `patience`. A signal neither shortens
+// Whether `fd` is ready for poll(2)'s `events`, or has failed, within `timeout`. A signal neither shortens
 // nor lengthens the wait.
-bool awaitReady(int fd, short events, Duration patience);
+bool awaitReady(int fd, short events, Duration timeout);
 
 // The login name, or the number where the user has none.
 std::string userName(uid_t uid);

@@ -9,7 +9,7 @@ namespace gangway {
 
 Rights OwnerRules::rightsOf(const std::string& owner) const {
   if (!manyUsers) return std::nullopt;
-  std::optional<Account> account = findAccount(owner);
+  std::optional<UnixUser> account = findUnixUser(owner);
   if (!account) {
     throw Error(
         fmt::format("{0} has no user named {1}; ask an admin to give {1} an account there", host, owner));

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway {
 

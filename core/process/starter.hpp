@@ -12,8 +12,8 @@
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
-#include "core/process/account.hpp"
 #include "core/process/resource_limits.hpp"
+#include "core/process/unix_user.hpp"
 
 namespace gangway {
 
@@ -61,7 +61,7 @@ struct Handover {
   // of v1 ones. Neither way waits for the kernel's lock on all processes, as moving a process does.
   int cgroup = -1;
   std::vector<int> cgroupTasks;
-  // Its oom_score_adj; 0 keeps the caller's.
+  // The process's oom_score_adj; 0 keeps the caller's.
   int killPriority = 0;
 };
 

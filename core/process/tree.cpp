@@ -103,27 +103,27 @@ Usage measureTree(pid_t root) {
           MiB{(pages * ::getpagesize()) >> 20}};
 }
 
-Usage killDescendants(Duration patience) {
+Usage killDescendants(Duration timeout) {
   Usage total;
   Duration lastDeath = timeSinceBoot();
   // A process hands its children over before it can be reaped, so the listing after that finds them.
   for (auto children = childrenOf(::getpid()); !children.empty(); children = childrenOf(::getpid())) {
     for (const pid_t child : children) signalTree(child, SIGKILL);
-    awaitEnd(children.front(), std::min(patience, Duration(100)));
+    awaitEnd(children.front(), std::min(timeout, Duration(100)));
     while (const auto child = reapChild()) {
       total = {total.userCpu + child->usage.userCpu, total.systemCpu + child->usage.systemCpu,
                total.peakMemory + child->usage.peakMemory};
       lastDeath = timeSinceBoot();
     }
-    if (timeSinceBoot() - lastDeath >= patience) break;
+    if (timeSinceBoot() - lastDeath >= timeout) break;
   }
   return total;
 }
 
-bool awaitEnd(pid_t process, Duration patience) {
+bool awaitEnd(pid_t process, Duration timeout) {
   const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
   if (!handle) return errno == ESRCH;
-  return awaitReady(handle.get(), POLLIN, patience);
+  return awaitReady(handle.get(), POLLIN, timeout);
 }
 
 std::vector<pid_t> processesWithVariable(std::string_view prefix) {

@@ -24,11 +24,11 @@ void signalTree(pid_t root, int signal);
 Usage measureTree(pid_t root);
 
 // For a subreaper: kills and reaps all descendants, and sums what they used. Blocks until none is left, or
-// until none has died for `patience`.
-Usage killDescendants(Duration patience = std::chrono::seconds(5));
+// until none has died for `timeout`.
+Usage killDescendants(Duration timeout = std::chrono::seconds(5));
 
-// Whether the process has ended, or does so within `patience`. It need not be a child.
-bool awaitEnd(pid_t process, Duration patience);
+// Whether the process has ended, or does so within `timeout`. It need not be a child.
+bool awaitEnd(pid_t process, Duration timeout);
 
 // Other processes with a variable whose NAME=value entry begins with `prefix`.
 std::vector<pid_t> processesWithVariable(std::string_view prefix);

@@ -9,7 +9,7 @@ namespace gangway::submit {
 
 class FileSizes {
  public:
-  // Of a file or a whole directory, rounded up; 0 if it is missing. Each path is measured once.
+  // The size of a file or a whole directory, rounded up; 0 if it is missing. Each path is measured once.
   std::int64_t kibOf(const std::string& path);
 
  private:

@@ -21,7 +21,7 @@ struct JobSpec {
   std::string directory;
   // NAME=value.
   std::vector<std::string> environment;
-  // Of a single job. Each finds its number in $GANGWAY_COPY.
+  // How many copies of a single job to queue. Each finds its number in $GANGWAY_COPY.
   std::optional<std::int64_t> copies;
   // With either it is a gang, which ends with its last rank. `slots` is the total, and defaults to `nodes`.
   std::optional<std::int64_t> nodes;

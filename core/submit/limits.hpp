@@ -17,7 +17,7 @@ inline constexpr std::size_t maxIncludeDepth = 16;
 inline constexpr std::size_t maxIncludes = 1000;
 // Macro references expanded for one value.
 inline constexpr std::size_t maxReferences = 100'000;
-// Of one list. More than the jobs of one submit, so that a slice can pick from a longer list.
+// The most items of one list. More than the jobs of one submit, so that a slice can pick from a longer list.
 inline constexpr std::size_t maxItems = 5'000'000;
 // The values that differ between jobs, all together.
 inline constexpr std::size_t maxClusterBytes = std::size_t{100} << 20;

@@ -20,7 +20,7 @@ class Lines {
   std::optional<std::string_view> raw();
   // The next line that is neither blank nor a comment, trimmed, and joined with its continuations.
   std::optional<Place> statement();
-  // Of the line that raw() gave last, which is `text`.
+  // The place of the line that raw() gave last, which is `text`.
   Place place(std::string_view text) const { return {file_, line_, std::string(text)}; }
 
  private:

@@ -39,7 +39,7 @@ struct Definition {
   std::vector<Piece> pieces;
   // Points at the value.
   Place place;
-  // It differs from job to job.
+  // The value differs from job to job.
   bool varies = false;
   bool builtIn = false;
 };

@@ -12,7 +12,7 @@
 namespace gangway::submit {
 
 struct Item {
-  // Its place in the whole list, before any slice.
+  // The item's place in the whole list, before any slice.
   std::size_t index = 0;
   std::string text;
 };

@@ -188,7 +188,8 @@ bool startsWithHeader(const std::vector<TableRow>& rows, const Cells& stated, Ta
   return false;
 }
 
-// Of units under the header, or of sums at the end. Either could also be a job, so neither is dropped.
+// Warns of a row of units under the header, or of sums at the end. Either could also be a job, so neither is
+// dropped.
 void warnOfOddRows(const std::vector<TableRow>& first, const Cells& last, Table& table) {
   const auto hasNumber = [](const TableRow& row) { return std::ranges::any_of(row.cells, isNumberCell); };
   if (first.size() > 2 && !hasNumber(first.front()) &&

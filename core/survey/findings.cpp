@@ -16,7 +16,7 @@ std::string inWords(const std::vector<Difference>& found) {
   return join(words, ", ");
 }
 
-// Of the kinds with at least twice the nodes, the one that `kind` differs from least, or null.
+// Among the kinds with at least twice the nodes, the one that `kind` differs from least, or null.
 const NodeKind* modelFor(const NodeKind& kind, const std::vector<NodeKind>& kinds) {
   const NodeKind* model = nullptr;
   std::size_t fewest = 0;

@@ -18,7 +18,7 @@ struct Finding {
 
 // Nodes of which the same is to be said share one finding. docs/topology.md says when a node is odd.
 std::vector<Finding> findOddities(const Survey& survey, const std::vector<NodeKind>& kinds);
-// Those that concern one node, naming it alone.
+// The findings that concern one node, naming it alone.
 std::vector<Finding> findingsAbout(const Survey& survey, const std::string& node);
 
 // By the free hardware alone: a job's requirements, quotas and reservations for others can only lower these.

@@ -104,15 +104,15 @@ struct TlsChannel::State : std::enable_shared_from_this<State> {
 };
 
 TlsChannel::TlsChannel(Loop& loop, const std::string& address, const Credentials& credentials,
-                       Expected expected, Duration patience, Handlers handlers, ChannelLimits limits)
+                       Expected expected, Duration timeout, Handlers handlers, ChannelLimits limits)
     : state_(std::make_shared<State>(loop, std::move(handlers), limits)) {
-  state_->dialer.emplace(loop, address, patience,
-                         [state = state_.get(), credentials, expected = std::move(expected), patience](
+  state_->dialer.emplace(loop, address, timeout,
+                         [state = state_.get(), credentials, expected = std::move(expected), timeout](
                              Descriptor socket, const std::string& problem) {
                            if (!socket) return state->fail(problem);
                            state->dialer.reset();
-                           state->timer.after(patience, [state, patience] {
-                             state->fail("the peer did not answer within " + formatDuration(patience));
+                           state->timer.after(timeout, [state, timeout] {
+                             state->fail("the peer did not answer within " + formatDuration(timeout));
                            });
                            state->attach(std::move(socket), Session::calling(credentials, expected));
                          });

@@ -30,9 +30,9 @@ class TlsChannel {
     std::function<void()> onOpen;
   };
 
-  // Calls `address`. Connecting may take `patience`, and so may the handshake.
+  // Calls `address`. Connecting may take `timeout`, and so may the handshake.
   TlsChannel(Loop& loop, const std::string& address, const Credentials& credentials, Expected expected,
-             Duration patience, Handlers handlers, ChannelLimits limits = {});
+             Duration timeout, Handlers handlers, ChannelLimits limits = {});
   TlsChannel(Loop& loop, Accepted accepted, Handlers handlers, ChannelLimits limits = {});
   ~TlsChannel();
 

@@ -11,19 +11,19 @@
 
 namespace gangway {
 
-TlsConnection::TlsConnection(int socket, Session session, Duration patience)
-    : socket_(socket), session_(std::move(session)), patience_(patience) {
-  const Duration deadline = timeSinceBoot() + patience;
+TlsConnection::TlsConnection(int socket, Session session, Duration timeout)
+    : socket_(socket), session_(std::move(session)), timeout_(timeout) {
+  const Duration deadline = timeSinceBoot() + timeout;
   flush();
   while (!session_.isOpen()) {
     const Duration left = deadline - timeSinceBoot();
-    if (left < Duration{}) throw Error("the handshake took more than " + formatDuration(patience));
+    if (left < Duration{}) throw Error("the handshake took more than " + formatDuration(timeout));
     if (!fill(left)) throw Error("the peer closed the connection during the handshake");
   }
 }
 
-void TlsConnection::await(short event, std::optional<Duration> patience) const {
-  const Duration limit = patience.value_or(Duration::max());
+void TlsConnection::await(short event, std::optional<Duration> timeout) const {
+  const Duration limit = timeout.value_or(Duration::max());
   if (!awaitReady(socket_, event, limit)) throw Error("the peer was silent for " + formatDuration(limit));
 }
 
@@ -32,18 +32,18 @@ void TlsConnection::flush() {
   for (std::string_view left = output; !left.empty();) {
     const ssize_t count = ::send(socket_, left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0 && errno != EAGAIN && errno != EINTR) throw systemError("cannot send");
-    if (count < 0) await(POLLOUT, patience_);
+    if (count < 0) await(POLLOUT, timeout_);
     if (count > 0) left.remove_prefix(static_cast<std::size_t>(count));
   }
 }
 
-bool TlsConnection::fill(std::optional<Duration> patience) {
+bool TlsConnection::fill(std::optional<Duration> timeout) {
   if (session_.hasEnded()) return false;
   std::array<char, 65536> chunk;
   ssize_t count = 0;
   while ((count = ::recv(socket_, chunk.data(), chunk.size(), MSG_DONTWAIT)) < 0) {
     if (errno != EAGAIN && errno != EINTR) throw systemError("cannot receive");
-    await(POLLIN, patience);
+    await(POLLIN, timeout);
   }
   if (count == 0) return false;
   try {
@@ -63,7 +63,7 @@ void TlsConnection::send(std::string_view bytes) {
 }
 
 std::string TlsConnection::receive() {
-  while (session_.received().empty() && fill(patience_)) {
+  while (session_.received().empty() && fill(timeout_)) {
   }
   return std::exchange(session_.received(), {});
 }
@@ -76,7 +76,7 @@ std::string TlsConnection::receiveFrame(std::size_t limit) {
   for (;;) {
     frames_.add(std::exchange(session_.received(), {}));
     if (const auto payload = frames_.next(limit)) return std::string(*payload);
-    if (!fill(patience_)) throw Error("the peer closed the connection");
+    if (!fill(timeout_)) throw Error("the peer closed the connection");
   }
 }
 

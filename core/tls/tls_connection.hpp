@@ -13,12 +13,12 @@ namespace gangway {
 
 class TlsConnection {
  public:
-  // Opens `session` within `patience`, unless it is open. The socket, blocking or not, stays the caller's,
+  // Opens `session` within `timeout`, unless it is open. The socket, blocking or not, stays the caller's,
   // who may shut it down from another thread to end a call.
-  TlsConnection(int socket, Session session, Duration patience);
+  TlsConnection(int socket, Session session, Duration timeout);
 
   // How long the peer may be silent in each call from now on. It starts as the constructor's.
-  void setPatience(std::optional<Duration> patience) { patience_ = patience; }
+  void setTimeout(std::optional<Duration> timeout) { timeout_ = timeout; }
   const Identity& peer() const { return session_.peer(); }
 
   void send(std::string_view bytes);
@@ -30,15 +30,15 @@ class TlsConnection {
   std::string receiveFrame(std::size_t limit);
 
  private:
-  void await(short event, std::optional<Duration> patience) const;
+  void await(short event, std::optional<Duration> timeout) const;
   void flush();
   // False at the end.
-  bool fill(std::optional<Duration> patience);
+  bool fill(std::optional<Duration> timeout);
 
   int socket_;
   Session session_;
   FrameReader frames_;
-  std::optional<Duration> patience_;
+  std::optional<Duration> timeout_;
 };
 
 }  // namespace gangway

@@ -22,11 +22,8 @@ bool sendAtOnce(const Descriptor& socket, const std::string& bytes) {
 
 }  // namespace
 
-TlsListener::Stranger::Stranger(Loop& loop, Descriptor itsSocket)
-    : socket(std::move(itsSocket)),
-      host(otherEnd(socket.get()).host),
-      since(timeSinceBoot()),
-      patience(loop) {
+TlsListener::Handshake::Handshake(Loop& loop, Descriptor itsSocket)
+    : socket(std::move(itsSocket)), host(otherEnd(socket.get()).host), since(timeSinceBoot()), timeout(loop) {
   watch.emplace(loop, socket.get());
 }
 
@@ -48,43 +45,43 @@ bool TlsListener::makeRoomFor(const std::string& host) {
   const std::set<std::uint64_t>& its = greediest->second;
   const auto own = strangersOfHost_.find(host);
   const bool fairer = its.size() > 1 + (own == strangersOfHost_.end() ? 0 : own->second.size());
-  const Stranger& oldest = strangers_.at(*its.begin());
+  const Handshake& oldest = handshakes_.at(*its.begin());
   if (!fairer && oldest.session && timeSinceBoot() - oldest.since < admission_.grace) return false;
   turnAway(*its.begin(), "too many connections have not said who they are");
   return true;
 }
 
 void TlsListener::accept(Descriptor socket) {
-  const bool full = !strangers_.empty() && strangers_.size() >= admission_.places;
+  const bool full = !handshakes_.empty() && handshakes_.size() >= admission_.places;
   if (full && !makeRoomFor(otherEnd(socket.get()).host)) return;
   const std::uint64_t id = ++lastId_;
-  Stranger& stranger = strangers_.try_emplace(id, loop_, std::move(socket)).first->second;
-  strangersOfHost_[stranger.host].insert(id);
-  stranger.patience.after(admission_.patience, [this, id] {
-    turnAway(id, "it did not say who it is within " + formatDuration(admission_.patience));
+  Handshake& handshake = handshakes_.try_emplace(id, loop_, std::move(socket)).first->second;
+  strangersOfHost_[handshake.host].insert(id);
+  handshake.timeout.after(admission_.timeout, [this, id] {
+    turnAway(id, "it did not say who it is within " + formatDuration(admission_.timeout));
   });
   read(id);
 }
 
 void TlsListener::read(std::uint64_t id) {
-  Stranger& stranger = strangers_.at(id);
+  Handshake& handshake = handshakes_.at(id);
   std::array<char, 16384> chunk;
-  const ssize_t count = ::recv(stranger.socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+  const ssize_t count = ::recv(handshake.socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
   if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return forget(id);
   if (count > 0) {
     try {
-      if (!stranger.session) stranger.session = Session::answering(credentials_, admission_.tokensOf);
-      stranger.session->receive({chunk.data(), static_cast<std::size_t>(count)});
+      if (!handshake.session) handshake.session = Session::answering(credentials_, admission_.tokensOf);
+      handshake.session->receive({chunk.data(), static_cast<std::size_t>(count)});
     } catch (const std::exception& failure) {
-      if (stranger.session) sendAtOnce(stranger.socket, stranger.session->takeOutput());
+      if (handshake.session) sendAtOnce(handshake.socket, handshake.session->takeOutput());
       return turnAway(id, failure.what());
     }
-    if (!sendAtOnce(stranger.socket, stranger.session->takeOutput())) return forget(id);
+    if (!sendAtOnce(handshake.socket, handshake.session->takeOutput())) return forget(id);
   }
-  if (!stranger.session || !stranger.session->isOpen())
-    return stranger.watch->whenReadable([this, id] { read(id); });
-  stranger.watch.reset();
-  Accepted accepted{std::move(stranger.socket), std::move(*stranger.session)};
+  if (!handshake.session || !handshake.session->isOpen())
+    return handshake.watch->whenReadable([this, id] { read(id); });
+  handshake.watch.reset();
+  Accepted accepted{std::move(handshake.socket), std::move(*handshake.session)};
   forget(id);
   onCaller_(std::move(accepted));
 }
@@ -93,17 +90,17 @@ void TlsListener::turnAway(std::uint64_t id, const std::string& reason) {
   // Strangers are not to fill the log.
   if (const Duration now = timeSinceBoot(); now - lastWarning_ >= std::chrono::milliseconds(100)) {
     lastWarning_ = now;
-    const std::string& host = strangers_.at(id).host;
+    const std::string& host = handshakes_.at(id).host;
     logWarning("refused a connection from {}: {}", host.empty() ? "this host" : host, reason);
   }
   forget(id);
 }
 
 void TlsListener::forget(std::uint64_t id) {
-  const auto ofHost = strangersOfHost_.find(strangers_.at(id).host);
+  const auto ofHost = strangersOfHost_.find(handshakes_.at(id).host);
   ofHost->second.erase(id);
   if (ofHost->second.empty()) strangersOfHost_.erase(ofHost);
-  strangers_.erase(id);
+  handshakes_.erase(id);
 }
 
 }  // namespace gangway

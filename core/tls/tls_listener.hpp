@@ -23,9 +23,9 @@ struct Accepted {
 };
 
 struct Admission {
-  // Whose join tokens are good.
+  // The authority whose join tokens are accepted.
   std::optional<Authority> tokensOf;
-  Duration patience = std::chrono::seconds(30);
+  Duration timeout = std::chrono::seconds(30);
   // For this long, a handshake gives way only to a host that has fewer places.
   Duration grace = std::chrono::seconds(10);
   // Also at most a quarter of the process's descriptors.
@@ -39,14 +39,14 @@ class TlsListener {
               std::function<void(Accepted)> onCaller, Admission admission = {});
 
  private:
-  struct Stranger {
-    Stranger(Loop& loop, Descriptor itsSocket);
+  struct Handshake {
+    Handshake(Loop& loop, Descriptor itsSocket);
 
     Descriptor socket;
     std::string host;
     Duration since;
     std::optional<Watch> watch;
-    Timer patience;
+    Timer timeout;
     // Not before it has sent something.
     std::optional<Session> session;
   };
@@ -62,7 +62,7 @@ class TlsListener {
   std::function<void(Accepted)> onCaller_;
   Admission admission_;
   std::uint64_t lastId_ = 0;
-  std::map<std::uint64_t, Stranger> strangers_;
+  std::map<std::uint64_t, Handshake> handshakes_;
   std::map<std::string, std::set<std::uint64_t>> strangersOfHost_;
   Duration lastWarning_{};
   Listener listener_;

@@ -10,7 +10,7 @@
 
 namespace gangway {
 
-// Those that recordGpus() noted, or else those that hwloc's backends show, in the order of the bus.
+// The GPUs that recordGpus() noted, or else those that hwloc's backends show, in the order of the bus.
 std::vector<Gpu> findGpus(const HwlocTree& tree);
 
 // Notes the offered cards in the topology, so that they travel with its XML. Notes nothing if there is no

@@ -35,7 +35,7 @@ hwloc_obj_t lastLevelCache(hwloc_obj_t thread) {
   return cache;
 }
 
-// Of the NUMA nodes that cover `thread`, the most local; among equals hwloc lists ordinary memory first. A
+// Among the NUMA nodes that cover `thread`, the most local; among equals hwloc lists ordinary memory first. A
 // thread that none covers takes the first one below its nearest ancestor that has any.
 std::uint32_t nearestNuma(const std::vector<hwloc_obj_t>& numaNodes, hwloc_obj_t thread) {
   const hwloc_obj* best = nullptr;

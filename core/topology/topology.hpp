@@ -53,7 +53,7 @@ enum class GpuVendor { unknown, nvidia, amd, intel };
 std::string vendorName(GpuVendor vendor);
 
 struct Gpu {
-  // Its name on the node: NVIDIA's UUID, or else its index in Topology::gpus.
+  // The GPU's name on the node: NVIDIA's UUID, or else its index in Topology::gpus.
   std::string device;
   GpuVendor vendor = GpuVendor::unknown;
   // Empty or 0 where hwloc does not say.

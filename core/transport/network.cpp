@@ -89,8 +89,8 @@ bool hasConnected(const Descriptor& socket, Endpoints& endpoints) {
   return failure == 0;
 }
 
-std::string silentFor(Duration patience) {
-  return "no answer within " + formatDuration(patience);
+std::string silentFor(Duration timeout) {
+  return "no answer within " + formatDuration(timeout);
 }
 
 HostPort endOf(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
@@ -143,7 +143,7 @@ bool isLoopback(const std::string& host) {
   return host.empty() || host == "::1" || host.starts_with("127.");
 }
 
-Descriptor dial(const std::string& address, Duration patience) {
+Descriptor dial(const std::string& address, Duration timeout) {
   if (isSocketPath(address)) {
     Descriptor socket = connectTo(address, SOCK_NONBLOCK);
     if (!socket) throw systemError("cannot reach " + address);
@@ -151,7 +151,7 @@ Descriptor dial(const std::string& address, Duration patience) {
     return socket;
   }
   Endpoints endpoints = lookUp(HostPort::parse(address));
-  const Duration each = patience / std::max<Duration::rep>(std::ssize(endpoints.left), 1);
+  const Duration each = timeout / std::max<Duration::rep>(std::ssize(endpoints.left), 1);
   while (Descriptor socket = beginConnecting(endpoints)) {
     if (!awaitReady(socket.get(), POLLOUT, each)) {
       endpoints.problem = silentFor(each);
@@ -164,8 +164,8 @@ Descriptor dial(const std::string& address, Duration patience) {
 }
 
 struct Dialer::State : std::enable_shared_from_this<State> {
-  State(Loop& itsLoop, std::string itsAddress, Duration itsPatience, Done whenDone)
-      : loop(itsLoop), address(std::move(itsAddress)), patience(itsPatience), done(std::move(whenDone)) {}
+  State(Loop& itsLoop, std::string itsAddress, Duration itsTimeout, Done whenDone)
+      : loop(itsLoop), address(std::move(itsAddress)), timeout(itsTimeout), done(std::move(whenDone)) {}
 
   void begin() {
     if (isSocketPath(address)) {
@@ -200,7 +200,7 @@ struct Dialer::State : std::enable_shared_from_this<State> {
   }
 
   void tryAll() {
-    patience /= std::max<Duration::rep>(std::ssize(endpoints.left), 1);
+    timeout /= std::max<Duration::rep>(std::ssize(endpoints.left), 1);
     tryNext();
   }
 
@@ -210,8 +210,8 @@ struct Dialer::State : std::enable_shared_from_this<State> {
     if (!socket) return finish();
     watch.emplace(loop, socket.get());
     watch->whenWritable([this] { hasConnected(socket, endpoints) ? finish() : tryNext(); });
-    timer.after(patience, [this] {
-      endpoints.problem = silentFor(patience);
+    timer.after(timeout, [this] {
+      endpoints.problem = silentFor(timeout);
       tryNext();
     });
   }
@@ -226,7 +226,7 @@ struct Dialer::State : std::enable_shared_from_this<State> {
 
   Loop& loop;
   std::string address;
-  Duration patience;
+  Duration timeout;
   Done done;
   Endpoints endpoints;
   std::future<Endpoints> lookedUp;
@@ -235,8 +235,8 @@ struct Dialer::State : std::enable_shared_from_this<State> {
   Timer timer{loop};
 };
 
-Dialer::Dialer(Loop& loop, const std::string& address, Duration patience, Done done)
-    : state_(std::make_shared<State>(loop, address, patience, std::move(done))) {
+Dialer::Dialer(Loop& loop, const std::string& address, Duration timeout, Done done)
+    : state_(std::make_shared<State>(loop, address, timeout, std::move(done))) {
   loop.post([weak = std::weak_ptr(state_)] {
     if (const auto state = weak.lock()) state->begin();
   });

@@ -23,8 +23,8 @@ HostPort otherEnd(int socket);
 // Whether a numeric `host`, or an empty one, is this machine to itself.
 bool isLoopback(const std::string& host);
 
-// Blocks, and gives a blocking socket. `patience` does not cover looking a name up. Throws Error.
-Descriptor dial(const std::string& address, Duration patience);
+// Blocks, and gives a blocking socket. `timeout` does not cover looking a name up. Throws Error.
+Descriptor dial(const std::string& address, Duration timeout);
 
 // The same on a loop, which looking a name up never stalls.
 class Dialer {
@@ -32,7 +32,7 @@ class Dialer {
   // Called once, from the loop, with a non-blocking socket or else the problem. May destroy the Dialer.
   using Done = std::function<void(Descriptor socket, const std::string& problem)>;
 
-  Dialer(Loop& loop, const std::string& address, Duration patience, Done done);
+  Dialer(Loop& loop, const std::string& address, Duration timeout, Done done);
   ~Dialer();
 
  private:

@@ -111,7 +111,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
   std::optional<Watch> watch;
   std::string incoming;
   std::string outgoing;
-  // Of `outgoing`.
+  // How much of `outgoing` has been sent.
   std::size_t sent = 0;
   std::vector<std::function<void()>> onSent;
   bool awaitingBytes = false;

@@ -54,11 +54,11 @@ struct Hello {
   // Every attempt that the node has been given and not been told to forget.
   std::vector<Progress> attempts;
   // As in Health.
-  std::string trouble;
+  std::string unhealthyReason;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & name & offer & address & incarnation & attempts & trouble;
+    archive & name & offer & address & incarnation & attempts & unhealthyReason;
   }
 };
 
@@ -67,11 +67,11 @@ struct Welcome {
   std::uint64_t epoch = 0;
   Duration lease{};
   // The pause between renewals.
-  Duration pulse{};
+  Duration heartbeat{};
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & epoch & lease & pulse;
+    archive & epoch & lease & heartbeat;
   }
 };
 
@@ -87,7 +87,7 @@ struct Refusal {
   }
 };
 
-// An agent sends it at each pulse, and the negotiator echoes it. The lease then runs from
+// An agent sends it at each heartbeat, and the negotiator echoes it. The lease then runs from
 // `askedAt`, which is on the node's timeSinceBoot().
 struct Renewal {
   Duration askedAt{};
@@ -250,7 +250,7 @@ struct Forget {
 };
 
 // Asks what the node runs.
-struct Census {
+struct AuditQuery {
   std::uint64_t id = 0;
 
   template <class Archive>
@@ -259,11 +259,11 @@ struct Census {
   }
 };
 
-struct Counted {
+struct AuditAnswer {
   std::uint64_t id = 0;
-  // Those of which the keeper has processes.
+  // The attempts of which the keeper has processes.
   std::vector<AttemptId> running;
-  // Those that the agent is preparing or finishing, or has only just launched.
+  // The attempts that the agent is preparing or finishing, or has only just launched.
   std::vector<AttemptId> busy;
 
   template <class Archive>
@@ -445,11 +445,11 @@ struct OutputQuery {
 
 struct Health {
   // Why the node has taken itself out of service; empty if it has not.
-  std::string trouble;
+  std::string unhealthyReason;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & trouble;
+    archive & unhealthyReason;
   }
 };
 
@@ -460,11 +460,11 @@ struct Resume {
 };
 
 using ToNegotiator =
-    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, Counted,
+    std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, AuditAnswer,
                  PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen>;
-using ToAgent =
-    std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
-                 Census, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw, Look>;
+using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
+                             Certificate, AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume,
+                             Dispose, QueueAnswer, Thaw, Look>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

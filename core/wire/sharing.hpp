@@ -20,7 +20,7 @@ struct Sighting {
   bool exists = false;
   // Whether the owner may make files in the directory.
   bool writable = false;
-  // It lies below /usr or the like, where each host has its own copy of what is installed.
+  // The path lies below /usr or the like, where each host has its own copy of what is installed.
   bool installed = false;
   // A file's size and time, or a directory's inode and time. Empty unless it exists.
   std::string stamp;
@@ -45,7 +45,7 @@ struct Look {
   std::string owner;
   std::vector<std::string> paths;
   Marker action = Marker::none;
-  // Its name, to find or remove it.
+  // The marker's name, to find or remove it.
   std::string marker;
 
   template <class Archive>
@@ -61,11 +61,11 @@ struct Seen {
   // The marker's name if it was made, found, or still there to be removed.
   std::string marker;
   // Why the host cannot tell, such as an I/O error.
-  std::string trouble;
+  std::string problem;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & id & sightings & marker & trouble;
+    archive & id & sightings & marker & problem;
   }
 };
 

@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int serviceUnavailable = 503;
-constexpr Duration briefPatience = 15s;
+constexpr Duration briefTimeout = 15s;
 // Both daemons that a request needs may be gone for a moment while a pool restarts.
 constexpr Duration restartAllowance = 10s;
 constexpr Duration failoverAllowance = 8s;
@@ -60,12 +60,12 @@ Error noPoolError(const Home& home) {
 }
 
 nlohmann::json Client::get(const std::string& path, const std::map<std::string, std::string>& query,
-                           Patience patience) const {
-  return call("GET", Target{path, query}.text(), {}, patience);
+                           Retries retries) const {
+  return call("GET", Target{path, query}.text(), {}, retries);
 }
 
-nlohmann::json Client::post(const std::string& path, const nlohmann::json& body, Patience patience) const {
-  return call("POST", path, jsonText(body), patience);
+nlohmann::json Client::post(const std::string& path, const nlohmann::json& body, Retries retries) const {
+  return call("POST", path, jsonText(body), retries);
 }
 
 bool Client::anyDaemonRuns() const {
@@ -75,7 +75,7 @@ bool Client::anyDaemonRuns() const {
 }
 
 nlohmann::json Client::call(const char* method, const std::string& target, std::string body,
-                            Patience patience) const {
+                            Retries retries) const {
   if (body.size() > maxRequestBodyBytes) {
     throw Error(fmt::format("the request is {} MiB, and the limit is {} MiB; split it into several",
                             (body.size() >> 20) + 1, maxRequestBodyBytes >> 20));
@@ -105,8 +105,8 @@ nlohmann::json Client::call(const char* method, const std::string& target, std::
     const Duration now = timeSinceBoot();
     if (reached || anyDaemonRuns()) lastSeen = now;
     if (!lastSeen || now - *lastSeen > restartAllowance) throw noPoolError(home_);
-    if (patience == Patience::once ||
-        (patience == Patience::brief && now - awaySince.value_or(now) > briefPatience)) {
+    if (retries == Retries::once ||
+        (retries == Retries::brief && now - awaySince.value_or(now) > briefTimeout)) {
       const bool inDoubt = request.method == "POST" && (reached || awaySince);
       throw Error(fmt::format("{}{}; \"gangway pool start\" starts the daemons that are missing", problem,
                               inDoubt ? ", and the request may or may not have taken effect" : ""));

@@ -18,7 +18,7 @@ Error noPoolError(const Home& home);
 
 // How long to go on repeating a request while a daemon is away. A pool that is wholly stopped always fails at
 // once, with the command that starts one.
-enum class Patience {
+enum class Retries {
   once,     // repeating could do harm
   brief,    // long enough for a restart
   endless,  // the user asked to wait
@@ -32,13 +32,12 @@ class Client {
 
   // Throw ApiError, or Error if there is no answer.
   nlohmann::json get(const std::string& path, const std::map<std::string, std::string>& query = {},
-                     Patience patience = Patience::once) const;
+                     Retries retries = Retries::once) const;
   nlohmann::json post(const std::string& path, const nlohmann::json& body,
-                      Patience patience = Patience::once) const;
+                      Retries retries = Retries::once) const;
 
  private:
-  nlohmann::json call(const char* method, const std::string& target, std::string body,
-                      Patience patience) const;
+  nlohmann::json call(const char* method, const std::string& target, std::string body, Retries retries) const;
   bool anyDaemonRuns() const;
 
   Home home_;

@@ -112,8 +112,8 @@ std::vector<OwnerSummary> summarizeOwners(const Client& client) {
   return owners;
 }
 
-JobDetail describeJob(const Client& client, JobId job, Patience patience) {
-  const json answer = client.get("/v1/jobs/" + job.text(), {}, patience);
+JobDetail describeJob(const Client& client, JobId job, Retries retries) {
+  const json answer = client.get("/v1/jobs/" + job.text(), {}, retries);
   JobDetail detail{classad::adFromJson(answer.at("job")), adsOf(answer.at("parts"))};
   for (const json& slot : answer.at("slots")) detail.nodes.push_back(slot.at("node"));
   return detail;
@@ -134,16 +134,18 @@ Changed changeJobs(const Client& client, const Change& change) {
 std::int64_t dismissKeptJobs(const Client& client, Selection selection) {
   selection.kept = Kept::only;
   std::vector<std::string> ids;
-  forEachSpan(client, selection, {attr::clusterId, attr::procId}, [&](const classad::Ad& first, std::int64_t count) {
-    for (std::int64_t next = 0; next < count; ++next)
-      ids.push_back(std::to_string(attr::clusterId.of(first)) + "." + std::to_string(attr::procId.of(first) + next));
-  });
+  forEachSpan(client, selection, {attr::clusterId, attr::procId},
+              [&](const classad::Ad& first, std::int64_t count) {
+                for (std::int64_t next = 0; next < count; ++next)
+                  ids.push_back(std::to_string(attr::clusterId.of(first)) + "." +
+                                std::to_string(attr::procId.of(first) + next));
+              });
   if (ids.empty()) return 0;
   return client.post("/v1/jobs/dismiss", {{"ids", ids}}).at("changed").get<std::int64_t>();
 }
 
 Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
-  const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Patience::endless);
+  const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Retries::endless);
   Outcome outcome{answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
                   adsOf(answer.at("jobs"))};
   for (const json& note : answer.value("notes", json::array()))

@@ -55,7 +55,7 @@ struct ClusterSummary {
   std::int64_t jobs = 0;
   JobCounts counts;
   std::int64_t done = 0;
-  // Of its first job in the queue: the attributes that were asked for.
+  // The attributes that were asked for, of the cluster's first job in the queue.
   classad::Ad ad;
 };
 
@@ -81,7 +81,7 @@ struct JobDetail {
 };
 
 // In the queue or ended.
-JobDetail describeJob(const Client& client, JobId job, Patience patience = Patience::once);
+JobDetail describeJob(const Client& client, JobId job, Retries retries = Retries::once);
 
 struct Change {
   // "remove", "hold", "release" or "edit".
@@ -125,7 +125,7 @@ struct Transfer {
   std::int64_t bytes = 0;
 };
 
-// Those that this host's agent is serving now.
+// The transfers that this host's agent is serving now.
 std::vector<Transfer> listTransfers(const Client& client);
 
 // By name.

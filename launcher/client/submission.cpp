@@ -72,7 +72,7 @@ Submitted submitCluster(const Client& client, const Cluster& cluster) {
   body["cluster"] = toJson(cluster);
   if (cluster.common->find(attr::jobUmask) == nullptr && !cluster.varies(attr::jobUmask))
     body["cluster"]["common"][std::string(attr::jobUmask)] = callerUmask();
-  const nlohmann::json answer = client.post("/v1/clusters", body, Patience::brief);
+  const nlohmann::json answer = client.post("/v1/clusters", body, Retries::brief);
   return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
 }
 
@@ -84,7 +84,7 @@ Submitted submitFile(const Client& client, const submit::Source& source, submit:
   for (int reservations = 1;; ++reservations) {
     if (expansion.usesClusterId) {
       const nlohmann::json reserved =
-          client.post("/v1/cluster-ids", nlohmann::json::object(), Patience::brief);
+          client.post("/v1/cluster-ids", nlohmann::json::object(), Retries::brief);
       options.clusterId = ClusterId{reserved.at("cluster").get<std::uint32_t>()};
       expansion = submit::expand(source, options);
       expansion.cluster.id = options.clusterId;

@@ -62,7 +62,7 @@ int adminCheck(CommandLine& line) {
 
   nlohmann::json request = nlohmann::json::object();
   if (timeout) request["timeout"] = inSeconds(*timeout);
-  const nlohmann::json findings = Client().post("/v1/check", request, Patience::brief);
+  const nlohmann::json findings = Client().post("/v1/check", request, Retries::brief);
   asJson ? printJson(findings) : printCheck(findings);
   return findings.at("differences").empty() && findings.at("unanswered").empty() ? 0 : 1;
 }

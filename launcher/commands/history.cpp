@@ -49,8 +49,7 @@ Cell memoryUseOf(const classad::Ad& job) {
 }
 
 std::string endOf(const classad::Ad& job) {
-  const std::int64_t ended =
-      countOf(job, attr::completionDate);
+  const std::int64_t ended = countOf(job, attr::completionDate);
   // The year is left out, to leave room for the name.
   return formatTime(Time(std::chrono::seconds(ended))).substr(5);
 }

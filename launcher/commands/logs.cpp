@@ -48,7 +48,7 @@ class LogFiles {
  public:
   LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank)
       : client_(client), rank_(rank) {
-    if (loadHostConfig(client.home()).joined()) caller_ = client.get("/v1/caller", {}, Patience::brief);
+    if (loadHostConfig(client.home()).joined()) caller_ = client.get("/v1/caller", {}, Retries::brief);
     const Time asked = currentTime();
     for (const std::string& id : ids) {
       const std::size_t before = jobs_;
@@ -131,7 +131,7 @@ class LogFiles {
   nlohmann::json caller_;
   std::optional<std::int64_t> rank_;
   std::set<std::string> paths_;
-  // Those that a job names which has started.
+  // The files that are named by a job which has started.
   std::set<std::string> started_;
   std::size_t jobs_ = 0;
   bool rankFound_ = false;

@@ -81,8 +81,8 @@ std::string byJob(const Client& client, JobQuery query) {
     const double cpuSeconds = attr::remoteUserCpu.of(job) + attr::remoteSysCpu.of(job);
     const MiB memory{running ? countOf(job, attr::memoryUsage) : 0};
     table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job),
-               timeSince(countOf(job, attr::enteredCurrentStatus)),
-               std::to_string(slotsOf(job)), cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
+               timeSince(countOf(job, attr::enteredCurrentStatus)), std::to_string(slotsOf(job)),
+               cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
                cpuSeconds > 0 ? formatDuration(durationOfSeconds(cpuSeconds)) : "-",
                memory.count > 0 ? formatSize(memory) : "-", running ? nodesOf(job) : "-", titleOf(job)});
   });
@@ -103,7 +103,7 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const JobCoun
   for (const ClusterSummary& cluster : clusters) {
     reasons.add(cluster.ad);
     classad::Ad shared = cluster.ad;
-    // They are those of one job.
+    // The arguments are those of one job.
     if (cluster.jobs > 1) shared.erase(attr::arguments);
     table.add({std::to_string(number(cluster.cluster)), textOf(cluster.ad, attr::owner),
                timeSince(countOf(cluster.ad, attr::qDate)), countCell(cluster.done, Colour::plain),

@@ -26,7 +26,7 @@ struct Request {
   std::optional<std::int64_t> slotsPerNode;
   std::optional<std::int64_t> repeats;
   std::optional<std::int64_t> efficiency;
-  scale::Plan plan;
+  scale::StudyPlan plan;
   bool fresh = false;
   bool json = false;
   bool csv = false;

@@ -10,7 +10,7 @@
 namespace gangway::compat {
 
 struct Column {
-  // It stands at the column's left, and carries the blanks that move it right.
+  // The heading stands at the column's left, and carries the blanks that move it right.
   std::string heading;
   // The least; a longer heading or cell widens the column.
   std::size_t width = 0;

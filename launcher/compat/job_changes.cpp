@@ -76,13 +76,14 @@ Changed removeJobs(const Client& client, const Change& removal) {
   return withDismissed(attempt(client, removal), dismissed);
 }
 
-// -forcex overrides the leave_in_queue of removed jobs. Those that are still being stopped leave the queue only
-// once it is sure that they no longer run.
+// -forcex overrides the leave_in_queue of removed jobs. Those that are still being stopped leave the queue
+// only once it is sure that they no longer run.
 Changed forceOut(const Client& client, Selection selection) {
   const std::string asked = selection.constraint.value_or("true");
   selection.constraint = combined({asked, hasStatus(JobStatus::removed)}, "&&");
   const std::int64_t stopping =
-      attempt(client, {.action = "edit", .selection = selection, .set = {{attr::leaveJobInQueue, "false"}}}).count;
+      attempt(client, {.action = "edit", .selection = selection, .set = {{attr::leaveJobInQueue, "false"}}})
+          .count;
   if (stopping > 0) {
     dismissKeptJobs(client, selection);
     return {stopping, {"removed jobs leave the queue once their nodes have stopped them"}};
@@ -122,8 +123,9 @@ int change(Flags& flags, const std::string& action, std::string_view done) {
   const Client client;
   int status = 0;
   for (const auto& [selection, description] : targetsOf(filter, all, onlyHeld)) {
-    const Changed changed = force ? forceOut(client, selection)
-                                  : (action == "remove" ? removeJobs : attempt)(client, {action, selection, reason});
+    const Changed changed =
+        force ? forceOut(client, selection)
+              : (action == "remove" ? removeJobs : attempt)(client, {action, selection, reason});
     if (force) {
       if (changed.count == 0) status = 1;
     } else if (changed.count > 0 || (all && changed.problems.empty())) {
@@ -199,7 +201,8 @@ int qedit(Flags& flags) {
   const auto letsGo = [](const auto& entry) {
     return attr::leaveJobInQueue.is(entry.first) && entry.second == "false";
   };
-  const std::int64_t dismissed = std::ranges::any_of(edit.set, letsGo) ? dismissKeptJobs(client, edit.selection) : 0;
+  const std::int64_t dismissed =
+      std::ranges::any_of(edit.set, letsGo) ? dismissKeptJobs(client, edit.selection) : 0;
   const Changed changed = withDismissed(changeJobs(client, edit), dismissed);
   for (const std::string& problem : changed.problems) printNote(problem);
   if (changed.count == 0) throw Error("no job was changed; condor_q lists those in the queue");

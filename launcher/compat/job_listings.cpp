@@ -181,8 +181,9 @@ void printJobTotals(const QueueRequest& request, const std::optional<Tally>& ofQ
   if (!request.listing.file) {
     const Client client;
     for (const OwnerSummary& each : summarizeOwners(client)) add(each.owner, each.counts);
-    forEachSpan(client, {.kept = Kept::only}, {attr::owner, attr::jobStatus},
-                [&](const Ad& first, std::int64_t count) { add(attr::owner.of(first), statusOf(first), count); });
+    forEachSpan(
+        client, {.kept = Kept::only}, {attr::owner, attr::jobStatus},
+        [&](const Ad& first, std::int64_t count) { add(attr::owner.of(first), statusOf(first), count); });
   }
   if (!ofQuery) printBanner(request.listing);
   ofQuery.value_or(ofNamed).print("query");

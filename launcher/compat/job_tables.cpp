@@ -17,7 +17,7 @@ using classad::Ad;
 
 constexpr std::size_t ownerWidth = 14;
 
-// Of the attempt that runs, or else of the last.
+// The run time of the attempt that runs, or else of the last.
 std::int64_t attemptSeconds(const Ad& job) {
   if (statusOf(job) != JobStatus::running) return countOf(job, attr::lastRemoteWallClockTime);
   const std::int64_t started = attr::jobCurrentStartDate.of(job);

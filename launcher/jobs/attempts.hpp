@@ -5,7 +5,8 @@
 
 namespace gangway {
 
-// Of the jobs that the query finds in the history, and of those that it names which are still in the queue.
+// Prints the attempts of the jobs that the query finds in the history, and of those that it names which are
+// still in the queue.
 void printAttempts(const Client& client, JobQuery query, bool asJson);
 
 }  // namespace gangway

@@ -10,7 +10,7 @@ namespace gangway {
 
 int printEstimate(const Client& client, const Cluster& cluster, std::vector<std::string> warnings,
                   bool asJson) {
-  nlohmann::json answer = client.post("/v1/estimates", {{"cluster", toJson(cluster)}}, Patience::brief);
+  nlohmann::json answer = client.post("/v1/estimates", {{"cluster", toJson(cluster)}}, Retries::brief);
   for (const nlohmann::json& warning : answer.at("warnings")) warnings.push_back(warning.get<std::string>());
   for (const std::string& warning : warnings) printWarning(warning);
   answer["warnings"] = warnings;

@@ -102,7 +102,7 @@ Outcome followAllRuns(const Client& client, JobId job, JobStreams& streams) {
 
 bool isImpossible(const Client& client, JobId job) {
   try {
-    return client.get(fmt::format("/v1/jobs/{}/why", job.text()), {}, Patience::brief).at("cause") ==
+    return client.get(fmt::format("/v1/jobs/{}/why", job.text()), {}, Retries::brief).at("cause") ==
            "impossible";
   } catch (const ApiError& error) {
     // It has ended already.

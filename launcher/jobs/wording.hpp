@@ -39,7 +39,7 @@ std::string troubleOf(const classad::Ad& job);
 // 0 for a job that succeeded. Otherwise as a shell would give it: the exit code or 128 + the signal, and at
 // least 1.
 int exitStatusOf(const classad::Ad& job);
-// Of its last attempt.
+// The run time of its last attempt.
 double runSecondsOf(const classad::Ad& job);
 // The most that an attempt was granted, over all its slots; before the first, what the job asks for. 0 if
 // that is not known.

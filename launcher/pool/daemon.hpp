@@ -21,7 +21,7 @@ struct Daemon {
   std::string log;
   // The signal that shuts it down for good.
   int shutdownSignal = 0;
-  // Its program's name, and then its arguments.
+  // The daemon's program's name, and then its arguments.
   std::vector<std::string> command;
 
   // Nothing while it is down.

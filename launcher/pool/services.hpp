@@ -15,7 +15,7 @@ namespace gangway {
 std::vector<Daemon> negotiatorsOf(const Home& home);
 std::vector<Daemon> etcdMembersOf(const Home& home);
 
-// Those of them that run.
+// The process ids of those daemons that run.
 std::vector<pid_t> pidsOf(const std::vector<Daemon>& daemons);
 
 void endEtcd(const std::vector<Daemon>& members);

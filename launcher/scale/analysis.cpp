@@ -61,7 +61,7 @@ std::string percent(double share) {
 }  // namespace
 
 Analysis analyse(const Study& study) {
-  const Plan& plan = study.plan;
+  const StudyPlan& plan = study.plan;
   Analysis analysis;
   double baseFigure = 0;
   double bestSpeedup = 0;

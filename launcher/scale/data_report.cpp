@@ -14,7 +14,7 @@ constexpr std::array columns{"nodes",         "seconds",        "speedup",   "ef
                              "metric",        "least",          "most",      "spread",     "run_seconds",
                              "queue_seconds", "launch_seconds", "succeeded", "failed"};
 
-json rowOf(const Plan& plan, const Result& result) {
+json rowOf(const StudyPlan& plan, const Result& result) {
   json row{{"nodes", result.nodes}, {"succeeded", result.succeeded}, {"failed", result.failed}};
   for (const char* column : columns) row.emplace(column, nullptr);
   if (!result.measured) return row;

@@ -84,7 +84,7 @@ std::string chart(const std::string& title, const std::vector<Point>& points) {
                      escapeHtml(title), svg, ideal, measured, (left + right) / 2);
 }
 
-std::string charts(const Plan& plan, const Analysis& analysis) {
+std::string charts(const StudyPlan& plan, const Analysis& analysis) {
   std::vector<Point> figures;
   std::vector<Point> speedups;
   std::vector<Point> efficiencies;

@@ -61,7 +61,7 @@ double metricOf(const Metric& metric, const classad::Ad& job) {
 
 class Runner {
  public:
-  Runner(const Client& client, const Plan& plan, const std::string& requirement, const SubmitRun& submit,
+  Runner(const Client& client, const StudyPlan& plan, const std::string& requirement, const SubmitRun& submit,
          Journal& journal)
       : client_(client), plan_(plan), requirement_(requirement), submit_(submit), journal_(journal) {
     if (plan.metric) metric_.emplace(*plan.metric);
@@ -108,7 +108,7 @@ class Runner {
 
  private:
   JobDetail describe(const std::string& job) const {
-    return describeJob(client_, {JobName::parse(job).cluster, 0}, Patience::brief);
+    return describeJob(client_, {JobName::parse(job).cluster, 0}, Retries::brief);
   }
 
   void remove(const std::string& job, const std::string& reason) const {
@@ -182,7 +182,7 @@ class Runner {
   }
 
   const Client& client_;
-  const Plan& plan_;
+  const StudyPlan& plan_;
   const std::string& requirement_;
   const SubmitRun& submit_;
   const std::vector<std::int64_t> order_ = runOrder(plan_);
@@ -220,8 +220,8 @@ class Interruptions {
 
 }  // namespace
 
-void runStudy(const Client& client, const Plan& plan, const std::string& requirement, const SubmitRun& submit,
-              Journal& journal) {
+void runStudy(const Client& client, const StudyPlan& plan, const std::string& requirement,
+              const SubmitRun& submit, Journal& journal) {
   Runner runner(client, plan, requirement, submit, journal);
   const Interruptions interruptions(runner);
   runner.run();

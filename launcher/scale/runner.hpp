@@ -13,7 +13,7 @@ using SubmitRun = std::function<Submitted(std::int64_t nodes, const std::functio
 
 // Adds to the journal the runs of `plan` that it lacks, on whole nodes that meet `requirement`, with progress
 // on standard error. An ending signal removes the job under way and ends the process. Throws Error.
-void runStudy(const Client& client, const Plan& plan, const std::string& requirement, const SubmitRun& submit,
-              Journal& journal);
+void runStudy(const Client& client, const StudyPlan& plan, const std::string& requirement,
+              const SubmitRun& submit, Journal& journal);
 
 }  // namespace gangway::scale

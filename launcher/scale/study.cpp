@@ -38,7 +38,7 @@ std::vector<std::int64_t> parseCounts(std::string_view text, std::int64_t availa
   return {counts.begin(), counts.end()};
 }
 
-std::vector<std::int64_t> runOrder(const Plan& plan) {
+std::vector<std::int64_t> runOrder(const StudyPlan& plan) {
   std::vector<std::int64_t> order;
   auto round = plan.counts;
   for (std::int64_t repeat = 0; repeat < plan.repeats; ++repeat) {

@@ -11,7 +11,7 @@ namespace gangway::scale {
 
 inline constexpr std::int64_t maxRepeats = 1000;
 
-struct Plan {
+struct StudyPlan {
   // Ascending, each once.
   std::vector<std::int64_t> counts;
   std::int64_t repeats = 3;
@@ -42,7 +42,7 @@ struct Run {
 struct Study {
   // The submit file or the command.
   std::string title;
-  Plan plan;
+  StudyPlan plan;
   // The nodes that runs may use, in words.
   std::string hardware;
   // Whether these are pretend nodes with no real cores of their own.
@@ -57,6 +57,6 @@ std::vector<std::int64_t> parseCounts(std::string_view text, std::int64_t availa
 
 // The node count of each run. Each round has every count once and goes the other way than the one before, so
 // that a drift in the machines' speed weighs on all counts alike.
-std::vector<std::int64_t> runOrder(const Plan& plan);
+std::vector<std::int64_t> runOrder(const StudyPlan& plan);
 
 }  // namespace gangway::scale

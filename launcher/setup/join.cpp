@@ -154,7 +154,7 @@ int join(CommandLine& line) {
   } else {
     saveSecret(home.identity(host.name), key.pem() + grant.certificate + grant.authority);
   }
-  // They may be another pool's.
+  // These files may be another pool's.
   for (const char* file : {"/epoch", "/settings.json"})
     ::unlink((home.agentDirectory(host.name) + file).c_str());
   if (!earlier.joined()) {

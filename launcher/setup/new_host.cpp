@@ -11,7 +11,7 @@
 #include "core/config/pool_config.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/network.hpp"
 #include "launcher/display/terminal.hpp"
@@ -38,8 +38,8 @@ auto blaming(std::string_view option, Check check) {
 }
 
 std::string negotiatorUser(const std::optional<std::string>& given) {
-  if (!given) return ::geteuid() == 0 && findAccount(serviceUser) ? serviceUser : "";
-  const auto account = findAccount(*given);
+  if (!given) return ::geteuid() == 0 && findUnixUser(serviceUser) ? serviceUser : "";
+  const auto account = findUnixUser(*given);
   if (!account)
     throw Error(fmt::format("--user: there is no user \"{}\" on this host; add one first", *given));
   if (::geteuid() != 0 && account->uid != ::geteuid())
@@ -140,7 +140,7 @@ void makeHome(const Home& home, const HostConfig& host) {
     setMode(directory, shared ? 0711 : 0700);
   }
   if (!shared || host.user.empty()) return;
-  const ActingAs negotiator(findAccount(host.user));
+  const ActingAs negotiator(findUnixUser(host.user));
   if (!Descriptor(::open((home.root + "/.").c_str(), O_PATH | O_CLOEXEC))) {
     throw Error(fmt::format("{} cannot enter {}; set GANGWAY_HOME to a directory that all users can reach",
                             host.user, home.root));
@@ -182,7 +182,7 @@ void savePublic(const std::string& path, const std::string& text) {
 
 void handOver(const Home& home, const HostConfig& host) {
   if (host.user.empty() || ::geteuid() != 0) return;
-  const Account account = findAccount(host.user).value();
+  const UnixUser account = findUnixUser(host.user).value();
   for (const std::string& path : {home.authority(), home.negotiatorDirectory()}) {
     if (::lchown(path.c_str(), account.uid, account.gid) != 0)
       throw systemError(fmt::format("cannot give {} to {}", path, host.user));

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "mpi/exchange/mail.hpp"
+#include "mpi/exchange/reliable_channel.hpp"
 
 namespace gangway::mpi {
 

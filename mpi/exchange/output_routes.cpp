@@ -56,12 +56,12 @@ void OutputRoutes::gone(NodeIndex peer) {
   advance();
 }
 
-void OutputRoutes::tick(int patience) {
+void OutputRoutes::tick(int timeout) {
   std::set<NodeIndex> awaited = senders_;
   for (const auto& [node, writer] : writers_) awaited.insert(node);
   for (const NodeIndex peer : awaited) {
     const int silences = ++silences_[peer];
-    if (silences > patience) {
+    if (silences > timeout) {
       gone(peer);
     } else if (silences == 1) {
       handlers_.send(peer, fields(RouteMessage::ping));

@@ -18,7 +18,7 @@
 #include <string>
 #include <string_view>
 
-#include "mpi/exchange/mail.hpp"
+#include "mpi/exchange/reliable_channel.hpp"
 #include "mpi/exchange/rendezvous.hpp"
 
 namespace gangway::mpi {
@@ -48,8 +48,8 @@ class OutputRoutes {
   // Throws Error on a message that makes no sense.
   void receive(NodeIndex from, std::string_view message);
   void gone(NodeIndex peer);
-  // Gives up on a peer that has been silent through more than `patience` calls.
-  void tick(int patience);
+  // Gives up on a peer that has been silent through more than `timeout` calls.
+  void tick(int timeout);
 
  private:
   struct Batch {
@@ -67,9 +67,9 @@ class OutputRoutes {
 
   Handlers handlers_;
   std::map<std::string, NodeIndex> writerOf_;
-  // Those that have not been told of the end.
+  // The writing nodes that have not been told of the end.
   std::map<NodeIndex, Writer> writers_;
-  // Those that have not told of theirs.
+  // The nodes that have not yet said that their output has ended.
   std::set<NodeIndex> senders_;
   // A sender may be done before this node has started.
   std::set<NodeIndex> finishedSenders_;

@@ -37,7 +37,7 @@ std::string pmi2Found(const std::optional<std::string>& value) {
 
 }  // namespace
 
-PmiSession::PmiSession(const Plan& plan, PmiStores& stores, const RankEvents& events, Write write)
+PmiSession::PmiSession(const GangPlan& plan, PmiStores& stores, const RankEvents& events, Write write)
     : plan_(plan), stores_(stores), events_(events), write_(std::move(write)) {}
 
 std::size_t PmiSession::take(std::string_view bytes) {

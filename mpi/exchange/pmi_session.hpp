@@ -20,7 +20,7 @@ class PmiSession {
   // May be called after the session is gone.
   using Write = std::function<void(const std::string& bytes)>;
 
-  PmiSession(const Plan& plan, PmiStores& stores, const RankEvents& events, Write write);
+  PmiSession(const GangPlan& plan, PmiStores& stores, const RankEvents& events, Write write);
 
   // Serves the request at the front of `bytes` and returns its length, or 0 if it is not whole. Throws Error
   // on one that makes no sense.
@@ -41,7 +41,7 @@ class PmiSession {
   const RankPlan& rank() const;
   PmiStore& store() const;
 
-  const Plan& plan_;
+  const GangPlan& plan_;
   PmiStores& stores_;
   const RankEvents& events_;
   Write write_;

@@ -14,7 +14,7 @@
 namespace gangway::mpi {
 namespace {
 
-std::vector<std::uint32_t> ranksOfGroup(const Plan& plan, std::string_view list) {
+std::vector<std::uint32_t> ranksOfGroup(const GangPlan& plan, std::string_view list) {
   std::set<std::uint32_t> ranks;
   for (const std::string& word : split(list, ",")) {
     const std::int64_t rank = parseInteger(word).value_or(-1);
@@ -31,7 +31,7 @@ std::optional<std::string> valueAt(const std::map<std::string, std::string>& val
 
 }  // namespace
 
-PmiStore::PmiStore(const Plan& plan, Fences& fences, std::string name)
+PmiStore::PmiStore(const GangPlan& plan, Fences& fences, std::string name)
     : plan_(plan), fences_(fences), name_(std::move(name)) {
   // Without it, MPICH finds out who shares a node by comparing host names.
   if (std::string mapping = processMapping(plan); mapping.size() < maxPmiValueBytes) {

@@ -21,7 +21,7 @@ inline constexpr std::size_t maxPmiValueBytes = 1024;
 // The store of one program that the ranks run together.
 class PmiStore : public std::enable_shared_from_this<PmiStore> {
  public:
-  PmiStore(const Plan& plan, Fences& fences, std::string name);
+  PmiStore(const GangPlan& plan, Fences& fences, std::string name);
 
   const std::string& name() const { return name_; }
   void put(std::uint32_t rank, const std::string& key, const std::string& value);
@@ -41,7 +41,7 @@ class PmiStore : public std::enable_shared_from_this<PmiStore> {
 
   void exchange(const std::string& group, std::vector<NodeIndex> nodes, Waiting waiting);
 
-  const Plan& plan_;
+  const GangPlan& plan_;
   Fences& fences_;
   std::string name_;
   std::map<std::string, std::string> values_;
@@ -55,7 +55,7 @@ class PmiStore : public std::enable_shared_from_this<PmiStore> {
 // A rank's script may run several programs in turn. The k-th programs of all ranks share a store.
 class PmiStores {
  public:
-  PmiStores(const Plan& plan, Fences& fences) : plan_(plan), fences_(fences) {}
+  PmiStores(const GangPlan& plan, Fences& fences) : plan_(plan), fences_(fences) {}
 
   std::shared_ptr<PmiStore> join(std::uint32_t rank);
 
@@ -65,10 +65,10 @@ class PmiStores {
     std::size_t joined = 0;
   };
 
-  const Plan& plan_;
+  const GangPlan& plan_;
   Fences& fences_;
   std::map<std::uint32_t, std::uint64_t> programsOf_;
-  // Those that some rank here has yet to join.
+  // The stores that some rank here has yet to join.
   std::map<std::uint64_t, Filling> filling_;
 };
 

@@ -10,13 +10,13 @@
 
 namespace gangway::mpi {
 
-std::vector<NodeIndex> allNodes(const Plan& plan) {
+std::vector<NodeIndex> allNodes(const GangPlan& plan) {
   std::vector<NodeIndex> nodes(plan.nodes.size());
   std::iota(nodes.begin(), nodes.end(), 0);
   return nodes;
 }
 
-std::vector<NodeIndex> nodesOfRanks(const Plan& plan, const std::vector<std::uint32_t>& ranks) {
+std::vector<NodeIndex> nodesOfRanks(const GangPlan& plan, const std::vector<std::uint32_t>& ranks) {
   std::set<NodeIndex> nodes;
   for (const std::uint32_t rank : ranks) {
     if (rank >= plan.nodeOfRank.size()) throw Error(fmt::format("the gang has no rank {}", rank));
@@ -25,7 +25,7 @@ std::vector<NodeIndex> nodesOfRanks(const Plan& plan, const std::vector<std::uin
   return {nodes.begin(), nodes.end()};
 }
 
-std::string ranksByNode(const Plan& plan) {
+std::string ranksByNode(const GangPlan& plan) {
   std::vector<std::string> lists(plan.nodes.size());
   for (std::size_t rank = 0; rank < plan.nodeOfRank.size(); ++rank) {
     std::string& list = lists.at(plan.nodeOfRank[rank]);
@@ -34,7 +34,7 @@ std::string ranksByNode(const Plan& plan) {
   return join(lists, ";");
 }
 
-std::string processMapping(const Plan& plan) {
+std::string processMapping(const GangPlan& plan) {
   struct Block {
     NodeIndex first;
     std::uint32_t nodes;
@@ -58,7 +58,7 @@ std::string processMapping(const Plan& plan) {
   return text + ")";
 }
 
-std::string hostFile(const Plan& plan, std::string_view separator) {
+std::string hostFile(const GangPlan& plan, std::string_view separator) {
   std::vector<std::uint64_t> cpus(plan.nodes.size());
   for (const NodeIndex node : plan.nodeOfRank) cpus.at(node) += plan.cpusPerSlot;
   std::string text;
@@ -67,7 +67,7 @@ std::string hostFile(const Plan& plan, std::string_view separator) {
   return text;
 }
 
-std::string hostOfEachCpu(const Plan& plan) {
+std::string hostOfEachCpu(const GangPlan& plan) {
   std::string text;
   for (const NodeIndex node : plan.nodeOfRank) {
     for (std::uint32_t cpu = 0; cpu < plan.cpusPerSlot; ++cpu) text += plan.nodes.at(node) + "\n";

@@ -9,21 +9,21 @@
 
 namespace gangway::mpi {
 
-std::vector<NodeIndex> allNodes(const Plan& plan);
+std::vector<NodeIndex> allNodes(const GangPlan& plan);
 
 // Sorted, each once. Throws Error on a rank that the gang does not have.
-std::vector<NodeIndex> nodesOfRanks(const Plan& plan, const std::vector<std::uint32_t>& ranks);
+std::vector<NodeIndex> nodesOfRanks(const GangPlan& plan, const std::vector<std::uint32_t>& ranks);
 
 // For PMIx: "0,1;2,3".
-std::string ranksByNode(const Plan& plan);
+std::string ranksByNode(const GangPlan& plan);
 
 // For PMI-1: "(vector,(0,2,2))", whose triples are first node, number of nodes and ranks on each.
-std::string processMapping(const Plan& plan);
+std::string processMapping(const GangPlan& plan);
 
 // A line for each node: its name, `separator`, and how many CPUs the gang has there.
-std::string hostFile(const Plan& plan, std::string_view separator);
+std::string hostFile(const GangPlan& plan, std::string_view separator);
 
 // A line for each CPU of the gang, with the name of its node.
-std::string hostOfEachCpu(const Plan& plan);
+std::string hostOfEachCpu(const GangPlan& plan);
 
 }  // namespace gangway::mpi

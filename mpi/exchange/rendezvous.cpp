@@ -10,7 +10,7 @@ namespace {
 
 // By their hashes, which keep the fence small. A file that a node collects for transfer has a path of its
 // own.
-std::map<std::uint64_t, std::string> sharedFilesOf(const Plan& plan) {
+std::map<std::uint64_t, std::string> sharedFilesOf(const GangPlan& plan) {
   std::map<std::uint64_t, std::string> files;
   // A spool is on the host's own disk, where appends are atomic.
   if (plan.spoolReader != SpoolReader::none) return files;
@@ -30,13 +30,13 @@ bool isLoopbackAddress(std::string_view address) {
 
 }  // namespace
 
-std::string introduction(const Plan& plan, std::uint16_t port) {
+std::string introduction(const GangPlan& plan, std::uint16_t port) {
   std::string hashes;
   for (const auto& [hash, path] : sharedFilesOf(plan)) hashes += fields(hash);
   return fields(plan.self, port, plan.firstAddress, hashes);
 }
 
-Rendezvous rendezvousOf(const Plan& plan, std::string_view introductions) {
+Rendezvous rendezvousOf(const GangPlan& plan, std::string_view introductions) {
   const auto files = sharedFilesOf(plan);
   Rendezvous result;
   std::map<std::string, std::set<NodeIndex>> namedBy;

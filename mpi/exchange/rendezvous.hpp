@@ -14,7 +14,7 @@
 namespace gangway::mpi {
 
 struct Rendezvous {
-  // Of the first node, as the others reach it.
+  // The address of the first node, as the others reach it.
   std::string address;
   // Free on the first node.
   std::uint16_t port = 0;
@@ -25,9 +25,9 @@ struct Rendezvous {
 };
 
 // Only the first node's `port` counts.
-std::string introduction(const Plan& plan, std::uint16_t port);
+std::string introduction(const GangPlan& plan, std::uint16_t port);
 
 // `introductions` are those of all nodes, in any order. Throws Error.
-Rendezvous rendezvousOf(const Plan& plan, std::string_view introductions);
+Rendezvous rendezvousOf(const GangPlan& plan, std::string_view introductions);
 
 }  // namespace gangway::mpi

@@ -8,7 +8,7 @@
 
 namespace gangway::mpi {
 
-NodeTraits NodeTraits::probe(const Plan& plan, Starter& starter) {
+NodeTraits NodeTraits::probe(const GangPlan& plan, Starter& starter) {
   NodeTraits traits{.devices = FabricDevices::read()};
   if (!plan.oneHost) {
     traits.interfaces = readInterfaces(plan.peerAddress);
@@ -79,7 +79,7 @@ std::string commonPmixLibrary(const std::vector<NodeTraits>& nodes, NodeIndex se
   return releases.size() == 1 ? nodes.at(self).openMpi.at(0).pmix : "";
 }
 
-std::vector<std::uint32_t> partsOfRanks(const Plan& plan, const std::vector<NodeTraits>& nodes) {
+std::vector<std::uint32_t> partsOfRanks(const GangPlan& plan, const std::vector<NodeTraits>& nodes) {
   std::vector<std::size_t> taken(nodes.size());
   std::vector<std::uint32_t> parts;
   parts.reserve(plan.nodeOfRank.size());

@@ -26,7 +26,7 @@ struct NodeTraits {
   std::vector<std::uint32_t> parts;
 
   // Blocks. Throws Error.
-  static NodeTraits probe(const Plan& plan, Starter& starter);
+  static NodeTraits probe(const GangPlan& plan, Starter& starter);
   std::string encode(NodeIndex node) const;
   // From what all `count` nodes have encoded, in any order. Throws Error.
   static std::vector<NodeTraits> decode(std::string_view bytes, std::size_t count);
@@ -37,6 +37,6 @@ struct NodeTraits {
 std::string commonPmixLibrary(const std::vector<NodeTraits>& nodes, NodeIndex self);
 
 // Which part of the job each of the gang's ranks runs. Throws Error.
-std::vector<std::uint32_t> partsOfRanks(const Plan& plan, const std::vector<NodeTraits>& nodes);
+std::vector<std::uint32_t> partsOfRanks(const GangPlan& plan, const std::vector<NodeTraits>& nodes);
 
 }  // namespace gangway::mpi

@@ -4,12 +4,12 @@
 
 namespace gangway::mpi {
 
-std::string encodeOrder(const Order& order) {
+std::string encodeOrder(const SpawnOrder& order) {
   return wire::pack(order);
 }
 
-Order decodeOrder(std::string_view bytes) {
-  return wire::unpack<Order>(bytes);
+SpawnOrder decodeOrder(std::string_view bytes) {
+  return wire::unpack<SpawnOrder>(bytes);
 }
 
 }  // namespace gangway::mpi

@@ -1,4 +1,4 @@
-// What an agent tells the spawn layer of one gang. The first order is the Plan.
+// What an agent tells the spawn layer of one gang. The first order is the GangPlan.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace gangway::mpi {
 
-// An index into Plan::nodes.
+// An index into GangPlan::nodes.
 using NodeIndex = std::uint32_t;
 
 // Who reads the output files, if they are the spools of a "gangway run" (core/os/spool.hpp).
@@ -31,13 +31,13 @@ struct RankPlan {
   }
 };
 
-struct Plan {
+struct GangPlan {
   // The PMIx namespace.
   std::string name;
   std::vector<std::string> nodes;
   std::vector<NodeIndex> nodeOfRank;
   NodeIndex self = 0;
-  // Those on this node, in order.
+  // The ranks on this node, in order.
   std::vector<RankPlan> ranks;
 
   std::int32_t killSignal = 0;
@@ -57,8 +57,8 @@ struct Plan {
   bool oneHost = false;
   bool sharedCores = false;
   bool tune = true;
-  // How long another node may leave a letter unanswered.
-  Duration patience{};
+  // How long another node may leave a message unanswered.
+  Duration timeout{};
   // The host by which this node reaches the first node's agent. Empty in a local pool.
   std::string firstAddress;
   // That of an agent on another host, if the gang has one, and the node's mpi_interface.
@@ -71,7 +71,7 @@ struct Plan {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
         cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
-        patience & firstAddress & peerAddress & interface & standsForSingleJob;
+        timeout & firstAddress & peerAddress & interface & standsForSingleJob;
   }
 };
 
@@ -82,7 +82,7 @@ struct Go {
 
 struct Stop {
   Duration grace{};
-  // 0 for that of the Plan.
+  // 0 for that of the GangPlan.
   std::int32_t signal = 0;
 
   template <class Archive>
@@ -92,7 +92,7 @@ struct Stop {
 };
 
 // From or for the spawn layer on another node. Agents do not read it, and may lose it.
-struct Letter {
+struct PeerMessage {
   NodeIndex peer = 0;
   std::string bytes;
 
@@ -102,7 +102,7 @@ struct Letter {
   }
 };
 
-// The answer to a letter for a spawn layer that has ended.
+// The answer to a message for a spawn layer that has ended.
 struct Gone {
   NodeIndex peer = 0;
 
@@ -112,10 +112,10 @@ struct Gone {
   }
 };
 
-using Order = std::variant<Plan, Go, Stop, Letter, Gone>;
+using SpawnOrder = std::variant<GangPlan, Go, Stop, PeerMessage, Gone>;
 
-std::string encodeOrder(const Order& order);
+std::string encodeOrder(const SpawnOrder& order);
 // Throws Error.
-Order decodeOrder(std::string_view bytes);
+SpawnOrder decodeOrder(std::string_view bytes);
 
 }  // namespace gangway::mpi

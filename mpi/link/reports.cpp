@@ -7,7 +7,7 @@ namespace gangway::mpi {
 namespace {
 
 constexpr char statusMark = 'S';
-constexpr char letterMark = 'L';
+constexpr char peerMessageMark = 'L';
 constexpr std::size_t maxReasonBytes = 4096;
 constexpr std::size_t maxProgramBytes = 255;
 
@@ -45,8 +45,8 @@ std::string encodeStatus(const Progress& status) {
                 status.runTime.count());
 }
 
-std::string encodeLetter(NodeIndex to, std::string_view bytes) {
-  return letterMark + fields(to, bytes);
+std::string encodePeerMessage(NodeIndex to, std::string_view bytes) {
+  return peerMessageMark + fields(to, bytes);
 }
 
 bool isStatus(std::string_view report) {
@@ -77,8 +77,8 @@ Progress decodeStatus(std::string_view report) {
   return status;
 }
 
-Letter decodeLetter(std::string_view report) {
-  FieldReader reader = readerAfter(letterMark, report);
+PeerMessage decodePeerMessage(std::string_view report) {
+  FieldReader reader = readerAfter(peerMessageMark, report);
   return {reader.number<NodeIndex>(), std::string(reader.text())};
 }
 

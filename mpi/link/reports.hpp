@@ -16,12 +16,12 @@ inline constexpr std::size_t maxReportBytes = std::size_t{64} << 20;
 
 // A status replaces all before it. Its `attempt` and `interrupted` are not carried.
 std::string encodeStatus(const Progress& status);
-std::string encodeLetter(NodeIndex to, std::string_view bytes);
+std::string encodePeerMessage(NodeIndex to, std::string_view bytes);
 
 bool isStatus(std::string_view report);
 
 // Both throw Error.
 Progress decodeStatus(std::string_view report);
-Letter decodeLetter(std::string_view report);
+PeerMessage decodePeerMessage(std::string_view report);
 
 }  // namespace gangway::mpi

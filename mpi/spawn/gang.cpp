@@ -19,14 +19,14 @@ namespace {
 
 using Phase = Progress::Phase;
 
-// Letters are lost only while an agent or the network is away.
+// Messages are lost only while an agent or the network is away.
 constexpr Duration repeatInterval{500};
 // Beyond the grace. It is less than the keeper allows, which would kill this process without a word.
-constexpr Duration outputPatience{2'000};
+constexpr Duration outputTimeout{2'000};
 // For how many repeats a node at its end waits for a silent one over output, before and after the grace has
 // run out.
-constexpr int routePatience = 10;
-constexpr int lastRoutePatience = 2;
+constexpr int routeTimeout = 10;
+constexpr int lastRouteTimeout = 2;
 // What all nodes together may have under way to one writer, and the bounds of each node's part.
 constexpr std::size_t writersBacklogBytes = std::size_t{16} << 20;
 constexpr std::size_t minOutputWindow = std::size_t{16} << 10;
@@ -34,7 +34,7 @@ constexpr std::size_t maxOutputWindow = std::size_t{2} << 20;
 
 }  // namespace
 
-Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
+Gang::Gang(Loop& loop, Descriptor agent, GangPlan plan)
     : loop_(loop),
       plan_(std::move(plan)),
       agent_(loop, std::move(agent),
@@ -44,8 +44,9 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
                 loop_.stop();
               }}),
       signals_(loop, {SIGCHLD}, [this](int /*signal*/) { reap(); }),
-      mail_([this](NodeIndex to, std::string_view letter) { agent_.send(encodeLetter(to, letter)); },
-            [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
+      peers_([this](NodeIndex to,
+                    std::string_view peerMessage) { agent_.send(encodePeerMessage(to, peerMessage)); },
+             [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
       fences_(plan_.self, sender(Topic::fence)),
       routes_(routeHandlers()),
       output_(plan_.spoolReader, outputHandlers()),
@@ -62,7 +63,7 @@ Gang::Gang(Loop& loop, Descriptor agent, Plan plan)
 RankEvents Gang::rankEvents() {
   const auto connected = [this](std::uint32_t rank) {
     const pid_t leader = rank == 0 && !reported_.mpi ? ranks_.processOf(0) : 0;
-    roll_.connected(rank, leader != 0 ? mpiProgramOfScript(leader) : "");
+    rankStatus_.connected(rank, leader != 0 ? mpiProgramOfScript(leader) : "");
     // A lone rank has no others to wait for.
     if (plan_.nodeOfRank.size() > 1) nested_.connected(rank);
     report();
@@ -70,7 +71,7 @@ RankEvents Gang::rankEvents() {
   return {.connected = connected,
           .finalized =
               [this](std::uint32_t rank) {
-                roll_.finalized(rank);
+                rankStatus_.finalized(rank);
                 nested_.left(rank);
               },
           .vanished = [this](std::uint32_t rank) { nested_.left(rank); },
@@ -120,21 +121,23 @@ void Gang::prepare() {
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
-  roll_.advance(Phase::prepared);
+  rankStatus_.advance(Phase::prepared);
   report();
 }
 
-void Gang::obey(const Order& order) {
-  std::visit(Overloaded{[](const Plan& /*again*/) {}, [this](const Go& /*order*/) { go(); },
+void Gang::obey(const SpawnOrder& order) {
+  std::visit(Overloaded{[](const GangPlan& /*again*/) {}, [this](const Go& /*order*/) { go(); },
                         [this](const Stop& told) { stop(told.grace, told.signal); },
-                        [this](const Letter& letter) { mail_.receive(letter.peer, letter.bytes); },
+                        [this](const PeerMessage& peerMessage) {
+                          peers_.receive(peerMessage.peer, peerMessage.bytes);
+                        },
                         [this](const Gone& gone) { lose(gone.peer); }},
              order);
   endIfOver();
 }
 
 void Gang::lose(NodeIndex peer) {
-  mail_.gone(peer);
+  peers_.gone(peer);
   routes_.gone(peer);
   if (!launched_) return;
   shells_->gone(peer);
@@ -142,14 +145,14 @@ void Gang::lose(NodeIndex peer) {
 }
 
 void Gang::go() {
-  if (roll_.stopped() || std::exchange(going_, true)) return;
+  if (rankStatus_.stopped() || std::exchange(going_, true)) return;
   fences_.enter("start", allNodes(plan_),
                 fields(introduction(plan_, port_ ? port_->number() : 0), traits_.encode(plan_.self)),
                 std::bind_front(&Gang::startRanks, this));
 }
 
 void Gang::startRanks(const std::string& gathered) {
-  if (roll_.stopped()) return;
+  if (rankStatus_.stopped()) return;
   startedAt_ = timeSinceBoot();
   try {
     std::string introductions;
@@ -177,18 +180,18 @@ void Gang::startRanks(const std::string& gathered) {
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
-  roll_.advance(Phase::running);
+  rankStatus_.advance(Phase::running);
   report();
 }
 
 void Gang::fail(Fault fault) {
-  roll_.fail(std::move(fault));
+  rankStatus_.fail(std::move(fault));
   report();
   stop(Duration{});
 }
 
 void Gang::blame(std::uint32_t rank, Exit::Kind kind, int code) {
-  roll_.ended({rank, kind, code, unixMicrosecondsNow()});
+  rankStatus_.ended({rank, kind, code, unixMicrosecondsNow()});
   report();
 }
 
@@ -198,8 +201,8 @@ void Gang::stop(Duration grace, int signal) {
   stopBy_ = deadline;
   if (stage_ != Stage::serving) return awaitOutput();
   graceTimer_.after(grace, [this] { end(); });
-  if (roll_.stopped()) return;
-  roll_.stop();
+  if (rankStatus_.stopped()) return;
+  rankStatus_.stop();
   if (!launched_) return;
   shells_->stop();
   launched_->stop(signal != 0 ? signal : plan_.killSignal);
@@ -214,16 +217,16 @@ void Gang::account(const Reaped& child) {
   const auto rank = ranks_.reaped(child.pid);
   const bool counted = rank || shells_->reaped(child.pid, child.exit);
   // Orphans may have run one after another, so their peaks do not add up.
-  roll_.charge({child.usage.userCpu, child.usage.systemCpu, counted ? child.usage.peakMemory : MiB{}});
+  rankStatus_.charge({child.usage.userCpu, child.usage.systemCpu, counted ? child.usage.peakMemory : MiB{}});
   auto fault = starter_.faultOf(child.pid);
   if (rank) {
-    roll_.setRunTime(timeSinceBoot() - *startedAt_);
+    rankStatus_.setRunTime(timeSinceBoot() - *startedAt_);
     if (fault) fail(std::move(*fault));
     Exit exit = child.exit;
     exit.rank = *rank;
-    roll_.ended(exit);
+    rankStatus_.ended(exit);
     report();
-    if (!ranks_.anyAlive() && !roll_.stopped()) {
+    if (!ranks_.anyAlive() && !rankStatus_.stopped()) {
       fences_.enter("end", allNodes(plan_), "", [this](const std::string& /*all*/) { allExited_ = true; });
     }
   }
@@ -233,17 +236,17 @@ void Gang::account(const Reaped& child) {
 void Gang::endIfOver() {
   if (stage_ != Stage::serving) return;
   const bool awaited = launched_ && !(shells_->settled() && launched_->settled());
-  const bool over = roll_.stopped() ? !ranks_.anyAlive() && !awaited && childrenOf(::getpid()).empty()
-                                    : allExited_ && mail_.settled();
+  const bool over = rankStatus_.stopped() ? !ranks_.anyAlive() && !awaited && childrenOf(::getpid()).empty()
+                                          : allExited_ && peers_.settled();
   if (over) end();
 }
 
 void Gang::end() {
   if (stage_ != Stage::serving) return;
   stage_ = Stage::writingLastOutput;
-  if (ranks_.anyAlive()) roll_.setRunTime(timeSinceBoot() - *startedAt_);
-  roll_.stop();
-  roll_.charge(killDescendants());
+  if (ranks_.anyAlive()) rankStatus_.setRunTime(timeSinceBoot() - *startedAt_);
+  rankStatus_.stop();
+  rankStatus_.charge(killDescendants());
   output_.drain();
   awaitOutput();
 }
@@ -251,15 +254,16 @@ void Gang::end() {
 // Unless the gang is being stopped, its output may take as long as it needs.
 void Gang::awaitOutput() {
   if (!stopBy_ || stage_ == Stage::left) return;
-  graceTimer_.after(std::max(*stopBy_ - timeSinceBoot(), Duration{}) + outputPatience, [this] {
+  graceTimer_.after(std::max(*stopBy_ - timeSinceBoot(), Duration{}) + outputTimeout, [this] {
     // Only a gang without MPI is stopped when it has succeeded. Any other has failed, or will run again.
-    const Progress status = roll_.status();
+    const Progress status = rankStatus_.status();
     if (const std::string file = output_.latestFile();
         !file.empty() && !status.mpi && status.firstUnconnected) {
-      roll_.fail({HoldCode::outputTransfer, ETIMEDOUT,
-                  fmt::format("the output file {} did not take the last lines within jobs.kill_grace; see "
-                              "whether its disk hangs",
-                              file)});
+      rankStatus_.fail(
+          {HoldCode::outputTransfer, ETIMEDOUT,
+           fmt::format("the output file {} did not take the last lines within jobs.kill_grace; see "
+                       "whether its disk hangs",
+                       file)});
     }
     leave();
   });
@@ -267,7 +271,7 @@ void Gang::awaitOutput() {
 
 void Gang::watchRoutes() {
   routeTimer_.after(repeatInterval, [this] {
-    routes_.tick(stopBy_ && timeSinceBoot() >= *stopBy_ ? lastRoutePatience : routePatience);
+    routes_.tick(stopBy_ && timeSinceBoot() >= *stopBy_ ? lastRouteTimeout : routeTimeout);
     watchRoutes();
   });
 }
@@ -276,13 +280,13 @@ void Gang::leave() {
   routeTimer_.cancel();
   stage_ = Stage::left;
   graceTimer_.cancel();
-  roll_.advance(Phase::ended);
+  rankStatus_.advance(Phase::ended);
   report();
   agent_.whenSent([this] { loop_.stop(); });
 }
 
 void Gang::report() {
-  const Progress status = roll_.status();
+  const Progress status = rankStatus_.status();
   if (std::exchange(reported_, status) != status) agent_.send(encodeStatus(status));
 }
 
@@ -300,15 +304,15 @@ void Gang::post(NodeIndex to, Topic topic, std::string_view message) {
                              "OMPI_MCA_pmix_base_collect_data=0",
                              maxReportBytes >> 20)});
   }
-  mail_.post(to, whole);
+  peers_.post(to, whole);
   repeatLater();
 }
 
 void Gang::repeatLater() {
-  if (mail_.settled() || std::exchange(repeating_, true)) return;
+  if (peers_.settled() || std::exchange(repeating_, true)) return;
   repeatTimer_.after(repeatInterval, [this] {
     repeating_ = false;
-    if (agent_.unsent() == 0) mail_.repeat();
+    if (agent_.unsent() == 0) peers_.repeat();
     checkPeers();
     repeatLater();
   });
@@ -316,13 +320,13 @@ void Gang::repeatLater() {
 
 // Counted in repeats, so that time for which this node itself stood still is not held against a peer.
 void Gang::checkPeers() {
-  const auto peer = mail_.silentFor(plan_.patience / repeatInterval);
-  if (!peer || roll_.stopped()) return;
+  const auto peer = peers_.silentFor(plan_.timeout / repeatInterval);
+  if (!peer || rankStatus_.stopped()) return;
   fail(
       {HoldCode::outOfResources, EHOSTUNREACH,
        fmt::format("node {} has had no answer from node {} for {}; see that each can reach the other's agent "
                    "(agent.log says what fails), and release the job",
-                   plan_.nodes.at(plan_.self), plan_.nodes.at(*peer), formatDuration(plan_.patience))});
+                   plan_.nodes.at(plan_.self), plan_.nodes.at(*peer), formatDuration(plan_.timeout))});
 }
 
 void Gang::deliver(NodeIndex from, std::string_view message) {

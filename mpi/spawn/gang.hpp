@@ -3,7 +3,7 @@
 //
 // It ends when told to stop, or once the ranks on all nodes have exited, which the nodes learn by a last
 // fence. Until then it stays, even with no rank left, to carry fences and to run remote shells in its slots.
-// It fails if another node leaves its letters unanswered for the plan's patience.
+// It fails if another node leaves its messages unanswered for the plan's timeout.
 #pragma once
 
 #include <map>
@@ -17,7 +17,7 @@
 #include "core/wire/pending_requests.hpp"
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/output_routes.hpp"
-#include "mpi/exchange/roll.hpp"
+#include "mpi/exchange/rank_status.hpp"
 #include "mpi/fabric/node_traits.hpp"
 #include "mpi/spawn/gang_port.hpp"
 #include "mpi/spawn/idle_callers.hpp"
@@ -34,7 +34,7 @@ namespace gangway::mpi {
 class Gang {
  public:
   // `agent` is the channel that the plan came on. Stops `loop` once the last status is sent.
-  Gang(Loop& loop, Descriptor agent, Plan plan);
+  Gang(Loop& loop, Descriptor agent, GangPlan plan);
 
  private:
   enum class Topic : std::uint8_t { fence, fetch, fetched, shell, output, launched };
@@ -45,7 +45,7 @@ class Gang {
   OutputRoutes::Handlers routeHandlers();
   Send sender(Topic topic);
   void prepare();
-  void obey(const Order& order);
+  void obey(const SpawnOrder& order);
   void lose(NodeIndex peer);
   void go();
   void startRanks(const std::string& gathered);
@@ -71,15 +71,15 @@ class Gang {
   void fetch(std::uint32_t rank, pmix::Answer answer);
 
   Loop& loop_;
-  Plan plan_;
+  GangPlan plan_;
   Machine machine_ = Machine::probe();
   NodeTraits traits_;
   Channel agent_;
   Signals signals_;
   Starter starter_;
-  Roll roll_;
+  RankStatus rankStatus_;
   Progress reported_;
-  Mail mail_;
+  ReliableChannel peers_;
   Fences fences_;
   OutputRoutes routes_;
   Output output_;

@@ -11,7 +11,7 @@ namespace gangway::mpi {
 namespace {
 
 // A host whose name does not resolve breaks many programs, so the name changes only if this works.
-bool resolveNodeNames(const Plan& plan) {
+bool resolveNodeNames(const GangPlan& plan) {
   const std::string path = plan.sessionDirectory + "/etc-hosts";
   try {
     std::string hosts = readFile("/etc/hosts") + "\n";
@@ -29,7 +29,7 @@ bool resolveNodeNames(const Plan& plan) {
 
 }  // namespace
 
-void pretendHostName(const Plan& plan) {
+void pretendHostName(const GangPlan& plan) {
   if (::unshare(CLONE_NEWUTS | CLONE_NEWNS) != 0 || !resolveNodeNames(plan)) return;
   const std::string& name = plan.nodes.at(plan.self);
   std::ignore = ::sethostname(name.data(), name.size());

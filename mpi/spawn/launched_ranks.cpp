@@ -20,7 +20,7 @@ enum class LaunchNews : std::uint8_t { busy, idle, allIdle };
 
 }  // namespace
 
-LaunchedRanks::LaunchedRanks(Loop& loop, const Plan& plan, const Machine& machine, Send send)
+LaunchedRanks::LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Send send)
     : loop_(loop),
       plan_(plan),
       machine_(machine),

@@ -14,7 +14,7 @@
 
 #include "core/transport/channel.hpp"
 #include "core/transport/socket.hpp"
-#include "mpi/exchange/mail.hpp"
+#include "mpi/exchange/reliable_channel.hpp"
 #include "mpi/spawn/settings.hpp"
 
 namespace gangway::mpi {
@@ -22,7 +22,7 @@ namespace gangway::mpi {
 class LaunchedRanks {
  public:
   // `send` must also reach this node. Throws Error.
-  LaunchedRanks(Loop& loop, const Plan& plan, const Machine& machine, Send send);
+  LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Send send);
 
   // Signals the gang's processes on this node, around the launchers. Those start no more ranks, which
   // would have missed the signal.
@@ -42,7 +42,7 @@ class LaunchedRanks {
   void release();
 
   Loop& loop_;
-  const Plan& plan_;
+  const GangPlan& plan_;
   const Machine& machine_;
   Send send_;
   std::uint64_t accepted_ = 0;

@@ -22,13 +22,13 @@ struct Share {
   bool oneSlot;
 };
 
-Share shareOf(const Plan& plan, std::optional<std::int64_t> number, bool oneSlot) {
+Share shareOf(const GangPlan& plan, std::optional<std::int64_t> number, bool oneSlot) {
   const auto slot =
       std::ranges::find_if(plan.ranks, [&](const RankPlan& rank) { return rank.rank == number; });
   return slot != plan.ranks.end() ? Share{*slot, oneSlot} : Share{plan.ranks.front(), false};
 }
 
-Environment shareEnvironment(const Plan& plan, const Machine& machine, const Share& share) {
+Environment shareEnvironment(const GangPlan& plan, const Machine& machine, const Share& share) {
   Environment environment = slotEnvironment(plan, share.slot, machine);
   if (share.oneSlot) {
     environment.set(oneSlotVariable, "1");
@@ -70,7 +70,7 @@ void shareOutThreads(Environment& environment, const std::vector<std::string>& p
 }
 
 // Open MPI names its segments by host and local rank, so the daemons of two slots need a directory each.
-void separateSegments(Environment& environment, const Plan& plan, const RankPlan& slot) {
+void separateSegments(Environment& environment, const GangPlan& plan, const RankPlan& slot) {
   const std::string directory = fmt::format("{}/slot{}", plan.sessionDirectory, slot.rank);
   makeDirectories(directory);
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"})
@@ -79,7 +79,7 @@ void separateSegments(Environment& environment, const Plan& plan, const RankPlan
 
 }  // namespace
 
-ProcessPlan shellProcess(const Plan& plan, const Machine& machine, std::string_view host,
+ProcessPlan shellProcess(const GangPlan& plan, const Machine& machine, std::string_view host,
                          std::string_view command, const Environment& caller) {
   const Share share = shareOf(plan, parseInteger(host), true);
   const ProcessPlan& slot = share.slot.process;
@@ -104,7 +104,7 @@ ProcessPlan shellProcess(const Plan& plan, const Machine& machine, std::string_v
           .limits = slot.limits};
 }
 
-RankGrant grantFor(const Plan& plan, const Machine& machine, const RankRequest& request) {
+RankGrant grantFor(const GangPlan& plan, const Machine& machine, const RankRequest& request) {
   const Environment parent(request.parentEnvironment);
   Environment environment(request.environment);
   const RankPlace place = placeGivenBy(environment, request.hydra);

@@ -11,11 +11,11 @@ namespace gangway::mpi {
 
 // `host` is a slot's number, or else stands for all of the gang's slots here: that gives the first slot's
 // surroundings, with the cores and GPUs of all. `caller` has what gangway-rsh passes on of its environment.
-ProcessPlan shellProcess(const Plan& plan, const Machine& machine, std::string_view host,
+ProcessPlan shellProcess(const GangPlan& plan, const Machine& machine, std::string_view host,
                          std::string_view command, const Environment& caller);
 
 // A launcher copies some or all of its own environment to every rank. This replaces what Gangway provided
 // there with what it provides here, and shares the cores out among the ranks. Throws Error.
-RankGrant grantFor(const Plan& plan, const Machine& machine, const RankRequest& request);
+RankGrant grantFor(const GangPlan& plan, const Machine& machine, const RankRequest& request);
 
 }  // namespace gangway::mpi

@@ -14,7 +14,7 @@ namespace gangway::mpi {
 namespace {
 
 // Read before there is a loop, and so a thread, and without taking any of the orders that follow it.
-Plan readPlan(int channel) {
+GangPlan readPlan(int channel) {
   const auto receive = [channel](std::size_t count) {
     std::string bytes(count, '\0');
     if (::recv(channel, bytes.data(), count, MSG_WAITALL) != std::ssize(bytes))
@@ -25,12 +25,12 @@ Plan readPlan(int channel) {
   for (unsigned shift = 0; const char byte : receive(4)) {
     length |= std::size_t{static_cast<unsigned char>(byte)} << std::exchange(shift, shift + 8);
   }
-  return std::get<Plan>(decodeOrder(receive(length)));
+  return std::get<GangPlan>(decodeOrder(receive(length)));
 }
 
 [[noreturn]] void run() {
   Descriptor agent(channelDescriptor);
-  Plan plan = readPlan(agent.get());
+  GangPlan plan = readPlan(agent.get());
   if (plan.pretend) pretendHostName(plan);
   // Each rank takes up to six descriptors here.
   if (plan.ranks.size() > 64) raiseDescriptorLimit();

@@ -13,7 +13,7 @@ namespace gangway::mpi {
 namespace {
 
 // Long enough for a tool that only asks the server something.
-constexpr Duration nestedPatience{5'000};
+constexpr Duration nestedTimeout{5'000};
 
 // Empty if the process has gone.
 std::string procFile(pid_t process, const char* name) {
@@ -24,7 +24,7 @@ std::string procFile(pid_t process, const char* name) {
   }
 }
 
-// Those of `root` and its descendants that have loaded an MPI library, parents first.
+// The processes at and below `root` that have loaded an MPI library, parents first.
 std::vector<pid_t> mpiProcessesUnder(pid_t root) {
   std::vector<pid_t> tree{root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
@@ -43,7 +43,7 @@ NestedPrograms::NestedPrograms(Loop& loop, std::function<pid_t(std::uint32_t)> p
 
 void NestedPrograms::connected(std::uint32_t rank) {
   Rank& state = ranks_.try_emplace(rank, loop_).first->second;
-  if (++state.connections == 2) state.timer.after(nestedPatience, [this, rank] { judge(rank); });
+  if (++state.connections == 2) state.timer.after(nestedTimeout, [this, rank] { judge(rank); });
 }
 
 void NestedPrograms::left(std::uint32_t rank) {

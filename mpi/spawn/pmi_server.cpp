@@ -10,7 +10,7 @@
 
 namespace gangway::mpi {
 
-PmiServer::PmiServer(Loop& loop, const Plan& plan, Fences& fences, RankEvents events)
+PmiServer::PmiServer(Loop& loop, const GangPlan& plan, Fences& fences, RankEvents events)
     : loop_(loop), plan_(plan), events_(std::move(events)), stores_(plan, fences) {
   Descriptor listening = listenOn("127.0.0.1:0");
   address_ = ownEnd(listening.get()).text();

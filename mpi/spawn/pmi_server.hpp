@@ -18,7 +18,7 @@ namespace gangway::mpi {
 class PmiServer {
  public:
   // Throws Error.
-  PmiServer(Loop& loop, const Plan& plan, Fences& fences, RankEvents events);
+  PmiServer(Loop& loop, const GangPlan& plan, Fences& fences, RankEvents events);
 
   // NAME=value entries by which `rank` finds the server.
   std::vector<std::string> variablesOf(std::uint32_t rank) const;
@@ -32,7 +32,7 @@ class PmiServer {
   void accept(Descriptor socket);
 
   Loop& loop_;
-  const Plan& plan_;
+  const GangPlan& plan_;
   RankEvents events_;
   PmiStores stores_;
   std::uint64_t accepted_ = 0;

@@ -35,7 +35,7 @@ void addMap(Infos& infos, const char* key, pmix_status_t (*compress)(const char*
 }
 
 // Given the data of any rank, libpmix derives none, so those on other nodes are listed too.
-void addRanks(Infos& infos, const Plan& plan, const std::vector<std::uint32_t>& parts) {
+void addRanks(Infos& infos, const GangPlan& plan, const std::vector<std::uint32_t>& parts) {
   std::vector<std::uint16_t> ranksOnNode(plan.nodes.size());
   for (std::uint32_t rank = 0; rank < plan.nodeOfRank.size(); ++rank) {
     const NodeIndex node = plan.nodeOfRank[rank];
@@ -54,7 +54,7 @@ void addRanks(Infos& infos, const Plan& plan, const std::vector<std::uint32_t>& 
 
 }  // namespace
 
-void registerGang(const Plan& plan, const std::vector<std::uint32_t>& parts) {
+void registerGang(const GangPlan& plan, const std::vector<std::uint32_t>& parts) {
   const auto size = static_cast<std::uint32_t>(plan.nodeOfRank.size());
   Infos infos;
   infos.add(PMIX_JOBID, plan.name);

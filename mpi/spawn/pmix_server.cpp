@@ -142,7 +142,7 @@ hwloc_topology_t loadTopology(const std::string& xml) {
   return loaded ? topology : nullptr;
 }
 
-void initialize(const Plan& plan, hwloc_topology_t topology) {
+void initialize(const GangPlan& plan, hwloc_topology_t topology) {
   // A later libpmix copies more callbacks than these headers know.
   static struct {
     pmix_server_module_t known;
@@ -174,7 +174,7 @@ void initialize(const Plan& plan, hwloc_topology_t topology) {
 
 }  // namespace
 
-void startServer(Loop& loop, const Plan& plan, const std::string& jobsLibrary, Handlers handlers) {
+void startServer(Loop& loop, const GangPlan& plan, const std::string& jobsLibrary, Handlers handlers) {
   loadLibrary(jobsLibrary);
   server = {&loop, plan.name, plan.self, plan.nodes.size(), std::move(handlers)};
   // The shared-memory stores are no faster for one job, and clients of other PMIx releases complain of them.

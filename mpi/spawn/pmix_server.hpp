@@ -29,12 +29,12 @@ struct Handlers {
 };
 
 // `jobsLibrary` is the path of the job's own libpmix, or empty. Throws Error.
-void startServer(Loop& loop, const Plan& plan, const std::string& jobsLibrary, Handlers handlers);
+void startServer(Loop& loop, const GangPlan& plan, const std::string& jobsLibrary, Handlers handlers);
 // Where it listens, on loopback. Throws Error.
 std::uint16_t port();
 
 // `parts` has each rank's part of the job. Throws Error.
-void registerGang(const Plan& plan, const std::vector<std::uint32_t>& parts);
+void registerGang(const GangPlan& plan, const std::vector<std::uint32_t>& parts);
 
 // NAME=value entries by which `rank` finds the server. Throws Error.
 std::vector<std::string> variablesOf(std::uint32_t rank);

@@ -38,7 +38,7 @@ void addRankPlace(Environment& environment, const RankPlace& place) {
   environment.suggest("PET_NNODES", size);
 }
 
-void addGangVariables(Plan& plan, const Rendezvous& rendezvous) {
+void addGangVariables(GangPlan& plan, const Rendezvous& rendezvous) {
   std::string nodes = join(plan.nodes, ",");
   if (nodes.size() > maxNodeListBytes) nodes = foldNodeList(plan.nodes);
   const std::string port = std::to_string(rendezvous.port);

@@ -20,6 +20,6 @@ struct RankPlace {
 void addRankPlace(Environment& environment, const RankPlace& place);
 
 // Gives each of the plan's slots its place and the gang's addresses.
-void addGangVariables(Plan& plan, const Rendezvous& rendezvous);
+void addGangVariables(GangPlan& plan, const Rendezvous& rendezvous);
 
 }  // namespace gangway::mpi

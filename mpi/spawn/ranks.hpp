@@ -14,7 +14,7 @@ namespace gangway::mpi {
 
 class Ranks {
  public:
-  Ranks(const Plan& plan, Starter& starter, Output& output)
+  Ranks(const GangPlan& plan, Starter& starter, Output& output)
       : plan_(plan), starter_(starter), output_(output) {}
 
   // Does all that can fail short of starting them: checks each program and opens each file. Blocks.
@@ -38,7 +38,7 @@ class Ranks {
   std::optional<Fault> prepare(const RankPlan& rank);
   Descriptor openFor(const RankPlan& rank, const std::string& path, bool shared, Output::Conduit conduit);
 
-  const Plan& plan_;
+  const GangPlan& plan_;
   Starter& starter_;
   Output& output_;
   std::map<std::uint32_t, Streams> streams_;

@@ -25,13 +25,13 @@ bool hasOnlyLoopback() {
   return !other;
 }
 
-std::size_t fewestSlotsOnANode(const Plan& plan) {
+std::size_t fewestSlotsOnANode(const GangPlan& plan) {
   std::vector<std::size_t> slots(plan.nodes.size());
   for (const NodeIndex node : plan.nodeOfRank) ++slots.at(node);
   return std::ranges::min(slots);
 }
 
-void addLibrarySettings(Environment& environment, const Plan& plan, const Machine& machine) {
+void addLibrarySettings(Environment& environment, const GangPlan& plan, const Machine& machine) {
   // Open MPI names its segments by host, which pretend nodes share, and a crashed rank leaves them behind.
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
     environment.suggest(fmt::format("OMPI_MCA_{}_backing_directory", component), plan.sessionDirectory);
@@ -55,13 +55,13 @@ void addLibrarySettings(Environment& environment, const Plan& plan, const Machin
   environment.suggest("MPIR_CVAR_PMI_VERSION", "1");
 }
 
-void addLauncherSettings(Environment& environment, const Plan& plan, const Machine& machine) {
+void addLauncherSettings(Environment& environment, const GangPlan& plan, const Machine& machine) {
   const std::string rsh = machine.libexec + "/gangway-rsh";
   const std::string hosts = plan.sessionDirectory + "/hosts";
   const std::string rankWrapper = machine.libexec + "/gangway-rank";
   const std::pair<const char*, std::string> settings[] = {
       {"OMPI_MCA_orte_default_hostfile", hosts},
-      // Or a script's own list of hosts would give each as many ranks as its machine has cores.
+      // Otherwise a script's own list of hosts would give each as many ranks as its machine has cores.
       {"OMPI_MCA_orte_set_default_slots", std::to_string(fewestSlotsOnANode(plan) * plan.cpusPerSlot)},
       {"OMPI_MCA_plm_rsh_agent", rsh},
       {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
@@ -101,17 +101,17 @@ Machine Machine::probe() {
           .libexec = programs.substr(0, programs.rfind('/', programs.size() - 2)) + "/compat/libexec"};
 }
 
-std::string gangSocket(const Plan& plan) {
+std::string gangSocket(const GangPlan& plan) {
   return plan.sessionDirectory + "/gang.sock";
 }
 
-void writeHostFiles(const Plan& plan) {
+void writeHostFiles(const GangPlan& plan) {
   replaceFile(plan.sessionDirectory + "/hosts", hostFile(plan, " slots="));
   replaceFile(plan.sessionDirectory + "/hosts.hydra", hostFile(plan, ":"));
   replaceFile(plan.sessionDirectory + "/hosts.each", hostOfEachCpu(plan));
 }
 
-Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine) {
+Environment slotEnvironment(const GangPlan& plan, const RankPlan& slot, const Machine& machine) {
   Environment environment(slot.process.environment);
   // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
   environment.eraseStartingWith("SLURM_");
@@ -128,7 +128,7 @@ void addRankSettings(Environment& environment) {
   environment.erase("PMI_FD");
 }
 
-std::vector<std::uint32_t> nodeThreads(const Plan& plan) {
+std::vector<std::uint32_t> nodeThreads(const GangPlan& plan) {
   std::vector<std::uint32_t> threads;
   for (const RankPlan& rank : plan.ranks) {
     threads.insert(threads.end(), rank.process.threads.begin(), rank.process.threads.end());

@@ -22,18 +22,18 @@ struct Machine {
   static Machine probe();
 };
 
-std::string gangSocket(const Plan& plan);
+std::string gangSocket(const GangPlan& plan);
 
 // The files that the settings name. Throws Error.
-void writeHostFiles(const Plan& plan);
+void writeHostFiles(const GangPlan& plan);
 
 // For any process in `slot`, be it a rank or the command of a remote shell.
-Environment slotEnvironment(const Plan& plan, const RankPlan& slot, const Machine& machine);
+Environment slotEnvironment(const GangPlan& plan, const RankPlan& slot, const Machine& machine);
 
 // Adds what a rank needs to find the spawn layer, but for the servers' own variables.
 void addRankSettings(Environment& environment);
 
 // The hardware threads of all of the gang's slots on this node.
-std::vector<std::uint32_t> nodeThreads(const Plan& plan);
+std::vector<std::uint32_t> nodeThreads(const GangPlan& plan);
 
 }  // namespace gangway::mpi

@@ -71,7 +71,7 @@ class Shells::Command {
   std::optional<int> status_;
 };
 
-Shells::Shells(Loop& loop, const Plan& plan, const Machine& machine, Starter& starter, Send send)
+Shells::Shells(Loop& loop, const GangPlan& plan, const Machine& machine, Starter& starter, Send send)
     : loop_(loop),
       plan_(plan),
       machine_(machine),

@@ -8,7 +8,7 @@
 
 #include "core/transport/channel.hpp"
 #include "core/transport/socket.hpp"
-#include "mpi/exchange/mail.hpp"
+#include "mpi/exchange/reliable_channel.hpp"
 #include "mpi/link/shell_packets.hpp"
 #include "mpi/spawn/settings.hpp"
 
@@ -17,7 +17,7 @@ namespace gangway::mpi {
 class Shells {
  public:
   // `send` must also reach this node. Throws Error.
-  Shells(Loop& loop, const Plan& plan, const Machine& machine, Starter& starter, Send send);
+  Shells(Loop& loop, const GangPlan& plan, const Machine& machine, Starter& starter, Send send);
   ~Shells();
 
   // Throws Error on a message that makes no sense.
@@ -44,7 +44,7 @@ class Shells {
   void run(const CommandId& id, std::string_view request);
 
   Loop& loop_;
-  const Plan& plan_;
+  const GangPlan& plan_;
   const Machine& machine_;
   Starter& starter_;
   Send send_;

@@ -48,8 +48,8 @@ std::optional<std::string> freshestStore(const Home& home) {
 // Gives a warning if the copy may lack something.
 std::string catchUp(SqliteStore& copy, const EtcdConfig& config) {
   try {
-    etcd::Journal journal(config, etcd::bulkPatience);
-    const Origin head = journal.survey().head;
+    etcd::Journal journal(config, etcd::bulkTimeout);
+    const Origin head = journal.overview().head;
     if (head.identity != originOf(copy.database()).identity && !copy.blank()) {
       return "etcd does not have this host's store, so the backup is of this host's file";
     }

@@ -141,7 +141,7 @@ std::string restoreBackup(const Home& home, const std::string& file) {
   std::unique_ptr<etcd::Leadership> leadership;
   if (const EtcdConfig& config = settings.host().etcd; !config.endpoints.empty()) {
     leadership = takeOverEtcd(config);
-    etcd::Journal journal(config, etcd::bulkPatience);
+    etcd::Journal journal(config, etcd::bulkTimeout);
     const Origin head = journal.begin(leadership->fence(), store.database());
     store.apply({editOf(head)});
     journal.trim(leadership->fence(), head.identity, 0);

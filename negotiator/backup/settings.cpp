@@ -50,7 +50,7 @@ RestoredSettings::RestoredSettings(Home home, const std::string& backup)
     throw Error("the backup is of another pool than the one that runs here; run \"gangway pool stop\" first");
   }
   if (::geteuid() != 0 || host_.user.empty()) return;
-  negotiator_ = findAccount(host_.user);
+  negotiator_ = findUnixUser(host_.user);
   if (!negotiator_) {
     throw Error(
         fmt::format("the negotiator runs as {}, whom this host does not know; add that user", host_.user));
@@ -77,7 +77,7 @@ std::string RestoredSettings::install(const std::string& suffix) const {
   if (!moves_) return "";
   const Authority authority = Authority::fromPem(files_.at("authority.pem"));
   makeDirectories(home_.agentDirectory(host_.name), 0711);
-  // They are another pool's.
+  // These files are another pool's.
   for (const char* file : {"/epoch", "/settings.json"})
     keepAside(home_.agentDirectory(host_.name) + file, suffix);
   if (files_.contains("host.toml")) replaceFile(home_.hostConfig(), files_.at("host.toml"), 0644);

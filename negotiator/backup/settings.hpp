@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/config/host_config.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "negotiator/store/sqlite.hpp"
 
 namespace gangway {

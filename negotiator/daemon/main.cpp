@@ -8,10 +8,10 @@
 #include "core/os/pid_lock.hpp"
 #include "core/os/readiness.hpp"
 #include "core/os/system.hpp"
-#include "core/process/account.hpp"
+#include "core/process/unix_user.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/daemon/service.hpp"
-#include "negotiator/server/reception.hpp"
+#include "negotiator/server/agent_listener.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 
 namespace gangway {
@@ -51,7 +51,7 @@ Home parseOptions(const std::vector<std::string>& words, Readiness& readiness) {
 // Before any thread starts.
 void leaveRoot(const Home& home, const HostConfig& host) {
   if (host.user.empty() || ::geteuid() != 0) return;
-  const auto account = findAccount(host.user);
+  const auto account = findUnixUser(host.user);
   if (!account)
     throw Error(fmt::format("{}: there is no user \"{}\"; add one, or correct the name", home.hostConfig(),
                             host.user));

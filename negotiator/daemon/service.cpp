@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "core/os/pid_lock.hpp"
-#include "negotiator/etcd/succession.hpp"
-#include "negotiator/server/reception.hpp"
+#include "negotiator/etcd/election.hpp"
+#include "negotiator/server/agent_listener.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/store/snapshot.hpp"
 
@@ -29,7 +29,7 @@ Descriptor showLeadership(const Home& home, std::uint64_t epoch) {
 }
 
 // Whether the negotiator was told to stop.
-bool serveTerm(const Service& service, Term term, etcd::Succession* succession) {
+bool serveTerm(const Service& service, Term term, etcd::Election* election) {
   Loop loop;
   Engine engine(loop, service.home, service.config, term);
   term.stored = {};
@@ -37,12 +37,12 @@ bool serveTerm(const Service& service, Term term, etcd::Succession* succession) 
   addRoutes(api);
 
   // It outlives the connections, so that agents can turn elsewhere while a stalled disk holds its thread up.
-  std::optional<etcd::Patrol> watch;
-  const Reception reception(service.home, service.host, service.config, api);
-  if (succession != nullptr) {
+  std::optional<etcd::PeriodicThread> watch;
+  const AgentListener agentListener(service.home, service.host, service.config, api);
+  if (election != nullptr) {
     watch.emplace(
-        succession->watch([&loop] { loop.post([&loop] { loop.stop(); }); },
-                          [&engine, config = service.config] { return retentionOf(config, engine.now()); }));
+        election->watch([&loop] { loop.post([&loop] { loop.stop(); }); },
+                        [&engine, config = service.config] { return retentionOf(config, engine.now()); }));
   }
 
   bool stopping = false;
@@ -54,11 +54,13 @@ bool serveTerm(const Service& service, Term term, etcd::Succession* succession) 
     giveUp.after(std::chrono::seconds(5), [&] { loop.stop(); });
   });
   Descriptor shown;
-  if (term.duty == Duty::leader) {
+  if (term.electionRole == ElectionRole::leader) {
     logInfo("started in epoch {}", engine.queue().counters().epoch);
     shown = showLeadership(service.home, engine.queue().counters().epoch);
   } else {
-    logInfo("{}: {}", term.duty == Duty::standby ? "standing by" : "answering queries as stale", term.reason);
+    logInfo("{}: {}",
+            term.electionRole == ElectionRole::standby ? "standing by" : "answering queries as stale",
+            term.reason);
   }
   service.readiness.ready();
   loop.run();
@@ -78,19 +80,19 @@ void serveAlone(const Service& service, SqliteStore& store) {
 }
 
 void serveWithEtcd(const Service& service, SqliteStore& copy) {
-  etcd::Succession succession(service.host.etcd,
-                              service.host.joined() ? service.host.name : service.home.negotiator, copy);
+  etcd::Election election(service.host.etcd,
+                          service.host.joined() ? service.host.name : service.home.negotiator, copy);
   for (bool first = true;; first = false) {
     // Between terms nothing handles it, and the file is read again anyway.
     std::signal(SIGHUP, SIG_IGN);
-    Term term = succession.next();
+    Term term = election.next();
     try {
       // Another negotiator may have been told of a change.
       if (!first) service.config = loadPoolConfig(service.home.config());
     } catch (const Error& failure) {
       logWarning("keeping the earlier settings: {}", failure.what());
     }
-    if (serveTerm(service, std::move(term), &succession)) return;
+    if (serveTerm(service, std::move(term), &election)) return;
   }
 }
 

@@ -89,10 +89,10 @@ json leaseJson(LeaseId lease) {
 }  // namespace
 
 struct Client::Gateway {
-  Gateway(const EtcdConfig& config, Duration itsPatience)
+  Gateway(const EtcdConfig& config, Duration itsTimeout)
       : endpoints(config.endpoints),
         credentials(config.authority, config.certificate, config.key),
-        patience(itsPatience) {}
+        timeout(itsTimeout) {}
 
   // An answer with the code `harmless` gives an empty object.
   json call(std::string_view path, const json& request, int harmless = 0) {
@@ -148,8 +148,8 @@ struct Client::Gateway {
     const std::string& address = endpoints[current];
     const std::string host = isSocketPath(address) ? "localhost" : HostPort::parse(address).host;
     if (!connection) {
-      socket = dial(address, patience);
-      connection.emplace(socket.get(), Session::callingService(credentials, host), patience);
+      socket = dial(address, timeout);
+      connection.emplace(socket.get(), Session::callingService(credentials, host), timeout);
     }
     connection->send(fmt::format("POST /v3/{} HTTP/1.1\r\nhost: {}\r\ncontent-length: {}\r\n\r\n{}", path,
                                  isSocketPath(address) ? host : address, body.size(), body));
@@ -170,14 +170,14 @@ struct Client::Gateway {
 
   std::vector<std::string> endpoints;
   ServiceCredentials credentials;
-  Duration patience;
+  Duration timeout;
   std::size_t current = 0;
   Descriptor socket;
   std::optional<TlsConnection> connection;
 };
 
-Client::Client(const EtcdConfig& config, Duration patience)
-    : gateway_(std::make_unique<Gateway>(config, patience)) {}
+Client::Client(const EtcdConfig& config, Duration timeout)
+    : gateway_(std::make_unique<Gateway>(config, timeout)) {}
 
 Client::~Client() = default;
 

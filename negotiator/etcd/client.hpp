@@ -19,7 +19,7 @@ using Revision = std::int64_t;
 enum class LeaseId : std::int64_t {};
 
 // For calls that carry data, which a member must sync or fetch.
-inline constexpr Duration bulkPatience = std::chrono::seconds(5);
+inline constexpr Duration bulkTimeout = std::chrono::seconds(5);
 
 // etcd has reached its quota, and takes only reads and deletions until reclaim().
 class Full : public Error {
@@ -79,8 +79,8 @@ inline std::string endOf(std::string prefix) {
 
 class Client {
  public:
-  // `patience` is for each member. Throws Error if the certificates cannot be read.
-  Client(const EtcdConfig& config, Duration patience);
+  // `timeout` is for each member. Throws Error if the certificates cannot be read.
+  Client(const EtcdConfig& config, Duration timeout);
   ~Client();
 
   // Atomic and linearizable.

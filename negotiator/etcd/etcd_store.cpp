@@ -39,9 +39,9 @@ EtcdStore::EtcdStore(const EtcdConfig& config, std::unique_ptr<Leadership> leade
     : quota_(config.quota.count << 20),
       leadership_(std::move(leadership)),
       copy_(copy),
-      journal_(config, bulkPatience),
-      head_(journal_.survey().head),
-      tidyJournal_(config, bulkPatience) {
+      journal_(config, bulkTimeout),
+      head_(journal_.overview().head),
+      tidyJournal_(config, bulkTimeout) {
   if (head_.identity.empty() && originOf(copy_.database()).identity.empty()) {
     head_ = journal_.begin(leadership_->fence(), copy_.database());
     copy_.apply({editOf(head_)});
@@ -54,9 +54,9 @@ EtcdStore::EtcdStore(const EtcdConfig& config, std::unique_ptr<Leadership> leade
 
 void EtcdStore::commit(const Changes& changes) {
   Edits edits = editsOf(changes);
-  const Parcel parcel = pack(edits);
+  const ChunkedValue chunkedValue = pack(edits);
   try {
-    journal_.append(leadership_->fence(), head_, parcel);
+    journal_.append(leadership_->fence(), head_, chunkedValue);
   } catch (const Deposed&) {
     leadership_->giveUp();
     throw;
@@ -71,7 +71,7 @@ void EtcdStore::commit(const Changes& changes) {
     throw;
   }
   // Not before the copy has the batch, or a snapshot that lacks it would be taken to cover it.
-  bytesSinceSnapshot_ += parcel.bytes() + batchOverhead;
+  bytesSinceSnapshot_ += chunkedValue.bytes() + batchOverhead;
   ++head_.batch;
 }
 

@@ -43,7 +43,7 @@ class EtcdStore : public Store {
   // These are the tidying thread's.
   Journal tidyJournal_;
   std::size_t snapshotBytes_ = 0;
-  std::optional<Patrol> tidying_;
+  std::optional<PeriodicThread> tidying_;
 };
 
 }  // namespace gangway::etcd

@@ -26,7 +26,8 @@ std::int64_t numberOf(const std::string& key) {
   return parseInteger(key.substr(key.size() - batchDigits)).value_or(0);
 }
 
-// Where the other pieces of the parcel at `key` are. They are apart, so that a read of batches skips them.
+// Where the other pieces of the chunked value at `key` are. They are apart, so that a read of batches skips
+// them.
 std::string piecesOf(const std::string& key) {
   return std::string(key).insert(key.size() - batchDigits - 1, "-pieces") + "/";
 }
@@ -37,10 +38,10 @@ std::string headText(const Origin& head) {
 
 }  // namespace
 
-Journal::Survey Journal::survey() {
+Journal::Overview Journal::overview() {
   const Result result = client_.transact({.then = {Get{headKey()}, Get{leaderKey(config_)}}});
-  Survey survey;
-  for (const Entry& leader : result.entries.at(1)) survey.leader = leader.value;
+  Overview overview;
+  for (const Entry& leader : result.entries.at(1)) overview.leader = leader.value;
   for (const Entry& head : result.entries.at(0)) {
     const std::vector<std::string> words = split(head.value, " ");
     if (words.size() != 2 || !parseInteger(words[1])) {
@@ -49,9 +50,9 @@ Journal::Survey Journal::survey() {
                       "the key and use \"gangway admin restore\"",
                       head.key));
     }
-    survey.head = {words[0], *parseInteger(words[1])};
+    overview.head = {words[0], *parseInteger(words[1])};
   }
-  return survey;
+  return overview;
 }
 
 void Journal::follow(SqliteStore& copy, const Origin& head, Time now) {
@@ -122,16 +123,16 @@ Result Journal::write(const Condition& fence, std::vector<Operation> operations)
   return result;
 }
 
-void Journal::writeOthers(const Condition& fence, const std::string& key, const Parcel& parcel) {
-  for (const auto& [name, bytes] : parcel.others) write(fence, {Put{piecesOf(key) + name, bytes}});
+void Journal::writeOthers(const Condition& fence, const std::string& key, const ChunkedValue& chunkedValue) {
+  for (const auto& [name, bytes] : chunkedValue.others) write(fence, {Put{piecesOf(key) + name, bytes}});
 }
 
-void Journal::append(const Condition& fence, const Origin& head, const Parcel& parcel) {
+void Journal::append(const Condition& fence, const Origin& head, const ChunkedValue& chunkedValue) {
   const Origin next{head.identity, head.batch + 1};
   const std::string key = numbered(folder(head.identity), "batches", next.batch);
-  writeOthers(fence, key, parcel);
+  writeOthers(fence, key, chunkedValue);
   const Result result = client_.transact({{fence, {headKey(), headText(head)}},
-                                          {Put{key, parcel.first}, Put{headKey(), headText(next)}},
+                                          {Put{key, chunkedValue.first}, Put{headKey(), headText(next)}},
                                           {Get{fence.key}, Get{headKey()}}});
   if (result.held) return;
   // While the fence holds, only an earlier try of this very batch can have moved the head.
@@ -145,12 +146,13 @@ void Journal::append(const Condition& fence, const Origin& head, const Parcel& p
 
 Origin Journal::begin(const Condition& fence, Database& source) {
   Origin head{fmt::format("{:016x}", randomNumber()), 1};
-  const Parcel parcel = pack(snapshotOf(source).edits);
+  const ChunkedValue chunkedValue = pack(snapshotOf(source).edits);
   const std::string key = numbered(folder(head.identity), "snapshots", head.batch);
-  writeOthers(fence, key, parcel);
+  writeOthers(fence, key, chunkedValue);
   // A try that is delayed must not take the head back, once batches have followed.
-  const Result result = client_.transact(
-      {{fence, {key, Revision{0}}}, {Put{key, parcel.first}, Put{headKey(), headText(head)}}, {Get{key}}});
+  const Result result = client_.transact({{fence, {key, Revision{0}}},
+                                          {Put{key, chunkedValue.first}, Put{headKey(), headText(head)}},
+                                          {Get{key}}});
   if (!result.held && result.entries.at(0).empty()) throw Deposed();
   return head;
 }
@@ -163,11 +165,11 @@ std::int64_t Journal::snapshotted(const std::string& identity) {
 
 std::size_t Journal::snapshot(const Condition& fence, Database& copy) {
   const Snapshot taken = snapshotOf(copy);
-  const Parcel parcel = pack(taken.edits);
+  const ChunkedValue chunkedValue = pack(taken.edits);
   const std::string key = numbered(folder(taken.origin.identity), "snapshots", taken.origin.batch);
-  writeOthers(fence, key, parcel);
-  write(fence, {Put{key, parcel.first}});
-  return parcel.bytes();
+  writeOthers(fence, key, chunkedValue);
+  write(fence, {Put{key, chunkedValue.first}});
+  return chunkedValue.bytes();
 }
 
 void Journal::trim(const Condition& fence, const std::string& identity, std::int64_t batch) {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "negotiator/etcd/chunked_value.hpp"
 #include "negotiator/etcd/client.hpp"
-#include "negotiator/etcd/parcel.hpp"
 #include "negotiator/store/snapshot.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 
@@ -27,20 +27,20 @@ class Conflict : public Error {
 
 class Journal {
  public:
-  Journal(const EtcdConfig& config, Duration patience) : config_(config), client_(config, patience) {}
+  Journal(const EtcdConfig& config, Duration timeout) : config_(config), client_(config, timeout) {}
 
-  struct Survey {
-    // Its identity is empty if etcd has no store.
+  struct Overview {
+    // The head's identity is empty if etcd has no store.
     Origin head;
     std::optional<std::string> leader;
   };
-  Survey survey();
+  Overview overview();
 
   // Brings `copy` up to `head`. A copy of a store that a restore has replaced is set aside, and begun anew.
   void follow(SqliteStore& copy, const Origin& head, Time now);
 
-  // Stores `parcel` as the batch after `head`, once.
-  void append(const Condition& fence, const Origin& head, const Parcel& parcel);
+  // Stores `chunkedValue` as the batch after `head`, once.
+  void append(const Condition& fence, const Origin& head, const ChunkedValue& chunkedValue);
   // Replaces the store in etcd, if there is one, with a snapshot of `source`. Gives the new head.
   Origin begin(const Condition& fence, Database& source);
 
@@ -60,7 +60,7 @@ class Journal {
     return config_.prefix + "/stores/" + identity + "/";
   }
   Result write(const Condition& fence, std::vector<Operation> operations);
-  void writeOthers(const Condition& fence, const std::string& key, const Parcel& parcel);
+  void writeOthers(const Condition& fence, const std::string& key, const ChunkedValue& chunkedValue);
   Edits read(const Entry& first);
   void jump(SqliteStore& copy, const std::string& identity, Time now);
 

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration renewalPause = 400ms;
 // A member that hangs must leave time to ask another within the lease.
-constexpr Duration renewalPatience = 1s;
+constexpr Duration renewalTimeout = 1s;
 // For clocks that run at different rates.
 constexpr Duration driftAllowance = 100ms;
 // etcd extends its leases when it elects a leader of its own, which takes a second or two.
@@ -20,7 +20,7 @@ constexpr Duration longestDoubt = 3s;
 
 }  // namespace
 
-Leadership::Leadership(const EtcdConfig& config) : client_(config, renewalPatience) {}
+Leadership::Leadership(const EtcdConfig& config) : client_(config, renewalTimeout) {}
 
 std::unique_ptr<Leadership> Leadership::campaign(const EtcdConfig& config, const std::string& name) {
   std::unique_ptr<Leadership> self(new Leadership(config));
@@ -39,7 +39,7 @@ std::unique_ptr<Leadership> Leadership::campaign(const EtcdConfig& config, const
 }
 
 std::unique_ptr<Leadership> Leadership::seize(const EtcdConfig& config, const std::string& name) {
-  Client client(config, bulkPatience);
+  Client client(config, bulkTimeout);
   for (bool deposed = false;; deposed = true) {
     if (auto won = campaign(config, name)) {
       if (deposed) std::this_thread::sleep_for(leaderLease);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "negotiator/etcd/client.hpp"
-#include "negotiator/etcd/patrol.hpp"
+#include "negotiator/etcd/periodic_thread.hpp"
 
 namespace gangway::etcd {
 
@@ -44,7 +44,7 @@ class Leadership {
   Condition fence_;
   std::atomic<Duration> certainUntil_{};
   std::atomic<bool> givenUp_ = false;
-  std::optional<Patrol> renewals_;
+  std::optional<PeriodicThread> renewals_;
 };
 
 }  // namespace gangway::etcd

@@ -1,5 +1,5 @@
-// Bounds the work of matching each account's jobs in one pass. Verdicts are remembered, so an account that is
-// cut short gets further in the next pass, and the others do not wait for it.
+// Bounds the work of matching each account's jobs in one pass. Match results are remembered, so an account
+// that is cut short gets further in the next pass, and the others do not wait for it.
 #pragma once
 
 #include <unordered_map>
@@ -33,7 +33,7 @@ class AccountSlices {
   }
 
   bool isFeasible(const Bucket& bucket) {
-    return charge(bucket.account(), [&] { return state_->isFeasible(bucket.shape()); });
+    return charge(bucket.account(), [&] { return state_->isFeasible(bucket.autocluster()); });
   }
 
  private:

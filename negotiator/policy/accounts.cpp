@@ -106,11 +106,11 @@ void Accounts::noteActivity(Account& account) {
   }
 }
 
-void Accounts::hold(Account& account, double worth, Time now) {
+void Accounts::charge(Account& account, double weight, Time now) {
   advance(account, now);
-  account.running += worth > 0 ? 1 : -1;
-  account.held += worth;
-  account.group->held += worth;
+  account.running += weight > 0 ? 1 : -1;
+  account.held += weight;
+  account.group->held += weight;
   // A job is worth a CPU at least, so anything less is rounding error.
   if (account.held < 0.5) account.held = 0;
   if (account.group->held < 0.5) account.group->held = 0;

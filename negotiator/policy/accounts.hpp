@@ -26,7 +26,7 @@ struct Group {
   std::size_t number = 0;
   std::string name;
   double weight = 1;
-  // All amounts held are in CPUs' worth (Pool::worth).
+  // All amounts held are in CPUs' worth (Pool::weight).
   double held = 0;
 };
 
@@ -78,11 +78,11 @@ class Accounts {
   Account& account(const std::string& user, const std::string& group, Time now);
   // Null if the pool sets no such limit.
   Limit* concurrencyLimit(const std::string& name);
-  // Of the group and of those above it.
+  // The quotas of the group and of those above it.
   std::vector<Limit*> quotas(const std::string& group);
 
-  // `worth` is negative for a job that ends.
-  void hold(Account& account, double worth, Time now);
+  // `weight` is negative for a job that ends.
+  void charge(Account& account, double weight, Time now);
   // `jobs` is negative for those that wait no longer.
   void wait(Account& account, std::int64_t jobs, std::int64_t cpusEach);
   // Brings the priorities of the accounts that have jobs up to date, and lets go of what was kept.
@@ -96,7 +96,7 @@ class Accounts {
   // A copy, brought up to date.
   Account at(const Account& account, Time now) const;
   const std::deque<Account>& all() const { return accounts_; }
-  // Those with running or waiting jobs.
+  // The accounts with running or waiting jobs.
   const std::map<std::size_t, Account*>& active() const { return active_; }
   std::size_t groups() const { return groups_.size(); }
   // The best priority first.

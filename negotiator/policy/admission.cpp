@@ -12,7 +12,7 @@ namespace gangway::policy {
 namespace {
 
 // A submit is answered quickly however many different jobs it has.
-constexpr std::size_t maxStretchesChecked = 1000;
+constexpr std::size_t maxWaitingRangesChecked = 1000;
 constexpr std::size_t mostWorkOfChecks = 1'000'000;
 // machine_count = all cannot be left for later.
 constexpr std::size_t mostWorkOfCounting = 20'000'000;
@@ -118,14 +118,14 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
   std::vector<std::string> warnings;
   Jobs jobs = allOf(cluster);
   std::set<std::shared_ptr<const Profile>> seen;
-  std::size_t stretches = 0;
+  std::size_t waitingRanges = 0;
   const auto check = [&](JobRange range, const std::shared_ptr<const Profile>& profile) {
-    const Shape& shape = *profile->shape;
+    const Autocluster& autocluster = *profile->autocluster;
     // What depends on the time may well hold later.
-    const bool impossible =
-        seen.insert(profile).second && !shape.isVolatile &&
-        (profile->exceeded() != nullptr || !fitsIdle(shape, state.pool, [](const Node&) { return true; }));
-    if (const TooCostly* cost = shape.tooCostly()) {
+    const bool impossible = seen.insert(profile).second && !autocluster.isVolatile &&
+                            (profile->exceeded() != nullptr ||
+                             !fitsIdle(autocluster, state.pool, [](const Node&) { return true; }));
+    if (const TooCostly* cost = autocluster.tooCostly()) {
       warnings.push_back(fmt::format("the cluster will be held, as {}; simplify it", cost->text()));
       return false;
     }
@@ -139,7 +139,7 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
           warnings.emplace_back(fmt::format("no node of this pool can ever run {}, {}", which, why.summary));
       for (const auto& note : why.notes) warning += "\n" + note;
     }
-    return ++stretches < maxStretchesChecked && warnings.size() < maxImpossibleNamed;
+    return ++waitingRanges < maxWaitingRangesChecked && warnings.size() < maxImpossibleNamed;
   };
   state.reader.readOn(*JobReader::begin(jobs, now), jobs.range, mostWorkOfChecks, now, check);
   checkAccounting(state, cluster, now, warnings);

@@ -22,16 +22,16 @@ std::vector<double> fairLoadsOf(const Accounts& accounts) {
   return held;
 }
 
-bool isWithin(const Glance& glance, const Envelope& room) {
-  return glance.cpus <= room.cpus && glance.slotCpus <= room.largest.cpus &&
-         glance.slotMemory <= room.largest.memory;
+bool isWithin(const BackfillCandidate& candidate, const RoomBound& room) {
+  return candidate.cpus <= room.cpus && candidate.slotCpus <= room.largest.cpus &&
+         candidate.slotMemory <= room.largest.memory;
 }
 
 }  // namespace
 
-Backfill::Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now)
+Backfill::Backfill(State& state, FreeBounds& bounds, QuickJobs& quickJobs, Time now)
     : state_(&state),
-      survey_(&survey),
+      bounds_(&bounds),
       quickJobs_(&quickJobs),
       now_(now),
       depth_(state.shortlistDepth()),
@@ -41,11 +41,11 @@ Backfill::Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now)
   for (const auto& [number, account] : state.accounts.active()) {
     if (account->waiting == 0) continue;
     std::vector<Filler> heap;
-    std::vector<Glance>& shortlist = state.shortlist(*account);
-    for (Glance& glance : shortlist) {
-      if (!isWithin(glance, survey.all().inside)) continue;
-      state.refresh(glance, *account, shortlist.size());
-      if (mayFit(glance)) heap.push_back(fillerOf(glance));
+    std::vector<BackfillCandidate>& shortlist = state.shortlist(*account);
+    for (BackfillCandidate& candidate : shortlist) {
+      if (!isWithin(candidate, bounds.all().inside)) continue;
+      state.refresh(candidate, *account, shortlist.size());
+      if (mayFit(candidate)) heap.push_back(fillerOf(candidate));
     }
     if (heap.empty()) continue;
     std::ranges::make_heap(heap, std::greater{}, &Filler::order);
@@ -54,14 +54,15 @@ Backfill::Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now)
   }
 }
 
-bool Backfill::mayFit(const Glance& glance) const {
-  return isWithin(glance, survey_->all().forJob(outlookOf(glance.limit, glance.prediction, now_)));
+bool Backfill::mayFit(const BackfillCandidate& candidate) const {
+  return isWithin(candidate, bounds_->all().forJob(outlookOf(candidate.limit, candidate.prediction, now_)));
 }
 
-Backfill::Filler Backfill::fillerOf(const Glance& glance) const {
+Backfill::Filler Backfill::fillerOf(const BackfillCandidate& candidate) const {
   const Duration length =
-      glance.prediction ? glance.prediction->cost : glance.limit.value_or(Duration::max());
-  return {{~glance.place.priority, state_->isFairShare() ? length : Duration(), glance.place.job}, glance};
+      candidate.prediction ? candidate.prediction->cost : candidate.limit.value_or(Duration::max());
+  return {{~candidate.place.priority, state_->isFairShare() ? length : Duration(), candidate.place.job},
+          candidate};
 }
 
 void Backfill::takeTurn(Account& account) {
@@ -69,7 +70,7 @@ void Backfill::takeTurn(Account& account) {
   if (heap.empty()) return;
   const auto& [priority, length, job] = heap.front().order;
   const bool behind = account.load() < fairLoads_[account.group->number];
-  const auto& prediction = heap.front().glance.prediction;
+  const auto& prediction = heap.front().candidate.prediction;
   if (!state_->isFairShare() || (behind && length != Duration::max()) ||
       (isQuick(prediction) && quickJobs_->admits(account))) {
     turns_.add(account, {0, static_cast<double>(length.count()), job});
@@ -79,17 +80,17 @@ void Backfill::takeTurn(Account& account) {
 }
 
 void Backfill::thin() {
-  survey_->tighten();
+  bounds_->tighten();
   anyStarted_ = false;
   failures_ = 0;
   // Twice as late each time, so that thinning never costs more than it can save.
   thinAfter_ *= 2;
   turns_ = Turns(state_->accounts);
   for (auto& [number, heap] : fillers_) {
-    std::erase_if(heap, [this](const Filler& filler) { return !mayFit(filler.glance); });
+    std::erase_if(heap, [this](const Filler& filler) { return !mayFit(filler.candidate); });
     if (heap.empty()) continue;
     std::ranges::make_heap(heap, std::greater{}, &Filler::order);
-    takeTurn(heap.front().glance.bucket->account());
+    takeTurn(heap.front().candidate.bucket->account());
   }
 }
 
@@ -100,7 +101,7 @@ Bucket* Backfill::next() {
   if (account_ == nullptr) return nullptr;
   std::vector<Filler>& heap = fillers_.at(account_->number);
   std::ranges::pop_heap(heap, std::greater{}, &Filler::order);
-  bucket_ = heap.back().glance.bucket;
+  bucket_ = heap.back().candidate.bucket;
   heap.pop_back();
   return bucket_;
 }
@@ -109,10 +110,10 @@ void Backfill::tried(bool started, bool more) {
   anyStarted_ = anyStarted_ || started;
   failures_ += started ? 0 : 1;
   if (started && more) {
-    Glance glance = Glance::at(*bucket_);
-    glance.prediction = state_->predict(*bucket_);
+    BackfillCandidate candidate = BackfillCandidate::at(*bucket_);
+    candidate.prediction = state_->predict(*bucket_);
     std::vector<Filler>& heap = fillers_.at(account_->number);
-    heap.push_back(fillerOf(glance));
+    heap.push_back(fillerOf(candidate));
     std::ranges::push_heap(heap, std::greater{}, &Filler::order);
   }
   takeTurn(*account_);

@@ -3,39 +3,39 @@
 // out are left out.
 #pragma once
 
+#include "negotiator/policy/free_bounds.hpp"
 #include "negotiator/policy/quick_jobs.hpp"
 #include "negotiator/policy/state.hpp"
-#include "negotiator/policy/survey.hpp"
 #include "negotiator/policy/turns.hpp"
 
 namespace gangway::policy {
 
 class Backfill {
  public:
-  Backfill(State& state, Survey& survey, QuickJobs& quickJobs, Time now);
+  Backfill(State& state, FreeBounds& bounds, QuickJobs& quickJobs, Time now);
 
   // Null when none is left. Call tried() before asking again.
   Bucket* next();
   // `more` says whether the bucket, whose first job has started, is still there.
   void tried(bool started, bool more);
 
-  // How many buckets of each line it looks at.
+  // How many buckets of each queue it looks at.
   std::size_t depth() const { return depth_; }
 
  private:
   struct Filler {
     // Within an account: the highest priority, the cheapest, the first submitted.
     std::tuple<std::int64_t, Duration, JobId> order;
-    Glance glance;
+    BackfillCandidate candidate;
   };
 
-  bool mayFit(const Glance& glance) const;
-  Filler fillerOf(const Glance& glance) const;
+  bool mayFit(const BackfillCandidate& candidate) const;
+  Filler fillerOf(const BackfillCandidate& candidate) const;
   void takeTurn(Account& account);
   void thin();
 
   State* state_;
-  Survey* survey_;
+  FreeBounds* bounds_;
   QuickJobs* quickJobs_;
   Time now_;
   std::size_t depth_;

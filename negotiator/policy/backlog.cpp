@@ -11,21 +11,21 @@ JobId lastOf(JobRange range) {
 
 }  // namespace
 
-Backlog::Lined& Backlog::linedOf(const Account& account) {
-  while (lines_.size() <= account.number) lines_.push_back(std::make_unique<Lined>());
-  return *lines_[account.number];
+Backlog::UserBacklog& Backlog::backlogOf(const Account& account) {
+  while (backlogs_.size() <= account.number) backlogs_.push_back(std::make_unique<UserBacklog>());
+  return *backlogs_[account.number];
 }
 
 void Backlog::enterLine(Bucket& bucket) {
-  Lined& lined = linedOf(bucket.account());
-  lined.line.emplace(bucket.place(), &bucket);
-  lined.shortlist.added(bucket.place(), bucket);
+  UserBacklog& own = backlogOf(bucket.account());
+  own.queue.emplace(bucket.place(), &bucket);
+  own.shortlist.added(bucket.place(), bucket);
 }
 
 void Backlog::leaveLine(Bucket& bucket) {
-  Lined& lined = linedOf(bucket.account());
-  lined.line.erase(bucket.place());
-  lined.shortlist.removed(bucket);
+  UserBacklog& own = backlogOf(bucket.account());
+  own.queue.erase(bucket.place());
+  own.shortlist.removed(bucket);
 }
 
 template <class Change>
@@ -36,8 +36,8 @@ void Backlog::update(Bucket& bucket, Change change) {
   change();
   bucket.knownFeatures.reset();
   bucket.predictedAt.reset();
-  accounts_->wait(account, bucket.jobs - before, bucket.shape().demand.cpus);
-  if (bucket.shape().isVolatile)
+  accounts_->wait(account, bucket.jobs - before, bucket.autocluster().demand.cpus);
+  if (bucket.autocluster().isVolatile)
     volatileBuckets_ = volatileBuckets_ + (before == 0 ? 1 : 0) - (bucket.jobs == 0 ? 1 : 0);
   if (bucket.jobs == 0) {
     if (bucket.aside) aside_.erase(&bucket);
@@ -61,13 +61,13 @@ void Backlog::recall(const std::function<bool(Bucket&)>& canRun) {
   });
 }
 
-void Backlog::add(Stretch stretch, const std::shared_ptr<const Profile>& profile) {
+void Backlog::add(WaitingRange waitingRange, const std::shared_ptr<const Profile>& profile) {
   Bucket& bucket = buckets_[profile.get()];
   bucket.profile = profile;
   update(bucket, [&] {
-    const JobId last = lastOf(stretch.jobs.range);
-    bucket.jobs += stretch.jobs.range.count;
-    bucket.stretches.emplace_hint(bucket.stretches.end(), last, std::move(stretch));
+    const JobId last = lastOf(waitingRange.jobs.range);
+    bucket.jobs += waitingRange.jobs.range.count;
+    bucket.waitingRanges.emplace_hint(bucket.waitingRanges.end(), last, std::move(waitingRange));
     index_.emplace_hint(index_.end(), last, &bucket);
   });
 }
@@ -77,72 +77,72 @@ void Backlog::remove(JobRange range) {
   for (auto at = index_.lower_bound(range.front());
        at != index_.end() && at->first.cluster == range.cluster;) {
     Bucket& bucket = *at->second;
-    const auto entry = bucket.stretches.find(at->first);
+    const auto entry = bucket.waitingRanges.find(at->first);
     JobRange& held = entry->second.jobs.range;
     if (held.first >= range.end()) return;
     update(bucket, [&] {
       const ProcId end = held.end();
       bucket.jobs -= std::min(end, range.end()) - std::max(held.first, range.first);
       if (held.first < range.first) {
-        Stretch before = entry->second;
+        WaitingRange before = entry->second;
         before.jobs.range.count = range.first - held.first;
         index_.emplace(lastOf(before.jobs.range), &bucket);
-        bucket.stretches.emplace(lastOf(before.jobs.range), std::move(before));
+        bucket.waitingRanges.emplace(lastOf(before.jobs.range), std::move(before));
       }
       if (end > range.end()) {
         held = {range.cluster, range.end(), end - range.end()};
       } else {
-        bucket.stretches.erase(entry);
+        bucket.waitingRanges.erase(entry);
         at = index_.erase(at);
       }
     });
   }
 }
 
-std::vector<Stretch> Backlog::takeAll() {
-  std::vector<Stretch> all;
+std::vector<WaitingRange> Backlog::takeAll() {
+  std::vector<WaitingRange> all;
   all.reserve(index_.size());
-  for (const auto& [last, bucket] : index_) all.push_back(bucket->stretches.at(last));
-  for (const Stretch& stretch : all) remove(stretch.jobs.range);
+  for (const auto& [last, bucket] : index_) all.push_back(bucket->waitingRanges.at(last));
+  for (const WaitingRange& waitingRange : all) remove(waitingRange.jobs.range);
   return all;
 }
 
-std::vector<Stretch> Backlog::take(ClusterId cluster) {
-  std::vector<Stretch> all;
+std::vector<WaitingRange> Backlog::take(ClusterId cluster) {
+  std::vector<WaitingRange> all;
   for (auto at = index_.lower_bound({cluster, 0}); at != index_.end() && at->first.cluster == cluster; ++at)
-    all.push_back(at->second->stretches.at(at->first));
-  for (const Stretch& stretch : all) remove(stretch.jobs.range);
+    all.push_back(at->second->waitingRanges.at(at->first));
+  for (const WaitingRange& waitingRange : all) remove(waitingRange.jobs.range);
   return all;
 }
 
-const Stretch* Backlog::stretchOf(JobId job) const {
+const WaitingRange* Backlog::waitingRangeOf(JobId job) const {
   const auto at = index_.lower_bound(job);
   if (at == index_.end()) return nullptr;
-  const Stretch& stretch = at->second->stretches.at(at->first);
-  return stretch.jobs.range.front() <= job ? &stretch : nullptr;
+  const WaitingRange& waitingRange = at->second->waitingRanges.at(at->first);
+  return waitingRange.jobs.range.front() <= job ? &waitingRange : nullptr;
 }
 
 std::vector<CostlyCluster> Backlog::tooCostly() const {
   std::vector<CostlyCluster> found;
   for (const auto& [last, bucket] : index_) {
     if (!found.empty() && found.back().cluster == last.cluster) continue;
-    if (const TooCostly* cost = bucket->shape().tooCostly()) found.push_back({last.cluster, *cost});
+    if (const TooCostly* cost = bucket->autocluster().tooCostly()) found.push_back({last.cluster, *cost});
   }
   return found;
 }
 
 Bucket* Backlog::bucketOf(JobId job) const {
-  return stretchOf(job) == nullptr ? nullptr : index_.lower_bound(job)->second;
+  return waitingRangeOf(job) == nullptr ? nullptr : index_.lower_bound(job)->second;
 }
 
-const Line& Backlog::line(const Account& account) const {
-  static const Line none;
-  return account.number < lines_.size() ? lines_[account.number]->line : none;
+const UserQueue& Backlog::queue(const Account& account) const {
+  static const UserQueue none;
+  return account.number < backlogs_.size() ? backlogs_[account.number]->queue : none;
 }
 
-std::vector<Glance>& Backlog::shortlist(const Account& account, std::size_t depth) {
-  Lined& lined = linedOf(account);
-  return lined.shortlist.first(lined.line, depth);
+std::vector<BackfillCandidate>& Backlog::shortlist(const Account& account, std::size_t depth) {
+  UserBacklog& own = backlogOf(account);
+  return own.shortlist.first(own.queue, depth);
 }
 
 }  // namespace gangway::policy

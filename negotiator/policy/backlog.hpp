@@ -1,5 +1,5 @@
 // The waiting jobs, kept as ranges. Jobs with one profile form a bucket, of which only the first job is ever
-// tried, and an account's buckets form its line, but for those that are set aside.
+// tried, and an account's buckets form its queue, but for those that are set aside.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@
 namespace gangway::policy {
 
 // Consecutive jobs that began to wait together.
-struct Stretch {
+struct WaitingRange {
   Jobs jobs;
   Time since;
   // The number that the next job to start had then.
@@ -28,14 +28,14 @@ struct Planning {
   Time at;
   // How many jobs and nodes that had to look at.
   std::size_t effort = 0;
-  // Of the pool then.
+  // Pool::version() at that time.
   std::uint64_t version = 0;
   std::int64_t freeCpus = 0;
-  // Ranges of State::plans and of Pool::claimed().
+  // Ranges of State::plans and of Pool::reservedNodes().
   std::size_t firstPlan = 0;
   std::size_t plans = 0;
-  std::size_t firstClaim = 0;
-  std::size_t claims = 0;
+  std::size_t firstNode = 0;
+  std::size_t nodeCount = 0;
 };
 
 // What a bucket's first job keeps from one pass to the next once nodes have been reserved for it.
@@ -71,7 +71,7 @@ struct Suited {
 struct Bucket {
   std::shared_ptr<const Profile> profile;
   // By their last jobs, which stay while the first ones leave.
-  std::map<JobId, Stretch> stretches;
+  std::map<JobId, WaitingRange> waitingRanges;
   std::int64_t jobs = 0;
   std::optional<Promise> promise;
   // For how many of its jobs others have been evicted.
@@ -90,12 +90,12 @@ struct Bucket {
   std::optional<std::size_t> shortlistedAt;
   bool aside = false;
 
-  const Stretch& first() const { return stretches.begin()->second; }
+  const WaitingRange& first() const { return waitingRanges.begin()->second; }
   JobId front() const { return first().jobs.range.front(); }
   Place place() const { return {profile->priority, front()}; }
-  Shape& shape() const { return *profile->shape; }
+  Autocluster& autocluster() const { return *profile->autocluster; }
   Account& account() const { return *profile->account; }
-  // Of its first job.
+  // The features of its first job.
   const JobFeatures& features() {
     if (!knownFeatures) knownFeatures = featuresOf(first().jobs, profile->lineage, profile->limit);
     return *knownFeatures;
@@ -110,32 +110,32 @@ class Backlog {
   explicit Backlog(Accounts& accounts) : accounts_(&accounts) {}
 
   // None of the jobs may be waiting already.
-  void add(Stretch stretch, const std::shared_ptr<const Profile>& profile);
-  // Those of them that wait. A bucket is destroyed with its last job.
+  void add(WaitingRange waitingRange, const std::shared_ptr<const Profile>& profile);
+  // Removes the jobs of the range that wait. A bucket is destroyed with its last job.
   void remove(JobRange range);
   // Empties the backlog.
-  std::vector<Stretch> takeAll();
-  std::vector<Stretch> take(ClusterId cluster);
+  std::vector<WaitingRange> takeAll();
+  std::vector<WaitingRange> take(ClusterId cluster);
 
-  // Takes a bucket that cannot run out of its line, where each pass would step over it. Its jobs still wait.
+  // Takes a bucket that cannot run out of its queue, where each pass would step over it. Its jobs still wait.
   void setAside(Bucket& bucket);
   // Puts back those that `canRun` accepts.
   void recall(const std::function<bool(Bucket&)>& canRun);
 
   // Null if the job does not wait.
   Bucket* bucketOf(JobId job) const;
-  const Stretch* stretchOf(JobId job) const;
-  const Line& line(const Account& account) const;
-  // The first `depth` of its line. Any change of the backlog reorders them.
-  std::vector<Glance>& shortlist(const Account& account, std::size_t depth);
-  // It looks at every stretch.
+  const WaitingRange* waitingRangeOf(JobId job) const;
+  const UserQueue& queue(const Account& account) const;
+  // The first `depth` of its queue. Any change of the backlog reorders them.
+  std::vector<BackfillCandidate>& shortlist(const Account& account, std::size_t depth);
+  // This looks at every waiting range.
   std::vector<CostlyCluster> tooCostly() const;
-  std::size_t stretches() const { return index_.size(); }
+  std::size_t waitingRanges() const { return index_.size(); }
   // In no order.
   template <class Visit>
-  void forEachStretch(Visit visit) const {
+  void forEachWaitingRange(Visit visit) const {
     for (const auto& [profile, bucket] : buckets_) {
-      for (const auto& [last, stretch] : bucket.stretches) visit(stretch);
+      for (const auto& [last, waitingRange] : bucket.waitingRanges) visit(waitingRange);
     }
   }
   bool empty() const { return buckets_.empty(); }
@@ -143,24 +143,24 @@ class Backlog {
   bool isVolatile() const { return volatileBuckets_ > 0; }
 
  private:
-  struct Lined {
-    Line line;
+  struct UserBacklog {
+    UserQueue queue;
     Shortlist shortlist;
   };
 
-  Lined& linedOf(const Account& account);
+  UserBacklog& backlogOf(const Account& account);
   void enterLine(Bucket& bucket);
   void leaveLine(Bucket& bucket);
-  // Takes the bucket out of its line, lets `change` work, and puts it back or destroys it.
+  // Takes the bucket out of its queue, lets `change` work, and puts it back or destroys it.
   template <class Change>
   void update(Bucket& bucket, Change change);
 
   Accounts* accounts_;
   std::unordered_map<const Profile*, Bucket> buckets_;
-  // By each stretch's last job.
+  // By each waiting range's last job.
   std::map<JobId, Bucket*> index_;
   // By the account's number.
-  std::vector<std::unique_ptr<Lined>> lines_;
+  std::vector<std::unique_ptr<UserBacklog>> backlogs_;
   std::unordered_set<Bucket*> aside_;
   std::size_t volatileBuckets_ = 0;
 };

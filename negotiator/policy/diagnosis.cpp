@@ -29,7 +29,7 @@ std::string bare(const Expr& clause) {
     try {
       text = Expr::parse(text.substr(1, text.size() - 2)).text();
     } catch (const Error&) {
-      // They were not one pair, as in (a) || (b).
+      // The brackets were not one pair, as in (a) || (b).
       break;
     }
   }
@@ -76,11 +76,11 @@ class PartDiagnosis {
     check("the node's own START expression", "",
           [&](const Node& node) { return node.ad->get(node_attr::start, {&job_, now_}).isTrue(); });
     checkResources();
-    if (const Steering* steering = part_.matcher->traits().steering.get()) {
+    if (const NodePreference* nodePreference = part_.matcher->traits().nodePreference.get()) {
       check("a file system of the job's that does not answer there", "",
-            [&](const Node& node) { return !steering->stuck.contains(node.name); });
+            [&](const Node& node) { return !nodePreference->stuck.contains(node.name); });
       check("the gang's need to see its directory (lifted by should_transfer_files = YES)", "",
-            [&](const Node& node) { return !steering->shuns(node.name); });
+            [&](const Node& node) { return !nodePreference->shuns(node.name); });
     }
     return cause_.empty() ? checkRoom() : cause_;
   }
@@ -198,7 +198,7 @@ class PartDiagnosis {
     }
     if (const Expr* required = job_.find(attr::requireGpus); required != nullptr && part_.demand.gpus > 0) {
       check("require_gpus = " + bare(*required), "", [&](const Node& node) {
-        return std::popcount(part_.matcher->verdict(node).gpus) >= part_.demand.gpus;
+        return std::popcount(part_.matcher->matchResult(node).gpus) >= part_.demand.gpus;
       });
     }
   }
@@ -239,21 +239,22 @@ class PartDiagnosis {
 }  // namespace
 
 Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profile, Time now) {
-  const Shape& shape = *profile.shape;
+  const Autocluster& autocluster = *profile.autocluster;
   const auto& nodes = state.pool.nodes();
   Explanation explanation{.nodes = std::ssize(nodes)};
   explanation.suitableNodes =
-      std::ranges::count_if(nodes, [&shape](const Node& node) { return shape.suits(node); });
+      std::ranges::count_if(nodes, [&autocluster](const Node& node) { return autocluster.suits(node); });
 
-  std::string cause = nodes.empty() ? "the pool has no nodes yet" : shape.flaw;
+  std::string cause = nodes.empty() ? "the pool has no nodes yet" : autocluster.flaw;
   const classad::Budget budget(reserveSteps + stepsPerNode * nodes.size());
   for (std::size_t at = 0;
-       !nodes.empty() && !budget.exceeded() && at < std::min(shape.parts.size(), maxPartsDiagnosed); ++at) {
-    const Part& part = shape.parts[at];
-    Ad job = jobs.cluster->ad(shape.gang ? part.ranks.front().row : jobs.range.first);
+       !nodes.empty() && !budget.exceeded() && at < std::min(autocluster.parts.size(), maxPartsDiagnosed);
+       ++at) {
+    const Part& part = autocluster.parts[at];
+    Ad job = jobs.cluster->ad(autocluster.gang ? part.ranks.front().row : jobs.range.first);
     if (jobs.changes) job.merge(*jobs.changes);
     const std::string label =
-        shape.parts.size() == 1 ? "" : fmt::format("for rank {}, ", part.ranks.front().first);
+        autocluster.parts.size() == 1 ? "" : fmt::format("for rank {}, ", part.ranks.front().first);
     std::string found = PartDiagnosis(state.pool, part, std::move(job), label, now, explanation).run();
     if (cause.empty() && !budget.exceeded()) cause = std::move(found);
   }
@@ -262,15 +263,15 @@ Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profil
     explanation.notes = {"Its requirements are too costly to try on each node clause by clause."};
     if (cause.empty() && explanation.suitableNodes == 0) cause = "no node meets its demands";
   }
-  if (const TooCostly* cost = shape.tooCostly()) cause = cost->text();
-  if (cause.empty() && !fitsIdle(shape, state.pool, [](const Node&) { return true; })) {
+  if (const TooCostly* cost = autocluster.tooCostly()) cause = cost->text();
+  if (cause.empty() && !fitsIdle(autocluster, state.pool, [](const Node&) { return true; })) {
     cause = "the pool has room for each of its parts, but not for all at once";
   }
   if (const auto* use = profile.exceeded(); use != nullptr && cause.empty()) {
     cause = fmt::format(
         fmt::runtime(use->limit->isQuota ? "it needs {:g} CPUs, and the quota of group {} is {:g}"
                                          : "it needs {:g} of the concurrency limit {}, which is {:g}"),
-        use->with(shape.demand.cpus), use->limit->name, use->limit->capacity);
+        use->with(autocluster.demand.cpus), use->limit->name, use->limit->capacity);
   }
   std::ranges::stable_sort(explanation.obstacles, std::greater{}, &Explanation::Obstacle::nodes);
   if (!cause.empty()) {

@@ -20,7 +20,7 @@ class Resumption {
   // `drains` are those of each named node. With a `reason`, exactly the drains that have it end.
   Resumption(const std::vector<std::vector<Drain>>& drains, std::optional<std::string> reason, Time now);
 
-  // Of one named node's drains, those that go on.
+  // The drains of one named node that go on after a resume.
   //
   // Without a reason, the node loses those that it shares with the most named nodes, so that `resume --all`
   // undoes `drain --all` and leaves a broken node out. Of those, the ones that lie ahead stay if there is

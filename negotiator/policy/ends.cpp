@@ -8,7 +8,7 @@ namespace gangway::policy {
 namespace {
 
 // When the walk has cost about as much as gathering would.
-std::size_t patienceFor(const Pool& pool, const Running& running, const NodeSet& usable) {
+std::size_t toleranceFor(const Pool& pool, const Running& running, const NodeSet& usable) {
   constexpr std::size_t fewIsOneIn = 4;
   const std::size_t nodes = usable.size();
   if (nodes * fewIsOneIn > pool.nodes().size()) return std::numeric_limits<std::size_t>::max();
@@ -18,14 +18,14 @@ std::size_t patienceFor(const Pool& pool, const Running& running, const NodeSet&
 }  // namespace
 
 Ends::Ends(const Pool& pool, const Running& running, Forecast& forecast, std::uint64_t promisedAt,
-           std::vector<const Hold*> first)
+           std::vector<const Allocation*> first)
     : pool_(&pool),
       forecast_(&forecast),
       promisedAt_(promisedAt),
       first_(std::move(first)),
       next_(running.byExpectedEnd().begin()),
       end_(running.byExpectedEnd().end()),
-      gatherAt_(patienceFor(pool, running, forecast.usable())) {}
+      gatherAt_(toleranceFor(pool, running, forecast.usable())) {}
 
 const RunningJob* Ends::next() const {
   if (next_ != end_) return next_->second;
@@ -46,9 +46,9 @@ void Ends::gather() {
   const Key from = next_->first;
   next_ = end_;
   forecast_->usable().forEach([&](std::uint32_t id) {
-    for (const Hold* hold : pool_->nodes()[id].holds) {
-      if (const Key key{hold->job->expected, hold->job->serial}; key >= from)
-        gathered_.emplace_back(key, hold->job);
+    for (const Allocation* allocation : pool_->nodes()[id].allocations) {
+      if (const Key key{allocation->job->expected, allocation->job->serial}; key >= from)
+        gathered_.emplace_back(key, allocation->job);
     }
   });
   std::ranges::make_heap(gathered_, std::greater{});

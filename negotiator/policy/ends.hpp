@@ -9,7 +9,7 @@ class Ends {
  public:
   // Jobs from the number `promisedAt` on started while the reservation stood.
   Ends(const Pool& pool, const Running& running, Forecast& forecast, std::uint64_t promisedAt,
-       std::vector<const Hold*> first);
+       std::vector<const Allocation*> first);
 
   // With `ties`, also all that are sure to end at the same moment. False if none is left.
   bool releaseNext(bool ties);
@@ -29,7 +29,7 @@ class Ends {
   const Pool* pool_;
   Forecast* forecast_;
   std::uint64_t promisedAt_;
-  std::vector<const Hold*> first_;
+  std::vector<const Allocation*> first_;
   std::size_t firstDone_ = 0;
   Running::ByEnd::const_iterator next_;
   Running::ByEnd::const_iterator end_;

@@ -27,23 +27,23 @@ std::string_view basisWords(Basis basis) {
 
 // Jobs that no node can run are in nobody's way. Once finding those has taken a slice, the rest count.
 bool isInTheWay(const State& state, const Bucket& bucket, const classad::WorkMeter& meter) {
-  return meter.work() >= state.sliceWork || state.isFeasible(bucket.shape());
+  return meter.work() >= state.sliceWork || state.isFeasible(bucket.autocluster());
 }
 
-std::int64_t runnableJobs(const State& state, const Line& line, const classad::WorkMeter& meter) {
+std::int64_t runnableJobs(const State& state, const UserQueue& queue, const classad::WorkMeter& meter) {
   std::int64_t count = 0;
-  for (const auto& [place, bucket] : line) {
+  for (const auto& [place, bucket] : queue) {
     if (isInTheWay(state, *bucket, meter)) count += bucket->jobs;
   }
   return count;
 }
 
-std::int64_t jobsBefore(const State& state, const Line& line, const Place& place,
+std::int64_t jobsBefore(const State& state, const UserQueue& queue, const Place& place,
                         const classad::WorkMeter& meter) {
   std::int64_t count = 0;
-  for (auto at = line.begin(); at != line.end() && at->first < place; ++at) {
+  for (auto at = queue.begin(); at != queue.end() && at->first < place; ++at) {
     if (!isInTheWay(state, *at->second, meter)) continue;
-    for (const auto& entry : at->second->stretches) {
+    for (const auto& entry : at->second->waitingRanges) {
       const JobRange& range = entry.second.jobs.range;
       if (!(Place{at->first.priority, range.front()} < place)) break;
       const bool within = at->first.priority == place.priority && range.cluster == place.job.cluster;
@@ -55,7 +55,7 @@ std::int64_t jobsBefore(const State& state, const Line& line, const Place& place
 
 // Why `other` goes before the account, or "" if it does not.
 std::string advantage(const State& state, const Account& other, const Account& own, Time now) {
-  if (state.isOverdue(*state.backlog.line(other).begin()->second, now)) {
+  if (state.isOverdue(*state.backlog.queue(other).begin()->second, now)) {
     return fmt::format("has a job that has waited more than {}",
                        formatDuration(state.config.scheduling.overdueAfter));
   }
@@ -82,14 +82,14 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
   std::vector<std::pair<double, Explanation::Ahead>> ranked;
   for (const auto& entry : state.accounts.active()) {
     const Account& other = *entry.second;
-    if (state.backlog.line(other).empty()) continue;
+    if (state.backlog.queue(other).empty()) continue;
     if (&other == &own || !state.isFairShare()) {
-      const auto before = jobsBefore(state, state.backlog.line(other), place, meter);
+      const auto before = jobsBefore(state, state.backlog.queue(other), place, meter);
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
                                                : "submitted earlier";
       if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
     } else if (std::string reason = advantage(state, other, own, now); !reason.empty()) {
-      const std::int64_t jobs = runnableJobs(state, state.backlog.line(other), meter);
+      const std::int64_t jobs = runnableJobs(state, state.backlog.queue(other), meter);
       if (jobs > 0) ranked.push_back({other.load(), {other.user, jobs, std::move(reason)}});
     }
   }
@@ -100,42 +100,51 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
   return ahead;
 }
 
+struct Hindrance {
+  std::string text;
+  // A job that is known to end sooner would get the node.
+  bool wantsShorterJob = false;
+};
+
 // What keeps the job from one node that suits it.
-std::string hindrance(const State& state, const Shape& shape, const Node& node, const Outlook& outlook,
-                      const std::unordered_map<const Node*, const Plan*>& plans) {
-  if (!node.up) return "absent";
-  if (!node.trouble.empty()) return "unhealthy (" + node.trouble + ")";
+Hindrance hindrance(const State& state, const Autocluster& autocluster, const Node& node,
+                    const Outlook& outlook,
+                    const std::unordered_map<const Node*, const ReservationPlan*>& plans) {
+  if (!node.up) return {"absent"};
+  if (!node.unhealthyReason.empty()) return {"unhealthy (" + node.unhealthyReason + ")"};
   const std::string reason = !node.drain || node.drain->reason.empty() ? "" : " (" + node.drain->reason + ")";
-  if (!node.inService) return "drained by an admin" + reason;
+  if (!node.inService) return {"drained by an admin" + reason};
   if (!node.clearsWindow(outlook)) {
-    return fmt::format("due for maintenance at {}{}, and the job is not known to end by then",
-                       formatTime(node.drain->from), reason);
+    return {fmt::format("due for maintenance at {}{}, and the job is not known to end by then",
+                        formatTime(node.drain->from), reason),
+            true};
   }
   const Part& part = *std::ranges::find_if(
-      shape.parts, [&](const Part& p) { return p.slotsIn(node, node.total, When::later) > 0; });
+      autocluster.parts, [&](const Part& p) { return p.slotsIn(node, node.total, When::later) > 0; });
   if (part.slotsIn(node, node.free, When::now) == 0) {
     const Amounts& demand = part.demandOn(node);
-    if (part.exclusive) return "in use, and the job needs whole nodes";
-    if (node.free.cpus < demand.cpus) return "too few free CPUs";
-    if (node.free.memory < demand.memory) return "too little free memory";
-    if (node.free.disk < demand.disk) return "too little free disk";
+    if (part.exclusive) return {"in use, and the job needs whole nodes"};
+    if (node.free.cpus < demand.cpus) return {"too few free CPUs"};
+    if (node.free.memory < demand.memory) return {"too little free memory"};
+    if (node.free.disk < demand.disk) return {"too little free disk"};
     for (std::size_t i = 0; i < demand.named.size(); ++i) {
-      if (node.free.namedAt(i) < demand.named[i]) return "too little free " + state.pool.resources()[i];
+      if (node.free.namedAt(i) < demand.named[i]) return {"too little free " + state.pool.resources()[i]};
     }
-    return "too few free GPUs";
+    return {"too few free GPUs"};
   }
   if (const auto plan = plans.find(&node); plan != plans.end()) {
-    return fmt::format("kept for job {} of {}, which is to start in about {}", plan->second->job.text(),
-                       plan->second->account->user,
-                       formatDuration(std::max(plan->second->start - outlook.now, Duration())));
+    return {fmt::format("kept for job {} of {}, which is to start in about {}", plan->second->job.text(),
+                        plan->second->account->user,
+                        formatDuration(std::max(plan->second->start - outlook.now, Duration()))),
+            true};
   }
-  return shape.isSingleSlot() ? "free" : "free, but not enough for the whole gang";
+  return {autocluster.isSingleSlot() ? "free" : "free, but not enough for the whole gang"};
 }
 
 void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Explanation& into) {
   const Outlook outlook = state.outlook(bucket, now);
-  std::unordered_map<const Node*, const Plan*> plans;
-  for (const Plan& plan : state.plans) {
+  std::unordered_map<const Node*, const ReservationPlan*> plans;
+  for (const ReservationPlan& plan : state.plans) {
     for (const Node* node : plan.nodes) {
       if (plan.job != job) plans.emplace(node, &plan);
     }
@@ -143,10 +152,10 @@ void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Expl
   std::map<std::string, std::vector<std::string>> nodes;
   bool couldBackfill = false;
   for (const Node& node : state.pool.nodes()) {
-    if (!bucket.shape().suits(node)) continue;
-    std::string why = hindrance(state, bucket.shape(), node, outlook, plans);
-    couldBackfill = couldBackfill || why.starts_with("kept") || why.starts_with("due");
-    nodes[std::move(why)].push_back(node.name);
+    if (!bucket.autocluster().suits(node)) continue;
+    Hindrance why = hindrance(state, bucket.autocluster(), node, outlook, plans);
+    couldBackfill = couldBackfill || why.wantsShorterJob;
+    nodes[std::move(why.text)].push_back(node.name);
   }
   std::vector<std::pair<std::string, std::vector<std::string>>> groups(nodes.begin(), nodes.end());
   std::ranges::stable_sort(groups, std::greater{}, [](const auto& group) { return group.second.size(); });
@@ -220,10 +229,10 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
   Bucket* bucket = state.backlog.bucketOf(job);
   if (bucket == nullptr) return std::nullopt;
   const Profile& profile = *bucket->profile;
-  Jobs jobs = state.backlog.stretchOf(job)->jobs;
+  Jobs jobs = state.backlog.waitingRangeOf(job)->jobs;
   jobs.range = JobRange::of(job);
   Explanation why = diagnose(state, jobs, profile, now);
-  why.since = state.backlog.stretchOf(job)->since;
+  why.since = state.backlog.waitingRangeOf(job)->since;
   using Cause = Explanation::Cause;
   if (why.cause == Cause::impossible) {
     why.summary = "cannot run on this pool as it is, " + why.summary;
@@ -241,25 +250,25 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
   }
   // Nodes that are drained until further notice are like absent ones.
   if (const auto wait = maintenanceWait(state, *bucket, now);
-      wait && (wait->notBefore || state.isFeasible(bucket->shape()))) {
+      wait && (wait->notBefore || state.isFeasible(bucket->autocluster()))) {
     why.cause = Cause::unavailable;
     why.notBefore = wait->notBefore;
     why.summary = maintenanceSummary(*wait, now);
     return why;
   }
-  if (!state.isFeasible(bucket->shape())) {
+  if (!state.isFeasible(bucket->autocluster())) {
     why.cause = Cause::unavailable;
     why.summary = "waits for nodes that are absent, drained or unhealthy";
     return why;
   }
   why.ahead = whoIsAhead(state, *bucket, job, now);
-  if (const auto* use = profile.exhausted(profile.shape->demand.cpus)) {
+  if (const auto* use = profile.exhausted(profile.autocluster->demand.cpus)) {
     const Limit& limit = *use->limit;
     why.cause = Cause::limit;
-    why.summary =
-        fmt::format("waits for the {} {}: {:g} of {:g}{} are in use, and it needs {:g}",
-                    limit.isQuota ? "quota of group" : "concurrency limit", limit.name, limit.used,
-                    limit.capacity, limit.isQuota ? " CPUs" : "", use->with(profile.shape->demand.cpus));
+    why.summary = fmt::format("waits for the {} {}: {:g} of {:g}{} are in use, and it needs {:g}",
+                              limit.isQuota ? "quota of group" : "concurrency limit", limit.name, limit.used,
+                              limit.capacity, limit.isQuota ? " CPUs" : "",
+                              use->with(profile.autocluster->demand.cpus));
   } else {
     why.summary = why.ahead.empty() ? "waits for room on the nodes that suit it"
                                     : "waits for its turn: other jobs are ahead of it";

@@ -4,19 +4,20 @@
 
 namespace gangway::policy {
 
-Forecast::Forecast(Pool& pool, const Shape& shape, NodeSet usable)
+Forecast::Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable)
     : pool_(&pool),
-      shape_(&shape),
+      autocluster_(&autocluster),
       usable_(std::move(usable)),
-      plain_(shape.parts.size() == 1 && shape.parts.front().isPlain()),
-      tallies_(shape.parts.begin(), shape.parts.end()) {
-  const auto likely = std::min(pool.nodes().size(), 2 * static_cast<std::size_t>(shape.parts.front().slots));
+      plain_(autocluster.parts.size() == 1 && autocluster.parts.front().isPlain()),
+      tallies_(autocluster.parts.begin(), autocluster.parts.end()) {
+  const auto likely =
+      std::min(pool.nodes().size(), 2 * static_cast<std::size_t>(autocluster.parts.front().slots));
   entries_.reserve(likely);
   fitting_.reserve(likely);
   released_.reserve(likely);
   // Had a single slot found room that is free now, it would not be waiting.
-  if (shape.isSingleSlot()) return;
-  pool.anyOpen(shape.leastSlot(), [this](Node& node) {
+  if (autocluster.isSingleSlot()) return;
+  pool.anyOpen(autocluster.leastSlot(), [this](Node& node) {
     if (usable_.contains(node.id)) addEntry(node);
     return false;
   });
@@ -37,10 +38,10 @@ void Forecast::count(Entry& entry, std::int64_t sign) {
     tallies_.front().count(entry.slots, sign);
     return;
   }
-  entry.slots = plain_ ? entry.room.slotsOf(shape_->parts.front().demand) : 0;
+  entry.slots = plain_ ? entry.room.slotsOf(autocluster_->parts.front().demand) : 0;
   if (entry.slots > 0) tallies_.front().count(entry.slots);
   for (std::size_t part = 0; !plain_ && part < tallies_.size(); ++part) {
-    const std::int64_t slots = shape_->parts[part].slotsIn(*entry.node, entry.room, When::later);
+    const std::int64_t slots = autocluster_->parts[part].slotsIn(*entry.node, entry.room, When::later);
     if (slots > 0) tallies_[part].count(slots, sign);
     if (entry.slots == 0) entry.slots = slots;
   }
@@ -54,27 +55,27 @@ void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) 
   if (entry.room.cpus > 0) count(entry, 1);
 }
 
-void Forecast::release(const Hold& hold) {
-  if (!usable_.contains(hold.node->id)) return;
-  Entry& entry = entryOf(*hold.node);
-  change(entry, hold.amounts, 1);
-  released_.emplace_back(&hold, std::exchange(entry.lastReleased, released_.size()));
+void Forecast::release(const Allocation& allocation) {
+  if (!usable_.contains(allocation.node->id)) return;
+  Entry& entry = entryOf(*allocation.node);
+  change(entry, allocation.amounts, 1);
+  released_.emplace_back(&allocation, std::exchange(entry.lastReleased, released_.size()));
 }
 
 void Forecast::release(const RunningJob& job) {
-  for (const Hold& hold : job.holds) {
-    if (releasedEarly_.empty() || !releasedEarly_.contains(&hold)) release(hold);
+  for (const Allocation& allocation : job.allocations) {
+    if (releasedEarly_.empty() || !releasedEarly_.contains(&allocation)) release(allocation);
   }
 }
 
-void Forecast::releaseEarly(const Hold& hold) {
-  if (releasedEarly_.insert(&hold).second) release(hold);
+void Forecast::releaseEarly(const Allocation& allocation) {
+  if (releasedEarly_.insert(&allocation).second) release(allocation);
 }
 
 // Slots that may go anywhere are booked one by one, which leaves others exactly what the job can spare.
 Layout Forecast::spread(bool keepFree) const {
   std::vector<std::int64_t> taken(fitting_.size());
-  std::int64_t left = shape_->parts.front().slots;
+  std::int64_t left = autocluster_->parts.front().slots;
   const auto takeUpTo = [&](auto available) {
     for (std::size_t i = 0; i < fitting_.size() && left > 0; ++i) {
       const std::int64_t more =
@@ -99,22 +100,22 @@ Layout Forecast::spread(bool keepFree) const {
 std::optional<Layout> Forecast::choose(bool keepFree) {
   if (!std::ranges::all_of(tallies_, &Tally::suffices)) return std::nullopt;
   std::erase_if(fitting_, [this](std::size_t at) { return !(entries_[at].listed = entries_[at].slots > 0); });
-  const Part& first = shape_->parts.front();
-  if (shape_->parts.size() == 1 && first.perNode == 0 && !first.exclusive) return spread(keepFree);
+  const Part& first = autocluster_->parts.front();
+  if (autocluster_->parts.size() == 1 && first.perNode == 0 && !first.exclusive) return spread(keepFree);
   std::vector<Offer> offers;
   offers.reserve(fitting_.size());
   for (const auto at : fitting_) {
     const Entry& entry = entries_[at];
     offers.push_back({entry.node, entry.room, (entry.lastReleased == none) == keepFree});
   }
-  return layOut(*shape_, std::move(offers), When::later, *pool_);
+  return layOut(*autocluster_, std::move(offers), When::later, *pool_);
 }
 
 std::optional<Layout> Forecast::chooseAnotherNode() {
   for (auto at = fitting_.rbegin(); at != fitting_.rend(); ++at) {
     const Entry& entry = entries_[*at];
-    for (std::uint32_t number = 0; !entry.booked && number < shape_->parts.size(); ++number) {
-      const Part& part = shape_->parts[number];
+    for (std::uint32_t number = 0; !entry.booked && number < autocluster_->parts.size(); ++number) {
+      const Part& part = autocluster_->parts[number];
       const std::int64_t slots = std::min(part.slotsIn(*entry.node, entry.room, When::later), part.slots);
       if (slots > 0 && slots >= std::min(part.perNode, part.slots)) {
         return Layout{{entry.node, number, part.perNode > 0 ? std::min(part.perNode, slots) : slots}};
@@ -140,12 +141,13 @@ Forecast::Booking Forecast::book(const Layout& layout) {
     }
   };
   if (plain_) {
-    for (const auto& [node, part, slots] : layout) take(*node, shape_->parts.front().demand, slots);
-  } else if (shape_->parts.size() == 1) {
+    for (const auto& [node, part, slots] : layout) take(*node, autocluster_->parts.front().demand, slots);
+  } else if (autocluster_->parts.size() == 1) {
     for (const auto& [node, part, slots] : layout)
-      take(*node, shape_->parts.front().taken(*node, slots, When::later));
+      take(*node, autocluster_->parts.front().taken(*node, slots, When::later));
   } else {
-    for (const Hold& hold : holdsOf(*shape_, layout, When::later)) take(*hold.node, hold.amounts);
+    for (const Allocation& allocation : allocationsOf(*autocluster_, layout, When::later))
+      take(*allocation.node, allocation.amounts);
   }
   return booking;
 }

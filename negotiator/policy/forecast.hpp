@@ -1,5 +1,5 @@
-// The room that nodes will have for one shape as running jobs end, one after another. Only one forecast of a
-// pool may be in use at a time.
+// The room that nodes will have for one autocluster as running jobs end, one after another. Only one forecast
+// of a pool may be in use at a time.
 #pragma once
 
 #include <unordered_set>
@@ -16,11 +16,11 @@ class Forecast {
     std::vector<Node*> nodes;
     std::int64_t cpus = 0;
     // The holds released on those nodes since they were last booked.
-    std::vector<const Hold*> awaited;
+    std::vector<const Allocation*> awaited;
   };
 
-  // It begins with what is free now on the nodes that are `usable`, which must suit the shape.
-  Forecast(Pool& pool, const Shape& shape, NodeSet usable);
+  // A forecast begins with what is free now on the nodes that are `usable`, which must suit the autocluster.
+  Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable);
 
   const NodeSet& usable() const { return usable_; }
   // How many nodes it has looked at.
@@ -28,10 +28,10 @@ class Forecast {
 
   void release(const RunningJob& job);
   // Releases one of a job's holds ahead of the others.
-  void releaseEarly(const Hold& hold);
+  void releaseEarly(const Allocation& allocation);
 
-  // Where the shape fits in the room so far. With `keepFree` it takes what is free now before what is only
-  // expected; without, it leaves as much as it can of what is free now to others.
+  // Where the autocluster fits in the room so far. With `keepFree` it takes what is free now before what is
+  // only expected; without, it leaves as much as it can of what is free now to others.
   std::optional<Layout> choose(bool keepFree);
   // Some slots on a node that has room and no booking.
   std::optional<Layout> chooseAnotherNode();
@@ -48,7 +48,7 @@ class Forecast {
     Amounts room;
     bool listed = false;
     bool booked = false;
-    // Of the first part that fits: in `room`, and in what is free now.
+    // The slots of the first part that fits: in `room`, and in what is free now.
     std::int64_t slots = 0;
     std::int64_t slotsNow = 0;
     // The last of its links in `released_`.
@@ -62,21 +62,21 @@ class Forecast {
   Entry& addEntry(Node& node);
   void count(Entry& entry, std::int64_t sign);
   void change(Entry& entry, const Amounts& amounts, std::int64_t times);
-  void release(const Hold& hold);
+  void release(const Allocation& allocation);
   Layout spread(bool keepFree) const;
 
   Pool* pool_;
-  const Shape* shape_;
+  const Autocluster* autocluster_;
   NodeSet usable_;
-  // It has one part, which is plain.
+  // The autocluster has one part, which is plain.
   bool plain_;
   std::vector<Entry> entries_;
-  // Those with room for a slot, in the order in which they got it.
+  // The nodes with room for a slot, in the order in which they got it.
   std::vector<std::size_t> fitting_;
   std::vector<Tally> tallies_;
   // Each hold, with the link before it on its node.
-  std::vector<std::pair<const Hold*, std::size_t>> released_;
-  std::unordered_set<const Hold*> releasedEarly_;
+  std::vector<std::pair<const Allocation*, std::size_t>> released_;
+  std::unordered_set<const Allocation*> releasedEarly_;
 };
 
 }  // namespace gangway::policy

@@ -18,14 +18,14 @@ Time latestStart(const State& state, Time freeBy) {
 
 // Whether room is all that the job waits for, and enough room always holds it.
 bool dependsOnRoomAlone(const Profile& profile) {
-  return profile.shape->parts.size() == 1 && !profile.shape->isVolatile && profile.uses.empty();
+  return profile.autocluster->parts.size() == 1 && !profile.autocluster->isVolatile && profile.uses.empty();
 }
 
 // What the node is sure to have free at that time.
 Amounts assuredRoom(const Node& node, Time time) {
   Amounts room = node.free;
-  for (const Hold* hold : node.holds) {
-    if (hold->job->limit <= time) room += hold->amounts;
+  for (const Allocation* allocation : node.allocations) {
+    if (allocation->job->limit <= time) room += allocation->amounts;
   }
   return room;
 }
@@ -38,7 +38,7 @@ bool surelyClearsWindow(const Node& node, const Profile& profile, Time start) {
 bool canBeKept(const State& state, const Guarantee& guarantee, const Profile& profile, Time now) {
   const Time latest = latestStart(state, guarantee.freeBy);
   if (now > latest || !dependsOnRoomAlone(profile)) return false;
-  const Part& part = profile.shape->parts.front();
+  const Part& part = profile.autocluster->parts.front();
   Tally tally(part);
   for (const auto& [name, slots] : guarantee.slots) {
     const Node* node = state.pool.find(name);
@@ -61,20 +61,21 @@ std::optional<Time> firstAssuredFit(const Part& part, const std::vector<Node*>& 
   if (!fitsAt(never - Duration(1))) return std::nullopt;
   std::vector<Time> limits;
   for (const Node* node : nodes) {
-    for (const Hold* hold : node->holds) limits.push_back(hold->job->limit);
+    for (const Allocation* allocation : node->allocations) limits.push_back(allocation->job->limit);
   }
   std::ranges::sort(limits);
   const auto first = std::ranges::partition_point(limits, [&](Time limit) { return !fitsAt(limit); });
   return first == limits.end() || *first == never ? std::nullopt : std::optional(*first);
 }
 
-std::optional<Guarantee> guaranteeOf(const State& state, const Plan& plan, const Shape& shape, Time now) {
-  const auto freeBy = firstAssuredFit(shape.parts.front(), plan.nodes);
+std::optional<Guarantee> guaranteeOf(const State& state, const ReservationPlan& plan,
+                                     const Autocluster& autocluster, Time now) {
+  const auto freeBy = firstAssuredFit(autocluster.parts.front(), plan.nodes);
   if (!freeBy) return std::nullopt;
   std::vector<Offer> offers;
   offers.reserve(plan.nodes.size());
   for (Node* node : plan.nodes) offers.push_back({node, assuredRoom(*node, *freeBy)});
-  const auto layout = layOut(shape, std::move(offers), When::later, state.pool);
+  const auto layout = layOut(autocluster, std::move(offers), When::later, state.pool);
   if (!layout) return std::nullopt;
   Guarantee guarantee{.job = plan.job, .freeBy = *freeBy, .made = now};
   for (const Allotment& allotment : *layout) guarantee.slots[allotment.node->name] += allotment.slots;
@@ -112,12 +113,12 @@ void protectGuarantee(State& state) {
   for (const auto& [name, slots] : guarantee.slots) {
     Node* node = state.pool.find(name);
     if (node == nullptr) continue;
-    Claim claim{.byLimit = guarantee.freeBy, .byGuess = Time::min()};
+    ReservationTerms reservationTerms{.byLimit = guarantee.freeBy, .byGuess = Time::min()};
     if (!guarantee.awaitedUntil) {
-      claim.spare = assuredRoom(*node, guarantee.freeBy);
-      claim.spare -= bucket->shape().parts.front().taken(*node, slots, When::later);
+      reservationTerms.spare = assuredRoom(*node, guarantee.freeBy);
+      reservationTerms.spare -= bucket->autocluster().parts.front().taken(*node, slots, When::later);
     }
-    state.pool.claim(*node, claim);
+    state.pool.reserveNode(*node, reservationTerms);
   }
 }
 
@@ -125,20 +126,20 @@ void renewGuarantee(State& state, Time now) {
   // In a large pool passes come hundreds of times a second.
   constexpr Duration pause = std::chrono::seconds(1);
   if (state.plans.empty() || state.plans.front().evicting) return;
-  const Plan& plan = state.plans.front();
+  const ReservationPlan& plan = state.plans.front();
   const Bucket* bucket = state.backlog.bucketOf(plan.job);
   if (bucket == nullptr || !dependsOnRoomAlone(*bucket->profile)) return;
   const auto& old = state.guarantee;
   if (old ? old->job != plan.job || now < old->made + pause : !isDueAGuarantee(state, *bucket, now)) return;
-  auto next = guaranteeOf(state, plan, bucket->shape(), now);
+  auto next = guaranteeOf(state, plan, bucket->autocluster(), now);
   if (next && (!old || next->freeBy <= old->freeBy) && canBeKept(state, *next, *bucket->profile, now))
     state.guarantee = std::move(next);
 }
 
 std::vector<Reservation> reportReservations(const State& state) {
   std::vector<Reservation> all;
-  for (const Plan& plan : state.plans) {
-    if (state.backlog.stretchOf(plan.job) != nullptr) all.push_back(plan.report());
+  for (const ReservationPlan& plan : state.plans) {
+    if (state.backlog.waitingRangeOf(plan.job) != nullptr) all.push_back(plan.report());
   }
   if (!state.guarantee || state.guarantee->awaitedUntil) return all;
   const Guarantee& guarantee = *state.guarantee;
@@ -149,7 +150,7 @@ std::vector<Reservation> reportReservations(const State& state) {
   if (reserved == all.end()) {
     reserved = all.insert(all.begin(), {.job = guarantee.job,
                                         .user = bucket->account().user,
-                                        .cpus = bucket->shape().demand.cpus,
+                                        .cpus = bucket->autocluster().demand.cpus,
                                         .since = guarantee.made,
                                         .start = never,
                                         .length = bucket->profile->limit});

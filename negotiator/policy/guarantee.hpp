@@ -38,12 +38,12 @@ Duration waitBeforeGuarantee(const State& state);
 // Begins a pass. Ends a guarantee that cannot be kept, as when one of its nodes has failed, or else gives its
 // job's bucket. Null also while a restored guarantee is awaited.
 Bucket* reviewGuarantee(State& state, Time now);
-// Claims the guaranteed room. Call it once the job has been tried, and before any other job is.
+// Reserves the guaranteed room. Call it once the job has been tried, and before any other job is.
 void protectGuarantee(State& state);
 // Ends a pass. Gives a guarantee if there is none, or moves it to the reserved nodes if that is no later.
 void renewGuarantee(State& state, Time now);
 
-// Those of the last pass, with what is promised.
+// The reservations of the last pass, with what is promised.
 std::vector<Reservation> reportReservations(const State& state);
 
 }  // namespace gangway::policy

@@ -40,7 +40,7 @@ Hardware::Hardware(Topology topology, std::uint32_t kind) : topology_(std::move(
   std::ranges::stable_sort(levels_, std::greater{}, &Level::domains);
 }
 
-Vacancy Hardware::idle() const {
+FreeSet Hardware::idle() const {
   const auto gpus = topology_.gpus.size();
   return {std::vector<bool>(topology_.cpus.size(), true),
           gpus == maxGpusPerNode ? ~GpuSet{0} : (GpuSet{1} << gpus) - 1};
@@ -124,20 +124,20 @@ std::vector<std::uint32_t> Hardware::pickGpus(GpuSet free, std::size_t count, co
   return picked;
 }
 
-std::vector<Carving> Hardware::carve(Vacancy& vacancy, std::size_t slots, std::size_t cpus, std::size_t gpus,
+std::vector<Binding> Hardware::carve(FreeSet& freeSet, std::size_t slots, std::size_t cpus, std::size_t gpus,
                                      GpuSet allowedGpus) const {
   Cpus free;
-  for (std::uint32_t cpu = 0; cpu < vacancy.cpus.size(); ++cpu) {
-    if (vacancy.cpus[cpu]) free.push_back(cpu);
+  for (std::uint32_t cpu = 0; cpu < freeSet.cpus.size(); ++cpu) {
+    if (freeSet.cpus[cpu]) free.push_back(cpu);
   }
   if (gpus == 0 && slots > 1) free = smallestDomain(free, slots * cpus);
 
-  std::vector<Carving> carvings(slots);
-  for (Carving& slot : carvings) {
+  std::vector<Binding> bindings(slots);
+  for (Binding& slot : bindings) {
     Cpus close;
-    if (gpus > 0) slot.gpus = pickGpus(vacancy.gpus & allowedGpus, gpus, free, cpus);
+    if (gpus > 0) slot.gpus = pickGpus(freeSet.gpus & allowedGpus, gpus, free, cpus);
     for (const auto gpu : slot.gpus) {
-      vacancy.gpus &= ~(GpuSet{1} << gpu);
+      freeSet.gpus &= ~(GpuSet{1} << gpu);
       const Cpus more = without(near(free, topology_.gpus[gpu]), close);
       close.insert(close.end(), more.begin(), more.end());
       std::ranges::sort(close);
@@ -149,11 +149,11 @@ std::vector<Carving> Hardware::carve(Vacancy& vacancy, std::size_t slots, std::s
       slot.cpus.insert(slot.cpus.end(), close.begin(), close.end());
       std::ranges::sort(slot.cpus);
     }
-    for (const auto cpu : slot.cpus) vacancy.cpus[cpu] = false;
-    std::erase_if(free, [&](std::uint32_t cpu) { return !vacancy.cpus[cpu]; });
+    for (const auto cpu : slot.cpus) freeSet.cpus[cpu] = false;
+    std::erase_if(free, [&](std::uint32_t cpu) { return !freeSet.cpus[cpu]; });
   }
-  std::ranges::sort(carvings, {}, [](const Carving& slot) { return slot.cpus.front(); });
-  return carvings;
+  std::ranges::sort(bindings, {}, [](const Binding& slot) { return slot.cpus.front(); });
+  return bindings;
 }
 
 }  // namespace gangway::policy

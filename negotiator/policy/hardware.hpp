@@ -15,12 +15,12 @@ using GpuSet = std::uint64_t;
 inline constexpr std::size_t maxGpusPerNode = 64;
 
 // Which of a node's CPUs and GPUs no job holds.
-struct Vacancy {
+struct FreeSet {
   std::vector<bool> cpus;
   GpuSet gpus = 0;
 };
 
-struct Carving {
+struct Binding {
   std::vector<std::uint32_t> cpus;
   std::vector<std::uint32_t> gpus;
 };
@@ -32,11 +32,11 @@ class Hardware {
 
   const Topology& topology() const { return topology_; }
   std::uint32_t kind() const { return kind_; }
-  Vacancy idle() const;
+  FreeSet idle() const;
 
-  // Takes `slots` slots out of `vacancy`, which must hold them. They come in the machine's order, so that
+  // Takes `slots` slots out of `freeSet`, which must hold them. They come in the machine's order, so that
   // neighbouring ranks are neighbours.
-  std::vector<Carving> carve(Vacancy& vacancy, std::size_t slots, std::size_t cpus, std::size_t gpus,
+  std::vector<Binding> carve(FreeSet& freeSet, std::size_t slots, std::size_t cpus, std::size_t gpus,
                              GpuSet allowedGpus) const;
 
  private:

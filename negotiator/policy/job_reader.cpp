@@ -41,9 +41,9 @@ void appendDemand(std::string& key, const Amounts& demand) {
   for (const auto amount : demand.named) append(key, amount);
 }
 
-void appendSteering(std::string& key, const Steering& steering) {
-  append(key, std::array{steering.confined, steering.halted});
-  for (const auto* nodes : {&steering.unshared, &steering.stuck}) {
+void appendNodePreference(std::string& key, const NodePreference& nodePreference) {
+  append(key, std::array{nodePreference.confined, nodePreference.halted});
+  for (const auto* nodes : {&nodePreference.unshared, &nodePreference.stuck}) {
     for (const std::string& node : *nodes) key.append(node).push_back(' ');
     key.push_back('\n');
   }
@@ -228,11 +228,12 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
     traits.ranks = traits.ranks || (name == "rank" && expr.literal() == nullptr);
     ofNode.merge(job.readOfNode(inputs));
   });
-  if (const auto steered = steerings_.find(job.jobs.range.cluster); steered != steerings_.end()) {
-    traits.steering = steered->second;
-    traits.ranks = traits.ranks || (!traits.steering->unshared.empty() && !traits.steering->confined);
+  if (const auto steered = nodePreferences_.find(job.jobs.range.cluster); steered != nodePreferences_.end()) {
+    traits.nodePreference = steered->second;
+    traits.ranks =
+        traits.ranks || (!traits.nodePreference->unshared.empty() && !traits.nodePreference->confined);
     ofNode.insert("machine");
-    appendSteering(key, *traits.steering);
+    appendNodePreference(key, *traits.nodePreference);
   }
   if (ofNode.size() > maxNodeAttributesNamed) ofNode = {everyAttribute};
   // What was found out about the expressions is then incomplete, and no other job may share it.
@@ -282,17 +283,17 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
   return part;
 }
 
-std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
-  Shape shape{.gang = job.jobs.cluster->isGang()};
+std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
+  Autocluster autocluster{.gang = job.jobs.cluster->isGang()};
   std::string key;
   std::map<std::string, std::size_t> partByKey;
   std::uint32_t rank = 0;
   bool exclusive = false;
-  for (ProcId row = 0; row < (shape.gang ? job.jobs.cluster->rows : 1); ++row) {
+  for (ProcId row = 0; row < (autocluster.gang ? job.jobs.cluster->rows : 1); ++row) {
     if (row > 0 && classad::Budget::isExceeded()) break;
     if (row > 0) job.moveTo(row);
-    const auto nodes = shape.gang ? job.get(attr::nodeCount).integer().value_or(0) : 0;
-    for (Part& part : spreadOver(nodes, partOf(job, shape.flaw))) {
+    const auto nodes = autocluster.gang ? job.get(attr::nodeCount).integer().value_or(0) : 0;
+    for (Part& part : spreadOver(nodes, partOf(job, autocluster.flaw))) {
       std::string partKey;
       append(partKey, part.matcher.get());
       append(partKey, part.perNode);
@@ -304,21 +305,21 @@ std::shared_ptr<Shape> JobReader::shapeOf(Reading& job) {
       const Part::Ranks ranks{row, rank, static_cast<std::uint32_t>(part.slots)};
       rank += ranks.count;
       exclusive = exclusive || part.exclusive;
-      shape.isVolatile = shape.isVolatile || part.matcher->traits().isVolatile;
-      shape.demand.add(part.demand, part.slots);
-      const auto [known, isNew] = partByKey.emplace(partKey, shape.parts.size());
+      autocluster.isVolatile = autocluster.isVolatile || part.matcher->traits().isVolatile;
+      autocluster.demand.add(part.demand, part.slots);
+      const auto [known, isNew] = partByKey.emplace(partKey, autocluster.parts.size());
       if (isNew) {
-        shape.parts.push_back(std::move(part));
+        autocluster.parts.push_back(std::move(part));
       } else {
-        shape.parts[known->second].slots += part.slots;
+        autocluster.parts[known->second].slots += part.slots;
       }
-      shape.parts[known->second].ranks.push_back(ranks);
+      autocluster.parts[known->second].ranks.push_back(ranks);
     }
   }
-  if (shape.gang && job.jobs.cluster->rows > 1) job.moveTo(0);
-  for (Part& part : shape.parts) part.exclusive = exclusive;
-  append(key, std::array{shape.gang, exclusive});
-  return shapes_.get(key + shape.flaw, [&] { return std::move(shape); });
+  if (autocluster.gang && job.jobs.cluster->rows > 1) job.moveTo(0);
+  for (Part& part : autocluster.parts) part.exclusive = exclusive;
+  append(key, std::array{autocluster.gang, exclusive});
+  return autoclusters_.get(key + autocluster.flaw, [&] { return std::move(autocluster); });
 }
 
 Payer JobReader::payerOf(Reading& job) const {
@@ -351,7 +352,7 @@ Payer JobReader::payerOf(Reading& job) const {
 }
 
 std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
-  Profile profile{.shape = shapeOf(job)};
+  Profile profile{.autocluster = autoclusterOf(job)};
   const Payer payer = job.once(job.payer, [&] { return payerOf(job); });
   const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
   profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
@@ -363,7 +364,7 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
     profile.limit = std::min(limit, profile.limit.value_or(limit));
   }
   profile.lineage = lineageOf(payer.user, job.get(attr::cmd).string().value_or(""), profile.limit,
-                              profile.shape->demand.cpus);
+                              profile.autocluster->demand.cpus);
 
   for (Limit* quota : accounts_->quotas(payer.group)) profile.uses.push_back({quota});
   for (const auto& [name, amount] :
@@ -375,7 +376,7 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   }
 
   std::string key;
-  append(key, profile.shape.get());
+  append(key, profile.autocluster.get());
   append(key, profile.account);
   append(key, profile.priority);
   append(key, profile.lineage.front());
@@ -392,11 +393,11 @@ std::shared_ptr<const Profile> JobReader::profileWithinAllowance(Reading& job, P
   const std::size_t grant = stepsPerJob + (cluster.isGang() ? stepsPerPart * cluster.rows : 0);
   const auto cost = costs_.reading.run(cluster.id, grant, now, [&] { profile = profileOf(job); });
   if (!cost) return profile;
-  auto shape = std::make_shared<Shape>(*profile->shape);
-  shape->flaw = cost->text();
-  shape->unreadable = cost;
+  auto autocluster = std::make_shared<Autocluster>(*profile->autocluster);
+  autocluster->flaw = cost->text();
+  autocluster->unreadable = cost;
   auto unreadable = std::make_shared<Profile>(*profile);
-  unreadable->shape = std::move(shape);
+  unreadable->autocluster = std::move(autocluster);
   return unreadable;
 }
 
@@ -423,26 +424,26 @@ ProcId JobReader::readOn(Reading& job, JobRange range, std::size_t work, Time no
   };
   const classad::WorkMeter meter;
   std::shared_ptr<const Profile> current;
-  JobRange stretch{range.cluster, range.first, 0};
+  JobRange waitingRange{range.cluster, range.first, 0};
   do {
-    auto profile = profileOfRow(stretch.end());
+    auto profile = profileOfRow(waitingRange.end());
     if (profile != current) {
-      if (current && !visit(stretch, current)) return stretch.end();
-      stretch = {range.cluster, stretch.end(), 0};
+      if (current && !visit(waitingRange, current)) return waitingRange.end();
+      waitingRange = {range.cluster, waitingRange.end(), 0};
       current = std::move(profile);
-      costs_.anyTooCostly = costs_.anyTooCostly || current->shape->tooCostly() != nullptr;
+      costs_.anyTooCostly = costs_.anyTooCostly || current->autocluster->tooCostly() != nullptr;
     }
-    const bool standsForAll = job.variables() == 0 || current->shape->unreadable;
-    stretch.count = standsForAll ? range.end() - stretch.first : stretch.count + 1;
-  } while (stretch.end() < range.end() && meter.work() < work);
-  visit(stretch, current);
-  return stretch.end();
+    const bool standsForAll = job.variables() == 0 || current->autocluster->unreadable;
+    waitingRange.count = standsForAll ? range.end() - waitingRange.first : waitingRange.count + 1;
+  } while (waitingRange.end() < range.end() && meter.work() < work);
+  visit(waitingRange, current);
+  return waitingRange.end();
 }
 
-std::shared_ptr<const Steering> JobReader::steer(ClusterId cluster,
-                                                 std::shared_ptr<const Steering> steering) {
-  const auto before = steerings_.extract(cluster);
-  if (steering) steerings_[cluster] = std::move(steering);
+std::shared_ptr<const NodePreference> JobReader::steer(ClusterId cluster,
+                                                       std::shared_ptr<const NodePreference> nodePreference) {
+  const auto before = nodePreferences_.extract(cluster);
+  if (nodePreference) nodePreferences_[cluster] = std::move(nodePreference);
   return before.empty() ? nullptr : before.mapped();
 }
 

@@ -29,7 +29,7 @@ class JobReader {
   JobReader(const PoolConfig& config, const Pool& pool, Accounts& accounts, const MatchClock& clock)
       : config_(&config), pool_(&pool), accounts_(&accounts), clock_(&clock) {}
 
-  // Visits each stretch of consecutive jobs with one profile. What makes no sense in an ad is its shape's
+  // Visits each range of consecutive jobs with one profile. What makes no sense in an ad is its autocluster's
   // flaw.
   void read(const Jobs& jobs, Time now, const Visit& visit);
 
@@ -46,13 +46,14 @@ class JobReader {
   Payer readPayer(const Jobs& jobs, ProcId row, Time now);
 
   // For what is read from now on. Gives the steering that the cluster had; either may be null.
-  std::shared_ptr<const Steering> steer(ClusterId cluster, std::shared_ptr<const Steering> steering);
+  std::shared_ptr<const NodePreference> steer(ClusterId cluster,
+                                              std::shared_ptr<const NodePreference> nodePreference);
 
  private:
-  // Its shape is unreadable if that costs too much.
+  // The profile's autocluster is unreadable if that costs too much.
   std::shared_ptr<const Profile> profileWithinAllowance(Reading& job, ProcId row, Time now);
   std::shared_ptr<const Profile> profileOf(Reading& job);
-  std::shared_ptr<Shape> shapeOf(Reading& job);
+  std::shared_ptr<Autocluster> autoclusterOf(Reading& job);
   Part partOf(Reading& job, std::string& flaw);
   std::shared_ptr<Matcher> matcherOf(Reading& job, const std::optional<Amounts>& nodeSized);
   std::shared_ptr<NodeClasses> classesOf(const std::set<std::string>& attributes, bool byGpus);
@@ -63,10 +64,10 @@ class JobReader {
   Accounts* accounts_;
   const MatchClock* clock_;
   std::map<std::pair<std::set<std::string>, bool>, std::shared_ptr<NodeClasses>> classes_;
-  std::map<ClusterId, std::shared_ptr<const Steering>> steerings_;
+  std::map<ClusterId, std::shared_ptr<const NodePreference>> nodePreferences_;
   MatchCosts costs_;
   Interned<Matcher> matchers_;
-  Interned<Shape> shapes_;
+  Interned<Autocluster> autoclusters_;
   Interned<Profile> profiles_;
 };
 

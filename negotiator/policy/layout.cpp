@@ -16,7 +16,7 @@ struct Candidate {
   // The slots that it could take, and would: under slots_per_node, no more than that.
   std::int64_t capacity = 0;
   std::int64_t usable = 0;
-  // Of all candidates under its switch; the larger switches go first, so that few are used.
+  // The slots of all candidates under its switch; the larger switches go first, so that few are used.
   std::int64_t underLeaf = 0;
   // An earlier part of the gang is there.
   bool shared = false;
@@ -57,7 +57,7 @@ std::vector<Candidate> rankCandidates(const Part& part, std::vector<Offer>& offe
     const Node& node = *offers[i].node;
     const std::int64_t capacity = part.slotsIn(node, offers[i].room, when);
     if (capacity < least) continue;
-    const double rank = part.matcher->traits().ranks ? part.matcher->verdict(node).rank : 0;
+    const double rank = part.matcher->traits().ranks ? part.matcher->matchResult(node).rank : 0;
     candidates.push_back({&offers[i], rank, capacity, std::min(capacity, most), 0, shared[i]});
     underLeaf[node.leaf] += candidates.back().usable;
   }
@@ -147,11 +147,11 @@ Choice fill(const Part& part, const Domain& domain) {
 }
 
 // Returns how many of the parts, taken in that order, found room.
-std::size_t layParts(const Shape& shape, const std::vector<std::uint32_t>& order, std::vector<Offer> offers,
-                     When when, const Pool& pool, Layout& layout) {
+std::size_t layParts(const Autocluster& autocluster, const std::vector<std::uint32_t>& order,
+                     std::vector<Offer> offers, When when, const Pool& pool, Layout& layout) {
   std::vector<bool> shared(offers.size());
   for (std::size_t done = 0; done < order.size(); ++done) {
-    Part part = shape.parts[order[done]];
+    Part part = autocluster.parts[order[done]];
     // The gang's own parts may share a node that is closed to other jobs.
     if (std::exchange(part.exclusive, false) && done == 0) {
       for (Offer& offer : offers) {
@@ -172,21 +172,21 @@ std::size_t layParts(const Shape& shape, const std::vector<std::uint32_t>& order
 }
 
 // The part with the least choice goes first. One that finds no room goes first the next time.
-std::optional<Layout> layAllParts(const Shape& shape, const std::vector<Offer>& offers, When when,
+std::optional<Layout> layAllParts(const Autocluster& autocluster, const std::vector<Offer>& offers, When when,
                                   const Pool& pool) {
   std::vector<std::int64_t> slack;
-  for (const Part& part : shape.parts) {
+  for (const Part& part : autocluster.parts) {
     std::int64_t capacity = 0;
     for (const Offer& offer : offers) capacity += part.slotsIn(*offer.node, offer.room, when);
     if (capacity < part.slots) return std::nullopt;
     slack.push_back(capacity - part.slots);
   }
-  std::vector<std::uint32_t> order(shape.parts.size());
+  std::vector<std::uint32_t> order(autocluster.parts.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&slack](std::uint32_t part) { return slack[part]; });
   for (std::size_t tries = 0; tries < std::min(order.size() + 1, maxOrdersTried); ++tries) {
     Layout layout;
-    const auto done = static_cast<std::ptrdiff_t>(layParts(shape, order, offers, when, pool, layout));
+    const auto done = static_cast<std::ptrdiff_t>(layParts(autocluster, order, offers, when, pool, layout));
     if (done == std::ssize(order)) return layout;
     if (done == 0) break;
     std::rotate(order.begin(), order.begin() + done, order.begin() + done + 1);
@@ -196,13 +196,14 @@ std::optional<Layout> layAllParts(const Shape& shape, const std::vector<Offer>& 
 
 }  // namespace
 
-std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When when, const Pool& pool) {
-  if (shape.parts.size() == 1) {
+std::optional<Layout> layOut(const Autocluster& autocluster, std::vector<Offer> offers, When when,
+                             const Pool& pool) {
+  if (autocluster.parts.size() == 1) {
     Layout layout;
-    if (layParts(shape, {0}, std::move(offers), when, pool, layout) == 0) return std::nullopt;
+    if (layParts(autocluster, {0}, std::move(offers), when, pool, layout) == 0) return std::nullopt;
     return layout;
   }
-  auto anywhere = layAllParts(shape, offers, when, pool);
+  auto anywhere = layAllParts(autocluster, offers, when, pool);
   if (!anywhere || pool.switches().size() == 1) return anywhere;
 
   // The parts must agree on a switch.
@@ -216,18 +217,19 @@ std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When
   std::ranges::stable_sort(order, {},
                            [&](std::size_t at) { return std::pair(switches[at].height, under[at].size()); });
   for (const auto at : order) {
-    if (auto layout = layAllParts(shape, under[at], when, pool)) return layout;
+    if (auto layout = layAllParts(autocluster, under[at], when, pool)) return layout;
   }
   return anywhere;
 }
 
-bool fitsIdle(const Shape& shape, const Pool& pool, const std::function<bool(const Node&)>& counts) {
+bool fitsIdle(const Autocluster& autocluster, const Pool& pool,
+              const std::function<bool(const Node&)>& counts) {
   const auto fitsLargest = [&pool](const Part& part) { return pool.largest().covers(part.demand); };
-  if (!shape.flaw.empty() || !std::ranges::all_of(shape.parts, fitsLargest)) return false;
-  if (shape.parts.size() == 1) {
-    const Part& part = shape.parts.front();
+  if (!autocluster.flaw.empty() || !std::ranges::all_of(autocluster.parts, fitsLargest)) return false;
+  if (autocluster.parts.size() == 1) {
+    const Part& part = autocluster.parts.front();
     Tally tally(part);
-    const auto matches = [&part](const Node* node) { return part.matcher->verdict(*node).matches; };
+    const auto matches = [&part](const Node* node) { return part.matcher->matchResult(*node).matches; };
     for (const Node& node : pool.nodes()) {
       if (counts(node)) tally.count(part.slotsIn(node, node.total, When::later));
       if (tally.suffices()) return true;
@@ -242,7 +244,7 @@ bool fitsIdle(const Shape& shape, const Pool& pool, const std::function<bool(con
   for (const Node& node : pool.nodes()) {
     if (counts(node)) offers.push_back({pool.find(node.name), node.total});
   }
-  return layAllParts(shape, offers, When::later, pool).has_value();
+  return layAllParts(autocluster, offers, When::later, pool).has_value();
 }
 
 }  // namespace gangway::policy

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "negotiator/policy/shape.hpp"
+#include "negotiator/policy/autocluster.hpp"
 
 namespace gangway::policy {
 
@@ -17,10 +17,12 @@ struct Offer {
 
 // All slots or nothing. A gang of one part is laid out whenever it can be. Several parts are laid one after
 // another, in a bounded number of orders, so a very tight puzzle may go unsolved.
-std::optional<Layout> layOut(const Shape& shape, std::vector<Offer> offers, When when, const Pool& pool);
+std::optional<Layout> layOut(const Autocluster& autocluster, std::vector<Offer> offers, When when,
+                             const Pool& pool);
 
 // Whether the job would fit if the nodes that `counts` accepts were idle.
-bool fitsIdle(const Shape& shape, const Pool& pool, const std::function<bool(const Node&)>& counts);
+bool fitsIdle(const Autocluster& autocluster, const Pool& pool,
+              const std::function<bool(const Node&)>& counts);
 
 // Counts what a part could get from a set of nodes.
 class Tally {

@@ -13,12 +13,12 @@ namespace {
 constexpr std::size_t mostWindowEndsTried = 32;
 
 // When the running jobs are expected to have left room for each part, were no other job to start.
-Time soonestRoom(const State& state, const Shape& shape, Time now) {
-  std::vector<Tally> tallies(shape.parts.begin(), shape.parts.end());
+Time soonestRoom(const State& state, const Autocluster& autocluster, Time now) {
+  std::vector<Tally> tallies(autocluster.parts.begin(), autocluster.parts.end());
   std::vector<Amounts> rooms;
   const auto count = [&](const Node& node, std::int64_t sign) {
     for (std::size_t part = 0; node.inService && part < tallies.size(); ++part)
-      tallies[part].count(shape.parts[part].slotsIn(node, rooms[node.id], When::later), sign);
+      tallies[part].count(autocluster.parts[part].slotsIn(node, rooms[node.id], When::later), sign);
   };
   for (const Node& node : state.pool.nodes()) {
     rooms.push_back(node.free);
@@ -28,10 +28,10 @@ Time soonestRoom(const State& state, const Shape& shape, Time now) {
   for (const auto& [key, job] : state.running.byExpectedEnd()) {
     if (std::ranges::all_of(tallies, &Tally::suffices)) break;
     time = std::max(time, job->expected);
-    for (const Hold& hold : job->holds) {
-      count(*hold.node, -1);
-      rooms[hold.node->id] += hold.amounts;
-      count(*hold.node, 1);
+    for (const Allocation& allocation : job->allocations) {
+      count(*allocation.node, -1);
+      rooms[allocation.node->id] += allocation.amounts;
+      count(*allocation.node, 1);
     }
   }
   return time;
@@ -40,25 +40,25 @@ Time soonestRoom(const State& state, const Shape& shape, Time now) {
 // Whether the pool, were it idle, could hold the job from `start` until it is gone.
 bool fitsBetweenWindows(const State& state, Bucket& bucket, Time start) {
   const Outlook outlook = state.outlook(bucket, start);
-  return fitsIdle(bucket.shape(), state.pool, [&](const Node& node) {
-    return node.up && node.trouble.empty() && state.pool.isUndrained(node, outlook);
+  return fitsIdle(bucket.autocluster(), state.pool, [&](const Node& node) {
+    return node.up && node.unhealthyReason.empty() && state.pool.isUndrained(node, outlook);
   });
 }
 
 }  // namespace
 
 std::optional<MaintenanceWait> maintenanceWait(const State& state, Bucket& bucket, Time now) {
-  const Shape& shape = bucket.shape();
-  const auto works = [](const Node& node) { return node.up && node.trouble.empty(); };
-  if (state.pool.drains().empty() || !fitsIdle(shape, state.pool, works)) return std::nullopt;
-  const bool feasible = state.isFeasible(bucket.shape());
-  const Time soonest = feasible ? soonestRoom(state, shape, now) : now;
+  const Autocluster& autocluster = bucket.autocluster();
+  const auto works = [](const Node& node) { return node.up && node.unhealthyReason.empty(); };
+  if (state.pool.drains().empty() || !fitsIdle(autocluster, state.pool, works)) return std::nullopt;
+  const bool feasible = state.isFeasible(bucket.autocluster());
+  const Time soonest = feasible ? soonestRoom(state, autocluster, now) : now;
   if (fitsBetweenWindows(state, bucket, soonest)) return std::nullopt;
 
   std::optional<MaintenanceWait> wait;
   std::set<Time> ends;
   for (const Node& node : state.pool.nodes()) {
-    if (!node.drain || !works(node) || !shape.suits(node)) continue;
+    if (!node.drain || !works(node) || !autocluster.suits(node)) continue;
     if (node.inService == feasible && (!wait || node.drain->from < wait->window.from))
       wait = MaintenanceWait{*node.drain};
     for (const Drain& drain : state.pool.drains().at(node.name)) {

@@ -101,40 +101,41 @@ const std::vector<const Node*>& NodeClasses::examples(const std::deque<Node>& no
   return examples_;
 }
 
-const Verdict& Matcher::judge(const Node& node, std::uint32_t number) {
+const MatchResult& Matcher::judge(const Node& node, std::uint32_t number) {
   if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile && !tooCostly_)
-    verdicts_.clear();
-  if (verdicts_.size() <= number) verdicts_.resize(number + std::size_t{1});
-  Verdict& verdict = verdicts_[number];
-  if (verdict.judged) return verdict;
+    matchResults_.clear();
+  if (matchResults_.size() <= number) matchResults_.resize(number + std::size_t{1});
+  MatchResult& matchResult = matchResults_[number];
+  if (matchResult.judged) return matchResult;
   if (!tooCostly_)
-    tooCostly_ = costs_->matching.run(payer_, stepsPerNode, clock_->now, [&] { evaluate(node, verdict); });
+    tooCostly_ =
+        costs_->matching.run(payer_, stepsPerNode, clock_->now, [&] { evaluate(node, matchResult); });
   if (tooCostly_) {
-    verdict = {.judged = true};
+    matchResult = {.judged = true};
     costs_->anyTooCostly = true;
   }
-  return verdict;
+  return matchResult;
 }
 
-void Matcher::evaluate(const Node& node, Verdict& verdict) const {
+void Matcher::evaluate(const Node& node, MatchResult& matchResult) const {
   const classad::Context onNode{node.ad.get(), clock_->now};
-  verdict.judged = true;
-  verdict.matches =
+  matchResult.judged = true;
+  matchResult.matches =
       (job_.find(attr::requirements) == nullptr || job_.get(attr::requirements, onNode).isTrue()) &&
       node.ad->get(node_attr::start, {&job_, clock_->now}).isTrue();
   if (traits_.ranks) {
     const classad::Value rank = job_.get(attr::rank, onNode);
-    verdict.rank = rank.number().value_or(rank.isTrue() ? 1 : 0);
-    if (std::isnan(verdict.rank)) verdict.rank = 0;
+    matchResult.rank = rank.number().value_or(rank.isTrue() ? 1 : 0);
+    if (std::isnan(matchResult.rank)) matchResult.rank = 0;
   }
-  if (const Steering* steering = traits_.steering.get()) {
-    verdict.matches = verdict.matches && steering->allows(node.name);
-    if (steering->unshared.contains(node.name)) verdict.rank -= unsharedPenalty;
+  if (const NodePreference* nodePreference = traits_.nodePreference.get()) {
+    matchResult.matches = matchResult.matches && nodePreference->allows(node.name);
+    if (nodePreference->unshared.contains(node.name)) matchResult.rank -= unsharedPenalty;
   }
-  verdict.gpus = allowedGpus(job_, node, clock_->now);
+  matchResult.gpus = allowedGpus(job_, node, clock_->now);
   if (traits_.nodeSized) {
-    verdict.demand = demandOn(job_, onNode, *traits_.nodeSized);
-    verdict.matches = verdict.matches && verdict.demand != nullptr;
+    matchResult.demand = demandOn(job_, onNode, *traits_.nodeSized);
+    matchResult.matches = matchResult.matches && matchResult.demand != nullptr;
   }
 }
 

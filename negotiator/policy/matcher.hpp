@@ -1,6 +1,6 @@
 // ClassAd matchmaking. Jobs that agree in all that any expression reads share one Matcher, and nodes that
-// agree in all that it reads share one verdict. So a job that names a Machine is judged node by node, and
-// costs no other job anything.
+// agree in all that it reads share one match result. So a job that names a Machine is judged node by node,
+// and costs no other job anything.
 #pragma once
 
 #include <deque>
@@ -9,7 +9,7 @@
 
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/node.hpp"
-#include "negotiator/policy/steering.hpp"
+#include "negotiator/policy/node_preference.hpp"
 
 namespace gangway::policy {
 
@@ -46,19 +46,19 @@ class NodeClasses {
   std::uint64_t examplesAt_ = 0;
 };
 
-struct Verdict {
+struct MatchResult {
   bool judged = false;
   // The job's Requirements and the node's Start both hold.
   bool matches = false;
   double rank = 0;
-  // Those that meet RequireGPUs.
+  // The GPUs that meet RequireGPUs.
   GpuSet gpus = 0;
   // Set where a request depends on the node, as `request_cpus = TARGET.Cpus` does.
   std::shared_ptr<const Amounts> demand;
 };
 
 // The moment at which expressions that read the time are evaluated. It moves in steps, and each step voids
-// the verdicts of such expressions.
+// the match results of such expressions.
 struct MatchClock {
   Time now;
   // Rises with each step.
@@ -70,7 +70,7 @@ struct MatchCosts {
   // Apart, or the grants for a million rows that are read would pay for matching the first of them.
   Allowances reading;
   Allowances matching;
-  // Some shape has turned out too costly since the backlog was last searched for such.
+  // Some autocluster has turned out too costly since the backlog was last searched for such.
   bool anyTooCostly = false;
 
   void forget(ClusterId cluster) {
@@ -87,10 +87,10 @@ class Matcher {
     // The job's request, as far as it does not depend on the node; set only if some of it does.
     std::optional<Amounts> nodeSized;
     // May be null. If not, each node must be a class of its own.
-    std::shared_ptr<const Steering> steering;
+    std::shared_ptr<const NodePreference> nodePreference;
   };
 
-  // `clock` and `costs` must outlive the matcher. Its verdicts are charged to `payer`.
+  // `clock` and `costs` must outlive the matcher. Its match results are charged to `payer`.
   Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const MatchClock& clock,
           MatchCosts& costs, ClusterId payer)
       : job_(std::move(job)),
@@ -101,10 +101,11 @@ class Matcher {
         payer_(payer) {}
 
   // Lasts until the next call.
-  [[gnu::always_inline]] const Verdict& verdict(const Node& node) {
+  [[gnu::always_inline]] const MatchResult& matchResult(const Node& node) {
     const auto number = classes_->of(node);
-    const bool known = number < verdicts_.size() && verdicts_[number].judged;
-    return known && (!traits_.isVolatile || step_ == clock_->step) ? verdicts_[number] : judge(node, number);
+    const bool known = number < matchResults_.size() && matchResults_[number].judged;
+    return known && (!traits_.isVolatile || step_ == clock_->step) ? matchResults_[number]
+                                                                   : judge(node, number);
   }
 
   // Once it is set, every node that has not been judged yet is taken not to match.
@@ -116,8 +117,8 @@ class Matcher {
   NodeClasses& classes() const { return *classes_; }
 
  private:
-  const Verdict& judge(const Node& node, std::uint32_t number);
-  void evaluate(const Node& node, Verdict& verdict) const;
+  const MatchResult& judge(const Node& node, std::uint32_t number);
+  void evaluate(const Node& node, MatchResult& matchResult) const;
 
   classad::Ad job_;
   std::shared_ptr<NodeClasses> classes_;
@@ -127,7 +128,7 @@ class Matcher {
   ClusterId payer_;
   std::optional<TooCostly> tooCostly_;
   std::uint64_t step_ = 0;
-  std::vector<Verdict> verdicts_;
+  std::vector<MatchResult> matchResults_;
 };
 
 // A request rounded up; nothing if it is not a number, or is negative.

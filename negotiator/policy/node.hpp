@@ -19,11 +19,11 @@ struct Node;
 struct RunningJob;
 
 // All that one job holds on one node.
-struct Hold {
+struct Allocation {
   RunningJob* job = nullptr;
   Node* node = nullptr;
   Amounts amounts;
-  Carving carving;
+  Binding binding;
 };
 
 // When a job would end if it started now.
@@ -33,7 +33,7 @@ struct Outlook {
   // By Prediction::guess and Prediction::safeGuess.
   Time guess = never;
   Time safeGuess = never;
-  // It has no limit, and its program has not run before.
+  // The job has no limit, and its program has not run before.
   bool blind = false;
 
   // What a maintenance window counts on. A job with no limit whose program has not run before is given a day.
@@ -43,7 +43,7 @@ struct Outlook {
 };
 
 // What a reservation leaves of a node to other jobs.
-struct Claim {
+struct ReservationTerms {
   // A job whose limit or guess ends by then may take whatever is free.
   Time byLimit;
   Time byGuess;
@@ -59,7 +59,9 @@ struct Claim {
     if (job.limit <= byLimit) return true;
     return !(job.blind && byLimitsAlone) && (job.guess <= byGuess || job.safeGuess <= bySafeGuess);
   }
-  Claim leaving(const Amounts& room) const { return {byLimit, byGuess, room, bySafeGuess, byLimitsAlone}; }
+  ReservationTerms leaving(const Amounts& room) const {
+    return {byLimit, byGuess, room, bySafeGuess, byLimitsAlone};
+  }
 };
 
 struct Node {
@@ -80,23 +82,24 @@ struct Node {
   bool special = false;
 
   bool up = false;
-  // Its present or next time out of service, which may consist of several drains.
+  // The node's present or next time out of service, which may consist of several drains.
   std::optional<Drain> drain;
   // Why it has taken itself out, if it has.
-  std::string trouble;
+  std::string unhealthyReason;
   // Up, healthy, and not within a drain.
   bool inService = false;
 
   Amounts total;
   Amounts free;
-  Vacancy vacancy;
-  std::vector<const Hold*> holds;
+  FreeSet freeSet;
+  std::vector<const Allocation*> allocations;
   // The serial number of the last job to start here.
   std::uint64_t lastStart = 0;
 
   // As the last pass left it.
-  std::optional<Claim> claim;
-  // A job has ended under a claim and none has started since: giving the claim up would waste the wait.
+  std::optional<ReservationTerms> reservationTerms;
+  // A job has ended under a reservation and none has started since: giving the reservation up would waste the
+  // wait.
   bool partlyDrained = false;
   // Where a Forecast keeps this node.
   std::size_t forecastIndex = 0;

@@ -87,15 +87,15 @@ Ad currentAd(const Node& node, const std::vector<std::string>& resources) {
     if (node.total.named[i] > 0) left(resources[i], node.free.namedAt(i));
   }
   left(node_attr::slotWeight, node.free.cpus);
-  const bool busy = !node.holds.empty();
-  set(node_attr::numJobs, node.holds.size());
-  set(node_attr::totalSlots, node.holds.size() + 1);
+  const bool busy = !node.allocations.empty();
+  set(node_attr::numJobs, node.allocations.size());
+  set(node_attr::totalSlots, node.allocations.size() + 1);
   set(node_attr::state, !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
   set(node_attr::activity, !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
-  set(node_attr::reserved, node.claim.has_value());
-  if (!node.trouble.empty()) set(node_attr::unhealthyReason, node.trouble);
+  set(node_attr::reserved, node.reservationTerms.has_value());
+  if (!node.unhealthyReason.empty()) set(node_attr::unhealthyReason, node.unhealthyReason);
   if (node.drain) {
-    if (node.up && node.trouble.empty() && !node.inService) set(node_attr::draining, true);
+    if (node.up && node.unhealthyReason.empty() && !node.inService) set(node_attr::draining, true);
     set(node_attr::drainReason, node.drain->reason);
     set(node_attr::drainStart, unixSeconds(node.drain->from));
     if (node.drain->until) set(node_attr::drainEnd, unixSeconds(*node.drain->until));

@@ -13,7 +13,7 @@ struct Node;
 
 class NodeLog {
  public:
-  // It remembers at least that many.
+  // The log remembers at least `remembered` events.
   explicit NodeLog(std::size_t remembered) : remembered_(remembered) {}
 
   void add(Node& node) {

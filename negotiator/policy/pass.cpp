@@ -33,7 +33,7 @@ class Pass {
         enoughSlots_(enoughSlots),
         slices_(slices),
         decisions_(decisions),
-        earlier_{std::exchange(state.plans, {}), state.pool.liftClaims(), state.plannedAt},
+        earlier_{std::exchange(state.plans, {}), state.pool.liftReservations(), state.plannedAt},
         placer_(state.pool),
         quickJobs_(state, now),
         roomMaker_(state, earlier_, decisions_, now) {}
@@ -48,8 +48,8 @@ class Pass {
     takeTurns();
     if (state_.config.scheduling.policy != SchedulingConfig::Kind::fcfs) backfill();
     renewGuarantee(state_, now_);
-    for (const auto& [node, terms] : earlier_.claims)
-      node->partlyDrained = node->partlyDrained && node->claim;
+    for (const auto& [node, terms] : earlier_.termsByNode)
+      node->partlyDrained = node->partlyDrained && node->reservationTerms;
     if (const Time next = isCutShort() ? now_ : std::min(nextDue_, roomMaker_.nextReview()); next != never)
       decisions_.nextPass = next;
     return again_;
@@ -76,16 +76,16 @@ class Pass {
 
   // Room that is free sooner than the promised room is not promised.
   void startQuickBesideGuarantee(Bucket& guaranteed) {
-    if (guaranteed.shape().demand.cpus > state_.pool.freeCpus()) return;
+    if (guaranteed.autocluster().demand.cpus > state_.pool.freeCpus()) return;
     protectGuarantee(state_);
     startQuick(guaranteed);
-    state_.pool.liftClaims();
+    state_.pool.liftReservations();
   }
 
   // A job that fits the nodes that were freed for it gets them. One that has lost them too often, or has had
   // others evicted, keeps its reservation whoever else has come.
   void keepPromises() {
-    for (const Plan& plan : earlier_.plans) {
+    for (const ReservationPlan& plan : earlier_.plans) {
       Bucket* bucket = state_.backlog.bucketOf(plan.job);
       if (bucket == nullptr || !bucket->promise || bucket->promise->job != plan.job ||
           bucket->front() != plan.job || bucket->passedIn == state_.passes || isOutranked(*bucket)) {
@@ -111,15 +111,16 @@ class Pass {
 
   // By a job of its own user with a higher priority, that could run.
   bool isOutranked(const Bucket& bucket) const {
-    for (const auto& [place, other] : state_.backlog.line(bucket.account())) {
+    for (const auto& [place, other] : state_.backlog.queue(bucket.account())) {
       if (place.priority <= bucket.profile->priority || !slices_.allow(bucket.account())) return false;
-      if (slices_.isFeasible(*other) && other->profile->exhausted(other->shape().demand.cpus) == nullptr)
+      if (slices_.isFeasible(*other) &&
+          other->profile->exhausted(other->autocluster().demand.cpus) == nullptr)
         return true;
     }
     return false;
   }
 
-  // The first bucket of the account's line if that is overdue, or null.
+  // The first bucket of the account's queue if that is overdue, or null.
   Bucket* overdueHead(const Account& account) {
     Bucket* bucket = head(account);
     // An old job that cannot run must not hide one that can.
@@ -136,7 +137,7 @@ class Pass {
     return state_.isOverdue(*bucket, now_) ? bucket : nullptr;
   }
 
-  // An account has one entry at most, under the age of the job that headed its line.
+  // An account has one entry at most, under the age of the job that headed its queue.
   using Overdue = std::map<std::pair<Time, JobId>, const Account*>;
 
   void listIfOverdue(const Account& account, Overdue& overdue) {
@@ -157,7 +158,7 @@ class Pass {
       const auto [age, account] = *overdue.begin();
       overdue.erase(overdue.begin());
       Bucket* bucket = head(*account);
-      // Else its job has gone ahead as a quick one.
+      // Otherwise its job has gone ahead as a quick one.
       if (bucket != nullptr && bucket->front() == age.second && !startQuick(*bucket))
         serve(*bucket, "it is overdue");
       listIfOverdue(*account, overdue);
@@ -177,7 +178,8 @@ class Pass {
     std::multimap<std::int64_t, Bucket*, std::greater<>> wide;
     for (const auto& [age, account] : overdue) {
       Bucket* bucket = head(*account);
-      if (bucket != nullptr && isWide(state_, *bucket)) wide.emplace(bucket->shape().demand.cpus, bucket);
+      if (bucket != nullptr && isWide(state_, *bucket))
+        wide.emplace(bucket->autocluster().demand.cpus, bucket);
     }
     for (const auto& [cpus, bucket] : wide) {
       if (startQuick(*bucket)) return true;
@@ -198,7 +200,7 @@ class Pass {
   // is too little for the overdue job, its reservation decides who may use it.
   bool startQuick(Bucket& overdue) {
     bool any = false;
-    while (overdue.shape().demand.cpus <= state_.pool.freeCpus() && !isOver()) {
+    while (overdue.autocluster().demand.cpus <= state_.pool.freeCpus() && !isOver()) {
       Bucket* quick = quickJobs_.toPass(overdue, state_.pool.freeCpus());
       if (quick == nullptr) break;
       const bool started = tryToStart(*quick, quickReason);
@@ -217,7 +219,7 @@ class Pass {
       quickJobs_.tried(started);
       if (!started && state_.plans.size() == plans) continue;
       turn.yield(now_);
-      const Time patientUntil = turn.yieldingSince(now_) + patienceOf(state_, turn, now_);
+      const Time patientUntil = turn.yieldingSince(now_) + toleranceOf(state_, turn, now_);
       if (!started) nextDue_ = std::min(nextDue_, std::max(patientUntil, now_ + clockStep));
       return true;
     }
@@ -243,21 +245,22 @@ class Pass {
     }
   }
 
-  // The first bucket of the account's line whose turn has not come yet.
+  // The first bucket of the account's queue whose turn has not come yet.
   Bucket* head(const Account& account) {
     if (account.waiting == 0 || !slices_.allow(account)) return nullptr;
-    const Line& line = state_.backlog.line(account);
+    const UserQueue& queue = state_.backlog.queue(account);
     const auto passed = passedUpTo_.find(&account);
-    auto at = passed == passedUpTo_.end() ? line.begin() : line.upper_bound(passed->second);
-    for (; at != line.end() && at->second->passedIn == state_.passes; ++at) passedUpTo_[&account] = at->first;
-    return at == line.end() ? nullptr : at->second;
+    auto at = passed == passedUpTo_.end() ? queue.begin() : queue.upper_bound(passed->second);
+    for (; at != queue.end() && at->second->passedIn == state_.passes; ++at)
+      passedUpTo_[&account] = at->first;
+    return at == queue.end() ? nullptr : at->second;
   }
 
   // For a bucket that the nodes in service cannot hold. Unless time alone may change that, no pass looks at
   // it again until a node changes.
   void passOver(Bucket& bucket) {
     bucket.passedIn = state_.passes;
-    if (!bucket.shape().isVolatile) state_.backlog.setAside(bucket);
+    if (!bucket.autocluster().isVolatile) state_.backlog.setAside(bucket);
   }
 
   // Starts the bucket's first job, or else keeps for it what it is waiting for and returns false.
@@ -271,17 +274,17 @@ class Pass {
   }
 
   bool startOrReserve(Bucket& bucket, std::string_view why) {
-    Shape& shape = bucket.shape();
+    Autocluster& autocluster = bucket.autocluster();
     // A puzzle of several parts may come out on the free nodes and not on all.
-    if ((shape.parts.size() > 1 || state_.isFeasible(shape)) && start(bucket, why)) return true;
-    if (!state_.isFeasible(shape)) {
+    if ((autocluster.parts.size() > 1 || state_.isFeasible(autocluster)) && start(bucket, why)) return true;
+    if (!state_.isFeasible(autocluster)) {
       passOver(bucket);
       return false;
     }
     bucket.passedIn = state_.passes;
     const Profile& profile = *bucket.profile;
     if (profile.exceeded() != nullptr) return false;
-    const std::int64_t cpus = profile.shape->demand.cpus;
+    const std::int64_t cpus = profile.autocluster->demand.cpus;
     if (const auto* use = profile.exhausted(cpus)) {
       use->limit->kept += use->with(cpus);
     } else {
@@ -293,15 +296,16 @@ class Pass {
   // The bucket is gone if this was its last job. Its first job starts, unless `other` is given.
   bool start(Bucket& bucket, std::string_view why, std::optional<JobId> other = std::nullopt) {
     const Profile& profile = *bucket.profile;
-    if (profile.exhausted(profile.shape->demand.cpus) != nullptr) return false;
+    if (profile.exhausted(profile.autocluster->demand.cpus) != nullptr) return false;
     const Outlook outlook = state_.outlook(bucket, now_);
-    const auto layout = placer_.find(bucket.shape(), outlook);
+    const auto layout = placer_.find(bucket.autocluster(), outlook);
     // A search that has not judged every node may have missed the best.
-    if (!layout || bucket.shape().tooCostly() != nullptr) return false;
+    if (!layout || bucket.autocluster().tooCostly() != nullptr) return false;
     if (!profile.uses.empty()) {
       // Whole nodes, and requests that depend on the node, can come to more CPUs than were asked for.
       std::int64_t cpus = 0;
-      for (const Hold& hold : holdsOf(bucket.shape(), *layout, When::now)) cpus += hold.amounts.cpus;
+      for (const Allocation& allocation : allocationsOf(bucket.autocluster(), *layout, When::now))
+        cpus += allocation.amounts.cpus;
       if (profile.exhausted(cpus) != nullptr) return false;
     }
     Match& match = decisions_.matches.emplace_back(Match{other.value_or(bucket.front())});
@@ -310,7 +314,7 @@ class Pass {
         state_.running.start(match.job, bucket.profile, bucket.features(), *layout, now_, match.placement);
     if (isQuick(match.prediction)) Running::countAsQuick(job);
     slotsGiven_ += match.placement.size();
-    const Time dueOut = placer_.occupy(job.holds, outlook);
+    const Time dueOut = placer_.occupy(job.allocations, outlook);
     if (dueOut < outlook.limit) job.dueOut = dueOut;
     log(job, now_ - bucket.first().since, why, dueOut);
     if (bucket.owed > 0) --bucket.owed;
@@ -320,22 +324,22 @@ class Pass {
 
   void log(const RunningJob& job, Duration waited, std::string_view why, Time dueOut) {
     std::vector<std::string> nodes;
-    nodes.reserve(job.holds.size());
-    for (const Hold& hold : job.holds) nodes.push_back(hold.node->name);
+    nodes.reserve(job.allocations.size());
+    for (const Allocation& allocation : job.allocations) nodes.push_back(allocation.node->name);
     const Account& account = job.account();
-    std::string& line = decisions_.log.emplace_back(
+    std::string& note = decisions_.log.emplace_back(
         fmt::format("match {} of {} (priority {:.2f}) on {} after {}: {}", job.id.text(), account.user,
                     account.priority(), nodes.size() == 1 ? nodes.front() : foldNodeList(nodes),
                     formatDuration(waited), why));
     if (dueOut != never) {
-      line += fmt::format("; by its {} it ends before the reserved start in {}",
+      note += fmt::format("; by its {} it ends before the reserved start in {}",
                           job.dueOut == never ? "limit" : "history", formatDuration(dueOut - now_));
     }
   }
 
   void backfill() {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
-    Backfill order(state_, placer_.survey(), quickJobs_, now_);
+    Backfill order(state_, placer_.bounds(), quickJobs_, now_);
     while (Bucket* bucket = order.next()) {
       const Account& account = bucket->account();
       const bool more = bucket->jobs > 1;
@@ -344,7 +348,7 @@ class Pass {
       // EASY counts processors wherever they are. On nodes of several, only a new reservation does the same.
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
-      again_ = again_ || replan || (started && state_.backlog.line(account).size() >= order.depth());
+      again_ = again_ || replan || (started && state_.backlog.queue(account).size() >= order.depth());
       if (replan) return;
       order.tried(started, more);
     }
@@ -361,7 +365,7 @@ class Pass {
   QuickJobs quickJobs_;
   RoomMaker roomMaker_;
   std::unordered_map<const Account*, Place> passedUpTo_;
-  // When a waiting job becomes overdue or due a guarantee, or its patience ends.
+  // When a waiting job becomes overdue or due a guarantee, or its tolerance ends.
   Time nextDue_ = never;
   bool again_ = false;
 };
@@ -376,7 +380,7 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
   state.accounts.beginPass(now);
   AccountSlices slices(state);
   if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version()) {
-    // A bucket that there is no time for goes back into its line, and is judged in its turn.
+    // A bucket that there is no time for goes back into its queue, and is judged in its turn.
     state.backlog.recall(
         [&slices](Bucket& bucket) { return !slices.allow(bucket.account()) || slices.isFeasible(bucket); });
   }
@@ -390,7 +394,7 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
   if (state.guarantee) next = std::min(next, state.guarantee->awaitedUntil.value_or(never));
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);
   // A reservation that rests on an estimate may leave room for other jobs once the estimate has passed.
-  const auto isEstimate = [](const Plan& plan) { return plan.basis != Basis::limit; };
+  const auto isEstimate = [](const ReservationPlan& plan) { return plan.basis != Basis::limit; };
   if (state.isFairShare() && std::ranges::any_of(state.plans, isEstimate) && !state.pool.open().empty()) {
     next = std::min(next, std::max(nextRevision, now + clockStep));
   }

@@ -11,7 +11,7 @@ constexpr std::size_t longSearch = 32;
 Amounts roomFor(const Node& node, const Outlook& job) {
   if (!node.clearsWindow(job)) return {};
   Amounts room = node.free;
-  if (node.claim && !node.claim->lets(job)) room.lowerTo(node.claim->spare);
+  if (node.reservationTerms && !node.reservationTerms->lets(job)) room.lowerTo(node.reservationTerms->spare);
   return room;
 }
 
@@ -25,9 +25,10 @@ class SlotSearch {
     ++steps;
     if (part_->slotsIn(node, node.free, When::now) == 0) return false;
     anyRoom = true;
-    if ((node.claim || node.drain) && part_->slotsIn(node, roomFor(node, *outlook_), When::now) == 0)
+    if ((node.reservationTerms || node.drain) &&
+        part_->slotsIn(node, roomFor(node, *outlook_), When::now) == 0)
       return false;
-    const double rank = part_->matcher->verdict(node).rank;
+    const double rank = part_->matcher->matchResult(node).rank;
     if (best == nullptr || rank > bestRank_) std::tie(best, bestRank_) = std::pair(&node, rank);
     return !part_->matcher->traits().ranks;
   }
@@ -49,45 +50,45 @@ class SlotSearch {
 
 }  // namespace
 
-std::vector<Node*>& Placer::claimedOpen() {
-  if (!claimedOpen_) {
-    std::ranges::copy_if(pool_->claimed(), std::back_inserter(claimedOpen_.emplace()),
+std::vector<Node*>& Placer::reservedOpen() {
+  if (!reservedOpen_) {
+    std::ranges::copy_if(pool_->reservedNodes(), std::back_inserter(reservedOpen_.emplace()),
                          [](const Node* node) { return node->inService && node->free.cpus > 0; });
-    std::ranges::sort(*claimedOpen_, {}, [](const Node* node) { return Pool::fullness(*node); });
+    std::ranges::sort(*reservedOpen_, {}, [](const Node* node) { return Pool::fullness(*node); });
   }
-  while (!claimedOpen_->empty() && claimedOpen_->back()->free.cpus == 0) claimedOpen_->pop_back();
-  return *claimedOpen_;
+  while (!reservedOpen_->empty() && reservedOpen_->back()->free.cpus == 0) reservedOpen_->pop_back();
+  return *reservedOpen_;
 }
 
-// Only nodes that have gained room since the shape last found none can have any.
-bool Placer::stillBlocked(Shape& shape) const {
-  const auto gained = pool_->gains().since(shape.blockedAt);
-  if (!gained || shape.isVolatile) return false;
+// Only nodes that have gained room since the autocluster last found none can have any.
+bool Placer::stillBlocked(Autocluster& autocluster) const {
+  const auto gained = pool_->gains().since(autocluster.blockedAt);
+  if (!gained || autocluster.isVolatile) return false;
   const bool room = std::ranges::any_of(*gained, [&](const Node* node) {
-    return node->inService && shape.parts.front().slotsIn(*node, node->free, When::now) > 0;
+    return node->inService && autocluster.parts.front().slotsIn(*node, node->free, When::now) > 0;
   });
-  if (!room) shape.blockedAt = pool_->gains().count();
+  if (!room) autocluster.blockedAt = pool_->gains().count();
   return !room;
 }
 
-std::optional<Layout> Placer::find(Shape& shape, const Outlook& outlook) {
-  if (shape.demand.cpus > pool_->freeCpus() || !shape.flaw.empty()) return std::nullopt;
-  if ((survey_ && !survey_->mayFit(shape, outlook)) || stillBlocked(shape)) return std::nullopt;
-  return shape.isSingleSlot() ? findSlot(shape, outlook) : findGang(shape, outlook);
+std::optional<Layout> Placer::find(Autocluster& autocluster, const Outlook& outlook) {
+  if (autocluster.demand.cpus > pool_->freeCpus() || !autocluster.flaw.empty()) return std::nullopt;
+  if ((bounds_ && !bounds_->mayFit(autocluster, outlook)) || stillBlocked(autocluster)) return std::nullopt;
+  return autocluster.isSingleSlot() ? findSlot(autocluster, outlook) : findGang(autocluster, outlook);
 }
 
-std::optional<Layout> Placer::findSlot(Shape& shape, const Outlook& outlook) {
-  const Part& part = shape.parts.front();
+std::optional<Layout> Placer::findSlot(Autocluster& autocluster, const Outlook& outlook) {
+  const Part& part = autocluster.parts.front();
   const bool ranks = part.matcher->traits().ranks;
   SlotSearch search(part, outlook);
   // A job that can use reserved room does, which leaves the rest to those that cannot.
-  if (!ranks && survey_ && survey_->all().latest.lets(outlook)) {
-    const std::vector<Node*>& claimed = claimedOpen();
-    for (auto at = claimed.rbegin(); at != claimed.rend(); ++at) {
-      if ((*at)->claim->lets(outlook) && search.consider(**at)) return Layout{{search.best, 0, 1}};
+  if (!ranks && bounds_ && bounds_->all().latest.lets(outlook)) {
+    const std::vector<Node*>& reservedNodes = reservedOpen();
+    for (auto at = reservedNodes.rbegin(); at != reservedNodes.rend(); ++at) {
+      if ((*at)->reservationTerms->lets(outlook) && search.consider(**at)) return Layout{{search.best, 0, 1}};
     }
   }
-  if (const auto resume = resumeAt_.find(&shape); resume != resumeAt_.end()) {
+  if (const auto resume = resumeAt_.find(&autocluster); resume != resumeAt_.end()) {
     if (!ranks) {
       search.scan(*pool_, resume->second);
     } else if (const auto same = pool_->open().find(resume->second); same != pool_->open().end()) {
@@ -97,55 +98,56 @@ std::optional<Layout> Placer::findSlot(Shape& shape, const Outlook& outlook) {
   }
   if (search.best == nullptr) search.scan(*pool_, {part.demand.gpus > 0, 0, 0, Pool::lowest});
   if (search.best == nullptr) {
-    if (!search.anyRoom) shape.blockedAt = pool_->gains().count();
-    if (survey_) survey_->missed(search.steps);
+    if (!search.anyRoom) autocluster.blockedAt = pool_->gains().count();
+    if (bounds_) bounds_->missed(search.steps);
     return std::nullopt;
   }
   Node& node = *search.best;
   if (search.steps >= longSearch)
-    resumeAt_[&shape] = {node.special, node.free.cpus - part.demand.cpus,
-                         node.free.memory - part.demand.memory, node.order};
+    resumeAt_[&autocluster] = {node.special, node.free.cpus - part.demand.cpus,
+                               node.free.memory - part.demand.memory, node.order};
   return Layout{{&node, 0, 1}};
 }
 
-std::optional<Layout> Placer::findGang(Shape& shape, const Outlook& outlook) {
-  const Part& first = shape.parts.front();
+std::optional<Layout> Placer::findGang(Autocluster& autocluster, const Outlook& outlook) {
+  const Part& first = autocluster.parts.front();
   Tally tally(first);
   bool anyRoom = false;
   std::size_t steps = 0;
   std::vector<Node*> nodes;
-  pool_->anyOpen(shape.leastSlot(), [&](Node& node) {
+  pool_->anyOpen(autocluster.leastSlot(), [&](Node& node) {
     ++steps;
     std::int64_t slots = first.slotsIn(node, node.free, When::now);
     anyRoom = anyRoom || slots > 0;
-    if (slots > 0 && (node.claim || node.drain))
+    if (slots > 0 && (node.reservationTerms || node.drain))
       slots = first.slotsIn(node, roomFor(node, outlook), When::now);
     tally.count(slots);
-    if (slots > 0 || shape.parts.size() > 1) nodes.push_back(&node);
+    if (slots > 0 || autocluster.parts.size() > 1) nodes.push_back(&node);
     return false;
   });
-  if (!anyRoom) shape.blockedAt = pool_->gains().count();
+  if (!anyRoom) autocluster.blockedAt = pool_->gains().count();
   if (!tally.suffices()) {
-    if (survey_) survey_->missed(steps);
+    if (bounds_) bounds_->missed(steps);
     return std::nullopt;
   }
   std::vector<Offer> offers;
   offers.reserve(nodes.size());
   for (Node* node : nodes)
-    offers.push_back({node, roomFor(*node, outlook), node->claim && node->claim->lets(outlook)});
-  return layOut(shape, std::move(offers), When::now, *pool_);
+    offers.push_back(
+        {node, roomFor(*node, outlook), node->reservationTerms && node->reservationTerms->lets(outlook)});
+  return layOut(autocluster, std::move(offers), When::now, *pool_);
 }
 
-Time Placer::occupy(const std::vector<Hold>& holds, const Outlook& outlook) {
+Time Placer::occupy(const std::vector<Allocation>& allocations, const Outlook& outlook) {
   Time dueOut = never;
-  for (const Hold& hold : holds) {
-    auto& claim = hold.node->claim;
-    const bool let = claim && claim->lets(outlook);
-    if (survey_) survey_->taken(hold.amounts.cpus, let ? 0 : hold.amounts.cpus);
-    if (let && !claim->spare.covers(hold.amounts)) {
-      dueOut = std::min(dueOut, claim->byLimit);
-    } else if (claim && outlook.limit > claim->byLimit) {
-      claim->spare -= hold.amounts;
+  for (const Allocation& allocation : allocations) {
+    auto& reservationTerms = allocation.node->reservationTerms;
+    const bool let = reservationTerms && reservationTerms->lets(outlook);
+    if (bounds_) bounds_->taken(allocation.amounts.cpus, let ? 0 : allocation.amounts.cpus);
+    if (let && !reservationTerms->spare.covers(allocation.amounts)) {
+      dueOut = std::min(dueOut, reservationTerms->byLimit);
+    } else if (reservationTerms && outlook.limit > reservationTerms->byLimit) {
+      reservationTerms->spare -= allocation.amounts;
     }
   }
   return dueOut;

@@ -16,20 +16,20 @@ namespace gangway {
 namespace {
 
 // Empties the backlog.
-std::vector<policy::Stretch> takeWaiting(policy::State& state) {
-  std::vector<policy::Stretch> all = state.backlog.takeAll();
+std::vector<policy::WaitingRange> takeWaiting(policy::State& state) {
+  std::vector<policy::WaitingRange> all = state.backlog.takeAll();
   std::ranges::move(state.unread.takeAll(), std::back_inserter(all));
   return all;
 }
 
 std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, const Jobs& job, Time now) {
-  const auto steering = state.reader.steer(job.range.cluster, nullptr);
+  const auto nodePreference = state.reader.steer(job.range.cluster, nullptr);
   std::shared_ptr<const policy::Profile> profile;
   state.reader.read(job, now, [&](JobRange /*range*/, const std::shared_ptr<const policy::Profile>& read) {
     profile = read;
     return false;
   });
-  state.reader.steer(job.range.cluster, steering);
+  state.reader.steer(job.range.cluster, nodePreference);
   return profile;
 }
 
@@ -47,14 +47,14 @@ Policy::Policy(const policy::Image& image, std::size_t sliceWork, Time now) : Po
 
 Policy::~Policy() = default;
 
-std::shared_ptr<const policy::Image> Policy::image(std::size_t mostStretches, Time now) const {
-  if (state_->backlog.stretches() > mostStretches) return nullptr;
+std::shared_ptr<const policy::Image> Policy::image(std::size_t mostWaitingRanges, Time now) const {
+  if (state_->backlog.waitingRanges() > mostWaitingRanges) return nullptr;
   auto image = std::make_shared<policy::Image>(policy::Image{config(), save(now), state_->pool.image()});
-  const auto add = [&](const policy::Stretch& stretch) {
-    image->waiting.push_back({stretch.jobs, stretch.since});
+  const auto add = [&](const policy::WaitingRange& waitingRange) {
+    image->waiting.push_back({waitingRange.jobs, waitingRange.since});
   };
-  state_->backlog.forEachStretch(add);
-  state_->unread.forEachStretch(add);
+  state_->backlog.forEachWaitingRange(add);
+  state_->unread.forEachWaitingRange(add);
   return image;
 }
 
@@ -67,10 +67,10 @@ void Policy::nodeDown(const std::string& node, Time now) {
   if (policy::Node* known = state_->pool.find(node)) state_->pool.withdraw(*known, now);
 }
 
-bool Policy::setTrouble(const std::string& node, const std::string& trouble, Time now) {
+bool Policy::setUnhealthyReason(const std::string& node, const std::string& unhealthyReason, Time now) {
   policy::Node* known = state_->pool.find(node);
-  if (known == nullptr || known->trouble == trouble) return false;
-  state_->pool.setTrouble(*known, trouble, now);
+  if (known == nullptr || known->unhealthyReason == unhealthyReason) return false;
+  state_->pool.setUnhealthyReason(*known, unhealthyReason, now);
   return true;
 }
 
@@ -112,30 +112,34 @@ void Policy::unmatch(const Jobs& job, Time since, Time now) {
   state_->unread.add({job, since, state_->running.nextSerial()}, now);
 }
 
-void Policy::steer(ClusterId cluster, const Steering& steering, Time now) {
-  state_->reader.steer(cluster, steering == Steering{} ? nullptr : std::make_shared<Steering>(steering));
+void Policy::steer(ClusterId cluster, const NodePreference& nodePreference, Time now) {
+  state_->reader.steer(cluster, nodePreference == NodePreference{}
+                                    ? nullptr
+                                    : std::make_shared<NodePreference>(nodePreference));
   state_->unread.refresh(cluster);
-  for (const policy::Stretch& stretch : state_->backlog.take(cluster)) state_->unread.add(stretch, now);
+  for (const policy::WaitingRange& waitingRange : state_->backlog.take(cluster))
+    state_->unread.add(waitingRange, now);
 }
 
 bool Policy::fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now) {
   return policy::fitsIdle(
-      *unsteeredProfile(*state_, job, now)->shape, state_->pool,
+      *unsteeredProfile(*state_, job, now)->autocluster, state_->pool,
       [&](const policy::Node& node) { return node.inService && nodes.contains(node.name); });
 }
 
 bool Policy::fitsOneNode(const Jobs& job, Time now) {
   const auto profile = unsteeredProfile(*state_, job, now);
-  const policy::Shape& shape = *profile->shape;
+  const policy::Autocluster& autocluster = *profile->autocluster;
   const auto staysTogether = [&](const policy::Part& part) {
-    return part.perNode == 0 || (shape.parts.size() == 1 && part.perNode >= part.slots);
+    return part.perNode == 0 || (autocluster.parts.size() == 1 && part.perNode >= part.slots);
   };
   const auto holdsAll = [&](const policy::Node& node) {
-    return node.total.covers(shape.demand) && std::ranges::all_of(shape.parts, [&](const policy::Part& part) {
+    return node.total.covers(autocluster.demand) &&
+           std::ranges::all_of(autocluster.parts, [&](const policy::Part& part) {
              return part.slotsIn(node, node.total, policy::When::later) >= part.slots;
            });
   };
-  return std::ranges::all_of(shape.parts, staysTogether) &&
+  return std::ranges::all_of(autocluster.parts, staysTogether) &&
          std::ranges::any_of(state_->pool.nodes(), holdsAll);
 }
 
@@ -151,17 +155,17 @@ void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeO
   for (const Placed& each : placed) next.adopt(each.job, each.placement, each.started, now);
   for (const policy::Node& node : state_->pool.nodes()) {
     if (!next.hasNode(node.name)) continue;
-    next.setTrouble(node.name, node.trouble, now);
+    next.setUnhealthyReason(node.name, node.unhealthyReason, now);
     if (!node.up) next.nodeDown(node.name, now);
   }
-  for (const policy::Stretch& waiting : takeWaiting(*state_))
+  for (const policy::WaitingRange& waiting : takeWaiting(*state_))
     next.state_->unread.add({waiting.jobs, waiting.since, next.state_->running.nextSerial()}, now);
   std::swap(state_, next.state_);
 }
 
 Decisions Policy::pass(Time now, std::size_t enoughSlots) {
   if (std::exchange(state_->stale, false)) {
-    for (const auto& stretch : takeWaiting(*state_)) state_->unread.add(stretch, now);
+    for (const auto& waitingRange : takeWaiting(*state_)) state_->unread.add(waitingRange, now);
   }
   state_->unread.readSlice(now);
   return policy::runPass(*state_, now, enoughSlots);
@@ -182,9 +186,11 @@ std::vector<Reservation> Policy::reservations() const {
 
 std::vector<JobRange> Policy::waiting() const {
   std::vector<JobRange> ranges;
-  const auto add = [&ranges](const policy::Stretch& stretch) { ranges.push_back(stretch.jobs.range); };
-  state_->backlog.forEachStretch(add);
-  state_->unread.forEachStretch(add);
+  const auto add = [&ranges](const policy::WaitingRange& waitingRange) {
+    ranges.push_back(waitingRange.jobs.range);
+  };
+  state_->backlog.forEachWaitingRange(add);
+  state_->unread.forEachWaitingRange(add);
   std::ranges::sort(ranges);
   return ranges;
 }

@@ -16,9 +16,9 @@
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
 #include "negotiator/policy/allowances.hpp"
+#include "negotiator/policy/node_preference.hpp"
 #include "negotiator/policy/prediction.hpp"
 #include "negotiator/policy/reports.hpp"
-#include "negotiator/policy/steering.hpp"
 
 namespace gangway {
 
@@ -39,7 +39,7 @@ struct Jobs {
 struct Match {
   JobId job;
   Placement placement;
-  // Of its run time.
+  // The prediction of its run time.
   std::optional<Prediction> prediction;
 };
 
@@ -50,7 +50,7 @@ struct Eviction {
   std::string reason;
 };
 
-// Its waiting jobs are to be held: some of them cannot be read or matched within its allowance.
+// A cluster whose waiting jobs are to be held: some of them cannot be read or matched within its allowance.
 struct CostlyCluster {
   ClusterId cluster{};
   TooCostly cost;
@@ -59,7 +59,7 @@ struct CostlyCluster {
 struct Decisions {
   // These jobs have left the policy's queue and hold their slots.
   std::vector<Match> matches;
-  // They follow the matches, and may be of the same jobs.
+  // Evictions follow the matches, and may be of the same jobs.
   std::vector<Eviction> evictions;
   std::vector<CostlyCluster> tooCostly;
   // For the decision log: why each match, reservation and eviction happened.
@@ -77,16 +77,16 @@ class Policy {
   Policy(const policy::Image& image, std::size_t sliceWork, Time now);
   ~Policy();
 
-  // Null if more than `mostStretches` runs of like jobs wait.
-  std::shared_ptr<const policy::Image> image(std::size_t mostStretches, Time now) const;
+  // Null if more than `mostWaitingRanges` runs of like jobs wait.
+  std::shared_ptr<const policy::Image> image(std::size_t mostWaitingRanges, Time now) const;
 
   // A node that is known already keeps its running jobs, whatever it now offers. Throws Error on a bad offer.
   void nodeUp(const NodeOffer& offer, Time now);
-  // It gets no new job until it is up again; its running jobs keep their slots.
+  // The node gets no new job until it is up again; its running jobs keep their slots.
   void nodeDown(const std::string& node, Time now);
-  // A node that is unhealthy, by its own word, gets no new job. An empty `trouble` ends that. Returns whether
-  // anything changed.
-  bool setTrouble(const std::string& node, const std::string& trouble, Time now);
+  // A node that is unhealthy, by its own word, gets no new job. An empty `unhealthyReason` ends that. Returns
+  // whether anything changed.
+  bool setUnhealthyReason(const std::string& node, const std::string& unhealthyReason, Time now);
 
   // Checks a cluster before it is queued, and settles what is fixed at submit (`machine_count = all`, the
   // account to charge). Returns warnings, such as that no node could ever run it. Throws Error to refuse it.
@@ -94,7 +94,7 @@ class Policy {
 
   // The jobs wait to run: new, released or requeued. `since` is for those that began to wait earlier.
   void enqueue(const Jobs& jobs, Time now, std::optional<Time> since = std::nullopt);
-  // Those of them that wait no longer do.
+  // Takes the waiting jobs of the range out of the backlog.
   void dequeue(JobRange range);
   // After a restart: this one job was matched before, on nodes that have been given to nodeUp().
   void adopt(const Jobs& job, const Placement& placement, Time started, Time now);
@@ -105,7 +105,7 @@ class Policy {
   void unmatch(const Jobs& job, Time since, Time now);
 
   // Holds for the cluster's jobs that wait, now or later, until it is replaced by an empty one.
-  void steer(ClusterId cluster, const Steering& steering, Time now);
+  void steer(ClusterId cluster, const NodePreference& nodePreference, Time now);
   // Both disregard any steering. Whether those of `nodes` that are in service could hold the job, were they
   // idle; and whether any one node of the pool could.
   bool fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now);
@@ -131,11 +131,11 @@ class Policy {
 
   // Nothing if the job does not wait. It tells of the last pass.
   std::optional<Explanation> explain(JobId job, Time now) const;
-  // Those of the last pass, in the order in which they were made.
+  // The reservations of the last pass, in the order in which they were made.
   std::vector<Reservation> reservations() const;
   // All the jobs that wait, in order. It looks at each run of them.
   std::vector<JobRange> waiting() const;
-  // Of running jobs, the soonest first.
+  // The expected ends of running jobs, the soonest first.
   std::vector<ExpectedEnd> expectedEnds(std::size_t limit) const;
   // The job must be matched.
   ExpectedEnd expectedEnd(JobId job) const;

@@ -21,15 +21,15 @@ constexpr std::size_t maxResources = 64;
 constexpr std::int64_t maxAmount = std::int64_t{1} << 40;
 constexpr std::int64_t orderGap = std::int64_t{1} << 40;
 
-void mark(Node& node, const Carving& carving, bool vacant) {
+void mark(Node& node, const Binding& binding, bool vacant) {
   const auto& topology = node.hardware->topology();
-  for (const auto cpu : carving.cpus) {
-    if (cpu < topology.cpus.size()) node.vacancy.cpus[cpu] = vacant;
+  for (const auto cpu : binding.cpus) {
+    if (cpu < topology.cpus.size()) node.freeSet.cpus[cpu] = vacant;
   }
-  for (const auto gpu : carving.gpus) {
+  for (const auto gpu : binding.gpus) {
     if (gpu >= topology.gpus.size()) continue;
     const GpuSet bit = GpuSet{1} << gpu;
-    node.vacancy.gpus = vacant ? node.vacancy.gpus | bit : node.vacancy.gpus & ~bit;
+    node.freeSet.gpus = vacant ? node.freeSet.gpus | bit : node.freeSet.gpus & ~bit;
   }
 }
 
@@ -173,10 +173,10 @@ Node& Pool::equip(const Equipment& equipment, Time now) {
   node.ad = equipment.ad;
   node.adVersion = version() + 1;
   node.total = node.free = total;
-  node.vacancy = node.hardware->idle();
-  for (const Hold* hold : node.holds) {
-    node.free -= hold->amounts;
-    mark(node, hold->carving, false);
+  node.freeSet = node.hardware->idle();
+  for (const Allocation* allocation : node.allocations) {
+    node.free -= allocation->amounts;
+    mark(node, allocation->binding, false);
   }
   node.up = true;
   if (const auto drains = drains_.find(node.name); drains != drains_.end())
@@ -189,7 +189,7 @@ PoolImage Pool::image() const {
   PoolImage image{resources_};
   image.nodes.reserve(nodes_.size());
   for (const Node& node : nodes_)
-    image.nodes.push_back({{node.name, node.hardware, node.ad, node.total}, node.up, node.trouble});
+    image.nodes.push_back({{node.name, node.hardware, node.ad, node.total}, node.up, node.unhealthyReason});
   return image;
 }
 
@@ -198,7 +198,7 @@ void Pool::restore(const PoolImage& image, Time now) {
   for (const PoolImage::Member& member : image.nodes) {
     Node& node = equip(member.equipment, now);
     noteReferences(*node.ad);
-    if (!member.trouble.empty()) setTrouble(node, member.trouble, now);
+    if (!member.unhealthyReason.empty()) setUnhealthyReason(node, member.unhealthyReason, now);
     if (!member.up) withdraw(node, now);
   }
 }
@@ -208,8 +208,8 @@ void Pool::withdraw(Node& node, Time now) {
   updateService(node, now);
 }
 
-void Pool::setTrouble(Node& node, const std::string& trouble, Time now) {
-  node.trouble = trouble;
+void Pool::setUnhealthyReason(Node& node, const std::string& unhealthyReason, Time now) {
+  node.unhealthyReason = unhealthyReason;
   updateService(node, now);
 }
 
@@ -252,7 +252,7 @@ void Pool::updateService(Node& node, Time now) {
     cpusInService_ -= node.total.cpus;
     lastLoss_ = version() + 1;
   }
-  node.inService = node.up && node.trouble.empty() && (!node.drain || now < node.drain->from);
+  node.inService = node.up && node.unhealthyReason.empty() && (!node.drain || now < node.drain->from);
   if (node.inService) cpusInService_ += node.total.cpus;
   inService_.set(node.id, node.inService);
   list(node);
@@ -270,49 +270,51 @@ void Pool::list(Node& node) {
   freeCpus_ += node.free.cpus;
 }
 
-void Pool::attach(const Hold& hold) {
-  Node& node = *hold.node;
+void Pool::attach(const Allocation& allocation) {
+  Node& node = *allocation.node;
   unlist(node);
-  node.free -= hold.amounts;
-  mark(node, hold.carving, false);
-  node.holds.push_back(&hold);
+  node.free -= allocation.amounts;
+  mark(node, allocation.binding, false);
+  node.allocations.push_back(&allocation);
   node.partlyDrained = false;
   list(node);
 }
 
-void Pool::detach(const Hold& hold) {
-  Node& node = *hold.node;
+void Pool::detach(const Allocation& allocation) {
+  Node& node = *allocation.node;
   unlist(node);
-  node.free += hold.amounts;
-  mark(node, hold.carving, true);
-  node.holds.erase(std::ranges::find(node.holds, &hold));
-  node.partlyDrained = node.claim.has_value();
+  node.free += allocation.amounts;
+  mark(node, allocation.binding, true);
+  node.allocations.erase(std::ranges::find(node.allocations, &allocation));
+  node.partlyDrained = node.reservationTerms.has_value();
   list(node);
   gains_.add(node);
 }
 
-void Pool::claim(Node& node, const Claim& claim) {
-  if (!node.claim) {
-    node.claim = claim;
-    claimed_.push_back(&node);
+void Pool::reserveNode(Node& node, const ReservationTerms& reservationTerms) {
+  if (!node.reservationTerms) {
+    node.reservationTerms = reservationTerms;
+    reservedNodes_.push_back(&node);
     return;
   }
-  node.claim->byLimit = std::min(node.claim->byLimit, claim.byLimit);
-  node.claim->byGuess = std::min(node.claim->byGuess, claim.byGuess);
-  node.claim->bySafeGuess = std::min(node.claim->bySafeGuess, claim.bySafeGuess);
-  node.claim->byLimitsAlone = node.claim->byLimitsAlone || claim.byLimitsAlone;
-  node.claim->spare.lowerTo(claim.spare);
+  node.reservationTerms->byLimit = std::min(node.reservationTerms->byLimit, reservationTerms.byLimit);
+  node.reservationTerms->byGuess = std::min(node.reservationTerms->byGuess, reservationTerms.byGuess);
+  node.reservationTerms->bySafeGuess =
+      std::min(node.reservationTerms->bySafeGuess, reservationTerms.bySafeGuess);
+  node.reservationTerms->byLimitsAlone =
+      node.reservationTerms->byLimitsAlone || reservationTerms.byLimitsAlone;
+  node.reservationTerms->spare.lowerTo(reservationTerms.spare);
 }
 
-std::vector<std::pair<Node*, Claim>> Pool::liftClaims() {
-  std::vector<std::pair<Node*, Claim>> claims;
-  claims.reserve(claimed_.size());
-  for (Node* node : claimed_) {
-    claims.emplace_back(node, std::move(*node->claim));
-    node->claim.reset();
+std::vector<std::pair<Node*, ReservationTerms>> Pool::liftReservations() {
+  std::vector<std::pair<Node*, ReservationTerms>> termsByNode;
+  termsByNode.reserve(reservedNodes_.size());
+  for (Node* node : reservedNodes_) {
+    termsByNode.emplace_back(node, std::move(*node->reservationTerms));
+    node->reservationTerms.reset();
   }
-  claimed_.clear();
-  return claims;
+  reservedNodes_.clear();
+  return termsByNode;
 }
 
 Node* Pool::find(const std::string& name) const {
@@ -320,7 +322,7 @@ Node* Pool::find(const std::string& name) const {
   return found == byName_.end() ? nullptr : found->second;
 }
 
-double Pool::worth(const Amounts& amounts) const {
+double Pool::weight(const Amounts& amounts) const {
   auto most = static_cast<double>(amounts.cpus);
   const auto weigh = [&](std::int64_t amount, std::int64_t all) {
     if (amount > 0 && all > 0) {

@@ -37,7 +37,7 @@ struct PoolImage {
   struct Member {
     Equipment equipment;
     bool up = false;
-    std::string trouble;
+    std::string unhealthyReason;
   };
 
   std::vector<std::string> resources;
@@ -62,26 +62,26 @@ class Pool {
   // For a pool that has no nodes yet, and the same switches.
   void restore(const PoolImage& image, Time now);
   void withdraw(Node& node, Time now);
-  void setTrouble(Node& node, const std::string& trouble, Time now);
+  void setUnhealthyReason(Node& node, const std::string& unhealthyReason, Time now);
   // Replaces all of the node's drains. Also takes the name of a node that has yet to join.
   void setDrains(const std::string& name, std::vector<Drain> drains, Time now);
   // Begins and ends the drains that are due. Returns when the next one is.
   Time advance(Time now);
 
   // The hold must stay where it is until it is detached. Its carving is marked as taken.
-  void attach(const Hold& hold);
-  void detach(const Hold& hold);
+  void attach(const Allocation& allocation);
+  void detach(const Allocation& allocation);
 
-  // Narrows what the node's claim leaves to others.
-  void claim(Node& node, const Claim& claim);
-  // In the order of their first claims.
-  const std::vector<Node*>& claimed() const { return claimed_; }
-  // Lifts all claims, and returns them.
-  std::vector<std::pair<Node*, Claim>> liftClaims();
+  // Narrows what the node's reservation leaves to others.
+  void reserveNode(Node& node, const ReservationTerms& reservationTerms);
+  // In the order of their first reservations.
+  const std::vector<Node*>& reservedNodes() const { return reservedNodes_; }
+  // Lifts all reservations, and returns them.
+  std::vector<std::pair<Node*, ReservationTerms>> liftReservations();
 
   Node* find(const std::string& name) const;
   const std::deque<Node>& nodes() const { return nodes_; }
-  // Those in service with a free CPU.
+  // The nodes in service with a free CPU.
   const OpenNodes& open() const { return open_; }
   // Calls `test` with the open nodes that have the CPUs and memory of `least` free, in order from `from` on,
   // until it returns true. The others cost nothing.
@@ -97,7 +97,7 @@ class Pool {
     }
     return false;
   }
-  // Of the open nodes together.
+  // The free CPUs of the open nodes together.
   std::int64_t freeCpus() const { return freeCpus_; }
   const NodeSet& inService() const { return inService_; }
   std::int64_t cpusInService() const { return cpusInService_; }
@@ -109,12 +109,12 @@ class Pool {
   // ahead.
   bool isUndrained(const Node& node, const Outlook& job) const;
 
-  // Of all known nodes.
+  // The resources of all known nodes.
   const Amounts& total() const { return total_; }
   // No known node has more of anything.
   const Amounts& largest() const { return largest_; }
   // In CPUs: the largest fraction of any of the pool's resources that `amounts` is, times the pool's CPUs.
-  double worth(const Amounts& amounts) const;
+  double weight(const Amounts& amounts) const;
 
   const std::vector<std::string>& resources() const { return resources_; }
   std::optional<std::size_t> resource(std::string_view name) const;
@@ -152,7 +152,7 @@ class Pool {
   std::int64_t freeCpus_ = 0;
   NodeSet inService_;
   std::int64_t cpusInService_ = 0;
-  std::vector<Node*> claimed_;
+  std::vector<Node*> reservedNodes_;
   std::map<std::string, std::vector<Drain>> drains_;
   Time nextDrainChange_ = never;
 

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "negotiator/policy/accounts.hpp"
+#include "negotiator/policy/autocluster.hpp"
 #include "negotiator/policy/run_times.hpp"
-#include "negotiator/policy/shape.hpp"
 
 namespace gangway::policy {
 
 struct Profile {
   struct Use {
     Limit* limit = nullptr;
-    // Of a concurrency limit. A quota counts the job's CPUs instead.
+    // The job's units of a concurrency limit. A quota counts the job's CPUs instead.
     double amount = 0;
 
     double with(std::int64_t cpus) const { return limit->isQuota ? static_cast<double>(cpus) : amount; }
   };
 
-  std::shared_ptr<Shape> shape;
+  std::shared_ptr<Autocluster> autocluster;
   Account* account = nullptr;
   std::int64_t priority = 0;
   // The shortest of the hard limits that it declares.
@@ -35,7 +35,7 @@ struct Profile {
   // The first limit that is too small for the job even with no other job running.
   const Use* exceeded() const {
     for (const Use& use : uses) {
-      if (use.with(shape->demand.cpus) > use.limit->capacity) return &use;
+      if (use.with(autocluster->demand.cpus) > use.limit->capacity) return &use;
     }
     return nullptr;
   }

@@ -29,7 +29,7 @@ std::vector<double> sharesByFactor(const State& state) {
 
 }  // namespace
 
-Duration patienceOf(const State& state, Bucket& bucket, Time now) {
+Duration toleranceOf(const State& state, Bucket& bucket, Time now) {
   const auto& prediction = state.predict(bucket);
   const bool known = prediction && prediction->source != Prediction::Source::none;
   const Duration own = now - bucket.first().since + (known ? prediction->median : Duration());
@@ -37,7 +37,7 @@ Duration patienceOf(const State& state, Bucket& bucket, Time now) {
 }
 
 bool isWide(const State& state, const Bucket& bucket) {
-  return bucket.shape().demand.cpus >= std::max<std::int64_t>((state.pool.cpusInService() + 3) / 4, 2);
+  return bucket.autocluster().demand.cpus >= std::max<std::int64_t>((state.pool.cpusInService() + 3) / 4, 2);
 }
 
 bool QuickJobs::admits(const Account& account) {
@@ -48,32 +48,33 @@ bool QuickJobs::admits(const Account& account) {
 }
 
 std::vector<QuickJobs::Candidate> QuickJobs::gather() {
-  const auto order = [](const Glance* glance) {
-    return std::pair(glance->prediction->cost, glance->place.job);
+  const auto order = [](const BackfillCandidate* backfillCandidate) {
+    return std::pair(backfillCandidate->prediction->cost, backfillCandidate->place.job);
   };
-  std::vector<const Glance*> cheapest;
+  std::vector<const BackfillCandidate*> cheapest;
   for (const auto& [number, account] : state_->accounts.active()) {
-    const Line& line = state_->backlog.line(*account);
-    if (line.empty() || !admits(*account)) continue;
-    std::vector<Glance>& shortlist = state_->shortlist(*account);
-    for (Glance& glance : shortlist) {
-      if (glance.place.priority < line.begin()->first.priority) continue;
-      state_->refresh(glance, *account, shortlist.size());
-      if (!isQuick(glance.prediction)) continue;
+    const UserQueue& queue = state_->backlog.queue(*account);
+    if (queue.empty() || !admits(*account)) continue;
+    std::vector<BackfillCandidate>& shortlist = state_->shortlist(*account);
+    for (BackfillCandidate& backfillCandidate : shortlist) {
+      if (backfillCandidate.place.priority < queue.begin()->first.priority) continue;
+      state_->refresh(backfillCandidate, *account, shortlist.size());
+      if (!isQuick(backfillCandidate.prediction)) continue;
       if (cheapest.size() == maxQuickCandidates) {
-        if (order(cheapest.front()) < order(&glance)) continue;
+        if (order(cheapest.front()) < order(&backfillCandidate)) continue;
         std::ranges::pop_heap(cheapest, {}, order);
         cheapest.pop_back();
       }
-      cheapest.push_back(&glance);
+      cheapest.push_back(&backfillCandidate);
       std::ranges::push_heap(cheapest, {}, order);
     }
   }
   std::ranges::sort_heap(cheapest, {}, order);
   std::vector<Candidate> found;
   found.reserve(cheapest.size());
-  for (const Glance* glance : cheapest)
-    found.push_back({glance->prediction->cost, glance->bucket->stretches.rbegin()->first});
+  for (const BackfillCandidate* backfillCandidate : cheapest)
+    found.push_back(
+        {backfillCandidate->prediction->cost, backfillCandidate->bucket->waitingRanges.rbegin()->first});
   return found;
 }
 
@@ -81,13 +82,13 @@ bool QuickJobs::mayPass(Bucket& quick, Bucket& turn) const {
   const Profile& profile = *quick.profile;
   const auto& prediction = state_->predict(quick);
   if (&quick == &turn || quick.passedIn == state_->passes || !prediction ||
-      prediction->guess > patienceOf(*state_, turn, now_) ||
-      profile.exhausted(profile.shape->demand.cpus) != nullptr) {
+      prediction->guess > toleranceOf(*state_, turn, now_) ||
+      profile.exhausted(profile.autocluster->demand.cpus) != nullptr) {
     return false;
   }
   if (!isWide(*state_, turn) || !state_->isOverdue(turn, now_)) return true;
   // Room that took long to gather is not staked on a guess alone.
-  return profile.shape->demand.cpus + turn.shape().demand.cpus <= state_->pool.freeCpus() ||
+  return profile.autocluster->demand.cpus + turn.autocluster().demand.cpus <= state_->pool.freeCpus() ||
          (profile.limit && *profile.limit <= (now_ - turn.first().since) / yieldRatio);
 }
 
@@ -95,14 +96,14 @@ Bucket* QuickJobs::toPass(Bucket& turn, std::int64_t cpus) {
   // A job that went ahead would be the next to be evicted.
   if (!state_->isFairShare() || state_->config.scheduling.evict) return nullptr;
   if (candidates_ && candidates_->empty()) return nullptr;
-  const Duration patience = patienceOf(*state_, turn, now_);
-  if (now_ >= turn.yieldingSince(now_) + patience) return nullptr;
+  const Duration tolerance = toleranceOf(*state_, turn, now_);
+  if (now_ >= turn.yieldingSince(now_) + tolerance) return nullptr;
   if (!candidates_) candidates_ = gather();
   const auto& own = state_->predict(turn);
-  const Duration dearest = (own ? own->cost : patience) / yieldRatio;
+  const Duration dearest = (own ? own->cost : tolerance) / yieldRatio;
   for (offered_ = 0; offered_ < candidates_->size() && (*candidates_)[offered_].cost < dearest; ++offered_) {
     Bucket* quick = state_->backlog.bucketOf((*candidates_)[offered_].last);
-    if (quick != nullptr && quick->shape().demand.cpus <= cpus && admits(quick->account()) &&
+    if (quick != nullptr && quick->autocluster().demand.cpus <= cpus && admits(quick->account()) &&
         mayPass(*quick, turn)) {
       return quick;
     }

@@ -1,9 +1,9 @@
 // Jobs that are so short that they may go ahead of their turn. It lasts for one pass.
 //
 // A job of ten hours hardly notices a wait of ten minutes, and a job of ten seconds does. So a job yields to
-// a quick one that is predicted to end within its patience, and to be several times shorter than itself. Two
+// a quick one that is predicted to end within its tolerance, and to be several times shorter than itself. Two
 // bounds keep fair share whole:
-// - a job yields only for as long as its patience, from the first time that it did;
+// - a job yields only for as long as its tolerance, from the first time that it did;
 // - an account's jobs count as quick only while its backlog is modest, and while its quick jobs hold less
 // than
 //   the share that its factor and its group's weight would give it with no history.
@@ -18,7 +18,7 @@
 
 namespace gangway::policy {
 
-// The longest guess of a quick job, and the most patience that any job has.
+// The longest guess of a quick job, and the most tolerance that any job has.
 inline constexpr Duration longestQuickRun = std::chrono::hours(1);
 
 inline bool isQuick(const std::optional<Prediction>& prediction) {
@@ -27,7 +27,7 @@ inline bool isQuick(const std::optional<Prediction>& prediction) {
 
 // How much later the bucket's first job may start for the sake of short jobs: a quarter of its wait so far
 // and its predicted run time together.
-Duration patienceOf(const State& state, Bucket& bucket, Time now);
+Duration toleranceOf(const State& state, Bucket& bucket, Time now);
 
 // Whether the job holds so much of the pool that nodes must stand idle for long to gather its room.
 bool isWide(const State& state, const Bucket& bucket);

@@ -38,7 +38,7 @@ struct Reservation {
   Time since;
   Time start;
   Basis basis = Basis::none;
-  // Of the job itself, once started.
+  // The expected run time of the job itself, once started.
   std::optional<Duration> length;
   bool evicting = false;
   // `start` is an estimate. This is a promise (guarantee.hpp).
@@ -94,7 +94,7 @@ struct Explanation {
   Cause cause = Cause::queued;
   std::string summary;
   std::int64_t nodes = 0;
-  // Those that could hold a slot of it if they were idle.
+  // The nodes that could hold a slot of it if they were idle.
   std::int64_t suitableNodes = 0;
   std::vector<Obstacle> obstacles;
   std::vector<Ahead> ahead;

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 // Each costs a walk over nodes or running jobs, so a pass makes only so many.
 constexpr int maxAttempts = 8;
-constexpr Duration leastPatience = 10s;
+constexpr Duration leastTolerance = 10s;
 // A reservation that looked at so many jobs and nodes stands for so long.
 constexpr std::size_t greatEffort = 256;
 constexpr Duration standingTime = 1s;
@@ -24,18 +24,19 @@ constexpr Duration standingTime = 1s;
 constexpr int roundsOfGuesses = 4;
 
 // Whether the end of any one job makes room for it, so that nothing needs to stand idle.
-bool isSmall(const Shape& shape, const Pool& pool) {
-  return shape.isSingleSlot() && !shape.parts.front().exclusive && pool.worth(shape.demand) <= 1;
+bool isSmall(const Autocluster& autocluster, const Pool& pool) {
+  return autocluster.isSingleSlot() && !autocluster.parts.front().exclusive &&
+         pool.weight(autocluster.demand) <= 1;
 }
 
 // One more node each time that the wait doubles beyond what was expected.
 int hedgesFor(const Promise& promise, Time now) {
-  const auto overrun = (now - promise.since) / std::max(promise.expectedWait, leastPatience);
+  const auto overrun = (now - promise.since) / std::max(promise.expectedWait, leastTolerance);
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(overrun, 0))));
 }
 
 Time expectedStart(const Forecast::Booking& booking, Time now) {
-  for (const Hold* hold : booking.awaited) now = std::max(now, hold->job->expected);
+  for (const Allocation* allocation : booking.awaited) now = std::max(now, allocation->job->expected);
   return now;
 }
 
@@ -49,12 +50,12 @@ bool meetsWindow(const Forecast::Booking& booking, const State& state, Bucket& b
 // The jobs that end to make room for a booking will not be replaced.
 void displace(const Forecast::Booking& booking, Projection& projection) {
   std::vector<std::pair<const Account*, double>> losses;
-  for (const Hold* hold : booking.awaited) {
-    const RunningJob& job = *hold->job;
+  for (const Allocation* allocation : booking.awaited) {
+    const RunningJob& job = *allocation->job;
     if (job.evicted) continue;
     if (losses.empty() || losses.back().first != &job.account()) losses.emplace_back(&job.account(), 0);
     losses.back().second +=
-        job.worth * static_cast<double>(hold->amounts.cpus) / static_cast<double>(job.cpus);
+        job.weight * static_cast<double>(allocation->amounts.cpus) / static_cast<double>(job.cpus);
   }
   for (const auto& [account, loss] : losses) projection.add(*account, -loss);
 }
@@ -94,7 +95,7 @@ bool RoomMaker::avoidWindows(Attempt& attempt, Time start) const {
 // Spares the walk over all running jobs where it would be in vain.
 bool RoomMaker::hasChance(const Attempt& attempt) const {
   if (state_->plans.empty() && state_->pool.drains().empty()) return true;
-  const Part& part = attempt.bucket.shape().parts.front();
+  const Part& part = attempt.bucket.autocluster().parts.front();
   Tally tally(part);
   return attempt.usable.any([&](std::uint32_t id) {
     const Node& node = state_->pool.nodes()[id];
@@ -114,10 +115,10 @@ bool RoomMaker::isUnchanged(const Attempt& attempt) const {
   const SchedulingConfig& config = state_->config.scheduling;
   if (earlier_->plans.size() != 1 || earlier_->changes != state_->changes() || attempt.bucket.jobs > 1 ||
       !state_->plans.empty() || config.evict || config.overrunGrace || !state_->pool.drains().empty() ||
-      attempt.bucket.shape().isVolatile) {
+      attempt.bucket.autocluster().isVolatile) {
     return false;
   }
-  const Plan& plan = earlier_->plans.front();
+  const ReservationPlan& plan = earlier_->plans.front();
   return plan.basis == Basis::limit && plan.start > now_;
 }
 
@@ -131,12 +132,13 @@ bool RoomMaker::mayStand(const Attempt& attempt) const {
       (planning.plans > 1 && !attempt.bucket.profile->uses.empty())) {
     return false;
   }
-  const std::int64_t much = std::max(attempt.bucket.shape().demand.cpus / muchIsOneIn, pool.largest().cpus);
-  const auto isUntouched = [&](const auto& claimed) {
-    return attempt.usable.contains(claimed.first->id) && claimed.first->lastStart < firstSerial_;
+  const std::int64_t much =
+      std::max(attempt.bucket.autocluster().demand.cpus / muchIsOneIn, pool.largest().cpus);
+  const auto isUntouched = [&](const auto& reservedNodes) {
+    return attempt.usable.contains(reservedNodes.first->id) && reservedNodes.first->lastStart < firstSerial_;
   };
   return pool.freeCpus() <= planning.freeCpus + much &&
-         std::ranges::all_of(std::span(earlier_->claims).subspan(planning.firstClaim, planning.claims),
+         std::ranges::all_of(std::span(earlier_->termsByNode).subspan(planning.firstNode, planning.nodeCount),
                              isUntouched);
 }
 
@@ -145,13 +147,14 @@ bool RoomMaker::repeat(Attempt& attempt) {
   const Planning& planning = attempt.promise.planning;
   const bool exact = isUnchanged(attempt);
   if (!exact && !mayStand(attempt)) return false;
-  for (const Plan& plan : std::span(earlier_->plans).subspan(planning.firstPlan, planning.plans)) {
-    Plan& again = record(attempt, {plan.nodes, plan.cpus});
+  for (const ReservationPlan& plan : std::span(earlier_->plans).subspan(planning.firstPlan, planning.plans)) {
+    ReservationPlan& again = record(attempt, {plan.nodes, plan.cpus});
     again.start = std::max(plan.start, now_);
     again.basis = plan.basis;
   }
-  for (const auto& [node, terms] : std::span(earlier_->claims).subspan(planning.firstClaim, planning.claims))
-    claim(attempt, *node, terms);
+  for (const auto& [node, terms] :
+       std::span(earlier_->termsByNode).subspan(planning.firstNode, planning.nodeCount))
+    reserveNode(attempt, *node, terms);
   if (!exact) nextReview_ = std::min(nextReview_, planning.at + standingTime);
   stood_ = stood_ || !exact;
   return true;
@@ -160,11 +163,11 @@ bool RoomMaker::repeat(Attempt& attempt) {
 bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
   if (done_) return false;
   done_ = ++attempts_ == maxAttempts;
-  Shape& shape = bucket.shape();
+  Autocluster& autocluster = bucket.autocluster();
   Attempt attempt{.bucket = bucket,
                   .outlook = state_->outlook(bucket, now_),
-                  .worth = state_->pool.worth(shape.demand),
-                  .stretch = bucket.stretches.begin()};
+                  .weight = state_->pool.weight(autocluster.demand),
+                  .waitingRange = bucket.waitingRanges.begin()};
   attempt.usable = usableFor(bucket, attempt.outlook);
   if (!hasChance(attempt)) return false;
 
@@ -175,10 +178,10 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
     attempt.promise.timesLost = bucket.promise->timesLost + (bucket.promise->costly ? 1 : 0);
   attempt.promise.pass = state_->passes;
   for (const auto& entry : state_->running.evicted()) {
-    attempt.projection.add(entry.second->account(), -entry.second->worth);
+    attempt.projection.add(entry.second->account(), -entry.second->weight);
   }
 
-  const std::size_t firstClaim = state_->pool.claimed().size();
+  const std::size_t firstNode = state_->pool.reservedNodes().size();
   if (state_->config.scheduling.evict && state_->isFairShare()) evict(attempt);
   bucket.owed = attempt.made;
   if (attempt.made > 0) attempt.promise.planning = {};
@@ -188,12 +191,12 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
   Promise& promise = attempt.promise;
   promise.planning.firstPlan = state_->plans.size() - attempt.made;
   promise.planning.plans = attempt.made;
-  promise.planning.firstClaim = firstClaim;
-  promise.planning.claims = state_->pool.claimed().size() - firstClaim;
+  promise.planning.firstNode = firstNode;
+  promise.planning.nodeCount = state_->pool.reservedNodes().size() - firstNode;
   const Time start = state_->plans[promise.planning.firstPlan].start;
   if (!stands) promise.expectedWait = start - now_;
   if (stands && promise.costly && attempt.overtaken) ++promise.timesLost;
-  if (!promise.logged && (promise.costly || bucket.owed > 0 || !isSmall(shape, state_->pool))) {
+  if (!promise.logged && (promise.costly || bucket.owed > 0 || !isSmall(autocluster, state_->pool))) {
     promise.logged = true;
     log(attempt, why);
   }
@@ -206,13 +209,13 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
 // Another job is warranted while its account would still be behind some other one.
 bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
   const Profile& profile = *attempt.bucket.profile;
-  if (!state_->isFairShare() || attempt.stretch == attempt.bucket.stretches.end() ||
-      profile.exhausted(profile.shape->demand.cpus) != nullptr) {
+  if (!state_->isFairShare() || attempt.waitingRange == attempt.bucket.waitingRanges.end() ||
+      profile.exhausted(profile.autocluster->demand.cpus) != nullptr) {
     return false;
   }
   const auto isRival = [&](const Account* other) {
     return other != nullptr && other != profile.account && other->running > 0 &&
-           attempt.projection.staysBehind(*profile.account, attempt.worth, *other, 0);
+           attempt.projection.staysBehind(*profile.account, attempt.weight, *other, 0);
   };
   if (owed || isRival(attempt.rival)) return true;
   for (const auto& entry : state_->accounts.active()) {
@@ -222,9 +225,9 @@ bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
   return false;
 }
 
-Plan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
+ReservationPlan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
   const Profile& profile = *attempt.bucket.profile;
-  const JobRange& range = attempt.stretch->second.jobs.range;
+  const JobRange& range = attempt.waitingRange->second.jobs.range;
   const auto& prediction = state_->predict(attempt.bucket);
   const bool known = prediction && prediction->source != Prediction::Source::none;
   state_->plans.push_back({{range.cluster, range.first + attempt.offset},
@@ -236,43 +239,45 @@ Plan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& booking) {
                            Basis::limit,
                            known ? prediction->median : profile.limit});
   if (++attempt.offset == range.count) {
-    ++attempt.stretch;
+    ++attempt.waitingRange;
     attempt.offset = 0;
   }
   ++attempt.made;
-  attempt.projection.add(*profile.account, attempt.worth);
+  attempt.projection.add(*profile.account, attempt.weight);
   for (const auto& use : profile.uses) use.limit->kept += use.with(booking.cpus);
   return state_->plans.back();
 }
 
-void RoomMaker::claim(Attempt& attempt, Node& node, const Claim& claim) {
-  state_->pool.claim(node, claim);
-  if (node.free.cpus > 0 && !claim.spare.covers(node.free)) attempt.promise.costly = true;
+void RoomMaker::reserveNode(Attempt& attempt, Node& node, const ReservationTerms& reservationTerms) {
+  state_->pool.reserveNode(node, reservationTerms);
+  if (node.free.cpus > 0 && !reservationTerms.spare.covers(node.free)) attempt.promise.costly = true;
 }
 
 // Where no limit says when a node will be free, estimates come and go, and following them would waste the
 // wait. So such a node is counted on first, for as many of its jobs as have to end to make room.
-std::vector<const Hold*> RoomMaker::partlyDrained(const Attempt& attempt) const {
-  const Shape& shape = attempt.bucket.shape();
-  const auto byEnd = [](const Hold* hold) { return std::pair(hold->job->expected, hold->job->serial); };
-  const auto isUnlimited = [](const Hold* hold) { return hold->job->limit == never; };
-  std::vector<const Hold*> awaited;
-  for (const auto& claimed : earlier_->claims) {
-    const Node* node = claimed.first;
+std::vector<const Allocation*> RoomMaker::partlyDrained(const Attempt& attempt) const {
+  const Autocluster& autocluster = attempt.bucket.autocluster();
+  const auto byEnd = [](const Allocation* allocation) {
+    return std::pair(allocation->job->expected, allocation->job->serial);
+  };
+  const auto isUnlimited = [](const Allocation* allocation) { return allocation->job->limit == never; };
+  std::vector<const Allocation*> awaited;
+  for (const auto& reservedNodes : earlier_->termsByNode) {
+    const Node* node = reservedNodes.first;
     if (!node->partlyDrained || !attempt.usable.contains(node->id) ||
-        std::ranges::none_of(node->holds, isUnlimited))
+        std::ranges::none_of(node->allocations, isUnlimited))
       continue;
     Amounts room = node->free;
     const auto isEnough = [&](const Part& part) {
       return part.slotsIn(*node, room, When::later) >= std::clamp<std::int64_t>(part.perNode, 1, part.slots);
     };
-    if (std::ranges::any_of(shape.parts, isEnough)) continue;
-    std::vector<const Hold*> holds = node->holds;
-    std::ranges::sort(holds, {}, byEnd);
-    for (auto hold = holds.begin(); hold != holds.end() && std::ranges::none_of(shape.parts, isEnough);
-         ++hold) {
-      room += (*hold)->amounts;
-      awaited.push_back(*hold);
+    if (std::ranges::any_of(autocluster.parts, isEnough)) continue;
+    std::vector<const Allocation*> allocations = node->allocations;
+    std::ranges::sort(allocations, {}, byEnd);
+    for (auto allocation = allocations.begin();
+         allocation != allocations.end() && std::ranges::none_of(autocluster.parts, isEnough); ++allocation) {
+      room += (*allocation)->amounts;
+      awaited.push_back(*allocation);
     }
   }
   std::ranges::stable_sort(awaited, {}, byEnd);
@@ -280,19 +285,19 @@ std::vector<const Hold*> RoomMaker::partlyDrained(const Attempt& attempt) const 
 }
 
 // Until when others may use the room of the plan that was recorded last.
-Claim RoomMaker::termsFor(Attempt& attempt, const Forecast::Booking& booking) const {
+ReservationTerms RoomMaker::termsFor(Attempt& attempt, const Forecast::Booking& booking) const {
   const auto lastEndBefore = [&](std::uint64_t serial) {
     Time last = Time::min();
-    for (const Hold* hold : booking.awaited) {
-      if (hold->job->serial < serial) last = std::max(last, hold->job->expected);
+    for (const Allocation* allocation : booking.awaited) {
+      if (allocation->job->serial < serial) last = std::max(last, allocation->job->expected);
     }
     return last;
   };
   Promise& promise = attempt.promise;
-  Claim terms{state_->plans.back().start, lastEndBefore(promise.serial)};
+  ReservationTerms terms{state_->plans.back().start, lastEndBefore(promise.serial)};
   terms.byLimitsAlone =
-      terms.byGuess != Time::min() && std::ranges::all_of(booking.awaited, [&](const Hold* hold) {
-        return hold->job->serial >= promise.serial || hold->job->basis == Basis::limit;
+      terms.byGuess != Time::min() && std::ranges::all_of(booking.awaited, [&](const Allocation* allocation) {
+        return allocation->job->serial >= promise.serial || allocation->job->basis == Basis::limit;
       });
   if (!state_->isFairShare()) return terms;
   Time endOfRound = lastEndBefore(std::max(promise.serial, promise.roundSerial));
@@ -303,21 +308,21 @@ Claim RoomMaker::termsFor(Attempt& attempt, const Forecast::Booking& booking) co
   }
   if (endOfRound == Time::min()) return terms;
   // No job is let in only to be evicted.
-  const Duration patience = std::min(patienceOf(*state_, attempt.bucket, now_),
-                                     state_->config.scheduling.overrunGrace.value_or(Duration::max()));
-  terms.bySafeGuess = std::max(endOfRound, now_ + patience);
+  const Duration tolerance = std::min(toleranceOf(*state_, attempt.bucket, now_),
+                                      state_->config.scheduling.overrunGrace.value_or(Duration::max()));
+  terms.bySafeGuess = std::max(endOfRound, now_ + tolerance);
   return terms;
 }
 
 void RoomMaker::drain(Attempt& attempt) {
-  const Shape& shape = attempt.bucket.shape();
+  const Autocluster& autocluster = attempt.bucket.autocluster();
 
-  Forecast forecast(state_->pool, shape, attempt.usable);
+  Forecast forecast(state_->pool, autocluster, attempt.usable);
   Ends ends(state_->pool, state_->running, forecast, attempt.promise.serial, partlyDrained(attempt));
-  Claim terms;
+  ReservationTerms terms;
   do {
     std::optional<Layout> layout;
-    while (!(layout = forecast.choose(ends.doubtful())) && ends.releaseNext(!shape.isSingleSlot())) {
+    while (!(layout = forecast.choose(ends.doubtful())) && ends.releaseNext(!autocluster.isSingleSlot())) {
     }
     if (!layout) break;
     const Forecast::Booking booking = forecast.book(*layout);
@@ -327,34 +332,34 @@ void RoomMaker::drain(Attempt& attempt) {
       if (avoidWindows(attempt, start)) drain(attempt);
       return;
     }
-    Plan& plan = record(attempt, booking);
-    for (const Hold* hold : booking.awaited) {
-      const RunningJob& job = *hold->job;
+    ReservationPlan& plan = record(attempt, booking);
+    for (const Allocation* allocation : booking.awaited) {
+      const RunningJob& job = *allocation->job;
       plan.start = std::max(plan.start, job.expected);
       plan.basis = std::max(plan.basis, job.basis);
       attempt.overtaken = attempt.overtaken || (attempt.made == 1 && job.serial >= firstSerial_);
     }
     terms = termsFor(attempt, booking);
-    for (Node* node : booking.nodes) claim(attempt, *node, terms.leaving(forecast.room(*node)));
+    for (Node* node : booking.nodes) reserveNode(attempt, *node, terms.leaving(forecast.room(*node)));
     evictOverruns(booking, plan.job);
-    if (attempt.stretch == attempt.bucket.stretches.end() || !state_->isFairShare()) break;
+    if (attempt.waitingRange == attempt.bucket.waitingRanges.end() || !state_->isFairShare()) break;
     displace(booking, attempt.projection);
-  } while (!isSmall(shape, state_->pool) && warrantsMore(attempt, false));
+  } while (!isSmall(autocluster, state_->pool) && warrantsMore(attempt, false));
 
-  if (attempt.made == 1 && state_->plans.back().basis != Basis::limit && !isSmall(shape, state_->pool))
+  if (attempt.made == 1 && state_->plans.back().basis != Basis::limit && !isSmall(autocluster, state_->pool))
     hedge(attempt, forecast, ends, terms);
   attempt.promise.planning = {now_, ends.effort() + forecast.effort(), state_->pool.version(),
                               state_->pool.freeCpus()};
 }
 
-void RoomMaker::hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Claim& terms) {
+void RoomMaker::hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const ReservationTerms& terms) {
   for (int hedges = hedgesFor(attempt.promise, now_); hedges > 0; --hedges) {
     std::optional<Layout> layout;
     while (!(layout = forecast.chooseAnotherNode()) && ends.releaseNext(false)) {
     }
     if (!layout) return;
     Node& node = *forecast.book(*layout).nodes.front();
-    claim(attempt, node, terms.leaving(forecast.room(node)));
+    reserveNode(attempt, node, terms.leaving(forecast.room(node)));
     state_->plans.back().nodes.push_back(&node);
   }
 }
@@ -364,16 +369,16 @@ void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) 
   const auto& grace = state_->config.scheduling.overrunGrace;
   if (!grace) return;
   Time due = Time::min();
-  for (const Hold* hold : booking.awaited) {
-    if (hold->job->dueOut == never) return;
-    due = std::max(due, hold->job->dueOut + *grace);
+  for (const Allocation* allocation : booking.awaited) {
+    if (allocation->job->dueOut == never) return;
+    due = std::max(due, allocation->job->dueOut + *grace);
   }
   if (now_ < due) {
     nextReview_ = std::min(nextReview_, due);
     return;
   }
-  for (const Hold* hold : booking.awaited) {
-    evict(*hold->job,
+  for (const Allocation* allocation : booking.awaited) {
+    evict(*allocation->job,
           fmt::format("it was backfilled on a guess, and has delayed job {} by overrun_grace ({})",
                       reserved.text(), formatDuration(*grace)));
   }
@@ -382,10 +387,10 @@ void RoomMaker::evictOverruns(const Forecast::Booking& booking, JobId reserved) 
 void RoomMaker::evict(Attempt& attempt) {
   const Account& account = attempt.bucket.account();
   const Outlook afterGrace = state_->outlook(attempt.bucket, now_ + state_->config.killGrace);
-  Forecast forecast(state_->pool, attempt.bucket.shape(), usableFor(attempt.bucket, afterGrace));
+  Forecast forecast(state_->pool, attempt.bucket.autocluster(), usableFor(attempt.bucket, afterGrace));
   for (const auto& entry : state_->running.evicted()) forecast.release(*entry.second);
   Victims victims(*state_, attempt.bucket, attempt.projection, now_);
-  std::unordered_map<const Node*, std::vector<const Hold*>> spared;
+  std::unordered_map<const Node*, std::vector<const Allocation*>> spared;
   do {
     std::optional<Layout> layout = forecast.choose(true);
     for (const RunningJob* job = nullptr; !layout && (job = victims.next()) != nullptr;
@@ -395,13 +400,13 @@ void RoomMaker::evict(Attempt& attempt) {
     if (!layout) break;
     const Forecast::Booking booking = forecast.book(*layout);
     const auto needed = neededVictims(booking, forecast, spared, now_);
-    if (!victims.mayGo(needed, attempt.worth)) break;
+    if (!victims.mayGo(needed, attempt.weight)) break;
 
-    Plan& plan = record(attempt, booking);
+    ReservationPlan& plan = record(attempt, booking);
     plan.evicting = true;
     plan.start = now_ + state_->config.killGrace;
     for (RunningJob* job : needed) {
-      attempt.projection.add(job->account(), -job->worth);
+      attempt.projection.add(job->account(), -job->weight);
       evict(*job,
             fmt::format(
                 "to make room for job {} of {} (priority {:.2f}, holding {:.0f}); {} has priority {:.2f} "
@@ -411,8 +416,8 @@ void RoomMaker::evict(Attempt& attempt) {
     }
     for (Node* node : booking.nodes) {
       Amounts spare = forecast.room(*node);
-      for (const Hold* hold : spared[node]) spare -= hold->amounts;
-      claim(attempt, *node, {now_, Time::min(), spare});
+      for (const Allocation* allocation : spared[node]) spare -= allocation->amounts;
+      reserveNode(attempt, *node, {now_, Time::min(), spare});
     }
   } while (warrantsMore(attempt, attempt.made < attempt.bucket.owed));
   nextReview_ = std::min(nextReview_, victims.nextRetirement());

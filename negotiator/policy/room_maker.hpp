@@ -11,6 +11,21 @@
 //
 // Every node that a reserved job could use is closed to the reservations of less deserving jobs, so no two
 // wait for each other.
+//
+// An example, with three nodes of 8 cores. Gang G is the most deserving job, and needs 6 cores on each of
+// two.
+//
+//   node   runs                                 6 cores are free
+//   a      J1: 4 cores, limit in 30 min         in 30 min
+//   b      J2: 8 cores, limit in 60 min         in 60 min
+//   c      J3: 8 cores, limit in 5 h            in 5 h
+//
+// drain() releases J1 and then J2 into a Forecast, and after J2 the gang fits: a and b are booked, for a
+// start in 60 minutes. termsFor() gives both nodes ReservationTerms with that time and 2 spare cores, since G
+// leaves two of each node's eight. Backfill then has a's 4 free cores to give away. A job of 4 cores with a
+// limit of 45 minutes may have them, as it is gone in time. So may a job of 2 cores with any limit, as it
+// fits what is spare. A job of 4 cores and 2 hours waits. Node c is not reserved, but G could use it, so it
+// is closed to later reservations. If J3 happens to end first, the next pass books a and c instead.
 #pragma once
 
 #include "negotiator/policy/ends.hpp"
@@ -22,8 +37,8 @@ class RoomMaker {
  public:
   // What the pass before left.
   struct Earlier {
-    std::vector<Plan> plans;
-    std::vector<std::pair<Node*, Claim>> claims;
+    std::vector<ReservationPlan> plans;
+    std::vector<std::pair<Node*, ReservationTerms>> termsByNode;
     // State::changes() when the plans were made.
     std::uint64_t changes = 0;
   };
@@ -44,11 +59,11 @@ class RoomMaker {
     Bucket& bucket;
     Promise promise;
     Outlook outlook;
-    double worth = 0;
-    // They suit the job, are not closed, and have no maintenance window in its way.
+    double weight = 0;
+    // The nodes that suit the job, are not closed, and have no maintenance window in its way.
     NodeSet usable;
     // The jobs to reserve for, in turn.
-    std::map<JobId, Stretch>::const_iterator stretch;
+    std::map<JobId, WaitingRange>::const_iterator waitingRange;
     std::uint32_t offset = 0;
     std::size_t made = 0;
     Projection projection;
@@ -68,21 +83,21 @@ class RoomMaker {
   bool mayStand(const Attempt& attempt) const;
   bool repeat(Attempt& attempt);
   void drain(Attempt& attempt);
-  Claim termsFor(Attempt& attempt, const Forecast::Booking& booking) const;
-  void hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const Claim& terms);
-  std::vector<const Hold*> partlyDrained(const Attempt& attempt) const;
+  ReservationTerms termsFor(Attempt& attempt, const Forecast::Booking& booking) const;
+  void hedge(Attempt& attempt, Forecast& forecast, Ends& ends, const ReservationTerms& terms);
+  std::vector<const Allocation*> partlyDrained(const Attempt& attempt) const;
   void evictOverruns(const Forecast::Booking& booking, JobId reserved);
   void evict(Attempt& attempt);
   void evict(RunningJob& job, const std::string& reason);
-  Plan& record(Attempt& attempt, const Forecast::Booking& booking);
-  void claim(Attempt& attempt, Node& node, const Claim& claim);
+  ReservationPlan& record(Attempt& attempt, const Forecast::Booking& booking);
+  void reserveNode(Attempt& attempt, Node& node, const ReservationTerms& reservationTerms);
   void log(const Attempt& attempt, std::string_view why);
 
   State* state_;
   const Earlier* earlier_;
   Decisions* decisions_;
   Time now_;
-  // Of the first job that starts in this pass.
+  // The serial number of the first job that starts in this pass.
   std::uint64_t firstSerial_;
   // The nodes in service that none of the reservations so far could use.
   NodeSet unclosed_;

@@ -55,7 +55,7 @@ std::uint64_t argumentsFamily(const Jobs& jobs, std::uint64_t within) {
 // The run times that one job might have, each with its weight.
 class Distribution {
  public:
-  // Of the runs that are longer than `elapsed`.
+  // The distribution of the runs that are longer than `elapsed`.
   Distribution(const RunTimes& learned, const JobFeatures& job, Duration elapsed)
       : job_(&job), elapsed_(static_cast<double>(elapsed.count())) {
     for (const std::uint64_t hash : job.narrow) {
@@ -80,7 +80,7 @@ class Distribution {
 
   Prediction::Source source() const { return source_; }
   bool empty() const { return size_ == 0; }
-  // Of those that are real runs; 0 if none is.
+  // The longest of the samples that are real runs; 0 if none is.
   Duration longestRun() const { return longestRun_; }
 
   // Neither may be asked of an empty one.

@@ -42,7 +42,7 @@ struct JobFeatures {
   std::uint64_t program() const { return lineage[2]; }
 };
 
-// Of the first of the jobs.
+// The features of the first of the jobs.
 JobFeatures featuresOf(const Jobs& jobs, const Lineage& lineage, std::optional<Duration> limit);
 
 // The last runs of the families that were taught most recently.

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 // The least that a job of which nothing is known is expected to go on for.
 constexpr Duration unknownRemainder = 1min;
 
-void addCarving(Carving& all, const Slot& slot) {
+void addBinding(Binding& all, const Slot& slot) {
   all.cpus.insert(all.cpus.end(), slot.cpus.begin(), slot.cpus.end());
   all.gpus.insert(all.gpus.end(), slot.gpus.begin(), slot.gpus.end());
 }
@@ -37,38 +37,40 @@ class RankCounter {
 
 RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
                            const Layout& layout, Time now, Placement& placement) {
-  const Shape& shape = *profile->shape;
+  const Autocluster& autocluster = *profile->autocluster;
   RunningJob job{.id = id,
                  .profile = std::move(profile),
-                 .holds = holdsOf(shape, layout, When::now),
+                 .allocations = allocationsOf(autocluster, layout, When::now),
                  .started = now,
                  .features = features};
   std::size_t slots = 0;
-  for (const Part& part : shape.parts) slots += static_cast<std::size_t>(part.slots);
+  for (const Part& part : autocluster.parts) slots += static_cast<std::size_t>(part.slots);
   placement.resize(slots);
 
-  std::vector<RankCounter> counters(shape.parts.size());
+  std::vector<RankCounter> counters(autocluster.parts.size());
   for (std::size_t at = 0; at < layout.size(); ++at) {
     Node& node = *layout[at].node;
-    const Part& part = shape.parts[layout[at].part];
-    Hold& hold = shape.parts.size() == 1 ? job.holds[at] : *std::ranges::find(job.holds, &node, &Hold::node);
+    const Part& part = autocluster.parts[layout[at].part];
+    Allocation& allocation = autocluster.parts.size() == 1
+                                 ? job.allocations[at]
+                                 : *std::ranges::find(job.allocations, &node, &Allocation::node);
     Amounts each = part.demandOn(node);
     // A single job that has a node to itself may use all of it.
-    if (part.exclusive && !shape.gang)
+    if (part.exclusive && !autocluster.gang)
       std::tie(each.cpus, each.memory) = std::pair(node.total.cpus, node.total.memory);
-    for (Carving& carving : node.hardware->carve(
-             node.vacancy, static_cast<std::size_t>(layout[at].slots), static_cast<std::size_t>(each.cpus),
-             static_cast<std::size_t>(each.gpus), part.matcher->verdict(node).gpus)) {
+    for (Binding& binding : node.hardware->carve(
+             node.freeSet, static_cast<std::size_t>(layout[at].slots), static_cast<std::size_t>(each.cpus),
+             static_cast<std::size_t>(each.gpus), part.matcher->matchResult(node).gpus)) {
       Slot slot{.node = node.name,
-                .cpus = std::move(carving.cpus),
-                .gpus = std::move(carving.gpus),
+                .cpus = std::move(binding.cpus),
+                .gpus = std::move(binding.gpus),
                 .memory = {each.memory},
                 .disk = {each.disk}};
       for (std::size_t i = 0; i < each.named.size(); ++i) {
         if (each.named[i] > 0) slot.resources[pool_->resources()[i]] = each.named[i];
       }
       counters[layout[at].part].assign(part, slot);
-      addCarving(hold.carving, slot);
+      addBinding(allocation.binding, slot);
       placement[slot.rank] = std::move(slot);
     }
   }
@@ -79,21 +81,21 @@ void Running::adopt(const Jobs& adopted, std::shared_ptr<const Profile> profile,
                     Time started, Time now) {
   RunningJob job{.id = adopted.range.front(), .profile = std::move(profile), .started = started};
   job.features = featuresOf(adopted, job.profile->lineage, job.profile->limit);
-  std::map<std::uint32_t, Hold> holds;
+  std::map<std::uint32_t, Allocation> allocations;
   for (const Slot& slot : placement) {
     Node* node = pool_->find(slot.node);
     if (node == nullptr) continue;
-    Hold& hold = holds[node->id];
-    hold.node = node;
+    Allocation& allocation = allocations[node->id];
+    allocation.node = node;
     Amounts amounts{std::ssize(slot.cpus), slot.memory.count, slot.disk.count, std::ssize(slot.gpus)};
     for (const auto& [name, amount] : slot.resources) {
       if (const auto index = pool_->resource(name)) amounts.setNamed(*index, amount);
     }
-    hold.amounts += amounts;
-    if (job.profile->shape->parts.front().exclusive) hold.amounts = node->total;
-    addCarving(hold.carving, slot);
+    allocation.amounts += amounts;
+    if (job.profile->autocluster->parts.front().exclusive) allocation.amounts = node->total;
+    addBinding(allocation.binding, slot);
   }
-  for (auto& entry : holds) job.holds.push_back(std::move(entry.second));
+  for (auto& entry : allocations) job.allocations.push_back(std::move(entry.second));
   add(std::move(job), now);
 }
 
@@ -101,15 +103,15 @@ RunningJob& Running::add(RunningJob made, Time now) {
   RunningJob& job = jobs_[made.id] = std::move(made);
   job.serial = nextSerial_++;
   Amounts all;
-  for (Hold& hold : job.holds) {
-    hold.job = &job;
-    hold.node->lastStart = job.serial;
-    pool_->attach(hold);
-    all += hold.amounts;
+  for (Allocation& allocation : job.allocations) {
+    allocation.job = &job;
+    allocation.node->lastStart = job.serial;
+    pool_->attach(allocation);
+    all += allocation.amounts;
   }
   job.cpus = all.cpus;
-  job.worth = std::max(pool_->worth(all), 1.0);
-  accounts_->hold(job.account(), job.worth, now);
+  job.weight = std::max(pool_->weight(all), 1.0);
+  accounts_->charge(job.account(), job.weight, now);
   for (const auto& use : job.profile->uses) use.limit->used += use.with(job.cpus);
   if (job.profile->limit) job.limit = job.started + *job.profile->limit;
   if (byAccount_.size() <= job.account().number) byAccount_.resize(job.account().number + 1);
@@ -120,7 +122,7 @@ RunningJob& Running::add(RunningJob made, Time now) {
 
 void Running::countAsQuick(RunningJob& job) {
   job.quick = true;
-  job.account().heldByQuickJobs += job.worth;
+  job.account().heldByQuickJobs += job.weight;
 }
 
 std::optional<Prediction> Running::predict(const JobFeatures& features) const {
@@ -156,9 +158,9 @@ void Running::finish(JobId id, bool completed, Time now) {
   unlist(job);
   evicted_.erase(job.serial);
   byAccount_[job.account().number].erase(job.serial);
-  for (const Hold& hold : job.holds) pool_->detach(hold);
-  accounts_->hold(job.account(), -job.worth, now);
-  if (job.quick) job.account().heldByQuickJobs -= job.worth;
+  for (const Allocation& allocation : job.allocations) pool_->detach(allocation);
+  accounts_->charge(job.account(), -job.weight, now);
+  if (job.quick) job.account().heldByQuickJobs -= job.weight;
   for (const auto& use : job.profile->uses) use.limit->used -= use.with(job.cpus);
   if (completed && guesses_ && now >= job.started) {
     runTimes_.learn(job.features, now - job.started);

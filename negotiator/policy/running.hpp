@@ -14,10 +14,10 @@ struct RunningJob {
   // Counts starts.
   std::uint64_t serial = 0;
   std::shared_ptr<const Profile> profile;
-  std::vector<Hold> holds;
+  std::vector<Allocation> allocations;
   std::int64_t cpus = 0;
   // What its account is charged for each second.
-  double worth = 0;
+  double weight = 0;
   Time started;
   Time limit = never;
   // By its limit; without one by the like jobs that ran longer than it has; with neither, after running as
@@ -63,7 +63,7 @@ class Running {
   const ByEnd& byExpectedEnd() const { return byExpected_; }
 
   const BySerial& ofAccount(const Account& account) const;
-  // Those that have been told to leave.
+  // The jobs that have been told to leave.
   const BySerial& evicted() const { return evicted_; }
   std::uint64_t nextSerial() const { return nextSerial_; }
 

@@ -4,15 +4,15 @@
 
 namespace gangway::policy {
 
-Glance Glance::at(Bucket& bucket) {
-  const Shape& shape = bucket.shape();
-  const Amounts& slot = shape.parts.front().demand;
-  return {&bucket, bucket.place(), shape.demand.cpus, slot.cpus, slot.memory, bucket.profile->limit};
+BackfillCandidate BackfillCandidate::at(Bucket& bucket) {
+  const Autocluster& autocluster = bucket.autocluster();
+  const Amounts& slot = autocluster.parts.front().demand;
+  return {&bucket, bucket.place(), autocluster.demand.cpus, slot.cpus, slot.memory, bucket.profile->limit};
 }
 
 void Shortlist::list(Bucket& bucket) {
-  bucket.shortlistedAt = glances_.size();
-  glances_.push_back(Glance::at(bucket));
+  bucket.shortlistedAt = candidates_.size();
+  candidates_.push_back(BackfillCandidate::at(bucket));
 }
 
 void Shortlist::added(const Place& place, Bucket& bucket) {
@@ -21,19 +21,19 @@ void Shortlist::added(const Place& place, Bucket& bucket) {
 
 void Shortlist::removed(Bucket& bucket) {
   if (!bucket.shortlistedAt) return;
-  glances_.back().bucket->shortlistedAt = bucket.shortlistedAt;
-  glances_[*bucket.shortlistedAt] = glances_.back();
-  glances_.pop_back();
+  candidates_.back().bucket->shortlistedAt = bucket.shortlistedAt;
+  candidates_[*bucket.shortlistedAt] = candidates_.back();
+  candidates_.pop_back();
   bucket.shortlistedAt.reset();
 }
 
-std::vector<Glance>& Shortlist::first(const Line& line, std::size_t depth) {
-  if (glances_.size() == std::min(depth, line.size())) return glances_;
-  auto past = upTo_ ? line.upper_bound(*upTo_) : line.begin();
-  while (glances_.size() > depth) removed(*(--past)->second);
-  for (; glances_.size() < depth && past != line.end(); ++past) list(*past->second);
+std::vector<BackfillCandidate>& Shortlist::first(const UserQueue& queue, std::size_t depth) {
+  if (candidates_.size() == std::min(depth, queue.size())) return candidates_;
+  auto past = upTo_ ? queue.upper_bound(*upTo_) : queue.begin();
+  while (candidates_.size() > depth) removed(*(--past)->second);
+  for (; candidates_.size() < depth && past != queue.end(); ++past) list(*past->second);
   upTo_ = std::prev(past)->first;
-  return glances_;
+  return candidates_;
 }
 
 }  // namespace gangway::policy

@@ -1,4 +1,4 @@
-// The first buckets of one account's line, in no order, with what backfill needs to rule each out. They lie
+// The first buckets of one account's queue, in no order, with what backfill needs to rule each out. They lie
 // side by side, so a pass reads thousands without following a pointer.
 #pragma once
 
@@ -25,10 +25,10 @@ struct Place {
   }
 };
 
-using Line = std::map<Place, Bucket*>;
+using UserQueue = std::map<Place, Bucket*>;
 
-struct Glance {
-  static Glance at(Bucket& bucket);
+struct BackfillCandidate {
+  static BackfillCandidate at(Bucket& bucket);
 
   Bucket* bucket = nullptr;
   Place place;
@@ -44,18 +44,18 @@ struct Glance {
 
 class Shortlist {
  public:
-  // For each change of the line.
+  // For each change of the queue.
   void added(const Place& place, Bucket& bucket);
   void removed(Bucket& bucket);
 
-  // The line's first `depth` buckets, or all of them. `depth` is 1 at least.
-  std::vector<Glance>& first(const Line& line, std::size_t depth);
+  // The queue's first `depth` buckets, or all of them. `depth` is 1 at least.
+  std::vector<BackfillCandidate>& first(const UserQueue& queue, std::size_t depth);
 
  private:
   void list(Bucket& bucket);
 
-  std::vector<Glance> glances_;
-  // It has exactly the buckets up to this place.
+  std::vector<BackfillCandidate> candidates_;
+  // The shortlist has exactly the buckets up to this place.
   std::optional<Place> upTo_;
 };
 

@@ -16,7 +16,7 @@ constexpr std::size_t renewalsPerLesson = 64;
 
 }  // namespace
 
-Reservation Plan::report() const {
+Reservation ReservationPlan::report() const {
   Reservation reservation{job, account->user, {}, cpus, since, start, basis, length, evicting};
   for (const Node* node : nodes) reservation.nodes.push_back(node->name);
   return reservation;
@@ -32,29 +32,32 @@ State::State(PoolConfig settings, std::size_t slice)
       unread(reader, backlog, slice),
       running(pool, accounts, isFairShare()) {}
 
-bool State::isFeasible(Shape& shape) const {
-  const std::uint64_t step = shape.isVolatile ? clock.step : 0;
-  const Shape::Reach known = shape.reach;
+bool State::isFeasible(Autocluster& autocluster) const {
+  const std::uint64_t step = autocluster.isVolatile ? clock.step : 0;
+  const Autocluster::Reach known = autocluster.reach;
   const auto stillHolds = [&] {
     if (known.clockStep != step) return false;
     if (known.feasible) return pool.lastLoss() <= known.poolVersion;
     const auto changed = pool.changes().since(known.poolVersion);
-    return changed && std::ranges::none_of(
-                          *changed, [&](const Node* node) { return node->inService && shape.suits(*node); });
+    return changed && std::ranges::none_of(*changed, [&](const Node* node) {
+             return node->inService && autocluster.suits(*node);
+           });
   };
   const auto fits = [&] {
-    return shape.demand.cpus <= pool.cpusInService() &&
-           fitsIdle(shape, pool, [](const Node& node) { return node.inService; });
+    return autocluster.demand.cpus <= pool.cpusInService() &&
+           fitsIdle(autocluster, pool, [](const Node& node) { return node.inService; });
   };
-  shape.reach = {pool.version(), step, stillHolds() ? known.feasible : fits()};
-  return shape.reach.feasible;
+  autocluster.reach = {pool.version(), step, stillHolds() ? known.feasible : fits()};
+  return autocluster.reach.feasible;
 }
 
 const NodeSet& State::suited(Bucket& bucket) const {
-  const Shape& shape = bucket.shape();
+  const Autocluster& autocluster = bucket.autocluster();
   Suited& known = bucket.suited;
-  const auto judge = [&](const Node& node) { known.nodes.set(node.id, node.inService && shape.suits(node)); };
-  const std::uint64_t step = shape.isVolatile ? clock.step : 0;
+  const auto judge = [&](const Node& node) {
+    known.nodes.set(node.id, node.inService && autocluster.suits(node));
+  };
+  const std::uint64_t step = autocluster.isVolatile ? clock.step : 0;
   if (const auto changed = pool.changes().since(known.poolVersion); changed && known.clockStep == step) {
     for (const Node* node : *changed) judge(*node);
   } else {
@@ -73,14 +76,14 @@ const std::optional<Prediction>& State::predict(Bucket& bucket) const {
   return bucket.prediction;
 }
 
-void State::renew(Glance& glance, std::uint64_t lessons, std::size_t listed) const {
-  if (glance.predictedAt > 0U) {
+void State::renew(BackfillCandidate& candidate, std::uint64_t lessons, std::size_t listed) const {
+  if (candidate.predictedAt > 0U) {
     const std::uint64_t period = 1 + listed / renewalsPerLesson;
-    const std::uint64_t phase = number(glance.place.job.cluster) + std::uint64_t{glance.place.job.proc};
-    if ((*glance.predictedAt + phase) / period == (lessons + phase) / period) return;
+    const std::uint64_t phase = number(candidate.place.job.cluster) + std::uint64_t{candidate.place.job.proc};
+    if ((*candidate.predictedAt + phase) / period == (lessons + phase) / period) return;
   }
-  glance.prediction = predict(*glance.bucket);
-  glance.predictedAt = lessons;
+  candidate.prediction = predict(*candidate.bucket);
+  candidate.predictedAt = lessons;
 }
 
 std::size_t State::shortlistDepth() const {

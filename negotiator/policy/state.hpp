@@ -12,7 +12,7 @@
 namespace gangway::policy {
 
 // A reservation as a pass makes it.
-struct Plan {
+struct ReservationPlan {
   JobId job;
   const Account* account = nullptr;
   std::vector<Node*> nodes;
@@ -45,27 +45,28 @@ struct State {
   bool isFairShare() const { return config.scheduling.policy == SchedulingConfig::Kind::fairShare; }
   // Rises whenever a job starts or ends, or a node changes.
   std::uint64_t changes() const { return pool.gains().count() + running.nextSerial(); }
-  // Whether the shape fits the nodes in service, were they idle.
-  bool isFeasible(Shape& shape) const;
-  // The nodes in service that suit the bucket's shape.
+  // Whether the autocluster fits the nodes in service, were they idle.
+  bool isFeasible(Autocluster& autocluster) const;
+  // The nodes in service that suit the bucket's autocluster.
   const NodeSet& suited(Bucket& bucket) const;
   // For the bucket's first job.
   const std::optional<Prediction>& predict(Bucket& bucket) const;
   Outlook outlook(Bucket& bucket, Time now) const;
-  // Whether the bucket's first job has waited so long that it goes ahead of fair share, if it heads its line.
+  // Whether the bucket's first job has waited so long that it goes ahead of fair share, if it heads its
+  // queue.
   bool isOverdue(const Bucket& bucket, Time now) const;
   // Whether it has queued no more than a few times what the pool holds.
   bool hasModestBacklog(const Account& account) const;
 
-  // How many buckets of each line a pass considers out of turn, and those of one account.
+  // How many buckets of each queue a pass considers out of turn, and those of one account.
   std::size_t shortlistDepth() const;
-  std::vector<Glance>& shortlist(const Account& account) {
+  std::vector<BackfillCandidate>& shortlist(const Account& account) {
     return backlog.shortlist(account, shortlistDepth());
   }
   // Brings the prediction of one of `listed` buckets up to date. In a long list, each lesson renews only
   // some.
-  void refresh(Glance& glance, const Account& account, std::size_t listed) const {
-    if (glance.predictedAt != account.lessons) renew(glance, account.lessons, listed);
+  void refresh(BackfillCandidate& candidate, const Account& account, std::size_t listed) const {
+    if (candidate.predictedAt != account.lessons) renew(candidate, account.lessons, listed);
   }
 
   // Later members point into earlier ones.
@@ -81,8 +82,8 @@ struct State {
 
   std::optional<Guarantee> guarantee;
   std::uint64_t passes = 1;
-  // Of the last pass.
-  std::vector<Plan> plans;
+  // The reservations of the last pass.
+  std::vector<ReservationPlan> plans;
   // changes() when the last of them was made.
   std::uint64_t plannedAt = 0;
   // Pool::version() when the buckets that were set aside were last looked at.
@@ -91,7 +92,7 @@ struct State {
   bool stale = false;
 
  private:
-  void renew(Glance& glance, std::uint64_t lessons, std::size_t listed) const;
+  void renew(BackfillCandidate& candidate, std::uint64_t lessons, std::size_t listed) const;
 };
 
 }  // namespace gangway::policy

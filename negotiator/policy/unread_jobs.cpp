@@ -11,8 +11,8 @@
 namespace gangway::policy {
 namespace {
 
-JobId lastJobOf(const Stretch& stretch) {
-  return {stretch.jobs.range.cluster, stretch.jobs.range.end() - 1};
+JobId lastJobOf(const WaitingRange& waitingRange) {
+  return {waitingRange.jobs.range.cluster, waitingRange.jobs.range.end() - 1};
 }
 
 bool statesPriority(const Jobs& jobs) {
@@ -24,26 +24,26 @@ bool statesPriority(const Jobs& jobs) {
 
 }  // namespace
 
-void UnreadJobs::add(const Stretch& stretch, Time now) {
-  if (stretch.jobs.range.count == 0) return;
-  const std::string owner = attr::owner.of(*stretch.jobs.cluster->common);
-  Task task{stretch};
+void UnreadJobs::add(const WaitingRange& waitingRange, Time now) {
+  if (waitingRange.jobs.range.count == 0) return;
+  const std::string owner = attr::owner.of(*waitingRange.jobs.cluster->common);
+  Task task{waitingRange};
   if (std::size_t& done = workByOwner_[owner]; done < sliceWork_) {
     const classad::WorkMeter meter;
     const bool finished = read(task, sliceWork_ - done, now);
     done += meter.work();
     if (finished) return;
   }
-  task.hasPriority = statesPriority(stretch.jobs);
-  owners_[owner].tasks.emplace(lastJobOf(stretch), std::move(task));
+  task.hasPriority = statesPriority(waitingRange.jobs);
+  owners_[owner].tasks.emplace(lastJobOf(waitingRange), std::move(task));
 }
 
 bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
-  JobRange& range = task.stretch.jobs.range;
-  if (!task.reading) task.reading = JobReader::begin(task.stretch.jobs, now);
+  JobRange& range = task.waitingRange.jobs.range;
+  if (!task.reading) task.reading = JobReader::begin(task.waitingRange.jobs, now);
   const ProcId next = reader_->readOn(*task.reading, range, work, now,
                                       [&](JobRange alike, const std::shared_ptr<const Profile>& profile) {
-                                        Stretch piece = task.stretch;
+                                        WaitingRange piece = task.waitingRange;
                                         piece.jobs.range = alike;
                                         backlog_->add(std::move(piece), profile);
                                         return true;
@@ -80,12 +80,12 @@ void UnreadJobs::remove(JobRange range) {
     auto& tasks = owner->second.tasks;
     for (auto at = tasks.lower_bound(range.front());
          at != tasks.end() && at->first.cluster == range.cluster;) {
-      JobRange& held = at->second.stretch.jobs.range;
+      JobRange& held = at->second.waitingRange.jobs.range;
       if (held.first >= range.end()) break;
       if (held.first < range.first) {
         Task before = at->second;
-        before.stretch.jobs.range.count = range.first - held.first;
-        const JobId last = lastJobOf(before.stretch);
+        before.waitingRange.jobs.range.count = range.first - held.first;
+        const JobId last = lastJobOf(before.waitingRange);
         tasks.emplace(last, std::move(before));
       }
       if (held.end() <= range.end()) {
@@ -98,10 +98,10 @@ void UnreadJobs::remove(JobRange range) {
   }
 }
 
-std::vector<Stretch> UnreadJobs::takeAll() {
-  std::vector<Stretch> all;
+std::vector<WaitingRange> UnreadJobs::takeAll() {
+  std::vector<WaitingRange> all;
   for (const auto& [name, owner] : std::exchange(owners_, {})) {
-    for (const auto& [last, task] : owner.tasks) all.push_back(task.stretch);
+    for (const auto& [last, task] : owner.tasks) all.push_back(task.waitingRange);
   }
   return all;
 }

@@ -22,16 +22,16 @@ class UnreadJobs {
       : reader_(&reader), backlog_(&backlog), sliceWork_(sliceWork) {}
 
   // None of the jobs may be waiting already.
-  void add(const Stretch& stretch, Time now);
+  void add(const WaitingRange& waitingRange, Time now);
   void remove(JobRange range);
-  std::vector<Stretch> takeAll();
+  std::vector<WaitingRange> takeAll();
   // Forgets what reading the cluster has shown so far, as its jobs would now be read otherwise.
   void refresh(ClusterId cluster);
   bool empty() const { return owners_.empty(); }
   template <class Visit>
-  void forEachStretch(Visit visit) const {
+  void forEachWaitingRange(Visit visit) const {
     for (const auto& [name, owner] : owners_) {
-      for (const auto& [last, task] : owner.tasks) visit(task.stretch);
+      for (const auto& [last, task] : owner.tasks) visit(task.waitingRange);
     }
   }
 
@@ -41,7 +41,7 @@ class UnreadJobs {
 
  private:
   struct Task {
-    Stretch stretch;
+    WaitingRange waitingRange;
     // Null until the first row is read.
     std::shared_ptr<JobReader::Reading> reading;
     bool hasPriority = false;

@@ -9,7 +9,7 @@ Victims::Victims(const State& state, const Bucket& claimant, const Projection& p
       claimant_(&claimant),
       projection_(&projection),
       now_(now),
-      worth_(state.pool.worth(claimant.shape().demand)) {
+      weight_(state.pool.weight(claimant.autocluster().demand)) {
   for (const auto& entry : state.accounts.active()) {
     const Account& account = *entry.second;
     if (&account == &claimant.account() || !projection.staysBehind(claimant.account(), 0, account, 0))
@@ -20,20 +20,20 @@ Victims::Victims(const State& state, const Bucket& claimant, const Projection& p
   std::ranges::make_heap(sources_, {}, &Source::load);
 }
 
-bool Victims::mayLose(const RunningJob& job, double loss, double worth) const {
+bool Victims::mayLose(const RunningJob& job, double loss, double weight) const {
   const Account& poor = claimant_->account();
   const Account& rich = job.account();
   const bool wasFirst = job.serial < claimant_->first().serial;
-  if (projection_->staysBehind(poor, worth, rich, loss, wasFirst ? 1 : 2)) return true;
+  if (projection_->staysBehind(poor, weight, rich, loss, wasFirst ? 1 : 2)) return true;
   const bool holdsNothing = poor.running == 0 && projection_->load(poor).second <= poor.load();
   return wasFirst && holdsNothing && poor.priority() < rich.priority();
 }
 
-bool Victims::mayGo(const std::vector<RunningJob*>& jobs, double worth) const {
+bool Victims::mayGo(const std::vector<RunningJob*>& jobs, double weight) const {
   std::unordered_map<const Account*, double> losses;
-  for (const RunningJob* job : jobs) losses[&job->account()] += job->worth;
+  for (const RunningJob* job : jobs) losses[&job->account()] += job->weight;
   return std::ranges::all_of(
-      jobs, [&](const RunningJob* job) { return mayLose(*job, losses[&job->account()], worth); });
+      jobs, [&](const RunningJob* job) { return mayLose(*job, losses[&job->account()], weight); });
 }
 
 RunningJob* Victims::next() {
@@ -43,14 +43,15 @@ RunningJob* Victims::next() {
     Source& source = sources_.back();
     for (; source.next != source.end; ++source.next) {
       RunningJob& job = *source.next->second;
-      if (job.evicted || (job.profile->shape->gang && !config.evictGangs) || !mayLose(job, job.worth, worth_))
+      if (job.evicted || (job.profile->autocluster->gang && !config.evictGangs) ||
+          !mayLose(job, job.weight, weight_))
         continue;
       if (now_ < job.started + config.retirement) {
         nextRetirement_ = std::min(nextRetirement_, job.started + config.retirement);
         continue;
       }
       ++source.next;
-      source.offered += job.worth;
+      source.offered += job.weight;
       source.load = Projection().load(*source.account, -source.offered);
       std::ranges::push_heap(sources_, {}, &Source::load);
       return &job;
@@ -60,28 +61,32 @@ RunningJob* Victims::next() {
   return nullptr;
 }
 
-std::vector<RunningJob*> neededVictims(const Forecast::Booking& booking, Forecast& forecast,
-                                       std::unordered_map<const Node*, std::vector<const Hold*>>& spared,
-                                       Time now) {
+std::vector<RunningJob*> neededVictims(
+    const Forecast::Booking& booking, Forecast& forecast,
+    std::unordered_map<const Node*, std::vector<const Allocation*>>& spared, Time now) {
   // Holds that an earlier booking on these nodes spared still count as released, so they are weighed again.
-  std::vector<const Hold*> holds = booking.awaited;
+  std::vector<const Allocation*> allocations = booking.awaited;
   std::unordered_map<const Node*, Amounts> left;
   for (Node* node : booking.nodes) {
     left[node] = forecast.room(*node);
     const auto earlier = std::exchange(spared[node], {});
-    holds.insert(holds.end(), earlier.begin(), earlier.end());
+    allocations.insert(allocations.end(), earlier.begin(), earlier.end());
   }
-  std::erase_if(holds, [](const Hold* hold) { return hold->job->evicted; });
-  std::ranges::stable_sort(holds, std::greater{}, [now](const Hold* hold) {
-    return std::pair(hold->job->worth * static_cast<double>((now - hold->job->started).count() + 1),
-                     ~hold->job->serial);
+  std::erase_if(allocations, [](const Allocation* allocation) { return allocation->job->evicted; });
+  std::ranges::stable_sort(allocations, std::greater{}, [now](const Allocation* allocation) {
+    return std::pair(
+        allocation->job->weight * static_cast<double>((now - allocation->job->started).count() + 1),
+        ~allocation->job->serial);
   });
 
   std::vector<RunningJob*> needed;
-  for (auto first = holds.begin(); first != holds.end();) {
+  for (auto first = allocations.begin(); first != allocations.end();) {
     RunningJob* job = (*first)->job;
-    const auto last = std::find_if(first, holds.end(), [job](const Hold* hold) { return hold->job != job; });
-    if (std::all_of(first, last, [&](const Hold* hold) { return left[hold->node].covers(hold->amounts); })) {
+    const auto last = std::find_if(first, allocations.end(),
+                                   [job](const Allocation* allocation) { return allocation->job != job; });
+    if (std::all_of(first, last, [&](const Allocation* allocation) {
+          return left[allocation->node].covers(allocation->amounts);
+        })) {
       for (; first != last; ++first) {
         left[(*first)->node] -= (*first)->amounts;
         spared[(*first)->node].push_back(*first);

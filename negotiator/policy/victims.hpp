@@ -19,7 +19,7 @@ class Victims {
   // Null when there is none left.
   RunningJob* next();
   // Whether all these may go together, for a job of that worth.
-  bool mayGo(const std::vector<RunningJob*>& jobs, double worth) const;
+  bool mayGo(const std::vector<RunningJob*>& jobs, double weight) const;
   // When the first job that was passed over for its youth may be evicted.
   Time nextRetirement() const { return nextRetirement_; }
 
@@ -32,22 +32,22 @@ class Victims {
     std::pair<double, double> load;
   };
 
-  bool mayLose(const RunningJob& job, double loss, double worth) const;
+  bool mayLose(const RunningJob& job, double loss, double weight) const;
 
   const State* state_;
   const Bucket* claimant_;
   const Projection* projection_;
   Time now_;
-  double worth_;
+  double weight_;
   // A heap by load.
   std::vector<Source> sources_;
   Time nextRetirement_ = never;
 };
 
-// Those of the jobs that a booking awaits without which it would not fit. The ones that have done most work
-// are spared first. Jobs that are leaving already are not among them.
-std::vector<RunningJob*> neededVictims(const Forecast::Booking& booking, Forecast& forecast,
-                                       std::unordered_map<const Node*, std::vector<const Hold*>>& spared,
-                                       Time now);
+// Of the jobs that a booking awaits, returns those without which it would not fit. The ones that have done
+// most work are spared first. Jobs that are leaving already are not among them.
+std::vector<RunningJob*> neededVictims(
+    const Forecast::Booking& booking, Forecast& forecast,
+    std::unordered_map<const Node*, std::vector<const Allocation*>>& spared, Time now);
 
 }  // namespace gangway::policy

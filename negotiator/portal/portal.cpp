@@ -58,7 +58,8 @@ void Portal::stop() {
   sessions_ = {};
 }
 
-std::string Portal::link(const Visitor& visitor, Duration lifetime, const std::optional<std::string>& host) {
+std::string Portal::link(const PortalUser& visitor, Duration lifetime,
+                         const std::optional<std::string>& host) {
   auto name = host.value_or(address_.ip);
   if (!host && address_.secure() && !server_->certifies(name)) {
     name = server_->certifies(hostName()) ? hostName() : server_->certifies("localhost") ? "localhost" : name;

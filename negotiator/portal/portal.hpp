@@ -26,7 +26,7 @@ class Portal {
 
   // A link that signs `visitor` in. It names the server by `host`, or else by its address. Call while
   // listening.
-  std::string link(const Visitor& visitor, Duration lifetime, const std::optional<std::string>& host);
+  std::string link(const PortalUser& visitor, Duration lifetime, const std::optional<std::string>& host);
 
  private:
   void handle(const HttpRequest& request, const WebReply& reply);

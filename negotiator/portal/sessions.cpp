@@ -19,7 +19,7 @@ std::string hashOf(const std::string& secret) {
 
 }  // namespace
 
-std::string Sessions::grant(Grants& grants, const Visitor& visitor, Duration now, Duration lifetime) {
+std::string Sessions::grant(Grants& grants, const PortalUser& visitor, Duration now, Duration lifetime) {
   std::erase_if(grants, [&](const auto& entry) { return entry.second.expires <= now; });
   std::vector<Grants::iterator> own;
   for (auto entry = grants.begin(); entry != grants.end(); ++entry) {
@@ -32,7 +32,7 @@ std::string Sessions::grant(Grants& grants, const Visitor& visitor, Duration now
   return secret;
 }
 
-std::string Sessions::invite(const Visitor& visitor, Duration now, Duration lifetime) {
+std::string Sessions::invite(const PortalUser& visitor, Duration now, Duration lifetime) {
   return grant(links_, visitor, now, lifetime);
 }
 
@@ -42,7 +42,7 @@ std::optional<std::string> Sessions::signIn(const std::string& link, Duration no
   return grant(sessions_, used.mapped().visitor, now, sessionLifetime);
 }
 
-std::optional<Visitor> Sessions::visitor(const std::string& session, Duration now) const {
+std::optional<PortalUser> Sessions::visitor(const std::string& session, Duration now) const {
   const auto found = sessions_.find(hashOf(session));
   if (found == sessions_.end() || found->second.expires <= now) return std::nullopt;
   return found->second.visitor;

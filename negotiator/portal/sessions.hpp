@@ -16,7 +16,7 @@ inline constexpr Duration sessionLifetime = std::chrono::hours(12);
 // Beyond this many links, or sessions, a user's oldest ends.
 inline constexpr std::size_t maxSecretsPerUser = 64;
 
-struct Visitor {
+struct PortalUser {
   std::string user;
   bool admin = false;
   // Where `gangway portal` was run, and its NAME=value entries for PATH and the like: the submit form's
@@ -32,22 +32,22 @@ struct Visitor {
 class Sessions {
  public:
   // Gives the link's secret.
-  std::string invite(const Visitor& visitor, Duration now, Duration lifetime);
+  std::string invite(const PortalUser& visitor, Duration now, Duration lifetime);
   // Gives the session's secret, or nothing if the link is unknown, used or expired.
   std::optional<std::string> signIn(const std::string& link, Duration now);
-  std::optional<Visitor> visitor(const std::string& session, Duration now) const;
+  std::optional<PortalUser> visitor(const std::string& session, Duration now) const;
   void signOut(const std::string& session);
 
  private:
   struct Grant {
-    Visitor visitor;
+    PortalUser visitor;
     Duration made;
     Duration expires;
   };
   // By the secret's hash, so that the time that a lookup takes tells nothing about any secret.
   using Grants = std::map<std::string, Grant>;
 
-  static std::string grant(Grants& grants, const Visitor& visitor, Duration now, Duration lifetime);
+  static std::string grant(Grants& grants, const PortalUser& visitor, Duration now, Duration lifetime);
 
   Grants links_;
   Grants sessions_;

@@ -42,7 +42,7 @@ void answering(const WebReply& reply, const std::function<void()>& body) {
   }
 }
 
-void Views::show(const Visitor& visitor, const Target& target, const WebReply& reply) {
+void Views::show(const PortalUser& visitor, const Target& target, const WebReply& reply) {
   const auto parts = split(target.path, "/");
   if (parts.size() == 2 && parts[1] == "pool") {
     return gather(visitor, {"/v1/topology"}, reply,
@@ -66,7 +66,7 @@ void Views::show(const Visitor& visitor, const Target& target, const WebReply& r
   throw ApiError(ErrorCode::notFound, "there is no such page");
 }
 
-void Views::gather(const Visitor& visitor, std::vector<std::string> targets, const WebReply& reply,
+void Views::gather(const PortalUser& visitor, std::vector<std::string> targets, const WebReply& reply,
                    Maker make, std::vector<std::string> bodies) {
   if (bodies.size() == targets.size()) {
     return worker_.run([reply, make = std::move(make), bodies = std::move(bodies)] {

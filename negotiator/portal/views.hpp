@@ -13,7 +13,7 @@
 namespace gangway::portal {
 
 // One request to the API in a visitor's name. Both it and the answer run on the loop.
-using ApiCall = std::function<void(const Visitor&, const HttpRequest&, std::function<void(HttpResponse)>)>;
+using ApiCall = std::function<void(const PortalUser&, const HttpRequest&, std::function<void(HttpResponse)>)>;
 
 // Bytes that are not UTF-8 become U+FFFD.
 HttpResponse jsonResponse(const nlohmann::json& json);
@@ -26,14 +26,14 @@ class Views {
   Views(Loop& loop, ApiCall api) : api_(std::move(api)), worker_(loop) {}
 
   // Throws ApiError.
-  void show(const Visitor& visitor, const Target& target, const WebReply& reply);
+  void show(const PortalUser& visitor, const Target& target, const WebReply& reply);
 
  private:
   using Maker = std::function<nlohmann::json(const std::vector<nlohmann::json>& answers)>;
 
   // GETs each of `targets` in turn, and replies with what `make` makes of the answers, or with the first
   // error.
-  void gather(const Visitor& visitor, std::vector<std::string> targets, const WebReply& reply, Maker make,
+  void gather(const PortalUser& visitor, std::vector<std::string> targets, const WebReply& reply, Maker make,
               std::vector<std::string> bodies = {});
 
   ApiCall api_;

@@ -9,21 +9,21 @@ namespace gangway {
 std::uint64_t Audit::begin() {
   const std::uint64_t id = checks_.add();
   Check& check = checks_.at(id);
-  for (const auto& [name, node] : roster_.nodes()) {
+  for (const auto& [name, node] : nodeTable_.nodes()) {
     check.findings.unanswered[name] = {node.link.has_value(), dispatcher_.liveOn(name)};
     if (!node.link) continue;
     check.awaited[name] = *node.link;
-    orders_.push_back({*node.link, wire::Census{id}});
+    orders_.push_back({*node.link, wire::AuditQuery{id}});
   }
   return id;
 }
 
-void Audit::hear(const std::string& node, const wire::Counted& answer) {
+void Audit::hear(const std::string& node, const wire::AuditAnswer& answer) {
   using Kind = Findings::Difference::Kind;
   Check* check = checks_.find(answer.id);
   if (check == nullptr) return;
   const auto link = check->awaited.extract(node);
-  if (!link || roster_.at(node).link != link.mapped()) return;
+  if (!link || nodeTable_.at(node).link != link.mapped()) return;
 
   Findings& findings = check->findings;
   std::set<AttemptId> unseen = std::move(findings.unanswered.extract(node).mapped().attempts);
@@ -42,8 +42,8 @@ void Audit::hear(const std::string& node, const wire::Counted& answer) {
 
 bool Audit::complete(std::uint64_t id) const {
   return std::ranges::none_of(checks_.at(id).awaited, [this](const auto& entry) {
-    const auto node = roster_.nodes().find(entry.first);
-    return node != roster_.nodes().end() && node->second.link == entry.second;
+    const auto node = nodeTable_.nodes().find(entry.first);
+    return node != nodeTable_.nodes().end() && node->second.link == entry.second;
   });
 }
 

@@ -42,12 +42,13 @@ struct Findings {
 class Audit {
  public:
   // Appends to `orders`. No earlier negotiator may have used an id above `lastId`.
-  Audit(const Roster& roster, const Dispatcher& dispatcher, std::vector<Order>& orders, std::uint64_t lastId)
-      : roster_(roster), dispatcher_(dispatcher), orders_(orders), checks_(lastId) {}
+  Audit(const NodeTable& nodeTable, const Dispatcher& dispatcher, std::vector<AgentOrder>& orders,
+        std::uint64_t lastId)
+      : nodeTable_(nodeTable), dispatcher_(dispatcher), orders_(orders), checks_(lastId) {}
 
   // Asks every connected node. The id is good until it is given to end().
   std::uint64_t begin();
-  void hear(const std::string& node, const wire::Counted& answer);
+  void hear(const std::string& node, const wire::AuditAnswer& answer);
   // Whether no more answers can come.
   bool complete(std::uint64_t id) const;
   Findings end(std::uint64_t id);
@@ -59,9 +60,9 @@ class Audit {
     std::map<std::string, LinkId> awaited;
   };
 
-  const Roster& roster_;
+  const NodeTable& nodeTable_;
   const Dispatcher& dispatcher_;
-  std::vector<Order>& orders_;
+  std::vector<AgentOrder>& orders_;
   PendingRequests<Check> checks_;
 };
 

@@ -103,7 +103,7 @@ struct Stored {
   // The latest `keptReceipts`, oldest first.
   std::vector<Receipt> receipts;
   std::vector<NodeRecord> nodes;
-  // Those not yet logged, in order.
+  // The events not yet logged, in order.
   std::vector<wire::LogEvent> events;
   Facts facts;
   Counters counters;

@@ -17,13 +17,13 @@ using Phase = Progress::Phase;
 // A failed MPI job has nothing left to save, and its ranks may be deaf to the soft signal.
 constexpr Duration brokenGangGrace = std::chrono::seconds(2);
 
-wire::Gang gangOf(const Attempt& attempt, const Roster& roster) {
+wire::Gang gangOf(const Attempt& attempt, const NodeTable& nodeTable) {
   wire::Gang gang{.nonce = attempt.nonce};
   std::map<std::string_view, std::uint32_t> indexes;
   for (const Slot& slot : attempt.placement) {
     const auto [found, isNew] = indexes.try_emplace(slot.node, gang.nodes.size());
     if (isNew) {
-      const NodeRecord& record = roster.at(slot.node).record;
+      const NodeRecord& record = nodeTable.at(slot.node).record;
       gang.nodes.push_back({slot.node, record.address, record.offer.host});
     }
     gang.nodeOfRank.push_back(found->second);
@@ -74,8 +74,8 @@ AttemptUsage attemptUsageOf(const Reports& reports, Time matched, Time now) {
   return used;
 }
 
-Dispatcher::Dispatcher(const Roster& roster, std::vector<Order>& orders, Setting setting)
-    : roster_(roster), orders_(orders), setting_(std::move(setting)) {}
+Dispatcher::Dispatcher(const NodeTable& nodeTable, std::vector<AgentOrder>& orders, Setting setting)
+    : nodeTable_(nodeTable), orders_(orders), setting_(std::move(setting)) {}
 
 Dispatcher::Run& Dispatcher::track(const Span& job) {
   const JobId id = job.range.front();
@@ -102,7 +102,7 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
     report.heard = job.state->attempt->matched;
     jobsOn_[node].insert(id);
   }
-  run.headcount = Headcount(run.reports);
+  run.phaseCounts = PhaseCounts(run.reports);
   return run;
 }
 
@@ -135,7 +135,7 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
     shared.parts.push_back({jobToText(run.job.ad(row)), cluster.environment(row)});
   }
   // The gang's other nodes may have left the pool by the time of a redelivery.
-  if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, roster_);
+  if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, nodeTable_);
   return shared;
 }
 
@@ -192,7 +192,7 @@ void Dispatcher::stop(const Span& job, Duration poolGrace) {
 
 void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& nodes) {
   for (const std::string& node : nodes) {
-    if (roster_.nodes().contains(node)) order(node, wire::Dispose{attempt, Disposal::discard});
+    if (nodeTable_.nodes().contains(node)) order(node, wire::Dispose{attempt, Disposal::discard});
   }
 }
 
@@ -257,7 +257,7 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   const NodeReport before = known;
   known.hear(withPlausibleFigures(progress), now);
   if (progress.frozen) answerFrozen(run);
-  if (run.headcount.update(before, known, run.stopGrace.has_value())) review(run);
+  if (run.phaseCounts.update(before, known, run.stopGrace.has_value())) review(run);
 }
 
 void Dispatcher::lose(const std::string& node) {
@@ -271,7 +271,7 @@ void Dispatcher::lose(const std::string& node) {
 }
 
 void Dispatcher::review(Run& run) {
-  run.headcount = Headcount(run.reports);
+  run.phaseCounts = PhaseCounts(run.reports);
   if (run.verdict) return settle(run);
   const auto verdict = judge(run.reports, run.rule);
   if (!verdict) {
@@ -323,7 +323,7 @@ void Dispatcher::settle(Run& run) {
 
 void Dispatcher::order(const std::string& node, wire::ToAgent message) {
   // A node that is away gets its orders from reconcile().
-  if (const auto link = roster_.at(node).link) orders_.push_back({*link, std::move(message)});
+  if (const auto link = nodeTable_.at(node).link) orders_.push_back({*link, std::move(message)});
 }
 
 std::vector<AttemptEnd> Dispatcher::takeEnded() {
@@ -346,7 +346,7 @@ bool Dispatcher::involves(const std::string& node) const {
 
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
-    return entry.second.reached(Phase::ended) || (roster_.at(entry.first).link && !entry.second.frozen());
+    return entry.second.reached(Phase::ended) || (nodeTable_.at(entry.first).link && !entry.second.frozen());
   });
 }
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/node_table.hpp"
 #include "negotiator/queue/shared_streams.hpp"
 #include "negotiator/queue/verdict.hpp"
 
@@ -46,7 +46,7 @@ class Dispatcher {
   };
 
   // Appends to `orders`.
-  Dispatcher(const Roster& roster, std::vector<Order>& orders, Setting setting);
+  Dispatcher(const NodeTable& nodeTable, std::vector<AgentOrder>& orders, Setting setting);
 
   // `job` is placed. adopt() is for an attempt that an earlier negotiator started.
   void start(const Span& job);
@@ -62,7 +62,7 @@ class Dispatcher {
   void reconcile(const wire::Hello& hello, Time now);
   void report(const std::string& node, const Progress& progress, Time now);
   void lose(const std::string& node);
-  // Gives up the roster's overdue nodes, but only in the attempts that are being stopped anyway.
+  // Gives up the node table's overdue nodes, but only in the attempts that are being stopped anyway.
   void loseOverdueOfStopped();
   // While paused, no attempt is thawed: the store may not know of its successor.
   void pauseThaws(bool paused);
@@ -73,14 +73,14 @@ class Dispatcher {
   // What the node was told to start, less the environment; nothing unless the attempt is placed on it.
   std::optional<wire::Start> describe(AttemptId attempt, const std::string& node) const;
 
-  // Their Forget orders are given already: store these ends before sending them.
+  // These attempts' Forget orders are given already: store these ends before sending them.
   std::vector<AttemptEnd> takeEnded();
 
   // The attempts that were placed on the node, and are not known to be over there.
   std::set<AttemptId> liveOn(const std::string& node) const;
   // Whether any attempt that has not ended on all its nodes was placed on this one. It looks at them all.
   bool involves(const std::string& node) const;
-  // Of a placed job. Whether all its nodes are connected, and none has it frozen.
+  // Whether all nodes of a placed job are connected, and none has it frozen.
   bool confirmed(JobId job) const;
   // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.
   bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stopGrace; }
@@ -103,7 +103,7 @@ class Dispatcher {
     EndRule rule;
     Reports reports;
     // As of the last review or report.
-    Headcount headcount;
+    PhaseCounts phaseCounts;
     bool released = false;
     // Set once the nodes are told to stop.
     std::optional<Duration> stopGrace;
@@ -133,8 +133,8 @@ class Dispatcher {
   void settle(Run& run);
   void order(const std::string& node, wire::ToAgent message);
 
-  const Roster& roster_;
-  std::vector<Order>& orders_;
+  const NodeTable& nodeTable_;
+  std::vector<AgentOrder>& orders_;
   Setting setting_;
   std::map<JobId, Run> runs_;
   std::map<std::string, std::set<JobId>> jobsOn_;

@@ -7,12 +7,12 @@
 #include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/model/job_umask.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
 namespace {
 
-// Of all edits only that can move a log, and the rest would be copied into each row's ad.
+// Among all edits only that can move a log, and the rest would be copied into each row's ad.
 Span withOnlyItsDirectory(const Span& jobs) {
   const classad::Expr* directory = jobs.state->changes ? jobs.state->changes->find(attr::iwd) : nullptr;
   const auto changes = std::make_shared<classad::Ad>();
@@ -40,8 +40,7 @@ void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time
   const classad::Ad first = job.ad();
   const std::string agent = job.cluster->origin.agent;
   const std::string owner = attr::owner.of(*job.cluster->common);
-  const bool byRow =
-      dependenceOf(attr::userLog, job, first).onRow || dependenceOf(attr::iwd, job, first).onRow;
+  const bool byRow = jobInputsOf(attr::userLog, job, first).onRow || jobInputsOf(attr::iwd, job, first).onRow;
   forEachRun(
       byRow ? withOnlyItsDirectory(job) : job, byRow,
       [](const classad::Ad& ad) { return jobFile(ad, attr::userLog, 0); },

@@ -15,7 +15,7 @@ void Dispatcher::answerFrozen(Run& run) {
   // A gang goes on once all its nodes are back, or its ranks would spend their time waiting for the rest. One
   // that is being stopped is thawed to get its grace.
   const auto isBack = [this](const auto& entry) {
-    return entry.second.idle() || roster_.at(entry.first).link;
+    return entry.second.idle() || nodeTable_.at(entry.first).link;
   };
   const bool goesOn = !thawsPaused_ && (run.stopGrace || std::ranges::all_of(run.reports, isBack));
   for (auto& entry : run.reports) {
@@ -32,7 +32,7 @@ void Dispatcher::pauseThaws(bool paused) {
 }
 
 void Dispatcher::loseOverdueOfStopped() {
-  for (const std::string& node : roster_.overdue()) {
+  for (const std::string& node : nodeTable_.overdue()) {
     std::vector<JobId> stopped;
     for (const JobId job : jobsOn_[node]) {
       if (runs_.at(job).rule.stopped) stopped.push_back(job);

@@ -21,13 +21,13 @@ sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
 }  // namespace
 
 Inquiry::Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness freshness,
-                 const PoolConfig& config, const Roster& roster, sharing::Sights& sights, Time now)
+                 const PoolConfig& config, const NodeTable& nodeTable, sharing::Sights& sights, Time now)
     : sights_(&sights), freshness_(freshness) {
   const classad::Ad ad = job.ad();
   const TransferChoice choice(*job.cluster, ad, config);
   choice_ = choice.isOpen();
   for (const std::string& node : nodes) {
-    const TransferChoice::Way way = choice.on(roster.at(node).record.offer);
+    const TransferChoice::Way way = choice.on(nodeTable.at(node).record.offer);
     Finding& finding = findings_[node];
     if (way == TransferChoice::Way::ask) open_.push_back(node);
     if (way == TransferChoice::Way::inPlace) finding.kind = Finding::Kind::shared;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/config/pool_config.hpp"
-#include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/node_table.hpp"
 #include "negotiator/sharing/sights.hpp"
 
 namespace gangway {
@@ -25,7 +25,7 @@ class Inquiry {
   };
 
   Inquiry(const Span& job, const std::set<std::string>& nodes, Freshness freshness, const PoolConfig& config,
-          const Roster& roster, sharing::Sights& sights, Time now);
+          const NodeTable& nodeTable, sharing::Sights& sights, Time now);
 
   // Takes up the answers that have come, and asks for what is missing. Whether no node is awaited any more.
   bool poll(Time now);

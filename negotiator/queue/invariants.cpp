@@ -9,7 +9,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/os/invariant.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/queue.hpp"
 
 namespace gangway {
@@ -85,7 +85,7 @@ void Dispatcher::checkInvariants() const {
     ensureOf(job, std::ranges::any_of(run.reports, [](const auto& entry) { return !entry.second.over(); }),
              "an attempt that is over on all its nodes has ended");
     for (const auto& [node, report] : run.reports) {
-      ensureOf(job, roster_.nodes().contains(node), "an attempt's nodes are known");
+      ensureOf(job, nodeTable_.nodes().contains(node), "an attempt's nodes are known");
       ensureOf(job, jobsOn_.contains(node) && jobsOn_.at(node).contains(job), "a node lists its attempts");
     }
     reports += run.reports.size();

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/attributes/table.hpp"
 #include "core/attributes/job.hpp"
+#include "core/attributes/table.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 

@@ -8,7 +8,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
 namespace {
@@ -63,8 +63,8 @@ bool ruledOut(const Rule& rule, const Span& jobs, const Ad& ad, Time now) {
   if (jobs.range.count > 1 && jobs.cluster->varies(rule.attribute)) return false;
   const classad::Expr* expr = ad.find(rule.attribute);
   return expr == nullptr || std::ranges::any_of(expr->clauses(), [&](const classad::Expr& clause) {
-           const Dependence dependence = dependenceOf(clause, jobs, ad);
-           return !dependence.onRow && !dependence.onTime && !ad.evaluate(clause, {.now = now}).isTrue();
+           const JobExprInputs exprInputs = jobInputsOf(clause, jobs, ad);
+           return !exprInputs.onRow && !exprInputs.onTime && !ad.evaluate(clause, {.now = now}).isTrue();
          });
 }
 
@@ -110,13 +110,13 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now) {
   const Ad ad = jobs.ad();
   for (const Rule& rule : periodicRules(ad, jobs.state->status)) {
     const bool cannotHold = ruledOut(rule, jobs, ad, now);
-    const Dependence dependence = cannotHold ? Dependence() : dependenceOf(rule.attribute, jobs, ad);
+    const JobExprInputs exprInputs = cannotHold ? JobExprInputs() : jobInputsOf(rule.attribute, jobs, ad);
     classad::Budget::blame(rule.attribute);
     if (cannotHold) continue;
     need.any = true;
-    need.byRow = need.byRow || dependence.onRow;
-    need.repeatedly = need.repeatedly || dependence.onTime ||
-                      (dependence.onRow && readsExpressionsByRow(rule.attribute, jobs, ad));
+    need.byRow = need.byRow || exprInputs.onRow;
+    need.repeatedly = need.repeatedly || exprInputs.onTime ||
+                      (exprInputs.onRow && readsExpressionsByRow(rule.attribute, jobs, ad));
   }
   return need;
 }

@@ -30,10 +30,10 @@ struct Attempt {
   std::uint32_t number = 0;
   Time matched{};
   Placement placement;
-  // Of each node's keeper when the attempt was placed (wire::Hello).
+  // The incarnation of each node's keeper when the attempt was placed (wire::Hello).
   std::map<std::string, std::uint64_t> incarnations;
   std::uint64_t nonce = 0;
-  // It comes from a backup, and may have ended since.
+  // The attempt comes from a backup, and may have ended since.
   bool restored = false;
   // Whether it runs in the job's own directory, on all its nodes. If not, its files are transferred.
   bool inPlace = true;
@@ -50,12 +50,12 @@ struct Attempt {
   std::optional<Time> freed;
   // Absent until it has ended on all its nodes, and for one that ended in a store of format 2.
   std::optional<AttemptResult> result;
-  // Of the job's attempts before this one, which the store keeps apart.
+  // The totals of the job's attempts before this one, which the store keeps apart.
   UsageTotals earlier;
 
   // For how long it has had its grant, having used `used`.
   Duration heldFor(const AttemptUsage& used) const;
-  // Of the job's attempts up to this one, which has used `used`.
+  // The totals of the job's attempts up to this one, which has used `used`.
   UsageTotals totals(const AttemptUsage& used) const { return earlier.with(granted, heldFor(used), used); }
   UsageTotals totals() const { return totals(result ? result->used : AttemptUsage{}); }
 };

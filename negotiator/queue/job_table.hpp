@@ -36,7 +36,7 @@ class JobTable {
   const std::map<ClusterId, Entry>& clusters() const { return clusters_; }
   // The users who have a job here.
   const std::map<std::string, Owned>& owners() const { return owners_; }
-  // Of all clusters together.
+  // The counts of all clusters together.
   const JobCounts& counts() const { return counts_; }
   std::optional<Span> find(JobId job) const;
   // The span that holds `job`, from there on, or else the next one.
@@ -44,7 +44,7 @@ class JobTable {
   // Cut to the range.
   std::vector<Span> within(JobRange range) const;
 
-  // Those that have left the table and stay on view. Nothing above counts them.
+  // The jobs that have left the table and stay on view. Nothing above counts them.
   const KeptJobs& kept() const { return kept_; }
   std::int64_t dismiss(JobRange range) { return kept_.dismiss(range); }
 

@@ -8,7 +8,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/os/invariant.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/memory_rules.hpp"
 #include "negotiator/queue/undelivered.hpp"
 
@@ -74,7 +74,7 @@ std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times) {
 LifeCycle::LifeCycle(Parts parts, Duration killGrace, const Stored& stored)
     : parts_(parts),
       killGrace_(killGrace),
-      gate_(parts.table, parts.policy, stored.facts),
+      eligibility_(parts.table, parts.policy, stored.facts),
       lastTransition_(stored.lastTransition) {}
 
 void LifeCycle::resume(Time now) {
@@ -87,7 +87,7 @@ void LifeCycle::resume(Time now) {
       }
       watch(jobs, now);
     }
-    gate_.widen(id, now);
+    eligibility_.widen(id, now);
   }
 }
 
@@ -101,7 +101,7 @@ void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std:
   for (const JobRange range : onHold)
     record(all.state.get(), {.kind = Kind::held, .time = now, .jobs = {cluster, range, heldState}});
   for (const Span& jobs : parts_.table.within(all.range)) watch(jobs, now);
-  gate_.widen(cluster->id, now);
+  eligibility_.widen(cluster->id, now);
   news_ = true;
 }
 
@@ -128,7 +128,7 @@ void LifeCycle::record(const JobState* before, Transition transition) {
 }
 
 void LifeCycle::takeChanges(Changes& changes) {
-  gate_.takeChanges(changes);
+  eligibility_.takeChanges(changes);
   changes.transitions = std::exchange(transitions_, {});
   changes.attempts = std::exchange(earlierAttempts_, {});
 }
@@ -139,7 +139,7 @@ Span LifeCycle::move(const Span& jobs, Kind kind, JobState next, Time now, std::
   if (moved.state->stopping()) parts_.dispatcher.stop(moved, killGrace_);
   record(jobs.state.get(), {.kind = kind, .time = now, .jobs = moved, .rankExits = std::move(rankExits)});
   watch(moved, now);
-  gate_.widen(jobs.range.cluster, now);
+  eligibility_.widen(jobs.range.cluster, now);
   news_ = true;
   return moved;
 }
@@ -147,7 +147,7 @@ Span LifeCycle::move(const Span& jobs, Kind kind, JobState next, Time now, std::
 void LifeCycle::watch(const Span& jobs, Time now) {
   const JobState& state = *jobs.state;
   if (state.ended() || state.stopping()) return;
-  if (state.waits()) gate_.offer(jobs, now);
+  if (state.waits()) eligibility_.offer(jobs, now);
   if (state.placed) {
     if (const auto limit = timeLimit(jobs, state.attempt->matched, state.attempt->matched))
       timeLimits_.set(limit->deadline, jobs);
@@ -202,11 +202,11 @@ void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
 }
 
 void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Time now) {
-  gate_.setPresent(agent, present, now);
+  eligibility_.setPresent(agent, present, now);
   news_ = true;
   if (present) return;
   for (const auto& [id, entry] : parts_.table.clusters()) {
-    if (entry.counts.running == 0 || !gate_.lacksItsHost(*entry.cluster)) continue;
+    if (entry.counts.running == 0 || !eligibility_.lacksItsHost(*entry.cluster)) continue;
     for (const Span& job : parts_.table.within(entry.all())) {
       const JobId one = job.range.front();
       if (job.state->placed && parts_.dispatcher.confirmed(one) && !parts_.dispatcher.started(one))
@@ -287,14 +287,14 @@ void LifeCycle::applyExitRules(const Span& job, const Span& after, const Attempt
 
 void LifeCycle::wake(Time now) {
   for (const Span& job : timeLimits_.takeDue(parts_.table, now)) reviewTimeLimit(job, now);
-  queueReviews(Review::Kind::deferral, gate_.takeDeferred(now));
+  queueReviews(Review::Kind::deferral, eligibility_.takeDeferred(now));
   queueReviews(Review::Kind::periodic, reviews_.takeDue(parts_.table, now));
   reviewSlice(now);
 }
 
 std::optional<Time> LifeCycle::nextWake() const {
   if (!reviewsDue_.empty()) return reviewedAt_;
-  return earliest({gate_.nextWake(), timeLimits_.next(), reviews_.next()});
+  return earliest({eligibility_.nextWake(), timeLimits_.next(), reviews_.next()});
 }
 
 void LifeCycle::reviewTimeLimit(const Span& job, Time now) {

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "negotiator/queue/eligibility.hpp"
 #include "negotiator/queue/event_outbox.hpp"
-#include "negotiator/queue/gate.hpp"
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/queue/round_robin.hpp"
 
@@ -26,7 +26,7 @@ class LifeCycle {
     Policy& policy;
     Dispatcher& dispatcher;
     EventOutbox& events;
-    const Roster& roster;
+    const NodeTable& nodeTable;
   };
 
   LifeCycle(Parts parts, Duration killGrace, const Stored& stored);
@@ -66,7 +66,7 @@ class LifeCycle {
 
   // Whether the policy has heard anything since the last call.
   bool takeNews() { return std::exchange(news_, false); }
-  const Gate& gate() const { return gate_; }
+  const Eligibility& eligibility() const { return eligibility_; }
   void takeChanges(Changes& changes);
 
  private:
@@ -118,7 +118,7 @@ class LifeCycle {
 
   Parts parts_;
   Duration killGrace_;
-  Gate gate_;
+  Eligibility eligibility_;
   Alarms reviews_;
   RoundRobin<Review> reviewsDue_;
   Time reviewedAt_{};
@@ -131,7 +131,7 @@ class LifeCycle {
   std::vector<EarlierAttempt> earlierAttempts_;
 };
 
-// Of the times that are set.
+// The earliest of the times that are set.
 std::optional<Time> earliest(std::initializer_list<std::optional<Time>> times);
 
 }  // namespace gangway

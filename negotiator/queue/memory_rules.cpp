@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t mostShortageRetries = 5;
 
-// Of each slot on the node that killed the job.
+// The peak memory of each slot on the node that killed the job.
 MiB peakOfSlot(const Attempt& attempt, const AttemptEnd& end, const std::string& node) {
   const std::int64_t slots = std::ranges::count(attempt.placement, node, &Slot::node);
   return {end.reports.at(node).progress->usage.peakMemory.count / std::max<std::int64_t>(slots, 1)};

@@ -36,8 +36,8 @@ Counters succeeding(Counters counters, Time now) {
 }
 
 // A large pool's nodes come and go in crowds, which share a pass: 10 ms for each 1,000 nodes.
-Duration pauseAfterNodeChange(const Roster& roster) {
-  return Duration(std::ssize(roster.nodes()) / 100);
+Duration pauseAfterNodeChange(const NodeTable& nodeTable) {
+  return Duration(std::ssize(nodeTable.nodes()) / 100);
 }
 
 }  // namespace
@@ -49,17 +49,17 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       leaseLengthened_(config.jobLease > stored.counters.lease),
       policy_(config, policySliceWork),
       table_(stored.spans),
-      roster_(stored.nodes, config.jobLease, stored.counters.lease, now),
+      nodeTable_(stored.nodes, config.jobLease, stored.counters.lease, now),
       intake_(stored.receipts, counters_, policy_),
-      hosts_(roster_, orders_),
+      hosts_(nodeTable_, orders_),
       events_(stored.events, counters_, hosts_),
-      dispatcher_(roster_, orders_,
+      dispatcher_(nodeTable_, orders_,
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); },
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
-      lifeCycle_({table_, policy_, dispatcher_, events_, roster_}, config.killGrace, stored),
-      sharing_({table_, roster_, hosts_, lifeCycle_.gate(), policy_, welcomes_}),
-      audit_(roster_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
+      lifeCycle_({table_, policy_, dispatcher_, events_, nodeTable_}, config.killGrace, stored),
+      sharing_({table_, nodeTable_, hosts_, lifeCycle_.eligibility(), policy_, welcomes_}),
+      audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been
     // replaced.
@@ -70,7 +70,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
   lifeCycle_.resume(now);
   for (const NodeRecord& node : stored.nodes) policy_.nodeDown(node.offer.name, now);
   if (stored.facts.contains(restoredFact)) {
-    aftermath_.emplace(config.jobLease);
+    restoreBarrier_.emplace(config.jobLease);
     pauseStarts(true);
   }
 }
@@ -118,17 +118,17 @@ void Queue::join(const wire::Hello& hello, LinkId link, Time now) {
 }
 
 void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
-  if (hello.offer) health(hello.name, hello.trouble, now);
-  const LeaseTerms& terms = roster_.terms();
+  if (hello.offer) health(hello.name, hello.unhealthyReason, now);
+  const LeaseTerms& terms = nodeTable_.terms();
   welcomes_.push_back(
-      {link, wire::Welcome{counters_.epoch, terms.granted(), terms.pulse(roster_.nodes().size())}});
+      {link, wire::Welcome{counters_.epoch, terms.granted(), terms.heartbeat(nodeTable_.nodes().size())}});
   if (!hello.offer) return joinSubmitHost(hello, link, now);
   hosts_.introduce(link);
-  roster_.join(hello, link, now);
+  nodeTable_.join(hello, link, now);
   sharing_.joined(hello.name, now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
-  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(roster_)});
+  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(nodeTable_)});
 }
 
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
@@ -139,19 +139,19 @@ void Queue::report(const std::string& node, const Progress& progress, Time now) 
   });
 }
 
-void Queue::health(const std::string& node, const std::string& trouble, Time now) {
+void Queue::health(const std::string& node, const std::string& unhealthyReason, Time now) {
   constexpr std::size_t longestReason = 2000;
-  if (!policy_.setTrouble(node, trouble.substr(0, longestReason), now)) return;
-  decisions_.push_back(trouble.empty()
-                           ? fmt::format("node {} is healthy", node)
-                           : fmt::format("node {} is unhealthy: {}", node, trouble.substr(0, longestReason)));
+  if (!policy_.setUnhealthyReason(node, unhealthyReason.substr(0, longestReason), now)) return;
+  decisions_.push_back(unhealthyReason.empty() ? fmt::format("node {} is healthy", node)
+                                               : fmt::format("node {} is unhealthy: {}", node,
+                                                             unhealthyReason.substr(0, longestReason)));
   nextPass_ = now;
 }
 
-bool Queue::clearTrouble(const std::string& node, Time now) {
-  const auto known = roster_.nodes().find(node);
+bool Queue::clearUnhealthyReason(const std::string& node, Time now) {
+  const auto known = nodeTable_.nodes().find(node);
   // An absent node says how it is when it comes back.
-  if (known == roster_.nodes().end() || !known->second.link || !policy_.setTrouble(node, "", now))
+  if (known == nodeTable_.nodes().end() || !known->second.link || !policy_.setUnhealthyReason(node, "", now))
     return false;
   nextPass_ = now;
   orders_.push_back({*known->second.link, wire::Resume{}});
@@ -160,7 +160,7 @@ bool Queue::clearTrouble(const std::string& node, Time now) {
 
 void Queue::leaving(const std::string& node, Time now) {
   policy_.nodeDown(node, now);
-  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(roster_)});
+  nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(nodeTable_)});
 }
 
 void Queue::disconnect(const std::string& agent, Time now) {
@@ -168,7 +168,7 @@ void Queue::disconnect(const std::string& agent, Time now) {
     sharing_.disconnected(agent, now);
     if (hosts_.leave(agent)) return lifeCycle_.setSubmitHostPresent(agent, false, now);
     // A node that fell silent may have been forgotten before its connection was closed.
-    if (roster_.nodes().contains(agent)) roster_.disconnect(agent);
+    if (nodeTable_.nodes().contains(agent)) nodeTable_.disconnect(agent);
     leaving(agent, now);
   });
 }
@@ -185,11 +185,11 @@ void Queue::advance(Time now) {
 void Queue::doWhatIsDue(Time now) {
   largeStartWork_.clear();
   // A node falls silent before its lease runs out.
-  while (const auto node = roster_.nextSilent(now)) {
-    silent_.push_back(*roster_.at(*node).link);
+  while (const auto node = nodeTable_.nextSilent(now)) {
+    silent_.push_back(*nodeTable_.at(*node).link);
     disconnect(*node, now);
   }
-  for (const std::string& node : roster_.takeExpired(now)) {
+  for (const std::string& node : nodeTable_.takeExpired(now)) {
     dispatcher_.lose(node);
     finishEnded(now);
   }
@@ -225,7 +225,7 @@ void Queue::pass(Time now) {
     lifeCycle_.evict(table_.find(eviction.job).value(), eviction, now);
   }
   for (const auto& [cluster, cost] : decisions.tooCostly) lifeCycle_.holdTooCostly(cluster, cost, now);
-  // Starts can let more jobs through the gate.
+  // Starts can let more jobs through the eligibility check.
   if (lifeCycle_.takeNews()) nextPass_ = now;
   if (sharing_.takeNews()) nextPass_ = now;
   if (!nextPolicySave_) nextPolicySave_ = now + policySavePause(policyBytes_);
@@ -240,7 +240,8 @@ void Queue::start(Sharing::Ready ready, Time now) {
   if (const auto done = largeStartWork_.find(owner);
       done != largeStartWork_.end() && done->second >= policySliceWork) {
     const Span& job = ready.job;
-    policy_.unmatch({job.cluster, job.range, job.state->changes}, lifeCycle_.gate().waitsSince(job), now);
+    policy_.unmatch({job.cluster, job.range, job.state->changes}, lifeCycle_.eligibility().waitsSince(job),
+                    now);
     nextPass_ = now;
     return;
   }
@@ -249,7 +250,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
   attempt.number = attemptNumbers_.next(ready.job);
   attempt.matched = now;
   for (const Slot& slot : attempt.placement)
-    attempt.incarnations[slot.node] = roster_.at(slot.node).incarnation;
+    attempt.incarnations[slot.node] = nodeTable_.at(slot.node).incarnation;
   // An incarnation is random, so this differs from that of any other pool on the same host.
   attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
   lifeCycle_.charge(id, now, [&] { lifeCycle_.start(ready.job, std::move(attempt), now); });
@@ -257,16 +258,16 @@ void Queue::start(Sharing::Ready ready, Time now) {
 }
 
 std::optional<Time> Queue::nextWake() const {
-  return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), roster_.nextExpiry()});
+  return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), nodeTable_.nextExpiry()});
 }
 
-std::vector<Order> Queue::takeWelcomes(bool alone) {
+std::vector<AgentOrder> Queue::takeWelcomes(bool alone) {
   if (batches_ < 2 && (!alone || leaseLengthened_)) return {};
   return std::exchange(welcomes_, {});
 }
 
 std::optional<Time> Queue::nextSave() const {
-  return earliest({nextPolicySave_, aftermath_ ? aftermath_->nextDeadline() : std::nullopt});
+  return earliest({nextPolicySave_, restoreBarrier_ ? restoreBarrier_->nextDeadline() : std::nullopt});
 }
 
 Effects Queue::takeEffects(Time now) {
@@ -275,19 +276,19 @@ Effects Queue::takeEffects(Time now) {
 
 Effects Queue::gatherEffects(Time now) {
   ++batches_;
-  counters_.lease = roster_.longestLease(now);
+  counters_.lease = nodeTable_.longestLease(now);
   orders_.insert(orders_.begin(), welcomes_.begin(), welcomes_.end());
   welcomes_.clear();
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
-  if (aftermath_ && aftermath_->settles(roster_, effects.orders, now)) {
-    aftermath_.reset();
+  if (restoreBarrier_ && restoreBarrier_->settles(nodeTable_, effects.orders, now)) {
+    restoreBarrier_.reset();
     effects.changes.facts[restoredFact] = std::nullopt;
     pauseStarts(false);
   }
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);
   lifeCycle_.takeChanges(effects.changes);
-  roster_.takeChanges(effects.changes);
+  nodeTable_.takeChanges(effects.changes);
   events_.takeChanges(effects.changes);
   // Neither a reserved id nor an acknowledged event is worth a commit of its own.
   const bool saveDue = nextPolicySave_ && *nextPolicySave_ <= now;
@@ -323,7 +324,7 @@ std::vector<Ineligibility> Queue::whyKeptBack(const Span& job, Time now) const {
                        "for a job lease"});
   }
   if (auto why = sharing_.whyKeptBack(job.range.front())) reasons.push_back(*std::move(why));
-  std::ranges::move(lifeCycle_.gate().whyKeptBack(job, now), std::back_inserter(reasons));
+  std::ranges::move(lifeCycle_.eligibility().whyKeptBack(job, now), std::back_inserter(reasons));
   return reasons;
 }
 

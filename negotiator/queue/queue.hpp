@@ -13,12 +13,12 @@
 
 #include "core/config/pool_config.hpp"
 #include "core/os/invariant.hpp"
-#include "negotiator/queue/aftermath.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/job_change.hpp"
 #include "negotiator/queue/life_cycle.hpp"
+#include "negotiator/queue/restore_barrier.hpp"
 #include "negotiator/queue/sharing.hpp"
 
 namespace gangway {
@@ -38,7 +38,7 @@ class TooManyJobs : public Error {
 struct Effects {
   Changes changes;
   // To be sent in this order, and only after `changes` and all earlier ones are stored.
-  std::vector<Order> orders;
+  std::vector<AgentOrder> orders;
   std::vector<std::string> decisions;
 };
 
@@ -75,7 +75,7 @@ class Queue {
   // Replaces any earlier link of that name. Throws Error to refuse the agent. A link must have its number,
   // and a higher one than all before it, by the time that the agent sends Hello on it.
   void join(const wire::Hello& hello, LinkId link, Time now);
-  void renew(const std::string& node, Time now) { roster_.renew(node, now); }
+  void renew(const std::string& node, Time now) { nodeTable_.renew(node, now); }
   void report(const std::string& node, const Progress& progress, Time now);
   void leaving(const std::string& node, Time now);
   // The attempt has no process left on the node, and its output waits for the submit host.
@@ -90,13 +90,13 @@ class Queue {
   // A running job's request, which `node` has passed on. Send the answer once the change is stored.
   wire::Answer answer(const std::string& node, const wire::JobRequest& request, Time now);
   SubmitHosts& submitHosts() { return hosts_; }
-  void health(const std::string& node, const std::string& trouble, Time now);
+  void health(const std::string& node, const std::string& unhealthyReason, Time now);
   // An admin says that it is well again. False if it was not unhealthy.
-  bool clearTrouble(const std::string& node, Time now);
+  bool clearUnhealthyReason(const std::string& node, Time now);
   void disconnect(const std::string& agent, Time now);
   // The node is forgotten once its lease has run out and its jobs are dealt with, unless it joins again
   // first.
-  void retire(const std::string& node) { roster_.retire(node); }
+  void retire(const std::string& node) { nodeTable_.retire(node); }
 
   // ---- Time ----
   // Does what is due, and matches jobs if anything has changed. Call it after any of the above, and at
@@ -114,7 +114,7 @@ class Queue {
   // `alone` with its store fences no other by its epoch, and waits only if the lease has been lengthened.
   //
   // The questions about jobs' directories go the same way, since they depend on nothing that is stored.
-  std::vector<Order> takeWelcomes(bool alone);
+  std::vector<AgentOrder> takeWelcomes(bool alone);
   // Call it whenever the store is free after advance(), and at nextSave().
   Effects takeEffects(Time now);
   // While it does, the order to start or to end a job may be waiting for it, and the job is marked so.
@@ -123,7 +123,7 @@ class Queue {
 
   // ---- Reading ----
   const JobTable& jobs() const { return table_; }
-  const Roster& roster() const { return roster_; }
+  const NodeTable& nodeTable() const { return nodeTable_; }
   const SubmitHosts& submitHosts() const { return hosts_; }
   const EventOutbox& events() const { return events_; }
   const Sharing& sharing() const { return sharing_; }
@@ -156,10 +156,10 @@ class Queue {
   AttemptNumbers attemptNumbers_;
   // Beyond what a successor would wait out, were it to load the store as this queue did.
   bool leaseLengthened_;
-  std::vector<Order> welcomes_;
+  std::vector<AgentOrder> welcomes_;
   // Each call of takeEffects() shows that the batch before is stored, and the first has the epoch.
   std::uint64_t batches_ = 0;
-  std::vector<Order> orders_;
+  std::vector<AgentOrder> orders_;
   std::vector<LinkId> silent_;
   // The last on which each agent has joined.
   std::map<std::string, LinkId> newestLinks_;
@@ -167,7 +167,7 @@ class Queue {
 
   Policy policy_;
   JobTable table_;
-  Roster roster_;
+  NodeTable nodeTable_;
   Intake intake_;
   SubmitHosts hosts_;
   EventOutbox events_;
@@ -180,7 +180,7 @@ class Queue {
   // further matches are undone, and made again by the next pass.
   std::map<std::string, std::size_t> largeStartWork_;
   // Only after a restore.
-  std::optional<Aftermath> aftermath_;
+  std::optional<RestoreBarrier> restoreBarrier_;
   bool startsPaused_ = false;
   bool storeStalls_ = false;
   std::optional<Time> nextPass_;

@@ -6,7 +6,7 @@ namespace gangway {
 void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
   sharing_.reset(now);
   std::vector<const NodeOffer*> offers;
-  for (const auto& [name, node] : roster_.nodes()) offers.push_back(&node.record.offer);
+  for (const auto& [name, node] : nodeTable_.nodes()) offers.push_back(&node.record.offer);
   std::vector<Policy::Placed> placed;
   for (const auto& [id, entry] : table_.clusters()) {
     for (const Span& job : table_.within(entry.all())) {
@@ -25,12 +25,12 @@ void Queue::reconfigure(const PoolConfig& config, Time now) {
 }
 
 void Queue::forgetRetiredNodes(Time now) {
-  std::vector<std::string> nodes = roster_.retired();
+  std::vector<std::string> nodes = nodeTable_.retired();
   std::erase_if(nodes, [this](const std::string& node) { return dispatcher_.involves(node); });
   if (nodes.empty()) return;
   for (const std::string& node : nodes) {
     policy_.resume(node, now);
-    roster_.forget(node);
+    nodeTable_.forget(node);
     decisions_.push_back("node " + node + " is forgotten");
   }
   rebuildPolicy(policy_.config(), now);

@@ -8,7 +8,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 
 namespace gangway {
@@ -143,7 +143,7 @@ ProcId LifeCycle::reviewPeriodically(const Span& jobs, Review& review, Time now)
 
 ProcId LifeCycle::reviewDeferrals(const Span& jobs, Time now) {
   bool byRow = false;
-  const auto analyse = [&] { byRow = dependenceOf(attr::deferralTime, jobs, jobs.ad()).onRow; };
+  const auto analyse = [&] { byRow = jobInputsOf(attr::deferralTime, jobs, jobs.ad()).onRow; };
   if (const auto cost = allowances_.run(jobs.range.cluster, stepsPerJob, now, analyse)) {
     holdTooCostly(jobs, *cost, now);
     return jobs.range.end();
@@ -154,7 +154,7 @@ ProcId LifeCycle::reviewDeferrals(const Span& jobs, Time now) {
       [&](const classad::Ad& ad) {
         return std::max(deferralOf(ad, *jobs.state).value_or(Time{}), jobs.state->waitsSince());
       },
-      [&](const Span& run, Time due) { gate_.deferUntil(run, due, now); });
+      [&](const Span& run, Time due) { eligibility_.deferUntil(run, due, now); });
 }
 
 void LifeCycle::holdTooCostly(const Span& jobs, const TooCostly& cost, Time now) {

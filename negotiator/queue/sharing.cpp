@@ -58,8 +58,8 @@ Sharing::Sharing(Parts parts)
       sights_([this](const std::string& host, wire::Look look) { return send(host, std::move(look)); }) {}
 
 bool Sharing::send(const std::string& host, wire::Look look) {
-  const auto node = parts_.roster.nodes().find(host);
-  if (node == parts_.roster.nodes().end()) return parts_.hosts.send(host, std::move(look));
+  const auto node = parts_.nodeTable.nodes().find(host);
+  if (node == parts_.nodeTable.nodes().end()) return parts_.hosts.send(host, std::move(look));
   if (node->second.link) parts_.orders.push_back({*node->second.link, std::move(look)});
   return node->second.link.has_value();
 }
@@ -73,7 +73,7 @@ std::optional<Sharing::Ready> Sharing::decide(const Span& job, Placement placeme
   const auto guide = guides_.find(job.range.cluster);
   Pending pending{
       job, std::move(placement),
-      Inquiry(job, nodes, {since, since, since}, parts_.policy.config(), parts_.roster, sights_, now),
+      Inquiry(job, nodes, {since, since, since}, parts_.policy.config(), parts_.nodeTable, sights_, now),
       guide == guides_.end() ? 0 : guide->second.version};
   const Next next = review(pending, now);
   if (next == Next::start) return Ready{job, attemptFrom(std::move(pending.placement), pending.inquiry)};
@@ -88,8 +88,8 @@ Sharing::Next Sharing::review(Pending& pending, Time now) {
   if (pending.inquiry.any(Sighted::stuck)) {
     Guide& guide = guides_[cluster];
     // One obstacle stands for all the jobs that were sent the same way.
-    if (!guide.steering.halted &&
-        !std::ranges::includes(guide.steering.stuck, pending.inquiry.nodesFound(Sighted::stuck))) {
+    if (!guide.nodePreference.halted &&
+        !std::ranges::includes(guide.nodePreference.stuck, pending.inquiry.nodesFound(Sighted::stuck))) {
       guide.obstacles.push_back(pending.inquiry);
       watching_ = true;
       reviewObstacles(cluster, guide, now);
@@ -104,16 +104,16 @@ Sharing::Next Sharing::review(Pending& pending, Time now) {
   if (!std::exchange(pending.surveyed, true)) beginSurvey(pending.job, now - answerLifetime, now);
   const Guide& guide = guides_[cluster];
   if (guide.survey) return Next::wait;
-  return guide.version != pending.steeredBy && !guide.steering.unshared.empty() ? Next::withdraw
-                                                                                : Next::start;
+  return guide.version != pending.steeredBy && !guide.nodePreference.unshared.empty() ? Next::withdraw
+                                                                                      : Next::start;
 }
 
 void Sharing::giveBack(const Pending& pending, Time now) {
   const JobId id = pending.job.range.front();
   const auto current = parts_.table.find(id);
-  // Otherwise the life cycle or the gate tells the policy of it when it is due.
-  if (current && current->state == pending.job.state && !parts_.gate.lacksItsHost(*current->cluster)) {
-    parts_.policy.unmatch(forPolicy(pending.job), parts_.gate.waitsSince(pending.job), now);
+  // Otherwise the life cycle or the eligibility check tells the policy of it when it is due.
+  if (current && current->state == pending.job.state && !parts_.eligibility.lacksItsHost(*current->cluster)) {
+    parts_.policy.unmatch(forPolicy(pending.job), parts_.eligibility.waitsSince(pending.job), now);
   } else {
     parts_.policy.finished(id, false, now);
   }
@@ -146,7 +146,7 @@ std::vector<Sharing::Ready> Sharing::advance(Time now) {
     const bool changed = !current || current->state != pending.job.state;
     const Next next = changed ? Next::withdraw : due ? review(pending, now) : Next::wait;
     if (next == Next::wait) {
-      // The gate may have offered it again, and it must not be matched twice.
+      // The eligibility check may have offered it again, and it must not be matched twice.
       parts_.policy.dequeue(pending.job.range);
       ++at;
       continue;
@@ -170,7 +170,7 @@ std::optional<Ineligibility> Sharing::whyKeptBack(JobId job) const {
     return Ineligibility{Kind::directoryCheck,
                          "it has its slots, and its nodes are asked whether they see its directory"};
   const auto guide = guides_.find(job.cluster);
-  if (guide == guides_.end() || !guide->second.steering.halted) return std::nullopt;
+  if (guide == guides_.end() || !guide->second.nodePreference.halted) return std::nullopt;
   return Ineligibility{Kind::submitHostStuck, guide->second.whyHalted};
 }
 
@@ -185,10 +185,10 @@ void Sharing::joined(const std::string& node, Time now) {
   stirred_ = true;
   // It may have come back with the mount that it lacked.
   for (auto& [cluster, guide] : guides_) {
-    if (!guide.steering.unshared.contains(node)) continue;
-    Steering steering = guide.steering;
-    steering.unshared.erase(node);
-    steer(cluster, guide, std::move(steering), now);
+    if (!guide.nodePreference.unshared.contains(node)) continue;
+    NodePreference nodePreference = guide.nodePreference;
+    nodePreference.unshared.erase(node);
+    steer(cluster, guide, std::move(nodePreference), now);
   }
 }
 
@@ -204,7 +204,7 @@ void Sharing::disconnected(const std::string& agent, Time now) {
   });
 }
 
-// ---- Steering ----
+// ---- NodePreference ----
 
 void Sharing::submitted(const Span& jobs, Time now) {
   if (jobs.cluster->isGang() && parts_.hosts.remote(jobs.cluster->origin.agent) &&
@@ -226,52 +226,52 @@ std::optional<std::string> Sharing::warningOf(ClusterId cluster) const {
 void Sharing::beginSurvey(const Span& gang, Time unsharedSince, Time now) {
   if (isSurveying(gang.range.cluster)) return;
   std::set<std::string> nodes;
-  for (const auto& [name, node] : parts_.roster.nodes()) {
+  for (const auto& [name, node] : parts_.nodeTable.nodes()) {
     if (node.link) nodes.insert(nodes.end(), name);
   }
   // An old word of a node that saw the directory will do, since a match asks its nodes anew.
   Inquiry inquiry(gang, nodes, {oldestAnswerFor(gang, now), Time{}, unsharedSince}, parts_.policy.config(),
-                  parts_.roster, sights_, now);
+                  parts_.nodeTable, sights_, now);
   if (!inquiry.isChoice()) return;
-  guides_[gang.range.cluster].survey = {gang, std::move(inquiry), now + 2 * sharing::answerPatience};
+  guides_[gang.range.cluster].survey = {gang, std::move(inquiry), now + 2 * sharing::answerTimeout};
   watching_ = stirred_ = true;
 }
 
 void Sharing::reviewSurvey(ClusterId cluster, Guide& guide, Time now) {
   if (!guide.survey->inquiry.poll(now) && now < guide.survey->deadline) return;
-  const Survey survey = *std::exchange(guide.survey, std::nullopt);
+  const GangInquiry survey = *std::exchange(guide.survey, std::nullopt);
   std::set<std::string> unshared = survey.inquiry.nodesFound(Sighted::unshared);
-  Steering steering{.stuck = guide.steering.stuck, .halted = guide.steering.halted};
+  NodePreference nodePreference{.stuck = guide.nodePreference.stuck, .halted = guide.nodePreference.halted};
   if (!unshared.empty()) {
     const Jobs gang = forPolicy(survey.gang);
     const bool severalNodes = !parts_.policy.fitsOneNode(gang, now);
     if (parts_.policy.fitsOn(gang, survey.inquiry.nodesFound(Sighted::shared), now)) {
-      steering.unshared = std::move(unshared);
+      nodePreference.unshared = std::move(unshared);
       // Its user gets no warning, so whether its nodes share a directory must not depend on the pool's load.
-      steering.confined = severalNodes;
+      nodePreference.confined = severalNodes;
     } else if (severalNodes) {
       warnings_[cluster] = unsharedWarning(survey.gang, unshared);
     }
   }
-  steer(cluster, guide, std::move(steering), now);
+  steer(cluster, guide, std::move(nodePreference), now);
 }
 
 void Sharing::reviewObstacles(ClusterId cluster, Guide& guide, Time now) {
   const std::string submitHost = parts_.table.clusters().at(cluster).cluster->origin.agent;
-  Steering steering{guide.steering.unshared, guide.steering.confined};
+  NodePreference nodePreference{guide.nodePreference.unshared, guide.nodePreference.confined};
   for (const Inquiry& obstacle : guide.obstacles) {
     for (const auto& [node, finding] : obstacle.findings()) {
       if (finding.kind != Sighted::stuck) continue;
       if (finding.host != submitHost) {
-        steering.stuck.insert(node);
+        nodePreference.stuck.insert(node);
         continue;
       }
-      steering.halted = true;
+      nodePreference.halted = true;
       guide.whyHalted =
           fmt::format("its submit host {} cannot look at its files: {}", submitHost, finding.reason);
     }
   }
-  steer(cluster, guide, std::move(steering), now);
+  steer(cluster, guide, std::move(nodePreference), now);
 }
 
 void Sharing::reviewGuides(Time now) {
@@ -289,15 +289,15 @@ void Sharing::reviewGuides(Time now) {
     }
     const bool watched = guide.survey || !guide.obstacles.empty();
     watching_ = watching_ || watched;
-    at = watched || guide.steering != Steering{} ? std::next(at) : guides_.erase(at);
+    at = watched || guide.nodePreference != NodePreference{} ? std::next(at) : guides_.erase(at);
   }
 }
 
-void Sharing::steer(ClusterId cluster, Guide& guide, Steering steering, Time now) {
-  if (steering == guide.steering) return;
-  guide.steering = std::move(steering);
+void Sharing::steer(ClusterId cluster, Guide& guide, NodePreference nodePreference, Time now) {
+  if (nodePreference == guide.nodePreference) return;
+  guide.nodePreference = std::move(nodePreference);
   guide.version = ++lastVersion_;
-  parts_.policy.steer(cluster, guide.steering, now);
+  parts_.policy.steer(cluster, guide.nodePreference, now);
   news_ = true;
 }
 

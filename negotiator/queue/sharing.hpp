@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "negotiator/queue/gate.hpp"
+#include "negotiator/queue/eligibility.hpp"
 #include "negotiator/queue/inquiry.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
 
@@ -26,14 +26,14 @@ class Sharing {
  public:
   struct Parts {
     const JobTable& table;
-    const Roster& roster;
+    const NodeTable& nodeTable;
     SubmitHosts& hosts;
-    const Gate& gate;
+    const Eligibility& eligibility;
     Policy& policy;
     // Is appended to.
-    std::vector<Order>& orders;
+    std::vector<AgentOrder>& orders;
   };
-  // Its attempt has the placement, and all that concerns files.
+  // A match that can start. Its attempt has the placement, and all that concerns files.
   struct Ready {
     Span job;
     Attempt attempt;
@@ -81,7 +81,7 @@ class Sharing {
   };
 
   // Asks all nodes about a gang.
-  struct Survey {
+  struct GangInquiry {
     Span gang;
     Inquiry inquiry;
     Time deadline;
@@ -89,10 +89,10 @@ class Sharing {
 
   // How one cluster is steered, and why.
   struct Guide {
-    Steering steering;
-    // Rises with each change of `steering`.
+    NodePreference nodePreference;
+    // Rises with each change of `nodePreference`.
     std::uint64_t version = 0;
-    std::optional<Survey> survey;
+    std::optional<GangInquiry> survey;
     // Each keeps the jobs from the hosts on which it is stuck.
     std::vector<Inquiry> obstacles;
     std::string whyHalted;
@@ -108,7 +108,7 @@ class Sharing {
   void reviewSurvey(ClusterId cluster, Guide& guide, Time now);
   void reviewObstacles(ClusterId cluster, Guide& guide, Time now);
   void reviewGuides(Time now);
-  void steer(ClusterId cluster, Guide& guide, Steering steering, Time now);
+  void steer(ClusterId cluster, Guide& guide, NodePreference nodePreference, Time now);
 
   Parts parts_;
   sharing::Sights sights_;

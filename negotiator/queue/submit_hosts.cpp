@@ -12,7 +12,7 @@ void SubmitHosts::join(const wire::Hello& hello, LinkId link) {
   if (hello.address.empty()) return;
   if (std::exchange(directory_.addresses[hello.name], hello.address) == hello.address) return;
   const wire::SubmitHosts news{{{hello.name, hello.address}}};
-  for (const auto& [name, node] : roster_.nodes()) {
+  for (const auto& [name, node] : nodeTable_.nodes()) {
     if (node.link) orders_.push_back({*node.link, news});
   }
 }

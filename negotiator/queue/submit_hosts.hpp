@@ -6,14 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "negotiator/queue/roster.hpp"
+#include "negotiator/queue/node_table.hpp"
 
 namespace gangway {
 
 class SubmitHosts {
  public:
   // Appends to `orders`.
-  SubmitHosts(const Roster& roster, std::vector<Order>& orders) : roster_(roster), orders_(orders) {}
+  SubmitHosts(const NodeTable& nodeTable, std::vector<AgentOrder>& orders)
+      : nodeTable_(nodeTable), orders_(orders) {}
 
   // Tells every node if the address is new.
   void join(const wire::Hello& hello, LinkId link);
@@ -28,8 +29,8 @@ class SubmitHosts {
   bool send(const std::string& agent, wire::ToAgent message);
 
  private:
-  const Roster& roster_;
-  std::vector<Order>& orders_;
+  const NodeTable& nodeTable_;
+  std::vector<AgentOrder>& orders_;
   std::map<std::string, LinkId> links_;
   wire::SubmitHosts directory_;
 };

@@ -39,7 +39,7 @@ class TransferChoice {
   std::string mode_;
   // The submit host's, as a literal.
   std::string domain_;
-  // Its submit host is another machine, whose file system the admin has not named.
+  // The job's submit host is another machine, whose file system the admin has not named.
   bool hostUnnamed_;
   bool expectsScratch_;
 };

@@ -47,7 +47,7 @@ struct Transition {
   std::optional<JobStatus> from;
   // In their new state.
   Span jobs;
-  // Of a gang that has completed: the exits that are known, by rank.
+  // For a gang that has completed: the exits that are known, by rank.
   std::vector<Exit> rankExits;
 
   // Why it happened, in words; or nothing.

@@ -64,10 +64,10 @@ Hold holdForOutputs(const std::string& node, const Delivery& delivery) {
                       undeliveredLife.count(), outlook)};
 }
 
-std::optional<std::string> firstAbsent(const std::vector<std::string>& nodes, const Roster& roster) {
+std::optional<std::string> firstAbsent(const std::vector<std::string>& nodes, const NodeTable& nodeTable) {
   for (const std::string& node : nodes) {
-    const auto known = roster.nodes().find(node);
-    if (known == roster.nodes().end() || !known->second.link) return node;
+    const auto known = nodeTable.nodes().find(node);
+    if (known == nodeTable.nodes().end() || !known->second.link) return node;
   }
   return std::nullopt;
 }
@@ -149,7 +149,7 @@ bool LifeCycle::wantsRedelivery(const JobState& state) const {
   if (left.nodes.empty()) return left.finished;
   if (!state.changes->get(attr::undeliveredOn).string()) return false;
   // The outputs of an attempt that was cut short are not worth waiting for.
-  return left.finished || !firstAbsent(left.nodes, parts_.roster);
+  return left.finished || !firstAbsent(left.nodes, parts_.nodeTable);
 }
 
 void LifeCycle::redeliver(const Span& job, JobState next, Time now) {
@@ -158,7 +158,7 @@ void LifeCycle::redeliver(const Span& job, JobState next, Time now) {
     const auto state = std::make_shared<JobState>(withUndelivered(std::move(next), std::nullopt));
     return applyExitRules(job, {job.cluster, job.range, state}, {job.range.front()}, now);
   }
-  if (const auto node = firstAbsent(left.nodes, parts_.roster))
+  if (const auto node = firstAbsent(left.nodes, parts_.nodeTable))
     return void(move(job, Kind::held, held(next, holdForAbsence(*node, job.range.front()), now), now));
 
   ++left.tries;

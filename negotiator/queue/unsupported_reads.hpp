@@ -15,7 +15,7 @@ namespace gangway {
 class UnsupportedReads {
  public:
   UnsupportedReads() = default;
-  // Those of all the expressions of `ad`.
+  // The unsupported reads of all the expressions of `ad`.
   explicit UnsupportedReads(const classad::Ad& ad);
 
   // The first that has no value in a job of `cluster` with these `changes`, in words that follow "job 12.3".

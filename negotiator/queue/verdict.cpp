@@ -30,7 +30,7 @@ bool isSuccess(const Finished& finished, std::int64_t successCode) {
   return finished.exit.kind != Exit::Kind::signalled && finished.exitCode() == successCode;
 }
 
-std::optional<Verdict> troubleOfNodes(const Reports& reports) {
+std::optional<Verdict> problemOfNodes(const Reports& reports) {
   for (const auto& [node, report] : reports) {
     // What a lost node reports on its return may follow from its loss.
     if (report.lost || !report.progress || !report.progress->fault) continue;
@@ -101,7 +101,7 @@ std::string Finished::cause(bool gang) const {
 }
 
 std::optional<Verdict> judge(const Reports& reports, EndRule rule) {
-  if (auto trouble = troubleOfNodes(reports)) return trouble;
+  if (auto problem = problemOfNodes(reports)) return problem;
 
   bool mpi = false;
   bool allOver = true;
@@ -152,11 +152,11 @@ Disposal disposalOf(const Verdict& verdict, const classad::Ad& job) {
   return succeeded || when != "ON_SUCCESS" ? Disposal::deliver : Disposal::streamsOnly;
 }
 
-Headcount::Headcount(const Reports& reports) : nodes_(static_cast<int>(reports.size())) {
+PhaseCounts::PhaseCounts(const Reports& reports) : nodes_(static_cast<int>(reports.size())) {
   for (const auto& [node, report] : reports) count(report, 1);
 }
 
-void Headcount::count(const NodeReport& report, int sign) {
+void PhaseCounts::count(const NodeReport& report, int sign) {
   if (report.reached(Progress::Phase::prepared)) prepared_ += sign;
   if (report.reached(Progress::Phase::running)) running_ += sign;
   if (report.idle()) idle_ += sign;
@@ -164,15 +164,15 @@ void Headcount::count(const NodeReport& report, int sign) {
   if (report.progress && report.progress->mpi) mpi_ += sign;
 }
 
-bool Headcount::update(const NodeReport& before, const NodeReport& after, bool judged) {
-  const Headcount was = *this;
+bool PhaseCounts::update(const NodeReport& before, const NodeReport& after, bool judged) {
+  const PhaseCounts was = *this;
   count(before, -1);
   count(after, 1);
-  const auto completed = [&](int Headcount::* phase) {
+  const auto completed = [&](int PhaseCounts::* phase) {
     return this->*phase == nodes_ && was.*phase < nodes_;
   };
-  if (completed(&Headcount::prepared_) || completed(&Headcount::running_) || completed(&Headcount::idle_) ||
-      over_ == nodes_)
+  if (completed(&PhaseCounts::prepared_) || completed(&PhaseCounts::running_) ||
+      completed(&PhaseCounts::idle_) || over_ == nodes_)
     return true;
   if (judged || !after.progress) return false;
   const Progress& now = *after.progress;

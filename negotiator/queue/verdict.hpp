@@ -21,7 +21,7 @@ struct NodeReport {
   bool stopped = false;
   // When `progress` came; before that, when the node was given the attempt.
   Time heard{};
-  // It has been told what to do since it last reported the attempt frozen.
+  // The node has been told what to do since it last reported the attempt frozen.
   bool answered = false;
 
   void hear(const Progress& latest, Time now) {
@@ -85,10 +85,10 @@ std::optional<Verdict> judge(const Reports& reports, EndRule rule);
 Disposal disposalOf(const Verdict& verdict, const classad::Ad& job);
 
 // Counts an attempt's reports, so that a wide gang is not judged anew, node by node, on each of them.
-class Headcount {
+class PhaseCounts {
  public:
-  Headcount() = default;
-  explicit Headcount(const Reports& reports);
+  PhaseCounts() = default;
+  explicit PhaseCounts(const Reports& reports);
 
   // A node's report has grown. False only if all nodes have not just reached some phase, and judge() finds no
   // verdict that it did not find before. `judged` says whether it did.

@@ -42,7 +42,7 @@ std::string encodeFor(const std::string& ownHost, const wire::ToAgent& message) 
 
 AgentLinks::AgentLinks(Api& api, HostRegister& hosts)
     : loop_(api.engine().loop()), engine_(api.engine()), api_(api), hosts_(hosts) {
-  engine_.connect({[this](const Order& order) { send(order.link, order.message); },
+  engine_.connect({[this](const AgentOrder& order) { send(order.link, order.message); },
                    [this](LinkId id) { close(id, "it has fallen silent"); }});
 }
 
@@ -76,7 +76,7 @@ void AgentLinks::accept(Accepted caller) {
 }
 
 bool AgentLinks::serves(const Identity& agent) const {
-  return engine_.leads() || (engine_.duty() == Duty::stale && agent.role == Role::submit);
+  return engine_.leads() || (engine_.electionRole() == ElectionRole::stale && agent.role == Role::submit);
 }
 
 wire::Settings AgentLinks::settingsFor(const Identity& agent) const {
@@ -141,7 +141,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
             if (link.isNode) engine_.change().leaving(link.agent, engine_.now());
           },
           [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
-          [&](const wire::Counted& counted) { engine_.change().audit().hear(node(), counted); },
+          [&](const wire::AuditAnswer& counted) { engine_.change().audit().hear(node(), counted); },
           [&](wire::Call& request) {
             submitHost();
             call(id, std::move(request));
@@ -154,7 +154,9 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
           [&](wire::Seen& seen) { engine_.change().hear(link.agent, std::move(seen), engine_.now()); },
-          [&](const wire::Health& health) { engine_.change().health(node(), health.trouble, engine_.now()); },
+          [&](const wire::Health& health) {
+            engine_.change().health(node(), health.unhealthyReason, engine_.now());
+          },
           [&](const wire::Delivering& waiting) {
             engine_.change().delivering(node(), waiting.attempt, engine_.now());
           },
@@ -189,7 +191,7 @@ void AgentLinks::greet(LinkId id, wire::Hello hello) {
   link.agent = hello.name;
   link.isNode = hello.offer.has_value();
   linkOfAgent_[hello.name] = id;
-  if (engine_.duty() == Duty::leader) logInfo("agent {} has joined", hello.name);
+  if (engine_.electionRole() == ElectionRole::leader) logInfo("agent {} has joined", hello.name);
 }
 
 void AgentLinks::call(LinkId id, wire::Call call) {
@@ -223,7 +225,7 @@ void AgentLinks::close(LinkId id, const std::string& reason) {
     if (engine_.leads()) logWarning("agent {} left before it joined: {}", link.channel->peer().name, reason);
     return;
   }
-  if (engine_.duty() == Duty::leader) logInfo("agent {} has left: {}", link.agent, reason);
+  if (engine_.electionRole() == ElectionRole::leader) logInfo("agent {} has left: {}", link.agent, reason);
   linkOfAgent_.erase(link.agent);
   engine_.change().disconnect(link.agent, engine_.now());
 }

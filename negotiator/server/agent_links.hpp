@@ -24,7 +24,7 @@ class AgentLinks {
   void sendSettings();
   void cutOff(const std::string& agent, const std::string& reason);
 
-  // Of the agents that have joined: who they are, and the host they call from.
+  // Lists the agents that have joined: who they are, and the host they call from.
   std::vector<std::pair<Identity, std::string>> present() const;
 
  private:
@@ -55,7 +55,7 @@ class AgentLinks {
   std::size_t mostLinks_ = 0;
   std::map<LinkId, Link> links_;
   std::map<std::string, LinkId> linkOfAgent_;
-  // Those that have yet to say Hello: at most one for each name.
+  // The connections that have yet to say Hello: at most one for each name.
   std::map<std::string, LinkId> newcomers_;
 };
 

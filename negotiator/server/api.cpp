@@ -16,7 +16,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int maxJsonDepth = 100;
-constexpr Duration historyPatience = std::chrono::seconds(5);
+constexpr Duration historyTimeout = std::chrono::seconds(5);
 
 HttpResponse responseToException() {
   try {
@@ -136,10 +136,10 @@ void Api::add(std::string method, std::string path, Handler handler) {
 
 void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> answer, bool mayLag) {
   const auto response = std::make_shared<HttpResponse>();
-  std::shared_ptr<Timer> patience;
+  std::shared_ptr<Timer> timeout;
   if (mayLag) {
-    patience = std::make_shared<Timer>(engine_.loop());
-    patience->after(historyPatience, [this, reply] {
+    timeout = std::make_shared<Timer>(engine_.loop());
+    timeout->after(historyTimeout, [this, reply] {
       if (engine_.stalled()) {
         reply(HttpResponse::error(
             ErrorCode::storeUnavailable,
@@ -150,7 +150,7 @@ void Api::answerFromHistory(const Reply& reply, std::function<json(History&)> an
   const auto read = mayLag ? &Engine::readHistorySoon : &Engine::readHistory;
   (engine_.*read)([response, answer = std::move(answer)](
                       History& history) { *response = responseOf([&] { return answer(history); }); },
-                  [response, reply, patience] { reply(std::move(*response)); });
+                  [response, reply, timeout] { reply(std::move(*response)); });
 }
 
 void Api::answerOffLoop(const std::string& user, const Reply& reply, std::function<json()> answer) {
@@ -178,7 +178,7 @@ void Api::call(const std::string& user, const std::string& agent, HttpRequest re
 }
 
 void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {
-  constexpr Duration patience = std::chrono::seconds(10);
+  constexpr Duration timeout = std::chrono::seconds(10);
   const std::uint64_t id = questions_.add(engine_.loop(), agent, reply);
   query.id = id;
   if (!engine_.change().submitHosts().send(agent, std::move(query))) {
@@ -186,7 +186,7 @@ void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const
     return reply(HttpResponse::error(ErrorCode::submitHostAway,
                                      fmt::format("its submit host {} is away; try again later", agent)));
   }
-  questions_.at(id).giveUp.after(patience, [this, id, agent] {
+  questions_.at(id).giveUp.after(timeout, [this, id, agent] {
     questions_.take(id).mapped().reply(
         HttpResponse::error(ErrorCode::submitHostSilent,
                             fmt::format("its submit host {} does not answer; try again later", agent)));

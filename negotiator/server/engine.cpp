@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration stallLimit = std::chrono::seconds(2);
 
-bool isWelcome(const Order& order) {
+bool isWelcome(const AgentOrder& order) {
   return std::holds_alternative<wire::Welcome>(order.message);
 }
 
@@ -32,7 +32,7 @@ void notifyAll(const Observers& observers, const News&... news) {
 
 struct Engine::Batch {
   Changes changes;
-  std::vector<Order> orders;
+  std::vector<AgentOrder> orders;
   std::vector<std::function<void()>> tasks;
   std::optional<std::string> failure;
   std::chrono::duration<double> took{};
@@ -41,7 +41,7 @@ struct Engine::Batch {
 Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Term& term)
     : loop_(loop),
       config_(config),
-      duty_(term.duty),
+      electionRole_(term.electionRole),
       reason_(term.reason),
       alone_(term.alone),
       bootedAt_(currentTime() - timeSinceBoot()),
@@ -58,7 +58,7 @@ Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Ter
       reader_(loop),
       parser_(loop) {
   scheduleRound();
-  if (duty_ != Duty::leader) return;
+  if (electionRole_ != ElectionRole::leader) return;
   pruneAfter(std::min(prunePause, config.historyAge));
   if (facts_.contains(restoredFact))
     logInfo("the store was restored; no job starts until every node is back, or its lease has run out");
@@ -71,7 +71,8 @@ Time Engine::now() const {
 }
 
 std::string Engine::whyNotLeading() const {
-  return duty_ == Duty::leader ? "etcd has not confirmed lately that this negotiator leads" : reason_;
+  return electionRole_ == ElectionRole::leader ? "etcd has not confirmed lately that this negotiator leads"
+                                               : reason_;
 }
 
 Queue& Engine::change() {
@@ -118,24 +119,24 @@ void Engine::round() {
   roundScheduled_ = false;
   ++rounds_;
   const auto began = std::chrono::steady_clock::now();
-  if (duty_ == Duty::leader) queue_.advance(now());
+  if (electionRole_ == ElectionRole::leader) queue_.advance(now());
   if (passObserver_) passObserver_(std::chrono::steady_clock::now() - began);
   notifyAll(observers_);
   flush();
-  if (duty_ != Duty::leader) return;
+  if (electionRole_ != ElectionRole::leader) return;
   const auto next = earliest({queue_.nextWake(), committing_ ? std::nullopt : queue_.nextSave()});
   if (next) wake_.after(*next - now(), [this] { scheduleRound(); });
 }
 
 void Engine::flush() {
   for (const LinkId link : queue_.takeSilentLinks()) outlet_.close(link);
-  for (const Order& welcome : queue_.takeWelcomes(alone_)) send(welcome);
+  for (const AgentOrder& welcome : queue_.takeWelcomes(alone_)) send(welcome);
   if (committing_) return;
   Effects effects = queue_.takeEffects(now());
   effects.changes.facts.merge(std::exchange(unstoredFacts_, {}));
-  if (duty_ != Duty::leader) {
+  if (electionRole_ != ElectionRole::leader) {
     effects.changes = {};
-    std::erase_if(effects.orders, [](const Order& order) { return !isWelcome(order); });
+    std::erase_if(effects.orders, [](const AgentOrder& order) { return !isWelcome(order); });
   }
   if (effects.changes.facts.contains(restoredFact)) {
     logInfo("every node is accounted for since the restore");
@@ -197,14 +198,14 @@ void Engine::pruneAfter(Duration pause) {
   });
 }
 
-void Engine::send(const Order& order) {
+void Engine::send(const AgentOrder& order) {
   // A Welcome grants a lease. In a stale term only submit hosts get this far, and they hold none.
-  if (isWelcome(order) && duty_ != Duty::stale && !leads()) return outlet_.close(order.link);
+  if (isWelcome(order) && electionRole_ != ElectionRole::stale && !leads()) return outlet_.close(order.link);
   outlet_.send(order);
 }
 
 void Engine::publish(const Batch& batch) {
-  for (const Order& order : batch.orders) send(order);
+  for (const AgentOrder& order : batch.orders) send(order);
   for (const auto& task : batch.tasks) loop_.post(task);
 }
 

@@ -21,7 +21,7 @@ namespace gangway {
 class Engine {
  public:
   struct Outlet {
-    std::function<void(const Order&)> send;
+    std::function<void(const AgentOrder&)> send;
     std::function<void(LinkId)> close;
   };
 
@@ -40,14 +40,14 @@ class Engine {
   // For a renewal, which needs no round.
   void renew(const std::string& node) { queue_.renew(node, now()); }
 
-  Duty duty() const { return duty_; }
+  ElectionRole electionRole() const { return electionRole_; }
   // Whether it is certain, at this instant, that no other negotiator leads. Grant no lease unless it is.
-  bool leads() const { return duty_ == Duty::leader && store_.exclusive(); }
+  bool leads() const { return electionRole_ == ElectionRole::leader && store_.exclusive(); }
   // In words, while it does not.
   std::string whyNotLeading() const;
 
   const Facts& facts() const { return facts_; }
-  // It is stored with the next batch. Without a text, the fact is deleted.
+  // The fact is stored with the next batch. Without a text, the fact is deleted.
   void setFact(const std::string& key, std::optional<std::string> text);
 
   // Runs `task` on the loop once all that has happened so far is stored.
@@ -93,12 +93,12 @@ class Engine {
   void flush();
   void commit(const std::shared_ptr<Batch>& batch);
   void publish(const Batch& batch);
-  void send(const Order& order);
+  void send(const AgentOrder& order);
   void pruneAfter(Duration pause);
 
   Loop& loop_;
   const PoolConfig& config_;
-  Duty duty_;
+  ElectionRole electionRole_;
   std::string reason_;
   bool alone_;
   Time bootedAt_;

@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "core/os/system.hpp"
-#include "negotiator/queue/rehearsal.hpp"
+#include "negotiator/queue/start_simulation.hpp"
 
 namespace gangway {
 namespace {
 
-constexpr Duration longestRehearsal = std::chrono::seconds(5);
+constexpr Duration longestStartSimulation = std::chrono::seconds(5);
 
 nlohmann::json describeEstimate(const StartEstimate& estimate, Time now) {
   using nlohmann::json;
@@ -43,12 +43,12 @@ void Estimator::answerNext() {
     const auto response = std::make_shared<HttpResponse>();
     const Time now = engine_.now();
     worker_.run(
-        [this, question, response, now, rehearsal = Rehearsal(engine_.queue(), now)] {
-          const Duration deadline = timeSinceBoot() + longestRehearsal;
+        [this, question, response, now, startSimulation = StartSimulation(engine_.queue(), now)] {
+          const Duration deadline = timeSinceBoot() + longestStartSimulation;
           *response = responseOf([&] {
             return describeEstimate(
-                rehearsal.estimate(std::move(question->cluster), question->caller,
-                                   [&] { return closing_ || timeSinceBoot() >= deadline; }),
+                startSimulation.estimate(std::move(question->cluster), question->caller,
+                                         [&] { return closing_ || timeSinceBoot() >= deadline; }),
                 now);
           });
         },

@@ -67,7 +67,7 @@ HostRegister::HostRegister(Engine& engine, const PoolConfig& config, const HostC
     if (record.identity.role == Role::negotiator && !record.revoked)
       managers_[record.identity.name] = record.address;
   }
-  if (own.joined() && engine.duty() == Duty::leader && !find(own.name))
+  if (own.joined() && engine.electionRole() == ElectionRole::leader && !find(own.name))
     save({{own.name, Role::negotiator}, "", currentTime()});
 }
 

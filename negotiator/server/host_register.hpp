@@ -19,7 +19,7 @@ struct HostRecord {
   // Whence it last called; for a manager, where its negotiator listens.
   std::string address;
   Time joined{};
-  // Of its latest certificate. A manager has none that ends.
+  // The end of its latest certificate. A manager has none that ends.
   std::optional<Time> expires;
   std::optional<Time> revoked;
 };

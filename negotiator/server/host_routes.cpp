@@ -6,12 +6,12 @@
 
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/server/agent_listener.hpp"
 #include "negotiator/server/kernel_limits.hpp"
-#include "negotiator/server/reception.hpp"
 
 namespace gangway {
 
-nlohmann::json Reception::listHosts() const {
+nlohmann::json AgentListener::listHosts() const {
   const auto seconds = [](std::optional<Time> time) {
     return time ? nlohmann::json(unixSeconds(*time)) : nlohmann::json();
   };
@@ -40,7 +40,7 @@ nlohmann::json Reception::listHosts() const {
   return list;
 }
 
-void Reception::addHostRoutes() {
+void AgentListener::addHostRoutes() {
   api_.add("GET", "/v1/hosts", [this](const Request& request, const Reply& reply) {
     request.requireAdmin("list the pool's hosts");
     const auto response = std::make_shared<HttpResponse>();
@@ -76,7 +76,7 @@ void Reception::addHostRoutes() {
   });
 }
 
-void Reception::reload(const Reply& reply) {
+void AgentListener::reload(const Reply& reply) {
   struct Reading {
     PoolConfig config;
     std::string problem;

@@ -10,7 +10,7 @@
 #include "core/classad/json.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -102,7 +102,7 @@ struct Excerpt {
   struct Entry {
     Span jobs;
     LiveFacts live;
-    // Of the whole cluster.
+    // The counts of the whole cluster.
     JobCounts counts;
 
     classad::Ad ad(ProcId proc) const { return live.ad(jobs, proc); }
@@ -150,7 +150,7 @@ class Keeping {
 
   bool differsByRow(const Span& jobs) {
     return jobs.state->ended() && jobs.range.count > 1 &&
-           affordably(jobs, [&] { return dependenceOf(attr::leaveJobInQueue, jobs, jobs.ad()).onRow; });
+           affordably(jobs, [&] { return jobInputsOf(attr::leaveJobInQueue, jobs, jobs.ad()).onRow; });
   }
 
   bool admits(const Span& jobs, const classad::Ad& ad) {
@@ -188,7 +188,8 @@ json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
     for (JobId job = range.front(); job.proc < range.end(); ++job.proc) {
       if (page.over()) return finish(job.text());
       const classad::Ad ad = entry.ad(job.proc);
-      const bool follows = std::exchange(admitted, keeping.admits(entry.jobs, ad) && excerpt.selection.admits(ad, now));
+      const bool follows =
+          std::exchange(admitted, keeping.admits(entry.jobs, ad) && excerpt.selection.admits(ad, now));
       if (admitted && fold && follows) {
         ++counts.back();
       } else if (admitted) {

@@ -94,7 +94,7 @@ void exposeNodes(Exposition& out, const Queue& queue) {
                                   {node_attr::memory, "memory_bytes", 1 << 20},
                                   {node_attr::gpus, "gpus", 1}};
   Amounts nodes{{"idle", 0}, {"busy", 0}, {"drained", 0}, {"absent", 0}};
-  for (const auto& [name, node] : queue.roster().nodes()) {
+  for (const auto& [name, node] : queue.nodeTable().nodes()) {
     const classad::Ad ad = queue.policy().nodeAd(name);
     const auto state = node.link ? ad.get(node_attr::state).string() : "Absent";
     const bool open = state == "Claimed" || state == "Unclaimed";

@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-classad::Ad adOf(const Roster::Node& node, const Queue& queue) {
+classad::Ad adOf(const NodeTable::Node& node, const Queue& queue) {
   classad::Ad ad = queue.policy().nodeAd(node.record.offer.name);
   if (!node.link) ad.set(node_attr::state, "Absent");
   return ad;
@@ -24,7 +24,7 @@ void listNodes(Api& api, const Request& request, const Reply& reply) {
   const auto selection =
       std::make_shared<Selection>(Selection{.constraint = parseConstraint(request.parameter("constraint"))});
   const auto ads = std::make_shared<std::vector<classad::Ad>>();
-  for (const auto& [name, node] : queue.roster().nodes()) ads->push_back(adOf(node, queue));
+  for (const auto& [name, node] : queue.nodeTable().nodes()) ads->push_back(adOf(node, queue));
   const auto list = [selection, ads, now = api.engine().now()] {
     json nodes = json::array();
     for (const classad::Ad& ad : *ads) {
@@ -66,7 +66,7 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
   };
 
   json nodes = json::array();
-  for (const auto& [name, node] : queue.roster().nodes()) {
+  for (const auto& [name, node] : queue.nodeTable().nodes()) {
     if (!wanted.empty() && !wanted.contains(name)) continue;
     const NodeRecord& record = node.record;
     const std::string state = adOf(node, queue).get(node_attr::state).string().value_or("");

@@ -27,7 +27,7 @@ json makeLink(portal::Portal& portal, const Request& request) {
   const auto seconds = body.value("seconds", usualLinkSeconds);
   if (seconds <= 0 || seconds > mostLinkSeconds)
     throw Error("a link must expire after more than 0s and within 1d");
-  const portal::Visitor visitor{
+  const portal::PortalUser visitor{
       request.caller.user,          request.caller.admin,
       body.value("directory", "/"), body.value("environment", std::vector<std::string>{}),
       request.caller.agent,         body.value("umask", 022) & 0777};
@@ -46,7 +46,7 @@ json makeLink(portal::Portal& portal, const Request& request) {
 
 void addPortalRoutes(Api& api) {
   const auto portal = std::make_shared<portal::Portal>(
-      api.engine().loop(), [&api](const portal::Visitor& visitor, const HttpRequest& request,
+      api.engine().loop(), [&api](const portal::PortalUser& visitor, const HttpRequest& request,
                                   std::function<void(HttpResponse)> then) {
         api.call(visitor.user, visitor.agent, request, Reply(std::move(then)));
       });

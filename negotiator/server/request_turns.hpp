@@ -45,7 +45,7 @@ class ThreadTurns {
  private:
   void startNext(const std::string& user);
 
-  // Of each user who has a task under way, those that follow it.
+  // For each user who has a task under way, those that follow it.
   std::map<std::string, std::deque<Task>> waiting_;
 };
 

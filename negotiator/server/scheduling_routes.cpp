@@ -87,7 +87,7 @@ json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibili
   return why ? whyWaiting(id, *why) : whyAnswer(id, "queued", "is about to be considered");
 }
 
-// Of a cluster: its first job that is idle, or else held, or else its first.
+// For a cluster: its first job that is idle, or else held, or else its first.
 json answerWhy(const Request& request, const Engine& engine) {
   const JobName name = JobName::parse(request.name);
   const auto spans = engine.queue().jobs().within(rangeOf(name));
@@ -231,7 +231,7 @@ json resumeNodes(const Request& request, Engine& engine) {
   const policy::Resumption resumption(drains, reason, now);
   std::vector<std::string> resumed;
   for (const std::string& name : names) {
-    const bool healed = !reason && queue.clearTrouble(name, now);
+    const bool healed = !reason && queue.clearUnhealthyReason(name, now);
     if (policy.resume(name, now, resumption.remaining(policy.drainsOf(name), healed)) || healed)
       resumed.push_back(name);
   }

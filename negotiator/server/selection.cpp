@@ -8,7 +8,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
 namespace {
@@ -114,7 +114,7 @@ bool Selection::differsByRow(const Span& jobs, Time now) const {
   if (!constraint || jobs.range.count == 1) return false;
   const classad::Ad ad = jobs.ad();
   bool differs = false;
-  if (allowances.run({}, stepsPerJob, now, [&] { differs = dependenceOf(*constraint, jobs, ad).onRow; }))
+  if (allowances.run({}, stepsPerJob, now, [&] { differs = jobInputsOf(*constraint, jobs, ad).onRow; }))
     throw constraintTooCostly(ad);
   return differs;
 }

@@ -25,7 +25,7 @@ struct Submission {
 
   // Set instead of `cluster`, until an id is reserved for it.
   std::optional<submit::JobSpec> spec;
-  // Of the cluster as it would be sent.
+  // The size of the cluster as it would be sent.
   std::size_t bytes = 0;
 
   void read() {
@@ -59,36 +59,36 @@ struct Submission {
 };
 
 // A cluster that is queued, and whose user is yet to be told.
-struct Untold {
+struct PendingSubmit {
   Submitted done;
   Reply reply;
 };
 
 // False while its nodes are being asked whether they see its directory.
-bool tell(Engine& engine, Untold& untold) {
-  Submitted& done = untold.done;
+bool tell(Engine& engine, PendingSubmit& pending) {
+  Submitted& done = pending.done;
   const Sharing& sharing = engine.queue().sharing();
   if (sharing.isSurveying(done.cluster)) return false;
   if (auto warning = sharing.warningOf(done.cluster)) done.warnings.push_back(*std::move(warning));
   const HttpResponse response = responseOf([&]() -> json {
     return {{"cluster", number(done.cluster)}, {"jobs", done.jobs}, {"warnings", done.warnings}};
   });
-  engine.whenStored([reply = untold.reply, response] { reply(response); });
+  engine.whenStored([reply = pending.reply, response] { reply(response); });
   return true;
 }
 
-void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Untold>& waiting) {
+void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<PendingSubmit>& waiting) {
   Engine& engine = api.engine();
   const Caller& caller = submission.request.caller;
   if (submission.reading.status != 200) return reply(submission.reading);
-  Untold untold{{}, reply};
+  PendingSubmit pending{{}, reply};
   const HttpResponse response = responseOf([&]() -> json {
     if (!engine.queue().hasReceipt(caller, submission.token)) {
       if (const auto& failure = engine.storeFailure() ? engine.storeFailure() : submission.lackOfRoom)
         throw ApiError(ErrorCode::storeUnavailable, "no job can be queued now: " + *failure);
     }
     try {
-      untold.done =
+      pending.done =
           engine.change().submit(std::move(submission.cluster), caller, submission.token, engine.now());
       return {};
     } catch (const UnreservedId& failure) {
@@ -98,13 +98,13 @@ void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Unt
     }
   });
   if (response.status != 200) return reply(response);
-  if (!tell(engine, untold)) waiting.push_back(std::move(untold));
+  if (!tell(engine, pending)) waiting.push_back(std::move(pending));
 }
 
 // Runs `prepare` off the loop, and then queues the cluster. A spec that names its cluster's id comes by
 // twice.
 void submitAfter(Api& api, const std::shared_ptr<Submission>& submission, const Reply& reply,
-                 const std::shared_ptr<std::list<Untold>>& waiting, std::function<void()> prepare) {
+                 const std::shared_ptr<std::list<PendingSubmit>>& waiting, std::function<void()> prepare) {
   Engine& engine = api.engine();
   const auto queue = [&api, submission, reply, waiting] {
     if (!submission->spec) return enqueue(api, *submission, reply, *waiting);
@@ -148,9 +148,10 @@ void addSubmitRoutes(Api& api) {
   api.add("POST", "/v1/cluster-ids", [&engine](const Request& request, const Reply& reply) {
     reply(responseOf([&] { return json{{"cluster", number(engine.change().reserveId(request.caller))}}; }));
   });
-  const auto waiting = std::make_shared<std::list<Untold>>();
-  engine.observe(
-      [&engine, waiting] { waiting->remove_if([&](Untold& untold) { return tell(engine, untold); }); });
+  const auto waiting = std::make_shared<std::list<PendingSubmit>>();
+  engine.observe([&engine, waiting] {
+    waiting->remove_if([&](PendingSubmit& pending) { return tell(engine, pending); });
+  });
   api.add("POST", "/v1/clusters", [&api, waiting](Request request, const Reply& reply) {
     const auto submission = std::make_shared<Submission>(Submission{std::move(request)});
     submitAfter(api, submission, reply, waiting, [submission] {

@@ -20,12 +20,12 @@ struct Sights::Place {
     std::optional<Time> awaitedSince;
     // One for each path, unless there is trouble.
     std::vector<wire::Sighting> sightings;
-    std::string trouble;
-    Time troubleTime{};
+    std::string problem;
+    Time problemTime{};
 
     void fail(const std::string& why, Time now) {
-      trouble = why;
-      troubleTime = now;
+      problem = why;
+      problemTime = now;
     }
   };
 

@@ -14,11 +14,11 @@ namespace {
 using Kind = Finding::Kind;
 
 // Before a host that could not tell is asked again.
-constexpr Duration troublePause = std::chrono::seconds(30);
+constexpr Duration problemPause = std::chrono::seconds(30);
 constexpr Duration placeLifetime = std::chrono::minutes(1);
 // A mount's name can pass to another mount, though hardly so that the inode of its root stays the same.
 constexpr Duration proofLifetime = std::chrono::hours(24);
-constexpr std::size_t longestTrouble = 500;
+constexpr std::size_t longestProblem = 500;
 
 Finding stuckOn(const std::string& host, std::string reason) {
   return {.kind = Kind::stuck, .host = host, .reason = std::move(reason)};
@@ -61,16 +61,16 @@ std::optional<Finding> Sights::awaitReport(const std::shared_ptr<Place>& place, 
   Place::Report& report = place->reports[host];
   if (const auto doubt = doubts_.find(host); doubt != doubts_.end())
     since = std::max(since, doubt->second + Duration(1));
-  const bool troubled = !report.trouble.empty();
-  if (report.asked >= since && !(troubled && now >= report.troubleTime + troublePause))
-    return troubled ? std::optional(stuckOn(host, report.trouble)) : std::nullopt;
+  const bool troubled = !report.problem.empty();
+  if (report.asked >= since && !(troubled && now >= report.problemTime + problemPause))
+    return troubled ? std::optional(stuckOn(host, report.problem)) : std::nullopt;
   if (!report.awaitedSince) {
     if (!ask(host, place, wire::Look::Marker::none)) return stuckOn(host, "its agent is away");
     // An answer to this must satisfy the caller, also in the millisecond of a doubt.
     report.awaitedSince = std::max(now, since);
   }
-  if (troubled) return stuckOn(host, report.trouble);
-  return now >= *report.awaitedSince + answerPatience ? silent(host) : Finding{};
+  if (troubled) return stuckOn(host, report.problem);
+  return now >= *report.awaitedSince + answerTimeout ? silent(host) : Finding{};
 }
 
 std::string Sights::pairingOf(const Place& place, const std::string& node, std::size_t path) const {
@@ -111,7 +111,7 @@ Finding::Kind Sights::compare(const std::shared_ptr<Place>& place, const std::st
   if (const auto proof = proofs.find(pairing); proof != proofs.end()) {
     if (proof->second.same) return sharedIf(*proof->second.same);
     // Each of a trial's three steps may take its time.
-    return now >= proof->second.time + 3 * answerPatience ? Kind::stuck : Kind::awaited;
+    return now >= proof->second.time + 3 * answerTimeout ? Kind::stuck : Kind::awaited;
   }
   if (home.rest != there.rest || home.exists != there.exists) return Kind::unshared;
   if (!home.writable) return sharedIf(alike);
@@ -129,7 +129,7 @@ Finding::Kind Sights::compare(const std::shared_ptr<Place>& place, const std::st
     proofs[pairing] = {.time = now};
     trial->nodes[node] = {std::move(pairing)};
   }
-  return now >= trial->since + 2 * answerPatience ? Kind::stuck : Kind::awaited;
+  return now >= trial->since + 2 * answerTimeout ? Kind::stuck : Kind::awaited;
 }
 
 Finding Sights::find(const std::shared_ptr<Place>& place, const std::string& node, Freshness freshness,
@@ -163,17 +163,17 @@ void Sights::hear(const std::string& host, wire::Seen seen, Time now) {
   const Question question = std::move(questions_.take(seen.id).mapped());
   const std::shared_ptr<Place>& place = question.place;
   const std::size_t expected = question.action == Marker::none ? place->subject.paths.size() : 1;
-  if (seen.trouble.empty() && question.action != Marker::remove && seen.sightings.size() != expected)
-    seen.trouble = "its agent's answer makes no sense";
-  seen.trouble.resize(std::min(seen.trouble.size(), longestTrouble));
+  if (seen.problem.empty() && question.action != Marker::remove && seen.sightings.size() != expected)
+    seen.problem = "its agent's answer makes no sense";
+  seen.problem.resize(std::min(seen.problem.size(), longestProblem));
 
   if (question.action == Marker::put) return markerPut(place, seen, now);
   if (question.action == Marker::find) return markerSought(place, host, seen, now);
   if (question.action == Marker::remove) return markerRemoved(place, seen, now);
   Place::Report& report = place->reports[host];
   report.asked = std::exchange(report.awaitedSince, std::nullopt);
-  report.fail(seen.trouble, now);
-  if (seen.trouble.empty()) report.sightings = std::move(seen.sightings);
+  report.fail(seen.problem, now);
+  if (seen.problem.empty()) report.sightings = std::move(seen.sightings);
 }
 
 void Sights::lose(const std::string& host, Time now) {
@@ -188,14 +188,14 @@ void Sights::lose(const std::string& host, Time now) {
        questions_.takeIf([&](const Question& asked) { return asked.host == host; })) {
     if (question.action == wire::Look::Marker::none) question.place->reports[host].awaitedSince.reset();
     if (question.action == wire::Look::Marker::find)
-      markerSought(question.place, host, {.id = id, .trouble = "its agent went away"}, now);
+      markerSought(question.place, host, {.id = id, .problem = "its agent went away"}, now);
   }
 }
 
 void Sights::advance(Time now) {
   for (const auto& place : std::vector(proving_)) {
     const Place::Trial& trial = *place->trial;
-    if (trial.step != wire::Look::Marker::find || now < trial.since + answerPatience) continue;
+    if (trial.step != wire::Look::Marker::find || now < trial.since + answerTimeout) continue;
     for (const auto& [node, witness] : trial.nodes) {
       if (questions_.find(witness.question) != nullptr) place->reports[node].fail(silent(node).reason, now);
     }

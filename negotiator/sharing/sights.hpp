@@ -30,7 +30,7 @@
 namespace gangway::sharing {
 
 // After this long, a host that has not answered counts as stuck.
-inline constexpr Duration answerPatience = std::chrono::seconds(5);
+inline constexpr Duration answerTimeout = std::chrono::seconds(5);
 
 struct Finding {
   enum class Kind : std::uint8_t {
@@ -92,7 +92,7 @@ class Sights {
     std::shared_ptr<Place> place;
     wire::Look::Marker action{};
   };
-  // Of one pairing. Without `same`, it is being made.
+  // The proof of one pairing. Without `same`, it is being made.
   struct Proof {
     std::optional<bool> same;
     Time time;

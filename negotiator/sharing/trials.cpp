@@ -7,8 +7,8 @@ namespace gangway::sharing {
 void Sights::markerPut(const std::shared_ptr<Place>& place, const wire::Seen& seen, Time now) {
   Place::Trial& trial = *place->trial;
   Place::Report& home = place->reports.at(place->subject.submitHost);
-  if (!seen.trouble.empty()) {
-    home.fail(seen.trouble, now);
+  if (!seen.problem.empty()) {
+    home.fail(seen.problem, now);
     return endTrial(place);
   }
   // The mounts may have changed since the first look.
@@ -35,7 +35,7 @@ void Sights::markerSought(const std::shared_ptr<Place>& place, const std::string
   const auto witness = trial.nodes.find(node);
   if (witness == trial.nodes.end() || witness->second.question != seen.id) return;
   Place::Report& there = place->reports.at(node);
-  if (seen.trouble.empty()) {
+  if (seen.problem.empty()) {
     const wire::Sighting& sighting = there.sightings.at(trial.path) = seen.sightings.front();
     // Otherwise it has looked in a directory that is not the marker's counterpart.
     if (sighting.rest == place->reports.at(place->subject.submitHost).sightings.at(trial.path).rest) {
@@ -43,7 +43,7 @@ void Sights::markerSought(const std::shared_ptr<Place>& place, const std::string
       witness->second.proven = pairingOf(*place, node, trial.path);
     }
   } else {
-    there.fail(seen.trouble, now);
+    there.fail(seen.problem, now);
   }
   if (--trial.unanswered == 0) removeMarker(place, now);
 }
@@ -62,7 +62,7 @@ void Sights::markerRemoved(const std::shared_ptr<Place>& place, const wire::Seen
       proofs_[node][witness.proven] = {witness.found, now};
     } else {
       place->reports.at(place->subject.submitHost)
-          .fail(seen.trouble.empty() ? "something deleted Gangway's marker file there" : seen.trouble, now);
+          .fail(seen.problem.empty() ? "something deleted Gangway's marker file there" : seen.problem, now);
     }
   }
   endTrial(place);

@@ -16,7 +16,7 @@ struct Setup {
   // What is not given comes from the trace's header.
   std::optional<std::int64_t> nodes;
   std::optional<std::int64_t> cpus;
-  // Of each node. Without it, memory is unlimited.
+  // The memory of each node. Without it, memory is unlimited.
   std::optional<MiB> memory;
   // The percentage of jobs whose limits the policy is told. All runs are still cut to their limits.
   std::int64_t limitsDeclared = 100;

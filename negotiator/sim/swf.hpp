@@ -20,7 +20,7 @@ struct TraceJob {
   Duration submit{};
   Duration run{};
   Duration limit{};
-  // Those requested, or else those allocated.
+  // The processors that were requested, or else those allocated.
   std::int64_t processors = 0;
   // For each processor.
   MiB memory;

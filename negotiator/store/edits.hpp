@@ -12,8 +12,7 @@
 
 namespace gangway {
 
-// Of one job's earlier attempts the latest so many are kept, so that one which is retried for ever fills no
-// disk.
+// How many of one job's earlier attempts are kept, so that one which is retried for ever fills no disk.
 inline constexpr std::uint32_t keptAttempts = 10'000;
 
 struct Edit {

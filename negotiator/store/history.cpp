@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/attributes/job.hpp"
-#include "negotiator/queue/dependence.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/store/records.hpp"
 

@@ -17,7 +17,7 @@ namespace gangway {
 // As stored.
 enum class Outcome : std::uint8_t { succeeded = 0, failed = 1, removed = 2 };
 
-// Of jobs that have ended.
+// The outcome of jobs that have ended.
 Outcome outcomeOf(const Span& jobs);
 
 class History {
@@ -48,7 +48,7 @@ class History {
   std::vector<Attempt> attempts(JobId job, std::uint32_t after, std::size_t limit);
 
   struct Transitions {
-    // Those that are kept have the numbers after `dropped`, up to `last`.
+    // The transitions that are kept have the numbers after `dropped`, up to `last`.
     std::uint64_t dropped = 0;
     std::uint64_t last = 0;
     // Some thousands that follow the cursor, in order. Empty if it is outside those bounds.

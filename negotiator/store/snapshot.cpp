@@ -68,7 +68,7 @@ Snapshot snapshotOf(Database& database) {
       clusters.insert(rows.integer(0));
     }
     const std::int64_t tail = chooseTail(database, clusters);
-    // Of the other recent clusters only the receipt is needed.
+    // For the other recent clusters only the receipt is needed.
     addRows(edits, mergeCluster,
             database.query("SELECT id, owner, token, jobs, '' FROM clusters ORDER BY id DESC LIMIT ?",
                            {std::int64_t{keptReceipts}}));

@@ -26,11 +26,11 @@ inline constexpr std::int64_t snapshotEndedBytes = std::int64_t{32} << 20;
 
 struct Snapshot {
   Origin origin;
-  // They replace all of a store but its history, to which they add.
+  // These edits replace all of a store but its history, to which they add.
   Edits edits;
 };
 
-// Of one moment, while another connection goes on committing.
+// A snapshot of one moment, while another connection goes on committing.
 Snapshot snapshotOf(Database& database);
 
 }  // namespace gangway

@@ -55,13 +55,13 @@ class Store {
 
 // Only a leader changes anything. With etcd, another negotiator may lead, and this one stands by; or etcd
 // does not answer, and this one shows the queue as it last saw it.
-enum class Duty : std::uint8_t { leader, standby, stale };
+enum class ElectionRole : std::uint8_t { leader, standby, stale };
 
-// What a negotiator begins a duty with. Unless it leads, it asks the store for nothing but its file.
+// What a negotiator begins a role with. Unless it leads, it asks the store for nothing but its file.
 struct Term {
   Store& store;
   Stored stored;
-  Duty duty = Duty::leader;
+  ElectionRole electionRole = ElectionRole::leader;
   // Why it does not lead.
   std::string reason;
   // No other negotiator shares the store.

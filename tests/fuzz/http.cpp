@@ -26,7 +26,7 @@ struct ScratchHome : Home {
 
 struct Negotiator {
   Negotiator() {
-    engine.connect({[](const Order&) {}, [](LinkId) {}});
+    engine.connect({[](const AgentOrder&) {}, [](LinkId) {}});
     addRoutes(api);
   }
 
@@ -48,8 +48,8 @@ struct Negotiator {
     });
     api.call(asAdmin ? "root" : "fuzzer", submitAgentName, std::move(request), reply);
     // A wait may rightly never end.
-    Timer patience(loop);
-    patience.after(std::chrono::milliseconds(path.ends_with("wait") ? 1 : 2000), [this] { loop.stop(); });
+    Timer timeout(loop);
+    timeout.after(std::chrono::milliseconds(path.ends_with("wait") ? 1 : 2000), [this] { loop.stop(); });
     loop.run();
     reply.cancel();
   }

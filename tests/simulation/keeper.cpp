@@ -13,11 +13,12 @@ using Phase = Progress::Phase;
 std::shared_ptr<KeeperConnection> Keeper::attach(End<keeper::Report> agent) {
   if (!process_.alive()) {
     process_.start();
-    incarnation_ = world_.has(Bug::sameIncarnation) ? 1 : world_.dice.roll();
+    incarnation_ = world_.has(Bug::sameIncarnation) ? 1 : world_.dice.rankStatus();
   }
   auto connection = std::make_shared<KeeperConnection>(
       world_,
-      End<keeper::Order>{host_, &process_, [this](keeper::Order order) { obey(std::move(order)); }, [] {}},
+      End<keeper::KeeperOrder>{host_, &process_,
+                               [this](keeper::KeeperOrder order) { obey(std::move(order)); }, [] {}},
       std::move(agent));
   // Not before all that the last agent ordered has arrived.
   process_.after(world_.weather == Weather::still ? 0ms : 5ms, [this, connection] {
@@ -52,7 +53,7 @@ void Keeper::freeze(Duration length) {
   });
 }
 
-void Keeper::obey(keeper::Order order) {
+void Keeper::obey(keeper::KeeperOrder order) {
   std::visit(Overloaded{[this](const keeper::Lease& lease) { renew(lease.until); },
                         [this](const keeper::Thaw& wanted) {
                           Job* job = live(wanted.attempt);
@@ -71,8 +72,8 @@ void Keeper::obey(keeper::Order order) {
                         [this](const keeper::Forget& forget) {
                           if (live(forget.attempt) == nullptr) jobs_.erase(forget.attempt);
                         },
-                        [this](const keeper::Census& census) {
-                          keeper::Counted counted{census.id};
+                        [this](const keeper::AuditQuery& auditQuery) {
+                          keeper::AuditAnswer counted{auditQuery.id};
                           for (const auto& [id, job] : jobs_) {
                             if (runs(id)) counted.running.push_back(id);
                           }

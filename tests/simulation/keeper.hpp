@@ -13,7 +13,7 @@
 
 namespace gangway::simulation {
 
-using KeeperConnection = Connection<keeper::Order, keeper::Report>;
+using KeeperConnection = Connection<keeper::KeeperOrder, keeper::Report>;
 
 // As Launch::spawnPlan, it says that the gang's rank 0 is here.
 inline constexpr const char* leadingPlan = "rank 0";
@@ -56,7 +56,7 @@ class Keeper {
     Duration left{};
   };
 
-  void obey(keeper::Order order);
+  void obey(keeper::KeeperOrder order);
   void launch(keeper::Launch order);
   void go(Job& job);
   void run(Job& job);

@@ -123,7 +123,7 @@ void Negotiator::receive(LinkId id, wire::ToNegotiator message) {
                         },
                         [&](const Progress& progress) { change().report(link.agent, progress, now()); },
                         [&](const wire::Leaving&) { change().leaving(link.agent, now()); },
-                        [&](const wire::Counted& counted) { change().audit().hear(link.agent, counted); },
+                        [&](const wire::AuditAnswer& counted) { change().audit().hear(link.agent, counted); },
                         [&](const wire::Call& call) { submit(id, call); },
                         [&](const wire::Logged& logged) { change().logged(link.agent, logged.number); },
                         [](const auto& /*neverSent*/) {}},
@@ -131,7 +131,7 @@ void Negotiator::receive(LinkId id, wire::ToNegotiator message) {
 }
 
 void Negotiator::renewAgainLater(LinkId id) {
-  process.after(queue_->roster().terms().silence() / 2, [this, id] {
+  process.after(queue_->nodeTable().terms().silence() / 2, [this, id] {
     if (const auto link = links_.find(id); link != links_.end()) queue_->renew(link->second.agent, now());
   });
 }
@@ -165,7 +165,7 @@ void Negotiator::submit(LinkId id, const wire::Call& call) {
                                 ? fmt::format("{} {}", call.target, world_.schedule.steps())
                                 : call.target;
   const Submitted done = change().submit(hooks_.cluster(call.target), caller, token, now());
-  Order answer{id, wire::Answer{call.id, 200, std::to_string(number(done.cluster))}};
+  AgentOrder answer{id, wire::Answer{call.id, 200, std::to_string(number(done.cluster))}};
   world_.has(Bug::answerBeforeCommit) ? send(std::move(answer)) : answers_.push_back(std::move(answer));
 }
 
@@ -180,7 +180,7 @@ void Negotiator::audit() {
   });
 }
 
-void Negotiator::grant(Order order) {
+void Negotiator::grant(AgentOrder order) {
   const auto link = links_.find(order.link);
   if (link == links_.end()) return;
   const bool sure = leads() || world_.has(Bug::unprovenRenewals) ||
@@ -188,7 +188,7 @@ void Negotiator::grant(Order order) {
   sure ? link->second.connection->toClient(std::move(order.message)) : close(order.link);
 }
 
-void Negotiator::send(Order order) {
+void Negotiator::send(AgentOrder order) {
   const auto link = links_.find(order.link);
   if (link == links_.end()) return;
   if (std::holds_alternative<wire::Welcome>(order.message)) return grant(std::move(order));
@@ -232,12 +232,12 @@ void Negotiator::round() {
 
 void Negotiator::flush() {
   for (const LinkId link : queue_->takeSilentLinks()) close(link);
-  for (Order& welcome : queue_->takeWelcomes(!storage_.shared())) grant(std::move(welcome));
+  for (AgentOrder& welcome : queue_->takeWelcomes(!storage_.shared())) grant(std::move(welcome));
   if (commit_) return;
   const auto batch = std::make_shared<Batch>(Batch{queue_->takeEffects(now()), std::exchange(answers_, {})});
   if (batch->effects.changes.empty()) return publish(*batch);
   if (world_.has(Bug::ordersBeforeCommit)) {
-    for (Order& order : std::exchange(batch->effects.orders, {})) send(std::move(order));
+    for (AgentOrder& order : std::exchange(batch->effects.orders, {})) send(std::move(order));
   }
   commit_ = ++commits_;
   process.after(stallLimit, [this, commit = commit_] {
@@ -253,8 +253,8 @@ void Negotiator::flush() {
 }
 
 void Negotiator::publish(Batch& batch) {
-  for (Order& order : batch.effects.orders) send(std::move(order));
-  for (Order& answer : batch.answers) send(std::move(answer));
+  for (AgentOrder& order : batch.effects.orders) send(std::move(order));
+  for (AgentOrder& answer : batch.answers) send(std::move(answer));
 }
 
 }  // namespace gangway::simulation

@@ -74,7 +74,7 @@ class Negotiator {
   };
   struct Batch {
     Effects effects;
-    std::vector<Order> answers;
+    std::vector<AgentOrder> answers;
   };
 
   template <class Work, class Then>
@@ -88,8 +88,8 @@ class Negotiator {
   void renewAgainLater(LinkId id);
   void greet(LinkId id, const wire::Hello& hello);
   void submit(LinkId id, const wire::Call& call);
-  void grant(Order order);
-  void send(Order order);
+  void grant(AgentOrder order);
+  void send(AgentOrder order);
   void close(LinkId id);
 
   void round();
@@ -106,7 +106,7 @@ class Negotiator {
   std::optional<Queue> queue_;
   std::map<LinkId, Link> links_;
   std::uint64_t lastLink_ = 0;
-  std::vector<Order> answers_;
+  std::vector<AgentOrder> answers_;
   bool roundDue_ = false;
   bool unchecked_ = false;
   // Which commit is under way.

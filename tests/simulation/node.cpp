@@ -107,7 +107,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                    attempts_.forget(forget.attempt);
                  },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
-                 [this](wire::Census& census) { attempts_.count(census.id); },
+                 [this](wire::AuditQuery& auditQuery) { attempts_.count(auditQuery.id); },
                  [](auto& /*forSubmitHosts*/) {}},
       message);
   act();
@@ -130,7 +130,7 @@ void Node::fromKeeper(const keeper::Report& report) {
                           uplink.open();
                         },
                         [this](const keeper::Record& record) { attempts_.update(record); },
-                        [this](const keeper::Counted& counted) { attempts_.counted(counted); },
+                        [this](const keeper::AuditAnswer& counted) { attempts_.counted(counted); },
                         [](const auto& /*neverSent*/) {}},
              report);
   act();
@@ -146,8 +146,8 @@ void Node::carryOut(agent::Effect effect) {
                           if (progress.phase != Progress::Phase::ended || !world_.has(Bug::endsUnreported))
                             uplink.send(std::move(progress));
                         },
-                        [this](wire::Counted& counted) { uplink.send(std::move(counted)); },
-                        [this](keeper::Order& order) {
+                        [this](wire::AuditAnswer& counted) { uplink.send(std::move(counted)); },
+                        [this](keeper::KeeperOrder& order) {
                           if (auto* lease = std::get_if<keeper::Lease>(&order)) lease->until -= unseenLease();
                           if (keeperLink_) keeperLink_->toServer(std::move(order));
                         },
@@ -176,7 +176,7 @@ void Node::prepareAfter(Duration delay, AttemptId attempt, const std::optional<F
 
 void Node::launch(const agent::Launch& wanted) {
   const AttemptId attempt = wanted.attempt;
-  const agent::Order order = inHand_.extract(attempt).mapped();
+  const agent::StartOrder order = inHand_.extract(attempt).mapped();
   world_.witness.prepared(attempt, wanted.age);
   keeper::Launch launch{.attempt = attempt, .age = wanted.age, .frozenTime = wanted.frozenTime};
   // The ads are of no use to the next agent here, and are most of the work.

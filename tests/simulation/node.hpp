@@ -62,7 +62,7 @@ class Node {
   agent::Attempts attempts_;
   std::shared_ptr<KeeperConnection> keeperLink_;
   std::uint64_t incarnation_ = 0;
-  std::map<AttemptId, agent::Order> inHand_;
+  std::map<AttemptId, agent::StartOrder> inHand_;
   std::set<AttemptId> heldUp_;
   bool leaving_ = false;
 };

@@ -77,9 +77,9 @@ void SimulatedPool::checkRunning(const Negotiator& negotiator) {
   if (world_.now() - std::exchange(lastCheck_, world_.now()) > 1s) phantoms_.clear();
   const Queue& queue = negotiator.queue();
   // The documented time, which counts from the arrival of a node's last message.
-  const Duration allowed = queue.roster().terms().silence();
+  const Duration allowed = queue.nodeTable().terms().silence();
   // A node to which nothing gets through goes on renewing, ignorant of the start, until it gives up the link.
-  const Duration patienceOfNode = queue.roster().terms().granted() / 2 + 1s;
+  const Duration timeoutOfNode = queue.nodeTable().terms().granted() / 2 + 1s;
   std::map<AttemptId, Phantom> phantoms;
   for (auto job = queue.jobs().from({}); job;
        job = queue.jobs().from({job->range.cluster, job->range.end()})) {
@@ -87,7 +87,7 @@ void SimulatedPool::checkRunning(const Negotiator& negotiator) {
     const AttemptId id{job->range.front(), job->state->attempt->number};
     if (std::ranges::any_of(nodes, [id](const Node& node) { return node.worksOn(id); })) continue;
     if (queue.liveFacts(*job, negotiator.now()).unconfirmed) continue;
-    Phantom phantom{.excusedUntil = world_.now() + patienceOfNode, .heard = world_.now()};
+    Phantom phantom{.excusedUntil = world_.now() + timeoutOfNode, .heard = world_.now()};
     if (auto seen = phantoms_.extract(id)) phantom = std::move(seen.mapped());
     for (const auto& [node, incarnation] : job->state->attempt->incarnations) phantom.nodes.insert(node);
     if (world_.now() - phantom.heard > allowed) {

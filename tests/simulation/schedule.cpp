@@ -12,7 +12,7 @@ constexpr auto isLater = [](const auto& a, const auto& b) {
 
 }  // namespace
 
-std::uint64_t Dice::roll() {
+std::uint64_t Dice::rankStatus() {
   std::uint64_t mixed = state_ += 0x9E3779B97F4A7C15;
   mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9;
   mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;

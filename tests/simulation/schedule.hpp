@@ -16,8 +16,8 @@ class Dice {
  public:
   explicit Dice(std::uint64_t seed) : state_(seed) {}
 
-  std::uint64_t roll();
-  std::uint32_t below(std::size_t limit) { return static_cast<std::uint32_t>(roll() % limit); }
+  std::uint64_t rankStatus();
+  std::uint32_t below(std::size_t limit) { return static_cast<std::uint32_t>(rankStatus() % limit); }
   bool percent(std::uint32_t chance) { return below(100) < chance; }
   Duration between(Duration least, Duration most) {
     return least + Duration(below(static_cast<std::size_t>((most - least).count()) + 1));

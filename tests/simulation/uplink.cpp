@@ -16,7 +16,7 @@ void Uplink::open() {
        [this] { retry(); }},
       savedEpoch_);
   lease_->greeted(now());
-  awaitDuty();
+  awaitElectionRole();
   connection_->toServer(owner_.hello());
 }
 
@@ -49,7 +49,7 @@ void Uplink::receive(wire::ToAgent message) {
     world_.note("{} follows epoch {}", owner_.name, epoch);
     savedEpoch_ = std::max(savedEpoch_, epoch);
     welcomed_ = true;
-    awaitDuty();
+    awaitElectionRole();
     owner_.onLease(lease_->until());
     owner_.onWelcome();
   } else if (!lease_->admit(message)) {
@@ -61,15 +61,15 @@ void Uplink::receive(wire::ToAgent message) {
   }
 }
 
-void Uplink::awaitDuty() {
-  setTimer(owner_.clock.until(lease_->nextDuty(), world_.now()), &Uplink::doDuty);
+void Uplink::awaitElectionRole() {
+  setTimer(owner_.clock.until(lease_->nextElectionRole(), world_.now()), &Uplink::doElectionRole);
 }
 
-void Uplink::doDuty() {
-  const agent::Lease::Duty duty = lease_->duty(now());
-  if (duty == agent::Lease::Duty::leave) return retry();
-  if (duty == agent::Lease::Duty::renew) send(wire::Renewal{now()});
-  awaitDuty();
+void Uplink::doElectionRole() {
+  const agent::Lease::Action electionRole = lease_->electionRole(now());
+  if (electionRole == agent::Lease::Action::leave) return retry();
+  if (electionRole == agent::Lease::Action::renew) send(wire::Renewal{now()});
+  awaitElectionRole();
 }
 
 void Uplink::setTimer(Duration delay, void (Uplink::*task)()) {

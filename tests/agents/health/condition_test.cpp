@@ -12,9 +12,9 @@ TEST(Condition, OnlyFailuresInARowTakeTheNodeOut) {
   node.startFailed(Stage::preparing, "no disk");
   node.startWorked(Stage::preparing);
   node.startFailed(Stage::preparing, "no disk");
-  EXPECT_EQ(node.trouble(), "");
+  EXPECT_EQ(node.unhealthyReason(), "");
   node.startFailed(Stage::preparing, "no disk");
-  EXPECT_EQ(node.trouble(), "2 starts in a row failed: no disk");
+  EXPECT_EQ(node.unhealthyReason(), "2 starts in a row failed: no disk");
 }
 
 TEST(Condition, APreparationThatWorksDoesNotExcuseTheLaunch) {
@@ -23,7 +23,7 @@ TEST(Condition, APreparationThatWorksDoesNotExcuseTheLaunch) {
     node.startWorked(Stage::preparing);
     node.startFailed(Stage::launching, "no process");
   }
-  EXPECT_EQ(node.trouble(), "2 starts in a row failed: no process");
+  EXPECT_EQ(node.unhealthyReason(), "2 starts in a row failed: no process");
 }
 
 TEST(Condition, ACheckVouchesOnlyForWhatCameBeforeIt) {
@@ -31,10 +31,10 @@ TEST(Condition, ACheckVouchesOnlyForWhatCameBeforeIt) {
   node.checkBegins();
   node.epilogFailed("the epilog failed");
   node.checkEnds("");
-  EXPECT_EQ(node.trouble(), "the epilog failed");
+  EXPECT_EQ(node.unhealthyReason(), "the epilog failed");
   node.checkBegins();
   node.checkEnds("");
-  EXPECT_EQ(node.trouble(), "");
+  EXPECT_EQ(node.unhealthyReason(), "");
 }
 
 TEST(Condition, NoCheckVouchesForAProcessThatCannotBeKilled) {
@@ -42,21 +42,21 @@ TEST(Condition, NoCheckVouchesForAProcessThatCannotBeKilled) {
   node.setUnkillable("process 7");
   node.checkBegins();
   node.checkEnds("");
-  EXPECT_EQ(node.trouble(), "process 7");
+  EXPECT_EQ(node.unhealthyReason(), "process 7");
   node.setUnkillable("");
-  EXPECT_EQ(node.trouble(), "");
+  EXPECT_EQ(node.unhealthyReason(), "");
 }
 
-TEST(Condition, ResumingEndsEveryTroubleAndStartsTheCountAgain) {
+TEST(Condition, ResumingEndsEveryUnhealthyReasonAndStartsTheCountAgain) {
   Condition node(2, "from before the restart");
-  EXPECT_EQ(node.trouble(), "from before the restart");
+  EXPECT_EQ(node.unhealthyReason(), "from before the restart");
   node.startFailed(Stage::preparing, "no disk");
   node.setUnkillable("process 7");
   node.setDiskFull("full");
   node.checkEnds("the check failed");
   node.resume();
   node.startFailed(Stage::preparing, "no disk");
-  EXPECT_EQ(node.trouble(), "");
+  EXPECT_EQ(node.unhealthyReason(), "");
 }
 
 }  // namespace

@@ -44,13 +44,13 @@ class AttemptsTest : public testing::Test {
       words += words.empty() ? "" : " ";
       words += std::visit(
           Overloaded{[](const Progress& progress) { return describe(progress); },
-                     [](const keeper::Order& told) -> std::string {
+                     [](const keeper::KeeperOrder& told) -> std::string {
                        if (std::holds_alternative<keeper::Stop>(told)) return "Stop";
                        if (std::holds_alternative<keeper::Thaw>(told)) return "Thaw";
                        if (std::holds_alternative<keeper::Lease>(told)) return "Lease";
                        return std::holds_alternative<keeper::Forget>(told) ? "Forget" : "Relay";
                      },
-                     [](const wire::Counted&) -> std::string { return "Counted"; },
+                     [](const wire::AuditAnswer&) -> std::string { return "Counted"; },
                      [](const Prepare&) -> std::string { return "Prepare"; },
                      [](const Abandon&) -> std::string { return "Abandon"; },
                      [](const Launch&) -> std::string { return "Launch"; },
@@ -85,14 +85,14 @@ TEST_F(AttemptsTest, InputsThatFillTheDiskEndTheAttemptWithThatFault) {
   EXPECT_EQ(effects(), "ended:fault");
 }
 
-TEST_F(AttemptsTest, ARepeatedCensusMissesNoAttemptThatWasLaunchedAfterTheFirst) {
+TEST_F(AttemptsTest, ARepeatedAuditQueryMissesNoAttemptThatWasLaunchedAfterTheFirst) {
   node.start(order());
   node.count(7);
   node.prepared(id, {});
   node.count(7);
   effects();
-  node.counted(keeper::Counted{7});
-  EXPECT_EQ(std::get<wire::Counted>(node.takeEffects().at(0)).busy, std::vector{id});
+  node.counted(keeper::AuditAnswer{7});
+  EXPECT_EQ(std::get<wire::AuditAnswer>(node.takeEffects().at(0)).busy, std::vector{id});
 }
 
 TEST_F(AttemptsTest, ASingleJobEndsOnlyOnceItsOutputIsDelivered) {

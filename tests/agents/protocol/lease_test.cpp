@@ -6,14 +6,14 @@ namespace gangway::agent {
 namespace {
 
 using namespace std::chrono_literals;
-using Duty = Lease::Duty;
+using Action = Lease::Action;
 
-constexpr wire::Welcome fiveMinutes{.epoch = 7, .lease = 300s, .pulse = 1s};
+constexpr wire::Welcome fiveMinutes{.epoch = 7, .lease = 300s, .heartbeat = 1s};
 
 // Does each duty, with no answer, and gives the time at which the negotiator is left.
 Duration leftAt(Lease& lease) {
   for (Duration now = lease.nextDuty();; now = lease.nextDuty()) {
-    if (lease.duty(now) == Duty::leave) return now;
+    if (lease.action(now) == Action::leave) return now;
   }
 }
 
@@ -22,7 +22,7 @@ TEST(Lease, ItRunsFromTheRequestAndNotFromTheAnswer) {
   lease.greeted(10s);
   ASSERT_TRUE(lease.welcome(fiveMinutes, 25s));
   EXPECT_EQ(lease.until(), 310s);
-  EXPECT_EQ(lease.duty(25s), Duty::renew);
+  EXPECT_EQ(lease.action(25s), Action::renew);
   ASSERT_TRUE(lease.admit(wire::Renewal{25s}));
   EXPECT_EQ(lease.until(), 325s);
 }
@@ -59,7 +59,7 @@ TEST(Lease, OnceItHasEndedANegotiatorThatReturnsIsFoundWithinAnother) {
   Lease lease(0, false);
   EXPECT_EQ(lease.hurried(30s, 0s), 30s);
   lease.greeted(0s);
-  ASSERT_TRUE(lease.welcome({.epoch = 7, .lease = 10s, .pulse = 1s}, 0s));
+  ASSERT_TRUE(lease.welcome({.epoch = 7, .lease = 10s, .heartbeat = 1s}, 0s));
   EXPECT_EQ(lease.hurried(30s, 24h), 5s);
 }
 

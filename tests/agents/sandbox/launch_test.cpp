@@ -20,10 +20,10 @@ class LaunchTest : public testing::Test {
   }
 
   // Ranks 1 and 2 of a gang of three are on this node.
-  mpi::Plan gangPlan() {
+  mpi::GangPlan gangPlan() {
     order.gang = {{{"n0", "", "far"}, {"n1", "", "near"}}, {0, 1, 1}, 5};
     order.slots = {{.rank = 1, .cpus = {0}}, {.rank = 2, .cpus = {1}}};
-    return std::get<mpi::Plan>(mpi::decodeOrder(launchOf(site, sandbox()).spawnPlan.value()));
+    return std::get<mpi::GangPlan>(mpi::decodeOrder(launchOf(site, sandbox()).spawnPlan.value()));
   }
 
   Site site{.node = "n1", .directory = "/pool/n1", .compat = "/compat", .userHome = "/home/a"};
@@ -91,7 +91,7 @@ TEST_F(LaunchTest, MachineAttributesAreThoseOfTheSlot) {
 TEST_F(LaunchTest, OnlyFilesWithoutTheRanksNumberAreShared) {
   order.parts[0].ad["Out"] = "\"all.out\"";
   order.parts[0].ad["Err"] = "\"err." + std::string(nodePlaceholder) + "\"";
-  const mpi::Plan plan = gangPlan();
+  const mpi::GangPlan plan = gangPlan();
   EXPECT_EQ(plan.self, 1U);
   EXPECT_FALSE(plan.oneHost);
   ASSERT_EQ(plan.ranks.size(), 2U);

@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "agents/transfer/arrival.hpp"
 #include "agents/transfer/consoles.hpp"
+#include "agents/transfer/file_receiver.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/output_list.hpp"
 #include "agents/transfer/outputs.hpp"
@@ -109,7 +109,7 @@ class Transfer : public testing::Test {
     return Credentials::issuedBy(authority, {name, role});
   }
 
-  Caller callerOf(const std::string& node) const {
+  TransferClient callerOf(const std::string& node) const {
     return {credentialsOf(node), {"login", [this] { return address; }}};
   }
 
@@ -118,8 +118,8 @@ class Transfer : public testing::Test {
   }
 
   // A plan for one slot of each rank.
-  Plan planOf(std::uint32_t ranks, const std::vector<Source>& inputs = {}) const {
-    Plan plan{.origin = attempt(1), .directory = root};
+  TransferPlan planOf(std::uint32_t ranks, const std::vector<Source>& inputs = {}) const {
+    TransferPlan plan{.origin = attempt(1), .directory = root};
     for (std::uint32_t rank = 0; rank < ranks; ++rank) {
       plan.slots.push_back(
           {.rank = rank, .scratch = root + "/scratch/" + std::to_string(rank), .inputs = inputs, .iwd = iwd});
@@ -183,7 +183,7 @@ class Transfer : public testing::Test {
   std::optional<Loop> loop;
   std::optional<Server> server;
   std::thread serving;
-  Caller caller = callerOf("n1");
+  TransferClient client = callerOf("n1");
 };
 
 TEST_F(Transfer, ANodeGetsOnlyTheInputsThatTheJobNames) {
@@ -229,7 +229,7 @@ TEST_F(Transfer, ANodeWritesOnlyTheOutputsThatTheJobNames) {
     link.send(Append{attempt(1), iwd + "/other", 0, "text"});
     link.receiveOnly<Position>();
   };
-  EXPECT_NE(failureOf([&] { caller.call(appendElsewhere); }).find("does not name"), std::string::npos);
+  EXPECT_NE(failureOf([&] { client.call(appendElsewhere); }).find("does not name"), std::string::npos);
   EXPECT_EQ(namesIn(iwd), Names{});
   deliver({attempt(1)}, {0, "plots/a", false, 0644}, "text");
   EXPECT_EQ(readFile(iwd + "/plots/a"), "text");
@@ -242,14 +242,14 @@ TEST_F(Transfer, WithoutAListOnlyPlainNamesReturn) {
 }
 
 TEST_F(Transfer, AnInputCrossesOnceForAllOfANodesSlots) {
-  const Plan plan = planOf(3, {{"/data/in", "in"}});
+  const TransferPlan plan = planOf(3, {{"/data/in", "in"}});
   const auto host = serveOnce([](const Link& link) {
     EXPECT_EQ(link.receiveOnly<Fetch>().sources.size(), 1U);
     for (const Message& message :
          {Message(Entry{0, "in", false, 0644}), Message(Data{"text"}), Message(End{})})
       link.send(message);
   });
-  fetchInputs(caller, plan);
+  fetchInputs(client, plan);
   for (const SlotPlan& slot : plan.slots) {
     EXPECT_EQ(readFile(slot.scratch + "/in"), "text");
     EXPECT_TRUE(listOutputs(plan, slot, false).outputs.empty());
@@ -264,7 +264,7 @@ TEST_F(Transfer, ANodeRefusesNamesThatLeaveItsSandbox) {
       for (const Message& message : {Message(Entry{0, name}), Message(Data{"text"}), Message(End{})})
         link.send(message);
     });
-    EXPECT_NE(failureOf([&] { fetchInputs(caller, planOf(1, {{"/in", "in"}})); }), "no failure") << name;
+    EXPECT_NE(failureOf([&] { fetchInputs(client, planOf(1, {{"/in", "in"}})); }), "no failure") << name;
     EXPECT_EQ(namesIn(root + "/scratch"), Names{"0"});
     EXPECT_EQ(namesIn(root + "/scratch/0"), Names{});
   }
@@ -281,7 +281,7 @@ TEST_F(Transfer, ALargeFileTravelsInBoundedChunks) {
   constexpr off_t size = off_t{20} << 20;
   ASSERT_EQ(::ftruncate(openFile(iwd + "/large", O_WRONLY | O_CREAT).get(), size), 0);
   off_t total = 0;
-  caller.call([&](const Link& link) {
+  client.call([&](const Link& link) {
     link.send(Fetch{attempt(1), {{iwd + "/large", "large"}}});
     link.receiveOnly<Entry>();
     for (Message message = link.receive(); const auto* data = std::get_if<Data>(&message);
@@ -316,7 +316,7 @@ TEST_F(Transfer, ASessionBeyondTheLimitWaitsItsTurnButLiveOutputDoesNot) {
 
 TEST_F(Transfer, ACutDeliveryLeavesTheOldFileAndNoDraft) {
   replaceFile(iwd + "/result", "old");
-  caller.call([&](const Link& link) {
+  client.call([&](const Link& link) {
     for (const Message& message :
          {Message(Deliver{attempt(1)}), Message(Entry{0, "result"}), Message(Data{"new"}),
           Message(Entry{0, "second"}), Message(Data{"half"})}) {
@@ -356,10 +356,10 @@ TEST_F(Transfer, StoredRecordsSayWhoWroteAFileAndWhatAnAttemptReturned) {
               join(Names{"0", "run/state", iwd + "/state", "1 5 0", ""}, std::string(1, '\0')));
   restartServer();
 
-  Plan plan = planOf(1);
+  TransferPlan plan = planOf(1);
   plan.origin = attempt(2);
   plan.returnsAll = true;
-  fetchInputs(caller, plan);
+  fetchInputs(client, plan);
   EXPECT_EQ(readFile(plan.slots.front().scratch + "/run/state"), "saved");
   deliverResult(attempt(2), 0, "zero");
   EXPECT_EQ(readFile(iwd + "/result.rank4"), "four");
@@ -431,48 +431,48 @@ TEST_F(Transfer, AppendsAreTakenOnceAndEachAttemptStartsAnew) {
 }
 
 TEST_F(Transfer, ADeliveryThatIsRepeatedAfterTheSandboxHasGoneLeavesTheOutput) {
-  Plan plan = planOf(1);
+  TransferPlan plan = planOf(1);
   plan.inPlace = true;
   plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out"}};
   replaceFile(root + "/stdout", "result\n");
-  deliverOutputs(caller, plan, Disposal::deliver);
+  deliverOutputs(client, plan, Disposal::deliver);
   ASSERT_EQ(readFile(iwd + "/out"), "result\n");
 
   // The next agent does not know that nothing was streamed.
   removeTree(root + "/stdout");
   plan.consoles.front().watched = true;
-  deliverOutputs(caller, plan, Disposal::deliver);
+  deliverOutputs(client, plan, Disposal::deliver);
   EXPECT_EQ(readFile(iwd + "/out"), "result\n");
 }
 
 TEST_F(Transfer, AStreamedOutputThatTheJobHasEmptiedArrivesAsItIsAtTheEnd) {
-  Plan plan = planOf(1);
+  TransferPlan plan = planOf(1);
   plan.inPlace = true;
   plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out", .watched = true}};
   append(attempt(1), 0, "a long beginning\n");
   replaceFile(root + "/stdout", "fatal\n");
-  deliverOutputs(caller, plan, Disposal::deliver);
+  deliverOutputs(client, plan, Disposal::deliver);
   EXPECT_EQ(readFile(iwd + "/out"), "fatal\n");
 }
 
 TEST_F(Transfer, ASharedOutputThatTheJobEmptiesLosesNothingThatItWritesAfterwards) {
-  Plan plan = planOf(1);
+  TransferPlan plan = planOf(1);
   plan.consoles = {{.local = root + "/stdout", .destination = iwd + "/out", .shared = true}};
   std::string all;
   for (const char* text : {"a warning\n", "short\n", "a last line that is longer than any before\n"}) {
     replaceFile(root + "/stdout", text);
     for (int repeat = 0; repeat < 2; ++repeat)
-      EXPECT_TRUE(finishConsole(caller, plan, plan.consoles.front()));
+      EXPECT_TRUE(finishConsole(client, plan, plan.consoles.front()));
     EXPECT_EQ(readFile(iwd + "/out"), all += text);
   }
 }
 
 TEST_F(Transfer, AScratchDirectoryThatCannotBeReadDoesNotPassForEmpty) {
-  Plan plan = planOf(1);
+  TransferPlan plan = planOf(1);
   const std::string scratch = plan.slots.front().scratch;
   removeTree(scratch);
   ASSERT_EQ(::symlink(scratch.c_str(), scratch.c_str()), 0);
-  const auto reason = [&] { return deliverOutputs(caller, plan, Disposal::deliver).fault.value().reason; };
+  const auto reason = [&] { return deliverOutputs(client, plan, Disposal::deliver).fault.value().reason; };
   EXPECT_NE(reason().find("cannot read the job's scratch directory"), std::string::npos);
   plan.consoles = {{.local = scratch + "/stdout", .destination = iwd + "/out"}};
   EXPECT_NE(reason().find("cannot read the job's stdout"), std::string::npos);
@@ -502,15 +502,15 @@ TEST_F(Transfer, LoopsDepthAndSizeAreRefusedWithTheFile) {
   for (const auto& [name, cause] : {std::pair{"loop", "loop/self is a symbolic link"},
                                     {"deep", "directories deep"},
                                     {"big", "big the files exceed"}}) {
-    const Plan plan = planOf(1, {{below(iwd, name), name}});
-    EXPECT_NE(failureOf([&] { fetchInputs(caller, plan); }).find(cause), std::string::npos) << name;
+    const TransferPlan plan = planOf(1, {{below(iwd, name), name}});
+    EXPECT_NE(failureOf([&] { fetchInputs(client, plan); }).find(cause), std::string::npos) << name;
   }
 }
 
 TEST_F(Transfer, ACallerThatWaitsForTheSubmitHostCanBeCancelled) {
   stopServer();
-  const std::jthread canceller([this] { caller.cancel(); });
-  EXPECT_THROW(fetchInputs(caller, planOf(1)), Cancelled);
+  const std::jthread canceller([this] { client.cancel(); });
+  EXPECT_THROW(fetchInputs(client, planOf(1)), Cancelled);
 }
 
 TEST(Remaps, FollowTheLongestLeadingDirectory) {

@@ -36,9 +36,8 @@ class Connections : public testing::Test {
   }
 
   // The echo, or why one end closed.
-  std::string ask(const std::string& payload, const std::string& host = "127.0.0.1",
-                  Duration patience = 60s) {
-    client.emplace(loop, host + ":" + port, node, Expected{}, patience,
+  std::string ask(const std::string& payload, const std::string& host = "127.0.0.1", Duration timeout = 60s) {
+    client.emplace(loop, host + ":" + port, node, Expected{}, timeout,
                    TlsChannel::Handlers{[this](std::string_view frame) { stopFor(std::string(frame)); },
                                         [this](const std::string& reason) { stopFor(reason); }});
     client->send(payload);
@@ -84,7 +83,7 @@ TEST_F(Connections, GiveUpOnAPeerThatAcceptsAndSaysNothing) {
 }
 
 TEST_F(Connections, LetAHostInWhileSilentCallersHoldEveryPlace) {
-  serve({.patience = 1h, .places = 4});
+  serve({.timeout = 1h, .places = 4});
   std::vector<Descriptor> silent(12);
   for (Descriptor& socket : silent) socket = dial("127.0.0.1:" + port, 60s);
   EXPECT_EQ(ask("hello"), "hello");
@@ -94,7 +93,7 @@ TEST_F(Connections, LetAHostInWhileSilentCallersHoldEveryPlace) {
 }
 
 TEST_F(Connections, SpareAHandshakeUnderWayWhenEveryPlaceIsTaken) {
-  serve({.patience = 1h, .grace = 1h, .places = 1});
+  serve({.timeout = 1h, .grace = 1h, .places = 1});
   const Descriptor slow = dial("127.0.0.1:" + port, 60s);
   const std::string hello = Session::calling(node, {}).takeOutput();
   ASSERT_EQ(::send(slow.get(), hello.data(), hello.size(), 0), std::ssize(hello));
@@ -109,7 +108,7 @@ TEST_F(Connections, SpareAHandshakeUnderWayWhenEveryPlaceIsTaken) {
 }
 
 TEST_F(Connections, DropACallerThatStaysSilent) {
-  serve({.patience = 20ms});
+  serve({.timeout = 20ms});
   const Descriptor silent = dial("127.0.0.1:" + port, 60s);
   Watch watch(loop, silent.get());
   watch.whenReadable([this] { loop.stop(); });

@@ -10,7 +10,7 @@
 #include <typeinfo>
 
 #include "agents/chirp/request.hpp"
-#include "agents/daemon/envelope.hpp"
+#include "agents/daemon/routed_message.hpp"
 #include "agents/keeper/greeting.hpp"
 #include "agents/keeper/messages.hpp"
 #include "agents/transfer/link.hpp"
@@ -98,7 +98,7 @@ std::string goldenLines(std::string_view family, std::variant<Messages...> messa
 std::string fenceLines() {
   std::string lines;
   const auto record = [&](mpi::NodeIndex /*peer*/, std::string_view bytes) {
-    lines += goldenLine("letter", "Fence", bytes);
+    lines += goldenLine("peer", "Fence", bytes);
   };
   mpi::Fences root(0, record);
   mpi::Fences leaf(1, [&](mpi::NodeIndex peer, std::string_view bytes) {
@@ -110,15 +110,17 @@ std::string fenceLines() {
   return lines;
 }
 
-std::string mailLines() {
+std::string peerLines() {
   std::string lines;
   const auto ignore = [](mpi::NodeIndex /*peer*/, std::string_view /*bytes*/) {};
-  mpi::Mail receiver([&](mpi::NodeIndex /*peer*/,
-                         std::string_view bytes) { lines += goldenLine("letter", "Acknowledgement", bytes); },
-                     ignore);
-  mpi::Mail sender(
+  mpi::ReliableChannel receiver(
       [&](mpi::NodeIndex /*peer*/, std::string_view bytes) {
-        lines += goldenLine("letter", "Message", bytes);
+        lines += goldenLine("peer", "Acknowledgement", bytes);
+      },
+      ignore);
+  mpi::ReliableChannel sender(
+      [&](mpi::NodeIndex /*peer*/, std::string_view bytes) {
+        lines += goldenLine("peer", "Message", bytes);
         receiver.receive(0, bytes);
       },
       ignore);
@@ -140,20 +142,21 @@ TEST(Protocol, HasTheBytesOfItsVersion) {
                goldenLines("to-negotiator", ToNegotiator()) + goldenLines("to-agent", ToAgent()) +
                    goldenLines("join", std::variant<JoinRequest>()) + goldenLines("joined", JoinAnswer()) +
                    goldenLines("transfer", transfer::Message()) +
-                   goldenLine("courier", "Envelope", pack(filled<agent::Envelope>())) + mailLines() +
+                   goldenLine("relay", "RoutedMessage", pack(filled<agent::RoutedMessage>())) + peerLines() +
                    fenceLines());
 }
 
 TEST(Protocol, OfTheKeeperHasTheBytesOfItsVersion) {
-  expectGolden("keeper", keeper::linkVersion,
-               goldenLines("to-keeper", keeper::Order()) + goldenLines("from-keeper", keeper::Report()));
+  expectGolden(
+      "keeper", keeper::linkVersion,
+      goldenLines("to-keeper", keeper::KeeperOrder()) + goldenLines("from-keeper", keeper::Report()));
 }
 
 TEST(Protocol, OfAJobsProcessesHasTheBytesOfItsVersion) {
   expectGolden("spawn", mpi::linkVersion,
-               goldenLines("to-spawn", mpi::Order()) +
+               goldenLines("to-spawn", mpi::SpawnOrder()) +
                    goldenLine("from-spawn", "Status", mpi::encodeStatus(filled<Progress>())) +
-                   goldenLine("from-spawn", "Letter", mpi::encodeLetter(1, "t2")) +
+                   goldenLine("from-spawn", "Letter", mpi::encodePeerMessage(1, "t2")) +
                    goldenLine("chirp", "Request", chirp::Request{"t1", "t2", "t3", "t4"}.encode()) +
                    goldenLine("chirp", "Reply", chirp::Reply{true, "t1"}.encode()));
 }

@@ -11,7 +11,7 @@ namespace {
 
 using Counts = std::vector<std::int64_t>;
 
-Study studyOf(Plan plan, const std::function<double(double)>& figureAt) {
+Study studyOf(StudyPlan plan, const std::function<double(double)>& figureAt) {
   Study study{.title = "./solve", .plan = std::move(plan)};
   for (const auto nodes : runOrder(study.plan)) {
     study.runs.push_back({.nodes = nodes, .job = "1.0", .figure = figureAt(static_cast<double>(nodes))});
@@ -62,7 +62,7 @@ TEST(ScaleAnalysis, ConstantTimeIsPerfectWeakScalingAndNoStrongScaling) {
 }
 
 TEST(ScaleAnalysis, GustafsonsFractionIsRecoveredFromARate) {
-  const Plan plan{.counts = {2, 4, 16}, .weak = true, .metric = "x", .rate = true};
+  const StudyPlan plan{.counts = {2, 4, 16}, .weak = true, .metric = "x", .rate = true};
   EXPECT_NEAR(*analyse(studyOf(plan, [](double nodes) { return 0.2 + 0.8 * nodes; })).serialFraction, 0.2,
               1e-9);
 }

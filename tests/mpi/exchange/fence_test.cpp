@@ -1,4 +1,4 @@
-// Fences over the real Mail, on a seeded network that loses, repeats and reorders letters.
+// Fences over the real ReliableChannel, on a seeded network that loses, repeats and reorders messages.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -16,11 +16,12 @@ class Network {
  public:
   struct Node {
     Node(Network& network, NodeIndex self)
-        : mail([&network, self](NodeIndex to, std::string_view bytes) { network.transmit(self, to, bytes); },
-               [this](NodeIndex /*from*/, std::string_view message) { fences.receive(message); }),
-          fences(self, [this](NodeIndex to, std::string_view message) { mail.post(to, message); }) {}
+        : channel(
+              [&network, self](NodeIndex to, std::string_view bytes) { network.transmit(self, to, bytes); },
+              [this](NodeIndex /*from*/, std::string_view message) { fences.receive(message); }),
+          fences(self, [this](NodeIndex to, std::string_view message) { channel.post(to, message); }) {}
 
-    Mail mail;
+    ReliableChannel channel;
     Fences fences;
     std::set<NodeIndex> contacts;
     std::vector<std::string> results;
@@ -44,13 +45,13 @@ class Network {
   // Until all mail has arrived. Returns the number of rounds.
   int run() {
     int rounds = 0;
-    for (; !std::ranges::all_of(nodes, [](const Node& node) { return node.mail.settled(); }); ++rounds) {
+    for (; !std::ranges::all_of(nodes, [](const Node& node) { return node.channel.settled(); }); ++rounds) {
       if (inFlight_.empty()) {
-        for (Node& node : nodes) node.mail.repeat();
+        for (Node& node : nodes) node.channel.repeat();
       }
       auto round = std::exchange(inFlight_, {});
       if (lossPercent_ > 0) std::ranges::shuffle(round, random_);
-      for (const auto& [from, to, bytes] : round) nodes[to].mail.receive(from, bytes);
+      for (const auto& [from, to, bytes] : round) nodes[to].channel.receive(from, bytes);
     }
     return rounds;
   }
@@ -130,69 +131,69 @@ TEST(Fences, AThousandNodesTakeFewRoundsAndFewConnections) {
   RecordProperty("contacts", static_cast<int>(contacts));
 }
 
-TEST(Mail, APeerIsSilentOnlyWhileItOwesAnAcknowledgement) {
-  std::string letter;
-  const Send keep = [&](NodeIndex, std::string_view bytes) { letter = bytes; };
-  Mail mail(keep, {});
-  Mail peer(keep, [](NodeIndex, std::string_view) {});
-  mail.post(1, "x");
-  const std::string first = letter;
-  for (int round = 0; round < 3; ++round) mail.repeat();
-  EXPECT_EQ(mail.silentFor(3), std::nullopt);
-  mail.repeat();
-  EXPECT_EQ(mail.silentFor(3), NodeIndex{1});
+TEST(ReliableChannel, APeerIsSilentOnlyWhileItOwesAnAcknowledgement) {
+  std::string peerMessage;
+  const Send keep = [&](NodeIndex, std::string_view bytes) { peerMessage = bytes; };
+  ReliableChannel channel(keep, {});
+  ReliableChannel peer(keep, [](NodeIndex, std::string_view) {});
+  channel.post(1, "x");
+  const std::string first = peerMessage;
+  for (int round = 0; round < 3; ++round) channel.repeat();
+  EXPECT_EQ(channel.silentFor(3), std::nullopt);
+  channel.repeat();
+  EXPECT_EQ(channel.silentFor(3), NodeIndex{1});
 
   peer.receive(0, first);
-  mail.receive(1, std::string(letter));
-  mail.repeat();
-  EXPECT_EQ(mail.silentFor(0), std::nullopt);
+  channel.receive(1, std::string(peerMessage));
+  channel.repeat();
+  EXPECT_EQ(channel.silentFor(0), std::nullopt);
 
-  mail.post(1, "y");
-  mail.repeat();
-  mail.gone(1);
-  EXPECT_EQ(mail.silentFor(0), std::nullopt);
+  channel.post(1, "y");
+  channel.repeat();
+  channel.gone(1);
+  EXPECT_EQ(channel.silentFor(0), std::nullopt);
 }
 
-TEST(Mail, ASlowLetterIsSentOnceAndALostOneTwice) {
+TEST(ReliableChannel, ASlowPeerMessageIsSentOnceAndALostOneTwice) {
   for (const bool lost : {false, true}) {
     std::deque<std::string> there;
     std::deque<std::string> back;
     std::size_t sentBytes = 0;
     int deliveries = 0;
-    Mail mail(
+    ReliableChannel channel(
         [&](NodeIndex, std::string_view bytes) {
           sentBytes += bytes.size();
           there.emplace_back(bytes);
         },
         {});
-    Mail peer([&](NodeIndex, std::string_view bytes) { back.emplace_back(bytes); },
-              [&](NodeIndex, std::string_view) { ++deliveries; });
+    ReliableChannel peer([&](NodeIndex, std::string_view bytes) { back.emplace_back(bytes); },
+                         [&](NodeIndex, std::string_view) { ++deliveries; });
     constexpr std::size_t size = 1'000'000;
-    mail.post(1, std::string(size, 'x'));
+    channel.post(1, std::string(size, 'x'));
     if (lost) there.clear();
-    for (int round = 0; round < 20; ++round) mail.repeat();
+    for (int round = 0; round < 20; ++round) channel.repeat();
     while (!there.empty()) {
-      for (const std::string& letter : std::exchange(there, {})) peer.receive(0, letter);
-      for (const std::string& letter : std::exchange(back, {})) mail.receive(1, letter);
+      for (const std::string& peerMessage : std::exchange(there, {})) peer.receive(0, peerMessage);
+      for (const std::string& peerMessage : std::exchange(back, {})) channel.receive(1, peerMessage);
     }
-    EXPECT_TRUE(mail.settled());
+    EXPECT_TRUE(channel.settled());
     EXPECT_EQ(deliveries, 1);
     EXPECT_EQ(sentBytes / size, lost ? 2U : 1U);
   }
 }
 
-TEST(Mail, RepeatsOnlyAfterAWholeSilentIntervalAndNeverToTheDead) {
-  int letters = 0;
-  Mail mail([&](NodeIndex, std::string_view) { ++letters; }, {});
-  mail.post(1, "x");
-  mail.repeat();
-  EXPECT_EQ(letters, 1);
-  mail.repeat();
-  EXPECT_EQ(letters, 2);
-  mail.gone(1);
-  mail.post(1, "y");
-  EXPECT_TRUE(mail.settled());
-  EXPECT_EQ(letters, 2);
+TEST(ReliableChannel, RepeatsOnlyAfterAWholeSilentIntervalAndNeverToTheDead) {
+  int peerMessages = 0;
+  ReliableChannel channel([&](NodeIndex, std::string_view) { ++peerMessages; }, {});
+  channel.post(1, "x");
+  channel.repeat();
+  EXPECT_EQ(peerMessages, 1);
+  channel.repeat();
+  EXPECT_EQ(peerMessages, 2);
+  channel.gone(1);
+  channel.post(1, "y");
+  EXPECT_TRUE(channel.settled());
+  EXPECT_EQ(peerMessages, 2);
 }
 
 }  // namespace

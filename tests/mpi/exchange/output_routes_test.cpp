@@ -14,7 +14,7 @@
 namespace gangway::mpi {
 namespace {
 
-Plan planNaming(NodeIndex self, const std::string& output, const std::string& firstAddress = "") {
+GangPlan planNaming(NodeIndex self, const std::string& output, const std::string& firstAddress = "") {
   return {.self = self,
           .ranks = {{.process = {.output = output}, .sharesOutput = true}},
           .firstAddress = firstAddress};
@@ -25,7 +25,7 @@ TEST(Rendezvous, AFilesWriterIsTheFirstNodeThatNamesIt) {
                           planNaming(2, "/w/workers"), planNaming(3, "/dev/full"),
                           planNaming(4, "/dev/full")};
   std::string all;
-  for (const Plan& plan : plans) all.insert(0, introduction(plan, plan.self == 0 ? 20001 : 0));
+  for (const GangPlan& plan : plans) all.insert(0, introduction(plan, plan.self == 0 ? 20001 : 0));
   EXPECT_TRUE(rendezvousOf(plans[0], all).senders.empty());
   EXPECT_EQ(rendezvousOf(plans[1], all).senders, std::set<NodeIndex>{2});
   EXPECT_EQ(rendezvousOf(plans[2], all).writers, (std::map<std::string, NodeIndex>{{"/w/workers", 1}}));
@@ -34,7 +34,7 @@ TEST(Rendezvous, AFilesWriterIsTheFirstNodeThatNamesIt) {
 }
 
 TEST(Rendezvous, TheFirstNodesAddressIsOneThatOthersReach) {
-  const Plan first = planNaming(0, "/w/out", "127.0.0.1");
+  const GangPlan first = planNaming(0, "/w/out", "127.0.0.1");
   const std::string all = introduction(first, 1) + introduction(planNaming(1, "/w/out", "10.0.0.1"), 0);
   EXPECT_EQ(rendezvousOf(first, all).address, "10.0.0.1");
 }

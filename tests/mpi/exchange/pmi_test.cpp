@@ -31,10 +31,10 @@ class PmiTest : public testing::Test {
   std::string ask(PmiSession& session, const std::string& line) { return send(session, line + "\n"); }
   static std::string framed(const std::string& text) { return fmt::format("{:<6}{}", text.size(), text); }
 
-  const Plan plan{.name = "job",
-                  .nodes = {"a"},
-                  .nodeOfRank = {0, 0, 0},
-                  .ranks = {{.rank = 0}, {.rank = 1}, {.rank = 2}}};
+  const GangPlan plan{.name = "job",
+                      .nodes = {"a"},
+                      .nodeOfRank = {0, 0, 0},
+                      .ranks = {{.rank = 0}, {.rank = 1}, {.rank = 2}}};
   Fences fences{0, {}};
   PmiStores stores{plan, fences};
   std::string said;

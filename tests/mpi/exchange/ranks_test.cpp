@@ -3,7 +3,7 @@
 #include "core/model/node_fault.hpp"
 #include "core/text/error.hpp"
 #include "mpi/exchange/rank_map.hpp"
-#include "mpi/exchange/roll.hpp"
+#include "mpi/exchange/rank_status.hpp"
 #include "mpi/link/reports.hpp"
 
 namespace gangway::mpi {
@@ -12,7 +12,7 @@ namespace {
 using Kind = Exit::Kind;
 
 TEST(RankMap, UnevenAndCyclicLayouts) {
-  Plan plan{.nodes = {"a", "b", "c"}, .nodeOfRank = {0, 0, 1, 1, 2}, .cpusPerSlot = 4};
+  GangPlan plan{.nodes = {"a", "b", "c"}, .nodeOfRank = {0, 0, 1, 1, 2}, .cpusPerSlot = 4};
   EXPECT_EQ(ranksByNode(plan), "0,1;2,3;4");
   EXPECT_EQ(processMapping(plan), "(vector,(0,2,2),(2,1,1))");
   EXPECT_EQ(hostFile(plan, ":"), "a:8\nb:8\nc:4\n");
@@ -23,35 +23,35 @@ TEST(RankMap, UnevenAndCyclicLayouts) {
   EXPECT_EQ(processMapping(plan), "(vector,(0,3,1),(0,1,1))");
 }
 
-TEST(Roll, ARankThatSkipsFinalizeHasFailed) {
-  Roll roll;
-  roll.connected(0);
-  roll.connected(1);
-  roll.finalized(0);
-  roll.ended({.rank = 0});
-  EXPECT_EQ(roll.status().firstFailure, std::nullopt);
-  roll.ended({.rank = 1});
-  EXPECT_EQ(roll.status().firstFailure, (Exit{1, Kind::unfinalized}));
-  EXPECT_EQ(roll.status().leader, Exit{});
-  EXPECT_EQ(roll.status().firstUnconnected, std::nullopt);
+TEST(RankStatus, ARankThatSkipsFinalizeHasFailed) {
+  RankStatus rankStatus;
+  rankStatus.connected(0);
+  rankStatus.connected(1);
+  rankStatus.finalized(0);
+  rankStatus.ended({.rank = 0});
+  EXPECT_EQ(rankStatus.status().firstFailure, std::nullopt);
+  rankStatus.ended({.rank = 1});
+  EXPECT_EQ(rankStatus.status().firstFailure, (Exit{1, Kind::unfinalized}));
+  EXPECT_EQ(rankStatus.status().leader, Exit{});
+  EXPECT_EQ(rankStatus.status().firstUnconnected, std::nullopt);
 }
 
-TEST(Roll, AnAbortStandsOverTheExitThatFollowsAndOverLaterFailures) {
-  Roll roll;
-  roll.connected(0);
-  roll.ended({0, Kind::aborted, 7});
-  roll.ended({0, Kind::exited, 1});
-  roll.ended({1, Kind::signalled, 11});
-  EXPECT_EQ(roll.status().leader, (Exit{0, Kind::aborted, 7}));
-  EXPECT_EQ(roll.status().firstFailure, roll.status().leader);
-  EXPECT_EQ(roll.status().firstUnconnected, (Exit{1, Kind::signalled, 11}));
+TEST(RankStatus, AnAbortStandsOverTheExitThatFollowsAndOverLaterFailures) {
+  RankStatus rankStatus;
+  rankStatus.connected(0);
+  rankStatus.ended({0, Kind::aborted, 7});
+  rankStatus.ended({0, Kind::exited, 1});
+  rankStatus.ended({1, Kind::signalled, 11});
+  EXPECT_EQ(rankStatus.status().leader, (Exit{0, Kind::aborted, 7}));
+  EXPECT_EQ(rankStatus.status().firstFailure, rankStatus.status().leader);
+  EXPECT_EQ(rankStatus.status().firstUnconnected, (Exit{1, Kind::signalled, 11}));
 }
 
-TEST(Roll, ExitsAfterAStopDoNotCount) {
-  Roll roll;
-  roll.stop();
-  roll.ended({0, Kind::signalled, 15});
-  EXPECT_EQ(roll.status(), Progress{});
+TEST(RankStatus, ExitsAfterAStopDoNotCount) {
+  RankStatus rankStatus;
+  rankStatus.stop();
+  rankStatus.ended({0, Kind::signalled, 15});
+  EXPECT_EQ(rankStatus.status(), Progress{});
 }
 
 TEST(Reports, AStatusArrivesWholeOrIsRefused) {
@@ -67,19 +67,19 @@ TEST(Reports, AStatusArrivesWholeOrIsRefused) {
   for (std::size_t size = 0; size < bytes.size(); ++size)
     EXPECT_THROW(decodeStatus(bytes.substr(0, size)), Error);
   EXPECT_THROW(decodeStatus("S" + std::string(200, '\xff')), Error);
-  EXPECT_THROW(decodeLetter("L" + std::string(200, '\xff')), Error);
+  EXPECT_THROW(decodePeerMessage("L" + std::string(200, '\xff')), Error);
 }
 
 TEST(Reports, ASpawnLayerCannotBlameItsNode) {
   EXPECT_EQ(decodeStatus(encodeStatus({.fault = nodeFault("forged")})).fault->code, HoldCode::cannotStart);
 }
 
-TEST(Roll, AProgramIsLoneUntilAnotherConnects) {
-  Roll roll;
-  roll.connected(0, "tool");
-  EXPECT_EQ(roll.status().loneProgram, "tool");
-  roll.connected(1);
-  EXPECT_EQ(roll.status().loneProgram, "");
+TEST(RankStatus, AProgramIsLoneUntilAnotherConnects) {
+  RankStatus rankStatus;
+  rankStatus.connected(0, "tool");
+  EXPECT_EQ(rankStatus.status().loneProgram, "tool");
+  rankStatus.connected(1);
+  EXPECT_EQ(rankStatus.status().loneProgram, "");
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ namespace gangway::mpi {
 namespace {
 
 // Two nodes with two slots each, and a GPU in each slot.
-Plan nodeWithGpus(NodeIndex self) {
-  Plan plan{.nodes = {"a", "b"}, .nodeOfRank = {0, 0, 1, 1}, .self = self};
+GangPlan nodeWithGpus(NodeIndex self) {
+  GangPlan plan{.nodes = {"a", "b"}, .nodeOfRank = {0, 0, 1, 1}, .self = self};
   const std::string node = plan.nodes[self];
   plan.gpus = "CUDA_VISIBLE_DEVICES=" + node + "0," + node + "1";
   for (const std::uint32_t local : {0U, 1U}) {
@@ -32,7 +32,7 @@ Plan nodeWithGpus(NodeIndex self) {
 
 // Rank 3 of MPICH's mpiexec in slot 0, whose script has made `changes`.
 Environment rankOnSecondNode(const std::vector<std::string>& changes) {
-  const Plan plan = nodeWithGpus(1);
+  const GangPlan plan = nodeWithGpus(1);
   const ProcessPlan proxy = shellProcess(plan, {}, "b", "hydra_pmi_proxy", {});
   Environment given(proxy.environment);
   given.add(nodeWithGpus(0).ranks[0].process.environment);

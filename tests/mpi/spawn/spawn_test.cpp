@@ -26,7 +26,7 @@ class SettingsTest : public testing::Test {
     return slotEnvironment(plan, slot, machine).find(name).value_or("(unset)");
   }
 
-  Plan plan{.nodes = {"a", "b"}};
+  GangPlan plan{.nodes = {"a", "b"}};
   RankPlan slot;
   Machine machine;
 };

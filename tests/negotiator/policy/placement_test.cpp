@@ -100,7 +100,7 @@ TEST(Packing, FillsOneNodeBeforeTheNextAndSparesSpecialOnes) {
   EXPECT_EQ(pool.freeCpus("a"), 4);
 }
 
-TEST(Carving, KeepsSlotsWithinDomainsAndDomainsWhole) {
+TEST(Binding, KeepsSlotsWithinDomainsAndDomainsWhole) {
   Scenario pool;
   pool.add({"n", "pack:2 numa:1 l3:2 core:4 pu:2"});
   const auto cpus = [&](int count) { return pool.job(pool.submit(Work().cpus(count))).placement.at(0).cpus; };
@@ -111,7 +111,7 @@ TEST(Carving, KeepsSlotsWithinDomainsAndDomainsWhole) {
   EXPECT_EQ(cpus(3), Cpus({3, 14, 15}));
 }
 
-TEST(Carving, GivesAGangOneDomainWithRanksInOrder) {
+TEST(Binding, GivesAGangOneDomainWithRanksInOrder) {
   Scenario pool;
   pool.add({"n", "pack:2 numa:1 core:4 pu:1"});
   pool.submit(Work().cpus(2));
@@ -119,7 +119,7 @@ TEST(Carving, GivesAGangOneDomainWithRanksInOrder) {
   for (std::uint32_t rank = 0; rank < 3; ++rank) EXPECT_EQ(placement.at(rank).cpus, Cpus({4 + rank}));
 }
 
-TEST(Carving, GivesGpusNearTheCores) {
+TEST(Binding, GivesGpusNearTheCores) {
   const std::string file = "tests/topologies/two-packages-4gpus.xml";
   const Topology topology = readTopology(pretendTopology(file));
   Scenario pool;
@@ -132,7 +132,7 @@ TEST(Carving, GivesGpusNearTheCores) {
   EXPECT_FALSE(pool.isRunning(proc(first, 4)));
 }
 
-TEST(Carving, GivesOnlyGpusThatMeetRequireGpus) {
+TEST(Binding, GivesOnlyGpusThatMeetRequireGpus) {
   const std::string file = "tests/topologies/two-packages-4gpus.xml";
   Scenario pool;
   pool.add({"n", file});

@@ -139,10 +139,10 @@ TEST(Scale, AShortlistIsAlwaysTheHeadOfItsLine) {
       state.backlog.add({jobs}, profile);
       return true;
     });
-    const policy::Line& line = state.backlog.line(*account);
-    for (std::uint32_t changes = below(6); changes > 0 && !line.empty(); --changes) {
+    const policy::UserQueue& queue = state.backlog.queue(*account);
+    for (std::uint32_t changes = below(6); changes > 0 && !queue.empty(); --changes) {
       policy::Bucket& bucket =
-          *std::next(line.begin(), below(static_cast<std::uint32_t>(line.size())))->second;
+          *std::next(queue.begin(), below(static_cast<std::uint32_t>(queue.size())))->second;
       below(5) == 0 ? state.backlog.setAside(bucket) : state.backlog.remove(JobRange::of(bucket.front()));
     }
     if (below(10) == 0) state.backlog.recall([&](policy::Bucket&) { return below(2) == 0; });
@@ -150,9 +150,9 @@ TEST(Scale, AShortlistIsAlwaysTheHeadOfItsLine) {
     const std::size_t depth = 1 + below(12);
     std::set<JobId> listed;
     std::set<JobId> expected;
-    for (const policy::Glance& glance : state.backlog.shortlist(*account, depth))
-      listed.insert(glance.place.job);
-    for (auto at = line.begin(); at != line.end() && expected.size() < depth; ++at)
+    for (const policy::BackfillCandidate& candidate : state.backlog.shortlist(*account, depth))
+      listed.insert(candidate.place.job);
+    for (auto at = queue.begin(); at != queue.end() && expected.size() < depth; ++at)
       expected.insert(at->first.job);
     ASSERT_EQ(listed, expected) << "at step " << step;
   }

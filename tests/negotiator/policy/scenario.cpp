@@ -133,7 +133,7 @@ void Scenario::pass() {
   const Decisions decisions = policy->pass(now());
   nextPass_ = decisions.nextPass;
   EXPECT_TRUE(!nextPass_ || *nextPass_ > now()) << "a daemon would spin";
-  for (const auto& line : decisions.log) log += line + "\n";
+  for (const auto& queue : decisions.log) log += queue + "\n";
   for (const Match& match : decisions.matches) start(match);
   for (const Eviction& eviction : decisions.evictions) {
     Job& job = jobs.at(eviction.job);

@@ -44,12 +44,12 @@ void growAtRandom(Progress& progress, std::mt19937& random) {
   }
 }
 
-TEST(Headcount, PassesOverNoReportThatChangesAnything) {
+TEST(PhaseCounts, PassesOverNoReportThatChangesAnything) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 1000; ++trial) {
     const EndRule rule{.gang = true, .waitForAll = trial % 2 == 0};
     Reports reports{{"0", {}}, {"1", {}}, {"2", {}}};
-    Headcount headcount(reports);
+    PhaseCounts phaseCounts(reports);
     bool judged = false;
     for (int step = 0; step < 20; ++step) {
       const std::vector<bool> standing = standingOf(reports, rule, judged);
@@ -57,23 +57,23 @@ TEST(Headcount, PassesOverNoReportThatChangesAnything) {
       NodeReport& report = reports.at(std::to_string(random() % 3));
       const NodeReport before = report;
       growAtRandom(report.progress ? *report.progress : report.progress.emplace(), random);
-      const bool noticed = headcount.update(before, report, judged);
+      const bool noticed = phaseCounts.update(before, report, judged);
       ASSERT_TRUE(noticed || standingOf(reports, rule, judged) == standing) << "in trial " << trial;
     }
   }
 }
 
-TEST(Headcount, AWideGangIsJudgedAFewTimesInAll) {
+TEST(PhaseCounts, AWideGangIsJudgedAFewTimesInAll) {
   Reports reports;
   for (int node = 0; node < 500; ++node) reports[std::to_string(node)];
-  Headcount headcount(reports);
+  PhaseCounts phaseCounts(reports);
   int judged = 0;
   for (const auto phase : {Progress::Phase::prepared, Progress::Phase::running, Progress::Phase::exited,
                            Progress::Phase::ended}) {
     for (auto& [node, report] : reports) {
       const NodeReport before = report;
       report.progress = Progress{.phase = phase, .mpi = phase != Progress::Phase::prepared};
-      judged += headcount.update(before, report, false) ? 1 : 0;
+      judged += phaseCounts.update(before, report, false) ? 1 : 0;
     }
   }
   // Once for each phase, and once when it turns out to be an MPI job.

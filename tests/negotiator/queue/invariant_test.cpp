@@ -135,7 +135,7 @@ class OddPool {
   void act() {
     const Caller user{"user"};
     const std::string node = oneOf(dice_, nodes);
-    if (!queue_.roster().at(node).link) join(node);
+    if (!queue_.nodeTable().at(node).link) join(node);
     queue_.renew(node, now_);
     std::vector<Span> spans;
     for (const auto& [id, entry] : queue_.jobs().clusters())

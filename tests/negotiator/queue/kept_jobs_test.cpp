@@ -16,7 +16,9 @@ Span keptSpan(std::uint32_t id, std::uint32_t rows, Time ended) {
   cluster->id = ClusterId{id};
   cluster->rows = rows;
   cluster->common = std::move(common);
-  return {cluster, {cluster->id, 0, rows}, std::make_shared<JobState>(JobState{.status = JobStatus::removed, .entered = ended})};
+  return {cluster,
+          {cluster->id, 0, rows},
+          std::make_shared<JobState>(JobState{.status = JobStatus::removed, .entered = ended})};
 }
 
 TEST(KeptJobs, DismissingTheMiddleOfASpanKeepsItsEnds) {

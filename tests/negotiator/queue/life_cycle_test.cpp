@@ -166,7 +166,7 @@ TEST(JobRules, AJobThatFailedOverItsMemoryIsTriedWithMore) {
   EXPECT_EQ(pool.status(id), JobStatus::completed);
 }
 
-TEST(Gate, ADeferredJobStartsAtItsTimeOrIsHeldIfItCannot) {
+TEST(Eligibility, ADeferredJobStartsAtItsTimeOrIsHeldIfItCannot) {
   ModelPool pool(1);
   const ClusterId id = pool.submit(2, {{"DeferralTime", "time() + 30"}, {"RequestCpus", "2"}});
   pool.pass(29s);
@@ -178,7 +178,7 @@ TEST(Gate, ADeferredJobStartsAtItsTimeOrIsHeldIfItCannot) {
   EXPECT_EQ(pool.job(id, 1).ad().get("HoldReasonCode").integer(), 20);
 }
 
-TEST(Gate, MaxMaterializeBoundsTheRunningJobsAndMaxIdleDoesNot) {
+TEST(Eligibility, MaxMaterializeBoundsTheRunningJobsAndMaxIdleDoesNot) {
   ModelPool pool(3);
   pool.submit(5, {{"JobMaterializeLimit", "2"}});
   pool.settle();

@@ -100,7 +100,7 @@ TEST(Sights, ASilentHostIsStuckAndIsNotAskedAgain) {
   Hosts hosts;
   const Time since = hosts.now;
   EXPECT_EQ(hosts.find("n1", "/home/a", since).kind, Kind::awaited);
-  hosts.now += answerPatience;
+  hosts.now += answerTimeout;
   EXPECT_EQ(hosts.find("n1", "/home/a", hosts.now).kind, Kind::stuck);
   EXPECT_EQ(hosts.asked.size(), 2);
 }
@@ -113,7 +113,7 @@ TEST(Sights, AMarkerGoesThoughANodeNeverLooksForIt) {
     hosts.answerOne();
   }
   hosts.asked.clear();
-  hosts.sights.advance(hosts.now += answerPatience);
+  hosts.sights.advance(hosts.now += answerTimeout);
   hosts.answerOne();
   EXPECT_TRUE(hosts.markers.empty());
   EXPECT_EQ(hosts.find("n1", "/home/a", since).host, "n1");

@@ -20,7 +20,7 @@
 
 namespace gangway {
 
-// Until `done` gives true without throwing. Only a failing test runs out of patience.
+// Until `done` gives true without throwing. Only a failing test runs out of time.
 inline void eventually(const std::function<bool()>& done) {
   const Duration deadline = timeSinceBoot() + std::chrono::seconds(90);
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
@@ -46,7 +46,7 @@ class EtcdServer {
     words.insert(words.end(), options.begin(), options.end());
     pid_ = starter_.start(
         {.executable = etcd::findEtcd().value(), .arguments = words, .directory = local.directory});
-    eventually([this] { return etcd::Client(config, etcd::bulkPatience).get({"none"}).empty(); });
+    eventually([this] { return etcd::Client(config, etcd::bulkTimeout).get({"none"}).empty(); });
   }
   EtcdServer(const EtcdServer&) = delete;
   ~EtcdServer() {

@@ -22,7 +22,7 @@ class InEtcd : public SampleJobs {
     server.emplace(directory,
                    std::vector<std::string>{"--quota-backend-bytes=" + std::to_string(quota.count << 20)});
     server->config.quota = quota;
-    journal.emplace(server->config, etcd::bulkPatience);
+    journal.emplace(server->config, etcd::bulkTimeout);
   }
 
   void follow(SqliteStore& copy) {
@@ -74,9 +74,9 @@ TEST_F(InEtcd, ALeaderThatCannotReachEtcdStopsBeingCertain) {
 TEST_F(InEtcd, ABatchWhoseAnswerWasLostIsStoredOnce) {
   const auto leader = server->elect();
   const Origin head = journal->begin(leader->fence(), first.database());
-  const etcd::Parcel parcel = etcd::pack(editsOf(submitOf(cluster)));
-  journal->append(leader->fence(), head, parcel);
-  journal->append(leader->fence(), head, parcel);
+  const etcd::ChunkedValue chunkedValue = etcd::pack(editsOf(submitOf(cluster)));
+  journal->append(leader->fence(), head, chunkedValue);
+  journal->append(leader->fence(), head, chunkedValue);
   EXPECT_EQ(journal->survey().head.batch, head.batch + 1);
   follow(second);
   EXPECT_EQ(second.load().receipts.size(), 1U);
@@ -161,13 +161,13 @@ TEST_F(InEtcd, AnotherAuthoritysCertificateIsTurnedAway) {
   etcd::makeCertificates(other);
   EtcdConfig stranger = server->config;
   stranger.certificate = stranger.key = other.config().certificate;
-  EXPECT_THROW(etcd::Client(stranger, etcd::bulkPatience).get({"none"}), Error);
+  EXPECT_THROW(etcd::Client(stranger, etcd::bulkTimeout).get({"none"}), Error);
   EtcdConfig wary = server->config;
   wary.authority = other.config().authority;
-  EXPECT_THROW(etcd::Client(wary, etcd::bulkPatience).get({"none"}), Error);
+  EXPECT_THROW(etcd::Client(wary, etcd::bulkTimeout).get({"none"}), Error);
 }
 
-TEST(Parcels, DamageAndNewerFormatsAreReported) {
+TEST(ChunkedValues, DamageAndNewerFormatsAreReported) {
   const std::string sound = etcd::pack({{Edit::Kind::putPolicy, {std::string(100, 'x')}}}).first;
   const auto open = [](const std::string& bytes) {
     return etcd::unpack(bytes, [](const auto&) { return std::string(); });

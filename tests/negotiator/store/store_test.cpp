@@ -1,11 +1,11 @@
 // What only a SQLite file must do.
 #include <gtest/gtest.h>
 
+#include "core/attributes/table.hpp"
 #include "negotiator/store/history.hpp"
+#include "negotiator/store/records.hpp"
 #include "negotiator/store/sqlite_store.hpp"
 #include "tests/negotiator/store/sample_jobs.hpp"
-#include "core/attributes/table.hpp"
-#include "negotiator/store/records.hpp"
 
 namespace gangway {
 namespace {
