@@ -120,7 +120,7 @@ void NegotiatorLink::receive(wire::ToAgent message) {
 void NegotiatorLink::greet() {
   greeted_ = true;
   lease_.greeted(timeSinceBoot());
-  awaitDuty();
+  awaitAction();
   send(handlers_.hello());
 }
 
@@ -133,19 +133,19 @@ void NegotiatorLink::welcome(const wire::Welcome& welcome) {
   retryDelay_ = {};
   timeout_ = timeoutWithOthers;
   problems_.clear();
-  awaitDuty();
+  awaitAction();
   handlers_.onLease(lease_.until());
   handlers_.onWelcome();
   readiness_.ready();
 }
 
-void NegotiatorLink::awaitDuty() {
-  timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
+void NegotiatorLink::awaitAction() {
+  timer_.after(lease_.nextAction() - timeSinceBoot(), [this] {
     const Duration now = timeSinceBoot();
     const Lease::Action action = lease_.action(now);
     if (action == Lease::Action::leave) return fail("it does not answer");
     if (action == Lease::Action::renew) send(wire::Renewal{now});
-    awaitDuty();
+    awaitAction();
   });
 }
 

@@ -53,7 +53,7 @@ class NegotiatorLink {
   void greet();
   void welcome(const wire::Welcome& welcome);
   void fail(const std::string& problem, bool refusal = false);
-  void awaitDuty();
+  void awaitAction();
 
   Loop& loop_;
   Membership& membership_;

@@ -56,7 +56,7 @@ void PretendLink::receive(const wire::ToAgent& message) {
   if (const auto* settings = std::get_if<wire::Settings>(&message)) {
     if (std::exchange(greeted_, true)) return;
     lease_.greeted(timeSinceBoot());
-    awaitDuty();
+    awaitAction();
     send(handlers_.hello(*settings));
   } else if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
     if (!refusal->standby) board_->failure = "an agent was refused: " + refusal->reason;
@@ -64,7 +64,7 @@ void PretendLink::receive(const wire::ToAgent& message) {
   } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
     if (!lease_.welcome(*welcome, timeSinceBoot())) board_->failure = "the negotiator's epoch has gone back";
     if (!std::exchange(welcomed_, true)) ++board_->present;
-    awaitDuty();
+    awaitAction();
   } else if (!lease_.admit(message)) {
     board_->failure = "the negotiator gave an order before its Welcome";
   } else if (!std::holds_alternative<wire::Renewal>(message)) {
@@ -76,12 +76,12 @@ void PretendLink::receive(const wire::ToAgent& message) {
   }
 }
 
-void PretendLink::awaitDuty() {
-  timer_.after(lease_.nextDuty() - timeSinceBoot(), [this] {
+void PretendLink::awaitAction() {
+  timer_.after(lease_.nextAction() - timeSinceBoot(), [this] {
     const agent::Lease::Action action = lease_.action(timeSinceBoot());
     if (action == agent::Lease::Action::leave) return retry("the negotiator does not answer");
     if (action == agent::Lease::Action::renew) afterEcho({});
-    awaitDuty();
+    awaitAction();
   });
 }
 

@@ -50,7 +50,7 @@ class PretendLink {
  private:
   void receive(const wire::ToAgent& message);
   void retry(const std::string& problem);
-  void awaitDuty();
+  void awaitAction();
 
   Switchboard* board_;
   Credentials credentials_;

@@ -50,7 +50,7 @@ Duration Lease::hurried(Duration wanted, Duration since) const {
   return length_ == Duration{} ? wanted : std::min(wanted, std::max(length_ / 2, shortestTry));
 }
 
-Duration Lease::nextDuty() const {
+Duration Lease::nextAction() const {
   return std::min(nextRenewal_.value_or(Duration::max()),
                   waitingSince_ ? *waitingSince_ + timeout() : Duration::max());
 }

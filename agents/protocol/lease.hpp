@@ -34,8 +34,8 @@ class Lease {
   // Call it for every other message. False if that came before a Welcome, and must not be obeyed.
   [[nodiscard]] bool admit(const wire::ToAgent& message);
 
-  // While connected: call action() at nextDuty(), which greeted(), welcome() and action() may move.
-  Duration nextDuty() const;
+  // While connected: call action() at nextAction(), which greeted(), welcome() and action() may move.
+  Duration nextAction() const;
   Action action(Duration now);
 
   // How long to wait for what was asked at `since`: `wanted`, or less as the lease nears its end. TCP tries

@@ -16,7 +16,7 @@ void Uplink::open() {
        [this] { retry(); }},
       savedEpoch_);
   lease_->greeted(now());
-  awaitElectionRole();
+  awaitAction();
   connection_->toServer(owner_.hello());
 }
 
@@ -49,7 +49,7 @@ void Uplink::receive(wire::ToAgent message) {
     world_.note("{} follows epoch {}", owner_.name, epoch);
     savedEpoch_ = std::max(savedEpoch_, epoch);
     welcomed_ = true;
-    awaitElectionRole();
+    awaitAction();
     owner_.onLease(lease_->until());
     owner_.onWelcome();
   } else if (!lease_->admit(message)) {
@@ -61,15 +61,15 @@ void Uplink::receive(wire::ToAgent message) {
   }
 }
 
-void Uplink::awaitElectionRole() {
-  setTimer(owner_.clock.until(lease_->nextElectionRole(), world_.now()), &Uplink::doElectionRole);
+void Uplink::awaitAction() {
+  setTimer(owner_.clock.until(lease_->nextAction(), world_.now()), &Uplink::doAction);
 }
 
-void Uplink::doElectionRole() {
-  const agent::Lease::Action electionRole = lease_->electionRole(now());
-  if (electionRole == agent::Lease::Action::leave) return retry();
-  if (electionRole == agent::Lease::Action::renew) send(wire::Renewal{now()});
-  awaitElectionRole();
+void Uplink::doAction() {
+  const agent::Lease::Action action = lease_->action(now());
+  if (action == agent::Lease::Action::leave) return retry();
+  if (action == agent::Lease::Action::renew) send(wire::Renewal{now()});
+  awaitAction();
 }
 
 void Uplink::setTimer(Duration delay, void (Uplink::*task)()) {

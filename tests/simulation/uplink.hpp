@@ -41,9 +41,9 @@ class Uplink {
  private:
   void receive(wire::ToAgent message);
   void retry();
-  void awaitElectionRole();
+  void awaitAction();
   void setTimer(Duration delay, void (Uplink::*task)());
-  void doElectionRole();
+  void doAction();
   Duration now() const { return owner_.clock.read(world_.now()); }
 
   World& world_;

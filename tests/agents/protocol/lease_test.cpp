@@ -12,7 +12,7 @@ constexpr wire::Welcome fiveMinutes{.epoch = 7, .lease = 300s, .heartbeat = 1s};
 
 // Does each duty, with no answer, and gives the time at which the negotiator is left.
 Duration leftAt(Lease& lease) {
-  for (Duration now = lease.nextDuty();; now = lease.nextDuty()) {
+  for (Duration now = lease.nextAction();; now = lease.nextAction()) {
     if (lease.action(now) == Action::leave) return now;
   }
 }

@@ -109,7 +109,7 @@ TEST(WaitingAge, ALongSweepsTimesStaySmallAndGoWithTheCluster) {
   times.takeChanges(changes);
   const auto [key, text] = *changes.facts.begin();
   EXPECT_LT(text.value().size(), 2000U);
-  const AdmissionTimes restored({{key, *text}});
+  const AdmissionTimes restored(Facts{{key, *text}});
   for (ProcId proc = 1; proc <= 1000; ++proc) {
     const Duration error = timeOf(proc) - restored.of({id, proc, 1}).front().second;
     EXPECT_TRUE(error >= 0s && error <= (timeOf(1000) - timeOf(proc)) / 4) << proc;

@@ -26,7 +26,7 @@ class InEtcd : public SampleJobs {
   }
 
   void follow(SqliteStore& copy) {
-    eventually([&] { return journal->follow(copy, journal->survey().head, currentTime()), true; });
+    eventually([&] { return journal->follow(copy, journal->overview().head, currentTime()), true; });
   }
   // As the negotiator does.
   static void commit(Store& store, const Changes& changes) {
@@ -77,7 +77,7 @@ TEST_F(InEtcd, ABatchWhoseAnswerWasLostIsStoredOnce) {
   const etcd::ChunkedValue chunkedValue = etcd::pack(editsOf(submitOf(cluster)));
   journal->append(leader->fence(), head, chunkedValue);
   journal->append(leader->fence(), head, chunkedValue);
-  EXPECT_EQ(journal->survey().head.batch, head.batch + 1);
+  EXPECT_EQ(journal->overview().head.batch, head.batch + 1);
   follow(second);
   EXPECT_EQ(second.load().receipts.size(), 1U);
 }
