@@ -58,7 +58,8 @@ class Restarts {
     constexpr off_t headBytes = 256;
     const std::string head = pieceAt({.local = console_.local}, 0, std::min(size, headBytes), true);
     // A file in which nothing has been seen yet cannot have been emptied.
-    const bool emptied = !head_.empty() && (taken - skipped_ > size || !head.starts_with(head_));
+    const bool emptied =
+        (size > 0 || !head_.empty()) && (taken - skipped_ > size || !head.starts_with(head_));
     if (emptied || taken < skipped_ || head != head_) {
       if (emptied || taken < skipped_) skipped_ = taken;
       head_ = head;

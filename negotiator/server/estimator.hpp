@@ -1,6 +1,6 @@
-// Answers when a job would start (queue/rehearsal.hpp). The work is done on a thread of its own, for one
-// request at a time, and users take turns. So however many ask, the loop copies the queue only once for each
-// answer, and no submit waits behind one.
+// Answers when a job would start (queue/start_simulation.hpp). The work is done on a thread of its own, for
+// one request at a time, and users take turns. So however many ask, the loop copies the queue only once for
+// each answer, and no submit waits behind one.
 #pragma once
 
 #include <atomic>

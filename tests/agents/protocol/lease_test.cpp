@@ -10,7 +10,7 @@ using Action = Lease::Action;
 
 constexpr wire::Welcome fiveMinutes{.epoch = 7, .lease = 300s, .heartbeat = 1s};
 
-// Does each duty, with no answer, and gives the time at which the negotiator is left.
+// Does each action, with no answer, and gives the time at which the negotiator is left.
 Duration leftAt(Lease& lease) {
   for (Duration now = lease.nextAction();; now = lease.nextAction()) {
     if (lease.action(now) == Action::leave) return now;

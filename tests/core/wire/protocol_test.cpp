@@ -156,7 +156,7 @@ TEST(Protocol, OfAJobsProcessesHasTheBytesOfItsVersion) {
   expectGolden("spawn", mpi::linkVersion,
                goldenLines("to-spawn", mpi::SpawnOrder()) +
                    goldenLine("from-spawn", "Status", mpi::encodeStatus(filled<Progress>())) +
-                   goldenLine("from-spawn", "Letter", mpi::encodePeerMessage(1, "t2")) +
+                   goldenLine("from-spawn", "PeerMessage", mpi::encodePeerMessage(1, "t2")) +
                    goldenLine("chirp", "Request", chirp::Request{"t1", "t2", "t3", "t4"}.encode()) +
                    goldenLine("chirp", "Reply", chirp::Reply{true, "t1"}.encode()));
 }
