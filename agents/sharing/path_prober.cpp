@@ -139,11 +139,11 @@ void PathProber::removeMarkers() {
 }
 
 void PathProber::confirm(AttemptId attempt, const std::string& owner,
-                         const std::map<std::string, std::string>& mounts, Done done) {
+                         const std::map<std::string, std::string>& mounts, const Done& done) {
   if (mounts.empty()) return done(std::nullopt);
   wire::Look look{.owner = owner};
   for (const auto& [path, mount] : mounts) look.paths.push_back(path);
-  Confirmation& confirmation = confirmations_.try_emplace(attempt, loop_, std::move(done)).first->second;
+  Confirmation& confirmation = confirmations_.try_emplace(attempt, loop_, done).first->second;
   confirmation.giveUp.after(confirmationTimeout, [this, attempt, path = look.paths.front()] {
     conclude(attempt, nodeFault("the file system of " + path + " does not answer"));
   });

@@ -35,7 +35,7 @@ class PathProber {
   // Before a job runs in place: whether each directory is still on the mount that was proven to be shared.
   // If not, the job would write into the bare mount point, and `done` gets a node fault.
   void confirm(AttemptId attempt, const std::string& owner, const std::map<std::string, std::string>& mounts,
-               Done done);
+               const Done& done);
   // Ends its confirm(), if one is under way, with a fault.
   void abandon(AttemptId attempt);
 

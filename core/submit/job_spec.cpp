@@ -22,8 +22,8 @@ std::string keptFromNode(std::string text) {
 // A value of which only the three numbers are expanded.
 std::string withNumbersOnly(const std::string& name) {
   std::string value = replaceAll(keptFromNode(name), "$", "$(DOLLAR)");
-  for (const std::string number : {"(Cluster)", "(Process)", "(Node)"})
-    value = replaceAll(std::move(value), "$(DOLLAR)" + number, "$" + number);
+  for (const char* number : {"Cluster", "Process", "Node"})
+    value = replaceAll(std::move(value), fmt::format("$(DOLLAR)({})", number), fmt::format("$({})", number));
   return value;
 }
 

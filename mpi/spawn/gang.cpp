@@ -361,9 +361,9 @@ void Gang::fence(const std::string& name, const std::vector<std::uint32_t>& rank
                 ranks.empty() ? allNodes(plan_) : nodesOfRanks(plan_, ranks), data, answer);
 }
 
-void Gang::fetch(std::uint32_t rank, pmix::Answer answer) {
+void Gang::fetch(std::uint32_t rank, const pmix::Answer& answer) {
   if (rank >= plan_.nodeOfRank.size()) return answer(std::nullopt);
-  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetches_.add(std::move(answer)), rank));
+  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetches_.add(answer), rank));
 }
 
 }  // namespace gangway::mpi

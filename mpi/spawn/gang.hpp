@@ -68,7 +68,7 @@ class Gang {
   void deliver(NodeIndex from, std::string_view message);
   void fence(const std::string& name, const std::vector<std::uint32_t>& ranks, const std::string& data,
              const pmix::Answer& answer);
-  void fetch(std::uint32_t rank, pmix::Answer answer);
+  void fetch(std::uint32_t rank, const pmix::Answer& answer);
 
   Loop& loop_;
   GangPlan plan_;

@@ -48,8 +48,9 @@ void NestedPrograms::connected(std::uint32_t rank) {
 
 void NestedPrograms::left(std::uint32_t rank) {
   const auto found = ranks_.find(rank);
-  if (found != ranks_.end() && found->second.connections > 0 && --found->second.connections < 2)
-    found->second.timer.cancel();
+  if (found == ranks_.end() || found->second.connections == 0) return;
+  --found->second.connections;
+  if (found->second.connections < 2) found->second.timer.cancel();
 }
 
 void NestedPrograms::judge(std::uint32_t rank) {

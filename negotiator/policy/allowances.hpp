@@ -35,7 +35,7 @@ class Allowances {
   // Runs `work` within `grant` and the cluster's reserve. If that was too little, whatever `work` has
   // evaluated means nothing.
   template <class Work>
-  std::optional<TooCostly> run(ClusterId cluster, std::size_t grant, Time now, Work work) {
+  std::optional<TooCostly> run(ClusterId cluster, std::size_t grant, Time now, const Work& work) {
     const classad::Budget budget(grant + reserveSteps - drawn(cluster, now));
     work();
     settle(cluster, budget.steps(), grant, now);

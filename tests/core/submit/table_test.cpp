@@ -42,8 +42,7 @@ TEST(Tables, GiveTheSameJobsHoweverTheyAreSaved) {
            "# saved on Monday\n# mesh,steps\nbig wing,10\ntail,20\n",
            ",mesh,steps\n0,big wing,10\n1,tail,20\n2,,\n",
            "\"\";\"mesh\";\"steps\"\n\"1\";\"big wing\";10\n\"2\";\"tail\";20\n",
-           "Run ID,steps,\"Notes, if any\",mesh\n1,10,\"two\nlines, \"\"quoted\"\"\",big "
-           "wing\n2,20,C:\\,tail\n",
+           "Run ID,steps,\"Notes, any\",mesh\n1,10,\"two\nlines, \"\"so\"\"\",big wing\n2,20,C:\\,tail\n",
            "mesh,steps\nbig wing,10\n\xEF\xBB\xBFmesh,steps\ntail,20\n",
        }) {
     EXPECT_EQ(jobsFrom("from TABLE t.csv", contents), "big wing/10|tail/20") << contents;
