@@ -80,7 +80,10 @@ def is_frozen(pid: int) -> bool:
     """By its cgroup or by signals. A process that waits for a stopped child's exec counts too."""
     with contextlib.suppress(OSError):
         if freezer := freezer_of(pid):
-            return freezer.read_text().strip() in ("FROZEN", "1")
+            state = freezer.read_text().strip()
+            # v1 goes on saying FREEZING while a parent waits in vfork() for its frozen child.
+            return state in ("FROZEN", "1") or state == "FREEZING" and all(
+                "State:\tD" in Path(f"/proc/{task}/status").read_text() for task in freezer.with_name("tasks").read_text().split())
         status = Path(f"/proc/{pid}/status").read_text()
         pending = int(status.partition("ShdPnd:")[2].split()[0], 16)
         return "State:\tT" in status or bool(pending >> (signal.SIGSTOP - 1) & 1)

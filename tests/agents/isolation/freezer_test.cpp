@@ -168,7 +168,9 @@ TEST_P(CgroupFreezingTest, ItStopsATreeThatKeepsForkingAndKillsItUnwoken) {
     ASSERT_TRUE(thawCgroup(cgroup));
     ASSERT_TRUE(turnsOn());
     ASSERT_TRUE(freezeCgroup(cgroup));
-    ASSERT_TRUE(eventually([this] { return frozen(); }));
+    // A parent that only now begins to wait in vfork() for its frozen child runs no more, but v1 counts it as
+    // frozen only when the order is repeated.
+    ASSERT_TRUE(eventually([this] { return frozen() || (freezeCgroup(cgroup) && frozen()); }));
   }
   const std::size_t before = turns();
   killCgroup(cgroup);
