@@ -62,6 +62,10 @@ inline constexpr Integer maxHosts{"MaxHosts"};
 inline constexpr Flag allNodes{"AllNodes"};
 inline constexpr Integer slotsPerNode{"SlotsPerNode"};
 inline constexpr Integer nodeCount{"NodeCount"};
+inline constexpr Integer cpusPerNode{"CpusPerNode"};
+inline constexpr Integer memoryPerNode{"MemoryPerNode"};
+inline constexpr Integer gpusPerNode{"GPUsPerNode"};
+inline constexpr Flag wholeNodes{"WholeNodes"};
 inline constexpr Integer executableSize{"ExecutableSize"};
 inline constexpr Integer transferInputSizeMb{"TransferInputSizeMB"};
 

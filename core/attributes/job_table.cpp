@@ -68,6 +68,10 @@ constexpr Facts jobRows[] = {
     {allNodes, Writer::submit},
     {slotsPerNode, Writer::owner},
     {nodeCount, Writer::owner},
+    {cpusPerNode, Writer::owner},
+    {memoryPerNode, Writer::owner},
+    {gpusPerNode, Writer::owner},
+    {wholeNodes, Writer::owner},
     {executableSize, Writer::submit, Facts::shown, "0"},
     {transferInputSizeMb, Writer::submit, Facts::shown, "0"},
     // Policy

@@ -15,18 +15,21 @@ std::int64_t Part::countSlots(const Node& node, const Amounts& room, When when) 
   const MatchResult& matchResult = matcher->matchResult(node);
   if (!matchResult.matches) return 0;
   const Amounts& each = matchResult.demand ? *matchResult.demand : demand;
-  const std::int64_t count = room.slotsOf(each);
-  if (each.gpus == 0) return count;
+  const std::int64_t count = nodeDemand ? (Amounts(room) -= *nodeDemand).slotsOf(each) : room.slotsOf(each);
+  const std::int64_t nodeGpus = nodeDemand ? nodeDemand->gpus : 0;
+  if (each.gpus + nodeGpus == 0) return count;
   const std::int64_t usable = when == When::now
                                   ? std::popcount(node.freeSet.gpus & matchResult.gpus)
                                   : room.gpus - node.total.gpus + std::popcount(matchResult.gpus);
-  return std::clamp<std::int64_t>(usable / each.gpus, 0, count);
+  if (usable < nodeGpus) return 0;
+  return each.gpus == 0 ? count : std::min((usable - nodeGpus) / each.gpus, count);
 }
 
 Amounts Part::taken(const Node& node, std::int64_t count, When when) const {
   if (exclusive) return node.total;
   Amounts amounts;
   amounts.add(demandOn(node), count);
+  if (nodeDemand && count > 0) amounts += *nodeDemand;
   // To be sure of GPUs that meet RequireGPUs, a reservation keeps as many more as there are others.
   if (when == When::later && amounts.gpus > 0) {
     amounts.gpus += node.total.gpus - std::popcount(matcher->matchResult(node).gpus);

@@ -22,10 +22,14 @@ struct Part {
   std::shared_ptr<Matcher> matcher;
   // The demand of each slot.
   Amounts demand;
+  // What it needs besides, once on each of its nodes. Its slots there share that out.
+  std::optional<Amounts> nodeDemand;
   std::int64_t slots = 1;
   // 0 to pack them.
   std::int64_t perNode = 0;
   bool exclusive = false;
+  // With `exclusive`, its slots on a node share out all of that node.
+  bool wholeNodes = false;
   std::vector<Ranks> ranks;
 
   const Amounts& demandOn(const Node& node) const;
@@ -34,7 +38,9 @@ struct Part {
     return room.cpus < demand.cpus ? 0 : countSlots(node, room, when);
   }
   // Whether, on the nodes that it matches, its slots need `demand` and nothing else.
-  bool isPlain() const { return !exclusive && demand.gpus == 0 && !matcher->traits().nodeSized; }
+  bool isPlain() const {
+    return !exclusive && !nodeDemand && demand.gpus == 0 && !matcher->traits().nodeSized;
+  }
   // What `count` slots keep from other jobs.
   Amounts taken(const Node& node, std::int64_t count, When when) const;
 

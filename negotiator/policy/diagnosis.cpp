@@ -182,6 +182,14 @@ class PartDiagnosis {
 
   void checkResources() {
     const auto resource = [&](const std::string& name, auto amountOf, auto format) {
+      if (const std::int64_t besides = part_.nodeDemand ? amountOf(*part_.nodeDemand) : 0; besides > 0) {
+        check(fmt::format("{} = {} for each node", name, format(besides)),
+              fmt::format(" (the most that one has is {})", format(amountOf(pool_.largest()))),
+              [&](const Node& node) {
+                return amountOf(node.total) >= besides + amountOf(part_.demandOn(node));
+              });
+        return;
+      }
       if (amountOf(part_.demand) == 0) return;
       check(fmt::format("request_{} = {}", name, format(amountOf(part_.demand))),
             fmt::format(" (the most that one has is {})", format(amountOf(pool_.largest()))),

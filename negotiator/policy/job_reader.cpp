@@ -272,6 +272,16 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
                          meant ? " (did you mean \"" + *meant + "\"?)" : "");
     }
   }
+  if (job.jobs.cluster->isGang()) {
+    const auto perNode = [&](std::string_view name) { return requestedAmount(job.get(name)).value_or(0); };
+    const Amounts besides{.cpus = perNode(attr::cpusPerNode),
+                          .memory = perNode(attr::memoryPerNode),
+                          .gpus = perNode(attr::gpusPerNode)};
+    if (!Amounts().covers(besides)) part.nodeDemand = besides;
+    part.wholeNodes = job.jobs.cluster->rows == 1 && job.get(attr::wholeNodes).isTrue();
+    if (part.nodeDemand && job.jobs.cluster->rows > 1)
+      flaw = "it asks for resources per node, which a gang of several parts cannot; ask for them per slot";
+  }
   part.matcher = nodeSized ? matcherOf(job, part.demand)
                            : job.once(job.matcher, [&] { return matcherOf(job, std::nullopt); });
   part.exclusive = job.get(attr::exclusive).isTrue();
@@ -298,6 +308,8 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
       append(partKey, part.matcher.get());
       append(partKey, part.perNode);
       appendDemand(partKey, part.demand);
+      appendDemand(partKey, part.nodeDemand.value_or(Amounts()));
+      append(partKey, part.wholeNodes);
       key += partKey;
       append(key, row);
       append(key, part.slots);
@@ -307,6 +319,9 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
       exclusive = exclusive || part.exclusive;
       autocluster.isVolatile = autocluster.isVolatile || part.matcher->traits().isVolatile;
       autocluster.demand.add(part.demand, part.slots);
+      // Packed slots may need more nodes than this.
+      const std::int64_t leastNodes = part.perNode > 0 ? (part.slots + part.perNode - 1) / part.perNode : 1;
+      if (part.nodeDemand) autocluster.demand.add(*part.nodeDemand, leastNodes);
       const auto [known, isNew] = partByKey.emplace(partKey, autocluster.parts.size());
       if (isNew) {
         autocluster.parts.push_back(std::move(part));

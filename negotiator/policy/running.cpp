@@ -1,5 +1,7 @@
 #include "negotiator/policy/running.hpp"
 
+#include <bit>
+
 #include "negotiator/policy/policy.hpp"
 
 namespace gangway::policy {
@@ -33,6 +35,42 @@ class RankCounter {
   std::uint32_t used_ = 0;
 };
 
+// Consecutive slots on a node that get the same.
+struct Share {
+  std::int64_t slots = 0;
+  Amounts each;
+};
+
+// What the `count` slots of a part get on a node. Where they share something out, the first get what does
+// not divide: 5 GPUs for 3 slots are 2, 2 and 1.
+std::vector<Share> sharesOf(const Part& part, bool gang, const Node& node, std::int64_t count) {
+  Amounts each = part.demandOn(node);
+  // A single job that has a node to itself may use all of it.
+  if (part.exclusive && !gang)
+    std::tie(each.cpus, each.memory) = std::pair(node.total.cpus, node.total.memory);
+  const bool whole = part.exclusive && part.wholeNodes;
+  if (!whole && !part.nodeDemand) return {{count, std::move(each)}};
+
+  Amounts all = part.nodeDemand.value_or(Amounts()).add(each, count);
+  if (whole) {
+    all.cpus = node.total.cpus;
+    all.memory = node.total.memory;
+    all.gpus = std::popcount(node.freeSet.gpus & part.matcher->matchResult(node).gpus);
+  }
+  std::vector<Share> shares;
+  for (std::int64_t slot = 0; slot < count; ++slot) {
+    const auto portion = [&](std::int64_t amount) {
+      return amount / count + (slot < amount % count ? 1 : 0);
+    };
+    each.cpus = portion(all.cpus);
+    each.memory = portion(all.memory);
+    each.gpus = portion(all.gpus);
+    if (shares.empty() || !each.covers(shares.back().each)) shares.push_back({0, each});
+    ++shares.back().slots;
+  }
+  return shares;
+}
+
 }  // namespace
 
 RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
@@ -54,24 +92,22 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
     Allocation& allocation = autocluster.parts.size() == 1
                                  ? job.allocations[at]
                                  : *std::ranges::find(job.allocations, &node, &Allocation::node);
-    Amounts each = part.demandOn(node);
-    // A single job that has a node to itself may use all of it.
-    if (part.exclusive && !autocluster.gang)
-      std::tie(each.cpus, each.memory) = std::pair(node.total.cpus, node.total.memory);
-    for (Binding& binding : node.hardware->carve(
-             node.freeSet, static_cast<std::size_t>(layout[at].slots), static_cast<std::size_t>(each.cpus),
-             static_cast<std::size_t>(each.gpus), part.matcher->matchResult(node).gpus)) {
-      Slot slot{.node = node.name,
-                .cpus = std::move(binding.cpus),
-                .gpus = std::move(binding.gpus),
-                .memory = {each.memory},
-                .disk = {each.disk}};
-      for (std::size_t i = 0; i < each.named.size(); ++i) {
-        if (each.named[i] > 0) slot.resources[pool_->resources()[i]] = each.named[i];
+    for (const auto& [count, each] : sharesOf(part, autocluster.gang, node, layout[at].slots)) {
+      for (Binding& binding : node.hardware->carve(
+               node.freeSet, static_cast<std::size_t>(count), static_cast<std::size_t>(each.cpus),
+               static_cast<std::size_t>(each.gpus), part.matcher->matchResult(node).gpus)) {
+        Slot slot{.node = node.name,
+                  .cpus = std::move(binding.cpus),
+                  .gpus = std::move(binding.gpus),
+                  .memory = {each.memory},
+                  .disk = {each.disk}};
+        for (std::size_t i = 0; i < each.named.size(); ++i) {
+          if (each.named[i] > 0) slot.resources[pool_->resources()[i]] = each.named[i];
+        }
+        counters[layout[at].part].assign(part, slot);
+        addBinding(allocation.binding, slot);
+        placement[slot.rank] = std::move(slot);
       }
-      counters[layout[at].part].assign(part, slot);
-      addBinding(allocation.binding, slot);
-      placement[slot.rank] = std::move(slot);
     }
   }
   return add(std::move(job), now);

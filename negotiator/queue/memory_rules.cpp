@@ -99,6 +99,11 @@ std::string memoryAdvice(const classad::Ad& ad, const Attempt& attempt, const At
             : "ask the pool's admin what else holds the node's memory, such as files in /dev/shm");
   }
   if (!isMemoryFault(fault)) return "";
+  if (const MiB perNode{attr::memoryPerNode.of(ad)}; perNode.count > 0) {
+    return fmt::format(
+        "; it asked for {} on each node; ask for more, or run \"gangway edit {} {}={}\" and release it",
+        formatSize(perNode), end.job.text(), std::string_view(attr::memoryPerNode), 2 * perNode.count);
+  }
   const MiB had = insufficientMemory(ad, attempt, end).value_or(MiB{});
   const std::string twice = fmt::format("{}M", 2 * had.count);
   const char* each = attempt.placement.size() > 1 ? " for each slot" : "";

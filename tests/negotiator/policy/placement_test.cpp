@@ -205,6 +205,33 @@ TEST(Gangs, SpreadEvenlyOverNodeCount) {
   EXPECT_EQ(rankMap(pool, pool.submit(Work().gang(6).set("NodeCount", "4"))), "aabbcd");
 }
 
+TEST(Gangs, ShareOutWhatTheyAskOfEachNode) {
+  Scenario pool;
+  pool.add({"a,b"});
+  const Work work = Work().gang(5).set("MemoryPerNode", "6000").set("CpusPerNode", "1");
+  const JobId first = pool.submit(work);
+  std::vector<std::pair<std::size_t, std::int64_t>> shares;
+  for (const Slot& slot : pool.job(first).placement) shares.emplace_back(slot.cpus.size(), slot.memory.count);
+  EXPECT_EQ(shares, (decltype(shares){{2, 2000}, {1, 2000}, {1, 2000}, {2, 3000}, {1, 3000}}));
+
+  const JobId second = pool.submit(Work().gang(1).set("MemoryPerNode", "3000"));
+  EXPECT_FALSE(pool.isRunning(second)) << "a core is free, but too little memory";
+  pool.restart();
+  pool.end(first);
+  pool.pass();
+  EXPECT_TRUE(pool.isRunning(second));
+  EXPECT_TRUE(says(pool.why(pool.submit(Work().gang(2).set("GPUsPerNode", "1"))), "gpus = 1 for each node"));
+}
+
+TEST(Gangs, ShareOutWholeNodes) {
+  Scenario pool;
+  pool.add({"a"});
+  const JobId job = pool.submit(Work().gang(3).set("Exclusive", "true").set("WholeNodes", "true"));
+  std::vector<std::pair<std::size_t, std::int64_t>> shares;
+  for (const Slot& slot : pool.job(job).placement) shares.emplace_back(slot.cpus.size(), slot.memory.count);
+  EXPECT_EQ(shares, (decltype(shares){{2, 2731}, {1, 2731}, {1, 2730}}));
+}
+
 TEST(Gangs, LeaveAPartTheOnlyNodeThatItCanUse) {
   Scenario pool;
   pool.add({"a,b"});
