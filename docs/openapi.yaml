@@ -792,6 +792,8 @@ components:
         time_limit: {type: integer, minimum: 1, description: Seconds}
         exclusive: {type: boolean}
         name: {type: string}
+        queue: {type: string}
+        group: {type: string}
         constraint: {type: string}
         input: {type: string}
         output: {type: string}

@@ -36,6 +36,12 @@ ApiListener::ApiListener(Loop& loop, const std::string& path, OwnerRules owners,
       directory_(loop),
       listener_(loop, path, [this](Descriptor socket) { accept(std::move(socket)); }) {
   if (owners_.manyUsers && ::chmod(path.c_str(), 0666) != 0) throw systemError("cannot open up " + path);
+  if (!owners_.manyUsers) names_[::geteuid()] = {.name = ownName_, .groups = groupNamesOf(ownName_)};
+}
+
+std::vector<std::string> ApiListener::unixGroupsOf(std::uint64_t id) const {
+  const auto known = names_.find(connections_.at(id).uid);
+  return known == names_.end() ? std::vector<std::string>() : known->second.groups;
 }
 
 void ApiListener::accept(Descriptor socket) {
@@ -101,16 +107,21 @@ void ApiListener::identify(std::uint64_t id, HttpRequest request) {
 
   const auto name = std::make_shared<std::optional<std::string>>();
   const auto waiting = std::make_shared<HttpRequest>(std::move(request));
+  const auto groups = std::make_shared<std::vector<std::string>>();
   directory_.run(
-      [name, uid] { *name = nameOfUser(uid); },
-      [this, id, uid, name, waiting] {
+      [name, groups, uid] {
+        auto found = nameOfUser(uid);
+        if (found) *groups = groupNamesOf(*found);
+        *name = std::move(found);
+      },
+      [this, id, uid, name, groups, waiting] {
         if (!*name) {
           return respond(
               id, HttpResponse::error(ErrorCode::forbidden,
                                       fmt::format("{} has no name for user {}; ask an admin for an account",
                                                   owners_.host, uid)));
         }
-        names_[uid] = {**name, timeSinceBoot() + nameLife};
+        names_[uid] = {**name, timeSinceBoot() + nameLife, std::move(*groups)};
         if (connections_.contains(id)) admit(id, **name, std::move(*waiting));
       });
 }

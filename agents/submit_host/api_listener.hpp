@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/process/owner_rules.hpp"
 #include "core/transport/http_connection.hpp"
@@ -40,6 +41,8 @@ class ApiListener {
 
   // Does nothing if the connection has closed.
   void respond(std::uint64_t id, const HttpResponse& response);
+  // The groups of the user whose request is being handed over.
+  std::vector<std::string> unixGroupsOf(std::uint64_t id) const;
 
  private:
   struct Connection {
@@ -58,6 +61,7 @@ class ApiListener {
   struct KnownName {
     std::string name;
     Duration until{};
+    std::vector<std::string> groups;
   };
 
   void accept(Descriptor socket);

@@ -77,6 +77,7 @@ struct SubmitHost::State {
     call.isSubmit = route == "POST /v1/clusters";
     if (route == "POST /v1/jobs/wait") call.waitRequest = request.body;
     call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
+    call.unsent->unixGroups = api.unixGroupsOf(id);
     if (connected) return forward(call);
     call.giveUp.after(timeout, [this, id] { answer(id, negotiatorAway("is not running")); });
   }

@@ -39,6 +39,7 @@ inline constexpr Text dagNodeName{"DAGNodeName"};
 inline constexpr Text acctGroup{"AcctGroup"};
 inline constexpr Text acctGroupUser{"AcctGroupUser"};
 inline constexpr Text accountingGroup{"AccountingGroup"};
+inline constexpr Text batchQueue{"BatchQueue"};
 inline constexpr Flag niceUser{"NiceUser"};
 inline constexpr Integer jobPrio{"JobPrio"};
 inline constexpr Text scaleRun{"ScaleRun"};

@@ -108,32 +108,6 @@ void readScheduling(const Setting& table, SchedulingConfig& config) {
   });
 }
 
-void readUsers(const Setting& table, PoolConfig& config) {
-  for (const auto& entry : table.entries()) {
-    UserConfig& user = config.users[entry.name()];
-    entry.read({
-        {"factor", [&](const Setting& s) { user.factor = s.positive(); }},
-        {"may_charge", [&](const Setting& s) { user.mayCharge = nameSet(s); }},
-    });
-  }
-}
-
-// [groups.a.b] and [groups."a.b"] both name the subgroup a.b.
-void readGroup(const Setting& table, const std::string& name, PoolConfig& config) {
-  GroupConfig& group = config.groups[name];
-  Setting::Readers readers{
-      {"weight", [&](const Setting& s) { group.weight = s.positive(); }},
-      {"quota", [&](const Setting& s) { group.quota = s.count(); }},
-      {"members", [&](const Setting& s) { group.members = nameSet(s); }},
-  };
-  for (const auto& entry : table.entries()) {
-    if (!entry.node().is_table()) continue;
-    readers.emplace_back(lowerCase(entry.name()),
-                         [&](const Setting& s) { readGroup(s, name + "." + lowerCase(s.name()), config); });
-  }
-  table.read(readers);
-}
-
 // [limits] may say sw.matlab = 4, which TOML reads as a table.
 void readLimits(const Setting& table, const std::string& prefix, PoolConfig& config) {
   for (const auto& entry : table.entries()) {
@@ -223,6 +197,10 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
   Setting(file, root)
       .refuse({"run_as_root", "network", "hardware", "isolation", "scratch", "health", "etcd"},
               "the host.toml of each host");
+  // First, since users and queues name them.
+  for (const auto& entry : Setting(file, root).entries()) {
+    if (equalIgnoringCase(entry.name(), "groups")) config.groups = readGroups(entry);
+  }
   Setting(file, root)
       .read({
           {"admins", [&](const Setting& s) { config.admins = nameSet(s); }},
@@ -258,11 +236,9 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
                  {{"certificate_life", [&](const Setting& s) { config.certificateLife = s.duration(4s); }}});
            }},
           {"scheduling", [&](const Setting& table) { readScheduling(table, config.scheduling); }},
-          {"users", [&](const Setting& table) { readUsers(table, config); }},
-          {"groups",
-           [&](const Setting& table) {
-             for (const auto& entry : table.entries()) readGroup(entry, lowerCase(entry.name()), config);
-           }},
+          {"users", [&](const Setting& table) { config.users = readUsers(table, config.groups); }},
+          {"groups", [](const Setting& /*table*/) {}},
+          {"queues", [&](const Setting& table) { config.queues = readQueues(table, config.groups); }},
           {"limits", [&](const Setting& table) { readLimits(table, "", config); }},
           {"switches", [&](const Setting& table) { readSwitches(table, config.switches); }},
           {"nodes",

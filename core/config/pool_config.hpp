@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/config/rules_config.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/text/quantities.hpp"
 
@@ -55,21 +56,6 @@ struct SchedulingConfig {
 inline constexpr double leastFactor = 1e-6;
 inline constexpr double mostFactor = 1e9;
 
-struct UserConfig {
-  // As in HTCondor, it multiplies the user's priority, of which less is better.
-  double factor = 1;
-  // The names that the user may give as accounting_group_user.
-  std::set<std::string> mayCharge;
-};
-
-struct GroupConfig {
-  double weight = 1;
-  // The most CPUs that the group's jobs, with its subgroups', hold at once.
-  std::optional<std::int64_t> quota;
-  // Empty admits everyone.
-  std::set<std::string> members;
-};
-
 // The network as a forest.
 struct SwitchTree {
   // Every switch, with the one above it or "".
@@ -99,9 +85,10 @@ struct PoolConfig {
   Duration certificateLife = std::chrono::days(365);
 
   SchedulingConfig scheduling;
-  std::map<std::string, UserConfig> users;
-  // Groups and concurrency limits go by their names in lower case.
-  std::map<std::string, GroupConfig> groups;
+  UserConfigs users;
+  GroupConfigs groups;
+  QueueConfigs queues;
+  // By their names in lower case.
   std::map<std::string, std::int64_t> concurrencyLimits;
   SwitchTree switches;
   std::vector<NodeRule> nodeRules;

@@ -90,6 +90,24 @@ std::optional<std::string> nameOfUser(uid_t uid) {
   return found != nullptr ? std::optional<std::string>(entry.pw_name) : std::nullopt;
 }
 
+std::vector<std::string> groupNamesOf(const std::string& user) {
+  std::vector<std::string> names;
+  const auto account = findUnixUser(user);
+  if (!account) return names;
+  // An entry comes with the names of all its members.
+  std::vector<char> buffer(sizeof(PasswdBuffer));
+  for (const gid_t gid : account->groups) {
+    group entry{};
+    group* found = nullptr;
+    int result = 0;
+    while ((result = ::getgrgid_r(gid, &entry, buffer.data(), buffer.size(), &found)) == ERANGE)
+      buffer.resize(2 * buffer.size());
+    checkLookUp(result, user);
+    if (found != nullptr) names.emplace_back(entry.gr_name);
+  }
+  return names;
+}
+
 bool becomeUser(const UnixUser& account) {
   return ::syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
          ::syscall(SYS_setresgid, account.gid, account.gid, account.gid) == 0 &&

@@ -30,6 +30,8 @@ using Rights = std::optional<UnixUser>;
 // These may wait for a directory service, and throw Error if it fails.
 std::optional<UnixUser> findUnixUser(const std::string& name);
 std::optional<std::string> nameOfUser(uid_t uid);
+// Those of the user's groups that have names, the primary one among them.
+std::vector<std::string> groupNamesOf(const std::string& user);
 
 // For good, and for the calling thread alone, so it is for a child before its exec. Async-signal-safe. False,
 // with errno set, on failure.

@@ -87,6 +87,8 @@ void defineCommands(const JobSpec& spec, Macros& macros) {
 void setTexts(const JobSpec& spec, classad::Ad& ad) {
   ad.set(attr::arguments, keptFromNode(joinWords({spec.command.begin() + 1, spec.command.end()})));
   if (spec.name) ad.set(attr::jobBatchName, *spec.name);
+  if (spec.queue) ad.set(attr::batchQueue, *spec.queue);
+  if (spec.group) ad.set(attr::acctGroup, *spec.group);
   if (spec.isGang()) ad.set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
   if (spec.files.empty()) return;
   ad.set(attr::transferInput, keptFromNode(join(spec.files, ",")));

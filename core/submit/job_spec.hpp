@@ -33,6 +33,9 @@ struct JobSpec {
   std::optional<Duration> timeLimit;
   bool exclusive = false;
   std::optional<std::string> name;
+  // The site's queue and accounting group. Without them, the negotiator gives it the default ones.
+  std::optional<std::string> queue;
+  std::optional<std::string> group;
   // A ClassAd expression that its nodes must meet.
   std::optional<std::string> constraint;
   // Whether the nodes must also have this host's kind of processor, unless the constraint speaks of that.

@@ -84,6 +84,8 @@ JobSpec jobSpecFromJson(const nlohmann::json& fields) {
                .gpus = read.number("gpus", 0),
                .exclusive = read.flag("exclusive").value_or(false),
                .name = read.text("name"),
+               .queue = read.text("queue"),
+               .group = read.text("group"),
                .constraint = read.text("constraint"),
                // The host that reads it is not the one that it came from.
                .sameArchitecture = false,

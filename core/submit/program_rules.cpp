@@ -225,6 +225,7 @@ void addProgramRules(Job& job, std::vector<Rule>& rules) {
   const std::pair<std::string_view, std::string_view> labels[] = {
       {"batch_name", attr::jobBatchName},
       {"batch_id", attr::jobBatchId},
+      {"batch_queue", attr::batchQueue},
       {"description", attr::jobDescription},
       {"submit_event_notes", attr::submitEventNotes},
       {"dag_node_name", attr::dagNodeName}};

@@ -23,6 +23,7 @@ constexpr Term terms[] = {
     {"description", text},
     {"accounting_group", text},
     {"accounting_group_user", text},
+    {"batch_queue", text},
     {"transfer_input_files transferinputfiles", text},
     {"transfer_output_files transferoutputfiles", text},
     {"transfer_output_remaps transferoutputremaps", text},
@@ -131,7 +132,7 @@ constexpr Term terms[] = {
     {"docker_network_type docker_pull_policy docker_override_entrypoint docker_send_credentials "
      "container_target_dir container_service_names transfer_container container_is_common jar_files "
      "java_vm_args java_vm_arguments vm_type vm_memory vm_vcpus vm_disk vm_networking vm_networking_type "
-     "vm_checkpoint vm_macaddr vm_no_output_vm xen_* ec2_* gce_* azure_* arc_* batch_queue batch_project "
+     "vm_checkpoint vm_macaddr vm_no_output_vm xen_* ec2_* gce_* azure_* arc_* batch_project "
      "batch_runtime batch_extra_submit_args grid_resource",
      ignored, "it belongs to a universe that Gangway does not have; remove it"},
     {"container_image docker_image", refused,

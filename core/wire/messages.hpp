@@ -280,10 +280,12 @@ struct Call {
   std::string method;
   std::string target;
   std::string body;
+  // The names of the user's groups on that host.
+  std::vector<std::string> unixGroups;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & id & user & method & target & body;
+    archive & id & user & method & target & body & unixGroups;
   }
 };
 

@@ -21,6 +21,8 @@ int run(CommandLine& line) {
   line.option("-t,--time", job.timeLimit, "end the job after this long, such as 90s, 10m or 01:30:00");
   line.flag("--exclusive", job.exclusive, "share no node with another job");
   line.option("--constraint", "EXPR", job.constraint, "only nodes for which this ClassAd expression is true");
+  line.option("-p,--queue", "NAME", job.queue, "one of the queues that \"gangway queues\" lists");
+  line.option("-A,--group", "NAME", job.group, "charge this group, and not your default one");
   line.option("--name", "TEXT", job.name, "what q and history call the job");
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");

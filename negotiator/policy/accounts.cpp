@@ -44,7 +44,7 @@ Accounts::Accounts(const PoolConfig& config) : config_(&config) {
   groups_[""];
   for (const auto& [name, group] : config.groups) {
     if (!name.empty()) groups_[name] = {groups_.size(), name, group.weight};
-    if (group.quota) quotas_[name] = {name, true, static_cast<double>(*group.quota)};
+    if (group.caps.cpus) quotas_[name] = {name, true, static_cast<double>(*group.caps.cpus)};
   }
   for (const auto& [name, count] : config.concurrencyLimits) {
     concurrencyLimits_[name] = {name, false, static_cast<double>(count)};

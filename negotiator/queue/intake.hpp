@@ -20,6 +20,8 @@ struct Caller {
   std::string agent = submitAgentName;
   // Whether that agent has joined over a network, which that of a local pool has not.
   bool remote = false;
+  // The names of the user's groups on that host.
+  std::vector<std::string> unixGroups;
 };
 
 // The id was not reserved by this caller with this negotiator.

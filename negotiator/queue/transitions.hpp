@@ -12,6 +12,8 @@ struct Hold {
   HoldCode code = HoldCode::userRequest;
   std::int64_t subCode = 0;
   std::string reason;
+  // The admin who holds another user's job, or empty.
+  std::string admin;
 
   bool operator==(const Hold&) const = default;
 };

@@ -206,6 +206,7 @@ void AgentLinks::call(LinkId id, wire::Call call) {
                           type == response.headers.end() ? "" : type->second});
   });
   if (!links_.at(id).calls.emplace(call.id, reply).second) throw Error("an agent used a call's number twice");
+  api_.noteUnixGroups(call.user, links_.at(id).agent, std::move(call.unixGroups));
   api_.call(call.user, links_.at(id).agent,
             {std::move(call.method), std::move(call.target), std::move(call.body)}, reply);
 }

@@ -166,8 +166,12 @@ void Api::answerOffLoop(const std::string& user, const Reply& reply, std::functi
 
 void Api::call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply) {
   const bool remote = engine_.queue().submitHosts().remote(agent);
-  const Caller caller{user, user == admin_ || user == "root" || config_.admins.contains(user),
-                      remote ? agent : host_, agent, remote};
+  const Caller caller{user,
+                      user == admin_ || user == "root" || config_.admins.contains(user),
+                      remote ? agent : host_,
+                      agent,
+                      remote,
+                      unixGroups_[{user, agent}]};
   loopTurns_.run(user, [this, caller, request = std::move(request), reply]() mutable {
     try {
       route(caller, std::move(request), reply);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/transport/http.hpp"
@@ -76,6 +77,10 @@ class Api {
   // For handlers: answers with what `answer` makes on another thread, where users take turns.
   void answerOffLoop(const std::string& user, const Reply& reply, std::function<nlohmann::json()> answer);
 
+  // Holds for the user's calls from that host until the next, so also for those that come through the portal.
+  void noteUnixGroups(const std::string& user, const std::string& agent, std::vector<std::string> groups) {
+    unixGroups_[{user, agent}] = std::move(groups);
+  }
   // `user` has been vouched for by the submit host's `agent`.
   void call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply);
 
@@ -104,6 +109,7 @@ class Api {
   const PoolConfig& config_;
   std::string admin_;
   std::string host_;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> unixGroups_;
   std::vector<Route> routes_;
   PendingRequests<Question> questions_;
   LoopTurns loopTurns_;
