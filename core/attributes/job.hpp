@@ -119,6 +119,9 @@ inline constexpr Flag transferListsOptional{"TransferListsOptional"};
 
 // The streams of "gangway run"
 inline constexpr Flag relayStreams{"RelayStreams"};
+inline constexpr Integer clientTimeout{"ClientTimeout"};
+inline constexpr Integer terminalRows{"TerminalRows"};
+inline constexpr Integer terminalColumns{"TerminalColumns"};
 inline constexpr Flag spoolStreams{"SpoolStreams"};
 inline constexpr Flag inputIsTerminal{"InputIsTerminal"};
 inline constexpr Flag inputToRankZero{"InputToRankZero"};

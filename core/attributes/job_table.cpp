@@ -123,6 +123,9 @@ constexpr Facts jobRows[] = {
     {transferListsOptional, Writer::submit},
     // The streams of "gangway run"
     {relayStreams, Writer::submit, Facts::plain},
+    {clientTimeout, Writer::owner, Facts::plain},
+    {terminalRows, Writer::submit},
+    {terminalColumns, Writer::submit},
     {spoolStreams, Writer::submit},
     {inputIsTerminal, Writer::submit},
     {inputToRankZero, Writer::submit},

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -89,6 +90,8 @@ class Child {
     redirect(STDOUT_FILENO, handover_.output, plan_.output);
     const bool together = handover_.error < 0 && plan_.error == plan_.output;
     redirect(STDERR_FILENO, together && handover_.output < 0 ? STDOUT_FILENO : handover_.error, plan_.error);
+    if (handover_.terminal && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0)
+      fail(StartStep::input, "the terminal");
     // What was handed over may lack close-on-exec.
     ::close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
     if (handover_.channel >= 0) {

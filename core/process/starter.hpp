@@ -63,6 +63,8 @@ struct Handover {
   std::vector<int> cgroupTasks;
   // The process's oom_score_adj; 0 keeps the caller's.
   int killPriority = 0;
+  // Makes `input` the child's controlling terminal.
+  bool terminal = false;
 };
 
 class Starter {

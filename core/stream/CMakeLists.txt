@@ -1,0 +1,1 @@
+gangway_library(core_stream core_process core_transport core_wire)

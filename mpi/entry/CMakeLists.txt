@@ -1,0 +1,2 @@
+gangway_library(mpi_entry core_stream)
+gangway_program(gangway-enter mpi_entry)
