@@ -125,8 +125,8 @@ void Membership::accept(const wire::Certificate& answer) {
   // In use only once it is saved, so that a failure leaves the renewal due.
   writer_.run(
       [credentials = credentials_, path = home_.identity(credentials_.identity().name), key, certificate] {
-        saveSecret(path, credentials.fileWith(key, certificate));
-        credentials.renew(key, certificate);
+        saveSecret(path, credentials.fileWith(key, certificate, credentials.authority()));
+        credentials.renew(key, certificate, credentials.authority());
         logInfo("renewed this host's certificate, until {}", formatTime(certificate.expires()));
       });
 }

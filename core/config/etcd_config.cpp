@@ -57,6 +57,7 @@ void readEtcd(const Setting& table, EtcdConfig& etcd) {
       {"certificate", [&](const Setting& s) { etcd.certificate = etcdFile(s); }},
       {"key", [&](const Setting& s) { etcd.key = etcdFile(s); }},
       {"quota", [&](const Setting& s) { etcd.quota = etcdQuota(s); }},
+      {"compact", [&](const Setting& s) { etcd.compact = s.boolean(); }},
   });
   if (etcd.endpoints.empty())
     table.failName("[etcd] has no endpoints; add endpoints = [\"https://HOST:2379\"]");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct EtcdConfig {
   std::string key;
   // As the members are configured.
   MiB quota{2048};
+  // Whether Gangway compacts and defragments the cluster. By default it does unless others keep keys there.
+  std::optional<bool> compact;
 };
 
 class Setting;

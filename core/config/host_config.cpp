@@ -38,8 +38,12 @@ void readRoles(const Setting& list, std::set<Role>& roles) {
     if (!role) element.fail("a role is \"negotiator\", \"submit\" or \"node\"");
     roles.insert(*role);
   }
-  if (roles.contains(Role::node) && roles.size() > 1)
-    list.fail("a node has no other role; join the pool again, with another GANGWAY_HOME and name");
+  if (roles.contains(Role::node) && roles.size() > 1 && !roles.contains(Role::negotiator)) {
+    list.fail(
+        "a node has no other role, unless it is a manager; join the pool again, with another GANGWAY_HOME "
+        "and "
+        "name");
+  }
 }
 
 void readNetwork(const Setting& table, NetworkConfig& network) {
@@ -60,6 +64,11 @@ void readHardware(const Setting& table, HardwareConfig& hardware) {
 }
 
 }  // namespace
+
+std::string hostOfAgent(std::string agent) {
+  if (agent.ends_with(secondAgentSuffix)) agent.resize(agent.size() - secondAgentSuffix.size());
+  return agent;
+}
 
 void checkHostName(const std::string& name) {
   constexpr std::size_t longest = 64;

@@ -38,6 +38,9 @@ struct HardwareConfig {
   std::optional<MiB> memory;
 };
 
+// A manager that also computes has two agents. No host's name can end like this.
+inline constexpr std::string_view secondAgentSuffix = "+submit";
+
 struct HostConfig {
   // Both are empty in a local pool.
   std::string name;
@@ -58,7 +61,12 @@ struct HostConfig {
   // Whether this is a host of a real pool, and not the home of a local one.
   bool joined() const { return !roles.empty(); }
   bool is(Role role) const { return roles.contains(role); }
+  // The agent that serves this host's users. A node's agent always has the host's own name.
+  std::string submitAgent() const { return is(Role::node) ? name + std::string(secondAgentSuffix) : name; }
 };
+
+// The host that an agent of a joined pool runs on.
+std::string hostOfAgent(std::string agent);
 
 // Throws Error with file, line, cause and remedy. An absent file gives the defaults.
 HostConfig loadHostConfig(const Home& home);

@@ -6,6 +6,7 @@
 #include <openssl/hmac.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -24,7 +25,8 @@ using CertificateFields = std::vector<std::pair<int, std::string>>;
 struct Draft {
   CertificateFields subject;
   CertificateFields extensions;
-  Duration life{};
+  Time issued{};
+  Time expires{};
 };
 
 // Without `issuer`, it signs itself.
@@ -38,16 +40,16 @@ Certificate signDraft(const Draft& draft, const Key& key, const Key& signer, con
                                               static_cast<int>(text.size()), -1, 0) == 1,
                    action);
   }
-  const Time now = currentTime();
-  const Time end = issuer != nullptr ? std::min(now + draft.life, issuer->expires()) : now + draft.life;
-  openssl::check(X509_set_version(made, X509_VERSION_3) == 1 &&
-                     ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), randomNumber() >> 1) == 1 &&
-                     ASN1_TIME_set(X509_getm_notBefore(made), unixSeconds(now - clockAllowance)) != nullptr &&
-                     ASN1_TIME_set(X509_getm_notAfter(made), unixSeconds(end)) != nullptr &&
-                     X509_set_issuer_name(
-                         made, issuer != nullptr ? X509_get_subject_name(issuer->handle()) : subject) == 1 &&
-                     X509_set_pubkey(made, key.handle()) == 1,
-                 action);
+  const Time end = issuer != nullptr ? std::min(draft.expires, issuer->expires()) : draft.expires;
+  openssl::check(
+      X509_set_version(made, X509_VERSION_3) == 1 &&
+          ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), randomNumber() >> 1) == 1 &&
+          ASN1_TIME_set(X509_getm_notBefore(made), unixSeconds(draft.issued - clockAllowance)) != nullptr &&
+          ASN1_TIME_set(X509_getm_notAfter(made), unixSeconds(end)) != nullptr &&
+          X509_set_issuer_name(made, issuer != nullptr ? X509_get_subject_name(issuer->handle()) : subject) ==
+              1 &&
+          X509_set_pubkey(made, key.handle()) == 1,
+      action);
   X509V3_CTX context{};
   X509V3_set_ctx(&context, issuer != nullptr ? issuer->handle() : made, made, nullptr, nullptr, 0);
   for (const auto& [kind, value] : draft.extensions) {
@@ -66,22 +68,56 @@ CertificateFields leafExtensions() {
           {NID_authority_key_identifier, "keyid"}};
 }
 
+// A link has the name of its issuer, and so does not count against the length of a path.
+Draft authorityDraft(const std::string& name, Time issued, Time expires) {
+  return {{{NID_commonName, name}},
+          {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+           {NID_key_usage, "critical,keyCertSign"},
+           {NID_subject_key_identifier, "hash"}},
+          issued,
+          expires};
+}
+
 }  // namespace
 
 Authority Authority::create() {
   Key key = Key::generate();
-  const Draft draft{{{NID_commonName, fmt::format("Gangway pool {:016x}", randomNumber())}},
-                    {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                     {NID_key_usage, "critical,keyCertSign"},
-                     {NID_subject_key_identifier, "hash"}},
-                    authorityLife};
+  const Time now = currentTime();
+  const Draft draft =
+      authorityDraft(fmt::format("Gangway pool {:016x}", randomNumber()), now, now + authorityLife);
   Certificate certificate = signDraft(draft, key, key, nullptr);
   return {std::move(key), std::move(certificate)};
 }
 
+Authority Authority::successor() const {
+  const Key key = Key::generate();
+  // It begins when the pool did, so that a clock which is ahead cannot make one that no host accepts.
+  Draft draft = authorityDraft(certificate_.commonName(), certificate_.issued(),
+                               std::max(certificate_.expires(), currentTime() + authorityLife));
+  Authority next(key, signDraft(draft, key, key, nullptr));
+  draft.extensions.emplace_back(NID_authority_key_identifier, "keyid:always");
+  next.formers_.push_back({signDraft(draft, key, key_, &certificate_), certificate_});
+  for (const Former& former : formers_) {
+    if (next.formers_.size() < maxFormerAuthorities) next.formers_.push_back(former);
+  }
+  return next;
+}
+
+bool Authority::continues(const std::string& fingerprint) const {
+  return fingerprint == key_.fingerprint() || std::ranges::any_of(formers_, [&](const Former& former) {
+           return former.certificate.key().fingerprint() == fingerprint;
+         });
+}
+
+bool Authority::isOfSamePool(const Authority& other) const {
+  return certificate_.commonName() == other.certificate_.commonName();
+}
+
 Authority Authority::fromPem(std::string_view pem) {
-  Authority authority(Key::fromPem(pem), Certificate::allIn(pem).front());
+  const std::vector<Certificate> all = Certificate::allIn(pem);
+  Authority authority(Key::fromPem(pem), all.front());
   if (!authority.certificate_.isFor(authority.key_)) throw Error("its key is not its certificate's");
+  for (std::size_t at = 1; at + 1 < all.size(); at += 2) authority.formers_.push_back({all[at], all[at + 1]});
   return authority;
 }
 
@@ -106,21 +142,28 @@ Authority Authority::loadOrCreate(const std::string& path) {
 }
 
 std::string Authority::pem() const {
-  return key_.pem() + certificate_.pem();
+  std::string text = key_.pem() + certificate_.pem();
+  for (const Former& former : formers_) text += former.link.pem() + former.certificate.pem();
+  return text;
 }
 
-Certificate Authority::issue(const Identity& identity, const Key& key, Duration life) const {
+Certificate Authority::issue(const Identity& identity, const Key& key) const {
+  return issue(identity, key, certificate_.expires() - certificate_.issued(), certificate_.issued());
+}
+
+Certificate Authority::issue(const Identity& identity, const Key& key, Duration life, Time now) const {
   const Draft draft{{{NID_organizationalUnitName, std::string(roleName(identity.role))},
                      {NID_commonName, identity.name},
                      {NID_serialNumber, fmt::format("{:x}", identity.enrolment)}},
                     leafExtensions(),
-                    life};
+                    now,
+                    now + life};
   return signDraft(draft, key, key_, &certificate_);
 }
 
 Certificate Authority::issueForService(const std::string& name, const std::vector<std::string>& hosts,
                                        const Key& key) const {
-  Draft draft{{{NID_commonName, name}}, leafExtensions(), authorityLife};
+  Draft draft{{{NID_commonName, name}}, leafExtensions(), certificate_.issued(), certificate_.expires()};
   std::vector<std::string> names;
   for (const std::string& host : hosts) {
     in_addr unused{};

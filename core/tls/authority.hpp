@@ -1,5 +1,9 @@
 // A certificate authority. Whoever has a pool's can admit any host to it in any role. Immutable, so any
 // thread may use it. What cannot be done throws Error.
+//
+// An authority can be replaced by a successor, which has the same name and a new key. The old key signs one
+// last certificate, a link, for the new one, and is then dropped. A host that knows only the old authority
+// follows the link, so it still recognises the negotiator, and can be given a certificate of the new one.
 #pragma once
 
 #include <string>
@@ -14,8 +18,17 @@ namespace gangway {
 // No certificate outlives its authority.
 inline constexpr Duration authorityLife = std::chrono::days(30 * 365);
 
+// A host that has been away for more replacements than this must join again.
+inline constexpr std::size_t maxFormerAuthorities = 20;
+
 class Authority {
  public:
+  struct Former {
+    // By this one, for its successor's key.
+    Certificate link;
+    Certificate certificate;
+  };
+
   static Authority create();
   static Authority fromPem(std::string_view pem);
   static Authority load(const std::string& path);
@@ -26,7 +39,19 @@ class Authority {
   std::string pem() const;
   const Certificate& certificate() const { return certificate_; }
 
-  Certificate issue(const Identity& identity, const Key& key, Duration life = authorityLife) const;
+  // Tells it from its predecessors and successors.
+  std::string fingerprint() const { return key_.fingerprint(); }
+
+  Authority successor() const;
+  // The latest first.
+  const std::vector<Former>& formers() const { return formers_; }
+  // Whether that is its fingerprint, or a former one's.
+  bool continues(const std::string& fingerprint) const;
+  bool isOfSamePool(const Authority& other) const;
+
+  // It holds for as long as the authority does, so it does not depend on this host's clock.
+  Certificate issue(const Identity& identity, const Key& key) const;
+  Certificate issue(const Identity& identity, const Key& key, Duration life, Time now) const;
   // For a server or a client that is no daemon of ours, such as etcd. `hosts` are names or IP addresses.
   Certificate issueForService(const std::string& name, const std::vector<std::string>& hosts,
                               const Key& key) const;
@@ -37,6 +62,7 @@ class Authority {
 
   Key key_;
   Certificate certificate_;
+  std::vector<Former> formers_;
 };
 
 }  // namespace gangway

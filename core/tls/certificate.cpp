@@ -1,8 +1,10 @@
 #include "core/tls/certificate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
+#include <openssl/x509v3.h>
 
 #include <array>
 #include <charconv>
@@ -63,6 +65,13 @@ std::string Key::publicPart() const {
   return openssl::written([this](BIO* out) { return i2d_PUBKEY_bio(out, handle()); });
 }
 
+std::string Key::fingerprint() const {
+  const std::string der = publicPart();
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(openssl::bytesOf(der), der.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
 std::vector<Certificate> Certificate::allIn(std::string_view pem) {
   const auto in = openssl::reading(pem);
   std::vector<Certificate> all;
@@ -100,6 +109,24 @@ bool Certificate::isFor(const Key& key) const {
   const bool matches = X509_check_private_key(handle(), key.handle()) == 1;
   ERR_clear_error();
   return matches;
+}
+
+bool Certificate::isSignedBy(const Key& key) const {
+  const bool signedBy = X509_verify(handle(), key.handle()) == 1;
+  ERR_clear_error();
+  return signedBy;
+}
+
+bool Certificate::servesClients() const {
+  return (X509_get_extended_key_usage(handle()) & XKU_SSL_CLIENT) != 0;
+}
+
+Key Certificate::key() const {
+  return Key(openssl::own(X509_get_pubkey(handle()), EVP_PKEY_free, "a certificate has a damaged key"));
+}
+
+std::string Certificate::commonName() const {
+  return subjectField(handle(), NID_commonName);
 }
 
 std::string Certificate::pem() const {

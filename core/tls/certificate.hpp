@@ -38,9 +38,13 @@ class Key {
 
   std::string pem() const;
   std::string publicPart() const;
+  // Of the public part, in hexadecimal.
+  std::string fingerprint() const;
   evp_pkey_st* handle() const { return handle_.get(); }
 
  private:
+  friend class Certificate;
+
   explicit Key(std::shared_ptr<evp_pkey_st> handle) : handle_(std::move(handle)) {}
 
   std::shared_ptr<evp_pkey_st> handle_;
@@ -61,6 +65,12 @@ class Certificate {
   Time issued() const;
   Time expires() const;
   bool isFor(const Key& key) const;
+  bool isSignedBy(const Key& key) const;
+  // Whether its holder may show it as a TLS client.
+  bool servesClients() const;
+  // Without the private part.
+  Key key() const;
+  std::string commonName() const;
 
   std::string pem() const;
   x509_st* handle() const { return handle_.get(); }

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 #include "core/tls/openssl.hpp"
 
@@ -38,13 +40,36 @@ auto parseFile(const std::string& path, Parse parse) {
 
 struct Credentials::State {
   const Identity identity;
-  const Certificate authority;
-  const std::shared_ptr<X509_STORE> trusted;
 
+  Certificate authority;
+  std::shared_ptr<X509_STORE> trusted;
   Key key;
   Certificate certificate;
+  // They lead from each former authority to `authority`.
+  std::vector<Certificate> links;
   std::set<std::string> revoked;
+  // The earliest that it can have been when timeSinceBoot() was zero.
+  std::optional<Time> earliestBoot;
+  std::atomic<std::uint64_t> generation = 0;
   std::mutex mutex;
+
+  void take(Key newKey, Certificate own, const Certificate& newAuthority,
+            const std::vector<Authority::Former>& formers) {
+    std::vector<Certificate> believed{newAuthority};
+    std::vector<Certificate> newLinks;
+    for (const Authority::Former& former : formers) {
+      believed.push_back(former.certificate);
+      newLinks.push_back(former.link);
+    }
+    auto store = storeOf(believed);
+    const std::lock_guard lock(mutex);
+    if (X509_cmp(authority.handle(), newAuthority.handle()) != 0) ++generation;
+    authority = newAuthority;
+    trusted = std::move(store);
+    key = std::move(newKey);
+    certificate = std::move(own);
+    links = std::move(newLinks);
+  }
 };
 
 Credentials::Credentials(Key key, Certificate own, const Certificate& authority) {
@@ -55,7 +80,9 @@ Credentials::Credentials(Key key, Certificate own, const Certificate& authority)
 
 Credentials Credentials::issuedBy(const Authority& authority, const Identity& identity) {
   const Key key = Key::generate();
-  return {key, authority.issue(identity, key), authority.certificate()};
+  Credentials credentials(key, authority.issue(identity, key), authority.certificate());
+  if (!authority.formers().empty()) credentials.reissue(authority);
+  return credentials;
 }
 
 Credentials Credentials::ofAgent(const Home& home, const HostConfig& host, const std::string& name,
@@ -87,18 +114,49 @@ Certificate Credentials::certificate() const {
   return state_->certificate;
 }
 
-std::string Credentials::fileWith(const Key& key, const Certificate& certificate) const {
-  const auto found = certificate.identity();
-  if (!found || found->text() != identity().text() || found->role != identity().role ||
-      !certificate.isFor(key))
-    throw Error("the certificate is not for this host's name and key");
-  return key.pem() + certificate.pem() + state_->authority.pem();
+Key Credentials::key() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->key;
 }
 
-void Credentials::renew(Key key, Certificate certificate) const {
+Certificate Credentials::authority() const {
   const std::lock_guard lock(state_->mutex);
-  state_->key = std::move(key);
-  state_->certificate = std::move(certificate);
+  return state_->authority;
+}
+
+std::string Credentials::fileWith(const Key& key, const Certificate& certificate,
+                                  const Certificate& authority) const {
+  const auto found = certificate.identity();
+  if (!found || found->text() != identity().text() || found->role != identity().role ||
+      !certificate.isFor(key) || !certificate.isSignedBy(authority.key()))
+    throw Error("the certificate is not for this host's name and key");
+  return key.pem() + certificate.pem() + authority.pem();
+}
+
+void Credentials::renew(Key key, Certificate certificate, const Certificate& authority) const {
+  state_->take(std::move(key), std::move(certificate), authority, {});
+}
+
+void Credentials::reissue(const Authority& authority) const {
+  const Key key = Key::generate();
+  state_->take(key, authority.issue(identity(), key), authority.certificate(),
+               identity().role == Role::negotiator ? authority.formers() : std::vector<Authority::Former>{});
+}
+
+std::uint64_t Credentials::generation() const {
+  return state_->generation;
+}
+
+void Credentials::setEarliestTime(Time now) const {
+  const std::lock_guard lock(state_->mutex);
+  state_->earliestBoot = now - timeSinceBoot();
+}
+
+bool Credentials::overlooksExpiryOf(const Certificate& certificate) const {
+  const std::lock_guard lock(state_->mutex);
+  // A manager's own daemons must reach each other to learn the time, however wrong their clock is.
+  if (identity().enrolment == 0 && certificate.expires() >= state_->authority.expires()) return true;
+  return state_->earliestBoot && certificate.expires() > *state_->earliestBoot + timeSinceBoot();
 }
 
 void Credentials::setRevoked(const std::vector<std::string>& identities) const {
@@ -114,6 +172,7 @@ bool Credentials::isRevoked(const Identity& identity) const {
 void Credentials::applyTo(SSL* connection) const {
   const std::lock_guard lock(state_->mutex);
   show(connection, state_->key, state_->certificate);
+  for (const Certificate& link : state_->links) SSL_add1_chain_cert(connection, link.handle());
   SSL_set1_verify_cert_store(connection, state_->trusted.get());
 }
 

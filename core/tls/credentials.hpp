@@ -1,6 +1,7 @@
 // What a daemon shows its peers, and whom it believes. Copies share one state, and any thread may use them.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,7 +18,8 @@ class Credentials {
  public:
   // All throw Error.
   Credentials(Key key, Certificate own, const Certificate& authority);
-  // With a new key, in memory only.
+  // With a new key, in memory only. A negotiator's also accept the certificates of former authorities, so
+  // that it can exchange them: it must check who has signed each peer's.
   static Credentials issuedBy(const Authority& authority, const Identity& identity);
   // A joined host's from its file; a manager's or a local pool's from the authority in its home.
   static Credentials ofAgent(const Home& home, const HostConfig& host, const std::string& name, Role role);
@@ -25,11 +27,22 @@ class Credentials {
   const Identity& identity() const;
   Certificate certificate() const;
 
-  // The contents of Home::identity() with this key and certificate. Throws Error unless they go together and
-  // are this daemon's.
-  std::string fileWith(const Key& key, const Certificate& certificate) const;
-  // For the connections to come.
-  void renew(Key key, Certificate certificate) const;
+  Key key() const;
+  Certificate authority() const;
+
+  // The contents of Home::identity() with these. Throws Error unless they go together and are this daemon's.
+  std::string fileWith(const Key& key, const Certificate& certificate, const Certificate& authority) const;
+  // Both are for the connections to come. If the authority is another than before, only that is believed from
+  // now on, and the open connections fail at their next use.
+  void renew(Key key, Certificate certificate, const Certificate& authority) const;
+  void reissue(const Authority& authority) const;
+  // Rises with each change of authority.
+  std::uint64_t generation() const;
+
+  // This host's clock may be ahead. The time is known to be at least `now`, and a certificate that holds
+  // beyond that has not expired.
+  void setEarliestTime(Time now) const;
+  bool overlooksExpiryOf(const Certificate& certificate) const;
 
   // Replaces the list, each an Identity::text(). Their open connections fail at their next use.
   void setRevoked(const std::vector<std::string>& identities) const;

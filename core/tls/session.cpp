@@ -42,8 +42,8 @@ std::uint16_t agreeOn(Protocols ours, std::string_view greeting) {
 // Empty if the alert is not about who this end is.
 std::string_view meaningOfAlert(int alert, bool joining) {
   if (joining && (alert == SSL_AD_DECRYPT_ERROR || alert == SSL_AD_ILLEGAL_PARAMETER))
-    return "the token is wrong, or is another pool's; get one with \"gangway pool token\" on this pool's "
-           "manager";
+    return "the token is wrong, is another pool's, or is older than the pool's authority; get one with "
+           "\"gangway pool token\" on this pool's manager";
   switch (alert) {
     case SSL_AD_CERTIFICATE_REVOKED:
       return "this host has been revoked; join again with a new token";
@@ -53,7 +53,9 @@ std::string_view meaningOfAlert(int alert, bool joining) {
       return "the peer refuses this host's certificate; check both clocks, and that it is the host that was "
              "meant";
     case SSL_AD_UNKNOWN_CA:
-      return "the peer belongs to another pool; check its address, or join again";
+      return "the peer belongs to another pool, or has another of this pool's authorities; check its "
+             "address, "
+             "or join again";
     default:
       return {};
   }
@@ -138,6 +140,11 @@ struct Session::State {
   static int verify(int valid, X509_STORE_CTX* check) {
     State& state =
         of(static_cast<SSL*>(X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx())));
+    if (valid == 0 && X509_STORE_CTX_get_error(check) == X509_V_ERR_CERT_HAS_EXPIRED && state.credentials &&
+        state.credentials->overlooksExpiryOf(Certificate(X509_STORE_CTX_get_current_cert(check)))) {
+      X509_STORE_CTX_set_error(check, X509_V_OK);
+      return 1;
+    }
     if (valid == 0) {
       state.explain(X509_STORE_CTX_get_error(check));
       return 0;
@@ -152,7 +159,10 @@ struct Session::State {
     if (shown) {
       objection = "it is not a pool's manager; check the address and the port";
     } else if (credentials && fault == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY) {
-      objection = "the peer belongs to another pool; check the address, or join again";
+      objection =
+          "the peer belongs to another pool, or has another of this pool's authorities; check the address, "
+          "or "
+          "join again";
     } else {
       objection = fmt::format("the peer's certificate is refused ({}); check it, and both hosts' clocks",
                               X509_verify_cert_error_string(fault));
@@ -174,7 +184,6 @@ struct Session::State {
                       roleName(expected->role));
     } else {
       peer = *found;
-      peerExpires = certificate.expires();
       return X509_V_OK;
     }
     return X509_V_ERR_CERT_REJECTED;
@@ -255,11 +264,15 @@ struct Session::State {
   }
 
   void checkStanding() const {
-    if (open && credentials && credentials->isRevoked(peer)) throw Rejection(peer.name + " has been revoked");
+    if (!credentials) return;
+    if (credentials->generation() != generation) throw Error("the pool's authority has been replaced");
+    if (open && credentials->isRevoked(peer)) throw Rejection(peer.name + " has been revoked");
   }
 
   std::shared_ptr<SSL> connection;
   std::optional<Credentials> credentials;
+  // That of `credentials` when the session began.
+  std::uint64_t generation = 0;
   std::optional<Expected> expected;
   std::optional<Authority> admitting;
   // By this end.
@@ -274,7 +287,6 @@ struct Session::State {
   // Why this end ended the handshake.
   std::string objection;
   Identity peer;
-  Time peerExpires{};
   std::optional<TokenTerms> token;
   std::uint16_t protocol = 0;
   bool shaken = false;
@@ -291,6 +303,7 @@ Session Session::calling(const Credentials& credentials, Expected expected, Prot
   Session session;
   State& state = *session.state_;
   state.credentials = credentials;
+  state.generation = credentials.generation();
   state.expected = std::move(expected);
   state.protocols = protocols;
   credentials.applyTo(state.ssl());
@@ -304,6 +317,7 @@ Session Session::answering(const Credentials& credentials, const std::optional<A
   Session session;
   State& state = *session.state_;
   state.credentials = credentials;
+  state.generation = credentials.generation();
   state.admitting = admitting;
   state.protocols = protocols;
   credentials.applyTo(state.ssl());
@@ -374,8 +388,9 @@ const Identity& Session::peer() const {
   return state_->peer;
 }
 
-Time Session::peerExpires() const {
-  return state_->peerExpires;
+std::optional<Certificate> Session::peerCertificate() const {
+  X509* shown = SSL_get0_peer_certificate(state_->ssl());
+  return shown != nullptr ? std::optional(Certificate(shown)) : std::nullopt;
 }
 
 const std::optional<TokenTerms>& Session::token() const {

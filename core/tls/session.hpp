@@ -61,7 +61,8 @@ class Session {
 
   // Once open. A caller with a token has no name.
   const Identity& peer() const;
-  Time peerExpires() const;
+  // Nothing for a caller with a token.
+  std::optional<Certificate> peerCertificate() const;
   // What the caller's token says, if it showed one. It may have expired.
   const std::optional<TokenTerms>& token() const;
   std::uint16_t protocol() const;

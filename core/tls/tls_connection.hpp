@@ -20,6 +20,7 @@ class TlsConnection {
   // How long the peer may be silent in each call from now on. It starts as the constructor's.
   void setTimeout(std::optional<Duration> timeout) { timeout_ = timeout; }
   const Identity& peer() const { return session_.peer(); }
+  std::optional<Certificate> peerCertificate() const { return session_.peerCertificate(); }
 
   void send(std::string_view bytes);
   // What has arrived, waiting for at least a byte. Empty once the peer has closed the connection.

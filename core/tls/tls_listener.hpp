@@ -38,6 +38,9 @@ class TlsListener {
   TlsListener(Loop& loop, Descriptor listening, Credentials credentials,
               std::function<void(Accepted)> onCaller, Admission admission = {});
 
+  // From now on, instead of those that it admitted before.
+  void admitTokensOf(const Authority& authority) { admission_.tokensOf = authority; }
+
  private:
   struct Handshake {
     Handshake(Loop& loop, Descriptor itsSocket);

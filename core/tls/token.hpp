@@ -2,6 +2,7 @@
 // well, and never crosses the network. The manager derives the secret from the terms, and keeps no list.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -10,11 +11,16 @@
 
 namespace gangway {
 
+inline constexpr std::size_t maxTokenNamesBytes = 1000;
+
 struct TokenTerms {
   // Role::negotiator admits another manager.
   Role role = Role::node;
   Time issued{};
   Time expires{};
+  // A node list in lower case. If there is one, the token is only for those hosts, and lets each join again
+  // from the address that it had.
+  std::string names;
 
   // Throws Error.
   static TokenTerms parse(std::string_view text);

@@ -12,6 +12,7 @@
 #include "core/model/node_offer.hpp"
 #include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
+#include "core/wire/recovery.hpp"
 #include "core/wire/sharing.hpp"
 
 namespace gangway::wire {
@@ -114,6 +115,8 @@ struct Recertify {
   }
 };
 
+// The answer to that. It also comes unasked, instead of all else, to a host whose certificate is from an
+// authority that has been replaced. It is then for the same key, and the new authority's follows it.
 struct Certificate {
   std::string pem;
 
@@ -463,10 +466,10 @@ struct Resume {
 
 using ToNegotiator =
     std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, AuditAnswer,
-                 PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen>;
+                 PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen, Clock, OwnerAnswer, LogAnswer>;
 using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
                              Certificate, AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume,
-                             Dispose, QueueAnswer, Thaw, Look>;
+                             Dispose, QueueAnswer, Thaw, Look, Clock, OwnerQuery, LogQuery>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

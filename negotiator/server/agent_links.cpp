@@ -48,7 +48,7 @@ AgentLinks::AgentLinks(Api& api, HostRegister& hosts)
 
 void AgentLinks::accept(Accepted caller) {
   const Identity peer = caller.session.peer();
-  const Time expires = caller.session.peerExpires();
+  const Time expires = caller.session.peerCertificate()->expires();
   if (const auto earlier = newcomers_.find(peer.name); earlier != newcomers_.end())
     close(earlier->second, "it has connected again");
   const LinkId id = newcomers_[peer.name] = LinkId{++lastId_};
@@ -154,6 +154,9 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
           [&](wire::Seen& seen) { engine_.change().hear(link.agent, std::move(seen), engine_.now()); },
+          [&](const wire::Clock&) {},
+          [&](const wire::OwnerAnswer&) {},
+          [&](const wire::LogAnswer&) {},
           [&](const wire::Health& health) {
             engine_.change().health(node(), health.unhealthyReason, engine_.now());
           },

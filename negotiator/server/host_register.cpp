@@ -157,14 +157,14 @@ wire::JoinGrant HostRegister::enrol(const wire::JoinRequest& request, const Toke
     return {.authority = authority_.pem(), .negotiators = managerAddresses(request.name)};
   }
   const Identity identity{request.name, request.role, randomNumber() | 1};
-  const Certificate certificate = authority_.issue(identity, key, config_.certificateLife);
+  const Certificate certificate = authority_.issue(identity, key, config_.certificateLife, engine_.now());
   save({identity, from, currentTime(), certificate.expires()});
   return {certificate.pem(), authority_.certificate().pem(), managerAddresses(own_.name)};
 }
 
 std::string HostRegister::recertify(const Identity& host, const std::string& publicKey) {
   const Certificate certificate =
-      authority_.issue(host, Key::fromPublicPart(publicKey), config_.certificateLife);
+      authority_.issue(host, Key::fromPublicPart(publicKey), config_.certificateLife, engine_.now());
   if (auto record = find(host.name); record && record->identity.text() == host.text()) {
     record->expires = certificate.expires();
     save(*record);

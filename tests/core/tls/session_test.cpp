@@ -90,7 +90,7 @@ TEST_F(Sessions, LetNoNodePoseAsTheNegotiatorOrAsAnotherNode) {
 
 TEST_F(Sessions, RefuseAnExpiredCertificateAndOneThatIsNotADaemons) {
   const Key key = Key::generate();
-  const Meeting late = call({key, pool.issue({"n1"}, key, -1h), pool.certificate()});
+  const Meeting late = call({key, pool.issue({"n1"}, key, -1h, currentTime()), pool.certificate()});
   EXPECT_TRUE(late.neitherOpened());
   EXPECT_THAT(late.callerSays, HasSubstr("has expired"));
   EXPECT_THROW(Credentials(key, pool.issueForService("etcd", {"127.0.0.1"}, key), pool.certificate()), Error);
@@ -111,11 +111,48 @@ TEST_F(Sessions, CutOffARevokedHostButNotALaterOneOfItsName) {
 
 TEST_F(Sessions, UseARenewedCertificateButNoOtherHosts) {
   const Key key = Key::generate();
-  EXPECT_THROW(node.fileWith(key, pool.issue({"n2", Role::node, 0xabc}, key)), Error);
-  const Certificate renewed = pool.issue(node.identity(), key, 2h);
-  node.renew(key, renewed);
-  EXPECT_EQ(call(node).answerer.peerExpires(), renewed.expires());
+  EXPECT_THROW(node.fileWith(key, pool.issue({"n2", Role::node, 0xabc}, key), pool.certificate()), Error);
+  const Certificate renewed = pool.issue(node.identity(), key, 2h, currentTime());
+  EXPECT_THROW(node.fileWith(key, renewed, pool.successor().certificate()), Error);
+  node.renew(key, renewed, pool.certificate());
+  EXPECT_EQ(call(node).answerer.peerCertificate()->expires(), renewed.expires());
   EXPECT_EQ(renewed.expires() - renewed.issued(), 2h);
+}
+
+TEST_F(Sessions, ExpireACertificateOnlyByATimeThatIsKnownToHaveCome) {
+  const Key key = Key::generate();
+  const Credentials late(key, pool.issue({"n1"}, key, -1h, currentTime()), pool.certificate());
+  manager.setEarliestTime(currentTime() - 2h);
+  EXPECT_TRUE(call(late).answerer.isOpen());
+  manager.setEarliestTime(currentTime() - 30min);
+  EXPECT_TRUE(call(late).neitherOpened());
+}
+
+TEST_F(Sessions, LetAHostOfAnyFormerAuthorityRecogniseTheNegotiator) {
+  Authority latest = pool;
+  for (std::size_t times = 1; times <= maxFormerAuthorities + 1; ++times) {
+    latest = Authority::fromPem(latest.successor().pem());
+    manager.reissue(latest);
+    const Meeting meeting = call(node);
+    const bool remembered = times <= maxFormerAuthorities;
+    EXPECT_EQ(meeting.caller.isOpen(), remembered) << times << meeting.callerSays << meeting.answererSays;
+    EXPECT_EQ(latest.continues(pool.fingerprint()), remembered);
+    EXPECT_TRUE(call(Credentials::issuedBy(latest, {"n2"})).caller.isOpen());
+  }
+  EXPECT_TRUE(latest.isOfSamePool(pool));
+  EXPECT_FALSE(pool.continues(latest.fingerprint()));
+}
+
+TEST_F(Sessions, BelieveNothingOfAFormerAuthorityOnceAHostHasTheNew) {
+  const Authority next = pool.successor();
+  Meeting open = call(node);
+  node.renew(node.key(), next.issue(node.identity(), node.key()), next.certificate());
+  EXPECT_THROW(open.caller.send("more"), Error);
+  EXPECT_TRUE(call(node).neitherOpened());
+  // Nor does the old key help by naming a successor of its own.
+  manager.reissue(pool.successor());
+  EXPECT_TRUE(call(node).neitherOpened());
+  EXPECT_TRUE(Meeting(Session::joining(pool.sign(terms)), Session::answering(manager, next)).neitherOpened());
 }
 
 TEST_F(Sessions, WorkOneVersionApartOrSayWhomToUpgrade) {
@@ -144,7 +181,9 @@ TEST_F(Sessions, RefuseATokenWhoseTermsWereChangedOrThatIsAnotherPools) {
   promoted.terms.role = Role::negotiator;
   Token prolonged = pool.sign(terms);
   prolonged.terms.expires += 1h;
-  for (const Token& token : {promoted, prolonged, Authority::create().sign(terms)}) {
+  Token named = pool.sign(terms);
+  named.terms.names = "n1";
+  for (const Token& token : {promoted, prolonged, named, Authority::create().sign(terms)}) {
     const Meeting meeting(Session::joining(token), Session::answering(manager, pool));
     EXPECT_TRUE(meeting.neitherOpened());
     EXPECT_THAT(meeting.callerSays, HasSubstr("the token is wrong"));
@@ -171,7 +210,8 @@ TEST_F(Sessions, DeliverNothingOfARecordThatWasChangedOnItsWay) {
 }
 
 TEST_F(Sessions, ReadATokenHoweverItWasPastedButNotAPartOfOne) {
-  const std::string text = pool.sign(terms).text();
+  const std::string text = pool.sign({terms.role, terms.issued, terms.expires, "n[1-4].lab"}).text();
+  EXPECT_EQ(Token::parse(text).terms.names, "n[1-4].lab");
   EXPECT_EQ(Token::parse("\xef\xbb\xbf  " + text.substr(0, 60) + "\r\n" + text.substr(60) + "\r\n").text(),
             text);
   for (std::size_t length = 0; length < text.size(); ++length)
