@@ -61,7 +61,7 @@ void Cgroup::applyLimits() const {
   if (unified()) {
     writeControl(own_.memory + "/memory.max", bytes);
     tryWriteControl(own_.memory + "/memory.swap.max", "0");
-    writeControl(own_.memory + "/memory.oom.group", "1");
+    writeControl(own_.memory + "/memory.oom.group", limits_.killLargestOnly ? "0" : "1");
   } else {
     writeControl(own_.memory + "/memory.limit_in_bytes", bytes);
     tryWriteControl(own_.memory + "/memory.memsw.limit_in_bytes", bytes);

@@ -32,12 +32,15 @@ struct Limits {
   MiB requested;
   // What all of the node's attempts may use together.
   MiB nodeMemory;
+  // Whether the kernel kills only the largest process at the limit, as it always does under v1. A gang's job
+  // shell then lives to say which rank that was.
+  bool killLargestOnly = false;
 
   bool operator==(const Limits&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & threads & memory & denied & requested & nodeMemory;
+    archive & threads & memory & denied & requested & nodeMemory & killLargestOnly;
   }
 };
 

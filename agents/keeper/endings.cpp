@@ -10,6 +10,16 @@
 #include "core/os/system.hpp"
 
 namespace gangway::keeper {
+namespace {
+
+// Which rank the kernel has killed, if the job shell saw it. A script passes SIGKILL on as its status.
+std::string killedRankOf(const Progress& progress) {
+  const std::optional<Exit>& exit = progress.firstFailure;
+  if (!exit || exit->code != (exit->kind == Exit::Kind::signalled ? SIGKILL : 128 + SIGKILL)) return "";
+  return fmt::format(", with rank {} as the largest", exit->rank);
+}
+
+}  // namespace
 
 void Jobs::Job::killed() {
   deadline.reset();
@@ -66,11 +76,12 @@ void Jobs::end(Job& job) {
     cgroup->settle(progress.usage);
     if (const auto kill = cgroup->memoryKill()) {
       if (kill->peak != MiB{}) progress.usage.peakMemory = kill->peak;
-      progress.fault = {HoldCode::outOfResources, kill->atOwnLimit ? memorySubCode : memoryShortageSubCode,
-                        fmt::format("{} killed, at a measured peak of {}",
-                                    kill->atOwnLimit ? "it ran out of memory and was"
-                                                     : "the node ran out of memory and the job was",
-                                    formatSize(progress.usage.peakMemory))};
+      progress.fault = {
+          HoldCode::outOfResources, kill->atOwnLimit ? memorySubCode : memoryShortageSubCode,
+          fmt::format("{} killed, at a measured peak of {}{}",
+                      kill->atOwnLimit ? "it ran out of memory and was"
+                                       : "the node ran out of memory and the job was",
+                      formatSize(progress.usage.peakMemory), job.gang ? killedRankOf(progress) : "")};
     }
     cgroups_.release(std::move(*cgroup), unkillables_.empty());
   }

@@ -39,7 +39,8 @@ isolation::Limits limitsOf(const Site& site, const Sandbox& sandbox) {
   const MiB extra = sandbox.order->gang ? spawnLayerMemory : MiB{};
   isolation::Limits limits{.memory = extra,
                            .requested = extra,
-                           .nodeMemory = MiB{nodeTotal(*sandbox.order, node_attr::totalMemory)}};
+                           .nodeMemory = MiB{nodeTotal(*sandbox.order, node_attr::totalMemory)},
+                           .killLargestOnly = sandbox.order->gang.has_value()};
   for (const SlotSetup& setup : sandbox.slots) {
     limits.memory += allowanceOf(*sandbox.order, setup);
     limits.requested += setup.slot.memory;

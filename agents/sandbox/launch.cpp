@@ -124,6 +124,7 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
           std::ranges::all_of(gang.nodes, [&](const wire::Peer& peer) { return peer.host == self->host; }),
       .sharedCores = site.threadsOfCpu.empty(),
       .tune = site.tuneMpi,
+      .watch = gang.watch,
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
       .timeout = 2 * site.lease,
       .interface = site.mpiInterface,

@@ -3,6 +3,7 @@
 #include "core/attributes/job_gpus.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
+#include "core/attributes/job_watch.hpp"
 #include "core/attributes/table.hpp"
 
 namespace gangway::attr {
@@ -100,6 +101,9 @@ constexpr Facts jobRows[] = {
     {killSig, Writer::job, Facts::plain},
     {removeKillSig, Writer::job, Facts::plain},
     {holdKillSig, Writer::job, Facts::plain},
+    {noticeAfter, Writer::owner, Facts::seconds},
+    {stopHungAfter, Writer::owner, Facts::seconds},
+    {measureMpiTime, Writer::owner},
     {jobMaxVacateTime, Writer::owner},
     {killSigTimeout, Writer::owner},
     {Integer{"MaxJobRetirementTime"}, Writer::queue, Facts::shown, "0"},
@@ -196,6 +200,10 @@ constexpr Facts jobRows[] = {
     {imageSize, Writer::submit, Facts::shown | Facts::measured, "0"},
     {diskUsage, Writer::submit, Facts::shown | Facts::measured, "0"},
     {cpusUsage, Writer::queue, Facts::measured},
+    {findings, Writer::queue},
+    {findingKinds, Writer::queue},
+    {stacks, Writer::queue},
+    {mpiTimeShare, Writer::queue},
     // Its end
     {exitBySignal, Writer::queue, Facts::shown, "false"},
     {exitCode, Writer::queue},

@@ -221,7 +221,10 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
            }},
           {"mpi",
            [&](const Setting& table) {
-             table.read({{"tune", [&](const Setting& s) { config.tuneMpi = s.boolean(); }}});
+             table.read(
+                 {{"tune", [&](const Setting& s) { config.tuneMpi = s.boolean(); }},
+                  {"notice_after", [&](const Setting& s) { config.watch.noticeAfter = s.duration(); }},
+                  {"stop_hung_after", [&](const Setting& s) { config.watch.stopHungAfter = s.duration(); }}});
            }},
           {"transfer",
            [&](const Setting& table) {

@@ -11,6 +11,7 @@
 
 #include "core/config/rules_config.hpp"
 #include "core/model/node_offer.hpp"
+#include "core/model/watch.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway {
@@ -70,6 +71,7 @@ struct PoolConfig {
   Duration killGrace = std::chrono::seconds(10);
   // Whether ranks skip Open MPI's probing for PSM fabrics on nodes that have no such device.
   bool tuneMpi = true;
+  WatchTerms watch;
   // How many transfers of files a submit host serves at once.
   std::int64_t concurrentTransfers = 10;
   // Names the drive that all hosts share; empty if there is none.

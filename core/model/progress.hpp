@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/model/ids.hpp"
+#include "core/model/watch.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway {
@@ -119,6 +120,8 @@ struct Progress {
   bool mpi = false;
   // If only rank 0 has, and through a program that its script started: that program's name.
   std::string loneProgram;
+  // What a gang's job shell has seen of its ranks.
+  WatchReport watch;
 
   // Exits count only if they came before the node began to stop the attempt.
   // Of a single job's process, or of a gang's rank 0.
@@ -152,7 +155,7 @@ struct Progress {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & phase & mpi & loneProgram & leader & firstFailure & firstUnconnected & fault &
+    archive & attempt & phase & mpi & loneProgram & watch & leader & firstFailure & firstUnconnected & fault &
         interrupted & usage & frozen & frozenTime & age & runTime & delivery & redelivery;
   }
 };

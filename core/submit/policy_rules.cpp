@@ -7,6 +7,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/attributes/job_watch.hpp"
 #include "core/classad/characters.hpp"
 #include "core/model/stop_terms.hpp"
 #include "core/submit/job.hpp"
@@ -45,6 +46,8 @@ constexpr Translation durations[] = {
     {"allowed_execute_duration", attr::allowedExecuteDuration},
     {"allowed_job_duration", attr::allowedJobDuration},
     {"max_runtime", attr::maxRuntime},
+    {"notice_after", attr::noticeAfter},
+    {"stop_hung_after", attr::stopHungAfter},
     {"deferral_window", attr::deferralWindow},
 };
 constexpr Translation signals[] = {{"kill_sig", attr::killSig},

@@ -72,6 +72,8 @@ constexpr Term terms[] = {
     {"periodic_remove periodicremove", setting},
     {"periodic_vacate", setting},
     {"periodic_vacate_reason", setting},
+    {"notice_after", setting},
+    {"stop_hung_after", setting},
     {"kill_sig killsig", setting},
     {"remove_kill_sig", setting},
     {"hold_kill_sig", setting},

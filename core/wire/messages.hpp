@@ -157,10 +157,11 @@ struct Gang {
   std::vector<std::uint32_t> nodeOfRank;
   // Random for each attempt; part of the PMIx namespace.
   std::uint64_t nonce = 0;
+  WatchTerms watch;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & nodes & nodeOfRank & nonce;
+    archive & nodes & nodeOfRank & nonce & watch;
   }
 };
 

@@ -57,6 +57,7 @@ struct GangPlan {
   bool oneHost = false;
   bool sharedCores = false;
   bool tune = true;
+  WatchTerms watch;
   // How long another node may leave a message unanswered.
   Duration timeout{};
   // The host by which this node reaches the first node's agent. Empty in a local pool.
@@ -71,7 +72,7 @@ struct GangPlan {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
         cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
-        timeout & firstAddress & peerAddress & interface & standsForSingleJob;
+        watch & timeout & firstAddress & peerAddress & interface & standsForSingleJob;
   }
 };
 

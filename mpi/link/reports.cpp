@@ -1,6 +1,7 @@
 #include "mpi/link/reports.hpp"
 
 #include "core/model/node_fault.hpp"
+#include "core/wire/archive.hpp"
 #include "mpi/link/fields.hpp"
 
 namespace gangway::mpi {
@@ -10,6 +11,8 @@ constexpr char statusMark = 'S';
 constexpr char peerMessageMark = 'L';
 constexpr std::size_t maxReasonBytes = 4096;
 constexpr std::size_t maxProgramBytes = 255;
+// Above what withinLimits() leaves.
+constexpr std::size_t maxWatchBytes = std::size_t{128} << 10;
 
 std::string exitFields(const std::optional<Exit>& exit) {
   return exit ? fields(true, exit->rank, exit->kind, exit->code, exit->unixMicroseconds) : fields(false);
@@ -38,7 +41,8 @@ FieldReader readerAfter(char mark, std::string_view report) {
 
 std::string encodeStatus(const Progress& status) {
   const auto& fault = status.fault;
-  return statusMark + fields(status.phase, status.mpi, status.loneProgram) + exitFields(status.leader) +
+  return statusMark + fields(status.phase, status.mpi, status.loneProgram) +
+         fields(wire::pack(withinLimits(status.watch))) + exitFields(status.leader) +
          exitFields(status.firstFailure) + exitFields(status.firstUnconnected) +
          (fault ? fields(true, fault->code, fault->errorNumber, fault->reason) : fields(false)) +
          fields(status.usage.userCpu.count(), status.usage.systemCpu.count(), status.usage.peakMemory.count,
@@ -63,6 +67,7 @@ Progress decodeStatus(std::string_view report) {
   status.phase = readUpTo(reader, Progress::Phase::ended);
   status.mpi = reader.number<bool>();
   status.loneProgram = reader.text().substr(0, maxProgramBytes);
+  status.watch = withinLimits(wire::unpack<WatchReport>(reader.text().substr(0, maxWatchBytes)));
   status.leader = readExit(reader);
   status.firstFailure = readExit(reader);
   status.firstUnconnected = readExit(reader);

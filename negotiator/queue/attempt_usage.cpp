@@ -53,6 +53,7 @@ Progress withPlausibleFigures(Progress progress) {
     *time = std::clamp(*time, Duration{}, longestTime);
   for (Duration* time : {&progress.usage.userCpu, &progress.usage.systemCpu})
     *time = std::clamp(*time, Duration{}, mostCpuTime);
+  progress.watch = withinLimits(std::move(progress.watch));
   progress.usage.peakMemory = std::clamp(progress.usage.peakMemory, MiB{}, mostMemory);
   progress.usage.peakDiskKib = std::clamp<std::int64_t>(progress.usage.peakDiskKib, 0, mostMemory.count);
   return progress;

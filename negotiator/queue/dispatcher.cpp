@@ -8,6 +8,7 @@
 #include "core/model/stop_terms.hpp"
 #include "core/os/invariant.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/queue/gang_watch.hpp"
 
 namespace gangway {
 namespace {
@@ -136,6 +137,7 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
   }
   // The gang's other nodes may have left the pool by the time of a redelivery.
   if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, nodeTable_);
+  if (shared.gang) shared.gang->watch = watchTermsOf(run.job.ad(), setting_.watch);
   return shared;
 }
 

@@ -43,6 +43,7 @@ class Dispatcher {
     std::function<classad::Ad(const std::string& node)> nodeAd;
     // Whether the job is held with outputs of this attempt on its nodes.
     std::function<bool(AttemptId)> awaitsOutputs;
+    WatchTerms watch;
   };
 
   // Appends to `orders`.
@@ -57,6 +58,9 @@ class Dispatcher {
   // Deletes what an attempt that has ended left undelivered.
   void discard(AttemptId attempt, const std::vector<std::string>& nodes);
   void setGrace(Duration grace) { setting_.grace = grace; }
+  void setWatch(WatchTerms terms) { setting_.watch = terms; }
+  // False once the findings of the job's attempt have changed too often to be recorded. In gang_watch.cpp.
+  bool countFindingChange(JobId job);
 
   // Settles every difference between what the node has and what it should have.
   void reconcile(const wire::Hello& hello, Time now);
@@ -119,6 +123,7 @@ class Dispatcher {
     // The nodes that only wait for the submit host.
     std::set<std::string> delivering;
     bool vacated = false;
+    std::uint32_t findingChanges = 0;
   };
 
   Run& track(const Span& job);

@@ -56,7 +56,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       dispatcher_(nodeTable_, orders_,
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); },
-                   [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }}),
+                   [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }, config.watch}),
       lifeCycle_({table_, policy_, dispatcher_, events_, nodeTable_}, config.killGrace, stored),
       sharing_({table_, nodeTable_, hosts_, lifeCycle_.eligibility(), policy_, welcomes_}),
       audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
@@ -126,6 +126,7 @@ void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
   hosts_.introduce(link);
   nodeTable_.join(hello, link, now);
   sharing_.joined(hello.name, now);
+  for (const Progress& progress : hello.attempts) hearFindings(hello.name, progress, now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
   nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(nodeTable_)});
@@ -134,6 +135,7 @@ void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
 void Queue::report(const std::string& node, const Progress& progress, Time now) {
   mustNotThrow([&] {
     if (isNodeFault(progress.fault)) sharing_.doubt(node, now);
+    hearFindings(node, progress, now);
     dispatcher_.report(node, progress, now);
     finishEnded(now);
   });

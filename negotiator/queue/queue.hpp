@@ -142,6 +142,8 @@ class Queue {
   void welcome(const wire::Hello& hello, LinkId link, Time now);
   // Gives the answer's text. Throws Error.
   std::string carryOut(const std::string& node, const wire::JobRequest& request, Time now);
+  // In gang_watch.cpp. Call it before the dispatcher hears the same report, which may end the attempt.
+  void hearFindings(const std::string& node, const Progress& progress, Time now);
   void doWhatIsDue(Time now);
   Effects gatherEffects(Time now);
   void joinSubmitHost(const wire::Hello& hello, LinkId link, Time now);

@@ -21,6 +21,7 @@ void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
 void Queue::reconfigure(const PoolConfig& config, Time now) {
   rebuildPolicy(config, now);
   dispatcher_.setGrace(config.killGrace);
+  dispatcher_.setWatch(config.watch);
   lifeCycle_.setGrace(config.killGrace);
 }
 

@@ -7,6 +7,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/node_fault.hpp"
+#include "negotiator/queue/gang_watch.hpp"
 #include "negotiator/queue/standard_attributes.hpp"
 
 namespace gangway {
@@ -149,6 +150,7 @@ JobState started(const JobState& state, Attempt attempt) {
   Ad& ad = ownChanges(next);
   addCount(ad, attr::numJobStarts, 1);
   ad.erase(attr::jobCurrentStartExecutingDate);
+  forgetWatch(ad);
   if (!state.attempt) ad.set(attr::jobStartDate, unixSeconds(attempt.matched));
   ad.set(attr::queueSeconds, inSeconds(attempt.matched - state.entered));
   attempt.granted = Grant::of(attempt.placement);
@@ -184,6 +186,8 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
   addSeconds(ad, attr::remoteWallClockTime, wallTime);
   addSeconds(ad, attr::remoteUserCpu, usage.userCpu);
   addSeconds(ad, attr::remoteSysCpu, usage.systemCpu);
+  const AttemptResult& result = *next.attempt->result;
+  recordWatch(ad, end.reports, result.outcome == AttemptResult::Outcome::exited && result.code == 0);
   ad.set(attr::memoryUsage, usage.peakMemory.count);
   if (frozenTime > Duration{}) addSeconds(ad, attr::frozenSeconds, frozenTime);
   ad.set(attr::runSeconds, inSeconds(runTime));
