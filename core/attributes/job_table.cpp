@@ -1,5 +1,6 @@
 // Each built-in attribute of a job, once. docs/attributes.md has their meanings, and a test holds it to this.
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_gpus.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
@@ -107,6 +108,29 @@ constexpr Facts jobRows[] = {
     {jobMaxVacateTime, Writer::owner},
     {killSigTimeout, Writer::owner},
     {Integer{"MaxJobRetirementTime"}, Writer::queue, Facts::shown, "0"},
+    // Dependencies and DAGs
+    {dependencies, Writer::submit, Facts::plain},
+    {dependenciesMet, Writer::owner, Facts::plain},
+    {numRetries, Writer::queue},
+    {dagManJobId, Writer::submit, Facts::plain},
+    {dagRootJobId, Writer::submit, Facts::plain},
+    {dagManNodeRetry, Writer::submit},
+    {dagManRun, Writer::submit},
+    {dagParentNodeNames, Writer::submit},
+    {provisionerState, Writer::job},
+    {dagFile, Writer::submit, Facts::plain},
+    {dagStatus, Writer::owner, Facts::plain},
+    {dagMessage, Writer::owner, Facts::plain},
+    {dagStalled, Writer::owner, Facts::plain},
+    {dagNodesTotal, Writer::owner, Facts::plain},
+    {dagNodesDone, Writer::owner, Facts::plain},
+    {dagNodesFailed, Writer::owner, Facts::plain},
+    {dagNodesFutile, Writer::owner, Facts::plain},
+    {dagNodesUnready, Writer::owner, Facts::plain},
+    {dagNodesReady, Writer::owner, Facts::plain},
+    {dagNodesPrerun, Writer::owner, Facts::plain},
+    {dagNodesQueued, Writer::owner, Facts::plain},
+    {dagNodesPostrun, Writer::owner, Facts::plain},
     // Files
     {shouldTransferFiles, Writer::submit, Facts::plain},
     {whenToTransferOutput, Writer::owner, Facts::files},

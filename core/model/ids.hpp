@@ -76,7 +76,7 @@ struct AttemptId {
 enum class JobStatus : std::uint8_t { idle = 1, running = 2, removed = 3, completed = 4, held = 5 };
 
 // HTCondor's JobUniverse.
-enum class Universe : std::uint8_t { vanilla = 5, parallel = 11 };
+enum class Universe : std::uint8_t { vanilla = 5, scheduler = 7, parallel = 11, local = 12 };
 
 // HTCondor's HoldReasonCode.
 enum class HoldCode : std::uint8_t {
@@ -94,6 +94,8 @@ enum class HoldCode : std::uint8_t {
   outOfResources = 34,
   jobDurationExceeded = 46,
   durationExceeded = 47,
+  // Gangway's own: a dependency cannot be met as things stand.
+  dependency = 110,
 };
 
 }  // namespace gangway

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/model/cluster.hpp"
+#include "core/model/dependency.hpp"
 
 namespace gangway::submit {
 
@@ -43,6 +44,8 @@ struct Options {
   bool sealed = false;
   // Macros that the caller defines in case the file wants them. They get no warning if it does not.
   std::vector<std::string> offered;
+  // Besides those that the file states.
+  std::vector<Dependency> after;
 };
 
 struct Expansion {

@@ -99,5 +99,7 @@ void addProgramRules(Job& job, std::vector<Rule>& rules);
 void addResourceRules(Job& job, std::vector<Rule>& rules);
 void addPolicyRules(std::vector<Rule>& rules);
 void addFileRules(std::vector<Rule>& rules);
+// These come last, since they look at which macros the others have used.
+void addDependencyRules(std::vector<Rule>& rules);
 
 }  // namespace gangway::submit

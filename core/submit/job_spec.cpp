@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/model/command.hpp"
 #include "core/submit/queueing.hpp"
 #include "core/text/strings.hpp"
@@ -89,6 +90,7 @@ void setTexts(const JobSpec& spec, classad::Ad& ad) {
   if (spec.name) ad.set(attr::jobBatchName, *spec.name);
   if (spec.queue) ad.set(attr::batchQueue, *spec.queue);
   if (spec.group) ad.set(attr::acctGroup, *spec.group);
+  if (!spec.after.empty()) ad.set(attr::dependencies, dependenciesText(spec.after));
   if (spec.isGang()) ad.set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
   if (spec.files.empty()) return;
   ad.set(attr::transferInput, keptFromNode(join(spec.files, ",")));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/model/cluster.hpp"
+#include "core/model/dependency.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::submit {
@@ -51,6 +52,8 @@ struct JobSpec {
   std::vector<std::string> files;
   // Further attributes, which have the last word.
   classad::Ad attributes;
+  // The jobs that it waits for. All must hold.
+  std::vector<Dependency> after;
 
   bool isGang() const { return nodes || slots; }
   // Whether the cluster's id must be reserved before it is built.

@@ -96,6 +96,7 @@ JobSpec jobSpecFromJson(const nlohmann::json& fields) {
                .mayTravel = read.flag("transfer").value_or(true),
                .files = read.texts("send"),
                .attributes = read.ad("attributes")};
+  spec.after = parseDependencies(join(read.texts("after"), ","));
   if (const auto memory = read.number("memory", 1)) spec.memory = MiB{*memory};
   if (const auto seconds = read.number("time_limit", 1)) spec.timeLimit = std::chrono::seconds(*seconds);
   if (const auto mask = read.number("umask", 0, 0777)) spec.attributes.set(attr::jobUmask, *mask);

@@ -54,6 +54,8 @@ struct Macro {
   bool used = false;
   // Set on the command line, where it holds against the file.
   bool pinned = false;
+  // The file refers to it, and so means a variable of its own rather than the command of that name.
+  bool isVariable = false;
   bool expanding = false;
 
   bool hasValue() const { return definition && !definition->text.empty(); }

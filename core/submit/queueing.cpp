@@ -123,6 +123,7 @@ std::vector<Rule> describeFirstJob(Job& job, std::uint32_t end) {
   addResourceRules(job, rules);
   addPolicyRules(rules);
   addFileRules(rules);
+  addDependencyRules(rules);
   std::vector<Rule> varying;
   std::vector<std::string> written;
   job.written = &written;

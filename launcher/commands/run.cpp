@@ -1,6 +1,7 @@
 // gangway run: a command on the pool, in the foreground.
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/terminal.hpp"
+#include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/foreground.hpp"
 
@@ -26,6 +27,7 @@ int run(CommandLine& line) {
   line.option("--name", "TEXT", job.name, "what q and history call the job");
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
+  AfterOptions after(line);
   line.flag("-l,--label", label, "start each line of output with its rank");
   line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
   line.json(json);
@@ -44,6 +46,7 @@ int run(CommandLine& line) {
   line.example("gangway run -- sort < names.txt", "a single job in a pipeline");
   line.example("gangway run --estimate -N 8 --time 2h -- ./solver", "see how long that would wait");
   line.parse();
+  job.after = after.dependencies();
   if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
   if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
   // With one slot of several cores, it starts a rank on each of them.

@@ -9,6 +9,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/status_line.hpp"
+#include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -69,6 +70,7 @@ int submit(CommandLine& line) {
   line.argument("FILE", first, "an HTCondor submit file, or - for standard input");
   line.argument("NAME=VALUE", words, "definitions that hold against the file's own");
   line.flag("-w,--wait", wait, "wait for the jobs, and return 0 only if all succeed");
+  AfterOptions after(line);
   line.flag("--terse", terse, "print only the cluster's number");
   line.flag("--dry-run", dry, "print the jobs' ads and queue nothing; needs no pool");
   line.flag("--estimate", estimate, "say when the first job would start, and queue nothing");
@@ -86,7 +88,8 @@ int submit(CommandLine& line) {
     throw UsageError("--terse prints only a number, so it goes with neither --json nor --dry-run");
   words.insert(words.begin(), first);
   const submit::Source source = readSubmitFile(takeFileName(words));
-  const submit::Options options = callerOptions(std::move(words));
+  submit::Options options = callerOptions(std::move(words));
+  options.after = after.dependencies();
   if (dry) {
     dryRun(source, options, json);
     return 0;
