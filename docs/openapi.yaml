@@ -430,6 +430,12 @@ paths:
             example: {ids: ["4"]}
       responses: *changed
 
+  /v1/jobs/requeue:
+    post:
+      summary: Stop running jobs, and let them wait again
+      requestBody: *withReason
+      responses: *changed
+
   /v1/jobs/remove:
     post:
       summary: Remove jobs
@@ -790,6 +796,13 @@ components:
         memory: {type: integer, minimum: 1, description: MiB}
         gpus: {type: integer, minimum: 0}
         time_limit: {type: integer, minimum: 1, description: Seconds}
+        on_time_limit: {type: string, enum: [hold, requeue, end]}
+        warning_signal: {type: string}
+        warning_time: {type: integer, minimum: 1, description: Seconds}
+        rerunnable: {type: boolean}
+        checkpoint_exit_code: {type: integer, minimum: 1, maximum: 255}
+        mail_events: {type: string, description: "Some of begin, end and failure, with commas"}
+        mail_to: {type: string}
         exclusive: {type: boolean}
         name: {type: string}
         queue: {type: string}

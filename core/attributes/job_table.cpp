@@ -2,6 +2,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_gpus.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
 #include "core/attributes/job_watch.hpp"
@@ -48,7 +49,6 @@ constexpr Facts jobRows[] = {
     {scaleRun, Writer::submit},
     {myType, Writer::queue, Facts::shown, R"("Job")"},
     {Text{"TargetType"}, Writer::queue, Facts::shown, R"("Machine")"},
-    {Integer{"JobNotification"}, Writer::queue, Facts::shown, "0"},
     // What it needs
     {requestCpus, Writer::owner},
     {requestMemory, Writer::owner},
@@ -131,6 +131,33 @@ constexpr Facts jobRows[] = {
     {dagNodesPrerun, Writer::owner, Facts::plain},
     {dagNodesQueued, Writer::owner, Facts::plain},
     {dagNodesPostrun, Writer::owner, Facts::plain},
+    // Long runs
+    {successCheckpointExitCode, Writer::owner, Facts::plain | Facts::files},
+    {successCheckpointExitBySignal, Writer::owner, Facts::plain | Facts::files},
+    {successCheckpointExitSignal, Writer::owner, Facts::plain | Facts::files},
+    {wantFtOnCheckpoint, Writer::submit},
+    {wantCheckpointSignal, Writer::owner, Facts::plain},
+    {checkpointSig, Writer::owner, Facts::plain},
+    {checkpointInterval, Writer::owner, Facts::plain | Facts::seconds},
+    {transferCheckpoint, Writer::owner, Facts::files},
+    {checkpointDestination, Writer::submit, Facts::plain},
+    {storedCheckpoint, Writer::owner, Facts::plain | Facts::files},
+    {numCkpts, Writer::queue, Facts::shown, "0"},
+    {lastCkptTime, Writer::queue},
+    {warningSignal, Writer::owner, Facts::plain},
+    {warningTime, Writer::owner, Facts::plain | Facts::seconds},
+    {warnSteps, Writer::owner, Facts::plain},
+    {onTimeLimit, Writer::owner, Facts::plain},
+    {numTimeLimits, Writer::queue},
+    {rerunnable, Writer::owner, Facts::plain, "true"},
+    {endCause, Writer::queue},
+    {keptNodes, Writer::queue},
+    {failedOnNodes, Writer::queue},
+    {avoidedNodes, Writer::queue},
+    {jobNotification, Writer::submit, Facts::plain | Facts::shown, "0"},
+    {mailEvents, Writer::submit, Facts::plain},
+    {notifyUser, Writer::submit, Facts::plain},
+    {emailAttributes, Writer::submit, Facts::plain},
     // Files
     {shouldTransferFiles, Writer::submit, Facts::plain},
     {whenToTransferOutput, Writer::owner, Facts::files},
@@ -196,7 +223,6 @@ constexpr Facts jobRows[] = {
     {numMemoryShortages, Writer::queue},
     {Integer{"NumSystemHolds"}, Writer::queue, Facts::shown, "0"},
     {Integer{"NumShadowExceptions"}, Writer::queue, Facts::shown, "0"},
-    {Integer{"NumCkpts"}, Writer::queue, Facts::shown, "0"},
     {Integer{"NumRestarts"}, Writer::queue, Facts::shown, "0"},
     // The latest attempt
     {jobStartDate, Writer::queue},

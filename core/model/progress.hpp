@@ -1,9 +1,11 @@
 // What one node knows of one attempt. Each report is whole, so a repeated or skipped one does no harm.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/ids.hpp"
 #include "core/model/watch.hpp"
@@ -74,6 +76,7 @@ enum class Disposal : std::uint8_t {
   keep,         // on the submit host, for the job's next attempt
   streamsOnly,  // only standard output and error return
   discard,      // nobody wants anything of the attempt
+  checkpoint,   // to the submit host as a checkpoint; the directory stays for an attempt that continues it
 };
 
 // How a node's outputs fared.
@@ -130,6 +133,15 @@ struct Progress {
   std::optional<Exit> firstFailure;
   // The first of a rank that never connected to the spawn layer.
   std::optional<Exit> firstUnconnected;
+  // The first exit of each kind and code, also after a stop, and whether no rank had to be killed. They tell
+  // whether all ranks have saved a checkpoint.
+  std::vector<Exit> distinctExits;
+  bool allExited = false;
+  // The node has sent the warning of its Countdown; and has stopped the attempt at its time limit.
+  bool warned = false;
+  bool timedOut = false;
+  // If the first failure was the loader's: the library that the node lacks.
+  std::string missingLibrary;
 
   std::optional<Fault> fault;
   // The node ended the attempt for a reason of its own: a shutdown, or a dead keeper. The
@@ -151,12 +163,22 @@ struct Progress {
   // As in the order that this answers (wire::Start).
   std::uint32_t redelivery = 0;
 
+  // A checkpoint allows two kinds, so a few more tell all that matters.
+  void noteExit(const Exit& exit) {
+    const auto isAlike = [&](const Exit& other) {
+      return other.kind == exit.kind && other.code == exit.code;
+    };
+    if (distinctExits.size() < 4 && std::ranges::none_of(distinctExits, isAlike))
+      distinctExits.push_back(exit);
+  }
+
   bool operator==(const Progress&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & phase & mpi & loneProgram & watch & leader & firstFailure & firstUnconnected & fault &
-        interrupted & usage & frozen & frozenTime & age & runTime & delivery & redelivery;
+        distinctExits & allExited & warned & timedOut & missingLibrary & interrupted & usage & frozen &
+        frozenTime & age & runTime & delivery & redelivery;
   }
 };
 

@@ -16,6 +16,8 @@ namespace {
 // A thousand jobs may be stopped at once, and none can be held for what this costs.
 constexpr std::size_t stepsOfStopTerms = 10'000;
 
+}  // namespace
+
 std::optional<int> signalIn(const classad::Value& value) {
   std::string name = upperCase(trim(value.string().value_or("")));
   if (name.starts_with("SIG")) name.erase(0, 3);
@@ -27,8 +29,6 @@ std::optional<int> signalIn(const classad::Value& value) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace) {
   const Duration most = std::max(poolGrace, longestVacateTime);

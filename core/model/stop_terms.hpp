@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 #include "core/classad/ad.hpp"
 #include "core/model/ids.hpp"
@@ -13,11 +14,14 @@ namespace gangway {
 // MachineMaxVacateTime.
 inline constexpr Duration longestVacateTime = std::chrono::minutes(10);
 
+// The signal that a number or a name stands for, with or without "SIG".
+std::optional<int> signalIn(const classad::Value& value);
+
 // The job's JobMaxVacateTime or KillSigTimeout within that bound, or else `poolGrace`.
 Duration vacateTimeOf(const classad::Ad& job, Duration poolGrace);
 
 // The signal for a job that is stopped to get into `status`: its RemoveKillSig or HoldKillSig, else its
-// KillSig, else SIGTERM. Each is a number or a name, with or without "SIG".
+// KillSig, else SIGTERM.
 int stopSignalOf(const classad::Ad& job, JobStatus status = JobStatus::idle);
 
 }  // namespace gangway

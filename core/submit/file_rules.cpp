@@ -245,15 +245,6 @@ void transferMode(Job& job) {
                      "when_to_transfer_output has no effect while should_transfer_files is NO");
 }
 
-std::vector<std::string> fileList(const Setting& setting) {
-  std::vector<std::string> names;
-  const bool oneQuotedList = setting.unquoted().find('"') == std::string::npos;
-  for (const std::string& name : split(oneQuotedList ? setting.unquoted() : setting.text, ",\n")) {
-    if (!trim(name).empty()) names.emplace_back(trim(name));
-  }
-  return names;
-}
-
 // Like a file that is missing, it does not keep a dry run from showing the jobs.
 void checkUrl(Job& job, const Setting& setting, std::string_view name) {
   if (!isUrl(name) || name.starts_with(localScheme)) return;
@@ -334,6 +325,15 @@ void sizeLimits(Job& job) {
 }
 
 }  // namespace
+
+std::vector<std::string> fileList(const Setting& setting) {
+  std::vector<std::string> names;
+  const bool oneQuotedList = setting.unquoted().find('"') == std::string::npos;
+  for (const std::string& name : split(oneQuotedList ? setting.unquoted() : setting.text, ",\n")) {
+    if (!trim(name).empty()) names.emplace_back(trim(name));
+  }
+  return names;
+}
 
 void addFileRules(std::vector<Rule>& rules) {
   rules.emplace_back([](Job& job) { job.setString(attr::iwd, directoryOf(job)); });

@@ -43,6 +43,12 @@ class Setting {
   Warnings* warnings_;
 };
 
+// These read a setting as a type too. The first two give an expression's text: for seconds, from a number, an
+// expression, "2h30m" or "02:30:00"; and for a signal's name.
+std::string secondsText(const Setting& setting);
+std::string signalName(const Setting& setting);
+std::vector<std::string> fileList(const Setting& setting);
+
 class Job {
  public:
   Job(Macros& allMacros, Warnings& allWarnings) : macros(allMacros), warnings(allWarnings) {}
@@ -98,6 +104,7 @@ using Rule = std::function<void(Job&)>;
 void addProgramRules(Job& job, std::vector<Rule>& rules);
 void addResourceRules(Job& job, std::vector<Rule>& rules);
 void addPolicyRules(std::vector<Rule>& rules);
+void addLongRunRules(std::vector<Rule>& rules);
 void addFileRules(std::vector<Rule>& rules);
 // These come last, since they look at which macros the others have used.
 void addDependencyRules(std::vector<Rule>& rules);

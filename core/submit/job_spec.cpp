@@ -76,6 +76,7 @@ void defineCommands(const JobSpec& spec, Macros& macros) {
   if (spec.memory) count("request_memory", spec.memory->count);
   if (spec.timeLimit) count("max_runtime", std::chrono::ceil<std::chrono::seconds>(*spec.timeLimit).count());
   if (spec.exclusive) define("exclusive", "true");
+  for (const auto& [command, value] : spec.longRun.commands()) define(command, value);
   for (const auto& [command, name] : {std::pair{"input", &spec.input},
                                       {"output", &spec.output},
                                       {"error", &spec.error},

@@ -9,6 +9,7 @@
 
 #include "core/model/cluster.hpp"
 #include "core/model/dependency.hpp"
+#include "core/submit/long_run_spec.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::submit {
@@ -50,6 +51,7 @@ struct JobSpec {
   // is installed on each node.
   bool mayTravel = true;
   std::vector<std::string> files;
+  LongRunSpec longRun;
   // Further attributes, which have the last word.
   classad::Ad attributes;
   // The jobs that it waits for. All must hold.

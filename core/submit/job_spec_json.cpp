@@ -95,10 +95,18 @@ JobSpec jobSpecFromJson(const nlohmann::json& fields) {
                .log = read.text("log"),
                .mayTravel = read.flag("transfer").value_or(true),
                .files = read.texts("send"),
+               .longRun = {.warningSignal = read.text("warning_signal"),
+                           .onTimeLimit = read.text("on_time_limit"),
+                           .rerunnable = read.flag("rerunnable").value_or(true),
+                           .checkpointExitCode = read.number("checkpoint_exit_code", 1, 255),
+                           .mailEvents = read.text("mail_events"),
+                           .mailTo = read.text("mail_to")},
                .attributes = read.ad("attributes")};
   spec.after = parseDependencies(join(read.texts("after"), ","));
   if (const auto memory = read.number("memory", 1)) spec.memory = MiB{*memory};
   if (const auto seconds = read.number("time_limit", 1)) spec.timeLimit = std::chrono::seconds(*seconds);
+  if (const auto seconds = read.number("warning_time", 1))
+    spec.longRun.warningTime = std::chrono::seconds(*seconds);
   if (const auto mask = read.number("umask", 0, 0777)) spec.attributes.set(attr::jobUmask, *mask);
   read.refuseOthers();
   for (const std::string& entry : spec.environment) {

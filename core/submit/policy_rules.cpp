@@ -58,23 +58,6 @@ constexpr Translation vacateTimes[] = {{"job_max_vacate_time", attr::jobMaxVacat
 constexpr Translation counts[] = {{"max_idle", attr::jobMaterializeMaxIdle},
                                   {"max_materialize", attr::jobMaterializeLimit}};
 
-// Seconds, an expression for them, or "2h30m" and "02:30:00".
-std::string seconds(const Setting& setting) {
-  const std::string& text = setting.text;
-  const bool hasUnits = classad::isDigit(text.front()) && text.find_first_of("*+-/(") == std::string::npos &&
-                        !parseInteger(text);
-  if (hasUnits) {
-    try {
-      return std::to_string(std::chrono::ceil<std::chrono::seconds>(parseDuration(text)).count());
-    } catch (const Error& error) {
-      setting.fail(error.what());
-    }
-  }
-  const classad::Expr expr = setting.expression();
-  if (!expr.references().empty()) return expr.text();
-  return std::to_string(setting.integer(0, largestCount));
-}
-
 void priority(Job& job) {
   const auto setting = job.get("priority");
   job.set(attr::jobPrio, setting ? setting->integer(-largestCount, largestCount) : 0);
@@ -138,22 +121,11 @@ void memoryRetries(Job& job) {
   if (!sizes.empty()) job.set(attr::retryRequestMemory, Value::list(std::move(sizes)));
 }
 
-std::string signalName(const Setting& setting) {
-  const std::string given = upperCase(setting.unquoted());
-  for (int number = 1; number < SIGRTMIN; ++number) {
-    const char* bare = sigabbrev_np(number);
-    if (bare == nullptr) continue;
-    const std::string name = std::string("SIG") + bare;
-    if (given == name || given == bare || given == std::to_string(number)) return Value(name).text();
-  }
-  setting.failExpecting("a signal such as SIGTERM or 15");
-}
-
 void vacateTime(Job& job) {
   for (const auto& [command, attribute] : vacateTimes) {
     const auto setting = job.get(command);
     if (!setting) continue;
-    std::string text = seconds(*setting);
+    std::string text = secondsText(*setting);
     if (parseInteger(text) > longestVacateTime / std::chrono::seconds(1)) {
       job.warnings.add(
           setting->place(),
@@ -167,6 +139,33 @@ void vacateTime(Job& job) {
 
 }  // namespace
 
+std::string secondsText(const Setting& setting) {
+  const std::string& text = setting.text;
+  const bool hasUnits = classad::isDigit(text.front()) && text.find_first_of("*+-/(") == std::string::npos &&
+                        !parseInteger(text);
+  if (hasUnits) {
+    try {
+      return std::to_string(std::chrono::ceil<std::chrono::seconds>(parseDuration(text)).count());
+    } catch (const Error& error) {
+      setting.fail(error.what());
+    }
+  }
+  const classad::Expr expr = setting.expression();
+  if (!expr.references().empty()) return expr.text();
+  return std::to_string(setting.integer(0, largestCount));
+}
+
+std::string signalName(const Setting& setting) {
+  const std::string given = upperCase(setting.unquoted());
+  for (int number = 1; number < SIGRTMIN; ++number) {
+    const char* bare = sigabbrev_np(number);
+    if (bare == nullptr) continue;
+    const std::string name = std::string("SIG") + bare;
+    if (given == name || given == bare || given == std::to_string(number)) return Value(name).text();
+  }
+  setting.failExpecting("a signal such as SIGTERM or 15");
+}
+
 void addPolicyRules(std::vector<Rule>& rules) {
   rules.insert(rules.end(), {priority, hold, retries, memoryRetries, vacateTime});
   const auto translate = [&](std::span<const Translation> table, std::string (*convert)(const Setting&)) {
@@ -177,7 +176,7 @@ void addPolicyRules(std::vector<Rule>& rules) {
     }
   };
   translate(expressions, [](const Setting& setting) { return setting.expression().text(); });
-  translate(durations, seconds);
+  translate(durations, secondsText);
   translate(signals, signalName);
   translate(counts, [](const Setting& setting) { return std::to_string(setting.integer(1, largestCount)); });
 }

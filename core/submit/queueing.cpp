@@ -122,6 +122,7 @@ std::vector<Rule> describeFirstJob(Job& job, std::uint32_t end) {
   });
   addResourceRules(job, rules);
   addPolicyRules(rules);
+  addLongRunRules(rules);
   addFileRules(rules);
   addDependencyRules(rules);
   std::vector<Rule> varying;

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/model/countdown.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/model/progress.hpp"
 #include "core/model/slot.hpp"
@@ -165,6 +166,21 @@ struct Gang {
   }
 };
 
+// What an attempt takes over from earlier ones (docs/long-runs.md).
+struct Resumption {
+  // The attempt whose checkpoint the submit host has, or 0.
+  std::uint32_t checkpoint = 0;
+  // The attempt that has just ended in these slots with a checkpoint, and has left its directory; or 0.
+  std::uint32_t continues = 0;
+  // Standard output and error go on where they were.
+  bool appends = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & checkpoint & continues & appends;
+  }
+};
+
 // Starts a single job. A gang is only prepared: its ranks start on Go.
 struct Start {
   AttemptId attempt;
@@ -189,11 +205,13 @@ struct Start {
   std::uint32_t redelivery = 0;
   // The agent that has the job's files.
   std::string submitAgent;
+  Countdown countdown;
+  Resumption resumption;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & carried & mounts &
-        sharesOutput & sharesError & redelivery & submitAgent;
+        sharesOutput & sharesError & redelivery & submitAgent & countdown & resumption;
   }
 };
 
@@ -224,10 +242,25 @@ struct Stop {
   Duration grace{};
   // 0 for the job's KillSig.
   std::int32_t signal = 0;
+  // For so long before that, the processes may end by themselves. A later Stop can only shorten it.
+  Duration notice{};
+  // The notice begins with the warning of the attempt's Countdown.
+  bool warns = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & grace & signal;
+    archive & attempt & grace & signal & notice & warns;
+  }
+};
+
+// Replaces the Countdown of its Start, after an edit.
+struct Recount {
+  AttemptId attempt;
+  Countdown countdown;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & countdown;
   }
 };
 
@@ -470,7 +503,7 @@ using ToNegotiator =
                  PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen, Clock, OwnerAnswer, LogAnswer>;
 using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
                              Certificate, AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume,
-                             Dispose, QueueAnswer, Thaw, Look, Clock, OwnerQuery, LogQuery>;
+                             Dispose, QueueAnswer, Thaw, Look, Clock, OwnerQuery, LogQuery, Recount>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

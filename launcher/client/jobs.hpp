@@ -84,7 +84,7 @@ struct JobDetail {
 JobDetail describeJob(const Client& client, JobId job, Retries retries = Retries::once);
 
 struct Change {
-  // "remove", "hold", "release" or "edit".
+  // "remove", "hold", "release", "requeue" or "edit".
   std::string action;
   Selection selection;
   std::optional<std::string> reason;

@@ -26,6 +26,7 @@ constexpr Verb allVerbs[] = {
     {"rm", "Remove jobs", verbs::rm},
     {"hold", "Stop jobs, and keep them in the queue", verbs::hold},
     {"release", "Let held jobs run again", verbs::release},
+    {"requeue", "Stop running jobs, and let them wait again", verbs::requeue},
     {"edit", "Change attributes of queued jobs", verbs::edit},
 
     {"q", "List the jobs that are queued or running", verbs::q, "Looking:"},

@@ -4,6 +4,7 @@
 #include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/foreground.hpp"
+#include "launcher/jobs/long_run_options.hpp"
 
 namespace gangway::verbs {
 
@@ -28,6 +29,7 @@ int run(CommandLine& line) {
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
   AfterOptions after(line);
+  LongRunOptions longRun(line, LongRunOptions::Job::foreground);
   line.flag("-l,--label", label, "start each line of output with its rank");
   line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
   line.json(json);
@@ -47,6 +49,7 @@ int run(CommandLine& line) {
   line.example("gangway run --estimate -N 8 --time 2h -- ./solver", "see how long that would wait");
   line.parse();
   job.after = after.dependencies();
+  longRun.applyTo(job.longRun);
   if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
   if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
   // With one slot of several cores, it starts a rank on each of them.

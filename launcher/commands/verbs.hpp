@@ -13,6 +13,7 @@ int logs(CommandLine& line);
 int rm(CommandLine& line);
 int hold(CommandLine& line);
 int release(CommandLine& line);
+int requeue(CommandLine& line);
 int edit(CommandLine& line);
 
 int q(CommandLine& line);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/table.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
@@ -20,7 +21,10 @@ JobChange::JobChange(Verb verb, const Caller& caller, const std::string& reason)
     : verb_(verb), caller_(caller), reason_(reason) {
   if (reason.size() > maxReasonBytes)
     throw Error(fmt::format("a reason has at most {} bytes; shorten it", maxReasonBytes));
-  const char* done = verb == Verb::remove ? "removed" : verb == Verb::hold ? "held" : "released";
+  const char* done = verb == Verb::remove    ? "removed"
+                     : verb == Verb::hold    ? "held"
+                     : verb == Verb::release ? "released"
+                                             : "requeued";
   if (reason.empty()) reason_ = fmt::format("{} by {}", done, caller.user);
 }
 
@@ -54,6 +58,9 @@ std::optional<std::string> JobChange::objection(const Span& jobs, const std::str
   const JobStatus status = jobs.state->status;
   if (!isAllowedFor(owner)) return fmt::format("belongs to {}; ask them, or an admin", owner);
   if (verb_ == Verb::release && status != JobStatus::held) return "is not held";
+  if (verb_ == Verb::requeue && status != JobStatus::running) return "is not running";
+  if (verb_ == Verb::requeue && !attr::rerunnable.of(jobs.ad()))
+    return fmt::format("may not run again; set its {} to true first", attr::rerunnable);
   // condor_rm -forcex sets this, so that the job is not kept on view once it has stopped.
   const bool onlyLetsGo =
       attributes_.find(attr::leaveJobInQueue) != nullptr && attributes_.attributes().size() == 1;
@@ -74,6 +81,8 @@ void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {
       return life.hold(jobs, {.reason = reason_}, now);
     case Verb::release:
       return life.release(jobs, reason_, now);
+    case Verb::requeue:
+      return life.requeue(jobs, reason_, now);
     case Verb::edit:
       return life.edit(jobs, attributes_, now);
   }

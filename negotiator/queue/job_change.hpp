@@ -15,9 +15,9 @@ class LifeCycle;
 
 class JobChange {
  public:
-  enum class Verb : std::uint8_t { remove, hold, release, edit };
+  enum class Verb : std::uint8_t { remove, hold, release, requeue, edit };
 
-  // For the first three verbs. An empty reason becomes one that names the caller. Both throw Error.
+  // For all verbs but the last. An empty reason becomes one that names the caller. Both throw Error.
   JobChange(Verb verb, const Caller& caller, const std::string& reason);
   // An edit, with each attribute's new expression.
   JobChange(const Caller& caller, const std::map<std::string, std::string>& texts);

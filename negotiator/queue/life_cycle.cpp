@@ -172,6 +172,12 @@ void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
   move(jobs, Kind::removed, next.placed ? next : withoutUndelivered(jobs, next), now);
 }
 
+void LifeCycle::requeue(const Span& job, const std::string& reason, Time now) {
+  if (job.state->attempt->undelivered) return;
+  parts_.dispatcher.stop(job, killGrace_);
+  move(job, Kind::requeued, requeued(*job.state, reason, now), now);
+}
+
 void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
   const Span moved = move(jobs, Kind::edited, edited(*jobs.state, attributes), now);
   const JobState& state = *moved.state;

@@ -39,6 +39,8 @@ class LifeCycle {
   void hold(const Span& jobs, const Hold& hold, Time now);
   void release(const Span& jobs, const std::string& reason, Time now);
   void remove(const Span& jobs, const std::string& reason, Time now);
+  // Stops a running job without a warning, and lets it wait again. One that has exited keeps its end.
+  void requeue(const Span& job, const std::string& reason, Time now);
   void edit(const Span& jobs, const classad::Ad& attributes, Time now);
   // Adds a line of the job's own to its log.
   void note(const Span& job, const std::string& text, Time now) { parts_.events.addNote(job, text, now); }

@@ -39,6 +39,7 @@ void addChangeRoutes(Api& api) {
   add("remove", Verb::remove);
   add("hold", Verb::hold);
   add("release", Verb::release);
+  add("requeue", Verb::requeue);
   add("edit", Verb::edit);
   api.post("/v1/jobs/dismiss", [&api](const Request& request) { return dismissJobs(api.engine(), request); });
 }

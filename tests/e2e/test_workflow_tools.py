@@ -66,10 +66,10 @@ class WorkflowTools(HostsTest):
         task = ("universe = vanilla\nexecutable = .command.run\nlog = .command.log\ngetenv = true\nmachine_count = 1\n"
                 "request_memory = 100 MB\nperiodic_remove = (RemoteWallClockTime - CumulativeSuspensionTime) > 3600\n")
         self.alice.write("plain", task + "queue")
-        self.alice.write("warned", task + "notification = always\nhold = true\nqueue")
+        self.alice.write("warned", task + "log_xml = true\nhold = true\nqueue")
         plain, warned = (self.merged(f"condor_submit --terse {name}").stdout for name in ("plain", "warned"))
         self.assertRegex(plain, r"^(\d+\.0) - \1\n$")
-        self.assertRegex(warned, r"^(\d+\.0) - \1\n.*warning.*notification")
+        self.assertRegex(warned, r"^(\d+\.0) - \1\n.*warning.*log_xml")
         running, held = plain.split()[0], warned.split()[0]
         self.alice.wait_status(running, RUNNING)
         rows = self.merged("condor_q -nobatch").stdout.partition("\n ID ")[2].partition("\n\n")[0].splitlines()[1:]

@@ -303,7 +303,7 @@ TEST_F(Submit, NothingIsDroppedInSilence) {
       {"colour = red\nqueue", "no job uses it"},
       {"arguments = a # b\nqueue", "becomes part of the value"},
       {"queue\nhold = true", "job.sub:3: this comes after the last queue"},
-      {"notification = error\nqueue", "accepted but not honoured"},
+      {"log_xml = true\nqueue", "accepted but not honoured"},
       {"machine_count = 2\nqueue", "add universe = parallel"},
       {"request_cpu = 2\nqueue", "did you mean \"request_cpus\""},
       {"rank = sizeof(a)\nqueue", "there is no function"},
