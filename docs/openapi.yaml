@@ -808,6 +808,7 @@ components:
         queue: {type: string}
         group: {type: string}
         constraint: {type: string}
+        container: {type: string}
         input: {type: string}
         output: {type: string}
         error: {type: string}

@@ -11,6 +11,7 @@
 
 #include "agents/isolation/place.hpp"
 #include "agents/keeper/messages.hpp"
+#include "agents/sandbox/apptainer.hpp"
 #include "agents/sandbox/gpus.hpp"
 #include "agents/sandbox/scratch.hpp"
 #include "core/attributes/node.hpp"
@@ -197,6 +198,10 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
   site.gpuCards = cards.empty() ? cardsOfTopology(topology, options.host.isolation) : cards;
   site.gpuDevices = gpuDevicesOf(site.gpuCards);
   describeUnusable(offer.attributes, cards);
+  site.wantsPrivateTmp = options.host.joined() && options.host.isolation.privateTmp;
+  site.privateTmp = site.wantsPrivateTmp && mayMakePrivateTmp();
+  site.imageCache = options.host.isolation.imageCache;
+  tryApptainer(options.host.isolation, site, offer.attributes);
   site.scratchReserve = options.host.scratch.reserve;
   site.unkillableAfter = options.host.health.unkillableAfter;
   replaceFile(site.topologyFile(), host, 0644);

@@ -158,7 +158,8 @@ void Cgroup::settle(Usage& usage) {
 bool Cgroup::clean() const {
   const std::int64_t charged =
       numberIn(own_.memory + (unified() ? "/memory.current" : "/memory.usage_in_bytes"));
-  return roundedUp(charged) <= accountingSlack && kills() == 0;
+  // A login that joined the job is no descendant of the keeper's, and ends only when its cgroup is torn down.
+  return roundedUp(charged) <= accountingSlack && kills() == 0 && membersOf(own_.memory).empty();
 }
 
 }  // namespace gangway::isolation

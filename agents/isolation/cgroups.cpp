@@ -36,6 +36,19 @@ std::vector<std::string> recordedCgroups(const std::string& record) {
 
 }  // namespace
 
+std::vector<std::string> cgroupsHolding(const std::string& record, pid_t process) {
+  std::vector<std::string> cgroups;
+  for (const std::string& cgroup : recordedCgroups(record)) {
+    cgroups.push_back(cgroup);
+    for (const std::string& name : namesIn(cgroup)) {
+      if (name.starts_with(cgroupMark)) cgroups.push_back(fmt::format("{}/{}", cgroup, name));
+    }
+  }
+  std::erase_if(cgroups,
+                [&](const auto& cgroup) { return std::ranges::count(membersOf(cgroup), process) == 0; });
+  return cgroups;
+}
+
 std::vector<pid_t> removeLeftovers(const std::string& record, Duration timeout) {
   std::vector<std::string> left = recordedCgroups(record);
   const Duration deadline = timeSinceBoot() + timeout;

@@ -16,6 +16,9 @@
 
 namespace gangway::isolation {
 
+// Those of the cgroups that `record` tells of which have the process: one under v2, and several under v1.
+std::vector<std::string> cgroupsHolding(const std::string& record, pid_t process);
+
 // Kills what is in the cgroups that `record` tells of, and removes them. Waits up to `timeout` for that, and
 // returns the processes that are still there.
 std::vector<pid_t> removeLeftovers(const std::string& record, Duration timeout);

@@ -59,9 +59,11 @@ struct Launch {
   // As in Progress, up to now.
   Duration age{};
   Duration frozenTime{};
+  std::optional<PrivateTmp> privateTmp;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
+    archive & privateTmp;
     archive & attempt & process & killSignal & spawnPlan & note & limits & timeout & age & frozenTime;
   }
 };

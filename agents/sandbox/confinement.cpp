@@ -67,6 +67,9 @@ void describeIsolation(AdText& ad, const Site& site, const isolation::Ability& a
                           ? "GPUs are not enforced: name their device files with gpu_devices in host.toml"
                           : "GPUs are not enforced: the agent may not restrict devices, which takes root");
   }
+  if (site.wantsPrivateTmp && !site.privateTmp)
+    gaps.emplace_back(
+        "jobs share /tmp and /dev/shm: the agent may not make mount namespaces, which takes root");
   ad[node_attr::isolation] =
       classad::Value(ability.version == 0 ? "none" : fmt::format("cgroup v{}", ability.version)).text();
   ad.erase(node_attr::isolationNote);

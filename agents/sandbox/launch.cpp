@@ -8,6 +8,7 @@
 
 #include "agents/sandbox/confinement.hpp"
 #include "agents/sandbox/gpus.hpp"
+#include "agents/sandbox/own_paths.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/ad_text.hpp"
@@ -164,6 +165,7 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
                       command.input,
                       command.output,
                       command.error};
+  process.container = setup.container;
   process.umask = umaskOf(*setup.job);
   process.limits = resourceLimitsOf(*setup.job);
   process.keepOutput = sandbox.order->sharesOutput || appendsOnRestart(*setup.job);
@@ -183,6 +185,7 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                         .note = wire::encode(wire::ToAgent(*sandbox.order)),
                         .limits = limitsOf(site, sandbox),
                         .timeout = site.unkillableAfter};
+  if (site.privateTmp) launch.privateTmp = privateTmpOf(site, sandbox);
   if (!sandbox.order->gang) {
     launch.process = processOf(site, sandbox, sandbox.slots.front());
     launch.process.user = sandbox.owner;

@@ -109,6 +109,14 @@ std::string sessionDirectory(const Site& site, AttemptId attempt) {
   return site.sessionPrefix + attempt.text();
 }
 
+std::string privateDirectory(const Site& site, AttemptId attempt) {
+  return directoryOf(site, attempt).append(privateSuffix);
+}
+
+void removePrivateDirectory(const Site& site, AttemptId attempt) {
+  removeTree(privateDirectory(site, attempt));
+}
+
 Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) {
   Sandbox sandbox{.directory = directoryOf(site, order->attempt)};
   if (order->slots.empty()) throw Error("the order to start names no slot");
@@ -180,6 +188,7 @@ void reopenSandbox(const Site& site, const Sandbox& sandbox) {
 
 void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
   if (gang) removeTree(sessionDirectory(site, attempt));
+  removePrivateDirectory(site, attempt);
   const std::string directory = directoryOf(site, attempt);
   // Most jobs leave nothing else, and then no listing is needed.
   ::unlink((directory + "/.job.ad").c_str());
@@ -189,7 +198,7 @@ void removeSandbox(const Site& site, AttemptId attempt, bool gang) {
 
 void removeSandboxesBut(const Site& site, const std::vector<AttemptId>& kept) {
   std::set<std::string> names;
-  for (const AttemptId attempt : kept) names.insert(attempt.text());
+  for (const AttemptId attempt : kept) names.insert({attempt.text(), attempt.text().append(privateSuffix)});
   const std::string root = keeper::scratchRoot(site.directory) + "/";
   for (const std::string& name : namesIn(root)) {
     if (names.contains(name)) continue;

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "agents/sandbox/site.hpp"
 #include "core/classad/ad.hpp"
 #include "core/model/command.hpp"
+#include "core/process/container.hpp"
 #include "core/process/unix_user.hpp"
 #include "core/wire/messages.hpp"
 
@@ -20,6 +23,8 @@ struct SlotSetup {
   // _CONDOR_SCRATCH_DIR
   std::string scratch;
   Command command;
+  // Set as the sandbox is prepared.
+  std::optional<ContainerPlan> container;
 };
 
 struct Sandbox {
@@ -31,7 +36,12 @@ struct Sandbox {
   std::vector<SlotSetup> slots;
   // The user who owns the directories and runs the commands. planSandbox() leaves it to be looked up.
   Rights owner;
+  // Whether the node has the job's container image, so that no transfer need bring it.
+  bool hasImage = false;
 };
+
+// What an image is called in the first slot's scratch directory, from its transfer until it is unpacked.
+inline constexpr const char* sentImageName = ".container-image";
 
 // As the negotiator stamped it.
 std::string ownerOf(const wire::Start& order);
@@ -41,6 +51,12 @@ std::string ownerOf(const wire::Start& order);
 Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order);
 
 std::string sessionDirectory(const Site& site, AttemptId attempt);
+
+// Lies beside the attempt's directory, and holds what its owner must not rearrange: its /tmp, and the link to
+// its image. It is made by whoever first needs it.
+inline constexpr std::string_view privateSuffix = ".private";
+std::string privateDirectory(const Site& site, AttemptId attempt);
+void removePrivateDirectory(const Site& site, AttemptId attempt);
 
 // These block, and throw Error.
 // Lets every user reach what is theirs below the agent's directory and among the sessions, and list nothing.

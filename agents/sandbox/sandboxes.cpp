@@ -29,6 +29,7 @@ Delivery failedDelivery(Delivery::Cure cure, std::string reason) {
 Sandboxes::Sandboxes(Loop& loop, const Site& site, Staging staging)
     : site_(site),
       staging_(std::move(staging)),
+      containers_(loop, site),
       exits_(site.directory),
       expiry_(loop),
       maker_(loop),
@@ -65,12 +66,15 @@ void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& don
     const auto keep = [&] { entries_[sandbox->order->attempt] = {planned, launchOf(site_, *sandbox)}; };
     done(fault ? std::move(fault) : faultFrom(keep));
   };
-  if (staging_.in && planned) return staging_.in(sandbox, plan);
-  plan(std::nullopt);
+  const auto bringInputs = [this, sandbox, planned](const Done& then) {
+    staging_.in&& planned ? staging_.in(sandbox, then) : then(std::nullopt);
+  };
+  containers_.prepare(sandbox, bringInputs, plan);
 }
 
 void Sandboxes::abandon(AttemptId attempt) {
   making_.erase(attempt);
+  containers_.abandon(attempt);
   if (staging_.abandon) staging_.abandon(attempt);
 }
 
@@ -108,6 +112,7 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
         [this, attempt, sandbox, gang, keep = sandbox && delivery.fault] {
           if (keep && gang) removeTree(sessionDirectory(site_, attempt));
           if (keep) {
+            removePrivateDirectory(site_, attempt);
             exits_.makeDurable(attempt, sandbox->directory);
             return closeSandbox(*sandbox);
           }

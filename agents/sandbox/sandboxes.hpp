@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agents/keeper/messages.hpp"
+#include "agents/sandbox/containers.hpp"
 #include "agents/sandbox/exit_records.hpp"
 #include "agents/sandbox/staging.hpp"
 #include "core/transport/worker.hpp"
@@ -63,6 +64,7 @@ class Sandboxes {
 
   const Site& site_;
   Staging staging_;
+  Containers containers_;
   ExitRecords exits_;
   Timer expiry_;
   std::map<AttemptId, Entry> entries_;

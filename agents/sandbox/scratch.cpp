@@ -9,6 +9,7 @@
 #include <set>
 
 #include "agents/keeper/messages.hpp"
+#include "agents/sandbox/sandbox.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/text/error.hpp"
@@ -33,6 +34,27 @@ std::string makeOwnDirectoryIn(const std::string& parent, const std::string& age
   return own;
 }
 
+// With its private /tmp.
+TreeSize measureAttempt(const std::string& root, AttemptId attempt, Time recentSince) {
+  const std::string directory = root + "/" + attempt.text();
+  TreeSize size = measureFiles(directory, recentSince);
+  const TreeSize tmp = measureFiles(fmt::format("{}{}/tmp", directory, privateSuffix), recentSince);
+  size.all += tmp.all;
+  size.recent += tmp.recent;
+  size.tooDeep = size.tooDeep || tmp.tooDeep;
+  return size;
+}
+
+// The name of the attempt whose private /tmp the process has, if any.
+std::string attemptWithTmpOf(const std::string& process, const std::map<ino_t, std::string>& byTmp,
+                             dev_t disk) {
+  struct stat facts{};
+  if (::stat(fmt::format("/proc/{}/root/tmp", process).c_str(), &facts) != 0 || facts.st_dev != disk)
+    return "";
+  const auto found = byTmp.find(facts.st_ino);
+  return found == byTmp.end() ? "" : found->second;
+}
+
 // tmpfile(3), and Fortran's scratch units, leave no name in any directory. /proc still shows where it was.
 void addDeletedFiles(const std::string& root, const std::map<std::string, TreeSize*>& byName,
                      Time recentSince) {
@@ -40,15 +62,23 @@ void addDeletedFiles(const std::string& root, const std::map<std::string, TreeSi
   const std::string prefix = std::filesystem::canonical(root, gone).string() + "/";
   struct stat disk{};
   if (::stat(root.c_str(), &disk) != 0) return;
+  std::map<ino_t, std::string> byTmp;
+  for (const auto& [name, size] : byName) {
+    struct stat facts{};
+    if (::stat(fmt::format("{}{}{}/tmp", prefix, name, privateSuffix).c_str(), &facts) == 0)
+      byTmp[facts.st_ino] = name;
+  }
   std::set<ino_t> counted;
   for (const std::string& process : namesIn("/proc")) {
     if (process.find_first_not_of("0123456789") != std::string::npos) continue;
     for (const std::string& number : namesIn(fmt::format("/proc/{}/fd", process))) {
       const std::string link = fmt::format("/proc/{}/fd/{}", process, number);
       const std::string path = std::filesystem::read_symlink(link, gone);
-      if (!path.starts_with(prefix)) continue;
+      const bool inScratch = path.starts_with(prefix);
+      if (!inScratch && !(path.starts_with("/tmp/") && path.ends_with(" (deleted)"))) continue;
       const auto owner =
-          byName.find(path.substr(prefix.size(), path.find('/', prefix.size()) - prefix.size()));
+          byName.find(inScratch ? path.substr(prefix.size(), path.find('/', prefix.size()) - prefix.size())
+                                : attemptWithTmpOf(process, byTmp, disk.st_dev));
       struct stat facts{};
       if (owner != byName.end() && ::stat(link.c_str(), &facts) == 0 && facts.st_nlink == 0 &&
           facts.st_dev == disk.st_dev && counted.insert(facts.st_ino).second) {
@@ -98,7 +128,7 @@ MiB diskToOffer(const DiskRoom& room, std::optional<MiB> configuredReserve) {
 }
 
 std::int64_t scratchKib(const std::string& root, AttemptId attempt) {
-  return (measureFiles(root + "/" + attempt.text(), Time{}).all.bytes + 1023) / 1024;
+  return (measureAttempt(root, attempt, Time{}).all.bytes + 1023) / 1024;
 }
 
 std::map<AttemptId, TreeSize> measureScratch(const std::string& root, const std::vector<AttemptId>& attempts,
@@ -106,7 +136,7 @@ std::map<AttemptId, TreeSize> measureScratch(const std::string& root, const std:
   std::map<AttemptId, TreeSize> sizes;
   std::map<std::string, TreeSize*> byName;
   for (const AttemptId attempt : attempts) {
-    sizes[attempt] = measureFiles(root + "/" + attempt.text(), recentSince);
+    sizes[attempt] = measureAttempt(root, attempt, recentSince);
     byName[attempt.text()] = &sizes[attempt];
   }
   if (!attempts.empty()) addDeletedFiles(root, byName, recentSince);

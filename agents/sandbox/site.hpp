@@ -41,6 +41,12 @@ struct Site {
   std::optional<MiB> scratchReserve;
   // The length of the node's lease, as last granted.
   Duration lease{};
+  // Whether jobs are to have their own /tmp and /dev/shm, and whether they do.
+  bool wantsPrivateTmp = false;
+  bool privateTmp = false;
+  // Empty if the node can run no container.
+  std::string apptainer;
+  std::optional<MiB> imageCache;
   bool pretend = false;
   bool tuneMpi = true;
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agents/transfer/paths.hpp"
+#include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
@@ -83,10 +84,14 @@ void planCarriedInputs(SlotPlan& slot, const SlotAd& ad, const wire::Carried& ca
   slot.executables.insert(baseName(command.executable));
 }
 
-void planInputs(SlotPlan& slot, const SlotAd& ad) {
+void planInputs(SlotPlan& slot, const SlotAd& ad, bool bringsImage) {
   Command& command = slot.command;
   for (const std::string& item : ad.list(attr::transferInput)) {
     const std::string listed = withoutScheme(item);
+    if (item == ad.text(attr::containerImageFullPath)) {
+      if (bringsImage) slot.inputs.push_back({below(slot.iwd, listed), agent::sentImageName});
+      continue;
+    }
     slot.inputs.push_back(
         {below(slot.iwd, listed), arrivalName(listed, ad.flag(attr::preserveRelativePaths))});
   }
@@ -248,7 +253,7 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
     } else {
       slot.command.directory = slot.scratch;
       slot.places = outputPlacesOf(*setup.job, machine, slot.rank);
-      planInputs(slot, ad);
+      planInputs(slot, ad, !sandbox.hasImage && plan.slots.empty());
       planOutputs(slot, ad, setup.job->get(attr::transferOutput).string().has_value());
       if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }

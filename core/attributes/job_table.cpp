@@ -1,4 +1,5 @@
 // Each built-in attribute of a job, once. docs/attributes.md has their meanings, and a test holds it to this.
+#include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_gpus.hpp"
@@ -34,6 +35,17 @@ constexpr Facts jobRows[] = {
     {openFilesLimit, Writer::owner},
     {wantIoProxy, Writer::owner},
     {environment, Writer::owner},
+    // Containers
+    {containerImage, Writer::submit},
+    {containerImageFullPath, Writer::submit},
+    {containerImageStamp, Writer::submit},
+    {containerTargetDir, Writer::owner},
+    {dockerImage, Writer::owner},
+    {dockerOverrideEntrypoint, Writer::owner},
+    {singularityImage, Writer::owner},
+    {singularityBind, Writer::owner},
+    {wantContainer, Writer::submit},
+    {wantDocker, Writer::submit},
     // Labels and accounts
     {jobBatchName, Writer::job},
     {jobBatchId, Writer::job},

@@ -1,4 +1,5 @@
 // Each built-in attribute of a node, once. Named resources and the properties of GPUs come on top.
+#include "core/attributes/containers.hpp"
 #include "core/attributes/node.hpp"
 #include "core/attributes/table.hpp"
 
@@ -72,6 +73,14 @@ constexpr Facts nodeRows[] = {
     {node_attr::uidDomain},
     {node_attr::hasFileTransfer},
     {node_attr::hasMpi},
+    {node_attr::hasContainer},
+    {node_attr::hasDocker},
+    {node_attr::hasDockerUrl},
+    {node_attr::hasSandboxImage},
+    {node_attr::hasSif},
+    {node_attr::hasSingularity},
+    {node_attr::singularityVersion},
+    {node_attr::containerNote},
     {node_attr::isolation},
     {node_attr::isolationNote},
 };

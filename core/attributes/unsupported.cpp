@@ -47,9 +47,7 @@ constexpr Unsupported unsupportedRows[] = {
      "GPUs are not asked for it; use gpus_minimum_capability or gpus_minimum_memory"},
     {true, "ClockDay ClockMin MyCurrentTime LastHeardFrom",
      "nodes publish no clock; use time() or formatTime()"},
-    {true,
-     "HasContainer HasDocker HasSandboxImage HasSIF HasSingularity SingularityVersion "
-     "SingularityUserNamespaces HasSshd HasUserNamespaces HasRotationalScratch CgroupEnforced",
+    {true, "SingularityUserNamespaces HasSshd HasUserNamespaces HasRotationalScratch CgroupEnforced",
      "nodes do not look for it; remove the clause"},
     {true, "CondorVersion MyAddress StartdIpAddr MachineMaxVacateTime",
      "a node's ad does not describe its daemon; use Machine"},

@@ -25,6 +25,9 @@ std::string gpuDeviceSetting(const Setting& setting) {
 void readIsolation(const Setting& table, IsolationConfig& config) {
   table.read({
       {"cgroups", [&](const Setting& s) { config.cgroups = s.boolean(); }},
+      {"private_tmp", [&](const Setting& s) { config.privateTmp = s.boolean(); }},
+      {"apptainer", [&](const Setting& s) { config.apptainer = absolutePathSetting(s); }},
+      {"image_cache", [&](const Setting& s) { config.imageCache = s.size(); }},
       {"gpu_devices",
        [&](const Setting& s) {
          for (const Setting& element : s.elements()) config.gpuDevices.push_back(gpuDeviceSetting(element));

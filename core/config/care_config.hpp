@@ -18,6 +18,12 @@ struct IsolationConfig {
   std::optional<bool> cgroups;
   // The device files of the GPUs to offer. Empty to ask the drivers.
   std::vector<std::string> gpuDevices;
+  // Whether each job on a joined node gets its own /tmp and /dev/shm.
+  bool privateTmp = true;
+  // The program's absolute path; empty to look on the PATH.
+  std::string apptainer;
+  // What unpacked images may take of the scratch disk. Unset: by the disk's size.
+  std::optional<MiB> imageCache;
 };
 
 struct ScratchConfig {

@@ -3,6 +3,7 @@
 #include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/unparse.hpp"
+#include "core/model/container_image.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
@@ -90,7 +91,7 @@ Command commandOf(const Ad& job, std::string_view environment, const Ad& machine
     return fillIn(job.get(attribute, {.target = &machine}).string().value_or(""), job, machine, rank);
   };
   const std::string executable = filled(attr::cmd);
-  if (executable.empty()) throw Error("the job has no Cmd; name an executable");
+  if (executable.empty() && imageOf(job).empty()) throw Error("the job has no Cmd; name an executable");
   const std::string iwd = filled(attr::iwd);
   Command command{.directory = iwd.empty() ? "/" : iwd};
   command.executable = absolute(command.directory, executable);

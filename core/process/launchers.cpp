@@ -20,8 +20,11 @@ bool isLauncher(pid_t process) {
       "orterun",         "orted",       "prte",         "prted",  "mpiexec.hydra", "hydra_bstrap_proxy",
       "hydra_pmi_proxy", "gangway-rsh", "gangway-rank", "prterun"};
   std::error_code failure;
-  const std::string file =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), failure).filename();
+  const std::filesystem::path path =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), failure);
+  // Apptainer's waits beside the container, and would pass a signal on, which would then arrive twice.
+  if (path.native().find("/apptainer/bin/starter") != std::string::npos) return true;
+  const std::string file = path.filename();
   // The kernel adds " (deleted)" once an upgrade has replaced the file.
   return std::ranges::count(programs, file.substr(0, file.find(' '))) > 0;
 }

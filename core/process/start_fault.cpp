@@ -50,6 +50,9 @@ Fault startFault(StartStep step, int errorNumber, std::string_view path, std::st
   switch (step) {
     case StartStep::cgroup:
       return fault(HoldCode::none, "put into its cgroup the program", "restart the node's agent");
+    case StartStep::privateTmp:
+      return fault(HoldCode::none, "make a private /tmp for",
+                   "see to the node's scratch disk, or set isolation.private_tmp = false in host.toml");
     case StartStep::user:
       return fault(HoldCode::cannotStart, "become the user", "start the node's agent as root");
     case StartStep::directory:

@@ -8,7 +8,7 @@
 
 namespace gangway {
 
-enum class StartStep : std::uint8_t { cgroup, user, directory, input, output, binding, program };
+enum class StartStep : std::uint8_t { cgroup, privateTmp, user, directory, input, output, binding, program };
 
 // `firstBytes` is how the program's file begins, if it could be read.
 Fault startFault(StartStep step, int errorNumber, std::string_view path, std::string_view firstBytes = {});

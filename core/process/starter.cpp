@@ -71,7 +71,12 @@ class Child {
     if (handover_.cgroup >= 0 && !bornInCgroup)
       join(::openat(handover_.cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC));
     for (const int tasks : handover_.cgroupTasks) join(tasks);
+    if (handover_.mountNamespace >= 0 && ::setns(handover_.mountNamespace, CLONE_NEWNS) != 0)
+      fail(StartStep::privateTmp, plan_.executable);
     closeTheRest();
+    if (const PrivateTmp* own = handover_.privateTmp;
+        own != nullptr && !enterPrivateTmp(*own, plan_.user, 0666 & ~plan_.umask.value_or(022)))
+      fail(StartStep::privateTmp, plan_.executable);
     if (handover_.killPriority != 0) setKillPriority();
     // While it may still lift a hard limit.
     applyResourceLimits(earlyLimits_);
@@ -191,6 +196,7 @@ Starter::Starter() {
 }
 
 pid_t Starter::start(const ProcessPlan& plan, const Handover& handover) {
+  if (plan.container) return start(throughApptainer(plan), handover);
   const Child child(plan, handover, failuresOut_.get());
   // The child must not run this program's signal handlers.
   sigset_t all;

@@ -12,6 +12,8 @@
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
+#include "core/process/container.hpp"
+#include "core/process/private_tmp.hpp"
 #include "core/process/resource_limits.hpp"
 #include "core/process/unix_user.hpp"
 
@@ -38,11 +40,13 @@ struct ProcessPlan {
   bool keepError = false;
   // The caller's, for any that is not here.
   std::vector<ResourceLimit> limits;
+  // With it, `executable` is a path or a name within the container, and may not exist on the node.
+  std::optional<ContainerPlan> container;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & executable & arguments & environment & directory & input & output & error & threads & user &
-        umask & keepOutput & keepError & limits;
+        umask & keepOutput & keepError & limits & container;
   }
 };
 
@@ -65,6 +69,9 @@ struct Handover {
   int killPriority = 0;
   // Makes `input` the child's controlling terminal.
   bool terminal = false;
+  // Gives it a /tmp and a /dev/shm of its own; or those of a process whose mount namespace is open here.
+  const PrivateTmp* privateTmp = nullptr;
+  int mountNamespace = -1;
 };
 
 class Starter {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "core/model/command.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/os/system.hpp"
+#include "core/submit/container_rules.hpp"
 #include "core/submit/file_sizes.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/job.hpp"
@@ -125,10 +127,16 @@ void checkExecutable(Job& job, const Setting& setting, const std::string& path) 
 }
 
 void executable(Job& job) {
+  const bool contained = namesContainer(job);
+  if (contained && !job.get("executable")) {
+    // The image's own command runs.
+    job.set(attr::transferExecutable, false);
+    return job.setString(attr::cmd, "");
+  }
   const Setting setting =
       job.require("executable", "name the program to run, as in executable = ./my_program");
   job.macros.command("allow_crlf_script");
-  if (!job.flag("transfer_executable", true)) {
+  if (!job.flag("transfer_executable", !contained || !isInstalledProgram(setting.text))) {
     // It lies on the nodes, where a relative path starts from the directory that the job runs in.
     job.set(attr::transferExecutable, false);
     const auto remote = setting.text.starts_with('/') ? std::nullopt : job.get("remote_initialdir");
@@ -267,6 +275,10 @@ void inputFiles(Job& job) {
       if (!isUrl(name)) checkReadable(job, *setting, directory, name);
       names->push_back(std::move(name));
     }
+  }
+  if (const auto image = imageAmongInputs(job)) {
+    if (!names) names.emplace();
+    if (std::ranges::count(*names, *image) == 0) names->push_back(*image);
   }
   if (names) job.setString(attr::transferInput, join(*names, ","));
 }

@@ -9,6 +9,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/model/command.hpp"
+#include "core/submit/container_rules.hpp"
 #include "core/submit/queueing.hpp"
 #include "core/text/strings.hpp"
 
@@ -28,12 +29,6 @@ std::string withNumbersOnly(const std::string& name) {
   return value;
 }
 
-// Each node has its own, with the libraries that go with it.
-bool isInstalled(const std::string& program) {
-  constexpr std::array folders{"/usr/", "/bin/", "/sbin/", "/opt/"};
-  return std::ranges::any_of(folders, [&](const char* folder) { return program.starts_with(folder); });
-}
-
 void checkSpec(const JobSpec& spec) {
   if (spec.command.empty() || trim(spec.command.front()).empty())
     throw Error("the job has no command; give the program's path, and then its arguments");
@@ -45,6 +40,9 @@ void checkSpec(const JobSpec& spec) {
     throw Error(fmt::format("{} in all are too few for {} nodes; ask for more slots, or fewer nodes",
                             counted(*spec.slots, "slot"), *spec.nodes));
   }
+  if (spec.container && trim(*spec.container).empty())
+    throw Error(
+        "the container's image is empty; give a file, a directory or a URL such as docker://debian:12");
   if (!spec.mayTravel && !spec.files.empty())
     throw Error("files are to be sent, but transfer is turned off; leave out one of the two");
   for (const std::string& path : spec.files) {
@@ -61,7 +59,10 @@ void defineCommands(const JobSpec& spec, Macros& macros) {
   };
   const std::string& program = spec.command.front();
   define("executable", replaceAll(keptFromNode(program), "$", "$(DOLLAR)"));
-  if (spec.mayTravel && isInstalled(program)) define("transfer_executable", "false");
+  if ((spec.mayTravel && isInstalledProgram(program)) ||
+      (spec.container && program.find('/') == std::string::npos))
+    define("transfer_executable", "false");
+  if (spec.container) define("container_image", replaceAll(keptFromNode(*spec.container), "$", "$(DOLLAR)"));
   if (!spec.mayTravel) define("should_transfer_files", "NO");
   define("getenv", "true");
   if (spec.copies) define("environment", "GANGWAY_COPY=$(Process)");
@@ -94,7 +95,9 @@ void setTexts(const JobSpec& spec, classad::Ad& ad) {
   if (!spec.after.empty()) ad.set(attr::dependencies, dependenciesText(spec.after));
   if (spec.isGang()) ad.set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
   if (spec.files.empty()) return;
-  ad.set(attr::transferInput, keptFromNode(join(spec.files, ",")));
+  // The image, if it travels.
+  const std::string listed = attr::transferInput.of(ad);
+  ad.set(attr::transferInput, keptFromNode(join(spec.files, ",")) + (listed.empty() ? "" : "," + listed));
   ad.set(attr::preserveRelativePaths, true);
   ad.set(attr::transferListsOptional, true);
 }

@@ -52,6 +52,8 @@ struct JobSpec {
   bool mayTravel = true;
   std::vector<std::string> files;
   LongRunSpec longRun;
+  // The image to run in: a file, a directory, or a registry's URL. A program without a slash is the image's.
+  std::optional<std::string> container;
   // Further attributes, which have the last word.
   classad::Ad attributes;
   // The jobs that it waits for. All must hold.

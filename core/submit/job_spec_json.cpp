@@ -101,6 +101,7 @@ JobSpec jobSpecFromJson(const nlohmann::json& fields) {
                            .checkpointExitCode = read.number("checkpoint_exit_code", 1, 255),
                            .mailEvents = read.text("mail_events"),
                            .mailTo = read.text("mail_to")},
+               .container = read.text("container"),
                .attributes = read.ad("attributes")};
   spec.after = parseDependencies(join(read.texts("after"), ","));
   if (const auto memory = read.number("memory", 1)) spec.memory = MiB{*memory};

@@ -22,11 +22,9 @@ using Words = std::vector<std::string>;
 
 Universe universeNamed(const Setting& setting) {
   const std::string name = lowerCase(setting.unquoted());
-  if (name == "vanilla" || name == "5") return Universe::vanilla;
+  if (name == "vanilla" || name == "5" || name == "container" || name == "docker") return Universe::vanilla;
   if (name == "parallel" || name == "mpi" || name == "11") return Universe::parallel;
   const std::map<std::string, std::string_view> remedies{
-      {"container", "use vanilla, and make the executable a script that runs apptainer exec"},
-      {"docker", "use vanilla, and make the executable a script that runs docker run"},
       {"java", "use vanilla with executable = /usr/bin/java, and give the class path and class in arguments"},
       {"grid", "submit to the other system with its own commands"},
       {"globus", "submit to the other system with its own commands"},
@@ -207,13 +205,6 @@ void checkCustomAttribute(Job& job, const Macro& macro) {
   if (!attr::mayWrite(attr::Writer::submit, name)) {
     job.warnings.add(place,
                      fmt::format("Gangway sets {} itself, so this line has no effect", macro.name.substr(3)));
-  }
-  const bool isImage = name == "singularityimage" || name == "dockerimage" || name == "docker_image" ||
-                       name == "containerimage";
-  if (isImage && macro.hasValue()) {
-    throw PlacedError(place,
-                      "Gangway starts no containers, so the job would run with the node's own software; make "
-                      "the executable a script that runs apptainer exec or docker run, and remove this line");
   }
 }
 

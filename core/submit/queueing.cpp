@@ -1,6 +1,7 @@
 #include "core/submit/queueing.hpp"
 
 #include <fmt/core.h>
+#include "core/submit/container_rules.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -114,12 +115,7 @@ void checkUnhonoured(Job& job) {
 std::vector<Rule> describeFirstJob(Job& job, std::uint32_t end) {
   std::vector<Rule> rules;
   addProgramRules(job, rules);
-  // What cannot be run at all is said before what it lacks.
-  rules.emplace_back([](Job& each) {
-    for (const std::string_view command : {"container_image", "docker_image"}) {
-      if (each.get(command)) checkUnhonoured(each);
-    }
-  });
+  rules.emplace_back(describeContainer);
   addResourceRules(job, rules);
   addPolicyRules(rules);
   addLongRunRules(rules);

@@ -9,6 +9,7 @@
 #include "core/attributes/node.hpp"
 #include "core/classad/characters.hpp"
 #include "core/classad/inputs.hpp"
+#include "core/submit/container_rules.hpp"
 #include "core/submit/host.hpp"
 #include "core/submit/job.hpp"
 #include "core/submit/sizes.hpp"
@@ -186,6 +187,7 @@ void requirements(Job& job, const std::vector<Macro*>& resources) {
   std::vector<std::string> clauses;
   if (job.sameArchitecture && !mentions(node_attr::arch)) clauses.push_back(sameArchitecture);
   if (!mentions(node_attr::opSys)) clauses.emplace_back("(TARGET.OpSys == \"LINUX\")");
+  if (namesContainer(job)) clauses.emplace_back("TARGET.HasContainer");
   for (Macro* macro : resources) {
     const std::string resource = macro->name.substr(requestPrefix.size());
     if (macro->definition->text.starts_with('"') && classad::isAttributeName(resource)) {

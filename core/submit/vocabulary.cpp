@@ -21,6 +21,11 @@ constexpr Term terms[] = {
     {"log userlog", text},
     {"batch_name jobbatchname", text},
     {"description", text},
+    {"container_image", text},
+    {"docker_image", text},
+    {"container_target_dir", text},
+    {"transfer_container", setting},
+    {"docker_override_entrypoint", setting},
     {"accounting_group", text},
     {"accounting_group_user", text},
     {"batch_queue", text},
@@ -146,14 +151,14 @@ constexpr Term terms[] = {
      "want_remote_io allow_startup_script allow_arguments_v1 parallel_script_shadow "
      "parallel_script_starter",
      ignored, "it is obsolete; remove it"},
-    {"docker_network_type docker_pull_policy docker_override_entrypoint docker_send_credentials "
-     "container_target_dir container_service_names transfer_container container_is_common jar_files "
+    {"docker_network_type docker_pull_policy docker_send_credentials container_service_names "
+     "container_is_common",
+     ignored, "a container has its node's network, and each node fetches and caches its image"},
+    {"jar_files "
      "java_vm_args java_vm_arguments vm_type vm_memory vm_vcpus vm_disk vm_networking vm_networking_type "
      "vm_checkpoint vm_macaddr vm_no_output_vm xen_* ec2_* gce_* azure_* arc_* batch_project "
      "batch_runtime batch_extra_submit_args grid_resource",
      ignored, "it belongs to a universe that Gangway does not have; remove it"},
-    {"container_image docker_image", refused,
-     "Gangway starts no containers; make the executable a script that runs apptainer exec or docker run"},
     {"noop_job noop_job_exit_code noop_job_exit_signal", refused,
      "Gangway runs every job that is queued; leave the job out with if and endif"},
     {"cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week", refused,

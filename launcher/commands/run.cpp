@@ -26,6 +26,7 @@ int run(CommandLine& line) {
   line.option("-p,--queue", "NAME", job.queue, "one of the queues that \"gangway queues\" lists");
   line.option("-A,--group", "NAME", job.group, "charge this group, and not your default one");
   line.option("--name", "TEXT", job.name, "what q and history call the job");
+  line.option("--container", "IMAGE", job.container, "run it in this SIF file, directory or docker:// image");
   line.option("--send", "PATH", job.files,
               "a further file or directory for nodes that share no drive with this host");
   AfterOptions after(line);

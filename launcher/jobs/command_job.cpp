@@ -9,10 +9,13 @@
 #include <filesystem>
 #include <span>
 
+#include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
+#include "core/model/container_image.hpp"
 #include "core/process/resource_limits.hpp"
+#include "core/submit/container_rules.hpp"
 #include "core/submit/file_sizes.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
@@ -69,6 +72,16 @@ bool namesFileBelowHere(const std::string& word) {
          S_ISREG(facts.st_mode) && ::access(word.c_str(), R_OK) == 0;
 }
 
+void checkImage(submit::JobSpec& job) {
+  const std::string& image = *job.container;
+  if (image.find("://") != std::string::npos || image.starts_with("/cvmfs/")) return;
+  if (::access(image.c_str(), R_OK) != 0) {
+    throw Error(fmt::format("{}; give a SIF file or a directory, or begin a registry's image with docker://",
+                            systemError("--container: cannot read " + image).what()));
+  }
+  job.attributes.set(attr::containerImageStamp, imageStampOf(image));
+}
+
 // A spec's builder looks at no file.
 void stateSizes(submit::JobSpec& job) {
   submit::FileSizes sizes;
@@ -121,7 +134,14 @@ Cluster clusterOf(submit::JobSpec job) {
   submit::Options caller = callerOptions();
   job.directory = caller.directory;
   job.environment = std::move(caller.environment);
-  job.command.front() = findProgram(job.command.front(), job.directory);
+  if (job.container) checkImage(job);
+  // In a container, only a program that is named by its path and is no system's own is this host's.
+  const std::string& program = job.command.front();
+  if (!job.container || (program.find('/') != std::string::npos && !submit::isInstalledProgram(program) &&
+                         (!program.starts_with('/') || isRunnable(program))))
+    job.command.front() = findProgram(program, job.directory);
+  else
+    job.attributes.set(attr::transferExecutable, false);
   passOnResourceLimits(job.attributes);
   if (!job.mayTravel) job.files.clear();
   for (const std::string& path : job.files) {

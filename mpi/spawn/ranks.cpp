@@ -20,7 +20,8 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   const ProcessPlan& process = rank.process;
   const auto fault = [](StartStep step, const std::string& path) { return startFault(step, errno, path); };
   if (::access(process.directory.c_str(), X_OK) != 0) return fault(StartStep::directory, process.directory);
-  if (::access(process.executable.c_str(), X_OK) != 0) return fault(StartStep::program, process.executable);
+  if (!process.container && ::access(process.executable.c_str(), X_OK) != 0)
+    return fault(StartStep::program, process.executable);
   Streams& streams = streams_[rank.rank];
   streams.input = Descriptor(openInput(process.input.c_str()));
   if (!streams.input) return fault(StartStep::input, process.input);

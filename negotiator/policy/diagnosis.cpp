@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/node.hpp"
 #include "core/classad/budget.hpp"
@@ -145,7 +146,12 @@ class PartDiagnosis {
     };
     const bool fatal = check(fmt::format("the {}requirement {}", implicit ? "implicit " : "", bare(clause)),
                              valuesRead(clause), holds);
-    if (fatal && implicit) {
+    if (fatal && bare(clause).ends_with(node_attr::hasContainer)) {
+      const Node& example = pool_.nodes().front();
+      const std::string note = node_attr::containerNote.of(*example.ad);
+      into_.notes.push_back("The job runs in a container, and no node that it could use can start one." +
+                            (note.empty() ? "" : fmt::format(" On {}: {}.", example.name, note)));
+    } else if (fatal && implicit) {
       into_.notes.emplace_back(
           "Submit added that clause so that the program runs on the kind of machine that it was "
           "submitted from. To choose another, name Arch or OpSys in `requirements`.");

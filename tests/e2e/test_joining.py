@@ -23,7 +23,7 @@ def log_of(host):
 
 def gated(user, node):
     """A job that runs on `node` until open_gate()."""
-    user.write("gated", "#!/bin/sh\nuntil [ -e /tmp/gate ]; do sleep 0.05; done\n")
+    user.write("gated", "#!/bin/sh\nuntil [ -e /var/tmp/gate ]; do sleep 0.05; done\n")
     job = user.submit(f'executable = gated\nrequirements = Machine == "{node.name}"\nqueue')
     user.wait_status(job, RUNNING)
     wait_for(lambda: any("gated" in command for command in node.processes().values()), "the job's process")
@@ -31,7 +31,7 @@ def gated(user, node):
 
 
 def open_gate(node):
-    node.path("/tmp/gate").touch()
+    node.path("/var/tmp/gate").touch()
 
 
 class Joining(HostsTest):

@@ -100,13 +100,13 @@ class Package(HostsTest):
 
     @contextlib.contextmanager
     def job_that_survives(self):
-        self.alice.write("wait.sh", "#!/bin/sh\necho >>/tmp/starts\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexit 7\n")
+        self.alice.write("wait.sh", "#!/bin/sh\necho >>/var/tmp/starts\nuntil [ -e /var/tmp/go ]; do sleep 0.1; done\nexit 7\n")
         job = self.alice.spawn("run", "./wait.sh")
-        wait_for(self.node.path("/tmp/starts").exists, "the job to start")
+        wait_for(self.node.path("/var/tmp/starts").exists, "the job to start")
         yield
-        self.node.path("/tmp/go").touch()
+        self.node.path("/var/tmp/go").touch()
         self.assertEqual(job.wait(PATIENCE), 7)
-        self.assertEqual(self.node.path("/tmp/starts").read_text(), "\n")
+        self.assertEqual(self.node.path("/var/tmp/starts").read_text(), "\n")
 
     def test_runs_mpi_and_keeps_the_queue_on_removal(self):
         depends = self.manager.script("dpkg-query --show --showformat '${Depends}' gangway")
@@ -147,12 +147,12 @@ class Package(HostsTest):
         # It takes a while to save its work, which it could not if systemd signalled the keeper too.
         self.alice.write("save.sh", """
             #!/bin/sh
-            trap 'sleep 0.5; echo saved >>/tmp/story; exit' TERM
-            echo started >>/tmp/story
+            trap 'sleep 0.5; echo saved >>/var/tmp/story; exit' TERM
+            echo started >>/var/tmp/story
             while :; do sleep 0.1; done""")
         root.gangway("pool", "stop")
         self.alice.submit("executable = save.sh\nqueue")
-        story = self.node.path("/tmp/story")
+        story = self.node.path("/var/tmp/story")
 
         def ends_it(command):
             story.write_text("")

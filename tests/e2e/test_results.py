@@ -227,7 +227,7 @@ class WithoutASharedHome(Results):
 
     def exit_unheard(self, node: Host, commands: str = "") -> int:
         """A job that has exited on `node`, which cannot reach the submit host."""
-        gate = Path("/tmp") / self._testMethodName
+        gate = Path("/var/tmp") / self._testMethodName
         cluster = self.start(f"touch {gate}.up; until [ -e {gate} ]; do sleep 0.05; done; echo 42 > result",
                              f'requirements = Machine == "{node.name}"\n{commands}')
         wait_for(node.path(f"{gate}.up").exists, "the job to start")

@@ -13,7 +13,7 @@ from pool import BIN, SHARED, Ad
 
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "CONDOR_CONFIG": "/dev/null", "COLOUR": "dark red"}
 # What Gangway refuses, of all that HTCondor accepts in these files.
-REFUSAL = re.compile(r"does not support the (docker|container|java) universe|starts no containers|cron_minute is not supported"
+REFUSAL = re.compile(r"does not support the java universe|cron_minute is not supported"
                      r"|machine_count must be a number")
 
 ALWAYS = ["Cmd", "Iwd", "In", "Out", "Err", "UserLog", "JobUniverse", "MinHosts", "MaxHosts", "RequestCpus", "RequestMemory",
@@ -215,8 +215,7 @@ class SubmitOracle(unittest.TestCase):
                     match.touch() if match.suffix else match.mkdir()
                 outcomes.setdefault(self.compare(folder), []).append(sample.name)
         print({outcome: len(names) if outcome == "same" else names for outcome, names in outcomes.items()})
-        # A fifth of them name a container or Java.
-        self.assertGreater(len(outcomes["same"]), len(samples) * 0.7)
+        self.assertGreater(len(outcomes["same"]), len(samples) * 0.85)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ TEST(Honoured, WhatWouldBeAnotherJobIsRefused) {
   for (const char* lines :
        {"cron_minute = 0", "skip_if_dataflow = true", "copy_to_spool = true", "primary_unix_group = lab",
         "encrypt_execute_directory = true", "append_files = a", "file_remaps = \"a = b\"",
-        "+SingularityImage = \"a.sif\"", "transfer_input_files = a, https://example.org/b",
+        "+SingularityImage = \"osdf://a.sif\"", "transfer_input_files = a, https://example.org/b",
         "transfer_output_remaps = \"a = b; c = s3://bucket/c\"", "output_destination = s3://bucket",
         "output_destination = results", "output = s3://bucket/out", "output_directory = s3://bucket",
         "output_directory = a\noutput_destination = file:///b",

@@ -244,7 +244,7 @@ TEST_F(Submit, WrongFilesAreRefused) {
                 {"environment = A", "is not NAME=value"},
                 {"universe = paralel", "did you mean \"parallel\""},
                 {"universe = java", "does not support the java"},
-                {"container_image = a.sif", "starts no containers"},
+                {"container_image = s3://a.sif", "nodes fetch images only from"},
                 {"universe = parallel\nmachine_count = <n>", "must be a number of slots"},
                 {"universe = parallel\nmachine_count = 0", "from 1 to 65536"},
                 {"request_memory = lots", "must be a size"},

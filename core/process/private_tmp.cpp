@@ -1,0 +1,131 @@
+#include "core/process/private_tmp.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <string_view>
+#include <thread>
+
+namespace gangway {
+namespace {
+
+using PathBuffer = std::array<char, PATH_MAX>;
+
+bool enterMountNamespace() {
+  // As a slave it gets the node's later mounts, and passes none back.
+  return ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+}
+
+// Without symbolic links. Empty if it does not exist.
+std::string_view physicalPath(const char* path, PathBuffer& buffer) {
+  const Descriptor file(::open(path, O_PATH | O_CLOEXEC));
+  constexpr std::string_view folder = "/proc/self/fd/";
+  std::array<char, 32> link{};
+  std::to_chars(link.data() + folder.copy(link.data(), folder.size()), &link.back(), file.get());
+  const ssize_t size = file ? ::readlink(link.data(), buffer.data(), buffer.size()) : 0;
+  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+// The job's copy of one directory. It is put together where no user can reach it, and only then laid over the
+// node's, so no user can redirect a mount.
+class PrivateDirectory {
+ public:
+  // `draft` is in the working directory.
+  PrivateDirectory(const char* place, const char* draft, const Rights& user, mode_t outputMode)
+      : place_(place),
+        draftName_(draft),
+        node_(::open(place, O_PATH | O_DIRECTORY | O_CLOEXEC)),
+        draft_(::open(draft, O_PATH | O_DIRECTORY | O_CLOEXEC)),
+        user_(user),
+        outputMode_(outputMode) {}
+
+  bool cover(const std::vector<KeptPath>& paths) {
+    if (!node_) return true;
+    for (const KeptPath& kept : paths) {
+      if (!keep(kept.path, kept.kind)) return false;
+      // Following a mere word could wait for a file system that the job never uses.
+      if (kept.kind == KeptPath::Kind::mention && !kept.path.starts_with(place_)) continue;
+      PathBuffer buffer;
+      if (!keep(physicalPath(kept.path.c_str(), buffer), kept.kind)) return false;
+    }
+    return worksThere_ || ::mount(draftName_, place_, nullptr, MS_BIND | MS_REC, nullptr) == 0;
+  }
+
+ private:
+  bool keep(std::string_view path, KeptPath::Kind kind) {
+    const std::string_view place = place_;
+    if (path == place && kind == KeptPath::Kind::directory) worksThere_ = true;
+    if (!path.starts_with(place) || !path.substr(place.size()).starts_with('/')) return true;
+    path.remove_prefix(std::min(path.find_first_not_of('/', place.size()), path.size()));
+    const std::string_view top = path.substr(0, path.find('/'));
+    if (top.empty() || top.size() > NAME_MAX || top == "." || top == "..") return true;
+    std::array<char, NAME_MAX + 1> name{};
+    top.copy(name.data(), top.size());
+    if (kind == KeptPath::Kind::output && top == path) makeOutput(name.data());
+    return mountEntry(name.data(), kind == KeptPath::Kind::mention);
+  }
+
+  // If this fails, so does the job's own try, which says why.
+  void makeOutput(const char* name) const {
+    const Descriptor file(::openat(node_.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0));
+    if (file && (!user_ || ::fchown(file.get(), user_->uid, user_->gid) == 0))
+      ::fchmod(file.get(), outputMode_);
+  }
+
+  bool mountEntry(const char* name, bool onlyOwn) const {
+    struct stat facts{};
+    if (::fstatat(draft_.get(), name, &facts, AT_SYMLINK_NOFOLLOW) == 0) return true;
+    const Descriptor entry(::openat(node_.get(), name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (!entry || ::fstat(entry.get(), &facts) != 0 || (onlyOwn && user_ && facts.st_uid != user_->uid))
+      return true;
+    if (S_ISLNK(facts.st_mode)) {
+      PathBuffer target{};
+      return ::readlinkat(entry.get(), "", target.data(), target.size() - 1) > 0 &&
+             ::symlinkat(target.data(), draft_.get(), name) == 0;
+    }
+    const Descriptor tree(
+        ::open_tree(entry.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
+    const int made =
+        S_ISDIR(facts.st_mode) ? ::mkdirat(draft_.get(), name, 0) : ::mknodat(draft_.get(), name, S_IFREG, 0);
+    // An entry that has just been deleted is no fault of the node's.
+    return (tree && made == 0 &&
+            ::move_mount(tree.get(), "", draft_.get(), name, MOVE_MOUNT_F_EMPTY_PATH) == 0) ||
+           errno == ENOENT;
+  }
+
+  const char* place_;
+  const char* draftName_;
+  Descriptor node_;
+  Descriptor draft_;
+  const Rights& user_;
+  mode_t outputMode_;
+  bool worksThere_ = false;
+};
+
+}  // namespace
+
+bool enterPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
+  const auto make = [](const char* path) { return ::mkdir(path, 0700) == 0 || errno == EEXIST; };
+  return enterMountNamespace() && make(plan.directory.c_str()) && ::chdir(plan.directory.c_str()) == 0 &&
+         make("tmp") && ::chmod("tmp", 01777) == 0 && make("shm") &&
+         ::mount("tmpfs", "shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") == 0 &&
+         PrivateDirectory("/dev/shm", "shm", user, outputMode).cover(plan.kept) &&
+         PrivateDirectory("/tmp", "tmp", user, outputMode).cover(plan.kept);
+}
+
+bool mayMakePrivateTmp() {
+  // A mount namespace is a thread's own, and ends with it.
+  bool may = false;
+  std::thread([&may] { may = enterMountNamespace(); }).join();
+  return may;
+}
+
+}  // namespace gangway
