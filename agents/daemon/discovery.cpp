@@ -189,6 +189,7 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
             .sessionPrefix = sessionPrefix(directory, options.host.joined()),
             .userHome = user != nullptr ? user->pw_dir : "",
             .threadsOfCpu = bindingsOf(topology, options.bindCpus),
+            .topology = topology,
             .pretend = offer.pretend,
             .tuneMpi = settings.tuneMpi};
   site.owners = ownerRulesOf(options);

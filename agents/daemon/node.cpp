@@ -98,7 +98,8 @@ void Node::reconfigure() {
     // Running jobs hold CPUs by number, and other threads read the site on their behalf.
     if (attempts_.empty()) {
       found_.countThreads = settings.countThreads;
-      site_.threadsOfCpu = bindingsOf(readTopology(found_.topology, settings.countThreads), ownThreads_);
+      site_.topology = readTopology(found_.topology, settings.countThreads);
+      site_.threadsOfCpu = bindingsOf(site_.topology, ownThreads_);
       site_.tuneMpi = settings.tuneMpi;
     } else {
       logWarning("count_threads and tune change only on an idle node; drain this one, and reload again");

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/model/step_json.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
@@ -41,6 +42,7 @@ json recordOf(const Progress& end) {
       record[name] = {exit->rank, exit->kind, exit->code, exit->unixMicroseconds};
   }
   if (end.fault) record["fault"] = {end.fault->code, end.fault->errorNumber, end.fault->reason};
+  if (!end.steps.empty()) record["steps"] = stepsToJson(end.steps);
   return record;
 }
 
@@ -60,6 +62,7 @@ Progress endIn(const json& record) {
   }
   if (const auto fault = record.find("fault"); fault != record.end())
     end.fault = Fault{fault->at(0), fault->at(1), fault->at(2)};
+  if (record.contains("steps")) end.steps = stepsFromJson(record["steps"]);
   return end;
 }
 

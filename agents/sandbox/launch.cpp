@@ -104,6 +104,40 @@ mpi::SpoolReader spoolReaderOf(const classad::Ad& job) {
   return attr::relayStreams.of(job) ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
 }
 
+// Gives the plan what the gang holds on this node, and each rank its part of that.
+void addShare(mpi::GangPlan& plan, const Site& site, const std::vector<Slot>& slots) {
+  const Environment job(plan.ranks.front().process.environment);
+  const auto held = [&](std::vector<std::uint32_t> Slot::* kind,
+                        std::vector<std::uint32_t> mpi::RankPlan::* own) {
+    std::vector<std::uint32_t> all;
+    for (const Slot& slot : slots) all.insert(all.end(), (slot.*kind).begin(), (slot.*kind).end());
+    std::ranges::sort(all);
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+      for (const std::uint32_t number : slots[at].*kind)
+        (plan.ranks[at].*own)
+            .push_back(static_cast<std::uint32_t>(std::ranges::lower_bound(all, number) - all.begin()));
+    }
+    return all;
+  };
+  const Topology& topology = site.topology;
+  for (const std::uint32_t number : held(&Slot::cpus, &mpi::RankPlan::cpus)) {
+    const Cpu cpu = number < topology.cpus.size() ? topology.cpus[number] : Cpu();
+    mpi::CpuShare& share = plan.share.cpus.emplace_back(number, cpu.core, cpu.cache, cpu.numa, cpu.package);
+    if (number < site.threadsOfCpu.size()) share.threads = site.threadsOfCpu[number];
+    if (!site.pretend && cpu.numa < topology.numaNodes.size())
+      share.memoryNode = topology.numaNodes[cpu.numa].osIndex;
+  }
+  for (const std::uint32_t number : held(&Slot::gpus, &mpi::RankPlan::gpus)) {
+    const Slot alone{.gpus = {number}};
+    plan.share.gpus.push_back(
+        {assignedGpus(site, alone),
+         number < topology.gpus.size() ? topology.gpus[number].nearNuma : std::vector<std::uint32_t>(),
+         gpuVariables(site, slots, {alone}, job)});
+  }
+  plan.share.withoutGpus = gpuVariables(site, slots, {}, job);
+  for (const Slot& slot : slots) plan.share.memory += slot.memory;
+}
+
 mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   const wire::Gang& gang = *sandbox.order->gang;
   const classad::Ad& job = *sandbox.slots.front().job;
@@ -129,10 +163,24 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       // An agent may be away for a whole lease, and a node that is lost must be seen as that first.
       .timeout = 2 * site.lease,
       .interface = site.mpiInterface,
-      .standsForSingleJob = attr::standsForSingleJob.of(job)};
-  if (const std::string& first = gang.nodes.front().address; !first.empty() && !isSocketPath(first))
-    plan.firstAddress = HostPort::parse(first).host;
+      .standsForSingleJob = attr::standsForSingleJob.of(job),
+      .batch = attr::batchJob.of(job),
+      .mapping = Mapping::parse(attr::rankMapping.of(job))};
+  // A request may be an expression, which only the slot's size shows the value of.
+  const auto requested = [&job](std::string_view request, std::size_t held) {
+    const auto most = static_cast<std::int64_t>(held);
+    return static_cast<std::uint32_t>(
+        std::clamp<std::int64_t>(job.get(request).integer().value_or(most), 0, most));
+  };
+  plan.requestCpus = std::max(requested(attr::requestCpus, plan.cpusPerSlot), 1U);
+  if (job.find(attr::requestGpus) != nullptr)
+    plan.requestGpus = requested(attr::requestGpus, sandbox.slots.front().slot.gpus.size());
+  const auto hostOf = [](const wire::Peer& peer) {
+    return peer.address.empty() || isSocketPath(peer.address) ? "" : HostPort::parse(peer.address).host;
+  };
+  plan.firstAddress = hostOf(gang.nodes.front());
   for (const wire::Peer& peer : gang.nodes) {
+    if (plan.batch) plan.addresses.push_back(hostOf(peer));
     plan.nodes.push_back(peer.name);
     if (plan.peerAddress.empty() && peer.host != self->host) plan.peerAddress = peer.address;
   }
@@ -151,6 +199,7 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
   const std::vector<Slot>& slots = sandbox.order->slots;
   plan.gpus =
       join(gpuVariables(site, slots, slots, Environment(plan.ranks.front().process.environment)), " ");
+  addShare(plan, site, slots);
   return plan;
 }
 

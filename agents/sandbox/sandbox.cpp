@@ -80,8 +80,8 @@ void giveTo(const Rights& owner, const std::string& path) {
     throw systemError(fmt::format("cannot give {} to {}", path, owner->name));
 }
 
-void writeNew(const std::string& path, std::string_view contents, const Rights& owner) {
-  if (!writeAll(openFile(path, O_WRONLY | O_CREAT | O_EXCL, 0644).get(), contents)) {
+void writeNew(const std::string& path, std::string_view contents, const Rights& owner, mode_t mode = 0644) {
+  if (!writeAll(openFile(path, O_WRONLY | O_CREAT | O_EXCL, mode).get(), contents)) {
     throw systemError("cannot write " + path);
   }
   giveTo(owner, path);
@@ -134,6 +134,7 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) 
          nestsScratch(*order) ? fmt::format("{}/{}", sandbox.directory, slot.rank) : sandbox.directory,
          commandOf(*job, part.environment, machine, slot.rank)});
   }
+  if (!order->script.empty()) sandbox.slots.front().command.executable = sandbox.directory + "/script";
   sandbox.order = std::move(order);
   return sandbox;
 }
@@ -166,6 +167,8 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
     writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);
     if (nestsScratch(order)) giveTo(sandbox.owner, setup.scratch);
   }
+  if (!order.script.empty())
+    writeNew(sandbox.slots.front().command.executable, order.script, sandbox.owner, 0700);
   // Last, so that the owner cannot change what is still being made.
   giveTo(sandbox.owner, sandbox.directory);
   if (!order.gang) return;

@@ -10,6 +10,7 @@
 #include "agents/isolation/limits.hpp"
 #include "core/process/owner_rules.hpp"
 #include "core/topology/gpu_cards.hpp"
+#include "core/topology/topology.hpp"
 
 namespace gangway::agent {
 
@@ -30,6 +31,8 @@ struct Site {
 
   // The hardware threads of each CPU that the node offers; empty if bindings are only recorded.
   std::vector<std::vector<std::uint32_t>> threadsOfCpu;
+  // As offered: a slot's CPUs and GPUs are indexes into it.
+  Topology topology;
   // All of the machine's GPUs, and the names of those that it offers.
   std::vector<GpuCard> gpuCards;
   std::vector<std::string> gpus;

@@ -77,6 +77,7 @@ inline constexpr Integer exitStatus{"ExitStatus"};
 inline constexpr Text exitReason{"ExitReason"};
 inline constexpr Integer failedRank{"FailedRank"};
 inline constexpr Text failedNode{"FailedNode"};
+inline constexpr Expression steps{"Steps"};
 inline constexpr Text leftBehind{"LeftBehind"};
 inline constexpr Text renamedOutputs{"RenamedOutputs"};
 inline constexpr Text undeliveredOn{"UndeliveredOn"};

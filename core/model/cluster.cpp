@@ -12,6 +12,10 @@ bool Cluster::isGang() const {
   return common->get(attr::jobUniverse).integer() == static_cast<int>(Universe::parallel);
 }
 
+bool Cluster::hasParts() const {
+  return isGang() && !attr::batchJob.of(*common);
+}
+
 classad::Ad Cluster::ad(ProcId row) const {
   classad::Ad ad(common);
   for (const Column& column : columns) {

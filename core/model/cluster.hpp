@@ -1,8 +1,10 @@
 // What one submit queues: an ad common to all its rows, plus columns of the values that differ. In the
 // vanilla universe each row is a job. In the parallel universe the rows are the parts of one gang, which is
-// job 0; a part has MaxHosts slots, and ranks are numbered through the parts in order.
+// job 0; a part has MaxHosts slots, and ranks are numbered through the parts in order. Batch jobs are the
+// exception: each row is a gang of one part.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -15,6 +17,7 @@ namespace gangway {
 
 inline constexpr std::uint32_t maxClusterRows = 1'000'000;
 inline constexpr std::uint32_t maxGangSlots = 65'536;
+inline constexpr std::size_t maxScriptBytes = std::size_t{4} << 20;
 
 struct Column {
   std::string name;
@@ -45,10 +48,17 @@ struct Cluster {
   // one for each row.
   std::vector<std::string> environments;
 
+  // The text of a batch script, which may hold secrets as an environment does.
+  std::string script;
+
   Origin origin;
 
+  // Whether its jobs are gangs, and whether its rows are the parts of one.
   bool isGang() const;
-  std::uint32_t jobs() const { return isGang() ? 1 : rows; }
+  bool hasParts() const;
+  std::uint32_t jobs() const { return hasParts() ? 1 : rows; }
+  // The rows of one job.
+  std::uint32_t parts() const { return hasParts() ? rows : 1; }
 
   // The row's values and its ProcId, over `common`.
   classad::Ad ad(ProcId row) const;

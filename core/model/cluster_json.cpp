@@ -77,6 +77,23 @@ void checkName(const std::string& name) {
   }
 }
 
+void readBatch(const json& fields, Cluster& cluster) {
+  const bool batch = attr::batchJob.of(*cluster.common);
+  if (cluster.varies(attr::batchJob) || (batch && !cluster.isGang()))
+    throw Error("BatchJob must be the same for all rows, and needs the parallel universe; use a spec");
+  if (batch && (cluster.varies(attr::maxHosts) || cluster.varies(attr::allNodes)))
+    throw Error("the batch jobs of a cluster must have the same number of slots; submit each size apart");
+  if (!fields.contains("script")) return;
+  const classad::Expr expr = classad::exprFromJson(fields["script"]);
+  const auto text = expr.literal() != nullptr ? expr.literal()->string() : std::nullopt;
+  if (!text || !batch || text->size() > maxScriptBytes) {
+    throw Error(
+        fmt::format("the cluster's \"script\" must be a string of at most {} MiB, with BatchJob = true",
+                    maxScriptBytes >> 20));
+  }
+  cluster.script = *text;
+}
+
 }  // namespace
 
 json toJson(const Cluster& cluster) {
@@ -91,6 +108,8 @@ json toJson(const Cluster& cluster) {
   result["columns"] = std::move(columns);
   result["inherited"] = toJson(cluster.inherited);
   result["environments"] = toJson(cluster.environments);
+  if (!cluster.script.empty())
+    result["script"] = classad::toJson(classad::Expr(classad::Value(cluster.script)));
   return result;
 }
 
@@ -115,6 +134,7 @@ Cluster clusterFromJson(const json& json) {
   if (cluster.varies(attr::jobUniverse))
     throw Error("the jobs of a cluster must share one universe; submit each apart");
 
+  readBatch(json, cluster);
   cluster.inherited = textsFromJson(json, "inherited");
   cluster.environments = textsFromJson(json, "environments");
   if (cluster.environments.size() > 1 && cluster.environments.size() != cluster.rows) {

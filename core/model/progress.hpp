@@ -69,6 +69,35 @@ struct Usage {
   }
 };
 
+// One step of a job, or `count` of them folded into one. Their times are then sums, and their sizes the
+// largest.
+struct StepRecord {
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+  std::uint32_t count = 1;
+  std::uint32_t failed = 0;
+  std::string name;
+  std::uint32_t ranks = 0;
+  std::uint32_t cpus = 0;
+  // Empty if the steps differ in that.
+  std::string nodes;
+  // As a shell gives it; of the first that failed.
+  std::int32_t status = 0;
+  Time started;
+  Duration runTime{};
+  Usage usage;
+
+  bool operator==(const StepRecord&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & first & last & count & failed & name & ranks & cpus & nodes & status & started & runTime &
+        usage;
+  }
+};
+
+inline constexpr std::size_t maxStepRecords = 200;
+
 // What becomes of the files that an attempt has left in its scratch directory. The negotiator decides it
 // once, for all nodes.
 enum class Disposal : std::uint8_t {
@@ -162,6 +191,8 @@ struct Progress {
   Delivery delivery;
   // As in the order that this answers (wire::Start).
   std::uint32_t redelivery = 0;
+  // From a gang's first node, once it has exited.
+  std::vector<StepRecord> steps;
 
   // A checkpoint allows two kinds, so a few more tell all that matters.
   void noteExit(const Exit& exit) {
@@ -178,7 +209,7 @@ struct Progress {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & phase & mpi & loneProgram & watch & leader & firstFailure & firstUnconnected & fault &
         distinctExits & allExited & warned & timedOut & missingLibrary & interrupted & usage & frozen &
-        frozenTime & age & runTime & delivery & redelivery;
+        frozenTime & age & runTime & delivery & redelivery & steps;
   }
 };
 

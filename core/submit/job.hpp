@@ -86,6 +86,8 @@ class Job {
   // What a JobSpec has in place of the `requirements` command.
   std::optional<classad::Expr> constraint;
   bool sameArchitecture = true;
+  // Whether each row is a gang of its own, and not a part of one.
+  bool batch = false;
 
   // What must be the same for all rows.
   std::optional<Universe> universe;

@@ -21,10 +21,10 @@ std::string keptFromNode(std::string text) {
   return replaceAll(std::move(text), "$$(", "$$(DOLLARDOLLAR)(");
 }
 
-// A value of which only the three numbers are expanded.
+// A value of which only the numbers are expanded.
 std::string withNumbersOnly(const std::string& name) {
   std::string value = replaceAll(keptFromNode(name), "$", "$(DOLLAR)");
-  for (const char* number : {"Cluster", "Process", "Node"})
+  for (const char* number : {"Cluster", "Process", "Node", "Index"})
     value = replaceAll(std::move(value), fmt::format("$(DOLLAR)({})", number), fmt::format("$({})", number));
   return value;
 }
@@ -43,11 +43,27 @@ void checkSpec(const JobSpec& spec) {
   if (spec.container && trim(*spec.container).empty())
     throw Error(
         "the container's image is empty; give a file, a directory or a URL such as docker://debian:12");
+  if (spec.nodes && spec.slots && spec.slotsPerNode && *spec.slots > *spec.nodes * *spec.slotsPerNode) {
+    throw Error(fmt::format("{} do not fit on {} at {} each; leave out one of the three numbers",
+                            counted(*spec.slots, "slot"), counted(*spec.nodes, "node"), *spec.slotsPerNode));
+  }
   if (!spec.mayTravel && !spec.files.empty())
     throw Error("files are to be sent, but transfer is turned off; leave out one of the two");
   for (const std::string& path : spec.files) {
     if (!fitsInFileList(path)) throw Error(shown(path) + " cannot be listed; send its directory instead");
   }
+}
+
+bool isArray(const JobSpec& spec) {
+  return spec.batch && !spec.batch->arrayIndices.empty();
+}
+
+QueueStatement queueStatementOf(const JobSpec& spec) {
+  if (!isArray(spec)) return {.count = static_cast<std::size_t>(spec.copies.value_or(1)), .items = {Item()}};
+  QueueStatement statement{.variables = {"Index"}};
+  for (const std::int64_t index : spec.batch->arrayIndices)
+    statement.items.push_back({statement.items.size(), std::to_string(index)});
+  return statement;
 }
 
 void defineCommands(const JobSpec& spec, Macros& macros) {
@@ -59,7 +75,7 @@ void defineCommands(const JobSpec& spec, Macros& macros) {
   };
   const std::string& program = spec.command.front();
   define("executable", replaceAll(keptFromNode(program), "$", "$(DOLLAR)"));
-  if ((spec.mayTravel && isInstalledProgram(program)) ||
+  if (spec.hasScript() || (spec.mayTravel && isInstalledProgram(program)) ||
       (spec.container && program.find('/') == std::string::npos))
     define("transfer_executable", "false");
   if (spec.container) define("container_image", replaceAll(keptFromNode(*spec.container), "$", "$(DOLLAR)"));
@@ -67,10 +83,18 @@ void defineCommands(const JobSpec& spec, Macros& macros) {
   define("getenv", "true");
   if (spec.copies) define("environment", "GANGWAY_COPY=$(Process)");
   if (spec.isGang()) define("universe", "parallel");
-  count("machine_count", spec.slots ? spec.slots : spec.nodes);
-  if (const std::int64_t slots = spec.slots.value_or(spec.nodes.value_or(0)); spec.nodes) {
-    slots % *spec.nodes == 0 ? count("slots_per_node", slots / *spec.nodes)
-                             : count("MY.NodeCount", spec.nodes);
+  if (isArray(spec)) {
+    define("environment", "GANGWAY_ARRAY_INDEX=$(Index)");
+    define("MY.ArrayIndex", "$(Index)");
+    count("max_materialize", spec.batch->arrayThrottle);
+  } else {
+    define("Index", "0");
+  }
+  const std::int64_t slots = spec.slots.value_or(spec.nodes.value_or(1) * spec.slotsPerNode.value_or(1));
+  if (spec.isGang()) count("machine_count", slots);
+  if (spec.nodes || spec.slotsPerNode) {
+    const std::int64_t nodes = spec.nodes ? *spec.nodes : (slots - 1) / *spec.slotsPerNode + 1;
+    slots % nodes == 0 ? count("slots_per_node", slots / nodes) : count("MY.NodeCount", nodes);
   }
   count("request_cpus", spec.cpus);
   count("request_gpus", spec.gpus);
@@ -93,7 +117,10 @@ void setTexts(const JobSpec& spec, classad::Ad& ad) {
   if (spec.queue) ad.set(attr::batchQueue, *spec.queue);
   if (spec.group) ad.set(attr::acctGroup, *spec.group);
   if (!spec.after.empty()) ad.set(attr::dependencies, dependenciesText(spec.after));
-  if (spec.isGang()) ad.set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
+  if (spec.isGang() && !spec.batch) ad.set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
+  if (spec.batch) ad.set(attr::batchJob, true);
+  if (spec.batch && spec.exclusive) ad.set(attr::wholeNodes, true);
+  if (spec.mapping != Mapping()) ad.set(attr::rankMapping, spec.mapping.text());
   if (spec.files.empty()) return;
   // The image, if it travels.
   const std::string listed = attr::transferInput.of(ad);
@@ -122,16 +149,18 @@ Cluster buildCluster(const JobSpec& spec, ClusterId id) {
   Warnings warnings;
   Job job(macros, warnings);
   job.sameArchitecture = spec.sameArchitecture;
+  job.batch = spec.batch.has_value();
   try {
     if (spec.constraint) job.constraint = classad::Expr::parse(*spec.constraint);
   } catch (const classad::SyntaxError& failure) {
     throw Error(fmt::format("the constraint is not a ClassAd expression: {}", failure.what()));
   }
   defineCommands(spec, macros);
-  queueJobs({.count = static_cast<std::size_t>(spec.copies.value_or(1)), .items = {Item()}}, job);
+  queueJobs(queueStatementOf(spec), job);
 
   Cluster cluster = job.rows.finish(job.row);
   cluster.id = id;
+  if (spec.batch) cluster.script = spec.batch->script;
   cluster.inherited = std::move(*job.inherited);
   auto common = std::make_shared<classad::Ad>(*cluster.common);
   setTexts(spec, *common);

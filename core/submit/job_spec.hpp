@@ -9,12 +9,23 @@
 
 #include "core/model/cluster.hpp"
 #include "core/model/dependency.hpp"
+#include "core/model/mapping.hpp"
 #include "core/submit/long_run_spec.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::submit {
 
 inline constexpr std::int64_t maxCopies = 100'000;
+
+// Makes a job an allocation: its command runs once, in the first slot, and starts steps on all of them.
+struct Batch {
+  // If not empty, this text runs in place of the program, whose path is then only its name.
+  std::string script;
+  // If there are any, one job is queued for each. It finds its own in $GANGWAY_ARRAY_INDEX.
+  std::vector<std::int64_t> arrayIndices;
+  // How many of those may run at once.
+  std::optional<std::int64_t> arrayThrottle;
+};
 
 struct JobSpec {
   // The program's path, and its arguments. No word is interpreted.
@@ -28,6 +39,10 @@ struct JobSpec {
   // With either it is a gang, which ends with its last rank. `slots` is the total, and defaults to `nodes`.
   std::optional<std::int64_t> nodes;
   std::optional<std::int64_t> slots;
+  // Also makes a gang. With `nodes` or `slots` it gives the other of the two.
+  std::optional<std::int64_t> slotsPerNode;
+  Mapping mapping;
+  std::optional<Batch> batch;
   // For each slot.
   std::optional<std::int64_t> cpus;
   std::optional<MiB> memory;
@@ -42,7 +57,8 @@ struct JobSpec {
   std::optional<std::string> constraint;
   // Whether the nodes must also have this host's kind of processor, unless the constraint speaks of that.
   bool sameArchitecture = true;
-  // $(Cluster), $(Process) and $(Node) stand for the numbers; all else is taken as it is.
+  // $(Cluster), $(Process), $(Node) and an array's $(Index) stand for the numbers; all else is taken as it
+  // is.
   std::optional<std::string> input;
   std::optional<std::string> output;
   std::optional<std::string> error;
@@ -59,7 +75,8 @@ struct JobSpec {
   // The jobs that it waits for. All must hold.
   std::vector<Dependency> after;
 
-  bool isGang() const { return nodes || slots; }
+  bool isGang() const { return nodes || slots || slotsPerNode || batch; }
+  bool hasScript() const { return batch && !batch->script.empty(); }
   // Whether the cluster's id must be reserved before it is built.
   bool needsClusterId() const;
 };

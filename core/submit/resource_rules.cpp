@@ -48,7 +48,7 @@ void gang(Job& job) {
     count.failExpecting("a number of slots, or all");
   const std::int64_t slots = all ? 1 : count.integer(1, maxGangSlots);
   // The sum must be kept, so this rule runs for every part.
-  job.macros.varied = true;
+  if (!job.batch) job.macros.varied = true;
   job.slots += slots;
   if (job.slots > maxGangSlots)
     count.fail(fmt::format("a gang has at most {} slots; ask for fewer, with more cores each", maxGangSlots));

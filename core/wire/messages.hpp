@@ -207,11 +207,13 @@ struct Start {
   std::string submitAgent;
   Countdown countdown;
   Resumption resumption;
+  // A batch job's, for the node of its first slot.
+  std::string script;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & epoch & parts & inherited & slots & gang & machine & inPlace & carried & mounts &
-        sharesOutput & sharesError & redelivery & submitAgent & countdown & resumption;
+        sharesOutput & sharesError & redelivery & submitAgent & countdown & resumption & script;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <nlohmann/json.hpp>
@@ -15,6 +16,7 @@
 #include "core/model/job_umask.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/text/strings.hpp"
 
 namespace gangway {
 namespace {
@@ -37,6 +39,14 @@ submit::Source readSubmitFile(const std::string& path) {
     throw Error(path +
                 " is a program and not a submit file; name it as the executable of one, or give it after "
                 "\"--\" to gangway run or gangway scale");
+  }
+  // A submit file may begin with "#!/usr/bin/env condor_submit", but no script has a line "queue".
+  const auto queues = [](const std::string& line) { return lowerCase(trim(line)).starts_with("queue"); };
+  const std::string_view text = withoutByteOrderMark(source.text);
+  if (text.starts_with("#!") && text.substr(0, text.find('\n')).find("submit") == std::string_view::npos &&
+      std::ranges::none_of(split(text, "\n"), queues)) {
+    throw Error(
+        fmt::format(R"({0} is a script and not a submit file; queue it with "gangway batch {0}")", path));
   }
   return source;
 }
@@ -76,31 +86,36 @@ Submitted submitCluster(const Client& client, const Cluster& cluster) {
   return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
 }
 
+Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build) {
+  for (int reservations = 1;; ++reservations) {
+    const nlohmann::json reserved = client.post("/v1/cluster-ids", nlohmann::json::object(), Retries::brief);
+    try {
+      return submitCluster(client, build(ClusterId{reserved.at("cluster").get<std::uint32_t>()}));
+    } catch (const ApiError& error) {
+      if (error.code != ErrorCode::reservationLost || reservations == mostReservations) throw;
+    }
+  }
+}
+
 Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
                      const std::function<void(Cluster&)>& adjust) {
   // Expanding comes first, so that a wrong file uses up no id and is reported even with no pool.
   submit::Expansion expansion = submit::expand(source, options);
   expansion.cluster.id = {};
-  for (int reservations = 1;; ++reservations) {
-    if (expansion.usesClusterId) {
-      const nlohmann::json reserved =
-          client.post("/v1/cluster-ids", nlohmann::json::object(), Retries::brief);
-      options.clusterId = ClusterId{reserved.at("cluster").get<std::uint32_t>()};
-      expansion = submit::expand(source, options);
-      expansion.cluster.id = options.clusterId;
-    }
+  const auto adjusted = [&] {
     if (adjust) adjust(expansion.cluster);
-    try {
-      Submitted submitted = submitCluster(client, expansion.cluster);
-      submitted.warnings.insert(submitted.warnings.begin(), expansion.warnings.begin(),
-                                expansion.warnings.end());
-      return submitted;
-    } catch (const ApiError& error) {
-      if (error.code != ErrorCode::reservationLost || !expansion.usesClusterId ||
-          reservations == mostReservations)
-        throw;
-    }
-  }
+    return std::move(expansion.cluster);
+  };
+  const auto expandedUnder = [&](ClusterId id) {
+    options.clusterId = id;
+    expansion = submit::expand(source, options);
+    expansion.cluster.id = id;
+    return adjusted();
+  };
+  Submitted submitted = expansion.usesClusterId ? submitUnderReservedId(client, expandedUnder)
+                                                : submitCluster(client, adjusted());
+  submitted.warnings.insert(submitted.warnings.begin(), expansion.warnings.begin(), expansion.warnings.end());
+  return submitted;
 }
 
 }  // namespace gangway

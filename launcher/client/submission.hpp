@@ -34,6 +34,9 @@ struct Submitted {
 // The jobs get this process's umask, unless they state one.
 Submitted submitCluster(const Client& client, const Cluster& cluster);
 
+// For a cluster that needs to know its id.
+Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build);
+
 // Reserves an id first if the file needs to know it. `adjust` may change the cluster before it is sent.
 Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
                      const std::function<void(Cluster&)>& adjust = {});

@@ -7,6 +7,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/jobs/attempts.hpp"
 #include "launcher/jobs/selecting.hpp"
+#include "launcher/jobs/step_history.hpp"
 #include "launcher/jobs/swf_export.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -94,11 +95,13 @@ int history(CommandLine& line) {
   bool json = false;
   bool swf = false;
   bool attempts = false;
+  bool steps = false;
   declareSelection(line, query.selection);
   line.flag("--failed", failed, "only jobs that failed or were removed");
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
   line.flag("--attempts", attempts, "a row for each attempt, also of named jobs that are still in the queue");
+  line.flag("--steps", steps, "a row for each step of a job's last attempt");
   line.json(json);
   line.flag("--swf", swf, "print all of them as a trace for \"gangway simulate\"");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
@@ -117,7 +120,12 @@ int history(CommandLine& line) {
     query.selection.constraint = fmt::format("({}) && ({})", own, unsuccessfulConstraint);
   }
   query.attributes = attributesAskedFor(attributes, json);
-  if (attempts) {
+  if (steps) {
+    if (attempts || swf || attributes)
+      throw UsageError("--steps lists no jobs, so it takes none of --attempts, --swf and --attributes");
+    if (!json && !query.limit && query.selection.ids.empty()) query.limit = defaultTableRows;
+    printSteps(Client(), query, json);
+  } else if (attempts) {
     if (swf || attributes)
       throw UsageError("--attempts lists no jobs, so it takes neither --swf nor --attributes");
     if (!json && !query.limit && query.selection.ids.empty()) query.limit = defaultTableRows;

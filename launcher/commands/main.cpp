@@ -20,6 +20,7 @@ int version(CommandLine& line) {
 
 constexpr Verb allVerbs[] = {
     {"submit", "Queue the jobs of a submit file", verbs::submit, "Running jobs:"},
+    {"batch", "Queue a script, which runs once on an allocation", verbs::batch},
     {"run", "Run a command on the pool, in the foreground", verbs::run},
     {"wait", "Wait for jobs to end", verbs::wait},
     {"logs", "Show a job's output", verbs::logs},

@@ -4,6 +4,7 @@
 #include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/foreground.hpp"
+#include "launcher/jobs/job_options.hpp"
 #include "launcher/jobs/long_run_options.hpp"
 
 namespace gangway::verbs {
@@ -14,28 +15,13 @@ int run(CommandLine& line) {
   bool estimate = false;
   bool json = false;
   line.command(job.command, "the program and its arguments; an MPI program needs no mpirun");
-  line.option("-N,--nodes", "COUNT", job.nodes, "run on this many nodes", 1, maxGangSlots);
-  line.option("-n,--slots", "COUNT", job.slots, "run this many ranks in all (default: one on each node)", 1,
-              maxGangSlots);
-  line.option("-c,--cpus", "COUNT", job.cpus, "cores for each rank (default 1)");
-  line.option("--mem,--memory", job.memory, "memory for each rank, such as 512M or 4G");
-  line.option("--gpus", "COUNT", job.gpus, "GPUs for each rank", 0);
-  line.option("-t,--time", job.timeLimit, "end the job after this long, such as 90s, 10m or 01:30:00");
-  line.flag("--exclusive", job.exclusive, "share no node with another job");
-  line.option("--constraint", "EXPR", job.constraint, "only nodes for which this ClassAd expression is true");
-  line.option("-p,--queue", "NAME", job.queue, "one of the queues that \"gangway queues\" lists");
-  line.option("-A,--group", "NAME", job.group, "charge this group, and not your default one");
-  line.option("--name", "TEXT", job.name, "what q and history call the job");
-  line.option("--container", "IMAGE", job.container, "run it in this SIF file, directory or docker:// image");
-  line.option("--send", "PATH", job.files,
-              "a further file or directory for nodes that share no drive with this host");
+  JobOptions options(line, job);
   AfterOptions after(line);
   LongRunOptions longRun(line, LongRunOptions::Job::foreground);
   line.flag("-l,--label", label, "start each line of output with its rank");
   line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
   line.json(json);
   line.misnomer("--test-only", "--estimate");
-  for (const char* word : {"-np", "--np", "--ntasks"}) line.misnomer(word, "-n");
   line.note(
       "The job runs in this directory with this environment and these limits, and rank 0 reads standard "
       "input. Without -N and "
@@ -52,7 +38,7 @@ int run(CommandLine& line) {
   job.after = after.dependencies();
   longRun.applyTo(job.longRun);
   if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
-  if (job.timeLimit && job.timeLimit->count() <= 0) throw UsageError("--time: the limit must be more than 0");
+  options.finish();
   // With one slot of several cores, it starts a rank on each of them.
   if (startsMpirun(job) && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
     printWarning(

@@ -7,6 +7,7 @@
 namespace gangway::verbs {
 
 int submit(CommandLine& line);
+int batch(CommandLine& line);
 int run(CommandLine& line);
 int wait(CommandLine& line);
 int logs(CommandLine& line);

@@ -32,6 +32,8 @@ bool isRunnable(const std::string& path) {
   return ::stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && ::access(path.c_str(), X_OK) == 0;
 }
 
+}  // namespace
+
 std::string findProgram(const std::string& name, const std::string& directory) {
   const auto absolute = [&](std::string_view path) {
     if (path.starts_with("./")) path.remove_prefix(2);
@@ -64,6 +66,8 @@ std::string findProgram(const std::string& name, const std::string& directory) {
   throw ProgramError(fmt::format("cannot run \"{}\": no such program is on your PATH; {}", name, remedy),
                      notFound);
 }
+
+namespace {
 
 bool namesFileBelowHere(const std::string& word) {
   struct stat facts{};
@@ -124,7 +128,7 @@ std::vector<std::string> argumentsThatStayBehind(const submit::JobSpec& job) {
   return warnings;
 }
 
-Cluster clusterOf(submit::JobSpec job) {
+Cluster clusterOf(submit::JobSpec job, ClusterId id) {
   if (job.command.empty()) throw UsageError("no command to run; give one after \"--\"");
   if (job.nodes && job.slots && job.slots < job.nodes) {
     throw UsageError(fmt::format("-n {} is the total, and too few for {} nodes; raise -n or lower -N",
@@ -137,8 +141,9 @@ Cluster clusterOf(submit::JobSpec job) {
   if (job.container) checkImage(job);
   // In a container, only a program that is named by its path and is no system's own is this host's.
   const std::string& program = job.command.front();
-  if (!job.container || (program.find('/') != std::string::npos && !submit::isInstalledProgram(program) &&
-                         (!program.starts_with('/') || isRunnable(program))))
+  if (!job.hasScript() &&
+      (!job.container || (program.find('/') != std::string::npos && !submit::isInstalledProgram(program) &&
+                          (!program.starts_with('/') || isRunnable(program)))))
     job.command.front() = findProgram(program, job.directory);
   else
     job.attributes.set(attr::transferExecutable, false);
@@ -151,7 +156,7 @@ Cluster clusterOf(submit::JobSpec job) {
     std::copy_if(job.command.begin() + 1, job.command.end(), std::back_inserter(job.files),
                  namesFileBelowHere);
   stateSizes(job);
-  return submit::buildCluster(job);
+  return submit::buildCluster(job, id);
 }
 
 }  // namespace gangway

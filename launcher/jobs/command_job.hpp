@@ -24,6 +24,9 @@ std::vector<std::string> argumentsThatStayBehind(const submit::JobSpec& job);
 
 // Adds what is the caller's: the directory, the environment, the limits, the program on the PATH, and for a
 // job that may travel the files that its arguments name. Throws ProgramError and UsageError.
-Cluster clusterOf(submit::JobSpec job);
+Cluster clusterOf(submit::JobSpec job, ClusterId id = {});
+
+// The absolute path of the program `name`, as a shell in `directory` finds it. Throws ProgramError.
+std::string findProgram(const std::string& name, const std::string& directory);
 
 }  // namespace gangway

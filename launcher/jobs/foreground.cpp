@@ -165,7 +165,8 @@ submit::JobSpec fittedToHost(const Client& client, submit::JobSpec command, bool
   command.mayTravel = loadHostConfig(client.home()).joined();
   // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
   // also what labels output, and shares the cores out among an mpirun's ranks.
-  if ((command.mayTravel || label || startsMpirun(command)) && !command.isGang()) command.slots = 1;
+  const bool needsShell = command.mayTravel || label || startsMpirun(command) || command.mapping != Mapping();
+  if (needsShell && !command.isGang()) command.slots = 1;
   return command;
 }
 

@@ -1,5 +1,7 @@
 #include "mpi/link/reports.hpp"
 
+#include <algorithm>
+
 #include "core/model/node_fault.hpp"
 #include "core/wire/archive.hpp"
 #include "mpi/link/fields.hpp"
@@ -13,6 +15,7 @@ constexpr std::size_t maxReasonBytes = 4096;
 constexpr std::size_t maxProgramBytes = 255;
 // Above what withinLimits() leaves.
 constexpr std::size_t maxWatchBytes = std::size_t{128} << 10;
+constexpr std::size_t maxLabelBytes = 100;
 
 std::string exitFields(const std::optional<Exit>& exit) {
   return exit ? fields(true, exit->rank, exit->kind, exit->code, exit->unixMicroseconds) : fields(false);
@@ -32,6 +35,40 @@ std::optional<Exit> readExit(FieldReader& reader) {
               reader.number<std::int32_t>(), reader.number<std::int64_t>()};
 }
 
+std::string stepFields(const std::vector<StepRecord>& steps) {
+  std::string bytes;
+  for (const StepRecord& step : steps) {
+    bytes += fields(step.first, step.last, step.count, step.failed, step.name, step.ranks, step.cpus,
+                    step.nodes, step.status, unixMilliseconds(step.started), step.runTime.count(),
+                    step.usage.userCpu.count(), step.usage.systemCpu.count(), step.usage.peakMemory.count);
+  }
+  return bytes;
+}
+
+// Kept small enough that sums over nodes and attempts cannot overflow.
+std::int64_t readAmount(FieldReader& reader) {
+  return static_cast<std::int64_t>(reader.number() % (std::uint64_t{1} << 44));
+}
+
+// It goes into JSON, and from there into an ad, where a text that starts with "/" could be an expression.
+std::string readLabel(FieldReader& reader) {
+  std::string label(reader.text().substr(0, maxLabelBytes));
+  std::ranges::replace_if(label, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return label.erase(0, label.find_first_not_of('/'));
+}
+
+std::vector<StepRecord> readSteps(FieldReader reader) {
+  const auto count = [&reader] { return reader.number<std::uint32_t>(); };
+  const auto time = [&reader] { return Duration(readAmount(reader)); };
+  std::vector<StepRecord> steps;
+  while (!reader.rest().empty() && steps.size() < maxStepRecords) {
+    steps.push_back({count(), count(), count(), count(), readLabel(reader), count(), count(),
+                     readLabel(reader), reader.number<std::int32_t>(), Time(time()), time(),
+                     Usage{time(), time(), MiB{readAmount(reader)}}});
+  }
+  return steps;
+}
+
 FieldReader readerAfter(char mark, std::string_view report) {
   if (!report.starts_with(mark)) throw Error("the spawn layer sent a frame of an unknown kind");
   return FieldReader(report.substr(1));
@@ -46,7 +83,7 @@ std::string encodeStatus(const Progress& status) {
          exitFields(status.firstFailure) + exitFields(status.firstUnconnected) +
          (fault ? fields(true, fault->code, fault->errorNumber, fault->reason) : fields(false)) +
          fields(status.usage.userCpu.count(), status.usage.systemCpu.count(), status.usage.peakMemory.count,
-                status.runTime.count());
+                status.runTime.count(), stepFields(status.steps));
 }
 
 std::string encodePeerMessage(NodeIndex to, std::string_view bytes) {
@@ -59,10 +96,7 @@ bool isStatus(std::string_view report) {
 
 Progress decodeStatus(std::string_view report) {
   FieldReader reader = readerAfter(statusMark, report);
-  // Kept small enough that sums over nodes and attempts cannot overflow.
-  const auto amount = [&reader] {
-    return static_cast<std::int64_t>(reader.number() % (std::uint64_t{1} << 44));
-  };
+  const auto amount = [&reader] { return readAmount(reader); };
   Progress status;
   status.phase = readUpTo(reader, Progress::Phase::ended);
   status.mpi = reader.number<bool>();
@@ -79,6 +113,7 @@ Progress decodeStatus(std::string_view report) {
   }
   status.usage = {Duration(amount()), Duration(amount()), MiB{amount()}};
   status.runTime = Duration(amount());
+  status.steps = readSteps(FieldReader(reader.text()));
   return status;
 }
 

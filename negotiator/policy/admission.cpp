@@ -28,7 +28,7 @@ void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::str
   auto column =
       std::ranges::find_if(cluster.columns, [&](const Column& c) { return equalIgnoringCase(c.name, name); });
   if (column == cluster.columns.end()) {
-    if (cluster.rows == 1) {
+    if (cluster.parts() == 1) {
       common.set(name, classad::Value(value));
       return;
     }
@@ -44,7 +44,7 @@ void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::str
 void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) {
   const classad::WorkMeter meter;
   std::int64_t slots = 0;
-  for (ProcId row = 0; row < cluster.rows; ++row) {
+  for (ProcId row = 0; row < cluster.parts(); ++row) {
     const classad::Ad ad = cluster.ad(row);
     if (!attr::allNodes.of(ad)) {
       const std::int64_t more = attr::maxHosts.of(ad);

@@ -51,6 +51,7 @@ struct Part {
 struct Autocluster {
   std::vector<Part> parts;
   bool gang = false;
+  Mapping mapping;
   // Over all slots.
   Amounts demand;
   // If not empty, why no node can run it whatever the node has.

@@ -265,7 +265,7 @@ Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profil
        !nodes.empty() && !budget.exceeded() && at < std::min(autocluster.parts.size(), maxPartsDiagnosed);
        ++at) {
     const Part& part = autocluster.parts[at];
-    Ad job = jobs.cluster->ad(autocluster.gang ? part.ranks.front().row : jobs.range.first);
+    Ad job = jobs.cluster->ad(jobs.cluster->hasParts() ? part.ranks.front().row : jobs.range.first);
     if (jobs.changes) job.merge(*jobs.changes);
     const std::string label =
         autocluster.parts.size() == 1 ? "" : fmt::format("for rank {}, ", part.ranks.front().first);

@@ -278,8 +278,8 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
                           .memory = perNode(attr::memoryPerNode),
                           .gpus = perNode(attr::gpusPerNode)};
     if (!Amounts().covers(besides)) part.nodeDemand = besides;
-    part.wholeNodes = job.jobs.cluster->rows == 1 && job.get(attr::wholeNodes).isTrue();
-    if (part.nodeDemand && job.jobs.cluster->rows > 1)
+    part.wholeNodes = job.jobs.cluster->parts() == 1 && job.get(attr::wholeNodes).isTrue();
+    if (part.nodeDemand && job.jobs.cluster->parts() > 1)
       flaw = "it asks for resources per node, which a gang of several parts cannot; ask for them per slot";
   }
   part.matcher = nodeSized ? matcherOf(job, part.demand)
@@ -299,7 +299,16 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
   std::map<std::string, std::size_t> partByKey;
   std::uint32_t rank = 0;
   bool exclusive = false;
-  for (ProcId row = 0; row < (autocluster.gang ? job.jobs.cluster->rows : 1); ++row) {
+  const std::uint32_t parts = job.jobs.cluster->parts();
+  if (autocluster.gang) {
+    try {
+      autocluster.mapping = Mapping::parse(job.get(attr::rankMapping).string().value_or(""));
+    } catch (const Error& error) {
+      autocluster.flaw = fmt::format("its RankMapping is wrong: {}", error.what());
+    }
+    key = autocluster.mapping.text();
+  }
+  for (ProcId row = 0; row < parts; ++row) {
     if (row > 0 && classad::Budget::isExceeded()) break;
     if (row > 0) job.moveTo(row);
     const auto nodes = autocluster.gang ? job.get(attr::nodeCount).integer().value_or(0) : 0;
@@ -331,7 +340,7 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
       autocluster.parts[known->second].ranks.push_back(ranks);
     }
   }
-  if (autocluster.gang && job.jobs.cluster->rows > 1) job.moveTo(0);
+  if (parts > 1) job.moveTo(0);
   for (Part& part : autocluster.parts) part.exclusive = exclusive;
   append(key, std::array{autocluster.gang, exclusive});
   return autoclusters_.get(key + autocluster.flaw, [&] { return std::move(autocluster); });
@@ -405,7 +414,7 @@ std::shared_ptr<const Profile> JobReader::profileWithinAllowance(Reading& job, P
   classad::WorkMeter::add(workOfProfile);
   job.moveTo(row);
   std::shared_ptr<const Profile> profile;
-  const std::size_t grant = stepsPerJob + (cluster.isGang() ? stepsPerPart * cluster.rows : 0);
+  const std::size_t grant = stepsPerJob + (cluster.isGang() ? stepsPerPart * cluster.parts() : 0);
   const auto cost = costs_.reading.run(cluster.id, grant, now, [&] { profile = profileOf(job); });
   if (!cost) return profile;
   auto autocluster = std::make_shared<Autocluster>(*profile->autocluster);

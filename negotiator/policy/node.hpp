@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/classad/ad.hpp"
+#include "core/topology/carver.hpp"
 #include "negotiator/policy/amounts.hpp"
-#include "negotiator/policy/hardware.hpp"
 #include "negotiator/policy/reports.hpp"
 
 namespace gangway::policy {
@@ -72,7 +72,7 @@ struct Node {
   std::int64_t order = 0;
   // Into Pool::switches().
   std::uint32_t leaf = 0;
-  std::shared_ptr<const Hardware> hardware;
+  std::shared_ptr<const Carver> hardware;
   // As jobs see it: Cpus, Memory and the like are those of the idle node, so that a match does not depend on
   // the load and can be waited for.
   std::shared_ptr<const classad::Ad> ad;

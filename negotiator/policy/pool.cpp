@@ -71,7 +71,7 @@ Pool::Pool(const SwitchTree& tree) {
   for (const auto& [node, name] : tree.switchOfNode) leafOfNode_[node] = numbers.at(name);
 }
 
-std::shared_ptr<const Hardware> Pool::hardwareOf(const NodeOffer& offer) {
+std::shared_ptr<const Carver> Pool::hardwareOf(const NodeOffer& offer) {
   const std::pair key{offer.countThreads, offer.topology};
   if (const auto known = hardware_.find(key); known != hardware_.end() && !known->second.expired()) {
     return known->second.lock();
@@ -83,7 +83,7 @@ std::shared_ptr<const Hardware> Pool::hardwareOf(const NodeOffer& offer) {
       fmt::format("{} {} {} {} {}", topology.cpuModel, topology.cpus.size(), topology.numaNodes.size(),
                   topology.gpus.size(), topology.gpus.empty() ? "" : topology.gpus.front().model),
       hardwareKinds_.size());
-  auto hardware = std::make_shared<const Hardware>(std::move(topology), kind.first->second);
+  auto hardware = std::make_shared<const Carver>(std::move(topology), kind.first->second);
   if (hardware_.size() > 2 * nodes_.size()) {
     std::erase_if(hardware_, [](const auto& entry) { return entry.second.expired(); });
   }

@@ -27,7 +27,7 @@ struct Switch {
 // What a node brings to the pool. None of it changes with the jobs.
 struct Equipment {
   std::string name;
-  std::shared_ptr<const Hardware> hardware;
+  std::shared_ptr<const Carver> hardware;
   std::shared_ptr<const classad::Ad> ad;
   Amounts total;
 };
@@ -136,7 +136,7 @@ class Pool {
     bool operator()(const std::string& a, const std::string& b) const;
   };
 
-  std::shared_ptr<const Hardware> hardwareOf(const NodeOffer& offer);
+  std::shared_ptr<const Carver> hardwareOf(const NodeOffer& offer);
   Node& add(const std::string& name);
   std::uint32_t leafOf(const std::string& node) const;
   Node& equip(const Equipment& equipment, Time now);
@@ -158,7 +158,7 @@ class Pool {
 
   std::vector<Switch> switches_;
   std::map<std::string, std::uint32_t> leafOfNode_;
-  std::map<std::pair<bool, std::string>, std::weak_ptr<const Hardware>> hardware_;
+  std::map<std::pair<bool, std::string>, std::weak_ptr<const Carver>> hardware_;
   std::map<std::string, std::uint32_t> hardwareKinds_;
 
   Amounts total_;

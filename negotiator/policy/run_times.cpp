@@ -159,7 +159,7 @@ Lineage lineageOf(const std::string& user, const std::string& program, std::opti
 
 JobFeatures featuresOf(const Jobs& jobs, const Lineage& lineage, std::optional<Duration> limit) {
   JobFeatures features{lineage, limit, {argumentsFamily(jobs, lineage.front()), 0}};
-  if (jobs.cluster->rows > 1 && !jobs.cluster->isGang())
+  if (jobs.cluster->jobs() > 1)
     features.narrow[1] = stableHash("cluster " + std::to_string(number(jobs.range.cluster)), lineage.front());
   return features;
 }

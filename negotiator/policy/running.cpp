@@ -1,6 +1,8 @@
 #include "negotiator/policy/running.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <map>
 
 #include "negotiator/policy/policy.hpp"
 
@@ -71,6 +73,20 @@ std::vector<Share> sharesOf(const Part& part, bool gang, const Node& node, std::
   return shares;
 }
 
+// Deals the ranks out to the nodes in turn. Each keeps its part, since it only trades places within that.
+void numberCyclically(Placement& placement) {
+  for (auto first = placement.begin(); first != placement.end();) {
+    const auto end =
+        std::find_if(first, placement.end(), [&](const Slot& slot) { return slot.part != first->part; });
+    // For now, its number on its node.
+    std::map<std::string, std::uint32_t> counts;
+    for (auto slot = first; slot != end; ++slot) slot->rank = counts[slot->node]++;
+    std::ranges::stable_sort(first, end, {}, &Slot::rank);
+    first = end;
+  }
+  for (std::uint32_t rank = 0; Slot & slot : placement) slot.rank = rank++;
+}
+
 }  // namespace
 
 RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
@@ -93,9 +109,10 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
                                  ? job.allocations[at]
                                  : *std::ranges::find(job.allocations, &node, &Allocation::node);
     for (const auto& [count, each] : sharesOf(part, autocluster.gang, node, layout[at].slots)) {
-      for (Binding& binding : node.hardware->carve(
-               node.freeSet, static_cast<std::size_t>(count), static_cast<std::size_t>(each.cpus),
-               static_cast<std::size_t>(each.gpus), part.matcher->matchResult(node).gpus)) {
+      for (Binding& binding :
+           node.hardware->carve(node.freeSet, static_cast<std::size_t>(count),
+                                static_cast<std::size_t>(each.cpus), static_cast<std::size_t>(each.gpus),
+                                part.matcher->matchResult(node).gpus, autocluster.mapping.spread)) {
         Slot slot{.node = node.name,
                   .cpus = std::move(binding.cpus),
                   .gpus = std::move(binding.gpus),
@@ -110,6 +127,7 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
       }
     }
   }
+  if (autocluster.mapping.distribution == Mapping::Distribution::cyclic) numberCyclically(placement);
   return add(std::move(job), now);
 }
 

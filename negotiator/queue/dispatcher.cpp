@@ -132,7 +132,7 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
                      .redelivery = run.redelivery,
                      .submitAgent = cluster.origin.agent};
   const ProcId firstRow = run.id.job.proc;
-  for (ProcId row = firstRow; row < (run.rule.gang ? cluster.rows : firstRow + 1); ++row) {
+  for (ProcId row = firstRow; row < firstRow + cluster.parts(); ++row) {
     shared.parts.push_back({jobToText(run.job.ad(row)), cluster.environment(row)});
   }
   // The gang's other nodes may have left the pool by the time of a redelivery.
@@ -177,6 +177,7 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
   for (const std::string& node : nodes) {
     wire::Start start = shared;
     start.slots = std::move(slotsOn[node]);
+    if (node == attempt.placement.front().node) start.script = run.job.cluster->script;
     start.machine = toText(setting_.nodeAd(node));
     if (const auto mounts = attempt.mounts.find(node); mounts != attempt.mounts.end() && run.redelivery == 0)
       start.mounts = mounts->second;

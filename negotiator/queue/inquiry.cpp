@@ -14,7 +14,7 @@ using sharing::Finding;
 
 sharing::Sights::Subject subjectOf(const Span& job, const classad::Ad& ad) {
   std::vector<classad::Ad> rows{ad};
-  for (ProcId row = 1; job.cluster->isGang() && row < job.cluster->rows; ++row) rows.push_back(job.ad(row));
+  for (ProcId row = 1; row < job.cluster->parts(); ++row) rows.push_back(job.ad(row));
   return {job.cluster->origin.agent, attr::owner.of(*job.cluster->common), sharing::pathsOf(rows)};
 }
 

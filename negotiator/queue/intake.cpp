@@ -25,7 +25,7 @@ void checkSize(const Cluster& cluster) {
   };
   for (const Column& column : cluster.columns) addLongest(column.values);
   addLongest(cluster.environments);
-  if (cluster.isGang()) bytes *= cluster.rows;
+  bytes *= cluster.parts();
   for (const std::string& entry : cluster.inherited) bytes += entry.size();
   if (bytes > maxJobBytes) {
     throw Error(
@@ -45,7 +45,7 @@ std::vector<JobRange> rangesOnHold(const Cluster& cluster) {
   }
   for (ProcId row = 0; row < cluster.rows; ++row) {
     if (!isHeld(cluster.ad(row))) continue;
-    if (cluster.isGang()) return {{cluster.id, 0, 1}};
+    if (cluster.hasParts()) return {{cluster.id, 0, 1}};
     if (ranges.empty() || ranges.back().end() != row) ranges.push_back({cluster.id, row, 0});
     ++ranges.back().count;
   }
@@ -73,7 +73,7 @@ void stamp(Cluster& cluster, const Caller& caller, const PoolConfig& config, Tim
 
 void countSlots(Cluster& cluster) {
   std::int64_t slots = 0;
-  for (ProcId row = 0; row < cluster.rows; ++row) slots += attr::maxHosts.of(cluster.ad(row));
+  for (ProcId row = 0; row < cluster.parts(); ++row) slots += attr::maxHosts.of(cluster.ad(row));
   auto common = std::make_shared<classad::Ad>(*cluster.common);
   common->set(attr::gangSlots, slots);
   cluster.common = std::move(common);

@@ -76,7 +76,7 @@ bool editFits(const Span& jobs, const classad::Ad& attributes) {
   changes.merge(attributes);
   std::size_t bytes = 0;
   for (const auto& [name, expr] : changes.attributes()) bytes += name.size() + expr.text().size();
-  return bytes * (jobs.cluster->isGang() ? jobs.cluster->rows : 1) <= maxJobBytes;
+  return bytes * jobs.cluster->parts() <= maxJobBytes;
 }
 
 }  // namespace gangway

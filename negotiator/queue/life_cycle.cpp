@@ -242,7 +242,7 @@ void LifeCycle::finish(const AttemptEnd& end, Time now) {
   if (job.state->attempt->undelivered) return finishRedelivery(job, end, now);
   const bool finished = std::holds_alternative<Finished>(end.verdict);
   parts_.policy.finished(end.job, finished, now);
-  const Span after = withState(job, delivered(vacated(*job.state, end, job.cluster->isGang(), now), end));
+  const Span after = withState(job, delivered(vacated(*job.state, end, job.cluster->hasParts(), now), end));
   if (holdUndelivered(job, after, end, now)) return;
   const JobStatus status = job.state->status;
   // An eviction that came too late costs no finished work.

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/classad/json.hpp"
 #include "core/model/node_fault.hpp"
+#include "core/model/step_json.hpp"
 #include "negotiator/queue/gang_watch.hpp"
 #include "negotiator/queue/standard_attributes.hpp"
 
@@ -171,6 +174,18 @@ bool neverRan(const AttemptEnd& end) {
          faulted->fault.code != HoldCode::outOfResources;
 }
 
+namespace {
+
+void recordSteps(Ad& ad, const Reports& reports) {
+  ad.erase(attr::steps);
+  for (const auto& [node, report] : reports) {
+    if (report.progress && !report.progress->steps.empty())
+      ad.set(attr::steps, classad::exprFromJson(stepsToJson(report.progress->steps)));
+  }
+}
+
+}  // namespace
+
 JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time now) {
   JobState next = state;
   next.placed = false;
@@ -193,6 +208,7 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
   ad.set(attr::runSeconds, inSeconds(runTime));
   ad.set(attr::launchSeconds, inSeconds(wallTime - runTime));
   recordStandardUsage(ad, *next.attempt, {usage, wallTime, runTime, frozenTime}, end);
+  recordSteps(ad, end.reports);
   if (const auto* finished = std::get_if<Finished>(&end.verdict)) recordExit(ad, *finished, gang);
   return next;
 }

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "core/attributes/job.hpp"
+#include "core/model/exit_words.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/model/transfer_mode.hpp"
 #include "core/text/strings.hpp"
@@ -63,8 +62,7 @@ Finished blameFor(const Finished& broken, const Reports& reports) {
 }  // namespace
 
 int Finished::exitCode() const {
-  const int code = exit.code & 0xFF;
-  return code == 0 && (deserted || !exit.clean()) ? 1 : code;
+  return codeOfExit(exit, deserted);
 }
 
 std::string Finished::cause(bool gang) const {
@@ -76,28 +74,8 @@ std::string Finished::cause(bool gang) const {
         "it; to run it in one slot, write: gangway-serial {1}",
         who, loneProgram);
   }
-  switch (exit.kind) {
-    case Exit::Kind::signalled: {
-      const char* name = ::sigabbrev_np(exit.code);
-      const char* meaning = ::sigdescr_np(exit.code);
-      return fmt::format(
-          "{}was killed by signal {}{}", who, exit.code,
-          name != nullptr && meaning != nullptr ? fmt::format(" (SIG{}: {})", name, meaning) : "");
-    }
-    case Exit::Kind::aborted:
-      return fmt::format("{}called MPI_Abort with code {}", who, exit.code);
-    case Exit::Kind::unfinalized:
-      return who + "exited without calling MPI_Finalize";
-    case Exit::Kind::nested:
-      return who +
-             "started a second MPI program inside the first, and its MPI_Init waits for all ranks; to run "
-             "it by itself, write: gangway-serial PROGRAM";
-    case Exit::Kind::exited:
-      break;
-  }
-  if (exit.clean() && !deserted) return {};
-  return fmt::format("{}exited with status {}{}", who, exit.code,
-                     deserted ? " before MPI_Init, where the other ranks waited for it" : "");
+  const std::string words = wordsOfExit(exit, deserted);
+  return words.empty() ? "" : who + words;
 }
 
 std::optional<Verdict> judge(const Reports& reports, EndRule rule) {

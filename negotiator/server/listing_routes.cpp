@@ -294,7 +294,7 @@ json describe(const Span& job, const classad::Ad& ad) {
                      {"memory", slot.memory.count}});
   }
   json parts = json::array();
-  for (ProcId row = 0; job.cluster->isGang() && row < job.cluster->rows; ++row) {
+  for (ProcId row = 0; job.cluster->hasParts() && row < job.cluster->rows; ++row) {
     parts.push_back(classad::toJson(job.ad(row)));
   }
   return {{"job", classad::toJson(ad)}, {"slots", std::move(slots)}, {"parts", std::move(parts)}};

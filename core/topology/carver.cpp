@@ -1,10 +1,11 @@
-#include "negotiator/policy/hardware.hpp"
+#include "core/topology/carver.hpp"
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <tuple>
 
-namespace gangway::policy {
+namespace gangway {
 namespace {
 
 using Cpus = std::vector<std::uint32_t>;
@@ -21,9 +22,25 @@ Cpus inDomain(const Cpus& cpus, const std::vector<std::uint32_t>& domainOf, std:
   return inside;
 }
 
+// The free CPUs of the domain that has had the fewest `turns`, among those with `count` of them.
+Cpus nextDomain(const Topology& topology, const Cpus& free, std::size_t count, Mapping::Spread spread,
+                std::map<std::uint32_t, std::size_t>& turns) {
+  std::map<std::uint32_t, Cpus> domains;
+  for (const auto index : free) {
+    const Cpu& cpu = topology.cpus[index];
+    domains[spread == Mapping::Spread::sockets ? cpu.package : cpu.numa].push_back(index);
+  }
+  std::erase_if(domains, [count](const auto& domain) { return domain.second.size() < count; });
+  if (domains.empty()) return free;
+  const auto next =
+      std::ranges::min_element(domains, {}, [&](const auto& domain) { return turns[domain.first]; });
+  ++turns[next->first];
+  return next->second;
+}
+
 }  // namespace
 
-Hardware::Hardware(Topology topology, std::uint32_t kind) : topology_(std::move(topology)), kind_(kind) {
+Carver::Carver(Topology topology, std::uint32_t kind) : topology_(std::move(topology)), kind_(kind) {
   if (topology_.gpus.size() > maxGpusPerNode) topology_.gpus.resize(maxGpusPerNode);
   for (const auto member : {&Cpu::core, &Cpu::cache, &Cpu::numa, &Cpu::package}) {
     Level level;
@@ -40,14 +57,14 @@ Hardware::Hardware(Topology topology, std::uint32_t kind) : topology_(std::move(
   std::ranges::stable_sort(levels_, std::greater{}, &Level::domains);
 }
 
-FreeSet Hardware::idle() const {
+FreeSet Carver::idle() const {
   const auto gpus = topology_.gpus.size();
   return {std::vector<bool>(topology_.cpus.size(), true),
           gpus == maxGpusPerNode ? ~GpuSet{0} : (GpuSet{1} << gpus) - 1};
 }
 
 // The free CPUs of the finest domain that has `count` of them; all of them if no domain has.
-Cpus Hardware::smallestDomain(const Cpus& free, std::size_t count) const {
+Cpus Carver::smallestDomain(const Cpus& free, std::size_t count) const {
   std::vector<std::vector<std::size_t>> freeIn;
   for (const Level& level : levels_) {
     auto& counts = freeIn.emplace_back(level.domains);
@@ -74,7 +91,7 @@ Cpus Hardware::smallestDomain(const Cpus& free, std::size_t count) const {
   return free;
 }
 
-Cpus Hardware::pickCpus(const Cpus& free, std::size_t count) const {
+Cpus Carver::pickCpus(const Cpus& free, std::size_t count) const {
   Cpus region = smallestDomain(free, count);
   if (region.size() == count) return region;
   // No subdomain holds them all, so the emptiest goes whole and the rest is a smaller case of the same.
@@ -93,7 +110,7 @@ Cpus Hardware::pickCpus(const Cpus& free, std::size_t count) const {
   return region;
 }
 
-Cpus Hardware::near(const Cpus& free, const Gpu& gpu) const {
+Cpus Carver::near(const Cpus& free, const Gpu& gpu) const {
   Cpus close;
   std::ranges::copy_if(free, std::back_inserter(close), [&](std::uint32_t cpu) {
     return std::ranges::find(gpu.nearNuma, topology_.cpus[cpu].numa) != gpu.nearNuma.end();
@@ -103,8 +120,8 @@ Cpus Hardware::near(const Cpus& free, const Gpu& gpu) const {
 
 // GPUs with the same neighbours form a group. The best group has the slot's GPUs and cores with least left
 // over.
-std::vector<std::uint32_t> Hardware::pickGpus(GpuSet free, std::size_t count, const Cpus& freeCpus,
-                                              std::size_t cpus) const {
+std::vector<std::uint32_t> Carver::pickGpus(GpuSet free, std::size_t count, const Cpus& freeCpus,
+                                            std::size_t cpus) const {
   std::vector<std::tuple<bool, bool, std::ptrdiff_t, std::vector<std::uint32_t>, std::uint32_t>> ranked;
   const auto& gpus = topology_.gpus;
   for (std::uint32_t gpu = 0; gpu < gpus.size(); ++gpu) {
@@ -124,17 +141,19 @@ std::vector<std::uint32_t> Hardware::pickGpus(GpuSet free, std::size_t count, co
   return picked;
 }
 
-std::vector<Binding> Hardware::carve(FreeSet& freeSet, std::size_t slots, std::size_t cpus, std::size_t gpus,
-                                     GpuSet allowedGpus) const {
+std::vector<Binding> Carver::carve(FreeSet& freeSet, std::size_t slots, std::size_t cpus, std::size_t gpus,
+                                   GpuSet allowedGpus, Mapping::Spread spread) const {
+  const bool spreads = spread != Mapping::Spread::packed && gpus == 0;
+  std::map<std::uint32_t, std::size_t> turns;
   Cpus free;
   for (std::uint32_t cpu = 0; cpu < freeSet.cpus.size(); ++cpu) {
     if (freeSet.cpus[cpu]) free.push_back(cpu);
   }
-  if (gpus == 0 && slots > 1) free = smallestDomain(free, slots * cpus);
+  if (gpus == 0 && slots > 1 && !spreads) free = smallestDomain(free, slots * cpus);
 
   std::vector<Binding> bindings(slots);
   for (Binding& slot : bindings) {
-    Cpus close;
+    Cpus close = spreads ? nextDomain(topology_, free, cpus, spread, turns) : Cpus();
     if (gpus > 0) slot.gpus = pickGpus(freeSet.gpus & allowedGpus, gpus, free, cpus);
     for (const auto gpu : slot.gpus) {
       freeSet.gpus &= ~(GpuSet{1} << gpu);
@@ -152,8 +171,8 @@ std::vector<Binding> Hardware::carve(FreeSet& freeSet, std::size_t slots, std::s
     for (const auto cpu : slot.cpus) freeSet.cpus[cpu] = false;
     std::erase_if(free, [&](std::uint32_t cpu) { return !freeSet.cpus[cpu]; });
   }
-  std::ranges::sort(bindings, {}, [](const Binding& slot) { return slot.cpus.front(); });
+  if (!spreads) std::ranges::sort(bindings, {}, [](const Binding& slot) { return slot.cpus.front(); });
   return bindings;
 }
 
-}  // namespace gangway::policy
+}  // namespace gangway

@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/model/mapping.hpp"
 #include "core/topology/topology.hpp"
 
-namespace gangway::policy {
+namespace gangway {
 
 // Bit i is Topology::gpus[i].
 using GpuSet = std::uint64_t;
@@ -25,19 +26,20 @@ struct Binding {
   std::vector<std::uint32_t> gpus;
 };
 
-class Hardware {
+class Carver {
  public:
   // Machines with the same `kind` count as like hardware.
-  Hardware(Topology topology, std::uint32_t kind);
+  Carver(Topology topology, std::uint32_t kind);
 
   const Topology& topology() const { return topology_; }
   std::uint32_t kind() const { return kind_; }
   FreeSet idle() const;
 
   // Takes `slots` slots out of `freeSet`, which must hold them. They come in the machine's order, so that
-  // neighbouring ranks are neighbours.
+  // neighbouring ranks are neighbours. Slots that are spread take the domains in turn instead, as far as
+  // those have room; a slot with GPUs stays near them.
   std::vector<Binding> carve(FreeSet& freeSet, std::size_t slots, std::size_t cpus, std::size_t gpus,
-                             GpuSet allowedGpus) const;
+                             GpuSet allowedGpus, Mapping::Spread spread = Mapping::Spread::packed) const;
 
  private:
   using Cpus = std::vector<std::uint32_t>;
@@ -60,4 +62,4 @@ class Hardware {
   std::vector<Level> levels_;
 };
 
-}  // namespace gangway::policy
+}  // namespace gangway

@@ -1,0 +1,54 @@
+// gangway batch: queues an allocation, and a script that runs once on its first node.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/text/strings.hpp"
+#include "launcher/commands/verbs.hpp"
+#include "launcher/jobs/after_options.hpp"
+#include "launcher/jobs/batch_job.hpp"
+#include "launcher/jobs/estimate.hpp"
+#include "launcher/jobs/job_options.hpp"
+#include "launcher/jobs/long_run_options.hpp"
+#include "launcher/jobs/submit_report.hpp"
+
+namespace gangway::verbs {
+
+int batch(CommandLine& line) {
+  submit::JobSpec job;
+  std::optional<std::string> array;
+  SubmitReport report;
+  line.command(job.command, "the script, or - for standard input, and its arguments");
+  JobOptions options(line, job);
+  line.option("-a,--array", "INDICES", array, "one job for each index, such as 0-99, 1,5,7 or 0-99:3%10");
+  line.option("-o,--output", "FILE", job.output, "for standard output and error (default: gangway-ID.out)");
+  line.option("-e,--error", "FILE", job.error, "for standard error alone");
+  line.option("-i,--input", "FILE", job.input, "for standard input");
+  AfterOptions after(line);
+  LongRunOptions longRun(line, LongRunOptions::Job::queued);
+  report.declare(line);
+  line.note(
+      "A copy of the script runs once, on the first node, in this directory with this environment and these "
+      "limits. In it, \"gangway run\" and mpirun start steps on the job's slots.");
+  line.note(
+      "A job of an array finds its index in $GANGWAY_ARRAY_INDEX. In a file's name, $(Cluster) stands for "
+      "the job's number and $(Index) for its index.");
+  line.example("gangway batch -N 4 -n 64 --time 8h simulate.sh", "64 slots on four nodes");
+  line.example("gangway batch --array 1-500%20 sample.sh", "500 jobs, 20 at a time");
+  line.parse();
+  options.finish();
+  job.after = after.dependencies();
+  longRun.applyTo(job.longRun);
+  report.check();
+  if (job.command.empty()) throw UsageError("no script is named; give one, or \"-\" for standard input");
+  job.batch.emplace().script = readScript(job.command.front());
+  if (array) parseArray(*array, *job.batch);
+  // A wrong job uses up no id, and is reported even with no pool.
+  const Cluster cluster = batchCluster(job, ClusterId{1});
+  if (report.dryRun) return report.printAds(cluster);
+  const Client client;
+  if (report.estimate) return printEstimate(client, batchCluster(job, {}), {}, report.json);
+  return report.printSubmitted(client, submitBatch(client, job), counted(cluster.jobs(), "batch job"));
+}
+
+}  // namespace gangway::verbs
