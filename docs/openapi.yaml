@@ -651,6 +651,58 @@ paths:
               schema: {required: [file, warnings], properties: {file: {type: string}, warnings: *strings}}
         default: *error
 
+  /v1/probes:
+    get:
+      summary: List each node's latest results of gangway probe
+      responses:
+        "200":
+          description: The nodes that have any. Bandwidths are in GB/s, latencies in microseconds, and arithmetic in GFLOP/s
+          content:
+            application/json:
+              schema:
+                required: [nodes]
+                properties:
+                  nodes: &probed
+                    type: array
+                    items:
+                      required: [name, domains, links, findings]
+                      properties:
+                        name: {type: string}
+                        time: {type: integer}
+                        user: {type: string}
+                        domains:
+                          type: array
+                          items:
+                            properties:
+                              numa_node: {type: integer}
+                              cores: {type: integer}
+                              arithmetic: {type: number}
+                              memory_bandwidth: {type: number}
+                              cpu_share: {type: number}
+                        links:
+                          type: array
+                          items: {properties: {peer: {type: string}, latency: {type: number}, bandwidth: {type: number}}}
+                        findings: {type: array, items: {properties: {kind: {type: string}, text: {type: string}}}}
+        default: *error
+    post:
+      summary: Keep a probe's results, for the nodes that an exclusive job of the caller had within the last hour
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [job, nodes]
+              properties: {job: {type: string}, nodes: *probed}
+            example: {job: "1.0", nodes: [{name: node01, domains: [], links: [], findings: []}]}
+      responses:
+        "200":
+          description: The nodes whose results were kept, each with at most 64 domains, 32 links and 6 findings
+          content:
+            application/json:
+              schema:
+                required: [kept]
+                properties: {kept: {type: array, items: {type: string}}}
+        default: *error
+
   /v1/drains:
     get:
       summary: List present and future drains

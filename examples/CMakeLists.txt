@@ -3,7 +3,7 @@
 pkg_check_modules(ompi REQUIRED IMPORTED_TARGET ompi-c)
 
 add_custom_target(examples)
-foreach(name hello ring heat sweep workers)
+foreach(name hello ring heat stuck sweep workers)
   add_executable(example-${name} ${name}/${name}.c)
   target_compile_options(example-${name} PRIVATE -O2 -Wall -Wextra -Werror)
   target_link_libraries(example-${name} PRIVATE m)
@@ -15,6 +15,8 @@ foreach(name hello ring heat sweep workers)
   configure_file(${name}/${name}.sub ${name}/${name}.sub COPYONLY)
   add_dependencies(examples example-${name})
 endforeach()
+# For the lines in its stacks.
+target_compile_options(example-stuck PRIVATE -g)
 foreach(file train.py pytorch.sub)
   configure_file(pytorch/${file} pytorch/${file} COPYONLY)
 endforeach()

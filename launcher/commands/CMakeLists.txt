@@ -3,6 +3,8 @@ gangway_library(launcher_commands
   launcher_frame
   launcher_scale
   launcher_topology
+  launcher_inspect
+  launcher_probe
   launcher_jobs
   launcher_pool
 )

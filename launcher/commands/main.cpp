@@ -36,6 +36,7 @@ constexpr Verb allVerbs[] = {
     {"why", "Explain why a job is not running", verbs::why},
     {"userprio", "Show each user's fair-share standing", verbs::userprio},
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
+    {"probe", "Measure nodes and links, and name the slow ones", verbs::probe},
     {"portal", "Print a sign-in link for the web portal", verbs::portal},
 
     {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},

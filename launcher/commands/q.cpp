@@ -1,15 +1,18 @@
 // gangway q: the jobs that are queued or running.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/attributes/job_watch.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/watch.hpp"
+#include "launcher/jobs/gang_findings.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -22,6 +25,7 @@ constexpr std::int64_t mostJobRows = 50;
 // And beyond this, if it is of several users, with one for each of them.
 constexpr std::int64_t mostClusterRows = 500;
 constexpr std::size_t mostHoldReasons = 5;
+constexpr std::size_t mostFindings = 10;
 
 std::string timeSince(std::int64_t unixTime) {
   return formatDuration(
@@ -38,10 +42,15 @@ std::string totalsOf(const JobCounts& all) {
                      all.removing > 0 ? fmt::format(", {} being removed", all.removing) : "");
 }
 
-// Each reason once, with the first job that has it.
-class HoldReasons {
+// Each hold's reason and each running gang's finding once, with the first job that has it.
+class Footnotes {
  public:
   void add(const classad::Ad& job) {
+    for (const std::string& finding : textsOf(job, attr::findings)) {
+      if (statusOf(job) == JobStatus::running && findings_.size() < mostFindings &&
+          findings_.insert(finding).second)
+        text_ += paint(Colour::yellow, fmt::format("{}: {}", idOf(job).text(), finding)) + "\n";
+    }
     const std::string reason = textOf(job, attr::holdReason);
     if (statusOf(job) != JobStatus::held || seen_.size() == mostHoldReasons || !seen_.insert(reason).second)
       return;
@@ -51,12 +60,14 @@ class HoldReasons {
 
  private:
   std::set<std::string> seen_;
+  std::set<std::string> findings_;
   std::string text_;
 };
 
 std::string byJob(const Client& client, JobQuery query) {
   query.attributes = listedAttributes({attr::owner, attr::qDate, attr::enteredCurrentStatus, attr::holdReason,
-                                       attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage});
+                                       attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage,
+                                       attr::findings, attr::findingKinds});
   Table table({"ID",
                "OWNER",
                "STATE",
@@ -68,7 +79,7 @@ std::string byJob(const Client& client, JobQuery query) {
                "NODES",
                "NAME"});
   JobCounts all;
-  HoldReasons reasons;
+  Footnotes reasons;
   forEachJob(client, query, [&](const classad::Ad& job) {
     const JobStatus status = statusOf(job);
     ++(status == JobStatus::idle      ? all.idle
@@ -80,7 +91,10 @@ std::string byJob(const Client& client, JobQuery query) {
     const std::optional<std::int64_t> cpus = job.get(attr::requestCpus).integer();
     const double cpuSeconds = attr::remoteUserCpu.of(job) + attr::remoteSysCpu.of(job);
     const MiB memory{running ? countOf(job, attr::memoryUsage) : 0};
-    table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job),
+    table.add({idOf(job).text(), textOf(job, attr::owner),
+               running && std::ranges::count(textsOf(job, attr::findingKinds), "hung") > 0
+                   ? Cell("hung", Colour::red)
+                   : stateOf(job),
                timeSince(countOf(job, attr::enteredCurrentStatus)), std::to_string(slotsOf(job)),
                cpus ? std::to_string(*cpus * slotsOf(job)) : "-",
                cpuSeconds > 0 ? formatDuration(durationOfSeconds(cpuSeconds)) : "-",
@@ -99,7 +113,7 @@ std::string byCluster(const std::vector<ClusterSummary>& clusters, const JobCoun
                {"IDLE", Align::right},
                {"HELD", Align::right},
                "NAME"});
-  HoldReasons reasons;
+  Footnotes reasons;
   for (const ClusterSummary& cluster : clusters) {
     reasons.add(cluster.ad);
     classad::Ad shared = cluster.ad;
@@ -140,7 +154,7 @@ std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   const std::vector<ClusterSummary> clusters =
       summarize(client, query.selection,
                 {attr::clusterId, attr::procId, attr::jobStatus, attr::owner, attr::qDate, attr::holdReason,
-                 attr::jobBatchName, attr::cmd, attr::arguments});
+                 attr::jobBatchName, attr::cmd, attr::arguments, attr::findings});
   JobCounts all;
   for (const ClusterSummary& cluster : clusters) all += cluster.counts;
   if (clusters.empty()) {

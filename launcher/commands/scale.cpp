@@ -11,6 +11,7 @@
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/page/page.hpp"
+#include "launcher/probe/probe_job.hpp"
 #include "launcher/scale/like_nodes.hpp"
 #include "launcher/scale/metric.hpp"
 #include "launcher/scale/report.hpp"
@@ -90,6 +91,14 @@ void check(Request& request) {
   if (request.efficiency) request.plan.worthwhile = static_cast<double>(*request.efficiency) / 100;
 }
 
+std::vector<scale::SlowPart> slowPartsOf(const Client& client) {
+  std::vector<scale::SlowPart> parts;
+  for (const auto& [kind, nodes, text] : probe::findingsOf(probe::keptResults(client))) {
+    if (kind != "switches") parts.push_back({nodes, text, kind == "slow_network" ? 2 : 1});
+  }
+  return parts;
+}
+
 // Returns whether every run succeeded.
 bool report(const Request& request, const scale::Study& study) {
   const auto analysis = scale::analyse(study);
@@ -141,7 +150,8 @@ int scale(CommandLine& line) {
                        .plan = plan,
                        .hardware = foldNodeList(nodes.names) + ", each with " + nodes.hardware,
                        .sharedCores = nodes.pretend,
-                       .runs = journal.runs()});
+                       .runs = journal.runs(),
+                       .slowParts = slowPartsOf(client)});
   journal.finish();
   return succeeded ? 0 : 1;
 }

@@ -16,6 +16,7 @@
 #include "launcher/display/terminal.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/page/page.hpp"
+#include "launcher/probe/probe_report.hpp"
 #include "launcher/topology/html_report.hpp"
 #include "launcher/topology/text_report.hpp"
 
@@ -40,16 +41,23 @@ const SurveyedNode& nodeNamed(const Survey& survey, const std::string& name) {
                           names.empty() ? "none" : shortened(foldNodeList(names), 200)));
 }
 
-void showPool(const Survey& survey, const Form& form) {
-  if (form.html) saveReport(*form.html, poolPage(survey));
-  if (form.json) printJson(poolFacts(survey));
-  if (form.text()) print(poolText(survey));
+nlohmann::json withProbe(nlohmann::json facts, const probe::KeptResults& probed) {
+  if (!probed.empty()) facts["probe"] = probe::keptJson(probed);
+  return facts;
 }
 
-void showNode(const Survey& survey, const SurveyedNode& node, const Form& form) {
-  if (form.html) saveReport(*form.html, nodePage(survey, node));
-  if (form.json) printJson({{"nodes", nlohmann::json::array({nodeFacts(node)})}});
-  if (form.text()) print(nodeText(survey, node, isTerminal() ? terminalSize().columns : 100));
+void showPool(const Survey& survey, const probe::KeptResults& probed, const Form& form) {
+  if (form.html) saveReport(*form.html, poolPage(survey, probe::keptHtml(probed)));
+  if (form.json) printJson(withProbe(poolFacts(survey), probed));
+  if (form.text()) print(poolText(survey) + probe::keptText(probed));
+}
+
+void showNode(const Survey& survey, const SurveyedNode& node, probe::KeptResults probed, const Form& form) {
+  std::erase_if(probed, [&](const auto& entry) { return entry.first != node.name; });
+  if (form.html) saveReport(*form.html, nodePage(survey, node, probe::keptHtml(probed)));
+  if (form.json) printJson(withProbe({{"nodes", nlohmann::json::array({nodeFacts(node)})}}, probed));
+  if (form.text())
+    print(nodeText(survey, node, isTerminal() ? terminalSize().columns : 100) + probe::keptText(probed));
 }
 
 // Without a node's name, the XML that all nodes share.
@@ -118,9 +126,9 @@ int topology(CommandLine& line) {
   } else if (jobName) {
     showJob(client, survey, {jobName->cluster, jobName->proc.value_or(0)}, node, form);
   } else if (node) {
-    showNode(survey, nodeNamed(survey, *node), form);
+    showNode(survey, nodeNamed(survey, *node), probe::keptResults(client), form);
   } else {
-    showPool(survey, form);
+    showPool(survey, probe::keptResults(client), form);
   }
   return 0;
 }

@@ -23,6 +23,7 @@ int why(CommandLine& line);
 int status(CommandLine& line);
 int userprio(CommandLine& line);
 int topology(CommandLine& line);
+int probe(CommandLine& line);
 int portal(CommandLine& line);
 
 int pool(CommandLine& line);

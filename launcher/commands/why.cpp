@@ -3,10 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_watch.hpp"
 #include "core/text/quantities.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
+#include "launcher/jobs/gang_findings.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/wording.hpp"
 
@@ -48,6 +50,25 @@ json askWhy(const Client& client, const std::string& id) {
           {"reservation", nullptr}};
 }
 
+// Adds what the job shells have seen of a gang that runs, or has run.
+json withGangRecord(const Client& client, json why) {
+  const std::string cause = why.at("cause");
+  if (cause != "running" && cause != "held" && cause != "ended") return why;
+  const JobName name = JobName::parse(why.at("job").get<std::string>());
+  const classad::Ad job = describeJob(client, {name.cluster, name.proc.value_or(0)}).ad;
+  const std::vector<std::string> kinds = textsOf(job, attr::findingKinds);
+  for (std::size_t at = 0; const std::string& text : textsOf(job, attr::findings)) {
+    why["findings"].push_back({{"kind", at < kinds.size() ? kinds[at] : ""}, {"text", text}});
+    ++at;
+    if (!why.at("summary").get<std::string>().ends_with(text))
+      why["notes"].push_back("Gangway noticed: " + text + ".");
+  }
+  if (cause == "running" && why.contains("findings"))
+    why["notes"].push_back(fmt::format("\"gangway inspect {} --stacks\" shows each rank.", name.text()));
+  if (const std::string stacks = lastStacksOf(job); !stacks.empty()) why["notes"].push_back(stacks);
+  return why;
+}
+
 void printWhy(const json& why) {
   printLine(paint(Colour::bold, why.at("summary").get<std::string>() + "."));
   if (why.contains("waiting_since")) {
@@ -86,7 +107,7 @@ int why(CommandLine& line) {
 
   const Client client;
   json answers = json::array();
-  for (const auto& id : ids) answers.push_back(askWhy(client, id));
+  for (const auto& id : ids) answers.push_back(withGangRecord(client, askWhy(client, id)));
   if (asJson) {
     printJson(ids.size() == 1 ? answers.front() : answers);
     return 0;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::scale {
@@ -37,6 +39,11 @@ Result measure(const Study& study, std::int64_t nodes) {
                      .runSeconds = median(good, &Run::runSeconds),
                      .queueSeconds = median(good, &Run::queueSeconds),
                      .launchSeconds = median(good, &Run::launchSeconds)};
+  std::erase_if(good, [](const Run* run) { return !run->mpiShare; });
+  for (const Run* run : good) {
+    std::optional<double>& mean = result.measured->mpiShare;
+    mean = mean.value_or(0) + *run->mpiShare / static_cast<double>(good.size());
+  }
   return result;
 }
 
@@ -132,6 +139,17 @@ std::vector<std::string> warnings(const Study& study, const Analysis& analysis) 
       any([](const Measured& measured) { return measured.median < shortestUsefulSeconds; })) {
     found.push_back(
         fmt::format("Some runs took less than {} s, too short to time well.", shortestUsefulSeconds));
+  }
+  for (const SlowPart& slow : study.slowParts) {
+    std::set<std::int64_t> counts;
+    for (const auto& run : study.runs) {
+      const std::vector<std::string> used = expandNodeList(run.nodeNames);
+      const auto isUsed = [&](const std::string& node) { return std::ranges::count(used, node) > 0; };
+      if (run.nodes >= slow.fromNodes && std::ranges::all_of(slow.nodes, isUsed)) counts.insert(run.nodes);
+    }
+    if (!counts.empty())
+      found.push_back(
+          fmt::format("Runs on {} nodes included what probes slow: {}.", fmt::join(counts, ", "), slow.text));
   }
   for (const auto& run : study.runs) {
     if (run.failure.empty()) continue;

@@ -19,6 +19,8 @@ struct Measured {
   double efficiency = 1;
   // What this count alone implies (Karp and Flatt's figure); none for the baseline.
   std::optional<double> serialFraction;
+  // The mean over the runs that have one.
+  std::optional<double> mpiShare;
 
   // Half the range, as a share of the median.
   double spread() const { return (most - least) / 2 / median; }

@@ -12,7 +12,7 @@ using nlohmann::json;
 
 constexpr std::array columns{"nodes",         "seconds",        "speedup",   "efficiency", "serial_fraction",
                              "metric",        "least",          "most",      "spread",     "run_seconds",
-                             "queue_seconds", "launch_seconds", "succeeded", "failed"};
+                             "queue_seconds", "launch_seconds", "succeeded", "failed",     "mpi_share"};
 
 json rowOf(const StudyPlan& plan, const Result& result) {
   json row{{"nodes", result.nodes}, {"succeeded", result.succeeded}, {"failed", result.failed}};
@@ -28,6 +28,7 @@ json rowOf(const StudyPlan& plan, const Result& result) {
               {"run_seconds", measured.runSeconds},
               {"queue_seconds", measured.queueSeconds},
               {"launch_seconds", measured.launchSeconds}});
+  if (measured.mpiShare) row["mpi_share"] = *measured.mpiShare;
   if (plan.metric) row["metric"] = measured.median;
   if (measured.serialFraction) row["serial_fraction"] = *measured.serialFraction;
   return row;

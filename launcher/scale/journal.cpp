@@ -25,7 +25,10 @@ Run runFromJson(const json& run) {
           .runSeconds = run.at("run_seconds"),
           .queueSeconds = run.at("queue_seconds"),
           .launchSeconds = run.at("launch_seconds"),
-          .nodeNames = run.at("on")};
+          .nodeNames = run.at("on"),
+          .mpiShare = run.value("mpi_share", json()).is_null()
+                          ? std::nullopt
+                          : std::optional(run.at("mpi_share").get<double>())};
 }
 
 }  // namespace
@@ -39,6 +42,7 @@ json toJson(const Run& run) {
           {"run_seconds", run.runSeconds},
           {"queue_seconds", run.queueSeconds},
           {"launch_seconds", run.launchSeconds},
+          {"mpi_share", run.mpiShare ? json(*run.mpiShare) : json()},
           {"on", run.nodeNames}};
 }
 

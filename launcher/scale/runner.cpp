@@ -14,6 +14,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/attributes/job_watch.hpp"
 #include "core/model/command.hpp"
 #include "core/model/output_places.hpp"
 #include "core/os/files.hpp"
@@ -131,6 +132,7 @@ class Runner {
     const auto row = cluster.ad(0);
     auto common = std::make_shared<classad::Ad>(*cluster.common);
     common->set(attr::exclusive, true);
+    if (common->find(attr::measureMpiTime) == nullptr) common->set(attr::measureMpiTime, true);
     common->set(attr::parallelShutdownPolicy, "WAIT_FOR_ALL");
     common->set(attr::scaleRun, journal_.outputPath("out"));
     const auto* own = row.find(attr::requirements);
@@ -168,7 +170,8 @@ class Runner {
             .runSeconds = seconds(attr::runSeconds),
             .queueSeconds = seconds(attr::queueSeconds),
             .launchSeconds = seconds(attr::launchSeconds),
-            .nodeNames = foldNodeList(detail.nodes)};
+            .nodeNames = foldNodeList(detail.nodes),
+            .mpiShare = detail.ad.get(attr::mpiTimeShare).number()};
     if (!outcome.allSucceeded()) {
       run.failure = troubleOf(detail.ad);
     } else if (metric_) {

@@ -37,6 +37,16 @@ struct Run {
   double launchSeconds = 0;
   // Folded.
   std::string nodeNames;
+  // The share of its ranks' time that was in MPI; none if they were not seen there or anywhere.
+  std::optional<double> mpiShare;
+};
+
+// What the latest probe has found of a node, or of the link between two.
+struct SlowPart {
+  std::vector<std::string> nodes;
+  std::string text;
+  // A run on fewer nodes does not feel it.
+  std::int64_t fromNodes = 1;
 };
 
 struct Study {
@@ -49,6 +59,7 @@ struct Study {
   bool sharedCores = false;
   // In the order of runOrder().
   std::vector<Run> runs;
+  std::vector<SlowPart> slowParts;
 };
 
 // "1,2,4", with ranges such as "1-4". "all" is the powers of two below `available`, and `available` itself.

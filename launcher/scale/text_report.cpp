@@ -82,6 +82,17 @@ std::vector<std::vector<std::string>> resultRows(const Study& study, const Analy
       row.erase(row.begin() + 2);
     }
   }
+  const auto shareOf = [](const Result& result) {
+    return result.measured ? result.measured->mpiShare : std::nullopt;
+  };
+  if (std::ranges::none_of(analysis.results,
+                           [&](const Result& result) { return shareOf(result).has_value(); }))
+    return rows;
+  rows.front().emplace_back("IN MPI");
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    const auto share = shareOf(analysis.results[row - 1]);
+    rows[row].push_back(share ? fmt::format("{:.0f}%", 100 * *share) : "-");
+  }
   return rows;
 }
 

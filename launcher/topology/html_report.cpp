@@ -99,7 +99,7 @@ std::string drawNode(const SurveyedNode& node) {
 
 }  // namespace
 
-std::string poolPage(const Survey& survey) {
+std::string poolPage(const Survey& survey, const std::string& more) {
   const auto kinds = sortIntoKinds(survey);
   auto body =
       fmt::format("<p>{}</p>\n{}{}{}<h2>Switches and nodes</h2>\n{}", escapeHtml(describeCapacity(survey)),
@@ -109,12 +109,12 @@ std::string poolPage(const Survey& survey) {
     body += fmt::format("<h2>Kind {}, as in {}</h2>\n{}", kind.label, escapeHtml(kind.nodes.front()->name),
                         drawNode(*kind.nodes.front()));
   }
-  return htmlPage("Pool topology", style, body);
+  return htmlPage("Pool topology", style, body + more);
 }
 
-std::string nodePage(const Survey& survey, const SurveyedNode& node) {
+std::string nodePage(const Survey& survey, const SurveyedNode& node, const std::string& more) {
   return htmlPage("Topology of " + node.name, style,
-                  drawNode(node) + findingList(findingsAbout(survey, node.name)));
+                  drawNode(node) + findingList(findingsAbout(survey, node.name)) + more);
 }
 
 std::string rankPage(const std::string& job, const std::string& summary,

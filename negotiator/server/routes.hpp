@@ -13,6 +13,7 @@ void addWaitRoute(Api& api);
 void addTransitionRoute(Api& api);
 void addAttemptRoute(Api& api);
 void addNodeRoutes(Api& api);
+void addProbeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
 void addPortalRoutes(Api& api);
@@ -28,6 +29,7 @@ inline void addRoutes(Api& api) {
   addTransitionRoute(api);
   addAttemptRoute(api);
   addNodeRoutes(api);
+  addProbeRoutes(api);
   addOverviewRoutes(api);
   addMetricsRoute(api);
   addPortalRoutes(api);

@@ -1,0 +1,1 @@
+gangway_library(core_inspection core_wire)

@@ -1,0 +1,1 @@
+gangway_library(launcher_inspect core_inspection launcher_display)

@@ -1,0 +1,1 @@
+gangway_library(launcher_probe core_survey launcher_client launcher_jobs launcher_display launcher_page)

@@ -1,0 +1,1 @@
+gangway_unit_tests(launcher_probe_tests launcher_probe)

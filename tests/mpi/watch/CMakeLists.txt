@@ -1,0 +1,1 @@
+gangway_unit_tests(mpi_watch_tests mpi_watch launcher_inspect)
