@@ -558,7 +558,137 @@ paths:
                         start: {type: integer}
                         end: {type: [integer, "null"]}
                         jobs: {type: integer}
+                        state: {enum: [ahead, draining, drained]}
         default: *error
+
+  /v1/nodes/reserve:
+    post:
+      summary: Keep nodes for named users for a time; for admins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [end]
+              properties:
+                nodes: *strings
+                all: {type: boolean}
+                name: {type: string}
+                users: *strings
+                groups: *strings
+                start: {type: number}
+                end: {type: number}
+                weekly: {type: boolean}
+                last_start: {type: number}
+            example: {nodes: [node01], name: course, users: ["@hpc101"], start: 4000000000, end: 4000007200, weekly: true}
+      responses:
+        "200":
+          description: The reservation, and the running jobs that may still be there at its start
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AdvanceReservation"
+                required: [jobs_in_the_way]
+                properties: {jobs_in_the_way: *strings}
+        default: *error
+
+  /v1/advance-reservations:
+    get:
+      summary: List the reservations that admins have made
+      responses: &advanceReservations
+        "200":
+          description: Each with its present or next period
+          content:
+            application/json:
+              schema:
+                required: [reservations]
+                properties:
+                  reservations: {type: array, items: {$ref: "#/components/schemas/AdvanceReservation"}}
+        default: *error
+
+  /v1/nodes/unreserve:
+    post:
+      summary: Cancel a reservation; for admins
+      requestBody:
+        content:
+          application/json:
+            schema: {required: [name], properties: {name: {type: string}}}
+            example: {name: course}
+      responses: *advanceReservations
+
+  /v1/queues:
+    get:
+      summary: List the site's queues and groups, and the caller's default group and caps
+      responses:
+        "200":
+          description: Times are in seconds and sizes in MiB. What is not set is null
+          content:
+            application/json:
+              schema:
+                required: [queues, groups, default_group, caps]
+                properties:
+                  queues:
+                    type: array
+                    items:
+                      properties:
+                        name: {type: string}
+                        default: {type: boolean}
+                        nodes: *strings
+                        users: *strings
+                        groups: *strings
+                        default_time: {type: [integer, "null"]}
+                        max_time: {type: [integer, "null"]}
+                        default_memory: {type: [integer, "null"]}
+                        max_job_cpus: {type: [integer, "null"]}
+                        max_job_gpus: {type: [integer, "null"]}
+                        max_job_memory: {type: [integer, "null"]}
+                        per_user: {$ref: "#/components/schemas/Caps"}
+                        priority: {type: integer}
+                  groups:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Caps"
+                      properties: {name: {type: string}, weight: {type: number}, members: *strings}
+                  default_group: {type: [string, "null"]}
+                  caps: {$ref: "#/components/schemas/Caps"}
+        default: *error
+
+  /v1/users/bar:
+    post:
+      summary: Refuse a user's submits, and start none of their jobs; for admins
+      requestBody:
+        content:
+          application/json:
+            schema: {required: [user], properties: {user: {type: string}, reason: {type: string}}}
+            example: {user: ana, reason: fills the disk}
+      responses: &bars
+        "200":
+          description: The barred users, each with their jobs in the queue
+          content:
+            application/json:
+              schema:
+                required: [bars]
+                properties:
+                  bars:
+                    type: array
+                    items:
+                      required: [user, reason, jobs, running]
+                      properties: {user: {type: string}, reason: {type: string}, jobs: {type: integer}, running: {type: integer}}
+        default: *error
+
+  /v1/bars:
+    get:
+      summary: List the barred users; for admins
+      responses: *bars
+
+  /v1/users/unbar:
+    post:
+      summary: Lift a bar; for admins
+      requestBody:
+        content:
+          application/json:
+            schema: {required: [user], properties: {user: {type: string}}}
+            example: {user: ana}
+      responses: *bars
 
   /v1/check:
     post:
@@ -903,6 +1033,7 @@ components:
         host: {type: string}
         pretend: {type: boolean}
         state: {type: string}
+        status: {enum: [Unclaimed, Claimed, Draining, Drained, Unhealthy, Absent]}
         open: {type: boolean}
         switch: {type: string}
         earlier: {$ref: "#/components/schemas/Hardware", required: [until], properties: {until: {type: integer}}}
@@ -920,6 +1051,26 @@ components:
         end: {type: [integer, "null"]}
         basis: {enum: [limit, history, none], description: What the times rest on}
         latest: {type: integer, description: "Of a reservation, the start that is promised, if one is"}
+    Caps:
+      required: [max_cpus, max_gpus, max_jobs]
+      properties:
+        max_cpus: {type: [integer, "null"]}
+        max_gpus: {type: [integer, "null"]}
+        max_jobs: {type: [integer, "null"]}
+
+    AdvanceReservation:
+      required: [name, nodes, users, groups, start, end, in_force, weekly, last_start]
+      properties:
+        name: {type: string}
+        nodes: *strings
+        users: *strings
+        groups: *strings
+        start: {type: integer}
+        end: {type: integer}
+        in_force: {type: boolean}
+        weekly: {type: boolean}
+        last_start: {type: [integer, "null"]}
+
     Standing:
       properties:
         Name: {type: string}

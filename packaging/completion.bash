@@ -24,7 +24,7 @@ _gangway() {
   else
     case ${command[1]:-} in
       wait | logs | rm | hold | release | edit | why) choices=$(_gangway_values ClusterId "${command[0]}" q --attributes ClusterId) ;;
-      drain | resume | topology) choices=$(_gangway_values Machine "${command[0]}" status) ;;
+      drain | resume | reserve | topology) choices=$(_gangway_values Machine "${command[0]}" status) ;;
     esac
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")

@@ -103,6 +103,18 @@ QueueConfig readQueue(const Setting& table, const GroupConfigs& groups) {
 
 }  // namespace
 
+Caps capsOfUser(const UserConfigs& users, const std::string& user) {
+  Caps caps;
+  for (const std::string& name : {user, std::string(everyUser)}) {
+    const auto entry = users.find(name);
+    if (entry == users.end()) continue;
+    for (const auto cap : {&Caps::cpus, &Caps::gpus, &Caps::jobs}) {
+      if (!(caps.*cap)) caps.*cap = entry->second.caps.*cap;
+    }
+  }
+  return caps;
+}
+
 GroupConfigs readGroups(const Setting& table) {
   GroupConfigs groups;
   for (const auto& entry : table.entries()) readGroup(entry, lowerCase(entry.name()), groups);

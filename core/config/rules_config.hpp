@@ -73,6 +73,9 @@ using UserConfigs = std::map<std::string, UserConfig>;
 using GroupConfigs = std::map<std::string, GroupConfig>;
 using QueueConfigs = std::map<std::string, QueueConfig>;
 
+// The user's own, and for what those leave out, everyone's.
+Caps capsOfUser(const UserConfigs& users, const std::string& user);
+
 // These throw Error. The last two check the names of groups.
 GroupConfigs readGroups(const Setting& table);
 UserConfigs readUsers(const Setting& table, const GroupConfigs& groups);

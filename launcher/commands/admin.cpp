@@ -12,6 +12,8 @@ int admin(CommandLine& line) {
       {"restore", "Bring a backup back, here or on a new manager", adminRestore},
       {"check", "Compare the queue with what the nodes really run", adminCheck},
       {"reload", "Take up changes to pool.toml, without disturbing jobs", adminReload},
+      {"bar", "Let a user start no more jobs, or list who is barred", adminBar},
+      {"unbar", "Let a barred user start jobs again", adminUnbar},
       {"hosts", "List the hosts that have joined", adminHosts},
       {"revoke", "Cut hosts off from the pool", adminRevoke},
   };

@@ -1,8 +1,11 @@
 // gangway drain: keeps new jobs off nodes, now or for a maintenance window. It stops no job.
 #include <fmt/core.h>
 
-#include <ctime>
+#include <chrono>
+#include <cstdio>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <thread>
 
 #include "core/os/system.hpp"
 #include "core/text/node_list.hpp"
@@ -11,44 +14,12 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
 #include "launcher/display/table.hpp"
+#include "launcher/frame/moments.hpp"
 
 namespace gangway::verbs {
 namespace {
 
 using nlohmann::json;
-
-// A local date and time, or a time of day, which means its next occurrence after `after`.
-Time parseMoment(const std::string& option, const std::string& text, Time after) {
-  const std::time_t base = unixSeconds(after);
-  for (const char* format : {"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
-                             "%Y-%m-%d", "%H:%M:%S", "%H:%M"}) {
-    std::tm fields{};
-    localtime_r(&base, &fields);
-    fields.tm_hour = fields.tm_min = fields.tm_sec = 0;
-    const char* end = strptime(text.c_str(), format, &fields);
-    if (end == nullptr || *end != '\0') continue;
-    const int day = fields.tm_mday;
-    fields.tm_isdst = -1;
-    std::time_t moment = std::mktime(&fields);
-    // A day that the month does not have.
-    if (fields.tm_mday != day) break;
-    if (format[1] == 'H' && moment <= base) {
-      ++fields.tm_mday;
-      fields.tm_isdst = -1;
-      moment = std::mktime(&fields);
-    }
-    if (moment < base)
-      throw UsageError(
-          fmt::format("{}: {} is before {}; give a later time", option, text, formatTime(after)));
-    return Time(std::chrono::seconds(moment));
-  }
-  throw UsageError(
-      fmt::format(R"({}: "{}" is not a time; write one such as "2030-03-01 08:00" or 22:30)", option, text));
-}
-
-double fractionalSeconds(Time time) {
-  return inSeconds(time.time_since_epoch());
-}
 
 void printDrains(const json& drains) {
   const auto moment = [](const json& seconds) {
@@ -63,58 +34,91 @@ void printDrains(const json& drains) {
   print(table.size() > 0 ? table.text() : "No node is drained or due to be.\n");
 }
 
+std::set<std::string> nodesUnderDrain(const Client& client) {
+  const json answer = client.get("/v1/drains");
+  std::set<std::string> nodes;
+  for (const json& drain : answer.at("drains")) {
+    if (drain.at("state") != "ahead") nodes.insert(drain.at("node").get<std::string>());
+  }
+  return nodes;
+}
+
+// Until all are so at one moment. Throws Error if one is left without a drain.
+void waitUntilDrained(const Client& client, const std::set<std::string>& nodes) {
+  const auto pause = std::chrono::milliseconds(250 + nodes.size() / 2);
+  for (;; std::this_thread::sleep_for(pause)) {
+    const json answer = client.get("/v1/drains", {}, Retries::endless);
+    // A negotiator that does not lead may not know of the latest starts.
+    if (answer.contains("stale")) continue;
+    std::set<std::string> withoutDrain = nodes;
+    std::set<std::string> busy = nodes;
+    for (const json& drain : answer.at("drains")) {
+      const std::string node = drain.at("node");
+      withoutDrain.erase(node);
+      if (drain.at("state") == "drained") busy.erase(node);
+    }
+    if (!withoutDrain.empty()) {
+      throw Error(
+          fmt::format("the drain of {} has ended, so jobs may start there; drain it again before a reboot",
+                      foldNodeList({withoutDrain.begin(), withoutDrain.end()})));
+    }
+    if (busy.empty()) return;
+  }
+}
+
 }  // namespace
 
 int drain(CommandLine& line) {
   std::vector<std::string> nodes;
   std::optional<std::string> reason;
-  std::optional<std::string> at;
-  std::optional<std::string> until;
-  std::optional<Duration> delay;
-  std::optional<Duration> length;
+  WindowOptions window;
+  bool wait = false;
   bool all = false;
   bool asJson = false;
   line.argument("NODE", nodes, "names, or lists such as node[01-08]; without any, the drains are listed");
   line.flag("--all", all, "every node");
   line.option("--reason", "TEXT", reason, "shown by `status` and `why`");
-  line.option("--at", "TIME", at, "begin then, such as \"2030-03-01 08:00\" or 22:30 (default: now)");
-  line.option("--in", delay, "begin after this long");
-  line.option("--until", "TIME", until, "end then (default: when resumed)");
-  line.option("--for", length, "end after this long");
+  window.declare(line, "default: when resumed");
+  line.flag("--wait", wait, "return only when the nodes are Drained, and safe to reboot");
   line.json(asJson);
   line.note(
       "Running jobs go on. Before a later start, only jobs that will have ended by then are put on the "
       "nodes. Drains add up: a node takes no job while any of its drains lasts.");
   line.example("gangway drain node03 --reason 'bad fan'", "until \"gangway resume node03\"");
+  line.example("gangway drain node03 --wait && ssh node03 reboot", "once its last job has left");
   line.example("gangway drain --all --at '2030-03-01 08:00' --for 4h", "a maintenance window");
   line.parse();
-  if ((at && delay) || (until && length))
-    throw UsageError("give at most one of --at and --in, and one of --until and --for");
 
+  const Client client;
   if (nodes.empty() && !all) {
-    if (reason || at || until || delay || length) throw UsageError("name the nodes to drain, or give --all");
-    const json drains = Client().get("/v1/drains").at("drains");
+    if (reason || window.anyGiven()) throw UsageError("name the nodes to drain, or give --all");
+    if (wait) waitUntilDrained(client, nodesUnderDrain(client));
+    const json drains = client.get("/v1/drains").at("drains");
     asJson ? printJson(drains) : printDrains(drains);
     return 0;
   }
   const Time now = currentTime();
-  const Time start = at ? parseMoment("--at", *at, now) : now + delay.value_or(Duration());
-  const auto end = until    ? parseMoment("--until", *until, start)
-                   : length ? std::optional(start + *length)
-                            : std::nullopt;
+  const Time start = window.start(now);
+  const auto end = window.end(start);
   json request{{"nodes", nodes}, {"all", all}, {"reason", reason.value_or("")}};
-  if (start > now) request["start"] = fractionalSeconds(start);
-  if (end) request["end"] = fractionalSeconds(*end);
-  const json answer = Client().post("/v1/nodes/drain", request);
-  if (asJson) {
-    printJson(answer);
-    return 0;
+  if (start > now) request["start"] = inSeconds(start.time_since_epoch());
+  if (end) request["end"] = inSeconds(end->time_since_epoch());
+  json answer = client.post("/v1/nodes/drain", request);
+  const std::string names = foldNodeList(answer.at("nodes"));
+  if (!asJson) {
+    printLine(
+        printable(fmt::format("Draining {} from {} until {}.", names, start > now ? formatTime(start) : "now",
+                              end ? formatTime(*end) : "resumed")));
+    if (start == now && answer.at("busy") > 0)
+      printLine(fmt::format("Jobs still run on {}.", counted(answer.at("busy"), "node")));
   }
-  printLine(
-      printable(fmt::format("Draining {} from {} until {}.", foldNodeList(answer.at("nodes")),
-                            start > now ? formatTime(start) : "now", end ? formatTime(*end) : "resumed")));
-  if (start == now && answer.at("busy") > 0)
-    printLine(fmt::format("Jobs still run on {}.", counted(answer.at("busy"), "node")));
+  if (wait) {
+    std::fflush(stdout);
+    waitUntilDrained(client, answer.at("nodes").get<std::set<std::string>>());
+    answer["busy"] = 0;
+  }
+  if (asJson) printJson(answer);
+  if (wait && !asJson) printLine(printable(fmt::format("Drained {}: no job is left there.", names)));
   return 0;
 }
 

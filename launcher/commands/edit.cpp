@@ -30,6 +30,7 @@ constexpr Spelling editableCommands[] = {
     {"priority", attr::jobPrio},
     {"exclusive", attr::exclusive},
     {"batch_name", attr::jobBatchName},
+    {"batch_queue", attr::batchQueue},
     {"max_retries", attr::jobMaxRetries},
     {"max_runtime", attr::maxRuntime},
     {"allowed_execute_duration", attr::allowedExecuteDuration},
@@ -89,6 +90,7 @@ std::optional<std::int64_t> amountOf(const std::string& attribute, const std::st
 
 std::string expressionFor(const std::string& attribute, const std::string& value) {
   if (const auto amount = amountOf(attribute, value)) return std::to_string(*amount);
+  if (attr::batchQueue.is(attribute) && !value.starts_with('"')) return classad::Value(value).text();
   checkExpression(attribute, value);
   // The shell has most likely eaten the quotes.
   if (classad::isAttributeName(value) && value == lowerCase(value))
@@ -125,7 +127,8 @@ int edit(CommandLine& line) {
   declareFilters(line, change.selection);
   line.note(
       "A value is a ClassAd expression, so a string needs quotes that reach past the shell. Memory, disk and "
-      "time limits may have a unit. A running job keeps the slot that it has.");
+      "time limits may have a unit. A running job keeps the slot that it has, and only an admin raises its "
+      "time limit.");
   line.example("gangway edit 12 RequestMemory=4G JobPrio=10", "then \"gangway release 12\" if it was held");
   line.example("gangway edit --constraint 'JobStatus == 1' Project '\"climate\"'",
                "a name and a value may be two words");

@@ -33,6 +33,7 @@ constexpr Verb allVerbs[] = {
     {"q", "List the jobs that are queued or running", verbs::q, "Looking:"},
     {"history", "List the jobs that have ended", verbs::history},
     {"status", "List the nodes", verbs::status},
+    {"queues", "List the site's queues, groups and caps", verbs::queues},
     {"why", "Explain why a job is not running", verbs::why},
     {"userprio", "Show each user's fair-share standing", verbs::userprio},
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
@@ -42,6 +43,7 @@ constexpr Verb allVerbs[] = {
     {"pool", "Start, stop or inspect a pool on this machine", verbs::pool, "Managing the pool:"},
     {"drain", "Stop starting jobs on nodes", verbs::drain},
     {"resume", "Put drained nodes back to work", verbs::resume},
+    {"reserve", "Keep nodes for named users for a time", verbs::reserve},
     {"admin", "Back up, restore, check and reconfigure the pool", verbs::admin},
 
     {"scale", "Run one job on several node counts, and compare", verbs::scale, "Tools:"},
@@ -63,6 +65,7 @@ constexpr std::pair<std::string_view, std::string_view> misnomers[] = {
     {"ps", "q"},
     {"nodes", "status"},
     {"info", "status"},
+    {"partitions", "queues"},
     {"tail", "logs"},
     {"start", "pool start"},
     {"stop", "pool stop"},

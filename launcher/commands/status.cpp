@@ -22,13 +22,8 @@ constexpr std::size_t mostNodeRows = 32;
 
 Colour colourOf(const std::string& state) {
   if (state == "Absent" || state == "Unhealthy") return Colour::red;
-  if (state == "Drained") return Colour::yellow;
+  if (state == "Draining" || state == "Drained") return Colour::yellow;
   return state == "Unclaimed" ? Colour::plain : Colour::green;
-}
-
-std::string stateShown(const classad::Ad& node) {
-  const std::string state = textOf(node, node_attr::state);
-  return state != "Absent" && node.find(node_attr::unhealthyReason) != nullptr ? "Unhealthy" : state;
 }
 
 // One line for each value of the attribute, after the nodes that have it.
@@ -51,6 +46,8 @@ std::string notesOn(const std::vector<classad::Ad>& nodes) {
         "\nUnhealthy, and taking no jobs until a health check passes or \"gangway resume\" is run:\n" + lines;
   if (const std::string lines = linesOf(nodes, node_attr::drainReason); !lines.empty())
     notes += "\nDrained or due to be; \"gangway drain\" lists the times:\n" + lines;
+  if (const std::string lines = linesOf(nodes, node_attr::reservedFor); !lines.empty())
+    notes += "\nReserved now; \"gangway reserve\" lists for whom:\n" + lines;
   if (const std::string lines = linesOf(nodes, node_attr::isolationNote); !lines.empty())
     notes += "\nNot fully isolated:\n" + lines;
   if (const std::string lines = linesOf(nodes, node_attr::unusableGpus); !lines.empty())
@@ -59,7 +56,7 @@ std::string notesOn(const std::vector<classad::Ad>& nodes) {
 }
 
 std::vector<std::string> factsOf(const classad::Ad& node) {
-  return {stateShown(node),
+  return {textOf(node, node_attr::status),
           fmt::format("{} / {}", countOf(node, node_attr::cpus), countOf(node, node_attr::totalCpus)),
           fmt::format("{} / {}", formatSize({countOf(node, node_attr::memory)}),
                       formatSize({countOf(node, node_attr::totalMemory)})),

@@ -34,7 +34,7 @@ class Numbering {
 struct Record {
   std::int64_t submitted = 0;
   JobId id;
-  // Fields 3 to 14.
+  // Fields 3 to 15.
   std::string fields;
 };
 
@@ -66,20 +66,22 @@ std::string usageOf(const classad::Ad& job) {
 
 void printJobsAsSwf(const Client& client, JobQuery query) {
   query.attributes = listedAttributes(
-      {attr::owner, attr::acctGroup, attr::acctGroupUser, attr::cmd, attr::qDate, attr::jobCurrentStartDate,
-       attr::numJobStarts, attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage,
-       attr::allowedExecuteDuration, attr::allowedJobDuration, attr::maxRuntime});
+      {attr::owner, attr::acctGroup, attr::acctGroupUser, attr::batchQueue, attr::cmd, attr::qDate,
+       attr::jobCurrentStartDate, attr::numJobStarts, attr::remoteUserCpu, attr::remoteSysCpu,
+       attr::memoryUsage, attr::allowedExecuteDuration, attr::allowedJobDuration, attr::maxRuntime});
   Numbering users;
   Numbering groups;
   Numbering programs;
+  Numbering queues;
   std::vector<Record> records;
   forEachJob(client, query, [&](const classad::Ad& job) {
     const std::string charged = textOf(job, attr::acctGroupUser);
     records.push_back(
         {countOf(job, attr::qDate), idOf(job),
-         fmt::format("{} {} {} {}", usageOf(job),
+         fmt::format("{} {} {} {} {}", usageOf(job),
                      users.of(charged.empty() ? textOf(job, attr::owner) : charged),
-                     groups.of(textOf(job, attr::acctGroup)), programs.of(textOf(job, attr::cmd)))});
+                     groups.of(textOf(job, attr::acctGroup)), programs.of(textOf(job, attr::cmd)),
+                     queues.of(textOf(job, attr::batchQueue)))});
   });
   std::ranges::sort(records, {}, [](const Record& record) { return std::pair(record.submitted, record.id); });
 
@@ -93,8 +95,9 @@ void printJobsAsSwf(const Client& client, JobQuery query) {
       records.size(), start, nodes.size(), cpus));
   users.printAs("User");
   groups.printAs("Group");
+  queues.printAs("Queue");
   for (std::size_t at = 0; at < records.size(); ++at) {
-    printLine(fmt::format("{} {} {} -1 -1 -1 -1", at + 1, records[at].submitted - start, records[at].fields));
+    printLine(fmt::format("{} {} {} -1 -1 -1", at + 1, records[at].submitted - start, records[at].fields));
   }
 }
 

@@ -1,22 +1,27 @@
 #include "negotiator/policy/accounts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "core/text/strings.hpp"
+#include "negotiator/policy/payer.hpp"
 
 namespace gangway::policy {
 namespace {
 
 constexpr double niceFactor = 1e7;
 
-std::string parentGroup(const std::string& name) {
-  const auto dot = name.rfind('.');
-  return dot == std::string::npos ? "" : name.substr(0, dot);
-}
-
 }  // namespace
+
+std::string Limit::amount(double count) const {
+  if (measure == Measure::units) return fmt::format("{:g}", count);
+  const auto whole = static_cast<std::int64_t>(count);
+  if (measure == Measure::memory) return formatSize({whole});
+  return counted(whole, measure == Measure::cpus ? "CPU" : measure == Measure::gpus ? "GPU" : "job");
+}
 
 void Projection::add(const Account& account, double change) {
   changes_[&account] += change;
@@ -44,17 +49,11 @@ Accounts::Accounts(const PoolConfig& config) : config_(&config) {
   groups_[""];
   for (const auto& [name, group] : config.groups) {
     if (!name.empty()) groups_[name] = {groups_.size(), name, group.weight};
-    if (group.caps.cpus) quotas_[name] = {name, true, static_cast<double>(*group.caps.cpus)};
   }
   for (const auto& [name, count] : config.concurrencyLimits) {
-    concurrencyLimits_[name] = {name, false, static_cast<double>(count)};
+    concurrencyLimits_[name] = {"concurrency limit " + name, Limit::Measure::units,
+                                static_cast<double>(count)};
   }
-}
-
-std::string Accounts::groupFor(std::string_view name) const {
-  std::string group = lowerCase(name);
-  while (!groups_.contains(group)) group = parentGroup(group);
-  return group;
 }
 
 Account& Accounts::account(const std::string& user, const std::string& group, Time now) {
@@ -74,12 +73,47 @@ Limit* Accounts::concurrencyLimit(const std::string& name) {
   return found == concurrencyLimits_.end() ? nullptr : &found->second;
 }
 
-std::vector<Limit*> Accounts::quotas(const std::string& group) {
-  std::vector<Limit*> found;
+void Accounts::addLimit(const std::string& title, Limit::Measure measure,
+                        std::optional<std::int64_t> capacity, bool ofEachJob, std::vector<Limit*>& into) {
+  if (!capacity) return;
+  const auto made =
+      caps_.try_emplace({title, measure}, Limit{title, measure, static_cast<double>(*capacity), ofEachJob});
+  into.push_back(&made.first->second);
+}
+
+void Accounts::addCaps(const std::string& title, const Caps& caps, std::vector<Limit*>& into) {
+  addLimit(title, Limit::Measure::jobs, caps.jobs, false, into);
+  addLimit(title, Limit::Measure::cpus, caps.cpus, false, into);
+  addLimit(title, Limit::Measure::gpus, caps.gpus, false, into);
+}
+
+void Accounts::addCapsOfUser(const std::string& user, std::vector<Limit*>& into) {
+  if (!config_->users.empty()) addCaps("cap of user " + user, capsOfUser(config_->users, user), into);
+}
+
+void Accounts::addCapsOfGroup(const std::string& group, std::vector<Limit*>& into) {
   for (std::string name = group; !name.empty(); name = parentGroup(name)) {
-    if (const auto quota = quotas_.find(name); quota != quotas_.end()) found.push_back(&quota->second);
+    if (const auto configured = config_->groups.find(name); configured != config_->groups.end())
+      addCaps("quota of group " + name, configured->second.caps, into);
   }
-  return found;
+}
+
+void Accounts::addCapsOfQueue(const QueueConfigs::value_type& queue, const std::string& user,
+                              std::vector<Limit*>& into) {
+  const auto& [name, rules] = queue;
+  const std::string largest = "largest job of queue " + name;
+  addLimit(largest, Limit::Measure::cpus, rules.maxJobCpus, true, into);
+  addLimit(largest, Limit::Measure::gpus, rules.maxJobGpus, true, into);
+  if (rules.maxJobMemory) addLimit(largest, Limit::Measure::memory, rules.maxJobMemory->count, true, into);
+  addCaps(fmt::format("cap of user {} in queue {}", user, name), rules.perUser, into);
+}
+
+void Accounts::setBar(const std::string& user, std::optional<std::string> reason) {
+  if (reason) {
+    bars_[user] = *std::move(reason);
+  } else {
+    bars_.erase(user);
+  }
 }
 
 void Accounts::advance(Account& account, Time now) const {
@@ -127,7 +161,7 @@ void Accounts::wait(Account& account, std::int64_t jobs, std::int64_t cpusEach) 
 void Accounts::beginPass(Time now) {
   for (const auto& entry : active_) advance(*entry.second, now);
   for (auto& entry : concurrencyLimits_) entry.second.kept = 0;
-  for (auto& entry : quotas_) entry.second.kept = 0;
+  for (auto& entry : caps_) entry.second.kept = 0;
 }
 
 double Accounts::factorOf(const std::string& user) const {

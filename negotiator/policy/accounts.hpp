@@ -3,23 +3,36 @@
 // the pool by weight first, and their users divide each group's part.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
+#include <string>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "core/config/pool_config.hpp"
 #include "negotiator/policy/reports.hpp"
 
 namespace gangway::policy {
 
-// Something countable that jobs share across the pool: a concurrency limit, or a group's quota of CPUs.
+// Something countable that jobs share across the pool: a concurrency limit, or a cap.
 struct Limit {
-  std::string name;
-  bool isQuota = false;
+  enum class Measure : std::uint8_t { units, cpus, gpus, memory, jobs };
+
+  // Such as "quota of group physics".
+  std::string title;
+  Measure measure = Measure::units;
   double capacity = 0;
+  // It bounds each job alone, so nothing of it is ever used or kept.
+  bool ofEachJob = false;
   double used = 0;
   // What the last pass kept for jobs that wait.
   double kept = 0;
+
+  // Such as "4 CPUs".
+  std::string amount(double count) const;
 };
 
 struct Group {
@@ -73,13 +86,19 @@ class Accounts {
   // `config` must outlive this.
   explicit Accounts(const PoolConfig& config);
 
-  // The configured group that `name` is, or is a subgroup of; else "".
-  std::string groupFor(std::string_view name) const;
+  // `group` is a configured one, or "".
   Account& account(const std::string& user, const std::string& group, Time now);
   // Null if the pool sets no such limit.
   Limit* concurrencyLimit(const std::string& name);
-  // The quotas of the group and of those above it.
-  std::vector<Limit*> quotas(const std::string& group);
+  // Each appends to `into`. A group's include those of the groups above it.
+  void addCapsOfUser(const std::string& user, std::vector<Limit*>& into);
+  void addCapsOfGroup(const std::string& group, std::vector<Limit*>& into);
+  void addCapsOfQueue(const QueueConfigs::value_type& queue, const std::string& user,
+                      std::vector<Limit*>& into);
+
+  // The users whose jobs do not start, each with the reason. Without a reason, the bar is lifted.
+  void setBar(const std::string& user, std::optional<std::string> reason);
+  const std::map<std::string, std::string>& bars() const { return bars_; }
 
   // `weight` is negative for a job that ends.
   void charge(Account& account, double weight, Time now);
@@ -106,6 +125,9 @@ class Accounts {
   void advance(Account& account, Time now) const;
   void noteActivity(Account& account);
   double factorOf(const std::string& user) const;
+  void addLimit(const std::string& title, Limit::Measure measure, std::optional<std::int64_t> capacity,
+                bool ofEachJob, std::vector<Limit*>& into);
+  void addCaps(const std::string& title, const Caps& caps, std::vector<Limit*>& into);
 
   const PoolConfig* config_;
   std::map<std::string, Group> groups_;
@@ -114,7 +136,9 @@ class Accounts {
   std::map<std::size_t, Account*> active_;
   std::map<std::string, double> factorsSet_;
   std::map<std::string, Limit> concurrencyLimits_;
-  std::map<std::string, Limit> quotas_;
+  // By title. Each is made when a job first comes under it.
+  std::map<std::pair<std::string, Limit::Measure>, Limit> caps_;
+  std::map<std::string, std::string> bars_;
 };
 
 // Before the name of a user whose jobs say `nice_user`: they get only what no one else wants.

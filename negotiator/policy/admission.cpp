@@ -4,9 +4,12 @@
 
 #include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/diagnosis.hpp"
 #include "negotiator/policy/layout.hpp"
+#include "negotiator/policy/queue_rules.hpp"
+#include "negotiator/policy/row_values.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -23,21 +26,9 @@ Jobs allOf(const Cluster& cluster) {
   return {std::shared_ptr<const Cluster>(std::shared_ptr<void>(), &cluster), {cluster.id, 0, cluster.jobs()}};
 }
 
-void setForRow(Cluster& cluster, classad::Ad& common, ProcId row, const std::string& name,
-               std::int64_t value) {
-  auto column =
-      std::ranges::find_if(cluster.columns, [&](const Column& c) { return equalIgnoringCase(c.name, name); });
-  if (column == cluster.columns.end()) {
-    if (cluster.parts() == 1) {
-      common.set(name, classad::Value(value));
-      return;
-    }
-    const classad::Expr* shared = common.find(name);
-    column = cluster.columns.insert(
-        column, {name, std::vector(cluster.rows, shared != nullptr ? shared->text() : "")});
-    common.erase(name);
-  }
-  column->values[row] = std::to_string(value);
+bool canEverRun(const Profile& profile, const Pool& pool) {
+  return profile.exceeded(pool) == nullptr &&
+         fitsIdle(*profile.autocluster, pool, [](const Node&) { return true; });
 }
 
 // Settles machine_count = all, and checks the gang's size.
@@ -75,28 +66,96 @@ void settleSlots(State& state, Cluster& cluster, classad::Ad& common, Time now) 
           "machine_count = all: that is {} slots, and a gang has at most {}; lower slots_per_node", slots,
           maxGangSlots));
     }
-    setForRow(cluster, common, row, attr::minHosts, nodes * each);
-    setForRow(cluster, common, row, attr::maxHosts, nodes * each);
-    setForRow(cluster, common, row, attr::slotsPerNode, each);
+    for (const auto& [name, value] : {std::pair{attr::minHosts, nodes * each},
+                                      {attr::maxHosts, nodes * each},
+                                      {attr::slotsPerNode, each}}) {
+      // The gangs of an array are alike.
+      cluster.parts() == 1 && !cluster.varies(name)
+          ? common.set(name, value)
+          : setForRow(cluster, common, row, name, std::to_string(value));
+    }
   }
 }
 
-void checkAccounting(State& state, const Cluster& cluster, Time now, std::vector<std::string>& warnings) {
+// A new cluster's queue, and what can be told to its user if that does not take it.
+class QueueChoice {
+ public:
+  // Throws Error.
+  QueueChoice(State& state, Cluster& cluster, classad::Ad& common, Time now,
+              std::vector<std::string>& warnings)
+      : state_(state), cluster_(cluster), now_(now) {
+    const PoolConfig& config = state.config;
+    const RowValues names(cluster, nullptr, attr::batchQueue);
+    const classad::Value stated = names.value(0, now);
+    if (config.queues.empty() || isLocal(cluster)) {
+      if (config.queues.empty() && !stated.isUndefined()) {
+        warnings.push_back(
+            fmt::format("the queue {:.80} is ignored, as this pool has no queues", stated.text()));
+      }
+      common.erase(attr::batchQueue);
+      std::erase_if(cluster.columns, [](const Column& column) { return attr::batchQueue.is(column.name); });
+      return;
+    }
+    if (names.varies())
+      throw Error("the jobs of one submit go to one queue; submit a file for each batch_queue");
+    needs_ = needsOf(config, cluster, allOf(cluster).range, nullptr, now);
+    const std::string name = stated.isUndefined() ? "" : stated.string().value_or(stated.text());
+    const auto named = config.queues.find(lowerCase(name));
+    queue_ = named != config.queues.end() ? &*named : name.empty() ? defaultQueueOf(config) : nullptr;
+    if (queue_ == nullptr)
+      refuse(name.empty() ? "the job names no queue, and this pool has no default one"
+                          : noSuchQueue(config, name));
+    if (const auto objection = objectionOf(*queue_, Submitter::of(cluster), needs_)) refuse(*objection);
+    enterQueue(*queue_, cluster, common);
+  }
+
+  // For jobs that no node can run as they are. Throws Error if that is for a rule, and not for want of nodes.
+  void refuseIfToBlame(JobRange jobs, const Profile& profile, const std::string& cause) const {
+    const Profile::Use* use = profile.exceeded(state_.pool);
+    const auto advice = queue_ != nullptr ? adviceFor(jobs) : std::nullopt;
+    if (use != nullptr && use->limit->measure != Limit::Measure::units) {
+      throw Error(fmt::format("the job is refused, as {}; {}", describeExcess(profile, *use, state_.pool),
+                              advice.value_or("ask for less, or ask an admin")));
+    }
+    if (advice)
+      throw Error(
+          fmt::format("the nodes of queue {} cannot run the job, {}; {}", queue_->first, cause, *advice));
+  }
+
+ private:
+  std::optional<std::string> adviceFor(JobRange range) const {
+    const classad::WorkMeter meter;
+    return adviceOnQueues(state_.config, Submitter::of(cluster_), needs_, [&](const std::string& queue) {
+      if (meter.work() > mostWorkOfChecks) return false;
+      auto moved = std::make_shared<classad::Ad>();
+      moved->set(attr::batchQueue, queue);
+      bool fits = false;
+      state_.reader.read({allOf(cluster_).cluster, JobRange::of(range.front()), moved}, now_,
+                         [&](JobRange /*range*/, const std::shared_ptr<const Profile>& profile) {
+                           fits = canEverRun(*profile, state_.pool);
+                           return false;
+                         });
+      return fits || (queue_ == nullptr && state_.pool.nodes().empty());
+    });
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(
+        fmt::format("{}; {}", cause,
+                    adviceFor(allOf(cluster_).range)
+                        .value_or("no queue would take it, and \"gangway queues\" lists their rules")));
+  }
+
+  State& state_;
+  const Cluster& cluster_;
+  Time now_;
+  JobNeeds needs_;
+  const QueueConfigs::value_type* queue_ = nullptr;
+};
+
+void checkConcurrencyLimits(State& state, const Cluster& cluster, std::vector<std::string>& warnings) {
   // What passes it has been warned of already, and is held when it is read.
   const classad::Budget budget(reserveSteps);
-  const Payer payer = state.reader.readPayer(allOf(cluster), 0, now);
-  if (!payer.refusedUser.empty()) {
-    warnings.push_back(
-        fmt::format("accounting_group_user = {} is ignored, and {} is charged; an admin can allow it with "
-                    "may_charge in the pool's configuration",
-                    payer.refusedUser, payer.user));
-  }
-  if (!payer.refusedGroup.empty()) {
-    warnings.push_back(
-        fmt::format("accounting_group = {} is ignored, as you are not among that group's members; an admin "
-                    "can add you in the pool's configuration",
-                    payer.refusedGroup));
-  }
   for (const auto& [name, amount] : parseConcurrencyLimits(attr::concurrencyLimits.of(cluster.ad(0)))) {
     if (state.accounts.concurrencyLimit(name) != nullptr) continue;
     warnings.push_back(fmt::format(
@@ -113,6 +172,10 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
   const auto common = std::make_shared<classad::Ad>(*cluster.common);
   cluster.common = common;
   cluster.origin.byAdmin = byAdmin;
+  // What the site's rules have to say comes last.
+  std::vector<std::string> ofRules;
+  settlePayers(state.config, cluster, *common, now, ofRules);
+  const QueueChoice queue(state, cluster, *common, now, ofRules);
   if (cluster.isGang()) settleSlots(state, cluster, *common, now);
 
   std::vector<std::string> warnings;
@@ -122,9 +185,8 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
   const auto check = [&](JobRange range, const std::shared_ptr<const Profile>& profile) {
     const Autocluster& autocluster = *profile->autocluster;
     // What depends on the time may well hold later.
-    const bool impossible = seen.insert(profile).second && !autocluster.isVolatile &&
-                            (profile->exceeded() != nullptr ||
-                             !fitsIdle(autocluster, state.pool, [](const Node&) { return true; }));
+    const bool impossible =
+        seen.insert(profile).second && !autocluster.isVolatile && !canEverRun(*profile, state.pool);
     if (const TooCostly* cost = autocluster.tooCostly()) {
       warnings.push_back(fmt::format("the cluster will be held, as {}; simplify it", cost->text()));
       return false;
@@ -132,6 +194,7 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
     if (impossible) {
       jobs.range = range;
       const Explanation why = diagnose(state, jobs, *profile, now);
+      queue.refuseIfToBlame(range, *profile, why.summary);
       const std::string which = range.count < cluster.jobs() ? fmt::format("process {}", range.first)
                                 : range.count == 1           ? "this job"
                                                              : "these jobs";
@@ -142,7 +205,8 @@ std::vector<std::string> admitCluster(State& state, Cluster& cluster, bool byAdm
     return ++waitingRanges < maxWaitingRangesChecked && warnings.size() < maxImpossibleNamed;
   };
   state.reader.readOn(*JobReader::begin(jobs, now), jobs.range, mostWorkOfChecks, now, check);
-  checkAccounting(state, cluster, now, warnings);
+  warnings.insert(warnings.end(), ofRules.begin(), ofRules.end());
+  checkConcurrencyLimits(state, cluster, warnings);
   return warnings;
 }
 

@@ -71,11 +71,12 @@ void Backfill::takeTurn(Account& account) {
   const auto& [priority, length, job] = heap.front().order;
   const bool behind = account.load() < fairLoads_[account.group->number];
   const auto& prediction = heap.front().candidate.prediction;
+  const std::int64_t tier = tierOf(heap.front().candidate.place.priority);
   if (!state_->isFairShare() || (behind && length != Duration::max()) ||
       (isQuick(prediction) && quickJobs_->admits(account))) {
-    turns_.add(account, {0, static_cast<double>(length.count()), job});
+    turns_.add(account, tier, {0, static_cast<double>(length.count()), job});
   } else {
-    turns_.add(account, {behind ? 1 : 2, account.load(), job});
+    turns_.add(account, tier, {behind ? 1 : 2, account.load(), job});
   }
 }
 

@@ -68,6 +68,9 @@ class PartDiagnosis {
 
   // Returns why the part cannot run, or "" if it can.
   std::string run() {
+    if (const auto* queue = part_.matcher->traits().queue)
+      check("its queue " + queue->first, "",
+            [&](const Node& node) { return queue->second.hasNode(node.name); });
     if (const Expr* requirements = job_.find(attr::requirements)) {
       auto clauses = requirements->clauses();
       if (clauses.size() > maxClausesDiagnosed) clauses = {*requirements};
@@ -94,6 +97,12 @@ class PartDiagnosis {
         std::ranges::count_if(pool_.nodes(), [&](const Node& node) { return !passes(node); });
     if (failing > 0) into_.obstacles.push_back({label_ + what, failing});
     const bool fatal = failing == std::ssize(pool_.nodes());
+    const auto* queue = part_.matcher->traits().queue;
+    const auto passesInQueue = [&](const Node& node) {
+      return queue->second.hasNode(node.name) && passes(node);
+    };
+    if (!fatal && queue != nullptr && cause_.empty() && std::ranges::none_of(pool_.nodes(), passesInQueue))
+      cause_ = fmt::format("{}{} rules out every node of its queue", label_, what);
     if (fatal && cause_.empty()) cause_ = fmt::format("{}{} rules out every node{}", label_, what, detail);
     return fatal;
   }
@@ -252,6 +261,16 @@ class PartDiagnosis {
 
 }  // namespace
 
+std::string describeExcess(const Profile& profile, const Profile::Use& use, const Pool& pool) {
+  const Limit& limit = *use.limit;
+  const std::string needed = limit.amount(use.with(profile.leastHeld(pool)));
+  if (limit.measure == Limit::Measure::units)
+    return fmt::format("it needs {} of the {}, which is {:g}", needed, limit.title, limit.capacity);
+  return fmt::format("it needs {}{}, and the {} is {}", needed,
+                     profile.autocluster->parts.front().exclusive ? " with its whole nodes" : "", limit.title,
+                     limit.amount(limit.capacity));
+}
+
 Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profile, Time now) {
   const Autocluster& autocluster = *profile.autocluster;
   const auto& nodes = state.pool.nodes();
@@ -281,12 +300,8 @@ Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profil
   if (cause.empty() && !fitsIdle(autocluster, state.pool, [](const Node&) { return true; })) {
     cause = "the pool has room for each of its parts, but not for all at once";
   }
-  if (const auto* use = profile.exceeded(); use != nullptr && cause.empty()) {
-    cause = fmt::format(
-        fmt::runtime(use->limit->isQuota ? "it needs {:g} CPUs, and the quota of group {} is {:g}"
-                                         : "it needs {:g} of the concurrency limit {}, which is {:g}"),
-        use->with(autocluster.demand.cpus), use->limit->name, use->limit->capacity);
-  }
+  if (const auto* use = profile.exceeded(state.pool); use != nullptr && cause.empty())
+    cause = describeExcess(profile, *use, state.pool);
   std::ranges::stable_sort(explanation.obstacles, std::greater{}, &Explanation::Obstacle::nodes);
   if (!cause.empty()) {
     explanation.cause = Explanation::Cause::impossible;

@@ -9,4 +9,7 @@ namespace gangway::policy {
 // cause, a summary that begins with "because", and notes.
 Explanation diagnose(const State& state, const Jobs& jobs, const Profile& profile, Time now);
 
+// "it needs 6 CPUs, and the quota of group a is 5 CPUs", for what Profile::exceeded() gave.
+std::string describeExcess(const Profile& profile, const Profile::Use& use, const Pool& pool);
+
 }  // namespace gangway::policy

@@ -54,11 +54,15 @@ std::int64_t jobsBefore(const State& state, const UserQueue& queue, const Place&
 }
 
 // Why `other` goes before the account, or "" if it does not.
-std::string advantage(const State& state, const Account& other, const Account& own, Time now) {
+std::string advantage(const State& state, const Account& other, const Profile& profile, Time now) {
+  const Account& own = *profile.account;
   if (state.isOverdue(*state.backlog.queue(other).begin()->second, now)) {
     return fmt::format("has a job that has waited more than {}",
                        formatDuration(state.config.scheduling.overdueAfter));
   }
+  if (const std::int64_t tier = tierOf(state.backlog.queue(other).begin()->first.priority);
+      tier != profile.tier())
+    return tier > profile.tier() ? "has jobs in a queue of higher priority" : "";
   const Projection none;
   if (other.group != own.group) {
     if (none.load(other).first >= none.load(own).first) return "";
@@ -88,7 +92,7 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
                                                : "submitted earlier";
       if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
-    } else if (std::string reason = advantage(state, other, own, now); !reason.empty()) {
+    } else if (std::string reason = advantage(state, other, *bucket.profile, now); !reason.empty()) {
       const std::int64_t jobs = runnableJobs(state, state.backlog.queue(other), meter);
       if (jobs > 0) ranked.push_back({other.load(), {other.user, jobs, std::move(reason)}});
     }
@@ -114,7 +118,14 @@ Hindrance hindrance(const State& state, const Autocluster& autocluster, const No
   if (!node.unhealthyReason.empty()) return {"unhealthy (" + node.unhealthyReason + ")"};
   const std::string reason = !node.drain || node.drain->reason.empty() ? "" : " (" + node.drain->reason + ")";
   if (!node.inService) return {"drained by an admin" + reason};
-  if (!node.clearsWindow(outlook)) {
+  if (const LiveReservation* kept = node.reservationInTheWay(outlook)) {
+    if (kept->inForce)
+      return {fmt::format("reserved for {} until {}", kept->terms.name, formatTime(kept->next.until))};
+    return {fmt::format("reserved for {} from {}, and the job is not known to end by then", kept->terms.name,
+                        formatTime(kept->next.from)),
+            true};
+  }
+  if (!node.clearsDrain(outlook)) {
     return {fmt::format("due for maintenance at {}{}, and the job is not known to end by then",
                         formatTime(node.drain->from), reason),
             true};
@@ -203,21 +214,24 @@ void addCaveats(const State& state, Bucket& bucket, const Reservation& reservati
             "let in meanwhile may run longer than expected."
           : "The estimate is no promise: an earlier job that becomes able to run goes first.");
   if (const auto last = lastStartBeforeWindow(state, bucket, reservation, now)) {
-    into.notes.push_back(
-        fmt::format("After {} it can no longer end before the maintenance of these nodes, and loses its "
-                    "reservation until that is over.",
-                    formatTime(*last)));
+    into.notes.push_back(fmt::format(
+        "After {} it can no longer end before {} of these nodes, and loses its "
+        "reservation until that is over.",
+        formatTime(*last),
+        state.pool.advanceReservations().empty() ? "the maintenance" : "a drain or an admin's reservation"));
   }
 }
 
 std::string maintenanceSummary(const MaintenanceWait& wait, Time now) {
+  const std::string window = wait.isReservation ? "reservation " + wait.window.reason : "maintenance";
   const std::string what =
       wait.window.from <= now
-          ? "waits for nodes that are drained"
+          ? "waits for nodes that are " +
+                (wait.isReservation ? "reserved for " + wait.window.reason : "drained")
           : fmt::format(
-                "waits until after the maintenance at {}: it is not expected to get its nodes in time "
+                "waits until after the {} at {}: it is not expected to get its nodes in time "
                 "to end before that",
-                formatTime(wait.window.from));
+                window, formatTime(wait.window.from));
   if (!wait.notBefore) return what + "; no time is known at which enough nodes are back";
   return fmt::format("{}; enough nodes are back in {}, at {}", what, formatDuration(*wait.notBefore - now),
                      formatTime(*wait.notBefore));
@@ -262,13 +276,14 @@ std::optional<Explanation> explainWait(const State& state, JobId job, Time now) 
     return why;
   }
   why.ahead = whoIsAhead(state, *bucket, job, now);
-  if (const auto* use = profile.exhausted(profile.autocluster->demand.cpus)) {
+  if (const auto* use = profile.exhausted(state.pool)) {
     const Limit& limit = *use->limit;
     why.cause = Cause::limit;
-    why.summary = fmt::format("waits for the {} {}: {:g} of {:g}{} are in use, and it needs {:g}",
-                              limit.isQuota ? "quota of group" : "concurrency limit", limit.name, limit.used,
-                              limit.capacity, limit.isQuota ? " CPUs" : "",
-                              use->with(profile.autocluster->demand.cpus));
+    why.summary = fmt::format("waits for the {}: {:.10g} of {} {} in use, and it needs {:.10g}", limit.title,
+                              limit.used, limit.amount(limit.capacity), limit.used == 1 ? "is" : "are",
+                              use->with(profile.leastHeld(state.pool)));
+    if (limit.used + use->with(profile.leastHeld(state.pool)) <= limit.capacity)
+      why.summary += "; the rest is kept for a job that is ahead of it";
   } else {
     why.summary = why.ahead.empty() ? "waits for room on the nodes that suit it"
                                     : "waits for its turn: other jobs are ahead of it";

@@ -18,7 +18,8 @@ Time latestStart(const State& state, Time freeBy) {
 
 // Whether room is all that the job waits for, and enough room always holds it.
 bool dependsOnRoomAlone(const Profile& profile) {
-  return profile.autocluster->parts.size() == 1 && !profile.autocluster->isVolatile && profile.uses.empty();
+  return profile.autocluster->parts.size() == 1 && !profile.autocluster->isVolatile &&
+         !profile.sharesLimits() && (profile.uses.empty() || profile.autocluster->parts.front().isPlain());
 }
 
 // What the node is sure to have free at that time.
@@ -32,7 +33,11 @@ Amounts assuredRoom(const Node& node, Time time) {
 
 // Only by the job's limit, since a guess may change before it starts.
 bool surelyClearsWindow(const Node& node, const Profile& profile, Time start) {
-  return !node.drain || (profile.limit && start + *profile.limit <= node.drain->from);
+  const auto endsBy = [&](Time time) { return profile.limit && start + *profile.limit <= time; };
+  const auto clears = [&](const LiveReservation* reservation) {
+    return endsBy(reservation->next.from) || std::ranges::binary_search(profile.admittedTo, reservation->id);
+  };
+  return (!node.drain || endsBy(node.drain->from)) && std::ranges::all_of(node.advanceReservations, clears);
 }
 
 bool canBeKept(const State& state, const Guarantee& guarantee, const Profile& profile, Time now) {

@@ -9,9 +9,12 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
+#include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/policy/queue_rules.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -77,7 +80,8 @@ std::vector<Part> spreadOver(std::int64_t nodes, Part part) {
 // One row of some jobs at a time. It notes which columns have been looked at.
 class JobReader::Reading {
  public:
-  Reading(Jobs source, Time time) : jobs(std::move(source)), now(time) {
+  Reading(Jobs source, Time time)
+      : jobs(std::move(source)), now(time), submitter(Submitter::of(*jobs.cluster)) {
     const auto note = [this](const std::string& name) {
       if (isCustomRequest(name)) customRequests.emplace(lowerCase(name), name);
     };
@@ -145,6 +149,23 @@ class JobReader::Reading {
     return ad.get(name, {nullptr, now});
   }
 
+  // Whether the value reads the time, or what the queue records of the job, such as NumJobStarts. A time
+  // limit that does could be short while the job waits and long once it runs.
+  bool mayChangeAtStart(std::string_view name) {
+    if (const Expr* expr = find(name); expr == nullptr || expr->literal() != nullptr) return false;
+    const auto isRecorded = [](const classad::Reference& reference) {
+      const std::string& read = reference.name;
+      return !attr::mayWrite(attr::Writer::submit, read) && !attr::procId.is(read) &&
+             !attr::clusterId.is(read);
+    };
+    bool changes = false;
+    follow({lowerCase(name)}, [&](const auto&, const Expr& expr, const classad::ExprInputs& inputs) {
+      changes = changes || expr.isVolatile() || inputs.unbounded ||
+                std::ranges::any_of(inputs.references, isRecorded);
+    });
+    return changes;
+  }
+
   // In lower case.
   std::set<std::string> readOfNode(const classad::ExprInputs& inputs) const {
     if (inputs.unbounded) return {everyAttribute};
@@ -178,7 +199,12 @@ class JobReader::Reading {
 
   Jobs jobs;
   Time now;
+  Submitter submitter;
   classad::Ad ad;
+  // May be null.
+  const QueueConfigs::value_type* queue = nullptr;
+  // If not empty, the site's rule that keeps the jobs from starting anywhere.
+  std::string barrier;
   // As written, by their names in lower case.
   std::map<std::string, std::string> customRequests;
   std::optional<std::shared_ptr<Matcher>> matcher;
@@ -234,6 +260,11 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
         traits.ranks || (!traits.nodePreference->unshared.empty() && !traits.nodePreference->confined);
     ofNode.insert("machine");
     appendNodePreference(key, *traits.nodePreference);
+  }
+  if (job.queue != nullptr && !job.queue->second.nodes.empty()) {
+    traits.queue = job.queue;
+    ofNode.insert(lowerCase(node_attr::batchQueues));
+    append(key, job.queue);
   }
   if (ofNode.size() > maxNodeAttributesNamed) ofNode = {everyAttribute};
   // What was found out about the expressions is then incomplete, and no other job may share it.
@@ -343,60 +374,80 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
   if (parts > 1) job.moveTo(0);
   for (Part& part : autocluster.parts) part.exclusive = exclusive;
   append(key, std::array{autocluster.gang, exclusive});
+  if (!job.barrier.empty()) autocluster.flaw = job.barrier;
   return autoclusters_.get(key + autocluster.flaw, [&] { return std::move(autocluster); });
 }
 
-Payer JobReader::payerOf(Reading& job) const {
-  const classad::Ad& fixed = *job.jobs.cluster->common;
-  const std::string owner = fixed.get(attr::owner).string().value_or("");
-  const bool byAdmin = job.jobs.cluster->origin.byAdmin;
-  std::string group = job.get(attr::acctGroup).string().value_or("");
-  std::string user = job.get(attr::acctGroupUser).string().value_or("");
-  // Older files say +AccountingGroup = "group.user".
-  if (const auto both = job.get(attr::accountingGroup).string(); both && group.empty() && user.empty()) {
-    const auto dot = both->rfind('.');
-    const bool allGroup = dot == std::string::npos || accounts_->groupFor(*both) == lowerCase(*both);
-    group = allGroup ? *both : both->substr(0, dot);
-    if (!allGroup) user = both->substr(dot + 1);
-  }
+Payer JobReader::payerIn(Reading& job) const {
+  const auto text = [&job](std::string_view name) { return job.get(name).string().value_or(""); };
+  return payerOf(*config_, job.submitter, defaultGroupOf(*config_, job.submitter),
+                 {text(attr::acctGroup), text(attr::acctGroupUser), text(attr::accountingGroup)});
+}
 
-  Payer payer{owner, accounts_->groupFor(group)};
-  if (!user.empty() && user != owner) {
-    const auto configured = config_->users.find(owner);
-    const bool may =
-        byAdmin || (configured != config_->users.end() && configured->second.mayCharge.contains(user));
-    (may ? payer.user : payer.refusedUser) = user;
+void JobReader::readQueue(Reading& job) const {
+  job.queue = nullptr;
+  job.barrier.clear();
+  const std::string& owner = job.submitter.name;
+  if (const auto bar = accounts_->bars().find(owner); bar != accounts_->bars().end())
+    job.barrier = fmt::format("its owner {} is barred by an admin ({})", owner, bar->second);
+  if (config_->queues.empty()) return;
+  // A job from before there were queues names none.
+  const std::string name = lowerCase(job.get(attr::batchQueue).string().value_or(""));
+  const auto named = config_->queues.find(name);
+  job.queue = named != config_->queues.end() ? &*named : name.empty() ? defaultQueueOf(*config_) : nullptr;
+  if (job.queue == nullptr && !name.empty()) {
+    job.barrier = fmt::format(
+        "its queue {:.80} no longer exists (\"gangway edit JOB batch_queue=NAME\" moves it to another)",
+        name);
   }
-  if (!payer.group.empty() && !byAdmin) {
-    const auto& members = config_->groups.at(payer.group).members;
-    if (!members.empty() && !members.contains(owner)) payer.refusedGroup = std::exchange(payer.group, "");
-  }
-  if (job.get(attr::niceUser).isTrue()) payer.user.insert(0, nicePrefix);
-  return payer;
+}
+
+void JobReader::addCaps(const Reading& job, const Payer& payer, Profile& profile) {
+  std::vector<Limit*> caps;
+  accounts_->addCapsOfUser(payer.user, caps);
+  profile.usesOfAccount = caps.size();
+  accounts_->addCapsOfGroup(payer.group, caps);
+  if (config_->scheduling.policy == SchedulingConfig::Kind::fairShare) profile.usesOfAccount = caps.size();
+  if (job.submitter.name != payer.user) accounts_->addCapsOfUser(job.submitter.name, caps);
+  if (job.queue != nullptr) accounts_->addCapsOfQueue(*job.queue, job.submitter.name, caps);
+  for (Limit* cap : caps) profile.uses.push_back({cap});
 }
 
 std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
+  readQueue(job);
   Profile profile{.autocluster = autoclusterOf(job)};
-  const Payer payer = job.once(job.payer, [&] { return payerOf(job); });
+  const Payer payer = job.once(job.payer, [&] { return payerIn(job); });
   const bool fairShare = config_->scheduling.policy == SchedulingConfig::Kind::fairShare;
-  profile.account = &accounts_->account(payer.user, fairShare ? payer.group : "", job.now);
-  if (fairShare) profile.priority = job.get(attr::jobPrio).integer().value_or(0);
+  const bool nice = job.get(attr::niceUser).isTrue();
+  const std::string charged = nice ? std::string(nicePrefix) + payer.user : payer.user;
+  profile.account = &accounts_->account(charged, fairShare ? payer.group : "", job.now);
+  const std::int64_t tier = job.queue == nullptr ? 0
+                            : nice               ? -mostQueuePriority - 1
+                                                 : job.queue->second.priority;
+  if (fairShare) profile.priority = priorityIn(tier, job.get(attr::jobPrio).integer().value_or(0));
   for (const attr::Name name : attr::timeLimits) {
     const auto seconds = job.get(name).number();
-    if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds)) continue;
+    if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds) || job.mayChangeAtStart(name))
+      continue;
     const Duration limit(static_cast<std::int64_t>(*seconds * 1000));
     profile.limit = std::min(limit, profile.limit.value_or(limit));
   }
-  profile.lineage = lineageOf(payer.user, job.get(attr::cmd).string().value_or(""), profile.limit,
+  for (const auto& [name, reservation] : pool_->advanceReservations()) {
+    if (job.submitter.isAmong(reservation.terms.users) ||
+        isWithinGroups(payer.group, reservation.terms.groups))
+      profile.admittedTo.push_back(reservation.id);
+  }
+  std::ranges::sort(profile.admittedTo);
+  profile.lineage = lineageOf(charged, job.get(attr::cmd).string().value_or(""), profile.limit,
                               profile.autocluster->demand.cpus);
 
-  for (Limit* quota : accounts_->quotas(payer.group)) profile.uses.push_back({quota});
+  addCaps(job, payer, profile);
   for (const auto& [name, amount] :
        parseConcurrencyLimits(job.get(attr::concurrencyLimits).string().value_or(""))) {
     Limit* limit = accounts_->concurrencyLimit(name);
     if (limit == nullptr) continue;
     const auto again = std::ranges::find(profile.uses, limit, &Profile::Use::limit);
-    (again == profile.uses.end() ? profile.uses.emplace_back(Profile::Use{limit}) : *again).amount += amount;
+    (again == profile.uses.end() ? profile.uses.emplace_back(Profile::Use{limit}) : *again).units += amount;
   }
 
   std::string key;
@@ -404,7 +455,9 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
   append(key, profile.account);
   append(key, profile.priority);
   append(key, profile.lineage.front());
+  append(key, profile.uses.size());
   for (const auto& use : profile.uses) append(key, use);
+  for (const std::uint32_t id : profile.admittedTo) append(key, id);
   return profiles_.get(key, [&] { return std::move(profile); });
 }
 
@@ -474,14 +527,9 @@ std::shared_ptr<const NodePreference> JobReader::steer(ClusterId cluster,
 Part JobReader::readPart(const Jobs& jobs, ProcId row, Time now) {
   Reading job(jobs, now);
   job.moveTo(row);
+  readQueue(job);
   std::string flaw;
   return partOf(job, flaw);
-}
-
-Payer JobReader::readPayer(const Jobs& jobs, ProcId row, Time now) {
-  Reading job(jobs, now);
-  job.moveTo(row);
-  return payerOf(job);
 }
 
 }  // namespace gangway::policy

@@ -5,20 +5,11 @@
 #include <functional>
 
 #include "negotiator/policy/interned.hpp"
+#include "negotiator/policy/payer.hpp"
 #include "negotiator/policy/policy.hpp"
 #include "negotiator/policy/profile.hpp"
 
 namespace gangway::policy {
-
-// Whom a job is charged to.
-struct Payer {
-  std::string user;
-  // A configured group, or "".
-  std::string group;
-  // What the job asked for in vain, if anything.
-  std::string refusedUser;
-  std::string refusedGroup;
-};
 
 class JobReader {
  public:
@@ -43,7 +34,6 @@ class JobReader {
 
   // One row of a gang, taken alone.
   Part readPart(const Jobs& jobs, ProcId row, Time now);
-  Payer readPayer(const Jobs& jobs, ProcId row, Time now);
 
   // For what is read from now on. Gives the steering that the cluster had; either may be null.
   std::shared_ptr<const NodePreference> steer(ClusterId cluster,
@@ -57,7 +47,10 @@ class JobReader {
   Part partOf(Reading& job, std::string& flaw);
   std::shared_ptr<Matcher> matcherOf(Reading& job, const std::optional<Amounts>& nodeSized);
   std::shared_ptr<NodeClasses> classesOf(const std::set<std::string>& attributes, bool byGpus);
-  Payer payerOf(Reading& job) const;
+  Payer payerIn(Reading& job) const;
+  // Sets the reading's queue and barrier.
+  void readQueue(Reading& job) const;
+  void addCaps(const Reading& job, const Payer& payer, Profile& profile);
 
   const PoolConfig* config_;
   const Pool* pool_;

@@ -41,7 +41,7 @@ Time soonestRoom(const State& state, const Autocluster& autocluster, Time now) {
 bool fitsBetweenWindows(const State& state, Bucket& bucket, Time start) {
   const Outlook outlook = state.outlook(bucket, start);
   return fitsIdle(bucket.autocluster(), state.pool, [&](const Node& node) {
-    return node.up && node.unhealthyReason.empty() && state.pool.isUndrained(node, outlook);
+    return node.up && node.unhealthyReason.empty() && state.pool.avoidsWindows(node, outlook);
   });
 }
 
@@ -50,15 +50,26 @@ bool fitsBetweenWindows(const State& state, Bucket& bucket, Time start) {
 std::optional<MaintenanceWait> maintenanceWait(const State& state, Bucket& bucket, Time now) {
   const Autocluster& autocluster = bucket.autocluster();
   const auto works = [](const Node& node) { return node.up && node.unhealthyReason.empty(); };
-  if (state.pool.drains().empty() || !fitsIdle(autocluster, state.pool, works)) return std::nullopt;
+  if (!state.pool.hasWindows() || !fitsIdle(autocluster, state.pool, works)) return std::nullopt;
   const bool feasible = state.isFeasible(bucket.autocluster());
   const Time soonest = feasible ? soonestRoom(state, autocluster, now) : now;
   if (fitsBetweenWindows(state, bucket, soonest)) return std::nullopt;
 
   std::optional<MaintenanceWait> wait;
   std::set<Time> ends;
+  const Outlook outlook = state.outlook(bucket, soonest);
+  std::set<const LiveReservation*> reservations;
   for (const Node& node : state.pool.nodes()) {
-    if (!node.drain || !works(node) || !autocluster.suits(node)) continue;
+    if (!node.hasWindows() || !works(node) || !autocluster.suits(node)) continue;
+    for (const LiveReservation* reservation : node.advanceReservations) {
+      if (outlook.isAdmittedTo(*reservation) || !reservations.insert(reservation).second) continue;
+      const auto period = reservation->terms.periodAt(soonest);
+      if (!period) continue;
+      ends.insert(period->until);
+      if (feasible && (!wait || period->from < wait->window.from))
+        wait = MaintenanceWait{{reservation->terms.name, period->from, period->until}, std::nullopt, true};
+    }
+    if (!node.drain) continue;
     if (node.inService == feasible && (!wait || node.drain->from < wait->window.from))
       wait = MaintenanceWait{*node.drain};
     for (const Drain& drain : state.pool.drains().at(node.name)) {
@@ -77,11 +88,16 @@ std::optional<MaintenanceWait> maintenanceWait(const State& state, Bucket& bucke
 std::optional<Time> lastStartBeforeWindow(const State& state, Bucket& bucket, const Reservation& reservation,
                                           Time now) {
   Time first = never;
+  const Outlook outlook = state.outlook(bucket, now);
   for (const std::string& name : reservation.nodes) {
-    if (const auto& drain = state.pool.find(name)->drain) first = std::min(first, drain->from);
+    const Node& node = *state.pool.find(name);
+    if (node.drain) first = std::min(first, node.drain->from);
+    for (const LiveReservation* ahead : node.advanceReservations) {
+      if (!outlook.isAdmittedTo(*ahead)) first = std::min(first, ahead->next.from);
+    }
   }
   if (first == never) return std::nullopt;
-  return first - (state.outlook(bucket, now).goneBy() - now);
+  return first - (outlook.goneBy() - now);
 }
 
 }  // namespace gangway::policy

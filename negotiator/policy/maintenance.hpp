@@ -1,4 +1,5 @@
-// What maintenance windows mean for a job that waits, for the explanations. No pass uses this.
+// What windows mean for a job that waits, for the explanations: those for maintenance, and advance
+// reservations for others. No pass uses this.
 #pragma once
 
 #include <optional>
@@ -13,6 +14,8 @@ struct MaintenanceWait {
   Drain window;
   // When the nodes can hold it again. Unset if that takes an admin, or lies behind many more windows.
   std::optional<Time> notBefore;
+  // The window is an advance reservation, whose name is its reason.
+  bool isReservation = false;
 };
 
 // Nothing if windows are not what keeps the job, which is judged as if it were the next to start.

@@ -121,6 +121,7 @@ void Matcher::evaluate(const Node& node, MatchResult& matchResult) const {
   const classad::Context onNode{node.ad.get(), clock_->now};
   matchResult.judged = true;
   matchResult.matches =
+      (traits_.queue == nullptr || traits_.queue->second.hasNode(node.name)) &&
       (job_.find(attr::requirements) == nullptr || job_.get(attr::requirements, onNode).isTrue()) &&
       node.ad->get(node_attr::start, {&job_, clock_->now}).isTrue();
   if (traits_.ranks) {

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/config/rules_config.hpp"
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/node.hpp"
 #include "negotiator/policy/node_preference.hpp"
@@ -88,6 +89,8 @@ class Matcher {
     std::optional<Amounts> nodeSized;
     // May be null. If not, each node must be a class of its own.
     std::shared_ptr<const NodePreference> nodePreference;
+    // The job's queue, if that has only some nodes. The classes must then tell nodes apart by their queues.
+    const QueueConfigs::value_type* queue = nullptr;
   };
 
   // `clock` and `costs` must outlive the matcher. Its match results are charged to `payer`.

@@ -1,13 +1,16 @@
 // A node as the policy sees it: one partitionable slot.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/classad/ad.hpp"
 #include "core/topology/carver.hpp"
+#include "negotiator/policy/advance_reservation.hpp"
 #include "negotiator/policy/amounts.hpp"
 #include "negotiator/policy/reports.hpp"
 
@@ -35,7 +38,12 @@ struct Outlook {
   Time safeGuess = never;
   // The job has no limit, and its program has not run before.
   bool blind = false;
+  // Profile::admittedTo.
+  std::span<const std::uint32_t> admittedTo;
 
+  bool isAdmittedTo(const LiveReservation& reservation) const {
+    return std::ranges::binary_search(admittedTo, reservation.id);
+  }
   // What a maintenance window counts on. A job with no limit whose program has not run before is given a day.
   Time goneBy() const {
     return limit != never ? limit : safeGuess != never && !blind ? safeGuess : now + std::chrono::hours(24);
@@ -84,6 +92,8 @@ struct Node {
   bool up = false;
   // The node's present or next time out of service, which may consist of several drains.
   std::optional<Drain> drain;
+  // In the order of their next periods.
+  std::vector<const LiveReservation*> advanceReservations;
   // Why it has taken itself out, if it has.
   std::string unhealthyReason;
   // Up, healthy, and not within a drain.
@@ -104,8 +114,15 @@ struct Node {
   // Where a Forecast keeps this node.
   std::size_t forecastIndex = 0;
 
-  // Whether a job that starts now is out of the way of the next maintenance window.
-  bool clearsWindow(const Outlook& job) const { return !drain || job.goneBy() <= drain->from; }
+  // A window is a drain, or a period of an advance reservation that is for others.
+  bool hasWindows() const { return drain || !advanceReservations.empty(); }
+  bool clearsDrain(const Outlook& job) const { return !drain || job.goneBy() <= drain->from; }
+  // The first that the job would run into. The job may start later than now.
+  const LiveReservation* reservationInTheWay(const Outlook& job) const;
+  // Whether a job that starts now is out of the way of all windows.
+  bool clearsWindow(const Outlook& job) const {
+    return clearsDrain(job) && (advanceReservations.empty() || reservationInTheWay(job) == nullptr);
+  }
 };
 
 }  // namespace gangway::policy

@@ -93,6 +93,9 @@ Ad currentAd(const Node& node, const std::vector<std::string>& resources) {
   set(node_attr::state, !node.up ? "Absent" : !node.inService ? "Drained" : busy ? "Claimed" : "Unclaimed");
   set(node_attr::activity, !busy ? "Idle" : node.up && !node.inService ? "Retiring" : "Busy");
   set(node_attr::reserved, node.reservationTerms.has_value());
+  for (const LiveReservation* reservation : node.advanceReservations) {
+    if (reservation->inForce) set(node_attr::reservedFor, reservation->terms.name);
+  }
   if (!node.unhealthyReason.empty()) set(node_attr::unhealthyReason, node.unhealthyReason);
   if (node.drain) {
     if (node.up && node.unhealthyReason.empty() && !node.inService) set(node_attr::draining, true);

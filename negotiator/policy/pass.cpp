@@ -4,11 +4,13 @@
 
 #include <functional>
 #include <map>
+#include <unordered_set>
 #include <utility>
 
 #include "core/text/node_list.hpp"
 #include "negotiator/policy/account_slices.hpp"
 #include "negotiator/policy/backfill.hpp"
+#include "negotiator/policy/intruders.hpp"
 #include "negotiator/policy/placer.hpp"
 #include "negotiator/policy/quick_jobs.hpp"
 #include "negotiator/policy/room_maker.hpp"
@@ -113,9 +115,7 @@ class Pass {
   bool isOutranked(const Bucket& bucket) const {
     for (const auto& [place, other] : state_.backlog.queue(bucket.account())) {
       if (place.priority <= bucket.profile->priority || !slices_.allow(bucket.account())) return false;
-      if (slices_.isFeasible(*other) &&
-          other->profile->exhausted(other->autocluster().demand.cpus) == nullptr)
-        return true;
+      if (slices_.isFeasible(*other) && other->profile->exhausted(state_.pool) == nullptr) return true;
     }
     return false;
   }
@@ -232,7 +232,8 @@ class Pass {
     Turns turns(state_.accounts);
     const auto consider = [&](Account& account) {
       if (const Bucket* bucket = head(account)) {
-        turns.add(account, {0, state_.isFairShare() ? account.load() : 0, bucket->front()});
+        turns.add(account, bucket->profile->tier(),
+                  {0, state_.isFairShare() ? account.load() : 0, bucket->front()});
       }
     };
     for (const auto& entry : state_.accounts.active()) consider(*entry.second);
@@ -247,7 +248,7 @@ class Pass {
 
   // The first bucket of the account's queue whose turn has not come yet.
   Bucket* head(const Account& account) {
-    if (account.waiting == 0 || !slices_.allow(account)) return nullptr;
+    if (account.waiting == 0 || capped_.contains(&account) || !slices_.allow(account)) return nullptr;
     const UserQueue& queue = state_.backlog.queue(account);
     const auto passed = passedUpTo_.find(&account);
     auto at = passed == passedUpTo_.end() ? queue.begin() : queue.upper_bound(passed->second);
@@ -275,6 +276,7 @@ class Pass {
 
   bool startOrReserve(Bucket& bucket, std::string_view why) {
     Autocluster& autocluster = bucket.autocluster();
+    overLimit_ = false;
     // A puzzle of several parts may come out on the free nodes and not on all.
     if ((autocluster.parts.size() > 1 || state_.isFeasible(autocluster)) && start(bucket, why)) return true;
     if (!state_.isFeasible(autocluster)) {
@@ -283,11 +285,13 @@ class Pass {
     }
     bucket.passedIn = state_.passes;
     const Profile& profile = *bucket.profile;
-    if (profile.exceeded() != nullptr) return false;
-    const std::int64_t cpus = profile.autocluster->demand.cpus;
-    if (const auto* use = profile.exhausted(cpus)) {
-      use->limit->kept += use->with(cpus);
-    } else {
+    if (profile.exceeded(state_.pool) != nullptr) return false;
+    if (const auto* use = profile.exhausted(state_.pool)) {
+      use->limit->kept += use->with(profile.leastHeld(state_.pool));
+      // Every job needs a CPU, so none of the account's is left that could start.
+      if (use < profile.uses.data() + profile.usesOfAccount && use->limit->measure != Limit::Measure::gpus)
+        capped_.insert(profile.account);
+    } else if (!overLimit_) {
       roomMaker_.reserve(bucket, why);
     }
     return false;
@@ -296,17 +300,18 @@ class Pass {
   // The bucket is gone if this was its last job. Its first job starts, unless `other` is given.
   bool start(Bucket& bucket, std::string_view why, std::optional<JobId> other = std::nullopt) {
     const Profile& profile = *bucket.profile;
-    if (profile.exhausted(profile.autocluster->demand.cpus) != nullptr) return false;
+    if (profile.exhausted(state_.pool) != nullptr) return false;
     const Outlook outlook = state_.outlook(bucket, now_);
     const auto layout = placer_.find(bucket.autocluster(), outlook);
     // A search that has not judged every node may have missed the best.
     if (!layout || bucket.autocluster().tooCostly() != nullptr) return false;
     if (!profile.uses.empty()) {
-      // Whole nodes, and requests that depend on the node, can come to more CPUs than were asked for.
-      std::int64_t cpus = 0;
+      // Whole nodes, and requests that depend on the node, can come to more here than elsewhere.
+      Amounts held;
       for (const Allocation& allocation : allocationsOf(bucket.autocluster(), *layout, When::now))
-        cpus += allocation.amounts.cpus;
-      if (profile.exhausted(cpus) != nullptr) return false;
+        held += allocation.amounts;
+      overLimit_ = profile.exhaustedBy(held) != nullptr;
+      if (overLimit_) return false;
     }
     Match& match = decisions_.matches.emplace_back(Match{other.value_or(bucket.front())});
     match.prediction = state_.predict(bucket);
@@ -365,6 +370,10 @@ class Pass {
   QuickJobs quickJobs_;
   RoomMaker roomMaker_;
   std::unordered_map<const Account*, Place> passedUpTo_;
+  // The accounts whose cap is used up, or kept for their first job.
+  std::unordered_set<const Account*> capped_;
+  // The job that was tried last found room, but would have held too much there.
+  bool overLimit_ = false;
   // When a waiting job becomes overdue or due a guarantee, or its tolerance ends.
   Time nextDue_ = never;
   bool again_ = false;
@@ -387,6 +396,7 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
 
   Decisions decisions;
   while (Pass(state, now, enoughSlots, slices, decisions).run()) ++state.passes;
+  evictIntruders(state, decisions, now);
   if (std::exchange(state.reader.costs().anyTooCostly, false))
     decisions.tooCostly = state.backlog.tooCostly();
   if (slices.anyCutShort() || !state.unread.empty()) next = now;

@@ -25,7 +25,7 @@ class SlotSearch {
     ++steps;
     if (part_->slotsIn(node, node.free, When::now) == 0) return false;
     anyRoom = true;
-    if ((node.reservationTerms || node.drain) &&
+    if ((node.reservationTerms || node.hasWindows()) &&
         part_->slotsIn(node, roomFor(node, *outlook_), When::now) == 0)
       return false;
     const double rank = part_->matcher->matchResult(node).rank;
@@ -119,7 +119,7 @@ std::optional<Layout> Placer::findGang(Autocluster& autocluster, const Outlook& 
     ++steps;
     std::int64_t slots = first.slotsIn(node, node.free, When::now);
     anyRoom = anyRoom || slots > 0;
-    if (slots > 0 && (node.reservationTerms || node.drain))
+    if (slots > 0 && (node.reservationTerms || node.hasWindows()))
       slots = first.slotsIn(node, roomFor(node, outlook), When::now);
     tally.count(slots);
     if (slots > 0 || autocluster.parts.size() > 1) nodes.push_back(&node);

@@ -225,6 +225,43 @@ bool Policy::resetUsage(const std::string& user, Time now) {
   return state_->accounts.resetUsage(user, now);
 }
 
+void Policy::setBar(const std::string& user, std::optional<std::string> reason) {
+  state_->accounts.setBar(user, std::move(reason));
+  state_->stale = true;
+}
+
+const std::map<std::string, std::string>& Policy::bars() const {
+  return state_->accounts.bars();
+}
+
+void Policy::addAdvanceReservation(const AdvanceReservation& reservation, Time now) {
+  state_->pool.addAdvanceReservation(reservation, now);
+  state_->stale = true;
+}
+
+bool Policy::removeAdvanceReservation(const std::string& name, Time now) {
+  return state_->pool.removeAdvanceReservation(name, now);
+}
+
+std::vector<AdvanceReservation> Policy::advanceReservations() const {
+  std::vector<AdvanceReservation> all;
+  for (const auto& [name, reservation] : state_->pool.advanceReservations()) all.push_back(reservation.terms);
+  return all;
+}
+
+std::vector<JobId> Policy::jobsInTheWayOf(const std::string& reservation) const {
+  const policy::LiveReservation& kept = state_->pool.advanceReservations().at(reservation);
+  std::set<JobId> jobs;
+  for (const std::string& name : kept.terms.nodes) {
+    const policy::Node* node = state_->pool.find(name);
+    if (node == nullptr) continue;
+    for (const policy::Allocation* allocation : node->allocations) {
+      if (allocation->job->limit > kept.next.from) jobs.insert(allocation->job->id);
+    }
+  }
+  return {jobs.begin(), jobs.end()};
+}
+
 bool Policy::hasNode(const std::string& node) const {
   return state_->pool.find(node) != nullptr;
 }
@@ -232,6 +269,14 @@ bool Policy::hasNode(const std::string& node) const {
 std::vector<std::string> Policy::nodeNames() const {
   std::vector<std::string> names;
   for (const auto& node : state_->pool.nodes()) names.push_back(node.name);
+  return names;
+}
+
+std::set<std::string> Policy::nodesWithJobs() const {
+  std::set<std::string> names;
+  for (const auto& node : state_->pool.nodes()) {
+    if (!node.allocations.empty()) names.insert(node.name);
+  }
   return names;
 }
 

@@ -15,6 +15,7 @@
 #include "core/model/cluster.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/model/slot.hpp"
+#include "negotiator/policy/advance_reservation.hpp"
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/node_preference.hpp"
 #include "negotiator/policy/prediction.hpp"
@@ -89,7 +90,8 @@ class Policy {
   bool setUnhealthyReason(const std::string& node, const std::string& unhealthyReason, Time now);
 
   // Checks a cluster before it is queued, and settles what is fixed at submit (`machine_count = all`, the
-  // account to charge). Returns warnings, such as that no node could ever run it. Throws Error to refuse it.
+  // account to charge, the queue and its defaults). Returns warnings, such as that no node could ever run it.
+  // Throws Error to refuse it.
   std::vector<std::string> admit(Cluster& cluster, bool byAdmin, Time now);
 
   // The jobs wait to run: new, released or requeued. `since` is for those that began to wait earlier.
@@ -147,8 +149,23 @@ class Policy {
   // Forgets the user's past usage. False if there is no such user.
   bool resetUsage(const std::string& user, Time now);
 
+  // No waiting job of a barred user starts. Without a reason, the bar is lifted.
+  void setBar(const std::string& user, std::optional<std::string> reason);
+  // Each barred user, with the reason.
+  const std::map<std::string, std::string>& bars() const;
+
+  // Replaces one of the same name.
+  void addAdvanceReservation(const AdvanceReservation& reservation, Time now);
+  // False if there is none of that name.
+  bool removeAdvanceReservation(const std::string& name, Time now);
+  // By name.
+  std::vector<AdvanceReservation> advanceReservations() const;
+  // The running jobs that are not sure to have left its nodes when its next period begins.
+  std::vector<JobId> jobsInTheWayOf(const std::string& reservation) const;
+
   bool hasNode(const std::string& node) const;
   std::vector<std::string> nodeNames() const;
+  std::set<std::string> nodesWithJobs() const;
   // Adds to the node's drains.
   void drain(const std::string& node, const Drain& drain, Time now);
   // Ends its drains, but for those to `keep`. False if that ends none.
@@ -157,8 +174,9 @@ class Policy {
   const std::map<std::string, std::vector<Drain>>& drains() const;
   std::vector<Drain> drainsOf(const std::string& node) const;
 
-  // What must survive a restart besides jobs and nodes, as versioned JSON text: standing, factors, drains and
-  // learned run times. restore() comes before any other call, and throws Error.
+  // What must survive a restart besides jobs and nodes, as versioned JSON text: standing, factors, bars,
+  // drains, advance reservations and learned run times. restore() comes before any other call, and throws
+  // Error.
   std::string save(Time now) const;
   void restore(const std::string& saved, Time now);
 

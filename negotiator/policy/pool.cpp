@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/attributes/node.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/error.hpp"
 #include "core/text/node_list.hpp"
@@ -51,7 +52,7 @@ bool Pool::ByName::operator()(const std::string& a, const std::string& b) const 
   return nodeNameLess(a, b);
 }
 
-Pool::Pool(const SwitchTree& tree) {
+Pool::Pool(const SwitchTree& tree, const QueueConfigs& queues) : queues_(&queues) {
   std::multimap<std::string, std::string> below;
   for (const auto& [name, parent] : tree.parents) below.emplace(parent, name);
   std::map<std::string, std::uint32_t> numbers;
@@ -135,7 +136,12 @@ bool Pool::offer(const NodeOffer& offer, Time now) {
   checkAmounts(offer);
   auto hardware = hardwareOf(offer);
   const Topology& topology = hardware->topology();
-  auto ad = std::make_shared<const classad::Ad>(idleAd(offer, topology, switches_[leafOf(offer.name)].name));
+  auto ad = std::make_shared<classad::Ad>(idleAd(offer, topology, switches_[leafOf(offer.name)].name));
+  std::vector<std::string> queues;
+  for (const auto& [name, queue] : *queues_) {
+    if (queue.hasNode(offer.name)) queues.push_back(name);
+  }
+  if (!queues_->empty()) ad->set(node_attr::batchQueues, join(queues, ","));
 
   const auto unknown =
       std::ranges::count_if(offer.resources, [this](auto& one) { return !resource(one.first); });
@@ -181,6 +187,7 @@ Node& Pool::equip(const Equipment& equipment, Time now) {
   node.up = true;
   if (const auto drains = drains_.find(node.name); drains != drains_.end())
     node.drain = nextOutage(drains->second, now);
+  linkAdvanceReservations(node);
   updateService(node, now);
   return node;
 }
@@ -229,6 +236,10 @@ void Pool::setDrains(const std::string& name, std::vector<Drain> drains, Time no
 }
 
 Time Pool::advance(Time now) {
+  return std::min(advanceDrains(now), advancePeriods(now));
+}
+
+Time Pool::advanceDrains(Time now) {
   if (now < nextDrainChange_) return nextDrainChange_;
   for (auto& [name, drains] : std::map(drains_)) setDrains(name, std::move(drains), now);
   Time next = never;
@@ -239,11 +250,12 @@ Time Pool::advance(Time now) {
   return nextDrainChange_ = next;
 }
 
-bool Pool::isUndrained(const Node& node, const Outlook& job) const {
+bool Pool::avoidsWindows(const Node& node, const Outlook& job) const {
   const auto overlaps = [&job](const Drain& drain) {
     return drain.from < job.goneBy() && drain.until.value_or(never) > job.now;
   };
-  return node.clearsWindow(job) || std::ranges::none_of(drains_.at(node.name), overlaps);
+  return node.reservationInTheWay(job) == nullptr &&
+         (node.clearsDrain(job) || std::ranges::none_of(drains_.at(node.name), overlaps));
 }
 
 void Pool::updateService(Node& node, Time now) {

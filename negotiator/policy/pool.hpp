@@ -54,7 +54,8 @@ class Pool {
     return {node.special, node.free.cpus, node.free.memory, node.order};
   }
 
-  explicit Pool(const SwitchTree& tree);
+  // `queues` must outlive it.
+  Pool(const SwitchTree& tree, const QueueConfigs& queues);
 
   // True if the node's ad reads job attributes, or names resources, that no node's did. Throws Error.
   bool offer(const NodeOffer& offer, Time now);
@@ -65,7 +66,11 @@ class Pool {
   void setUnhealthyReason(Node& node, const std::string& unhealthyReason, Time now);
   // Replaces all of the node's drains. Also takes the name of a node that has yet to join.
   void setDrains(const std::string& name, std::vector<Drain> drains, Time now);
-  // Begins and ends the drains that are due. Returns when the next one is.
+  // Adds one, or replaces that of the same name. Its nodes may have yet to join.
+  void addAdvanceReservation(AdvanceReservation reservation, Time now);
+  // False if there is none of that name.
+  bool removeAdvanceReservation(const std::string& name, Time now);
+  // Begins and ends the drains and advance reservations that are due. Returns when the next one is.
   Time advance(Time now);
 
   // The hold must stay where it is until it is detached. Its carving is marked as taken.
@@ -105,9 +110,12 @@ class Pool {
   const std::vector<Switch>& switches() const { return switches_; }
   // By node, in the order of their starts.
   const std::map<std::string, std::vector<Drain>>& drains() const { return drains_; }
-  // Whether none of the node's drains falls into the stay of a job that starts at `job.now`, which may lie
+  // By name.
+  const std::map<std::string, LiveReservation>& advanceReservations() const { return advanceReservations_; }
+  bool hasWindows() const { return !drains_.empty() || !advanceReservations_.empty(); }
+  // Whether none of the node's windows falls into the stay of a job that starts at `job.now`, which may lie
   // ahead.
-  bool isUndrained(const Node& node, const Outlook& job) const;
+  bool avoidsWindows(const Node& node, const Outlook& job) const;
 
   // The resources of all known nodes.
   const Amounts& total() const { return total_; }
@@ -142,6 +150,10 @@ class Pool {
   Node& equip(const Equipment& equipment, Time now);
   bool noteReferences(const classad::Ad& ad);
   void updateService(Node& node, Time now);
+  void linkAdvanceReservations(Node& node);
+  void relink(const std::set<std::string>& names, Time now);
+  Time advanceDrains(Time now);
+  Time advancePeriods(Time now);
   void unlist(const Node& node);
   void list(Node& node);
 
@@ -155,6 +167,10 @@ class Pool {
   std::vector<Node*> reservedNodes_;
   std::map<std::string, std::vector<Drain>> drains_;
   Time nextDrainChange_ = never;
+  std::map<std::string, LiveReservation> advanceReservations_;
+  std::uint32_t lastReservationId_ = 0;
+  Time nextPeriodChange_ = never;
+  const QueueConfigs* queues_;
 
   std::vector<Switch> switches_;
   std::map<std::string, std::uint32_t> leafOfNode_;

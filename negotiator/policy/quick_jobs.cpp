@@ -82,8 +82,8 @@ bool QuickJobs::mayPass(Bucket& quick, Bucket& turn) const {
   const Profile& profile = *quick.profile;
   const auto& prediction = state_->predict(quick);
   if (&quick == &turn || quick.passedIn == state_->passes || !prediction ||
-      prediction->guess > toleranceOf(*state_, turn, now_) ||
-      profile.exhausted(profile.autocluster->demand.cpus) != nullptr) {
+      prediction->guess > toleranceOf(*state_, turn, now_) || profile.tier() < turn.profile->tier() ||
+      profile.exhausted(state_->pool) != nullptr) {
     return false;
   }
   if (!isWide(*state_, turn) || !state_->isOverdue(turn, now_)) return true;

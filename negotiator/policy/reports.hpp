@@ -74,7 +74,7 @@ struct Explanation {
   enum class Cause : std::uint8_t {
     impossible,   // no node of this pool could ever run it
     unavailable,  // the nodes that could are absent, drained or due for maintenance
-    limit,        // a concurrency limit or a quota
+    limit,        // a concurrency limit or a cap
     reserved,     // nodes are being freed for it
     queued,       // others are ahead
   };

@@ -41,10 +41,10 @@ Time expectedStart(const Forecast::Booking& booking, Time now) {
 }
 
 bool meetsWindow(const Forecast::Booking& booking, const State& state, Bucket& bucket, Time start) {
-  if (state.pool.drains().empty()) return false;
+  if (!state.pool.hasWindows()) return false;
   const Outlook outlook = state.outlook(bucket, start);
   return !std::ranges::all_of(booking.nodes,
-                              [&](const Node* node) { return state.pool.isUndrained(*node, outlook); });
+                              [&](const Node* node) { return state.pool.avoidsWindows(*node, outlook); });
 }
 
 // The jobs that end to make room for a booking will not be replaced.
@@ -73,7 +73,7 @@ RoomMaker::RoomMaker(State& state, const Earlier& earlier, Decisions& decisions,
 NodeSet RoomMaker::usableFor(Bucket& bucket, const Outlook& outlook) const {
   NodeSet usable = unclosed_;
   usable.intersect(state_->suited(bucket));
-  if (state_->pool.drains().empty()) return usable;
+  if (!state_->pool.hasWindows()) return usable;
   usable.forEach([&](std::uint32_t id) { usable.set(id, state_->pool.nodes()[id].clearsWindow(outlook)); });
   return usable;
 }
@@ -87,14 +87,14 @@ bool RoomMaker::avoidWindows(Attempt& attempt, Time start) const {
   const Outlook outlook = state_->outlook(attempt.bucket, start);
   attempt.usable.forEach([&](std::uint32_t id) {
     const Node& node = state_->pool.nodes()[id];
-    attempt.usable.set(id, last ? !node.drain : state_->pool.isUndrained(node, outlook));
+    attempt.usable.set(id, last ? !node.hasWindows() : state_->pool.avoidsWindows(node, outlook));
   });
   return hasChance(attempt);
 }
 
 // Spares the walk over all running jobs where it would be in vain.
 bool RoomMaker::hasChance(const Attempt& attempt) const {
-  if (state_->plans.empty() && state_->pool.drains().empty()) return true;
+  if (state_->plans.empty() && !state_->pool.hasWindows()) return true;
   const Part& part = attempt.bucket.autocluster().parts.front();
   Tally tally(part);
   return attempt.usable.any([&](std::uint32_t id) {
@@ -105,7 +105,16 @@ bool RoomMaker::hasChance(const Attempt& attempt) const {
 }
 
 void RoomMaker::close(Bucket& bucket) {
-  unclosed_.subtract(state_->suited(bucket));
+  if (state_->pool.advanceReservations().empty()) {
+    unclosed_.subtract(state_->suited(bucket));
+  } else {
+    // A node that is kept for others stays open to their reservations.
+    const Outlook outlook = state_->outlook(bucket, now_);
+    state_->suited(bucket).forEach([&](std::uint32_t id) {
+      const LiveReservation* inTheWay = state_->pool.nodes()[id].reservationInTheWay(outlook);
+      if (inTheWay == nullptr || !inTheWay->inForce) unclosed_.set(id, false);
+    });
+  }
   done_ = done_ || !state_->isFairShare() || unclosed_.empty();
 }
 
@@ -114,7 +123,7 @@ void RoomMaker::close(Bucket& bucket) {
 bool RoomMaker::isUnchanged(const Attempt& attempt) const {
   const SchedulingConfig& config = state_->config.scheduling;
   if (earlier_->plans.size() != 1 || earlier_->changes != state_->changes() || attempt.bucket.jobs > 1 ||
-      !state_->plans.empty() || config.evict || config.overrunGrace || !state_->pool.drains().empty() ||
+      !state_->plans.empty() || config.evict || config.overrunGrace || state_->pool.hasWindows() ||
       attempt.bucket.autocluster().isVolatile) {
     return false;
   }
@@ -129,7 +138,7 @@ bool RoomMaker::mayStand(const Attempt& attempt) const {
   const Pool& pool = state_->pool;
   if (planning.effort < greatEffort || now_ >= planning.at + standingTime ||
       planning.version != pool.version() || attempt.bucket.jobs < static_cast<std::int64_t>(planning.plans) ||
-      (planning.plans > 1 && !attempt.bucket.profile->uses.empty())) {
+      (planning.plans > 1 && attempt.bucket.profile->sharesLimits())) {
     return false;
   }
   const std::int64_t much =
@@ -210,7 +219,7 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
 bool RoomMaker::warrantsMore(Attempt& attempt, bool owed) const {
   const Profile& profile = *attempt.bucket.profile;
   if (!state_->isFairShare() || attempt.waitingRange == attempt.bucket.waitingRanges.end() ||
-      profile.exhausted(profile.autocluster->demand.cpus) != nullptr) {
+      profile.exhausted(state_->pool) != nullptr) {
     return false;
   }
   const auto isRival = [&](const Account* other) {
@@ -244,7 +253,8 @@ ReservationPlan& RoomMaker::record(Attempt& attempt, const Forecast::Booking& bo
   }
   ++attempt.made;
   attempt.projection.add(*profile.account, attempt.weight);
-  for (const auto& use : profile.uses) use.limit->kept += use.with(booking.cpus);
+  if (!profile.uses.empty())
+    profile.countAsKept({.cpus = booking.cpus, .gpus = profile.leastHeld(state_->pool).gpus});
   return state_->plans.back();
 }
 

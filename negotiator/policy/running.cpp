@@ -166,7 +166,8 @@ RunningJob& Running::add(RunningJob made, Time now) {
   job.cpus = all.cpus;
   job.weight = std::max(pool_->weight(all), 1.0);
   accounts_->charge(job.account(), job.weight, now);
-  for (const auto& use : job.profile->uses) use.limit->used += use.with(job.cpus);
+  job.gpus = all.gpus;
+  job.profile->countAsUsed(all, 1);
   if (job.profile->limit) job.limit = job.started + *job.profile->limit;
   if (byAccount_.size() <= job.account().number) byAccount_.resize(job.account().number + 1);
   byAccount_[job.account().number].emplace(job.serial, &job);
@@ -215,7 +216,7 @@ void Running::finish(JobId id, bool completed, Time now) {
   for (const Allocation& allocation : job.allocations) pool_->detach(allocation);
   accounts_->charge(job.account(), -job.weight, now);
   if (job.quick) job.account().heldByQuickJobs -= job.weight;
-  for (const auto& use : job.profile->uses) use.limit->used -= use.with(job.cpus);
+  job.profile->countAsUsed({.cpus = job.cpus, .gpus = job.gpus}, -1);
   if (completed && guesses_ && now >= job.started) {
     runTimes_.learn(job.features, now - job.started);
     ++job.account().lessons;

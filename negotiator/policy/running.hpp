@@ -31,6 +31,7 @@ struct RunningJob {
   bool quick = false;
   // Last, since a reservation walks over the members above for thousands of jobs.
   JobFeatures features;
+  std::int64_t gpus = 0;
 
   Account& account() const { return *profile->account; }
 };

@@ -39,13 +39,47 @@ void restoreHistory(RunHistory& history, const json& record) {
   }
 }
 
+json reservationsRecord(const Pool& pool) {
+  json record = json::array();
+  for (const auto& [name, reservation] : pool.advanceReservations()) {
+    const AdvanceReservation& terms = reservation.terms;
+    record.push_back({{"name", name},
+                      {"nodes", terms.nodes},
+                      {"users", terms.users},
+                      {"groups", terms.groups},
+                      {"from", unixMilliseconds(terms.first.from)},
+                      {"until", unixMilliseconds(terms.first.until)},
+                      {"weekly", terms.weekly},
+                      {"last_start", terms.lastStart ? json(unixMilliseconds(*terms.lastStart)) : json()},
+                      {"made", unixMilliseconds(terms.made)}});
+  }
+  return record;
+}
+
+AdvanceReservation reservationIn(const json& record) {
+  const auto names = [&](const char* field) { return record.at(field).get<std::set<std::string>>(); };
+  const auto time = [&](const char* field) { return fromUnixMilliseconds(record.at(field)); };
+  return {.name = record.at("name").get<std::string>(),
+          .nodes = names("nodes"),
+          .users = names("users"),
+          .groups = names("groups"),
+          .first = {time("from"), time("until")},
+          .weekly = record.at("weekly").get<bool>(),
+          .lastStart = record.at("last_start").is_null() ? std::nullopt : std::optional(time("last_start")),
+          .made = time("made")};
+}
+
 void restoreVersioned(State& state, const json& saved, Time now) {
+  for (const auto& [user, reason] : saved.value("bars", std::map<std::string, std::string>()))
+    state.accounts.setBar(user, reason);
+  for (const json& record : saved.value("advance_reservations", json::array()))
+    state.pool.addAdvanceReservation(reservationIn(record), now);
   for (const auto& [user, factor] : saved.at("factors").items())
     state.accounts.setFactor(user, factor.get<double>());
   // Usage goes on decaying from the time of the save.
   const Time savedAt = std::min(fromUnixMilliseconds(saved.at("time")), now);
   for (const json& entry : saved.at("accounts")) {
-    const auto group = state.accounts.groupFor(entry.at(1).get<std::string>());
+    const auto group = nearestGroup(state.config.groups, entry.at(1).get<std::string>());
     Account& account = state.accounts.account(entry.at(0).get<std::string>(), group, savedAt);
     account.average += entry.at(2).get<double>();
     account.usedSeconds += entry.at(3).get<double>();
@@ -92,6 +126,8 @@ std::string saveState(const State& state, Time now) {
                    {"accounts", std::move(accounts)},
                    {"factors", state.accounts.factorsSet()},
                    {"drains", std::move(drains)},
+                   {"bars", state.accounts.bars()},
+                   {"advance_reservations", reservationsRecord(state.pool)},
                    {"guarantee", guaranteeRecord(state.guarantee)},
                    {"run_times", historyRecord(state.running.runTimes().wide)},
                    {"narrow_run_times", historyRecord(state.running.runTimes().narrow)}};

@@ -25,7 +25,7 @@ Reservation ReservationPlan::report() const {
 State::State(PoolConfig settings, std::size_t slice)
     : config(std::move(settings)),
       sliceWork(slice),
-      pool(config.switches),
+      pool(config.switches, config.queues),
       accounts(config),
       reader(config, pool, accounts, clock),
       backlog(accounts),
@@ -91,7 +91,9 @@ std::size_t State::shortlistDepth() const {
 }
 
 Outlook State::outlook(Bucket& bucket, Time now) const {
-  return outlookOf(bucket.profile->limit, predict(bucket), now);
+  Outlook outlook = outlookOf(bucket.profile->limit, predict(bucket), now);
+  outlook.admittedTo = bucket.profile->admittedTo;
+  return outlook;
 }
 
 bool State::isOverdue(const Bucket& bucket, Time now) const {

@@ -88,7 +88,8 @@ struct State {
   std::uint64_t plannedAt = 0;
   // Pool::version() when the buckets that were set aside were last looked at.
   std::uint64_t reviewedAt = 0;
-  // Nodes have come that read more of a job's ad, so the waiting jobs must be read again.
+  // The waiting jobs must be read again: nodes have come that read more of a job's ad, or an admin has
+  // changed a bar or made an advance reservation.
   bool stale = false;
 
  private:

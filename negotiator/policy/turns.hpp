@@ -1,8 +1,10 @@
-// Whose turn it is: in the group that holds least for its weight, the account with the lowest key.
+// Whose turn it is. Of the accounts whose next job is of the highest tier: in the group that holds least for
+// its weight, the one with the lowest key.
 #pragma once
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "negotiator/policy/accounts.hpp"
 
@@ -15,9 +17,9 @@ class Turns {
 
   explicit Turns(const Accounts& accounts) : heaps_(accounts.groups()) {}
 
-  void add(Account& account, const Key& key) {
+  void add(Account& account, std::int64_t tier, const Key& key) {
     auto& heap = heaps_[account.group->number];
-    heap.push_back({key, &account});
+    heap.push_back({{-tier, key}, &account});
     std::ranges::push_heap(heap, std::greater{}, &Entry::key);
   }
 
@@ -25,7 +27,7 @@ class Turns {
   Account* next() {
     const auto order = [](const std::vector<Entry>& heap) {
       const Group& group = *heap.front().account->group;
-      return std::pair(group.held / group.weight, heap.front().key);
+      return std::tuple(heap.front().key.first, group.held / group.weight, heap.front().key.second);
     };
     std::vector<Entry>* best = nullptr;
     for (auto& heap : heaps_) {
@@ -40,7 +42,7 @@ class Turns {
 
  private:
   struct Entry {
-    Key key;
+    std::pair<std::int64_t, Key> key;
     Account* account = nullptr;
   };
 

@@ -44,7 +44,7 @@ RunningJob* Victims::next() {
     for (; source.next != source.end; ++source.next) {
       RunningJob& job = *source.next->second;
       if (job.evicted || (job.profile->autocluster->gang && !config.evictGangs) ||
-          !mayLose(job, job.weight, weight_))
+          job.profile->tier() > claimant_->profile->tier() || !mayLose(job, job.weight, weight_))
         continue;
       if (now_ < job.started + config.retirement) {
         nextRetirement_ = std::min(nextRetirement_, job.started + config.retirement);

@@ -347,6 +347,14 @@ bool Dispatcher::involves(const std::string& node) const {
   return std::ranges::any_of(runs_, [&](const auto& entry) { return entry.second.reports.contains(node); });
 }
 
+std::set<std::string> Dispatcher::involvedNodes() const {
+  std::set<std::string> nodes;
+  for (const auto& [job, run] : runs_) {
+    for (const auto& [node, report] : run.reports) nodes.insert(node);
+  }
+  return nodes;
+}
+
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
     return entry.second.reached(Phase::ended) || (nodeTable_.at(entry.first).link && !entry.second.frozen());

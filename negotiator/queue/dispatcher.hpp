@@ -84,6 +84,8 @@ class Dispatcher {
   std::set<AttemptId> liveOn(const std::string& node) const;
   // Whether any attempt that has not ended on all its nodes was placed on this one. It looks at them all.
   bool involves(const std::string& node) const;
+  // The nodes of which that is true.
+  std::set<std::string> involvedNodes() const;
   // Whether all nodes of a placed job are connected, and none has it frozen.
   bool confirmed(JobId job) const;
   // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.

@@ -9,6 +9,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 #include "negotiator/queue/transfer_choice.hpp"
@@ -62,6 +63,7 @@ void stamp(Cluster& cluster, const Caller& caller, const PoolConfig& config, Tim
   }
   common->set(attr::clusterId, number(cluster.id));
   common->set(attr::owner, caller.user);
+  if (!caller.unixGroups.empty()) common->set(attr::unixGroups, join(caller.unixGroups, ","));
   common->set(attr::submitHost, caller.host);
   common->set(attr::submitAgent, caller.agent);
   common->set(attr::qDate, unixSeconds(now));

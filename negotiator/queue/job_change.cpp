@@ -4,7 +4,10 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_long_runs.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/attributes/table.hpp"
+#include "core/text/strings.hpp"
+#include "negotiator/policy/queue_rules.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 
@@ -50,26 +53,52 @@ JobChange::JobChange(const Caller& caller, const std::map<std::string, std::stri
     }
   }
   checkPlainAttributes(attributes_);
+  if (const auto queue = attributes_.get(attr::batchQueue).string())
+    attributes_.set(attr::batchQueue, lowerCase(*queue));
   unsupportedReads_ = UnsupportedReads(attributes_);
 }
 
 std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner,
-                                                const PoolConfig& config) const {
+                                                const PoolConfig& config, Time now) const {
   const JobStatus status = jobs.state->status;
   if (!isAllowedFor(owner)) return fmt::format("belongs to {}; ask them, or an admin", owner);
   if (verb_ == Verb::release && status != JobStatus::held) return "is not held";
   if (verb_ == Verb::requeue && status != JobStatus::running) return "is not running";
   if (verb_ == Verb::requeue && !attr::rerunnable.of(jobs.ad()))
     return fmt::format("may not run again; set its {} to true first", attr::rerunnable);
+  const std::string heldBy = changedText(*jobs.state, attr::heldByAdmin);
+  if (verb_ == Verb::release && !heldBy.empty() && !caller_.admin)
+    return fmt::format("was held by the admin {}, and only an admin can release it; ask them", heldBy);
   // condor_rm -forcex sets this, so that the job is not kept on view once it has stopped.
   const bool onlyLetsGo =
       attributes_.find(attr::leaveJobInQueue) != nullptr && attributes_.attributes().size() == 1;
   if (status == JobStatus::removed && !onlyLetsGo) return "is being removed already";
-  if (verb_ == Verb::hold && status == JobStatus::held) return "is held already";
-  if (verb_ == Verb::edit && !editFits(jobs, attributes_))
-    return "would be too large to send to a node; put the data in a file";
-  if (status == JobStatus::running && !fileAttribute_.empty())
-    return fmt::format("is running, and its attempt uses {}; hold it first", fileAttribute_);
+  // An admin takes over any other hold, which its owner could end.
+  if (verb_ == Verb::hold && status == JobStatus::held && (!heldBy.empty() || !isAdminsHoldOf(jobs)))
+    return "is held already";
+  return verb_ == Verb::edit ? objectionToEdit(jobs, config, now) : std::nullopt;
+}
+
+bool JobChange::isAdminsHoldOf(const Span& jobs) const {
+  return caller_.admin && attr::owner.of(*jobs.cluster->common) != caller_.user;
+}
+
+std::optional<std::string> JobChange::objectionToEdit(const Span& jobs, const PoolConfig& config,
+                                                      Time now) const {
+  const bool running = jobs.state->status == JobStatus::running;
+  if (!editFits(jobs, attributes_)) return "would be too large to send to a node; put the data in a file";
+  // The policy counts what an attempt holds by the last two.
+  for (const std::string& name :
+       {fileAttribute_, std::string(attr::exclusive), std::string(attr::concurrencyLimits)}) {
+    if (running && attributes_.find(name) != nullptr)
+      return fmt::format("is running, and its attempt uses {}; hold it first", name);
+  }
+  if (!caller_.admin && lengthensRun(jobs, attributes_))
+    return "is running, and only an admin can raise its time limit; ask them";
+  if (auto why = policy::queueObjectionToEdit(config, *jobs.cluster, jobs.range, jobs.state->changes.get(),
+                                              attributes_, caller_.admin, now)) {
+    return why;
+  }
   return unsupportedReads_.objection(*jobs.cluster, jobs.state->changes.get(), config);
 }
 
@@ -78,7 +107,7 @@ void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {
     case Verb::remove:
       return life.remove(jobs, reason_, now);
     case Verb::hold:
-      return life.hold(jobs, {.reason = reason_}, now);
+      return life.hold(jobs, {.reason = reason_, .admin = isAdminsHoldOf(jobs) ? caller_.user : ""}, now);
     case Verb::release:
       return life.release(jobs, reason_, now);
     case Verb::requeue:

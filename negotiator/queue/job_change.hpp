@@ -25,12 +25,16 @@ class JobChange {
   // Whether the caller may change the jobs of `owner` at all.
   bool isAllowedFor(const std::string& owner) const { return caller_.admin || owner == caller_.user; }
   // Why the jobs cannot be changed so, in words that follow "job 12.3".
-  std::optional<std::string> objection(const Span& jobs, const std::string& owner,
-                                       const PoolConfig& config) const;
+  std::optional<std::string> objection(const Span& jobs, const std::string& owner, const PoolConfig& config,
+                                       Time now) const;
   // There must be no objection. Queue::change() sees to that.
   void apply(LifeCycle& life, const Span& jobs, Time now) const;
 
  private:
+  // An admin's own jobs are held as anyone's are.
+  bool isAdminsHoldOf(const Span& jobs) const;
+  std::optional<std::string> objectionToEdit(const Span& jobs, const PoolConfig& config, Time now) const;
+
   Verb verb_;
   Caller caller_;
   std::string reason_;

@@ -30,6 +30,9 @@ classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
   checkPlainAttributes(change);
   if (!editFits(job, change))
     throw Error("the job would be too large to send to a node; put the data in a file");
+  if (lengthensRun(job, change))
+    throw Error(
+        fmt::format("that value of {} would raise the job's time limit, which only an admin can", name));
   return change;
 }
 

@@ -54,7 +54,8 @@ std::vector<Rule> periodicRules(const Ad& ad, JobStatus status) {
   if (status == JobStatus::idle) return {periodicHold, periodicRemove};
   if (status == JobStatus::running) return {periodicHold, periodicRemove, periodicVacate};
   if (status != JobStatus::held || holdCodeOf(ad) == tooCostlyCode) return {};
-  if (holdCodeOf(ad) == HoldCode::userRequest) return {periodicRemove};
+  if (holdCodeOf(ad) == HoldCode::userRequest || ad.find(attr::heldByAdmin) != nullptr)
+    return {periodicRemove};
   return {periodicRemove, periodicRelease};
 }
 
@@ -151,6 +152,23 @@ std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSinc
              limit.command, formatDuration(allowed), job.range.front().text(), limit.attribute)}};
   }
   return earliest;
+}
+
+bool lengthensRun(const Span& job, const Ad& edit) {
+  if (job.state->status != JobStatus::running) return false;
+  const Time matched = job.state->attempt->matched;
+  const auto before = timeLimit(job, matched, matched);
+  if (!before) return false;
+  const Span changed{job.cluster, job.range, std::make_shared<JobState>(edited(*job.state, edit))};
+  const auto after = timeLimit(changed, matched, matched);
+  const classad::Budget budget(stepsPerJob);
+  const auto mayDrift = [](const Span& state) {
+    const Ad ad = state.ad();
+    return std::ranges::count_if(attr::timeLimits,
+                                 [&](attr::Name name) { return jobInputsOf(name, state, ad).onTime; });
+  };
+  return !after || after->deadline > before->deadline || mayDrift(changed) > mayDrift(job) ||
+         budget.exceeded();
 }
 
 bool exitedWell(const Ad& ad) {

@@ -47,6 +47,10 @@ struct TimeLimit {
 };
 std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince);
 
+// Whether the job is running, and the edit could let it go on for longer. Other jobs' starts rest on its
+// limit.
+bool lengthensRun(const Span& job, const classad::Ad& edit);
+
 // Whether the last exit was with the job's success_exit_code.
 bool exitedWell(const classad::Ad& ad);
 // Whether held jobs stay so until someone mends a failure.

@@ -181,9 +181,12 @@ void LifeCycle::requeue(const Span& job, const std::string& reason, Time now) {
 void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
   const Span moved = move(jobs, Kind::edited, edited(*jobs.state, attributes), now);
   const JobState& state = *moved.state;
-  const auto isEdited = [&](std::string_view name) { return attributes.find(name) != nullptr; };
+  const auto deadlineOf = [&](const Span& job) {
+    const auto limit = timeLimit(job, state.attempt->matched, state.attempt->matched);
+    return limit ? limit->deadline : Time::max();
+  };
   // The estimates of other jobs' starts rest on a running job's limit.
-  if (state.status == JobStatus::running && std::ranges::any_of(attr::timeLimits, isEdited)) {
+  if (state.status == JobStatus::running && deadlineOf(moved) != deadlineOf(jobs)) {
     parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
                         state.attempt->matched, now);
   }

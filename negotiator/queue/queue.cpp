@@ -88,7 +88,8 @@ Submitted Queue::submit(Cluster cluster, const Caller& caller, const std::string
 }
 
 std::optional<std::string> Queue::change(const Span& jobs, const JobChange& change, Time now) {
-  auto objection = change.objection(jobs, table_.clusters().at(jobs.range.cluster).owner, policy_.config());
+  auto objection =
+      change.objection(jobs, table_.clusters().at(jobs.range.cluster).owner, policy_.config(), now);
   if (!objection) mustNotThrow([&] { change.apply(lifeCycle_, jobs, now); });
   return objection;
 }

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,12 @@ class TooManyJobs : public Error {
   using Error::Error;
 };
 
+// An admin has barred the user.
+class UserBarred : public Error {
+ public:
+  using Error::Error;
+};
+
 struct Effects {
   Changes changes;
   // To be sent in this order, and only after `changes` and all earlier ones are stored.
@@ -54,8 +61,8 @@ class Queue {
   bool hasReceipt(const Caller& caller, const std::string& token) const {
     return intake_.receipt(caller.user, token) != nullptr;
   }
-  // What submit() does first: refuses a cluster that the pool's limits forbid, and adds what the pool knows
-  // of its submit host.
+  // What submit() does first: refuses the cluster of a user who is barred, or has too many jobs. The rules
+  // of queues and groups are Policy::admit()'s.
   void applySiteRules(Cluster& cluster, const Caller& caller) const;
   // Changes the jobs, or gives JobChange::objection(). They must be as jobs() has them now.
   std::optional<std::string> change(const Span& jobs, const JobChange& change, Time now);
@@ -130,6 +137,11 @@ class Queue {
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
   const Counters& counters() const { return counters_; }
+  // Those that a reboot would cost work: a job has slots there, or its outputs are on their way from there.
+  std::set<std::string> occupiedNodes() const;
+  // As listings show a node, with its Status. `occupied` is as occupiedNodes() has it.
+  classad::Ad nodeAd(const std::string& node, bool occupied) const;
+  std::vector<classad::Ad> nodeAds() const;
   // The jobs must be as jobs() has them now.
   LiveFacts liveFacts(const Span& jobs, Time now) const;
   classad::Ad jobAd(const Span& job, Time now) const { return liveFacts(job, now).ad(job, job.range.first); }

@@ -22,6 +22,8 @@ void checkJobsPerUser(const JobTable& table, const std::string& user, std::int64
 
 void Queue::applySiteRules(Cluster& cluster, const Caller& caller) const {
   const PoolConfig& config = policy_.config();
+  if (const auto bar = policy_.bars().find(caller.user); bar != policy_.bars().end())
+    throw UserBarred(fmt::format("an admin has barred you from this pool ({}); ask them", bar->second));
   checkJobsPerUser(table_, caller.user, cluster.jobs(), config.maxJobsPerUser);
 }
 

@@ -49,6 +49,7 @@ void forgetHold(Ad& ad) {
     if (const classad::Expr* value = ad.find(name)) ad.set(last, classad::Expr(*value));
     ad.erase(name);
   }
+  ad.erase(attr::heldByAdmin);
 }
 
 void recordExit(Ad& ad, const Finished& finished, bool gang) {
@@ -98,6 +99,8 @@ JobState held(const JobState& state, const Hold& hold, Time now) {
   ad.set(attr::holdReason, hold.reason);
   ad.set(attr::holdReasonCode, static_cast<int>(hold.code));
   ad.set(attr::holdReasonSubCode, hold.subCode);
+  // A later hold, as for outputs that cannot be delivered, does not end an admin's.
+  if (!hold.admin.empty()) ad.set(attr::heldByAdmin, hold.admin);
   addCount(ad, attr::numHolds, 1);
   return next;
 }

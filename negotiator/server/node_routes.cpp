@@ -13,18 +13,11 @@ namespace {
 
 using nlohmann::json;
 
-classad::Ad adOf(const NodeTable::Node& node, const Queue& queue) {
-  classad::Ad ad = queue.policy().nodeAd(node.record.offer.name);
-  if (!node.link) ad.set(node_attr::state, "Absent");
-  return ad;
-}
-
 void listNodes(Api& api, const Request& request, const Reply& reply) {
   const Queue& queue = api.engine().queue();
   const auto selection =
       std::make_shared<Selection>(Selection{.constraint = parseConstraint(request.parameter("constraint"))});
-  const auto ads = std::make_shared<std::vector<classad::Ad>>();
-  for (const auto& [name, node] : queue.nodeTable().nodes()) ads->push_back(adOf(node, queue));
+  const auto ads = std::make_shared<std::vector<classad::Ad>>(queue.nodeAds());
   const auto list = [selection, ads, now = api.engine().now()] {
     json nodes = json::array();
     for (const classad::Ad& ad : *ads) {
@@ -65,17 +58,20 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
         {"topology", found->second}, {"count_threads", offer.countThreads}, {"memory", offer.memory.count}};
   };
 
+  const std::set<std::string> occupied = queue.occupiedNodes();
   json nodes = json::array();
   for (const auto& [name, node] : queue.nodeTable().nodes()) {
     if (!wanted.empty() && !wanted.contains(name)) continue;
     const NodeRecord& record = node.record;
-    const std::string state = adOf(node, queue).get(node_attr::state).string().value_or("");
+    const classad::Ad ad = queue.nodeAd(name, occupied.contains(name));
+    const std::string state = node_attr::state.of(ad);
     const auto itsSwitch = switches.switchOfNode.find(name);
     json entry = hardware(record.offer);
     entry["name"] = name;
     entry["host"] = record.offer.host;
     entry["pretend"] = record.offer.pretend;
     entry["state"] = state;
+    entry["status"] = node_attr::status.of(ad);
     entry["open"] = state != "Absent" && !state.starts_with("Drain");
     entry["switch"] = itsSwitch == switches.switchOfNode.end() ? "" : itsSwitch->second;
     entry["slots"] = slots.contains(name) ? std::move(slots[name]) : json::array();

@@ -18,6 +18,7 @@ void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
 void addPortalRoutes(Api& api);
 void addSchedulingRoutes(Api& api);
+void addRuleRoutes(Api& api);
 void addCheckRoute(Api& api);
 
 inline void addRoutes(Api& api) {
@@ -34,6 +35,7 @@ inline void addRoutes(Api& api) {
   addMetricsRoute(api);
   addPortalRoutes(api);
   addSchedulingRoutes(api);
+  addRuleRoutes(api);
   addCheckRoute(api);
 }
 

@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/drains.hpp"
+#include "negotiator/server/request_fields.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -15,9 +17,6 @@ namespace gangway {
 namespace {
 
 using nlohmann::json;
-
-constexpr std::size_t maxDrainReasonBytes = 2000;
-constexpr std::size_t maxUserNameBytes = 256;
 
 const char* causeName(Explanation::Cause cause) {
   constexpr std::array names{"impossible", "unavailable", "limit", "reserved", "queued"};
@@ -73,6 +72,11 @@ json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibili
     const std::size_t mention = why.find(bareCommand);
     if (mention != std::string::npos) why.replace(mention, bareCommand.size(), command);
     json answer = whyAnswer(id, "held", "is held: " + why);
+    if (const std::string admin = changedText(*job.state, attr::heldByAdmin); !admin.empty()) {
+      answer["notes"].push_back(
+          fmt::format("The admin {} held it, and only an admin can release it.", admin));
+      return answer;
+    }
     if (mention == std::string::npos) answer["notes"].push_back(command + " lets it run again.");
     return answer;
   }
@@ -154,59 +158,38 @@ json changeStanding(const Request& request, Engine& engine) {
   return listStandings(engine);
 }
 
-// All must be known, so that a typo changes nothing.
-std::vector<std::string> nodesNamedIn(const json& body, const Policy& policy) {
-  if (body.value("all", false)) return policy.nodeNames();
-  std::vector<std::string> names = expandNodeList(join(body.value("nodes", std::vector<std::string>()), ","));
-  if (names.empty()) throw Error(R"(no node is named; give "nodes" or "all")");
-  for (const auto& name : names) {
-    if (policy.hasNode(name)) continue;
-    const auto meant = closestWord(name, policy.nodeNames());
-    throw ApiError(ErrorCode::notFound,
-                   fmt::format("there is no node \"{}\"; {}", name,
-                               meant ? "did you mean \"" + *meant + "\"?" : "\"gangway status\" lists them"));
-  }
-  std::ranges::sort(names, nodeNameLess);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
-}
-
-std::optional<Time> momentIn(const json& body, const char* field) {
-  const json given = body.value(field, json());
-  if (given.is_null()) return std::nullopt;
-  if (!given.is_number() || given < 0 || given > 1e11)
-    throw Error(fmt::format("\"{}\" must be a Unix time in seconds", field));
-  return Time(std::chrono::round<Duration>(std::chrono::duration<double>(given.get<double>())));
-}
-
 json drainNodes(const Request& request, Engine& engine) {
   request.requireAdmin("drain nodes");
   const json body = request.json();
   const Time now = engine.now();
-  Drain drain{body.value("reason", ""), std::max(momentIn(body, "start").value_or(now), now),
-              momentIn(body, "end")};
-  if (drain.reason.empty()) drain.reason = "drained by " + request.caller.user;
-  if (drain.reason.size() > maxDrainReasonBytes)
-    throw Error(fmt::format("a reason has at most {} bytes; shorten it", maxDrainReasonBytes));
+  Drain drain{reasonIn(body, "drained by " + request.caller.user),
+              std::max(momentIn(body, "start").value_or(now), now), momentIn(body, "end")};
   if (drain.until && *drain.until <= drain.from) {
     throw Error(fmt::format("the drain would end at {}, which is not after its start; give a later end",
                             formatTime(*drain.until)));
   }
   const auto names = nodesNamedIn(body, engine.queue().policy());
   Policy& policy = engine.change().changePolicy();
+  const std::set<std::string> occupied = engine.queue().occupiedNodes();
   std::int64_t busy = 0;
   for (const auto& name : names) {
     policy.drain(name, drain, now);
-    if (policy.nodeAd(name).get(node_attr::numJobs).isTrue()) ++busy;
+    if (occupied.contains(name)) ++busy;
   }
   return {{"nodes", names}, {"busy", busy}};
 }
 
-json describeDrains(const Policy& policy, const std::vector<std::string>& nodes) {
+json describeDrains(const Engine& engine, const std::vector<std::string>& nodes) {
+  const Policy& policy = engine.queue().policy();
+  const std::set<std::string> occupied = engine.queue().occupiedNodes();
+  const Time now = engine.now();
   json drains = json::array();
   for (const std::string& node : nodes) {
     for (const Drain& drain : policy.drainsOf(node)) {
       drains.push_back({{"node", node},
+                        {"state", drain.from > now          ? "ahead"
+                                  : occupied.contains(node) ? "draining"
+                                                            : "drained"},
                         {"reason", drain.reason},
                         {"start", unixSeconds(drain.from)},
                         {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
@@ -235,13 +218,13 @@ json resumeNodes(const Request& request, Engine& engine) {
     if (policy.resume(name, now, resumption.remaining(policy.drainsOf(name), healed)) || healed)
       resumed.push_back(name);
   }
-  return {{"nodes", resumed}, {"drains", describeDrains(policy, names)}};
+  return {{"nodes", resumed}, {"drains", describeDrains(engine, names)}};
 }
 
-json listDrains(const Policy& policy) {
+json listDrains(const Engine& engine) {
   std::vector<std::string> nodes;
-  for (const auto& [node, drains] : policy.drains()) nodes.push_back(node);
-  return {{"drains", describeDrains(policy, nodes)}};
+  for (const auto& [node, drains] : engine.queue().policy().drains()) nodes.push_back(node);
+  return {{"drains", describeDrains(engine, nodes)}};
 }
 
 }  // namespace
@@ -251,7 +234,7 @@ void addSchedulingRoutes(Api& api) {
   api.get("/v1/jobs/{id}/why", [&engine](const Request& request) { return answerWhy(request, engine); });
   api.get("/v1/users", [&engine](const Request&) { return listStandings(engine); });
   api.post("/v1/users/edit", [&engine](const Request& request) { return changeStanding(request, engine); });
-  api.get("/v1/drains", [&engine](const Request&) { return listDrains(engine.queue().policy()); });
+  api.get("/v1/drains", [&engine](const Request&) { return listDrains(engine); });
   api.post("/v1/nodes/drain", [&engine](const Request& request) { return drainNodes(request, engine); });
   api.post("/v1/nodes/resume", [&engine](const Request& request) { return resumeNodes(request, engine); });
 }

@@ -95,6 +95,8 @@ void enqueue(Api& api, Submission& submission, const Reply& reply, std::list<Pen
       throw ApiError(ErrorCode::reservationLost, failure.what());
     } catch (const TooManyJobs& failure) {
       throw ApiError(ErrorCode::tooManyJobs, failure.what());
+    } catch (const UserBarred& failure) {
+      throw ApiError(ErrorCode::forbidden, failure.what());
     }
   });
   if (response.status != 200) return reply(response);
@@ -134,6 +136,8 @@ void askEstimate(const Api& api, Submission& submission, const Reply& reply, Est
       api.engine().queue().applySiteRules(submission.cluster, caller);
     } catch (const TooManyJobs& failure) {
       throw ApiError(ErrorCode::tooManyJobs, failure.what());
+    } catch (const UserBarred& failure) {
+      throw ApiError(ErrorCode::forbidden, failure.what());
     }
     return json();
   });

@@ -11,6 +11,7 @@
 #include "core/text/strings.hpp"
 #include "core/topology/topology.hpp"
 #include "negotiator/policy/policy.hpp"
+#include "negotiator/policy/queue_rules.hpp"
 
 namespace gangway::sim {
 namespace {
@@ -69,6 +70,7 @@ class Simulation {
         jobs_(std::move(jobs)),
         started_(jobs_.size()),
         predictions_(jobs_.size()),
+        refused_(jobs_.size()),
         into_(into),
         policy_(setup.config) {}
 
@@ -94,7 +96,7 @@ class Simulation {
         into_.jobs.push_back({nameOf(trace_.users, job.user), job.processors, job.submit,
                               *started_[at] - Time(job.submit), job.run, predictions_[at]});
       } else {
-        ++into_.dropped["never started under this configuration"];
+        ++into_.dropped[refused_[at] ? "refused by every queue" : "never started under this configuration"];
       }
     }
   }
@@ -114,7 +116,7 @@ class Simulation {
     }
   }
 
-  void enqueue(std::size_t index, Time now) {
+  Cluster clusterOf(std::size_t index) const {
     const TraceJob& job = jobs_[index];
     auto ad = std::make_shared<classad::Ad>();
     ad->set(attr::owner, Value(nameOf(trace_.users, job.user)));
@@ -124,12 +126,49 @@ class Simulation {
     ad->set(attr::maxHosts, Value(job.processors));
     if (job.group >= 0) ad->set(attr::acctGroup, Value(nameOf(trace_.groups, job.group)));
     if (setup_.memory && job.memory.count > 0) ad->set(attr::requestMemory, Value(job.memory.count));
+    if (setup_.memory && job.memory.count <= 0) ad->set(attr::defaultRequestMemory, Value(true));
     if (declaresLimit(index, setup_) && job.limit > Duration()) {
       ad->set(attr::maxRuntime, Value(inSeconds(job.limit)));
     }
-    const JobId id = idOf(index);
-    policy_.enqueue(
-        {std::make_shared<const Cluster>(Cluster{id.cluster, 1, std::move(ad)}), JobRange::of(id)}, now);
+    return {idOf(index).cluster, 1, std::move(ad)};
+  }
+
+  // As a user would who is refused: the job's own queue, or else the default one, or else any.
+  std::vector<std::string> queuesToTry(const TraceJob& job) const {
+    const std::string own = nameOf(trace_.queues, job.queue);
+    std::vector<std::string> names;
+    for (const auto& entry : setup_.config.queues) names.push_back(entry.first);
+    std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+      return std::pair(name != own, !setup_.config.queues.at(name).isDefault);
+    });
+    return names;
+  }
+
+  // Cuts the job's run to the limit that it has there.
+  std::optional<Cluster> admitToQueue(std::size_t index, Time now) {
+    for (const std::string& queue : queuesToTry(jobs_[index])) {
+      Cluster cluster = clusterOf(index);
+      auto ad = std::make_shared<classad::Ad>(*cluster.common);
+      ad->set(attr::batchQueue, Value(queue));
+      cluster.common = std::move(ad);
+      try {
+        policy_.admit(cluster, false, now);
+      } catch (const Error&) {
+        continue;
+      }
+      const Duration limit =
+          policy::needsOf(setup_.config, cluster, JobRange::of(idOf(index)), nullptr, now).assuredTime;
+      jobs_[index].run = std::min(jobs_[index].run, limit);
+      return cluster;
+    }
+    return std::nullopt;
+  }
+
+  void enqueue(std::size_t index, Time now) {
+    auto cluster = setup_.config.queues.empty() ? clusterOf(index) : admitToQueue(index, now);
+    refused_[index] = !cluster;
+    if (cluster)
+      policy_.enqueue({std::make_shared<const Cluster>(*std::move(cluster)), JobRange::of(idOf(index))}, now);
   }
 
   // Returns when the next pass is due.
@@ -157,6 +196,7 @@ class Simulation {
   std::vector<TraceJob> jobs_;
   std::vector<std::optional<Time>> started_;
   std::vector<std::optional<Prediction>> predictions_;
+  std::vector<bool> refused_;
   std::set<std::pair<Time, std::size_t>> ends_;
   Replay& into_;
   Policy policy_;

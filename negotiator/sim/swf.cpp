@@ -46,7 +46,8 @@ enum Field : std::size_t {
   status = 10,
   user = 11,
   group = 12,
-  program = 13
+  program = 13,
+  queue = 14
 };
 
 // About 300 years, so that a replay's clock cannot overflow.
@@ -102,6 +103,8 @@ void readComment(std::string_view comment, Trace& trace) {
   const auto number = parseInteger(value.substr(0, space));
   if (name == "computer") trace.fromGangway = value.starts_with("Gangway");
   if (!number || *number <= 0) return;
+  if (name == "queue" && space != std::string_view::npos)
+    trace.queues[*number] = lowerCase(split(value.substr(space), " \t").front());
   if (name == "maxnodes") trace.maxNodes = number;
   if (name == "maxprocs") trace.maxProcessors = number;
   if (trace.fromGangway && space != std::string_view::npos && (name == "user" || name == "group")) {
@@ -152,6 +155,7 @@ TraceJob jobOf(const Fields& fields) {
           .user = whole(user),
           .group = whole(group),
           .program = whole(program),
+          .queue = whole(queue),
           .partial = whole(status) >= 2 && whole(status) <= 4};
 }
 

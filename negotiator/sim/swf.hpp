@@ -27,6 +27,7 @@ struct TraceJob {
   std::int64_t user = -1;
   std::int64_t group = -1;
   std::int64_t program = -1;
+  std::int64_t queue = -1;
   // One part of a checkpointed job's run, which another line sums up.
   bool partial = false;
 };
@@ -40,6 +41,8 @@ struct Trace {
   bool fromGangway = false;
   std::map<std::int64_t, std::string> users;
   std::map<std::int64_t, std::string> groups;
+  // In lower case. Any trace may name them, as in "; Queue: 1 debug".
+  std::map<std::int64_t, std::string> queues;
 };
 
 // Plain or gzipped; "-" is standard input. Throws Error, which names the first malformed line.

@@ -137,8 +137,7 @@ TEST(Groups, StayWithinTheirQuotasAndThoseAboveThem) {
   EXPECT_EQ(pool.running("ana"), 2);
   EXPECT_EQ(pool.running("ben"), 3);
   EXPECT_TRUE(says(pool.why(proc(capped, 3)), "quota of group a: 5 of 5 CPUs are in use"));
-  pool.submit(Work("ben").text("AcctGroup", "a").gang(6));
-  EXPECT_TRUE(says(pool.warnings.at(0), "it needs 6 CPUs, and the quota of group a is 5"));
+  EXPECT_THROW(pool.submit(Work("ben").text("AcctGroup", "a").gang(6)), Error);
   pool.submit(Work("cy").text("AcctGroup", "a"));
   EXPECT_TRUE(says(pool.warnings.at(0), "not among that group's members"));
 }
