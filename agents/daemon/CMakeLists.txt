@@ -1,3 +1,3 @@
-gangway_library(agents_daemon agents_chirp agents_health agents_protocol agents_sandbox agents_sharing agents_transfer core_config core_tls core_topology)
+gangway_library(agents_daemon agents_chirp agents_health agents_protocol agents_relay agents_sandbox agents_sharing agents_transfer core_config core_tls core_topology)
 gangway_program(gangway-agent agents_daemon agents_submit_host)
-add_dependencies(gangway-agent gangway-keeper gangway-spawn)
+add_dependencies(gangway-agent gangway-enter gangway-keeper gangway-spawn)

@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 
 #include "agents/daemon/node.hpp"
+#include "agents/relay/client_relay.hpp"
+#include "agents/relay/output_files.hpp"
 #include "agents/sharing/path_prober.hpp"
 #include "agents/submit_host/submit_host.hpp"
 #include "agents/transfer/node_transfers.hpp"
@@ -21,9 +24,16 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
   const auto send = [&](const wire::ToNegotiator& message) {
     if (negotiator->welcomed()) negotiator->send(message);
   };
-  transfer::Server transfers(loop, membership.listen(), membership.credentials(),
-                             {membership.directory(), ownerRulesOf(options), send});
   SubmitHost host(loop, options.home, options.name, send, ownerRulesOf(options));
+  const relay::NegotiatorCalls calls{std::bind_front(&SubmitHost::get, &host),
+                                     std::bind_front(&SubmitHost::cancel, &host)};
+  relay::ClientRelay clients(loop, membership.credentials(),
+                             {calls, [&] { return negotiator->host(); }, options.host.joined()});
+  host.serveStreams(std::bind_front(&relay::ClientRelay::accept, &clients));
+  relay::OutputFiles outputFiles(loop, options.name, ownerRulesOf(options), calls);
+  transfer::Server transfers(loop, membership.listen(), membership.credentials(),
+                             {membership.directory(), ownerRulesOf(options), send,
+                              std::bind_front(&relay::OutputFiles::accept, &outputFiles)});
   sharing::PathProber pathProber(loop, membership.directory(), ownerRulesOf(options), send);
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(

@@ -5,6 +5,7 @@
 
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
+#include "core/text/host_port.hpp"
 
 namespace gangway::agent {
 namespace {
@@ -50,6 +51,10 @@ void NegotiatorLink::open() {
       loop_, address_, membership_.credentials(), Expected{Role::negotiator}, timeout,
       TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
                            [this](const std::string& why) { fail(why, channel_->wasRejected()); }, onOpen});
+}
+
+std::string NegotiatorLink::host() const {
+  return isSocketPath(address_) ? "127.0.0.1" : HostPort::parse(address_).host;
 }
 
 void NegotiatorLink::close() {

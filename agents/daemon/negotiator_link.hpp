@@ -43,6 +43,8 @@ class NegotiatorLink {
   void reconnect();
 
   bool welcomed() const { return welcomed_; }
+  // That of the negotiator which it last called.
+  std::string host() const;
   bool greeted() const { return greeted_; }
   Duration leaseLength() const { return lease_.length(); }
   // Dropped unless Hello has been sent on this connection.

@@ -1,6 +1,7 @@
 #include "agents/daemon/node.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -59,6 +60,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery
             attempts_.measured(id, usage);
             act();
           }),
+      jobRelay_(loop, jobRelayHandlers()),
       keeperRetry_(loop),
       timeout_(loop) {
   sandboxes_.staging().whenWaiting(
@@ -190,8 +192,9 @@ void Node::adopt(const keeper::Inventory& inventory) {
     const auto deliver = [this](AttemptId attempt, const mpi::SpawnOrder& order) {
       keeper_.send(keeper::Relay{attempt, mpi::encodeOrder(order)});
     };
-    peerRelay_.emplace(loop_, membership_.listen(), membership_.credentials(),
-                       PeerRelay::Handlers{gangOf, deliver});
+    peerRelay_.emplace(
+        loop_, membership_.listen(), membership_.credentials(),
+        PeerRelay::Handlers{gangOf, deliver, std::bind_front(&relay::JobRelay::accept, &jobRelay_)});
   }
   meter_.wake();
   negotiator_.open();

@@ -13,6 +13,7 @@
 #include "agents/health/health.hpp"
 #include "agents/health/scratch_guard.hpp"
 #include "agents/protocol/attempts.hpp"
+#include "agents/relay/job_relay.hpp"
 #include "agents/sandbox/sandboxes.hpp"
 #include "agents/sharing/path_prober.hpp"
 #include "core/os/readiness.hpp"
@@ -39,6 +40,7 @@ class Node {
   void keeperLost(bool heard);
   void reopenKeeper();
   void post(const keeper::Relay& relay);
+  relay::JobRelay::Handlers jobRelayHandlers();
   void giveUp(const std::string& reason);
 
   // Carries out what the protocol has decided.
@@ -68,6 +70,7 @@ class Node {
   ChirpServer desk_;
   sharing::PathProber pathProber_;
   Meter meter_;
+  relay::JobRelay jobRelay_;
   std::optional<PeerRelay> peerRelay_;
   std::uint64_t incarnation_ = 0;
   Timer keeperRetry_;

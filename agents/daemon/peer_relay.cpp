@@ -60,6 +60,7 @@ void PeerRelay::send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex fro
 
 void PeerRelay::accept(Accepted caller) {
   const Identity peer = caller.session.peer();
+  if (peer.role == Role::submit && handlers_.onSubmitHost) return handlers_.onSubmitHost(std::move(caller));
   if (peer.role != Role::node) return logWarning("refused messages from {}, which is not a node", peer.name);
   const auto onPeerMessage = [this, name = peer.name](std::string_view frame) {
     auto envelope = wire::unpack<RoutedMessage>(frame);

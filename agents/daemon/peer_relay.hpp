@@ -23,6 +23,8 @@ class PeerRelay {
     std::function<const wire::Gang*(AttemptId)> gangOf;
     // Passes a PeerMessage or a Gone to that spawn layer.
     std::function<void(AttemptId, const mpi::SpawnOrder&)> deliver;
+    // Takes the calls of submit hosts, which come to the same port.
+    std::function<void(Accepted)> onSubmitHost;
   };
 
   PeerRelay(Loop& loop, Descriptor listening, const Credentials& credentials, Handlers handlers);

@@ -37,8 +37,9 @@ void Jobs::interruptAll() {
 
 std::vector<pid_t> Jobs::strays() const {
   std::vector<pid_t> children = childrenOf(::getpid());
-  std::erase_if(children,
-                [this](pid_t child) { return leaders_.contains(child) || unkillables_.contains(child); });
+  std::erase_if(children, [this](pid_t child) {
+    return leaders_.contains(child) || entrances_.contains(child) || unkillables_.contains(child);
+  });
   return children;
 }
 
@@ -139,6 +140,7 @@ void Jobs::giveUp(pid_t process, const Job& job) {
 
 void Jobs::giveUpLeader(Job& job) {
   giveUp(job.pid, job);
+  closeEntrance(job);
   job.spawn = Link();
   job.record.progress.runTime = job.watch.awakeBetween(job.runningSince, timeSinceBoot());
   end(job);

@@ -30,7 +30,9 @@ void Jobs::freezeAll() {
     if (job->giveUpAt) continue;
     if (!job->watch.frozen()) frozen.push_back(job);
     job->watch.freeze(timeSinceBoot());
-    if (job->freezer().empty() || !isolation::freezeCgroup(job->freezer())) withoutFreezer.push_back(pid);
+    if (!job->freezer().empty() && isolation::freezeCgroup(job->freezer())) continue;
+    withoutFreezer.push_back(pid);
+    if (job->entrance != 0) withoutFreezer.push_back(job->entrance);
   }
   stoppedTrees_.stop(withoutFreezer);
   for (const Job* job : frozen) report(*job);
@@ -47,6 +49,7 @@ void Jobs::thaw(AttemptId attempt) {
     job.watch.thaw(timeSinceBoot());
     if (!job.freezer().empty()) isolation::thawCgroup(job.freezer());
     stoppedTrees_.resume(job.pid);
+    if (job.entrance != 0) stoppedTrees_.resume(job.entrance);
   }
   report(job);
 }

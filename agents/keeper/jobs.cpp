@@ -68,6 +68,7 @@ void Jobs::launch(Launch order) {
     const auto wayIn = job.cgroup ? job.cgroup->open(handover) : std::vector<Descriptor>();
     job.pid = starter_.start(order.process, handover);
     leaders_[job.pid] = &job;
+    if (!job.gang) job.process = std::move(order.process);
   } catch (const Error& failure) {
     job.record.progress.fault = nodeFault(failure.what());
     job.spawn = Link();
@@ -113,7 +114,10 @@ void Jobs::forget(AttemptId attempt) {
 void Jobs::reap() {
   while (const auto reaped = reapChild()) {
     auto leader = leaders_.extract(reaped->pid);
-    if (leader.empty()) continue;
+    if (leader.empty()) {
+      entranceEnded(reaped->pid);
+      continue;
+    }
     leader.mapped()->exitNumber = ++exits_;
     leaderEnded(*leader.mapped(), *reaped);
     ending_.insert(std::move(leader));
@@ -125,6 +129,7 @@ void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
   while (receive(job)) continue;
   if (job.watch.frozen()) kill(job);
   job.spawn = Link();
+  closeEntrance(job);
   Progress& progress = job.record.progress;
   if (job.spawnFinished) return;
   progress.usage = reaped.usage;

@@ -30,6 +30,7 @@ class Jobs {
   // All are idempotent.
   void launch(Launch order);
   void relay(const Relay& order);
+  void enter(const Enter& order);
   void stop(const Stop& order);
   void settle(const Settle& order);
   void forget(AttemptId attempt);
@@ -85,6 +86,10 @@ class Jobs {
     bool gang = false;
     bool spawnFinished = false;
     Link spawn;
+    // A single job's: how it was started, and its gangway-enter if it has one.
+    ProcessPlan process;
+    pid_t entrance = 0;
+    std::string entranceSocket;
     std::optional<isolation::Cgroup> cgroup;
     bool overRequest = false;
     // From the order that stopped it.
@@ -100,6 +105,8 @@ class Jobs {
 
   bool receive(Job& job);
   void leaderEnded(Job& job, const Reaped& reaped);
+  void closeEntrance(Job& job);
+  void entranceEnded(pid_t process);
   void report(const Job& job);
 
   std::vector<pid_t> strays() const;
@@ -121,6 +128,8 @@ class Jobs {
   // By pid: jobs whose first process lives, and those that may have left strays.
   std::map<pid_t, Job*> leaders_;
   std::multimap<pid_t, Job*> ending_;
+  // By the pid of its gangway-enter, which is no stray for as long as the job's first process lives.
+  std::map<pid_t, Job*> entrances_;
   // A stray with a session of its own may be of any job that had exited when it was first seen, which is
   // noted as the count of exits then. So one that cannot be killed holds up no later job.
   std::uint64_t exits_ = 0;

@@ -102,6 +102,7 @@ void Keeper::obey(KeeperOrder order) {
                    agent_.send(encodeReport(Record{.progress = refused, .stopped = true}));
                  },
                  [this](const Relay& relay) { jobs_.relay(relay); },
+                 [this](const Enter& enter) { jobs_.enter(enter); },
                  [this](const Stop& stop) { jobs_.stop(stop); },
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },

@@ -126,6 +126,17 @@ struct Forget {
   }
 };
 
+// Gives a single job that runs an Entrance at `socket`, unless it has one.
+struct Enter {
+  AttemptId attempt;
+  std::string socket;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & socket;
+  }
+};
+
 // Kills what still runs, and ends the keeper.
 struct Quit {
   template <class Archive>
@@ -212,7 +223,7 @@ struct Inventory {
 };
 
 using KeeperOrder =
-    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw>;
+    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw, Enter>;
 using Report = std::variant<Inventory, Record, Relay, Leaders, AuditAnswer, Unkillable>;
 
 // Decoding throws Error.

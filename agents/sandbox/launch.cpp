@@ -99,9 +99,10 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   return environment.entries();
 }
 
-mpi::SpoolReader spoolReaderOf(const classad::Ad& job) {
-  if (!attr::spoolStreams.of(job)) return mpi::SpoolReader::none;
-  return attr::relayStreams.of(job) ? mpi::SpoolReader::agent : mpi::SpoolReader::command;
+std::optional<stream::WindowSize> terminalOf(const classad::Ad& job) {
+  if (job.find(attr::terminalRows) == nullptr) return std::nullopt;
+  return stream::WindowSize{static_cast<std::uint16_t>(attr::terminalRows.of(job)),
+                            static_cast<std::uint16_t>(attr::terminalColumns.of(job))};
 }
 
 // Gives the plan what the gang holds on this node, and each rank its part of that.
@@ -149,7 +150,8 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       .self = static_cast<mpi::NodeIndex>(self - gang.nodes.begin()),
       .killSignal = stopSignalOf(job),
       .labelOutput = attr::labelOutput.of(job),
-      .spoolReader = spoolReaderOf(job),
+      .attached = attr::relayStreams.of(job),
+      .terminal = terminalOf(job),
       .cpusPerSlot =
           static_cast<std::uint32_t>(std::max<std::size_t>(sandbox.slots.front().slot.cpus.size(), 1)),
       .sessionDirectory = sessionDirectory(site, sandbox.order->attempt),

@@ -1,5 +1,6 @@
 #include "agents/submit_host/api_listener.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -63,6 +64,7 @@ void ApiListener::accept(Descriptor socket) {
   ++shares_[uid].connections;
   const std::uint64_t id = ++lastId_;
   Connection& client = connections_.try_emplace(id, loop_).first->second;
+  client.socket = socket.get();
   client.uid = uid;
   client.connection = std::make_unique<HttpConnection>(
       loop_, std::move(socket),
@@ -140,6 +142,19 @@ void ApiListener::respond(std::uint64_t id, const HttpResponse& response) {
   found->second.answered = true;
   beginTurn(id);
   found->second.connection->respond(response);
+}
+
+void ApiListener::upgrade(std::uint64_t id, const std::string& protocol,
+                          std::function<void(Descriptor)> heir) {
+  // Not at once, since the connection is still handing its request over.
+  connections_.at(id).turn.after({}, [this, id, protocol, heir = std::move(heir)] {
+    Descriptor socket(::fcntl(connections_.at(id).socket, F_DUPFD_CLOEXEC, 0));
+    hangUp(id);
+    const std::string text = fmt::format(
+        "HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: {}\r\n\r\n", protocol);
+    if (::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT) == std::ssize(text))
+      heir(std::move(socket));
+  });
 }
 
 void ApiListener::beginTurn(std::uint64_t id) {

@@ -41,6 +41,8 @@ class ApiListener {
 
   // Does nothing if the connection has closed.
   void respond(std::uint64_t id, const HttpResponse& response);
+  // Answers "101 Switching Protocols", and then gives the connection up to `heir`, unless it has closed.
+  void upgrade(std::uint64_t id, const std::string& protocol, std::function<void(Descriptor)> heir);
   // The groups of the user whose request is being handed over.
   std::vector<std::string> unixGroupsOf(std::uint64_t id) const;
 
@@ -49,6 +51,8 @@ class ApiListener {
     explicit Connection(Loop& loop) : turn(loop) {}
 
     std::unique_ptr<HttpConnection> connection;
+    // It is the connection's.
+    int socket = -1;
     uid_t uid = 0;
     std::size_t bytes = 0;
     bool answered = false;

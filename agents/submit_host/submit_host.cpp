@@ -11,7 +11,7 @@
 #include "agents/submit_host/api_listener.hpp"
 #include "agents/submit_host/event_logs.hpp"
 #include "agents/submit_host/job_output.hpp"
-#include "agents/submit_host/streams_directory.hpp"
+#include "core/stream/request.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 
@@ -46,6 +46,8 @@ struct SubmitHost::State {
     // The answers to a submit and to a wait are kept back until the jobs' event logs are up to date.
     bool isSubmit = false;
     std::optional<std::string> waitRequest;
+    // For a call of the agent's own.
+    std::function<void(const HttpResponse&)> then;
   };
 
   State(Loop& itsLoop, const Home& home, const std::string& name, const OwnerRules& itsOwners,
@@ -62,11 +64,15 @@ struct SubmitHost::State {
             {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
                ask(id, user, std::move(request));
              },
-             [this](std::uint64_t id) { hangUp(id); }}) {
-    if (owners.manyUsers) streams = openStreamsDirectory(home);
-  }
+             [this](std::uint64_t id) { hangUp(id); }}) {}
 
   void ask(std::uint64_t id, const std::string& user, HttpRequest request) {
+    if (const auto upgrade = request.headers.find("upgrade");
+        upgrade != request.headers.end() && upgrade->second == stream::protocolName && streamHeir) {
+      return api.upgrade(id, upgrade->second, [this, user, target = request.target](Descriptor socket) {
+        streamHeir(std::move(socket), user, target);
+      });
+    }
     if (const auto local = localRoutes.find(request.target);
         local != localRoutes.end() && request.method == "GET") {
       return api.respond(id, {200, local->second()});
@@ -78,6 +84,10 @@ struct SubmitHost::State {
     if (route == "POST /v1/jobs/wait") call.waitRequest = request.body;
     call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
     call.unsent->unixGroups = api.unixGroupsOf(id);
+    dispatch(id, call);
+  }
+
+  void dispatch(std::uint64_t id, Pending& call) {
     if (connected) return forward(call);
     call.giveUp.after(timeout, [this, id] { answer(id, negotiatorAway("is not running")); });
   }
@@ -88,7 +98,8 @@ struct SubmitHost::State {
   }
 
   void answer(std::uint64_t id, const HttpResponse& response) {
-    if (pending.erase(id) > 0) api.respond(id, response);
+    const auto call = pending.extract(id);
+    if (call) call.mapped().then ? call.mapped().then(response) : api.respond(id, response);
   }
 
   void hangUp(std::uint64_t id) {
@@ -134,13 +145,15 @@ struct SubmitHost::State {
   OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> send;
   std::map<std::string, std::function<std::string()>> localRoutes;
+  StreamHeir streamHeir;
+  // Far above the numbers of the API's connections.
+  std::uint64_t lastOwnCall = std::uint64_t{1} << 62;
   bool connected = false;
   std::uint64_t connections = 0;
   std::map<std::uint64_t, Pending> pending;
   EventLogs logs;
   Worker outputReader;
   ApiListener api;
-  Descriptor streams;
 };
 
 SubmitHost::SubmitHost(Loop& loop, const Home& home, const std::string& name,
@@ -151,6 +164,24 @@ SubmitHost::~SubmitHost() = default;
 
 void SubmitHost::serveLocally(std::string path, std::function<std::string()> answer) {
   state_->localRoutes[std::move(path)] = std::move(answer);
+}
+
+void SubmitHost::serveStreams(StreamHeir heir) {
+  state_->streamHeir = std::move(heir);
+}
+
+std::uint64_t SubmitHost::get(const std::string& user, const std::string& target,
+                              std::function<void(const HttpResponse&)> then) {
+  const std::uint64_t id = ++state_->lastOwnCall;
+  State::Pending& call = state_->pending.try_emplace(id, state_->loop).first->second;
+  call.then = std::move(then);
+  call.unsent = wire::Call{id, user, "GET", target};
+  state_->dispatch(id, call);
+  return id;
+}
+
+void SubmitHost::cancel(std::uint64_t call) {
+  state_->hangUp(call);
 }
 
 void SubmitHost::connected() {

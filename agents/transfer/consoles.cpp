@@ -8,8 +8,6 @@
 
 #include "agents/transfer/paths.hpp"
 #include "core/os/files.hpp"
-#include "core/os/log.hpp"
-#include "core/os/spool.hpp"
 #include "core/process/unix_user.hpp"
 #include "core/text/strings.hpp"
 
@@ -20,10 +18,8 @@ using namespace std::chrono_literals;
 
 // Streamed output goes in batches, so that a talkative job costs the submit host little.
 constexpr Duration streamPeriod = 200ms;
-// Someone is looking at the output of "gangway run", and nobody may be at one that is only watched.
-constexpr Duration relayPeriod = 50ms;
+// Nobody may be looking at one that is only watched.
 constexpr Duration watchPeriod = 2s;
-constexpr Duration retryPause = 5s;
 
 // The next piece to append. Where other nodes write too, it ends with a line if it can.
 std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
@@ -80,19 +76,15 @@ class Restarts {
 // Says whether the job has ever emptied the console after some of it was passed on.
 bool appendConsole(TransferClient& client, const TransferPlan& plan, const Console& console, off_t size,
                    bool last) {
-  // Only the spawn layer writes to a spool.
-  const Descriptor spool =
-      plan.relayed ? openUsersFile(console.local, O_WRONLY | O_NOFOLLOW | O_NONBLOCK) : Descriptor();
   Restarts restarts(console);
   client.call([&](const Link& link) {
     // The first is empty, and only asks where to go on.
-    Append part{.origin = plan.origin, .path = console.destination, .last = last};
+    Append part{.origin = plan.origin, .path = console.destination};
     do {
       link.send(part);
       part.offset = link.receiveOnly<Position>().offset;
-      if (spool) releaseSpool(spool.get(), std::min<off_t>(part.offset, size));
-      const bool asIs = plan.relayed || size < 0;
-      part.bytes = pieceAt(console, asIs ? part.offset : restarts.positionAt(part.offset, size), size, last);
+      part.bytes =
+          pieceAt(console, size < 0 ? part.offset : restarts.positionAt(part.offset, size), size, last);
     } while (!part.bytes.empty());
     link.send(End{});
   });
@@ -120,7 +112,7 @@ void makeConsoles(const TransferPlan& plan) {
 void streamConsoles(TransferClient& client, const TransferPlan& plan) {
   const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
   if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
-  const Duration period = plan.relayed ? relayPeriod : anyStreamed ? streamPeriod : watchPeriod;
+  const Duration period = anyStreamed ? streamPeriod : watchPeriod;
   std::vector<off_t> seen(plan.consoles.size(), -1);
   for (Duration age{};; client.pause(period), age += period) {
     const bool watching = age > Duration{} && age % watchPeriod == Duration{};
@@ -129,17 +121,10 @@ void streamConsoles(TransferClient& client, const TransferPlan& plan) {
       if (!console.streamed && !(console.watched && watching)) continue;
       const off_t size = sizeOf(console);
       // Only a file that the user asked to have streamed is worth a call to empty it.
-      if (size <= 0 && (plan.relayed || !console.streamed)) continue;
+      if (size <= 0 && !console.streamed) continue;
       if (seen[index] == size) continue;
-      try {
-        appendConsole(client, plan, console, size, false);
-        seen[index] = size;
-      } catch (const FileError& failure) {
-        // A job whose spool is full waits for this, and would never end.
-        if (!plan.relayed) throw;
-        logWarning("the output of {} waits: {}", plan.origin.attempt.text(), failure.what());
-        client.pause(retryPause);
-      }
+      appendConsole(client, plan, console, size, false);
+      seen[index] = size;
     }
   }
 }
@@ -148,7 +133,7 @@ bool finishConsole(TransferClient& client, const TransferPlan& plan, const Conso
   const off_t size = sizeOf(console);
   // A first append may empty its destination. If the file is gone, an earlier agent may have delivered it
   // whole.
-  if (size < (plan.relayed ? 1 : 0)) return true;
+  if (size < 0) return true;
   const bool emptied = appendConsole(client, plan, console, size, true);
   return !emptied || console.shared || console.accumulates;
 }

@@ -105,12 +105,10 @@ struct Append {
   std::string path;
   std::int64_t offset = 0;
   std::string bytes;
-  // The job has ended, so what is left does not wait for room in the spool of a "gangway run".
-  bool last = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & path & offset & bytes & last;
+    archive & origin & path & offset & bytes;
   }
 };
 
@@ -202,16 +200,6 @@ struct End {
   }
 };
 
-// Asks for more of a relayed standard input. Answered with Data, which may be empty, or with an End.
-struct Draw {
-  Origin origin;
-
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin;
-  }
-};
-
 // For condor_chirp. Answered with a Position, then Data goes whichever way is needed, and last comes an End.
 struct RemoteIo {
   enum class Verb : std::uint8_t { put, fetch, stat, remove };
@@ -229,8 +217,7 @@ struct RemoteIo {
   }
 };
 
-using Message =
-    std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, Draw, RemoteIo>;
+using Message = std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
 
 class Link {
  public:

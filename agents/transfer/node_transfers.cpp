@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "agents/transfer/consoles.hpp"
-#include "agents/transfer/feed.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/outputs.hpp"
 #include "agents/transfer/remote_io.hpp"
@@ -116,12 +115,11 @@ bool NodeTransfers::cancel(AttemptId attempt) {
 
 void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
   const auto plan = std::make_shared<TransferPlan>();
-  const auto input = stagedIn_[sandbox->order->attempt] = std::make_shared<Descriptor>();
-  const auto work = [sandbox, plan, input](TransferClient& client) {
+  stagedIn_.insert(sandbox->order->attempt);
+  const auto work = [sandbox, plan](TransferClient& client) {
     TransferPlan planned = planTransfer(*sandbox);
     fetchInputs(client, planned);
     makeConsoles(planned);
-    if (planned.feed) *input = makeFeed(*planned.feed);
     *plan = std::move(planned);
   };
   start(*sandbox->order, Purpose::input, work, [this, sandbox, plan, done](std::optional<Fault> fault) {
@@ -144,37 +142,19 @@ void NodeTransfers::stream(const SharedSandbox& planned) {
         order, Purpose::streaming,
         [planned](TransferClient& client) { streamConsoles(client, planTransfer(*planned)); }, warn);
   }
-  if (!isRelayed(*planned)) return;
-  const auto staged = stagedIn_.find(order.attempt);
-  const auto input = staged != stagedIn_.end() ? std::exchange(staged->second, nullptr) : nullptr;
-  start(
-      order, Purpose::other,
-      [planned, input](TransferClient& client) {
-        if (const TransferPlan plan = planTransfer(*planned); plan.feed)
-          drawFeed(client, plan, input ? std::move(*input) : Descriptor());
-      },
-      warn);
 }
 
 void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,
                              const agent::Staging::Delivered& done) {
-  const bool adopted = !stagedIn_.contains(planned->order->attempt);
   const bool nothingStreamed = cancel(planned->order->attempt);
   // As it stands if the work is cancelled.
   const auto delivery = std::make_shared<Delivery>(
       Delivery{disposal, Fault{HoldCode::outputTransfer, 0, agent::stoppedBeforeDelivery}});
-  const auto work = [planned, disposal, delivery, adopted, nothingStreamed](TransferClient& client) {
+  const auto work = [planned, disposal, delivery, nothingStreamed](TransferClient& client) {
     TransferPlan plan = planTransfer(*planned);
-    // The job may have ended just because its input did, with the last agent.
-    if (adopted && plan.feed) drawFeed(client, plan, {});
     // A whole file costs the submit host less than a growing one.
     for (Console& console : plan.consoles) console.watched = console.watched && !nothingStreamed;
     *delivery = deliverOutputs(client, plan, disposal);
-    if (!delivery->fault && plan.feed && lostInput(*plan.feed)) {
-      delivery->fault = {HoldCode::inputTransfer, EPIPE,
-                         "its standard input was cut short, so its result may be wrong; run it again"};
-      delivery->cure = Delivery::Cure::rerun;
-    }
   };
   start(*planned->order, Purpose::output, work, [delivery, done](const std::optional<Fault>& fault) {
     if (fault) delivery->fault = fault;

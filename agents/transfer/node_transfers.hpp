@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "agents/sandbox/staging.hpp"
@@ -51,10 +52,8 @@ class NodeTransfers {
   OwnerRules owners_;
   std::function<void(AttemptId)> onWaiting_;
   std::list<std::shared_ptr<Task>> tasks_;
-  // The attempts that this agent has staged in, each with the writing end of its standard input if that is
-  // relayed and not being fed yet.
-  std::map<AttemptId, std::shared_ptr<Descriptor>> stagedIn_;
-
+  // The attempts that this agent has staged in.
+  std::set<AttemptId> stagedIn_;
   mutable std::mutex addressMutex_;
   std::map<std::string, std::string> addresses_;
 };

@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "agents/transfer/draft_log.hpp"
-#include "agents/transfer/feed.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/remote_io.hpp"
 #include "agents/transfer/sender.hpp"
@@ -17,11 +16,9 @@
 #include "agents/transfer/transfer_state.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
-#include "core/os/spool.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 #include "core/text/strings.hpp"
-#include "core/tls/tls_listener.hpp"
 #include "core/transport/worker.hpp"
 
 namespace gangway::transfer {
@@ -76,6 +73,7 @@ struct Server::State {
       : transferState(setting.directory + "/transfers"),
         owners(setting.owners),
         askNegotiator(setting.ask),
+        onSubmitHost(setting.onSubmitHost),
         grants(setting.owners,
                [&loop, ask = setting.ask](const wire::PlacementQuery& query) {
                  loop.post([ask, query] { ask(query); });
@@ -91,6 +89,7 @@ struct Server::State {
   TransferState transferState;
   OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> askNegotiator;
+  std::function<void(Accepted)> onSubmitHost;
   TransferGrants grants;
   // A node that repeats a delivery must not meet the thread that is still clearing up its last try.
   Turns deliveries;
@@ -113,6 +112,7 @@ struct Server::State {
 
   void accept(Accepted client) {
     const Identity peer = client.session.peer();
+    if (peer.role == Role::submit && onSubmitHost) return onSubmitHost(std::move(client));
     if (peer.role != Role::node) return logWarning("{} asked for files, and is no node", peer.name);
     const std::lock_guard lock(mutex);
     const auto ofNode =
@@ -153,7 +153,6 @@ struct Server::State {
               [&](const Deliver& delivery) { take(link, grant, delivery, takeTurn(socket, origin, false)); },
               [&](const Append& part) { append(link, grant, part); },
 
-              [&](const Draw&) { serveFeed(link, grant.plan); },
               [&](const RemoteIo& remoteIo) {
                 serveRemoteIo(link, remoteIo, grant.remoteIoPath(remoteIo.path));
               },
@@ -249,27 +248,10 @@ struct Server::State {
     link.send(std::move(receipt));
   }
 
-  // False if the spool stays full for a while. The node then offers the same bytes again, if it is still
-  // there.
-  bool awaitRoom(const std::string& spool) {
-    constexpr Duration pause = 10ms;
-    const Descriptor file = openUsersFile(spool, O_WRONLY | O_NONBLOCK);
-    for (Duration waited{}; spoolIsFull(file.get()) && !dropUnattendedSpool(file.get(), spool);
-         waited += pause) {
-      std::unique_lock lock(mutex);
-      if (waited >= 10s || changed.wait_for(lock, pause, [this] { return stopping; })) return false;
-    }
-    return true;
-  }
-
   void append(const Link& link, const TransferGrant& grant, const Append& first) {
     for (Message message = first; auto* part = std::get_if<Append>(&message); message = link.receive()) {
       const Console& console = grant.consoleAt(part->path);
-      // Its "gangway run" has gone, and nobody wants the rest.
-      const bool unwanted = grant.plan.relayed && ::access(part->path.c_str(), F_OK) != 0;
-      if (grant.plan.relayed && !part->last && !part->bytes.empty() && !awaitRoom(part->path))
-        part->bytes.clear();
-      link.send(Position{unwanted ? INT64_MAX : transferState.append(grant.plan, console, *part)});
+      link.send(Position{transferState.append(grant.plan, console, *part)});
     }
   }
 

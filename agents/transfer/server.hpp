@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/process/owner_rules.hpp"
-#include "core/tls/credentials.hpp"
+#include "core/tls/tls_listener.hpp"
 #include "core/transport/loop.hpp"
 #include "core/wire/messages.hpp"
 
@@ -23,6 +23,8 @@ class Server {
     OwnerRules owners;
     // Passes a question to the negotiator, or drops it.
     std::function<void(const wire::ToNegotiator&)> ask;
+    // Takes the calls of other submit hosts, which come to the same port. May be empty.
+    std::function<void(Accepted)> onSubmitHost;
   };
 
   // Throws Error.

@@ -131,13 +131,6 @@ bool transfersIfNeeded(const classad::Ad& job) {
   return equalIgnoringCase(attr::shouldTransferFiles.of(job), "IF_NEEDED");
 }
 
-// After planConsoles(). Only rank 0 reads it.
-void planFeed(TransferPlan& plan, SlotPlan& slot, const SlotAd& ad, const std::string& source) {
-  if (source == nowhere || slot.rank != 0) return;
-  slot.command.input = below(plan.directory, "stdin");
-  plan.feed = {source, slot.command.input, slot.command.error, ad.flag(attr::inputIsTerminal)};
-}
-
 void planConsoles(TransferPlan& plan, SlotPlan& slot, const SlotAd& ad, const wire::Start& order,
                   bool ifNeeded) {
   struct Stream {
@@ -155,8 +148,7 @@ void planConsoles(TransferPlan& plan, SlotPlan& slot, const SlotAd& ad, const wi
                                       "stderr", order.sharesError, order.carried.error}}) {
     if (stream.path == nowhere || !ad.flag(stream.transferred)) continue;
     // Appends from several nodes would overwrite each other on NFS, so the submit host makes them.
-    if (plan.inPlace && !plan.relayed &&
-        (!(stream.ofOtherJobs || stream.carried) || stream.path.starts_with("/dev/")))
+    if (plan.inPlace && (!(stream.ofOtherJobs || stream.carried) || stream.path.starts_with("/dev/")))
       continue;
     if (!plan.inPlace) stream.path = slot.places.ofStream(ad.text(stream.attribute), stream.path);
     if (stream.path == nowhere) continue;
@@ -166,7 +158,7 @@ void planConsoles(TransferPlan& plan, SlotPlan& slot, const SlotAd& ad, const wi
           console, {fmt::format("{}/{}.{}", plan.directory, slot.rank, stream.name), stream.path, slot.rank});
       if (!plan.inPlace) console->alias = fmt::format("{}/_condor_{}", slot.scratch, stream.name);
     }
-    console->streamed |= plan.relayed || ad.flag(stream.streamed);
+    console->streamed |= ad.flag(stream.streamed);
     // Unless the job says stream_output = false.
     console->watched |=
         (ifNeeded || plan.inPlace) && (ad.isUnstated(stream.streamed) || ad.flag(stream.streamed));
@@ -208,17 +200,11 @@ std::optional<std::int64_t> byteLimit(const classad::Ad& job, std::string_view a
 
 bool usesTransfer(const agent::Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
-  return !order.inPlace || order.sharesOutput || order.sharesError || order.carried.any() ||
-         isRelayed(sandbox);
-}
-
-bool isRelayed(const agent::Sandbox& sandbox) {
-  return attr::relayStreams.of(*sandbox.slots.front().job);
+  return !order.inPlace || order.sharesOutput || order.sharesError || order.carried.any();
 }
 
 bool mayStream(const agent::Sandbox& sandbox) {
-  return sandbox.order->inPlace || isRelayed(sandbox) ||
-         std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
+  return sandbox.order->inPlace || std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
            const classad::Ad& job = *setup.job;
            return transfersIfNeeded(job) || attr::streamOut.of(job) || attr::streamErr.of(job);
          });
@@ -238,7 +224,6 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
 
       .inputByteLimit = byteLimit(job, attr::maxTransferInputMb),
       .outputByteLimit = byteLimit(job, attr::maxTransferOutputMb),
-      .relayed = isRelayed(sandbox),
       .inPlace = order.inPlace,
       .remoteIos = attr::wantIoProxy.of(job)};
   for (const agent::SlotSetup& setup : sandbox.slots) {
@@ -247,7 +232,6 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
                   .scratch = setup.scratch,
                   .command = setup.command,
                   .iwd = below("/", ad.text(attr::iwd))};
-    const std::string relayedInput = plan.relayed ? std::exchange(slot.command.input, nowhere) : nowhere;
     if (plan.inPlace) {
       planCarriedInputs(slot, ad, order.carried);
     } else {
@@ -258,7 +242,6 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
       if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }
     planConsoles(plan, slot, ad, order, transfersIfNeeded(job));
-    planFeed(plan, slot, ad, relayedInput);
     plan.slots.push_back(std::move(slot));
   }
   return plan;

@@ -52,16 +52,6 @@ struct Console {
   bool grows() const { return streamed || watched || shared || accumulates; }
 };
 
-// A relayed standard input: a FIFO on each side.
-struct Feed {
-  std::string source;
-  std::string local;
-  // The job's standard error on the node.
-  std::string errors;
-  // Nothing is lost if such an input ends early, and most jobs never read it.
-  bool isTerminal = false;
-};
-
 struct TransferPlan {
   Origin origin;
   std::vector<SlotPlan> slots;
@@ -77,18 +67,14 @@ struct TransferPlan {
 
   std::optional<std::int64_t> inputByteLimit;
   std::optional<std::int64_t> outputByteLimit;
-  // The job's standard streams lead to a "gangway run" on its submit host.
-  bool relayed = false;
-  // Nothing but those streams is moved, since the node shares the job's drive.
+  // The node shares the job's drive, so only standard streams and carried files are moved.
   bool inPlace = false;
-  std::optional<Feed> feed;
   // Whether condor_chirp may reach the files of the job's initialdir.
   bool remoteIos = false;
 };
 
 // The job does not run in place, or its streams pass through the submit host.
 bool usesTransfer(const agent::Sandbox& sandbox);
-bool isRelayed(const agent::Sandbox& sandbox);
 // False if no console is passed on while the job runs.
 bool mayStream(const agent::Sandbox& sandbox);
 

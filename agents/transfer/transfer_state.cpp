@@ -164,8 +164,8 @@ std::vector<Source> TransferState::returnedBy(JobId job, std::uint32_t rank) {
 
 Descriptor TransferState::openGrowing(const TransferPlan& plan, const Console& console,
                                       OutputNames::Lock& lock, bool isFirst) {
-  bool empties = isFirst;
-  if (isFirst && !plan.relayed) {
+  bool empties = false;
+  if (isFirst) {
     const std::optional<ProcId> earlier = lock.claim();
     empties = !earlier || (*earlier == plan.origin.attempt.job.proc && !console.accumulates);
   }
@@ -212,7 +212,7 @@ std::int64_t TransferState::append(const TransferPlan& plan, const Console& cons
       errno = cause;
       throw FileError::fromErrno("cannot write " + part.path);
     }
-    if (!plan.relayed) syncData(file.get(), part.path);
+    syncData(file.get(), part.path);
     closeWritten(std::move(file), part.path);
     offset += std::ssize(bytes);
     output.pending.erase(origin.node);

@@ -125,8 +125,6 @@ inline constexpr Flag relayStreams{"RelayStreams"};
 inline constexpr Integer clientTimeout{"ClientTimeout"};
 inline constexpr Integer terminalRows{"TerminalRows"};
 inline constexpr Integer terminalColumns{"TerminalColumns"};
-inline constexpr Flag spoolStreams{"SpoolStreams"};
-inline constexpr Flag inputIsTerminal{"InputIsTerminal"};
 inline constexpr Flag inputToRankZero{"InputToRankZero"};
 inline constexpr Flag standsForSingleJob{"StandsForSingleJob"};
 inline constexpr Flag labelOutput{"LabelOutput"};

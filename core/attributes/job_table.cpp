@@ -196,8 +196,6 @@ constexpr Facts jobRows[] = {
     {clientTimeout, Writer::owner, Facts::plain},
     {terminalRows, Writer::submit},
     {terminalColumns, Writer::submit},
-    {spoolStreams, Writer::submit},
-    {inputIsTerminal, Writer::submit},
     {inputToRankZero, Writer::submit},
     {standsForSingleJob, Writer::submit},
     {labelOutput, Writer::submit},

@@ -52,7 +52,9 @@ struct Reply {
   enum class Kind : std::uint8_t {
     done,
     refused,
-    later,  // nothing was done, and asking again may help
+    starting,  // nothing was done, since the job has not begun to run
+    away,      // nothing was done, since a daemon is out of reach
+    gone,      // the job is not running
   };
   Kind kind = Kind::done;
   // The answer, or else the reason.
@@ -60,7 +62,10 @@ struct Reply {
 
   static Reply ok(std::string answer = {}) { return {Kind::done, std::move(answer)}; }
   static Reply refusal(std::string reason) { return {Kind::refused, std::move(reason)}; }
-  static Reply notYet(std::string reason) { return {Kind::later, std::move(reason)}; }
+  static Reply notYet(std::string reason) { return {Kind::starting, std::move(reason)}; }
+  static Reply outOfReach(std::string reason) { return {Kind::away, std::move(reason)}; }
+  // Whether asking again may help.
+  bool mayPass() const { return kind == Kind::starting || kind == Kind::away; }
   std::string encode() const;
   static Reply decode(std::string_view frame);
 

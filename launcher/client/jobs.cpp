@@ -144,8 +144,8 @@ std::int64_t dismissKeptJobs(const Client& client, Selection selection) {
   return client.post("/v1/jobs/dismiss", {{"ids", ids}}).at("changed").get<std::int64_t>();
 }
 
-Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids) {
-  const json answer = client.post("/v1/jobs/wait", {{"ids", ids}}, Retries::endless);
+Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids, bool attend) {
+  const json answer = client.post("/v1/jobs/wait", {{"ids", ids}, {"attend", attend}}, Retries::endless);
   Outcome outcome{answer.at("succeeded"), answer.at("failed"), answer.at("removed"), answer.at("held"),
                   adsOf(answer.at("jobs"))};
   for (const json& note : answer.value("notes", json::array()))

@@ -117,7 +117,8 @@ struct Outcome {
 };
 
 // Until each has ended, or is held after a failure. Outlasts restarts of the daemons.
-Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids);
+// With `attend`, the caller is the client of a foreground job, which lives only while it is so awaited.
+Outcome awaitJobs(const Client& client, const std::vector<std::string>& ids, bool attend = false);
 
 struct Transfer {
   JobId job;

@@ -1,10 +1,13 @@
-// gangway logs: a job's standard output and error, read from the files that it names.
+// gangway logs: a job's standard output and error, read from the files that it names. Those that lie
+// on another submit host are read there, through the two agents.
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -13,12 +16,12 @@
 #include "core/config/host_config.hpp"
 #include "core/model/cluster.hpp"
 #include "core/model/output_places.hpp"
-#include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/client/job_link.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
-#include "launcher/jobs/job_streams.hpp"
+#include "launcher/jobs/following.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -35,8 +38,8 @@ bool writesInPlace(const classad::Ad& job) {
   return attr::fileSystemDomain.of(job) != attr::submitHost.of(job);
 }
 
-// Writes from another host of a shared file system raise no event here.
-constexpr int lookAgainMilliseconds = 1000;
+// Writes on another host raise no event here.
+constexpr int lookAgainMilliseconds = 500;
 
 struct LogFile {
   JobId job;
@@ -46,8 +49,9 @@ struct LogFile {
 
 class LogFiles {
  public:
-  LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank)
-      : client_(client), rank_(rank) {
+  LogFiles(const Client& client, const std::vector<std::string>& ids, std::optional<std::int64_t> rank,
+           Retries retries)
+      : client_(client), rank_(rank), retries_(retries) {
     if (loadHostConfig(client.home()).joined()) caller_ = client.get("/v1/caller", {}, Retries::brief);
     const Time asked = currentTime();
     for (const std::string& id : ids) {
@@ -59,7 +63,8 @@ class LogFiles {
                     history,
                     {attr::clusterId, attr::procId, attr::jobUniverse, attr::iwd, attr::out, attr::err,
                      attr::owner, attr::submitHost, attr::fileSystemDomain, attr::inPlace, attr::numJobStarts,
-                     attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps}},
+                     attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps,
+                     attr::relayStreams}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -76,23 +81,34 @@ class LogFiles {
   std::vector<LogFile> files;
 
  private:
-  void checkReach(const classad::Ad& job) const {
+  void checkOwner(const classad::Ad& job) const {
     const std::string id = idOf(job).text();
     const std::string owner = textOf(job, attr::owner);
     if (owner != caller_.at("user").get<std::string>() && !caller_.at("admin").get<bool>())
       throw Error(fmt::format("job {} belongs to {}; only they and admins may read its output", id,
                               printable(owner)));
+  }
+
+  // Empty if this host has the job's files.
+  GrowingFile::Reader remoteReader(const classad::Ad& job, std::uint32_t rank, bool isError,
+                                   const std::string& path) {
     const std::string host = textOf(job, attr::submitHost);
-    if (host != caller_.at("host").get<std::string>() && !writesInPlace(job)) {
-      throw Error(
-          fmt::format("the output of job {} is on its submit host {}; run this there, or see its end in "
-                      "\"gangway portal\"",
-                      id, printable(host)));
-    }
+    if (caller_.is_null() || host == caller_.at("host").get<std::string>()) return {};
+    // The nodes share the job's directory with its submit host, but this host need not.
+    if (writesInPlace(job) && ::access(path.c_str(), R_OK) == 0) return {};
+    auto& link = hosts_[host];
+    if (!link)
+      link =
+          std::make_shared<RepeatableRequests>(client_.home(), LinkTarget{.job = idOf(job), .files = true});
+    return
+        [link, retries = retries_, id = idOf(job), rank, isError](std::int64_t offset, std::int64_t length) {
+          const stream::ReadRequest request{id, rank, isError, offset, length};
+          return stream::FilePiece::decode(link->ask(stream::ReadRequest::verb, request.encode(), retries));
+        };
   }
 
   void addJob(const classad::Ad& job) {
-    if (!caller_.is_null()) checkReach(job);
+    if (!caller_.is_null()) checkOwner(job);
     ++jobs_;
     if (!isGang(job)) return addRank(job, job, 0);
     const JobDetail detail = describeJob(client_, idOf(job));
@@ -110,10 +126,10 @@ class LogFiles {
     for (const bool isError : {false, true}) {
       const std::string path = streamFile(part, isError ? attr::err : attr::out, rank);
       if (countOf(job, attr::numJobStarts) > 0) started_.insert(path);
-      if (isForegroundStream(client_.home(), path)) {
+      if (attr::relayStreams.of(job)) {
         foreground_ = true;
       } else if (path != "/dev/null" && paths_.insert(path).second) {
-        files.push_back({idOf(job), isError, GrowingFile(path)});
+        files.push_back({idOf(job), isError, GrowingFile(path, remoteReader(job, rank, isError, path))});
       }
     }
   }
@@ -130,6 +146,8 @@ class LogFiles {
   // Null in a local pool.
   nlohmann::json caller_;
   std::optional<std::int64_t> rank_;
+  Retries retries_;
+  std::map<std::string, std::shared_ptr<RepeatableRequests>> hosts_;
   std::set<std::string> paths_;
   // The files that are named by a job which has started.
   std::set<std::string> started_;
@@ -184,7 +202,7 @@ void printAsJson(std::vector<LogFile>& files) {
   JsonArrayPrinter printer;
   for (LogFile& log : files) {
     nlohmann::json text;
-    if (log.file.exists()) text = log.file.hasNews() ? readFile(log.file.path()) : "";
+    if (log.file.exists()) text = log.file.hasNews() ? log.file.takeNews() : "";
     printer.add({{"job", log.job.text()},
                  {"stream", log.isError ? "error" : "output"},
                  {"path", log.file.path()},
@@ -213,7 +231,8 @@ int logs(CommandLine& line) {
   checkIds(ids);
 
   const Client client;
-  std::vector<LogFile> files = LogFiles(client, ids, rank).files;
+  std::vector<LogFile> files =
+      LogFiles(client, ids, rank, following ? Retries::endless : Retries::brief).files;
   if (json) {
     printAsJson(files);
   } else if (following) {

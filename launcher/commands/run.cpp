@@ -11,14 +11,15 @@ namespace gangway::verbs {
 
 int run(CommandLine& line) {
   submit::JobSpec job;
-  bool label = false;
+  ForegroundOptions streams;
   bool estimate = false;
   bool json = false;
   line.command(job.command, "the program and its arguments; an MPI program needs no mpirun");
   JobOptions options(line, job);
   AfterOptions after(line);
   LongRunOptions longRun(line, LongRunOptions::Job::foreground);
-  line.flag("-l,--label", label, "start each line of output with its rank");
+  line.flag("-l,--label", streams.label, "start each line of output with its rank");
+  line.flag("--pty", streams.terminal, "give rank 0 a terminal, which then gets Ctrl-C too");
   line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
   line.json(json);
   line.misnomer("--test-only", "--estimate");
@@ -48,7 +49,7 @@ int run(CommandLine& line) {
   try {
     const Client client;
     if (estimate) return printEstimate(client, foregroundCluster(client, job), {}, json);
-    return runInForeground(client, job, label);
+    return runInForeground(client, job, streams);
   } catch (const ProgramError& error) {
     printNote(error.what());
     return error.status;

@@ -9,6 +9,8 @@ namespace gangway::verbs {
 int submit(CommandLine& line);
 int batch(CommandLine& line);
 int run(CommandLine& line);
+int exec(CommandLine& line);
+int signal(CommandLine& line);
 int wait(CommandLine& line);
 int logs(CommandLine& line);
 int rm(CommandLine& line);

@@ -1,18 +1,14 @@
 #include "launcher/jobs/following.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>
 
 #include <array>
 #include <cerrno>
 #include <tuple>
-
-#include "core/os/files.hpp"
+#include <utility>
 
 namespace gangway {
-namespace {
-
 void writeOut(int to, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(to, bytes.data(), bytes.size());
@@ -30,57 +26,49 @@ void writeOut(int to, std::string_view bytes) {
   }
 }
 
-}  // namespace
-
-off_t copyAvailable(int from, int to, off_t limit) {
-  std::array<char, 65536> buffer;
-  off_t copied = 0;
-  while (copied < limit) {
-    const ssize_t bytes = ::read(from, buffer.data(), buffer.size());
-    if (bytes < 0 && errno != EAGAIN && errno != EINTR) throw systemError("cannot read the job's output");
-    if (bytes <= 0) break;
-    writeOut(to, {buffer.data(), static_cast<std::size_t>(bytes)});
-    copied += bytes;
-  }
-  return copied;
-}
+GrowingFile::GrowingFile(std::string path, Reader reader)
+    : path_(std::move(path)),
+      reader_(reader ? std::move(reader) : std::bind_front(stream::readFilePiece, path_)) {}
 
 void GrowingFile::disregardIfOlderThan(Time time) {
   // A file's times come from a clock that may be a tick behind.
   constexpr Duration tick{20};
-  struct stat facts{};
-  if (::stat(path_.c_str(), &facts) != 0) return;
-  const auto written =
-      std::chrono::seconds(facts.st_mtim.tv_sec) + Duration(facts.st_mtim.tv_nsec / 1'000'000);
-  if (written + tick < time.time_since_epoch()) disregarded_ = facts;
-}
-
-bool GrowingFile::isDisregarded(const struct stat& facts) const {
-  const auto version = [](const struct stat& of) {
-    return std::tuple(of.st_ino, of.st_size, of.st_mtim.tv_sec, of.st_mtim.tv_nsec);
-  };
-  return disregarded_ && version(*disregarded_) == version(facts);
+  const stream::FilePiece file = reader_(0, 0);
+  if (file.exists && Duration(file.version.modifiedNanoseconds / 1'000'000) + tick < time.time_since_epoch())
+    disregarded_ = file.version;
 }
 
 bool GrowingFile::exists() const {
-  struct stat facts{};
-  return ::stat(path_.c_str(), &facts) == 0 && !isDisregarded(facts);
+  const stream::FilePiece file = reader_(0, 0);
+  return file.exists && file.version != disregarded_;
 }
 
 bool GrowingFile::hasNews() {
-  struct stat facts{};
-  if (::stat(path_.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode) || isDisregarded(facts)) return false;
-  if (facts.st_ino != inode_ || facts.st_size < copied_) copied_ = 0;
-  inode_ = facts.st_ino;
-  size_ = facts.st_size;
+  const stream::FilePiece file = reader_(0, 0);
+  if (!file.exists || file.version == disregarded_) return false;
+  if (file.version.inode != inode_ || file.version.size < copied_) copied_ = 0;
+  inode_ = file.version.inode;
+  size_ = file.version.size;
   return size_ > copied_;
 }
 
+void GrowingFile::readNews(const std::function<void(std::string_view)>& take) {
+  while (copied_ < size_) {
+    const stream::FilePiece piece = reader_(copied_, size_ - copied_);
+    if (piece.bytes.empty() || piece.version.inode != inode_) return;
+    take(piece.bytes);
+    copied_ += std::ssize(piece.bytes);
+  }
+}
+
 void GrowingFile::copyNews(int to) {
-  if (!hasNews()) return;
-  const Descriptor file = openFile(path_, O_RDONLY);
-  ::lseek(file.get(), copied_, SEEK_SET);
-  copied_ += copyAvailable(file.get(), to, size_ - copied_);
+  readNews([to](std::string_view bytes) { writeOut(to, bytes); });
+}
+
+std::string GrowingFile::takeNews() {
+  std::string news;
+  readNews([&news](std::string_view bytes) { news += bytes; });
+  return news;
 }
 
 FileEvents::FileEvents() : events_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {}

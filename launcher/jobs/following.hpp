@@ -1,13 +1,14 @@
 // Copies what jobs write, byte for byte, to this process's output as it appears.
 #pragma once
 
-#include <sys/stat.h>
-#include <sys/types.h>
-
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/os/descriptor.hpp"
+#include "core/stream/file_piece.hpp"
 #include "core/text/error.hpp"
 #include "core/text/quantities.hpp"
 
@@ -19,32 +20,37 @@ class ReaderGone : public Error {
   ReaderGone() : Error("the reader of the output has gone") {}
 };
 
-// Copies from `from` until a read would block or finds the end, or about `limit` bytes are done. Gives the
-// number copied. Throws ReaderGone and Error.
-off_t copyAvailable(int from, int to, off_t limit);
+// Blocks. Throws ReaderGone and Error.
+void writeOut(int to, std::string_view bytes);
 
 // A file that may not exist yet, and that starts anew when its job does. Holds no descriptor between calls.
 class GrowingFile {
  public:
-  explicit GrowingFile(std::string path) : path_(std::move(path)) {}
+  using Reader = std::function<stream::FilePiece(std::int64_t offset, std::int64_t length)>;
+
+  // On this host, unless there is a `reader`.
+  explicit GrowingFile(std::string path, Reader reader = {});
 
   const std::string& path() const { return path_; }
   // If the file was last written before `time`, it counts as empty until it changes.
   void disregardIfOlderThan(Time time);
   // False also while it is disregarded.
   bool exists() const;
-  // Whether copyNews() would copy anything.
+  // Whether copyNews() would copy anything. Call it before that.
   bool hasNews();
   void copyNews(int to);
+  // What copyNews() would copy.
+  std::string takeNews();
 
  private:
-  bool isDisregarded(const struct stat& facts) const;
+  void readNews(const std::function<void(std::string_view)>& take);
 
   std::string path_;
-  std::optional<struct stat> disregarded_;
-  ino_t inode_ = 0;
-  off_t copied_ = 0;
-  off_t size_ = 0;
+  Reader reader_;
+  std::optional<stream::FileVersion> disregarded_;
+  std::uint64_t inode_ = 0;
+  std::int64_t copied_ = 0;
+  std::int64_t size_ = 0;
 };
 
 // A descriptor that becomes readable when something happens to the paths watched.

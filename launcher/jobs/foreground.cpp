@@ -17,8 +17,9 @@
 #include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
+#include "launcher/jobs/attachment.hpp"
 #include "launcher/jobs/ending_signals.hpp"
-#include "launcher/jobs/job_streams.hpp"
+#include "launcher/jobs/following.hpp"
 #include "launcher/jobs/reruns.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -46,7 +47,6 @@ sigset_t blockEndingSignals() {
   const sigset_t signals = endingSignals();
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGTTIN, SIG_IGN);
   return signals;
 }
 
@@ -55,6 +55,7 @@ void removeOnSignal(const Client& client, JobId job, sigset_t signals) {
   int signal = 0;
   ::sigwait(&signals, &signal);
   interruption = signal;
+  RawTerminal::restore();
   if (isTerminal(Output::error))
     printNote(fmt::format("removing job {}; Ctrl-C again leaves at once", job.text()));
   removeJob(client, job, "its gangway run was interrupted");
@@ -72,31 +73,48 @@ void noteIfWaiting(const Client& client, JobId job) {
   }
 }
 
-Outcome follow(const Client& client, JobId job, JobStreams& streams) {
-  PendingOutcome pending(client, {job.text()});
-  std::optional<Duration> noteAt = timeSinceBoot() + quietWait;
-  for (bool ended = false, more = false; more || !ended;) {
-    std::vector<pollfd> waits = streams.waits();
-    waits.push_back({pending.descriptor(), POLLIN});
-    int limit = more ? 0 : streams.waitLimit();
-    if (limit < 0 && noteAt) limit = static_cast<int>(std::max(*noteAt - timeSinceBoot(), 0ms).count());
-    ::poll(waits.data(), waits.size(), limit);
-    ended = waits.back().revents != 0;
-    more = streams.copyOutput();
-    if (noteAt && timeSinceBoot() >= *noteAt) {
-      noteAt.reset();
-      noteIfWaiting(client, job);
-    }
-  }
-  return pending.take();
+// One stay of the job in the queue, up to its end or its hold.
+struct Run {
+  Outcome outcome;
+  // As in Attachment.
+  bool used = false;
+  bool cutShort = false;
+};
+
+Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
+  PendingOutcome pending(client, {job.text()}, true);
+  Loop loop;
+  OwnOutput output(loop, [&loop] { loop.stop(); });
+  std::string problem;
+  Attachment streams(loop, client.home(),
+                     {.target = {.job = job, .wait = true},
+                      .verb = stream::attachVerb,
+                      .input = input,
+                      .terminal = terminal},
+                     output, [&](std::optional<int> /*status*/, const std::string& reason) {
+                       problem = reason;
+                       loop.stop();
+                     });
+  // The job does not end before this process has all its output.
+  Watch outcome(loop, pending.descriptor());
+  outcome.whenReadable([&loop] { loop.stop(); });
+  Timer note(loop);
+  note.after(quietWait, [&] {
+    if (!streams.wasReached()) noteIfWaiting(client, job);
+  });
+  loop.run();
+  output.finish();
+  if (!problem.empty()) throw Error(problem);
+  return {pending.take(), streams.used(), streams.isCutShort()};
 }
 
-Outcome followAllRuns(const Client& client, JobId job, JobStreams& streams) {
+Run followAllRuns(const Client& client, JobId job, bool terminal) {
+  OwnInput input;
   while (true) {
-    Outcome outcome = follow(client, job, streams);
-    if (outcome.held == 0 || !isHeldInsteadOfRerun(outcome.unsuccessful.at(0)) || streams.used())
-      return outcome;
-    allowRerun(client, outcome.unsuccessful.at(0));
+    Run run = follow(client, job, inputIsNull() ? nullptr : &input, terminal);
+    if (run.outcome.held == 0 || !isHeldInsteadOfRerun(run.outcome.unsuccessful.at(0)) || run.used)
+      return run;
+    allowRerun(client, run.outcome.unsuccessful.at(0));
   }
 }
 
@@ -142,10 +160,15 @@ void warnOfArguments(const Client& client, JobId job, const submit::JobSpec& com
     printWarning(printable("the job's node does not see this directory, so " + warning));
 }
 
-int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool single) {
+int statusAfter(const Client& client, JobId job, const Run& run, bool single) {
+  const Outcome& outcome = run.outcome;
   reportNotes(outcome);
   if (interruption != 0) return 128 + interruption;
-  if (outcome.allSucceeded()) return 0;
+  if (outcome.allSucceeded() && !run.cutShort) return 0;
+  if (outcome.allSucceeded()) {
+    printNote(fmt::format("job {} has succeeded, but the end of its output was lost on its way", job.text()));
+    return 1;
+  }
   const classad::Ad& ad = outcome.unsuccessful.at(0);
   // Removing it would delete its outputs.
   if (countOf(ad, attr::holdReasonCode) == static_cast<std::int64_t>(HoldCode::outputTransfer) &&
@@ -161,38 +184,40 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
   return exitStatusOf(ad);
 }
 
-submit::JobSpec fittedToHost(const Client& client, submit::JobSpec command, bool label) {
+// Only a gang's spawn layer carries streams, so a single job becomes a gang of one.
+submit::JobSpec fittedToHost(const Client& client, submit::JobSpec command) {
   command.mayTravel = loadHostConfig(client.home()).joined();
-  // No node sees this host's FIFOs. A gang's spawn layer gives the program pipes in their place, and it is
-  // also what labels output, and shares the cores out among an mpirun's ranks.
-  const bool needsShell = command.mayTravel || label || startsMpirun(command) || command.mapping != Mapping();
-  if (needsShell && !command.isGang()) command.slots = 1;
+  if (!command.isGang()) command.slots = 1;
   return command;
 }
 
-}  // namespace
-
-Cluster foregroundCluster(const Client& client, const submit::JobSpec& job) {
-  return clusterOf(fittedToHost(client, job, false));
+classad::Ad streamAttributes(bool single, const ForegroundOptions& options) {
+  classad::Ad ad;
+  ad.set(attr::relayStreams, true);
+  ad.set(attr::clientTimeout, stream::clientTimeout.count());
+  ad.set(attr::in, inputIsNull() && !options.terminal ? "/dev/null" : stream::inputPath);
+  ad.set(attr::out, stream::outputPath);
+  ad.set(attr::err, outputsAreMerged() || options.terminal ? stream::outputPath : stream::errorPath);
+  for (const attr::Flag name : {attr::transferIn, attr::transferOut, attr::transferErr}) ad.set(name, false);
+  ad.set(attr::labelOutput, options.label);
+  ad.set(attr::inputToRankZero, true);
+  if (single) ad.set(attr::standsForSingleJob, true);
+  holdInsteadOfRerunning(ad);
+  if (!options.terminal) return ad;
+  const stream::WindowSize size = windowSize();
+  ad.set(attr::terminalRows, std::int64_t{size.rows});
+  ad.set(attr::terminalColumns, std::int64_t{size.columns});
+  // An interactive shell ignores SIGTERM.
+  ad.set(attr::killSig, "SIGHUP");
+  return ad;
 }
 
-int runInForeground(const Client& client, const submit::JobSpec& asked, bool label) {
-  submit::JobSpec command = fittedToHost(client, asked, label);
-  JobStreams streams(client.home(), command.isGang());
-  command.attributes = streams.attributes();
-  classad::Ad& extra = command.attributes;
-  holdInsteadOfRerunning(extra);
-  if (command.mayTravel) extra.set(attr::relayStreams, true);
-  if (command.mayTravel && ::isatty(STDIN_FILENO) == 1) extra.set(attr::inputIsTerminal, true);
-  if (command.isGang()) {
-    extra.set(attr::labelOutput, label);
-    extra.set(attr::inputToRankZero, true);
-    if (!asked.isGang()) extra.set(attr::standsForSingleJob, true);
-  }
-  const Cluster cluster = clusterOf(command);
+// `afterwards` is called once the job has ended.
+int attend(const Client& client, const SubmitWith& submit, bool single, const ForegroundOptions& options,
+           const std::function<void(JobId)>& afterwards) {
   // From before the job exists, so that no signal can leave it behind.
   const sigset_t signals = blockEndingSignals();
-  const Submitted submitted = submitCluster(client, cluster);
+  const Submitted submitted = submit(streamAttributes(single, options));
   const JobId job{submitted.cluster, 0};
   // A submitted job may wait for nodes that are yet to be bought; one in the foreground should not.
   if (!submitted.warnings.empty() && isImpossible(client, job)) {
@@ -201,11 +226,10 @@ int runInForeground(const Client& client, const submit::JobSpec& asked, bool lab
   }
   for (const std::string& warning : submitted.warnings) printWarning(warning);
   std::thread(removeOnSignal, client, job, signals).detach();
-  streams.startInput();
   try {
-    const Outcome outcome = followAllRuns(client, job, streams);
-    if (command.mayTravel) warnOfArguments(client, job, command);
-    return statusAfter(client, job, outcome, !asked.isGang());
+    const Run run = followAllRuns(client, job, options.terminal);
+    afterwards(job);
+    return statusAfter(client, job, run, single);
   } catch (const ReaderGone&) {
     removeJob(client, job, "nothing reads its output any more");
     return 128 + SIGPIPE;
@@ -214,6 +238,28 @@ int runInForeground(const Client& client, const submit::JobSpec& asked, bool lab
     removeJob(client, job, "its gangway run failed");
     return 1;
   }
+}
+
+}  // namespace
+
+Cluster foregroundCluster(const Client& client, const submit::JobSpec& job) {
+  return clusterOf(fittedToHost(client, job));
+}
+
+int runInForeground(const Client& client, const submit::JobSpec& asked, const ForegroundOptions& options) {
+  submit::JobSpec command = fittedToHost(client, asked);
+  const auto submit = [&](const classad::Ad& attributes) {
+    command.attributes.merge(attributes);
+    return submitCluster(client, clusterOf(command));
+  };
+  return attend(client, submit, !asked.isGang(), options, [&](JobId job) {
+    if (command.mayTravel) warnOfArguments(client, job, command);
+  });
+}
+
+int runInForeground(const Client& client, const SubmitWith& submit, bool single,
+                    const ForegroundOptions& options) {
+  return attend(client, submit, single, options, [](JobId /*job*/) {});
 }
 
 }  // namespace gangway

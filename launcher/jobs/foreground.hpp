@@ -1,16 +1,29 @@
 // Runs one job as if it were a child process: it reads this process's input and writes to its output, and a
-// signal that would end this process removes it.
+// signal that would end this process removes it. If this process is killed, the pool removes the job
+// after stream::clientTimeout.
 #pragma once
 
-#include "launcher/client/client.hpp"
+#include <functional>
+
+#include "launcher/client/submission.hpp"
 #include "launcher/jobs/command_job.hpp"
 
 namespace gangway {
 
-// Returns the job's status as a shell would give it, after saying on standard error why it failed. With
-// `label`, each line of a gang's output starts with its rank.
-int runInForeground(const Client& client, const submit::JobSpec& job, bool label);
+struct ForegroundOptions {
+  // Each line of output starts with its rank.
+  bool label = false;
+  // Rank 0 has a terminal, which gets every key, Ctrl-C too.
+  bool terminal = false;
+};
 
+// Returns the job's status as a shell would give it, after saying on standard error why it failed.
+int runInForeground(const Client& client, const submit::JobSpec& job, const ForegroundOptions& options = {});
+// The same for a gang that is queued in another way. `submit` must give it the attributes. `single` says that
+// the gang stands for a single job.
+using SubmitWith = std::function<Submitted(const classad::Ad& attributes)>;
+int runInForeground(const Client& client, const SubmitWith& submit, bool single,
+                    const ForegroundOptions& options);
 // The job that runInForeground() would queue, but for its streams, which do not bear on its start.
 Cluster foregroundCluster(const Client& client, const submit::JobSpec& job);
 

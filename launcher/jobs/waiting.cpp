@@ -73,12 +73,12 @@ struct PendingOutcome::State {
   std::future<Outcome> future = promise.get_future();
 };
 
-PendingOutcome::PendingOutcome(const Client& client, std::vector<std::string> ids)
+PendingOutcome::PendingOutcome(const Client& client, std::vector<std::string> ids, bool attend)
     : state_(std::make_shared<State>()) {
   if (!state_->ready) throw systemError("cannot make an event descriptor");
-  std::thread([state = state_, client, ids = std::move(ids)] {
+  std::thread([state = state_, client, ids = std::move(ids), attend] {
     try {
-      state->promise.set_value(awaitJobs(client, ids));
+      state->promise.set_value(awaitJobs(client, ids, attend));
     } catch (...) {
       state->promise.set_exception(std::current_exception());
     }

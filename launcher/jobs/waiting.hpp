@@ -16,7 +16,7 @@ inline constexpr Duration quietWait = std::chrono::seconds(3);
 // awaitJobs() on a thread of its own, which is abandoned if this is destroyed first.
 class PendingOutcome {
  public:
-  PendingOutcome(const Client& client, std::vector<std::string> ids);
+  PendingOutcome(const Client& client, std::vector<std::string> ids, bool attend = false);
 
   // Becomes readable when the outcome is known, and stays so.
   int descriptor() const;

@@ -16,9 +16,6 @@
 
 namespace gangway::mpi {
 
-// In a gang's session directory.
-inline constexpr const char* entranceSocketName = "shell.sock";
-
 class Entrance {
  public:
   // Call it once, on the loop, now or later.

@@ -12,6 +12,9 @@
 
 namespace gangway::mpi {
 
+// In a gang's session directory.
+inline constexpr const char* entranceSocketName = "shell.sock";
+
 // A rank's first process. Step 0 is the job's own ranks, or its script.
 struct RankProcess {
   std::uint32_t step = 0;

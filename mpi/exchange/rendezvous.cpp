@@ -12,10 +12,9 @@ namespace {
 // own.
 std::map<std::uint64_t, std::string> sharedFilesOf(const GangPlan& plan) {
   std::map<std::uint64_t, std::string> files;
-  // A spool is on the host's own disk, where appends are atomic.
-  if (plan.spoolReader != SpoolReader::none) return files;
-  const auto add = [&files](const std::string& path, bool shared) {
-    if (shared && !path.starts_with("/dev/")) files.emplace(stableHash(path), path);
+  const auto add = [&](const std::string& path, bool shared) {
+    const bool ofClient = plan.attached && (path == stream::outputPath || path == stream::errorPath);
+    if (shared && (ofClient || !path.starts_with("/dev/"))) files.emplace(stableHash(path), path);
   };
   for (const RankPlan& rank : plan.ranks) {
     add(rank.process.output, rank.sharesOutput);

@@ -10,14 +10,12 @@
 
 #include "core/model/mapping.hpp"
 #include "core/process/starter.hpp"
+#include "core/stream/request.hpp"
 
 namespace gangway::mpi {
 
 // An index into GangPlan::nodes.
 using NodeIndex = std::uint32_t;
-
-// Who reads the output files, if they are the spools of a "gangway run" (core/os/spool.hpp).
-enum class SpoolReader : std::uint8_t { none, agent, command };
 
 // One of the CPUs that a job holds on a node.
 struct CpuShare {
@@ -94,7 +92,10 @@ struct GangPlan {
 
   std::int32_t killSignal = 0;
   bool labelOutput = false;
-  SpoolReader spoolReader = SpoolReader::none;
+  // Whether the files /dev/stdin, /dev/stdout and /dev/stderr stand for the streams of a client, which
+  // attaches to the first node; and whether rank 0 has a terminal there.
+  bool attached = false;
+  std::optional<stream::WindowSize> terminal;
   // What a nested mpirun may start in each slot.
   std::uint32_t cpusPerSlot = 1;
   // The variables that show the GPUs of all of the gang's slots on this node, as NAME=value words.
@@ -145,7 +146,7 @@ struct GangPlan {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & spoolReader &
+    archive & name & nodes & nodeOfRank & self & ranks & killSignal & labelOutput & attached & terminal &
         cpusPerSlot & gpus & sessionDirectory & topologyFile & pretend & oneHost & sharedCores & tune &
         watch & timeout & firstAddress & peerAddress & interface & standsForSingleJob & batch & requestCpus &
         requestGpus & mapping & share & addresses;

@@ -49,7 +49,7 @@ Gang::Gang(Loop& loop, Descriptor agent, GangPlan plan)
              [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
       fences_(plan_.self, sender(Topic::fence)),
       routes_(routeHandlers()),
-      output_(plan_.spoolReader, outputHandlers()),
+      output_(outputHandlers()),
       ranks_(plan_, starter_, output_),
       nested_(
           loop, [this](std::uint32_t rank) { return ranks_.processOf(rank); },
@@ -92,7 +92,7 @@ Output::Handlers Gang::outputHandlers() {
                   watchRoutes();
                 });
               },
-          .onClosed = [this] { loop_.post([this] { leave(); }); }};
+          .onClosed = [this] { loop_.post([this] { leaveOnceDelivered(); }); }};
 }
 
 OutputRoutes::Handlers Gang::routeHandlers() {
@@ -111,6 +111,7 @@ Send Gang::sender(Topic topic) {
 
 void Gang::prepare() {
   try {
+    openEntrance();
     if (auto fault = ranks_.prepare()) return fail(std::move(*fault));
     traits_ = NodeTraits::probe(plan_, starter_);
     writeHostFiles(plan_);
@@ -215,7 +216,8 @@ void Gang::reap() {
 
 void Gang::account(const Reaped& child) {
   const auto rank = ranks_.reaped(child.pid);
-  const bool counted = rank || shells_->reaped(child.pid, child.exit);
+  const bool counted =
+      rank || entrance_->reaped(child.pid, child.exit) || shells_->reaped(child.pid, child.exit);
   // Orphans may have run one after another, so their peaks do not add up.
   rankStatus_.charge({child.usage.userCpu, child.usage.systemCpu, counted ? child.usage.peakMemory : MiB{}});
   auto fault = starter_.faultOf(child.pid);
@@ -235,6 +237,7 @@ void Gang::account(const Reaped& child) {
 
 void Gang::endIfOver() {
   if (stage_ != Stage::serving) return;
+  if (rankStatus_.stopped() && entrance_ && !ranks_.anyAlive()) entrance_->close();
   const bool awaited = launched_ && !(shells_->settled() && launched_->settled());
   const bool over = rankStatus_.stopped() ? !ranks_.anyAlive() && !awaited && childrenOf(::getpid()).empty()
                                           : allExited_ && peers_.settled();
@@ -246,7 +249,9 @@ void Gang::end() {
   stage_ = Stage::writingLastOutput;
   if (ranks_.anyAlive()) rankStatus_.setRunTime(timeSinceBoot() - *startedAt_);
   rankStatus_.stop();
+  if (entrance_) entrance_->close();
   rankStatus_.charge(killDescendants());
+  if (client_) client_->endpoint().flush();
   output_.drain();
   awaitOutput();
 }
@@ -258,7 +263,7 @@ void Gang::awaitOutput() {
     // Only a gang without MPI is stopped when it has succeeded. Any other has failed, or will run again.
     const Progress status = rankStatus_.status();
     if (const std::string file = output_.latestFile();
-        !file.empty() && !status.mpi && status.firstUnconnected) {
+        !file.empty() && !plan_.attached && !status.mpi && status.firstUnconnected) {
       rankStatus_.fail(
           {HoldCode::outputTransfer, ETIMEDOUT,
            fmt::format("the output file {} did not take the last lines within jobs.kill_grace; see "

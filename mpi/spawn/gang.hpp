@@ -7,6 +7,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "core/process/tree.hpp"
 #include "core/transport/channel.hpp"
 #include "core/wire/pending_requests.hpp"
+#include "mpi/entry/entrance.hpp"
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/output_routes.hpp"
 #include "mpi/exchange/rank_status.hpp"
@@ -45,6 +47,8 @@ class Gang {
   OutputRoutes::Handlers routeHandlers();
   Send sender(Topic topic);
   void prepare();
+  void openEntrance();
+  void leaveOnceDelivered();
   void obey(const SpawnOrder& order);
   void lose(NodeIndex peer);
   void go();
@@ -82,6 +86,8 @@ class Gang {
   ReliableChannel peers_;
   Fences fences_;
   OutputRoutes routes_;
+  // Only on the first node of a gang that is attached.
+  std::shared_ptr<StandardStreams> client_;
   Output output_;
   Ranks ranks_;
   NestedPrograms nested_;
@@ -91,6 +97,7 @@ class Gang {
   // For remote shells, from nodes that started sooner.
   std::vector<std::pair<NodeIndex, std::string>> earlyPackets_;
   std::optional<LaunchedRanks> launched_;
+  std::optional<Entrance> entrance_;
   std::optional<GangPort> port_;
   std::optional<PromptAcks> promptAcks_;
   PendingRequests<pmix::Answer> fetches_;

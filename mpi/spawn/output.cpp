@@ -7,13 +7,14 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
 
 #include "core/os/files.hpp"
-#include "core/os/spool.hpp"
+#include "core/os/system.hpp"
 #include "core/process/starter.hpp"
 #include "core/text/error.hpp"
 #include "mpi/link/fields.hpp"
@@ -44,22 +45,6 @@ Ends openTerminal() {
 
 }  // namespace
 
-std::string LineCutter::take(std::string_view bytes) {
-  std::string lines;
-  // Without a label, all whole lines go as one piece.
-  const auto nextEnd = [&] { return label_.empty() ? bytes.rfind('\n') : bytes.find('\n'); };
-  for (auto end = nextEnd(); end != std::string_view::npos; end = nextEnd()) {
-    lines.append(label_).append(std::exchange(partial_, {})).append(bytes.substr(0, end + 1));
-    bytes.remove_prefix(end + 1);
-  }
-  partial_ += bytes;
-  return partial_.size() > maxLineBytes ? lines + finish() : lines;
-}
-
-std::string LineCutter::finish() {
-  return partial_.empty() ? "" : label_ + std::exchange(partial_, {}) + "\n";
-}
-
 Output::~Output() {
   if (!thread_.joinable()) return;
   drain();
@@ -71,6 +56,11 @@ int Output::fileAt(const std::string& path) {
   Descriptor& file = files_[path];
   if (!file) file = Descriptor(openOutput(path.c_str(), kept_.contains(path)));
   return file.get();
+}
+
+void Output::adopt(const std::string& path, Descriptor file) {
+  files_[path] = std::move(file);
+  adopted_ = true;
 }
 
 Descriptor Output::direct(const std::string& path) {
@@ -89,9 +79,12 @@ Descriptor Output::relayed(const std::string& path, std::optional<LineCutter> li
 }
 
 void Output::start(const std::set<std::string>& elsewhere, std::size_t window) {
-  if (sources_.empty()) return;
   for (Source& source : sources_) source.elsewhere = elsewhere.contains(source.path);
   window_ = window;
+  if (!sources_.empty() || adopted_) startThread();
+}
+
+void Output::startThread() {
   wakeUps_ = Descriptor(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!wakeUps_) throw systemError("cannot relay the ranks' output");
   thread_ = std::thread([this] { relay(); });
@@ -115,6 +108,8 @@ void Output::release(std::size_t bytes) {
 }
 
 void Output::drain() {
+  // Other nodes may have begun although this one has not, and their lines must not block the caller.
+  if (!thread_.joinable() && adopted_) startThread();
   if (!thread_.joinable()) return handlers_.onDrained();
   draining_ = true;
   wake();
@@ -154,18 +149,32 @@ void Output::relay() {
   handlers_.onClosed();
 }
 
-// Waits for a rank to print, or for a wake-up.
+// Waits for a rank to print, for a partial line to fall due, or for a wake-up.
 void Output::pumpWhatIsReady() {
   std::vector<pollfd> interests;
   interests.reserve(sources_.size() + 1);
   const bool full = held_ > window_;
-  for (const Source& source : sources_)
-    interests.push_back({.fd = source.elsewhere && full ? -1 : source.pipe.get(), .events = POLLIN});
+  std::optional<Duration> due;
+  for (const Source& source : sources_) {
+    const int pipe = source.elsewhere && full ? -1 : source.pipe.get();
+    interests.push_back({.fd = pipe, .events = POLLIN});
+    const auto own = pipe >= 0 && source.lines ? source.lines->due() : std::nullopt;
+    if (own && (!due || own < due)) due = own;
+  }
   interests.push_back({.fd = wakeUps_.get(), .events = POLLIN});
-  if (::poll(interests.data(), interests.size(), -1) < 0) return;
+  // Taken before the poll: only a line that was overdue when its pipe was found empty goes unfinished.
+  const Duration now = timeSinceBoot();
+  const int limit = due ? static_cast<int>(std::max(*due - now, Duration{}).count()) : -1;
+  if (::poll(interests.data(), interests.size(), limit) < 0) return;
   if (eventfd_t count = 0; interests.back().revents != 0) ::eventfd_read(wakeUps_.get(), &count);
   for (std::size_t index = 0; index < sources_.size(); ++index) {
-    if (interests[index].revents != 0) pump(sources_[index]);
+    Source& source = sources_[index];
+    if (interests[index].revents != 0) {
+      pump(source);
+    } else if (interests[index].fd >= 0 && source.lines && source.lines->due() &&
+               source.lines->due() <= now) {
+      pass(source, source.lines->flush());
+    }
   }
 }
 
@@ -199,7 +208,7 @@ bool Output::pump(Source& source) {
     size += static_cast<std::size_t>(count);
   }
   const std::string_view bytes(buffer.data(), size);
-  pass(source, source.lines ? source.lines->take(bytes) : std::string(bytes));
+  pass(source, source.lines ? source.lines->take(bytes, timeSinceBoot()) : std::string(bytes));
   if (ended) end(source);
   return size > 0;
 }
@@ -216,20 +225,10 @@ void Output::pass(const Source& source, std::string lines) {
   handlers_.onLines(source.path, std::move(lines));
 }
 
-// Once the ranks have ended, no more is to come than their pipes hold, and that does not wait.
-void Output::awaitRoom(int file, const std::string& path) const {
-  constexpr Duration pause{10};
-  while (reader_ != SpoolReader::none && !draining_ && spoolIsFull(file)) {
-    if (reader_ == SpoolReader::command && dropUnattendedSpool(file, path)) return;
-    std::this_thread::sleep_for(pause);
-  }
-}
-
 void Output::write(const std::string& path, std::string_view lines) {
   const auto found = files_.find(path);
   if (found == files_.end() || !found->second) return;
   Descriptor& file = found->second;
-  awaitRoom(file.get(), path);
   if (writeAll(file.get(), lines)) return;
   const int cause = errno;
   file.close();

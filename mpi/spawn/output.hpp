@@ -1,7 +1,7 @@
 // The output files of a gang's ranks on one node. What a rank prints goes through a pipe or a terminal to a
 // thread here, which is the node's only writer of the file, and appends whole lines where ranks share it.
 // Lines for a file that another node writes are handed to the owner instead (output_routes.hpp). A slow file
-// slows its ranks, and so does a full spool.
+// slows its ranks.
 #pragma once
 
 #include <atomic>
@@ -19,27 +19,11 @@
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
-#include "mpi/link/orders.hpp"
+#include "core/stream/line_cutter.hpp"
 
 namespace gangway::mpi {
 
-// A longer line is broken.
-inline constexpr std::size_t maxLineBytes = std::size_t{16} << 20;
-
-// Cuts one stream into lines, and puts a label before each.
-class LineCutter {
- public:
-  explicit LineCutter(std::string label) : label_(std::move(label)) {}
-
-  // The lines that `bytes` complete.
-  std::string take(std::string_view bytes);
-  // The last line, with the newline that it lacks; empty if there is none.
-  std::string finish();
-
- private:
-  std::string label_;
-  std::string partial_;
-};
+using stream::LineCutter;
 
 class Output {
  public:
@@ -58,11 +42,13 @@ class Output {
   // until they have some KiB, which a crash then loses.
   enum class Conduit : std::uint8_t { pipe, terminal };
 
-  Output(SpoolReader reader, Handlers handlers) : reader_(reader), handlers_(std::move(handlers)) {}
+  explicit Output(Handlers handlers) : handlers_(std::move(handlers)) {}
   ~Output();
 
   // The file is not to be emptied.
   void keep(const std::string& path) { kept_.insert(path); }
+  // What is for `path` goes to `file`, which may block.
+  void adopt(const std::string& path, Descriptor file);
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
   Descriptor direct(const std::string& path);
@@ -96,6 +82,7 @@ class Output {
 
   int fileAt(const std::string& path);
   void wake() const;
+  void startThread();
   void relay();
   void pumpWhatIsReady();
   void appendBatches();
@@ -103,14 +90,13 @@ class Output {
   bool pump(Source& source);
   void end(Source& source);
   void pass(const Source& source, std::string lines);
-  void awaitRoom(int file, const std::string& path) const;
   void write(const std::string& path, std::string_view lines);
   void fail(const std::string& path, int cause) const;
 
-  SpoolReader reader_;
   Handlers handlers_;
   std::map<std::string, Descriptor> files_;
   std::set<std::string> kept_;
+  bool adopted_ = false;
   std::vector<Source> sources_;
   std::size_t window_ = 0;
   std::atomic<std::size_t> held_ = 0;

@@ -9,6 +9,22 @@
 
 namespace gangway::mpi {
 
+namespace {
+
+Descriptor duplicateOf(int fd) {
+  return Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+}  // namespace
+
+void Ranks::attach(const StandardStreams* client) {
+  client_ = client;
+  // Another node writes here only what it could not get to the first.
+  const auto nowhere = [] { return Descriptor(openOutput("/dev/null")); };
+  output_.adopt(stream::outputPath, client != nullptr ? duplicateOf(client->output()) : nowhere());
+  output_.adopt(stream::errorPath, client != nullptr ? duplicateOf(client->error()) : nowhere());
+}
+
 std::optional<Fault> Ranks::prepare() {
   for (const RankPlan& rank : plan_.ranks) {
     if (auto fault = prepare(rank)) return fault;
@@ -23,8 +39,15 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   if (!process.container && ::access(process.executable.c_str(), X_OK) != 0)
     return fault(StartStep::program, process.executable);
   Streams& streams = streams_[rank.rank];
-  streams.input = Descriptor(openInput(process.input.c_str()));
+  const bool readsClient = client_ != nullptr && process.input == stream::inputPath;
+  streams.input = readsClient ? duplicateOf(client_->input()) : Descriptor(openInput(process.input.c_str()));
   if (!streams.input) return fault(StartStep::input, process.input);
+  if (readsClient && client_->isTerminal()) {
+    streams.isTerminal = true;
+    streams.output = duplicateOf(client_->output());
+    streams.error = duplicateOf(client_->error());
+    return std::nullopt;
+  }
   if (process.keepOutput) output_.keep(process.output);
   if (process.keepError) output_.keep(process.error);
   const bool likeMpirun = !plan_.standsForSingleJob && process.output != "/dev/null";
@@ -33,7 +56,7 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   if (!streams.output) return fault(StartStep::output, process.output);
   // One conduit keeps the order of what the rank prints to both.
   streams.error = process.error == process.output
-                      ? Descriptor(::fcntl(streams.output.get(), F_DUPFD_CLOEXEC, 0))
+                      ? duplicateOf(streams.output.get())
                       : openFor(rank, process.error, rank.sharesError, Output::Conduit::pipe);
   if (!streams.error) return fault(StartStep::output, process.error);
   return std::nullopt;
@@ -42,7 +65,8 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
 Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool shared,
                           Output::Conduit conduit) {
   if (plan_.labelOutput) return output_.relayed(path, LineCutter(fmt::format("{}: ", rank.rank)), conduit);
-  if (!shared && conduit == Output::Conduit::pipe) return output_.direct(path);
+  const bool hasPipeToItself = client_ != nullptr && plan_.nodeOfRank.size() == 1;
+  if ((!shared || hasPipeToItself) && conduit == Output::Conduit::pipe) return output_.direct(path);
   // A lone rank's is relayed too, so that "> /dev/stderr" empties the file at no size of the gang.
   const bool cut = shared && plan_.nodeOfRank.size() > 1;
   return output_.relayed(path, cut ? std::optional(LineCutter("")) : std::nullopt, conduit);
@@ -58,9 +82,17 @@ void Ranks::start(const Machine& machine, const PmiServer& pmi) {
     ProcessPlan process = rank.process;
     process.environment = environment.entries();
     const Streams streams = std::move(streams_.at(rank.rank));
-    alive_[starter_.start(process, {streams.input.get(), streams.output.get(), streams.error.get()})] =
-        rank.rank;
+    Handover handover{streams.input.get(), streams.output.get(), streams.error.get()};
+    handover.terminal = streams.isTerminal;
+    alive_[starter_.start(process, handover)] = rank.rank;
   }
+}
+
+std::vector<RankProcess> Ranks::processes() const {
+  std::vector<RankProcess> all;
+  all.reserve(alive_.size());
+  for (const auto& [process, rank] : alive_) all.push_back({.rank = rank, .pid = process});
+  return all;
 }
 
 pid_t Ranks::processOf(std::uint32_t rank) const {

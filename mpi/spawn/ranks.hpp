@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "mpi/entry/job_processes.hpp"
+#include "mpi/entry/standard_streams.hpp"
 #include "mpi/spawn/output.hpp"
 #include "mpi/spawn/pmi_server.hpp"
 #include "mpi/spawn/settings.hpp"
@@ -19,6 +21,8 @@ class Ranks {
 
   // Does all that can fail short of starting them: checks each program and opens each file. Blocks.
   std::optional<Fault> prepare();
+  // Call it before prepare() on every node of a gang that is attached. Only the first has `client`.
+  void attach(const StandardStreams* client);
   // Needs the PMIx server. Throws Error.
   void start(const Machine& machine, const PmiServer& pmi);
 
@@ -26,6 +30,7 @@ class Ranks {
   std::optional<std::uint32_t> reaped(pid_t child);
   // 0 unless `rank` is alive here.
   pid_t processOf(std::uint32_t rank) const;
+  std::vector<RankProcess> processes() const;
   bool anyAlive() const { return !alive_.empty(); }
 
  private:
@@ -33,6 +38,7 @@ class Ranks {
     Descriptor input;
     Descriptor output;
     Descriptor error;
+    bool isTerminal = false;
   };
 
   std::optional<Fault> prepare(const RankPlan& rank);
@@ -41,6 +47,7 @@ class Ranks {
   const GangPlan& plan_;
   Starter& starter_;
   Output& output_;
+  const StandardStreams* client_ = nullptr;
   std::map<std::uint32_t, Streams> streams_;
   std::map<pid_t, std::uint32_t> alive_;
 };

@@ -26,6 +26,11 @@ bool SubmitHosts::remote(const std::string& agent) const {
   return found != directory_.addresses.end() && !isSocketPath(found->second);
 }
 
+std::string SubmitHosts::addressOf(const std::string& agent) const {
+  const auto found = directory_.addresses.find(agent);
+  return found == directory_.addresses.end() ? "" : found->second;
+}
+
 bool SubmitHosts::send(const std::string& agent, wire::ToAgent message) {
   const auto link = links_.find(agent);
   if (link == links_.end()) return false;

@@ -25,6 +25,8 @@ class SubmitHosts {
 
   // Whether it has ever joined this negotiator over a network, which that of a local pool does not.
   bool remote(const std::string& agent) const;
+  // Empty if it has never joined this negotiator.
+  std::string addressOf(const std::string& agent) const;
   // False if it is away.
   bool send(const std::string& agent, wire::ToAgent message);
 

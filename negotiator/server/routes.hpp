@@ -12,6 +12,7 @@ void addCallerRoutes(Api& api);
 void addWaitRoute(Api& api);
 void addTransitionRoute(Api& api);
 void addAttemptRoute(Api& api);
+void addStreamRoute(Api& api);
 void addNodeRoutes(Api& api);
 void addProbeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
@@ -29,6 +30,7 @@ inline void addRoutes(Api& api) {
   addWaitRoute(api);
   addTransitionRoute(api);
   addAttemptRoute(api);
+  addStreamRoute(api);
   addNodeRoutes(api);
   addProbeRoutes(api);
   addOverviewRoutes(api);

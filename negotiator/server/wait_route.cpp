@@ -10,6 +10,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/transfer_mode.hpp"
+#include "negotiator/server/attendance.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
 
@@ -151,9 +152,14 @@ void addWaitRoute(Api& api) {
     waiters->remove_if(
         [&](Waiter& waiter) { return (waiter.lastEvent || !waiter.reply.wanted()) && serve(waiter, api); });
   });
-  api.add("POST", "/v1/jobs/wait", [&api, waiters](const Request& request, const Reply& reply) {
-    const auto names = Selection::ofBody(request.json(), request.caller).names;
+  const auto attendance = std::make_shared<Attendance>(api.engine());
+  api.add("POST", "/v1/jobs/wait", [&api, waiters, attendance](const Request& request, const Reply& reply) {
+    const json body = request.json();
+    const auto names = Selection::ofBody(body, request.caller).names;
     if (names.empty()) throw Error(R"(name the jobs to wait for in "ids")");
+    if (body.value("attend", false)) {
+      for (const JobName& name : names) attendance->attend(name.cluster, request.caller, reply);
+    }
     Engine& engine = api.engine();
     const auto begin = [&api, waiters, names, reply, agent = request.caller.agent] {
       Waiter waiter{names, reply, agent};

@@ -1,0 +1,1 @@
+gangway_library(agents_relay core_stream core_tls nlohmann_json::nlohmann_json)
