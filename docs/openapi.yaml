@@ -329,6 +329,31 @@ paths:
                       properties: {path: {type: string}, text: {type: string}, size: {type: integer}, problem: {type: string}}
         default: *error
 
+  /v1/jobs/{id}/stream:
+    get:
+      summary: Say where a stream to a running job would lead; for its owner and admins
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "2.0"}
+        - {name: rank, in: query, schema: {type: integer}, example: 1}
+        - {name: wait, in: query, schema: {type: boolean}, description: Answer once the job has started}
+        - {name: files, in: query, schema: {type: boolean}, description: Give its submit host and its output files instead}
+      responses:
+        "200":
+          description: The agent of the rank's node, or of the submit host
+          content:
+            application/json:
+              schema:
+                required: [job, agent, address]
+                properties:
+                  job: {type: string}
+                  agent: {type: string}
+                  address: {type: string}
+                  attempt: {type: integer}
+                  owner: {type: string}
+                  output: {type: string}
+                  error: {type: string}
+        default: *error
+
   /v1/caller:
     get:
       summary: Say who the caller is to the pool
@@ -458,7 +483,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {required: [ids], properties: {ids: *strings}}
+            schema: {required: [ids], properties: {ids: *strings, attend: {type: boolean}}}
             example: {ids: ["1"]}
       responses:
         "200":

@@ -23,7 +23,7 @@ _gangway() {
     choices=$("${command[@]}" --help 2>/dev/null | grep -oE '^  -[^ ]+( -[^ ]+)*' | grep -oE -- '--[a-z0-9-]+')
   else
     case ${command[1]:-} in
-      wait | logs | rm | hold | release | edit | why) choices=$(_gangway_values ClusterId "${command[0]}" q --attributes ClusterId) ;;
+      wait | logs | exec | signal | rm | hold | release | edit | why) choices=$(_gangway_values ClusterId "${command[0]}" q --attributes ClusterId) ;;
       drain | resume | reserve | topology) choices=$(_gangway_values Machine "${command[0]}" status) ;;
     esac
   fi

@@ -1,5 +1,6 @@
 #include "agents/keeper/keeper.hpp"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 
 #include "agents/keeper/greeting.hpp"
 #include "agents/keeper/watchdog.hpp"
+#include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -47,6 +49,12 @@ Keeper::Keeper(const Home& home, const Setup& setup, Descriptor agent)
       }) {
   if (!signals_ || !alarm_ || ::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
     throw systemError("cannot set up the keeper");
+  }
+  try {
+    replaceFile(home.agentDirectory(setup.name) + "/keeper.link",
+                fmt::format("{} {}.{}\n", ::getpid(), linkVersion, mpi::linkVersion));
+  } catch (const Error&) {
+    // Ignored: without it, a package only refuses to upgrade this node while it has jobs.
   }
   attach(std::move(agent));
 }

@@ -26,7 +26,7 @@ constexpr std::string_view formats =
 constexpr Tool tools[] = {
     {"condor_submit", submit,
      "[FILE | -] [NAME=VALUE]... [-append LINE]... [-batch-name NAME] [-terse] [-verbose]\n"
-     "  [-dry-run FILE] [-disable] [-maxjobs N] [-queue ARGUMENTS...]"},
+     "  [-dry-run FILE] [-disable] [-maxjobs N] [-interactive] [-queue ARGUMENTS...]"},
     {"condor_q", q,
      "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-allusers] [-limit N]\n"
      "  [-jobads FILE | -userlog LOG] [-batch | -nobatch [-cputime] | -hold | -run | -idle | -totals | "
@@ -45,6 +45,8 @@ constexpr Tool tools[] = {
      "  {NAME VALUE | NAME=VALUE | -edits FILE}..."},
     {"condor_wait", wait,
      "[-wait SECONDS] [-num N] [-status] [-echo] [-allevents] LOG [CLUSTER | CLUSTER.PROC]"},
+    {"condor_ssh_to_job", sshToJob,
+     "[-auto-retry] [-remove-on-interrupt] {CLUSTER | CLUSTER.PROC | CLUSTER.PROC.NODE} [COMMAND]"},
     {"condor_version", version, "[-arch] [-opsys]"},
 };
 
@@ -63,7 +65,8 @@ int run(std::string_view path, std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   if (argc < 1) return 1;
-  // HTCondor's tools have one status for every failure.
-  return std::min(gangway::runProgram([&] { return gangway::compat::run(argv[0], {argv + 1, argv + argc}); }),
-                  1);
+  const int status =
+      gangway::runProgram([&] { return gangway::compat::run(argv[0], {argv + 1, argv + argc}); });
+  // HTCondor's tools have one status for every failure, but for the one that passes on a command's.
+  return std::string_view(argv[0]).ends_with("condor_ssh_to_job") ? status : std::min(status, 1);
 }

@@ -15,6 +15,7 @@ int rm(Flags& flags);
 int hold(Flags& flags);
 int release(Flags& flags);
 int qedit(Flags& flags);
+int sshToJob(Flags& flags);
 int wait(Flags& flags);
 int version(Flags& flags);
 

@@ -15,7 +15,7 @@ namespace gangway {
 int signalNamed(const std::string& name) {
   if (const auto signal = signalIn(classad::Value(name))) return *signal;
   throw UsageError(
-      fmt::format("{} is no signal; give a name such as USR1 or TERM, or its number", shown(name)));
+      fmt::format(R"("{:.100}" is no signal; give a name such as USR1 or TERM, or its number)", name));
 }
 
 std::vector<JobId> runningJobsOf(const Client& client, JobName name) {

@@ -121,6 +121,18 @@ class Package(HostsTest):
         self.assertIn("is kept", said)
         self.assertTrue(self.manager.path("/var/lib/gangway/negotiator/queue.db").exists())
 
+    def test_refuses_to_upgrade_a_node_whose_jobs_it_could_not_keep(self):
+        self.make_pool()
+        link = self.node.path("/var/lib/gangway/agents/n1/keeper.link")
+        with self.job_that_survives():
+            self.node.script(INSTALL)
+            # A keeper of the previous release leaves no such file.
+            link.unlink()
+            self.assertIn('"gangway drain n1"', self.node.root.run("sh", "-c", INSTALL, status=1).stderr)
+            self.assertEqual(self.node.script("dpkg-query --show --showformat '${Status}' gangway"), "install ok installed")
+            self.manager.script(INSTALL)
+        self.node.script(INSTALL)
+
     def test_an_admin_is_told_that_a_trial_pool_hides_the_real_one(self):
         root = self.manager.root
         root.run("mkdir", "-p", ".gangway/agents")

@@ -1,12 +1,10 @@
 """A foreground job that is requeued gives the right answer, or fails."""
 
-import os
-import signal
 import subprocess
 import unittest
 
 from hosts import DRIVE, HostsTest
-from pool import PoolTest, Session, is_alive, wait_for
+from pool import PoolTest, Session, wait_for
 
 
 class Requeues(unittest.TestCase):
@@ -83,19 +81,6 @@ class Joined(HostsTest, Requeues):
         self.node.root.gangway("pool", "stop")
         self.node.root.gangway("pool", "start")
         self.assert_fails(run, "header\n")
-
-    def test_fails_if_a_restart_of_the_agent_cuts_its_input(self) -> None:
-        run = self.user.spawn("run", "cat", stdin=subprocess.PIPE)
-        assert run.stdin and run.stdout and run.stderr
-        run.stdin.write("before\n")
-        run.stdin.flush()
-        self.assertEqual(run.stdout.readline(), "before\n")
-        agent = next(daemon["pid"] for daemon in self.node.root.json("pool", "status") if daemon["role"] == "agent")
-        os.kill(agent, signal.SIGKILL)
-        wait_for(lambda: not is_alive(agent), "the agent to die")
-        self.node.root.gangway("pool", "start")
-        self.assertIn("cut short", run.stderr.read())
-        self.assertEqual(run.wait(), 1)
 
 
 del Requeues

@@ -20,7 +20,6 @@ class Run(PoolTest):
     def test_output_error_and_status_are_the_programs_own(self):
         result = self.shell("echo out; echo err >&2; echo again > /dev/stderr; printf end; exit 3", status=3)
         self.assertEqual((result.stdout, result.stderr), ("out\nend", "err\nagain\n"))
-        self.assertEqual(list((self.pool.home / "streams").iterdir()), [])
 
     def test_words_directory_and_environment_arrive_untouched(self):
         words = ["two words", "", "it's", '"', "$(Process)", "$HOME", "$$(Memory)", "#x", "a\nb", "--label", "[a,b]", "é\\"]

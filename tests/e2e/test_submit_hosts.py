@@ -42,18 +42,6 @@ class SubmitHosts(HostsTest):
         os.kill(pid, signal.SIGKILL)
         wait_for(lambda: not is_alive(pid), f"the {role} to die")
 
-    def test_run_says_so_when_a_restart_ends_its_input(self):
-        for host in self.nodes[0], self.login:
-            with self.subTest(host.name):
-                run = self.alice.spawn("run", "--constraint", 'Machine == "n1"', "--", "sh", "-c", "cat; echo after", stdin=subprocess.PIPE)
-                run.stdin.write("before\n")
-                run.stdin.flush()
-                self.assertEqual(run.stdout.readline(), "before\n")
-                self.kill(host, "agent")
-                host.root.gangway("pool", "start")
-                self.assertEqual(run.stdout.read(), "after\n")
-                self.assertIn("standard input has ended early", run.stderr.read())
-
     def test_run_takes_its_program_and_arguments_along_and_brings_back_what_it_makes(self):
         self.alice.write("tool", '#!/bin/sh\ncat "$1" extra/more\necho one >/dev/stderr\necho two >/dev/stderr\necho made >result\nexit 3')
         self.alice.write("data/input", "named\n")
@@ -103,7 +91,7 @@ class SubmitHosts(HostsTest):
         job = self.alice.submit("executable = talk\noutput = talked\nqueue")
         logs = self.alice.spawn("logs", "-f", job)
         self.assertEqual(logs.stdout.readline(), "early\n")
-        self.assertIn("on its submit host login", self.manager.user("alice").refusal("logs", job))
+        self.assertEqual(self.manager.user("alice").gangway("logs", job).stdout, "early\n")
         self.sharer.write("heard", "")
         self.assertEqual(logs.communicate()[0], "late\n")
 

@@ -31,8 +31,8 @@ class UpgradeTest(CaredTest):
             (self.pool.programs / "new").rename(self.pool.programs / name)
 
     def keeper(self):
-        """The pid of node01's, from the parent of a job."""
-        return int(self.pool.gangway("run", "--", "sh", "-c", "echo $PPID").stdout)
+        """The pid of node01's, from the parent of a job's spawn layer."""
+        return int(self.pool.gangway("run", "--", "sh", "-c", "ps -o ppid= $PPID").stdout)
 
 
 class Upgrade(UpgradeTest):

@@ -1,24 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "mpi/spawn/output.hpp"
 #include "mpi/spawn/settings.hpp"
 
 namespace gangway::mpi {
 namespace {
-
-TEST(LineCutter, GivesWholeLabelledLines) {
-  LineCutter cutter("3: ");
-  EXPECT_EQ(cutter.take("on"), "");
-  EXPECT_EQ(cutter.take("e\n\ntw"), "3: one\n3: \n");
-  EXPECT_EQ(cutter.finish(), "3: tw\n");
-  EXPECT_EQ(cutter.finish(), "");
-}
-
-TEST(LineCutter, BreaksALineThatWouldFillMemory) {
-  LineCutter cutter("");
-  EXPECT_EQ(cutter.take(std::string(maxLineBytes, 'x')), "");
-  EXPECT_EQ(cutter.take("x").size(), maxLineBytes + 2);
-}
 
 class SettingsTest : public testing::Test {
  protected:

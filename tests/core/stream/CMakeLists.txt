@@ -1,0 +1,1 @@
+gangway_unit_tests(core_stream_tests core_stream)
