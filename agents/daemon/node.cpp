@@ -46,6 +46,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery
                     },
                 .onFull = [this] { health_.setDiskFull(); }}),
       sandboxes_(loop, site_, std::move(staging)),
+      loader_(loop, [this](AttemptId id, std::uint32_t rank) { return sandboxes_.processOfRank(id, rank); }),
       keeper_(
           loop, options, options.host.isolation.cgroups.value_or(!site_.pretend),
           {[this](keeper::Report report) { fromKeeper(std::move(report)); },
@@ -127,7 +128,8 @@ void Node::fromNegotiator(wire::ToAgent message) {
       Overloaded{[this](wire::Start& start) { attempts_.start(std::move(start)); },
                  [this](wire::Go& go) { attempts_.go(go.attempt); },
                  [this](wire::Thaw& thaw) { attempts_.thaw(thaw.attempt); },
-                 [this](wire::Stop& stop) { attempts_.stop(stop.attempt, stop.grace, stop.signal); },
+                 [this](wire::Stop& stop) { attempts_.stop(stop); },
+                 [this](wire::Recount& recount) { attempts_.recount(recount); },
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
                  [this](wire::Look& look) { pathProber_.answer(std::move(look)); },
@@ -152,15 +154,19 @@ void Node::fromKeeper(keeper::Report report) {
 
 void Node::update(const keeper::Record& record) {
   scratch_.review(record, [this](const keeper::Record& reviewed) {
-    attempts_.update(reviewed);
-    act();
+    loader_.review(reviewed, [this](const keeper::Record& checked) {
+      attempts_.update(checked);
+      act();
+    });
   });
 }
 
 // It must not overtake the record of an attempt that it no longer counts.
 void Node::count(const keeper::AuditAnswer& counted) {
   scratch_.afterReviews([this, counted] {
-    attempts_.counted(counted);
+    keeper::AuditAnswer answer = counted;
+    answer.running.insert(answer.running.end(), loader_.pending().begin(), loader_.pending().end());
+    attempts_.counted(answer);
     act();
   });
 }
@@ -176,7 +182,10 @@ void Node::adopt(const keeper::Inventory& inventory) {
   for (const Progress& end : sandboxes_.undelivered()) attempts_.recover(end);
   std::vector<AttemptId> kept;
   for (const Progress& progress : attempts_.all()) {
-    if (progress.phase != Progress::Phase::ended || progress.delivery.fault) kept.push_back(progress.attempt);
+    const bool checkpointed = progress.delivery.disposal == Disposal::checkpoint;
+    if (checkpointed) sandboxes_.retain(progress.attempt);
+    if (progress.phase != Progress::Phase::ended || progress.delivery.fault || checkpointed)
+      kept.push_back(progress.attempt);
     if (const wire::Start* order = attempts_.running(progress.attempt)) {
       scratch_.watch(*order);
       sandboxes_.adopt(std::make_shared<const wire::Start>(*order));
@@ -274,6 +283,7 @@ void Node::carryOut(Effect effect) {
                         },
                         [this](Launch& launch) {
                           keeper::Launch order = sandboxes_.takeLaunch(launch.attempt);
+                          order.countdown = launch.countdown;
                           order.age = launch.age;
                           order.frozenTime = launch.frozenTime;
                           keeper_.send(std::move(order));

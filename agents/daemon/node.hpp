@@ -11,6 +11,7 @@
 #include "agents/daemon/negotiator_link.hpp"
 #include "agents/daemon/peer_relay.hpp"
 #include "agents/health/health.hpp"
+#include "agents/health/loader_check.hpp"
 #include "agents/health/scratch_guard.hpp"
 #include "agents/protocol/attempts.hpp"
 #include "agents/relay/job_relay.hpp"
@@ -65,6 +66,7 @@ class Node {
   Health health_;
   ScratchGuard scratch_;
   Sandboxes sandboxes_;
+  LoaderCheck loader_;
   KeeperLink keeper_;
   NegotiatorLink negotiator_;
   ChirpServer desk_;

@@ -45,13 +45,16 @@ Scripts::Run::Run(Loop& loop, Descriptor processHandle, Descriptor outputFile, D
       limit(loop) {}
 
 void Scripts::run(const std::string& program, std::vector<std::string> environment, const Done& done) {
+  run({.executable = program, .environment = std::move(environment)}, done);
+}
+
+void Scripts::run(const ProcessPlan& plan, const Done& done) {
   pid_t pid = 0;
   try {
     // Not a pipe, which a daemon that the program starts would hold open.
     Descriptor output(::memfd_create("gangway-script", MFD_CLOEXEC));
     if (!output) throw systemError("cannot keep its output");
-    pid = starter_.start({.executable = program, .environment = std::move(environment)},
-                         {.output = output.get(), .error = output.get()});
+    pid = starter_.start(plan, {.output = output.get(), .error = output.get()});
     Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
     if (!handle) throw systemError("cannot watch its process");
     Run& run = runs_.try_emplace(pid, loop_, std::move(handle), std::move(output), done).first->second;

@@ -27,6 +27,7 @@ class Scripts {
 
   // `done` is called once, on the loop; at once if no process can be made.
   void run(const std::string& program, std::vector<std::string> environment, const Done& done);
+  void run(const ProcessPlan& plan, const Done& done);
   // Whether any process is still there.
   bool busy() const { return !runs_.empty(); }
 

@@ -105,6 +105,14 @@ std::optional<Duration> Jobs::nextDeadline() const {
       consider(job->giveUpAt);
     }
   };
+  const Duration now = timeSinceBoot();
+  for (const auto& [pid, job] : leaders_) {
+    const Cues cues = job->cues(now);
+    for (const auto& time : {cues.stop, cues.limit, cues.warning, cues.checkpoint}) {
+      // The alarm takes no time from before the boot.
+      if (time) consider(std::max(*time, Duration{}));
+    }
+  }
   considerEach(leaders_);
   considerEach(ending_);
   consider(unkillables_.nextPoll());
@@ -116,6 +124,7 @@ void Jobs::killOverdue() {
   const Duration now = timeSinceBoot();
   const auto due = [now](std::optional<Duration> time) { return time && *time <= now; };
   for (const auto& [pid, job] : leaders_) {
+    followCues(*job);
     if (due(job->deadline)) kill(*job);
   }
   for (const auto& [pid, job] : ending_) {

@@ -49,6 +49,7 @@ void Jobs::launch(Launch order) {
   job.record.note = std::move(order.note);
   job.killSignal = order.killSignal;
   job.timeout = order.timeout;
+  job.countdown = order.countdown;
   job.started = job.runningSince = timeSinceBoot();
   job.ageAtStart = order.age;
   job.frozenBeforeStart = order.frozenTime;
@@ -89,6 +90,7 @@ void Jobs::stop(const Stop& order) {
   const auto leader = leaders_.find(job.pid);
   if (leader == leaders_.end() || leader->second != &job) return;
 
+  if (giveNotice(job, order)) return;
   if (job.watch.frozen()) kill(job);
   const Duration deadline = timeSinceBoot() + order.grace + (job.gang ? spawnMargin : Duration{});
   job.deadline = std::min(deadline, job.deadline.value_or(deadline));
@@ -140,6 +142,8 @@ void Jobs::leaderEnded(Job& job, const Reaped& reaped) {
                          : std::move(*fault);
   }
   if (job.gang) job.deadline.reset();
+  if (!job.gang) progress.noteExit(reaped.exit);
+  progress.allExited = !job.gang;
   if (progress.fault || job.record.stopped) return;
 
   const bool signalled = reaped.exit.kind == Exit::Kind::signalled;
@@ -182,6 +186,8 @@ bool Jobs::receive(Job& job) {
     Progress status = mpi::decodeStatus(frame);
     status.attempt = progress.attempt;
     status.interrupted = progress.interrupted;
+    status.warned = progress.warned;
+    status.timedOut = progress.timedOut;
     const Duration now = timeSinceBoot();
     if (progress.phase < Phase::running && status.phase == Phase::running) job.runningSince = now;
     // The spawn layer's clock runs on while it is frozen. It tells of a new run time as a rank exits.

@@ -32,6 +32,7 @@ class Jobs {
   void relay(const Relay& order);
   void enter(const Enter& order);
   void stop(const Stop& order);
+  void recount(const Recount& order);
   void settle(const Settle& order);
   void forget(AttemptId attempt);
   // Kills every job at once, as interrupted.
@@ -64,6 +65,14 @@ class Jobs {
   bool anyAlive() const { return !leaders_.empty() || !ending_.empty(); }
 
  private:
+  // When each thing is next due for a job that runs, on timeSinceBoot().
+  struct Cues {
+    std::optional<Duration> stop;
+    std::optional<Duration> limit;
+    std::optional<Duration> warning;
+    std::optional<Duration> checkpoint;
+  };
+
   struct Job {
     Record record;
     // Also its session.
@@ -94,7 +103,14 @@ class Jobs {
     bool overRequest = false;
     // From the order that stopped it.
     std::optional<Fault> stoppedFor;
+    Countdown countdown;
+    // In its run time.
+    Duration askedForCheckpointAt{};
+    // The order that waits for the end of its notice.
+    std::optional<Stop> afterNotice;
+    Duration noticeEnds{};
 
+    Cues cues(Duration now) const;
     // Notes that SIGKILL has been sent.
     void killed();
     // The job's record, with the times counted up to now.
@@ -108,6 +124,12 @@ class Jobs {
   void closeEntrance(Job& job);
   void entranceEnded(pid_t process);
   void report(const Job& job);
+
+  // In countdowns.cpp. The first says whether the stop now waits for the end of its notice.
+  bool giveNotice(Job& job, Stop order);
+  void warn(Job& job);
+  static void signalFirstProcesses(Job& job, int signal);
+  void followCues(Job& job);
 
   std::vector<pid_t> strays() const;
   void kill(Job& job);

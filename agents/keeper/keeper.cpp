@@ -112,6 +112,7 @@ void Keeper::obey(KeeperOrder order) {
                  [this](const Relay& relay) { jobs_.relay(relay); },
                  [this](const Enter& enter) { jobs_.enter(enter); },
                  [this](const Stop& stop) { jobs_.stop(stop); },
+                 [this](const Recount& recount) { jobs_.recount(recount); },
                  [this](const Settle& settle) { jobs_.settle(settle); },
                  [this](const Forget& forget) { jobs_.forget(forget.attempt); },
                  [this](const ListLeaders&) { agent_.send(encodeReport(jobs_.measure())); },

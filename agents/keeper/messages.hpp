@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "agents/isolation/limits.hpp"
+#include "core/model/countdown.hpp"
 #include "core/model/progress.hpp"
 #include "core/process/starter.hpp"
 
@@ -60,10 +61,11 @@ struct Launch {
   Duration age{};
   Duration frozenTime{};
   std::optional<PrivateTmp> privateTmp;
+  Countdown countdown;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & privateTmp;
+    archive & privateTmp & countdown;
     archive & attempt & process & killSignal & spawnPlan & note & limits & timeout & age & frozenTime;
   }
 };
@@ -100,10 +102,24 @@ struct Stop {
   std::optional<Fault> fault;
   // 0 for that of its Launch.
   std::int32_t signal = 0;
+  // As in wire::Stop.
+  Duration notice{};
+  bool warns = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & attempt & grace & interrupted & fault & signal;
+    archive & attempt & grace & interrupted & fault & signal & notice & warns;
+  }
+};
+
+// Replaces the Countdown of its Launch.
+struct Recount {
+  AttemptId attempt;
+  Countdown countdown;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & attempt & countdown;
   }
 };
 
@@ -223,7 +239,7 @@ struct Inventory {
 };
 
 using KeeperOrder =
-    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw, Enter>;
+    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw, Enter, Recount>;
 using Report = std::variant<Inventory, Record, Relay, Leaders, AuditAnswer, Unkillable>;
 
 // Decoding throws Error.

@@ -32,6 +32,7 @@ void Attempts::start(wire::Start order) {
   }
   attempt = {.progress = {.attempt = order.attempt, .redelivery = order.redelivery}};
   attempt.countedAt = clock_();
+  attempt.countdown = order.countdown;
   attempt.order = std::make_shared<const wire::Start>(std::move(order));
   if (attempt.progress.redelivery > 0) {
     attempt.step = Step::exited;
@@ -63,21 +64,29 @@ void Attempts::thaw(AttemptId id) {
   if (std::exchange(attempt->ready, false)) prepared(id, std::nullopt);
 }
 
-void Attempts::stop(AttemptId id, Duration grace, int signal) {
+void Attempts::recount(const wire::Recount& order) {
+  if (Attempt* attempt = find(order.attempt, Step::preparing)) attempt->countdown = order.countdown;
+  if (find(order.attempt, Step::launched) != nullptr)
+    effects_.emplace_back(keeper::Recount{order.attempt, order.countdown});
+}
+
+void Attempts::stop(const wire::Stop& order) {
+  const AttemptId id = order.attempt;
   const auto found = attempts_.find(id);
   if (found == attempts_.end()) {
     effects_.emplace_back(Progress{.attempt = id, .phase = Phase::ended});
   } else if (found->second.progress.phase >= Phase::exited) {
     effects_.emplace_back(found->second.progress);
   } else {
-    halt(found->second, grace, false, signal);
+    halt(found->second, order.grace, false, order);
   }
 }
 
-void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted, int signal) {
+void Attempts::halt(Attempt& attempt, Duration grace, bool interrupted, const wire::Stop& order) {
   const bool first = !std::exchange(attempt.stopped, true);
   if (attempt.step == Step::launched) {
-    effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted, std::nullopt, signal});
+    effects_.emplace_back(keeper::Stop{attempt.progress.attempt, grace, interrupted, std::nullopt,
+                                       order.signal, order.notice, order.warns});
   } else if (attempt.step == Step::preparing && first) {
     attempt.progress.interrupted = interrupted;
     if (attempt.ready) return finish(attempt, Disposal::discard);
@@ -246,7 +255,7 @@ void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {
 void Attempts::launch(Attempt& attempt) {
   Progress& progress = attempt.progress;
   attempt.step = Step::launched;
-  effects_.emplace_back(Launch{progress.attempt, progress.age, progress.frozenTime});
+  effects_.emplace_back(Launch{progress.attempt, progress.age, progress.frozenTime, attempt.countdown});
   if (attempt.order->gang) return;
   progress.phase = Phase::running;
   effects_.emplace_back(progress);

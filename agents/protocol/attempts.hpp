@@ -58,6 +58,7 @@ struct Launch {
   // As in Progress.
   Duration age{};
   Duration frozenTime{};
+  Countdown countdown;
 };
 
 // No process is left. Note how it ended, so that its outputs outlast this agent and its keeper.
@@ -93,7 +94,8 @@ class Attempts {
   void start(wire::Start order);
   void go(AttemptId id);
   void thaw(AttemptId id);
-  void stop(AttemptId id, Duration grace, int signal = 0);
+  void stop(const wire::Stop& order);
+  void recount(const wire::Recount& order);
   void dispose(AttemptId id, Disposal disposal);
   void forget(AttemptId id);
   void count(std::uint64_t auditQuery);
@@ -147,10 +149,12 @@ class Attempts {
     bool ready = false;
     // When `used` was last reported.
     Duration toldAt{};
+    // That of its order, or of a later Recount.
+    Countdown countdown;
   };
 
   Attempt* find(AttemptId id, Step step);
-  void halt(Attempt& attempt, Duration grace, bool interrupted, int signal = 0);
+  void halt(Attempt& attempt, Duration grace, bool interrupted, const wire::Stop& order = {});
   void exited(Attempt& attempt);
   void finish(Attempt& attempt, std::optional<Disposal> disposal);
   void report(Attempt& attempt, const Progress& progress);

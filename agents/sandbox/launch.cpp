@@ -52,6 +52,13 @@ void describeSlot(Environment& environment, const Site& site, const wire::Start&
                   fmt::format("slot1_{}", setup.slot.cpus.empty() ? 1 : setup.slot.cpus[0] + 1));
   environment.set("GANGWAY_JOB", order.attempt.job.text());
   environment.set("GANGWAY_ATTEMPT", order.attempt.text());
+  environment.set("GANGWAY_RESTARTS",
+                  std::to_string(std::max<std::int64_t>(attr::numJobStarts.of(*setup.job) - 1, 0)));
+  environment.erase("GANGWAY_DEADLINE");
+  const Time now = currentTime();
+  const Time matched{std::chrono::seconds(attr::lastMatchTime.of(*setup.job))};
+  if (const auto left = order.countdown.left({}, std::max(now - matched, Duration{})))
+    environment.set("GANGWAY_DEADLINE", std::to_string(unixSeconds(now + *left)));
   environment.set("GANGWAY_NODE", site.node);
   environment.set("GANGWAY_AGENT_SOCKET", site.jobSocket());
   environment.add(gpuVariables(site, order.slots, {setup.slot}, environment));
@@ -219,8 +226,9 @@ ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup&
   process.container = setup.container;
   process.umask = umaskOf(*setup.job);
   process.limits = resourceLimitsOf(*setup.job);
-  process.keepOutput = sandbox.order->sharesOutput || appendsOnRestart(*setup.job);
-  process.keepError = sandbox.order->sharesError || appendsOnRestart(*setup.job);
+  const bool appends = sandbox.order->resumption.appends || appendsOnRestart(*setup.job);
+  process.keepOutput = sandbox.order->sharesOutput || appends;
+  process.keepError = sandbox.order->sharesError || appends;
   if (site.threadsOfCpu.empty()) return process;
   for (const std::uint32_t cpu : setup.slot.cpus) {
     if (cpu >= site.threadsOfCpu.size()) throw Error(fmt::format("the node has no CPU {}", cpu));

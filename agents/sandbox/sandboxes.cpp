@@ -1,11 +1,13 @@
 #include "agents/sandbox/sandboxes.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agents/sandbox/launch.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
+#include "core/os/system.hpp"
 
 namespace gangway::agent {
 namespace {
@@ -42,6 +44,12 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
   auto fault = std::make_shared<std::optional<Fault>>();
   const AttemptId attempt = order->attempt;
   making_.insert(attempt);
+  if (const AttemptId before{attempt.job, order->resumption.continues}; retained_.erase(before) > 0) {
+    done = [this, before, then = std::move(done)](std::optional<Fault> found) {
+      remover_.run([this, before] { removeSandbox(site_, before, false); });
+      then(std::move(found));
+    };
+  }
   maker_.run(
       [this, sandbox, fault, order = std::move(order)] {
         *fault = faultFrom([&] {
@@ -63,7 +71,9 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
 void Sandboxes::stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done) {
   const auto planned = staged(*sandbox) ? std::make_shared<Sandbox>(*sandbox) : nullptr;
   const auto plan = [this, sandbox, planned, done](std::optional<Fault> fault) {
-    const auto keep = [&] { entries_[sandbox->order->attempt] = {planned, launchOf(site_, *sandbox)}; };
+    const auto keep = [&] {
+      entries_[sandbox->order->attempt] = {planned, launchOf(site_, *sandbox), sandbox};
+    };
     done(fault ? std::move(fault) : faultFrom(keep));
   };
   const auto bringInputs = [this, sandbox, planned](const Done& then) {
@@ -82,6 +92,18 @@ keeper::Launch Sandboxes::takeLaunch(AttemptId attempt) {
   Entry& entry = entries_.at(attempt);
   if (entry.staged && staging_.running) staging_.running(entry.staged);
   return std::move(entry.launch);
+}
+
+std::optional<ProcessPlan> Sandboxes::processOfRank(AttemptId attempt, std::uint32_t rank) const {
+  const auto entry = entries_.find(attempt);
+  if (entry == entries_.end()) return std::nullopt;
+  const Sandbox& sandbox = *entry->second.launched;
+  const auto setup =
+      std::ranges::find(sandbox.slots, rank, [](const SlotSetup& each) { return each.slot.rank; });
+  if (setup == sandbox.slots.end()) return std::nullopt;
+  ProcessPlan process = processOf(site_, sandbox, *setup);
+  process.user = sandbox.owner;
+  return process;
 }
 
 std::shared_ptr<Sandbox> Sandboxes::stagedOf(const std::shared_ptr<const wire::Start>& order) const {
@@ -108,16 +130,18 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
   const auto sandbox = ending.launched ? stagedOf(ending.order) : nullptr;
   entries_.erase(attempt);
   const auto clear = [this, attempt, sandbox, gang = order.gang.has_value(), done](const Delivery& delivery) {
+    const bool retained = delivery.disposal == Disposal::checkpoint && !delivery.fault;
+    if (retained) retain(attempt);
     remover_.run(
-        [this, attempt, sandbox, gang, keep = sandbox && delivery.fault] {
-          if (keep && gang) removeTree(sessionDirectory(site_, attempt));
+        [this, attempt, sandbox, gang, retained, keep = sandbox && delivery.fault] {
+          if ((keep || retained) && gang) removeTree(sessionDirectory(site_, attempt));
           if (keep) {
             removePrivateDirectory(site_, attempt);
             exits_.makeDurable(attempt, sandbox->directory);
             return closeSandbox(*sandbox);
           }
           if (sandbox) exits_.remove(attempt);
-          removeSandbox(site_, attempt, gang);
+          if (!retained) removeSandbox(site_, attempt, gang);
         },
         [done, delivery] { done(delivery); });
   };
@@ -148,15 +172,23 @@ std::vector<Progress> Sandboxes::undelivered() const {
   return ends;
 }
 
+void Sandboxes::retain(AttemptId attempt) {
+  retained_.try_emplace(attempt, timeSinceBoot());
+}
+
 void Sandboxes::discard(AttemptId attempt) {
-  remover_.run([this, attempt] {
-    if (!exits_.has(attempt)) return;
+  remover_.run([this, attempt, retained = retained_.erase(attempt) > 0] {
+    if (!retained && !exits_.has(attempt)) return;
     exits_.remove(attempt);
     removeSandbox(site_, attempt, true);
   });
 }
 
 void Sandboxes::expireUndelivered() {
+  // The order that would have taken one over, or discarded it, was lost with a negotiator.
+  for (const auto& [attempt, since] : std::map(retained_)) {
+    if (timeSinceBoot() - since > std::chrono::days(1)) discard(attempt);
+  }
   remover_.run([this] {
     for (const auto& [end, valid] : exits_.all()) {
       if (valid) continue;

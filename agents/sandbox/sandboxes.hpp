@@ -25,6 +25,8 @@ class Sandboxes {
   // Cuts the preparation short. Its `done` is still called.
   void abandon(AttemptId attempt);
   keeper::Launch takeLaunch(AttemptId attempt);
+  // What this agent has launched for a rank, until finish().
+  std::optional<ProcessPlan> processOfRank(AttemptId attempt, std::uint32_t rank) const;
   // For an attempt that an earlier agent launched.
   void adopt(const std::shared_ptr<const wire::Start>& order);
 
@@ -43,6 +45,9 @@ class Sandboxes {
 
   // The ends of the attempts whose outputs are on the node. Blocks briefly.
   std::vector<Progress> undelivered() const;
+  // The attempt has saved a checkpoint, and its sandbox stays for the one that continues it, or until
+  // discard().
+  void retain(AttemptId attempt);
   void discard(AttemptId attempt);
 
   const Staging& staging() const { return staging_; }
@@ -54,6 +59,8 @@ class Sandboxes {
     // As planned; null if there is nothing to stage.
     std::shared_ptr<Sandbox> staged;
     keeper::Launch launch;
+    // As staging has left it.
+    std::shared_ptr<const Sandbox> launched;
   };
 
   void stageIn(const std::shared_ptr<Sandbox>& sandbox, const Done& done);
@@ -68,6 +75,8 @@ class Sandboxes {
   ExitRecords exits_;
   Timer expiry_;
   std::map<AttemptId, Entry> entries_;
+  // Each with its timeSinceBoot().
+  std::map<AttemptId, Duration> retained_;
   // The attempts whose sandbox is being made, and is still wanted.
   std::set<AttemptId> making_;
   // Two, so that removing a large tree delays no start.

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <utility>
 
+#include "agents/submit_host/sendmail.hpp"
+#include "core/model/mail_terms.hpp"
 #include "core/os/files.hpp"
 #include "core/text/error.hpp"
 
@@ -25,6 +27,12 @@ constexpr std::int64_t bytesExamined = std::int64_t{4} << 20;
 LogAppend::LogAppend(LogName name, const EventBacklog::Log& log) : name_(std::move(name)) {
   if (!log.events.empty()) mode_ = 0600 | (0666 & ~log.events.front().umask);
   if (log.open) offset_ = log.open->offset;
+  if (isMail()) {
+    // Any other event is the notice of a gap.
+    if (log.events.front().type == mailEventType) text_ = log.events.front().text;
+    ends_.push_back(text_.size());
+    return;
+  }
   for (const wire::LogEvent& event : log.events) {
     const std::string time = formatTime(event.time);
     for (ProcId proc = event.jobs.first; proc < event.jobs.end(); ++proc) {
@@ -36,8 +44,13 @@ LogAppend::LogAppend(LogName name, const EventBacklog::Log& log) : name_(std::mo
   }
 }
 
+bool LogAppend::isMail() const {
+  return name_.path.starts_with(mailScheme);
+}
+
 void LogAppend::open(const OwnerRules& owners) {
   rights_ = owners.rightsOf(name_.owner);
+  if (isMail()) return;
   const ActingAs acting(rights_);
   // Without O_NONBLOCK, a log that is a FIFO could keep its thread for good.
   constexpr int flags = O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK;
@@ -72,6 +85,10 @@ void LogAppend::examine(std::int64_t size) {
 }
 
 void LogAppend::write() {
+  if (isMail()) {
+    if (!text_.empty()) sendMail(std::string_view(name_.path).substr(mailScheme.size()), text_, rights_);
+    return;
+  }
   Descriptor file = std::move(file_);
   // The owner's quota applies.
   const ActingAs acting(rights_);

@@ -1,6 +1,8 @@
 // One append to a user's event log, in HTCondor's format and with the owner's rights. It has two steps, so
 // that the caller can note between them where the entries will begin. After a crash or a failed write, that
 // tells which of them are in the file.
+//
+// A log whose path begins with `mailScheme` stands for some recipients, and its append sends one mail.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +33,7 @@ class LogAppend {
   OpenAppend extent() const { return {offset_.value_or(0), ends_.size()}; }
 
  private:
+  bool isMail() const;
   void examine(std::int64_t size);
 
   LogName name_;

@@ -98,6 +98,32 @@ struct Deliver {
   }
 };
 
+// Followed by the entries of this node's part of a checkpoint, each tagged with its rank, and an End.
+// Answered with a Receipt.
+struct Save {
+  Origin origin;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin;
+  }
+};
+
+// Answered with entries of the checkpoint that the attempt starts from, each tagged with its rank, and an
+// End.
+struct Restore {
+  // The node's ranks; or the rest, whose files a job gets too if it is to fare as it would in place.
+  enum class Ranks : std::uint8_t { own, others };
+
+  Origin origin;
+  Ranks ranks = Ranks::own;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & ranks;
+  }
+};
+
 // Part of one node's share of an output that grows. It is taken only if `offset` is where that share ends.
 // Answered with a Position, after which another Append may follow, or with an End.
 struct Append {
@@ -217,7 +243,7 @@ struct RemoteIo {
   }
 };
 
-using Message = std::variant<Fetch, Deliver, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
+using Message = std::variant<Fetch, Deliver, Save, Restore, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
 
 class Link {
  public:

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "agents/transfer/checkpoints.hpp"
 #include "agents/transfer/consoles.hpp"
 #include "agents/transfer/output_list.hpp"
 #include "agents/transfer/paths.hpp"
@@ -37,6 +38,13 @@ class OutputSession {
       }
     });
     for (const Console& console : plan_.consoles) guarded([&] { addConsole(console); });
+    if (disposal_ == Disposal::checkpoint) {
+      guarded([this] { send(false); });
+      guarded([this] { saveCheckpoint(client_, plan_); });
+      // It is never tried again, since a release starts the job from the checkpoint before.
+      std::ranges::move(std::exchange(obstacles_, {}), std::back_inserter(flaws_));
+      return account();
+    }
     if (disposal_ == Disposal::keep) guarded([this] { send(false); });
     if (!plan_.inPlace && disposal_ != Disposal::streamsOnly) {
       for (const SlotPlan& slot : plan_.slots) guarded([&] { addFiles(slot); });

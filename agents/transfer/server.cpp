@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "agents/transfer/checkpoint_store.hpp"
 #include "agents/transfer/draft_log.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/remote_io.hpp"
@@ -53,8 +54,7 @@ void checkRoomToKeep(const std::string& directory) {
   std::error_code failure;
   const std::filesystem::space_info disk = std::filesystem::space(directory, failure);
   if (!failure && disk.available < std::min(disk.capacity / 10, largestReserve))
-    throw FileError("the submit host has no room to keep an evicted job's files; ask an admin to make some",
-                    ENOSPC);
+    throw FileError("the submit host has no room to keep the job's files; ask an admin to make some", ENOSPC);
 }
 
 Origin originOf(const Message& first) {
@@ -71,6 +71,7 @@ Origin originOf(const Message& first) {
 struct Server::State {
   State(Loop& loop, Descriptor listening, const Credentials& credentials, const Setting& setting)
       : transferState(setting.directory + "/transfers"),
+        checkpoints(transferState.directory(), setting.owners),
         owners(setting.owners),
         askNegotiator(setting.ask),
         onSubmitHost(setting.onSubmitHost),
@@ -87,6 +88,7 @@ struct Server::State {
   }
 
   TransferState transferState;
+  CheckpointStore checkpoints;
   OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> askNegotiator;
   std::function<void(Accepted)> onSubmitHost;
@@ -151,6 +153,10 @@ struct Server::State {
           Overloaded{
               [&](const Fetch& fetch) { send(link, grant, fetch, takeTurn(socket, origin, true)); },
               [&](const Deliver& delivery) { take(link, grant, delivery, takeTurn(socket, origin, false)); },
+              [&](const Save&) { save(link, grant, takeTurn(socket, origin, false)); },
+              [&](const Restore& wanted) {
+                checkpoints.restore(link, grant, wanted.ranks, takeTurn(socket, origin, true));
+              },
               [&](const Append& part) { append(link, grant, part); },
 
               [&](const RemoteIo& remoteIo) {
@@ -210,6 +216,15 @@ struct Server::State {
     if (!grant.plan.returnsAll) return {{keptPath(grant, rank), ""}};
     const SlotPlan& slot = grant.slotOf(static_cast<std::uint32_t>(parseInteger(rank).value_or(-1)));
     return transferState.returnedBy(grant.plan.origin.attempt.job, slot.rank);
+  }
+
+  void save(const Link& link, const TransferGrant& grant, const Counter& count) {
+    const Origin& origin = grant.plan.origin;
+    const Turns::Turn turn(deliveries, origin.attempt.text() + "-" + baseName(origin.node));
+    link.send(checkpoints.save(link, grant, [&](std::size_t bytes) {
+      if (grant.plan.checkpointDirectory.empty()) checkRoomToKeep(transferState.directory());
+      count(bytes);
+    }));
   }
 
   void take(const Link& link, const TransferGrant& grant, const Deliver& delivery, const Counter& count) {
@@ -300,7 +315,10 @@ void Server::receive(wire::PlacementAnswer answer) {
 
 void Server::receive(wire::QueueAnswer answer) {
   state_->sweeper.run([state = state_.get(), gone = std::move(answer.gone)] {
-    for (const JobRange subject : gone) state->transferState.forget(subject);
+    for (const JobRange subject : gone) {
+      if (subject.count == 1) state->checkpoints.forget(subject.front());
+      state->transferState.forget(subject);
+    }
   });
 }
 

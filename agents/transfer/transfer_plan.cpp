@@ -9,8 +9,11 @@
 #include "agents/transfer/paths.hpp"
 #include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
+#include "core/attributes/job_record.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/job_umask.hpp"
+#include "core/model/long_run_terms.hpp"
 #include "core/model/transfer_mode.hpp"
 #include "core/text/strings.hpp"
 
@@ -127,6 +130,31 @@ void planOutputs(SlotPlan& slot, const SlotAd& ad, bool listed) {
   }
 }
 
+void planCheckpoint(SlotPlan& slot, const SlotAd& ad, const classad::Ad& job) {
+  const std::vector<std::string> items = ad.list(attr::transferCheckpoint);
+  if (items.empty()) return;
+  // A job that is only warned may be stopped before it has anything to save.
+  slot.checkpointRequired =
+      checkpointExitOf(job) && (slot.rank == 0 || ad.numbered(attr::transferCheckpoint));
+  slot.checkpointFiles.emplace();
+  for (const std::string& item : items) {
+    if (!staysInside(item)) {
+      throw Error(fmt::format(
+          "transfer_checkpoint_files names {}, which is outside the job's scratch directory; write it there",
+          item));
+    }
+    slot.checkpointFiles->push_back({item, tidied(item)});
+  }
+}
+
+// Several pools, or one that was made anew, may use one destination and the same job numbers.
+std::string checkpointDirectoryOf(const classad::Ad& job, JobId id) {
+  const std::string destination = attr::checkpointDestination.of(job);
+  if (destination.empty()) return "";
+  return below(below("/", withoutScheme(destination)),
+               fmt::format("gangway-{}-{}", id.text(), attr::qDate.of(job)));
+}
+
 bool transfersIfNeeded(const classad::Ad& job) {
   return equalIgnoringCase(attr::shouldTransferFiles.of(job), "IF_NEEDED");
 }
@@ -165,6 +193,8 @@ void planConsoles(TransferPlan& plan, SlotPlan& slot, const SlotAd& ad, const wi
     console->shared |=
         stream.ofOtherJobs || (plan.origin.gang && !ad.numbered(stream.attribute) && !ad.numbered(attr::iwd));
     console->accumulates |= stream.ofOtherJobs || !ad.flag(attr::dontAppend);
+    console->rewinds = order.resumption.checkpoint > 0 && !stream.ofOtherJobs && ad.flag(attr::dontAppend);
+    console->accumulates |= order.resumption.appends;
     stream.path = console->local;
   }
 }
@@ -226,6 +256,9 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
       .outputByteLimit = byteLimit(job, attr::maxTransferOutputMb),
       .inPlace = order.inPlace,
       .remoteIos = attr::wantIoProxy.of(job)};
+  plan.resumption = order.resumption;
+  plan.savesCheckpoints = mayCheckpoint(job);
+  plan.checkpointDirectory = checkpointDirectoryOf(job, order.attempt.job);
   for (const agent::SlotSetup& setup : sandbox.slots) {
     const SlotAd ad(setup, machine);
     SlotPlan slot{.rank = setup.slot.rank,
@@ -239,6 +272,7 @@ TransferPlan planTransfer(const agent::Sandbox& sandbox) {
       slot.places = outputPlacesOf(*setup.job, machine, slot.rank);
       planInputs(slot, ad, !sandbox.hasImage && plan.slots.empty());
       planOutputs(slot, ad, setup.job->get(attr::transferOutput).string().has_value());
+      planCheckpoint(slot, ad, *setup.job);
       if (plan.returnsAll) shareDirectory(plan.slots, slot);
     }
     planConsoles(plan, slot, ad, order, transfersIfNeeded(job));

@@ -31,6 +31,9 @@ struct SlotPlan {
   bool outputsRequired = true;
   std::string iwd;
   OutputPlaces places;
+  // Paths in `scratch`, if the job lists them; and whether it is a fault if one is missing.
+  std::optional<std::vector<Source>> checkpointFiles;
+  bool checkpointRequired = false;
 };
 
 // Standard output or error, which the node collects in a file of its own.
@@ -47,6 +50,8 @@ struct Console {
   bool accumulates = false;
   // The file's other name in the scratch directory, where HTCondor's jobs know it.
   std::string alias;
+  // What was written after the checkpoint that an attempt starts from is taken back.
+  bool rewinds = false;
 
   // Whether it is appended to its destination, and not sent whole.
   bool grows() const { return streamed || watched || shared || accumulates; }
@@ -71,6 +76,11 @@ struct TransferPlan {
   bool inPlace = false;
   // Whether condor_chirp may reach the files of the job's initialdir.
   bool remoteIos = false;
+
+  wire::Resumption resumption;
+  bool savesCheckpoints = false;
+  // The job's own below its checkpoint_destination, or empty.
+  std::string checkpointDirectory;
 };
 
 // The job does not run in place, or its streams pass through the submit host.

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "agents/transfer/checkpoint_store.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/syncing.hpp"
 #include "core/model/cluster.hpp"
@@ -26,7 +27,7 @@ constexpr std::string_view keptSuffix = ".kept";
 // For each file a rank, a name, a path and the file's identity, with a zero byte after each. A later entry of
 // the name outdates it, and one without a path says that the job has deleted the file.
 constexpr std::string_view returnedSuffix = ".returned";
-constexpr std::array jobSuffixes{recordSuffix, keptSuffix, returnedSuffix};
+constexpr std::array jobSuffixes{recordSuffix, keptSuffix, returnedSuffix, CheckpointStore::suffix};
 
 // A path may hold any bytes, and JSON only UTF-8.
 std::string keyOf(const std::string& path) {
@@ -62,6 +63,17 @@ std::size_t writtenAlready(const std::string& path, off_t position, std::string_
 struct TransferState::Record {
   std::uint32_t attempt = 0;
   std::map<std::string, GrowingOutput> outputs;
+  // The size of each output when an attempt first went on from this checkpoint.
+  std::uint32_t checkpoint = 0;
+  std::map<std::string, std::int64_t> sizes;
+
+  // At an attempt's first append to the file.
+  void rewind(std::uint32_t to, const std::string& path, int file) {
+    if (std::exchange(checkpoint, to) != to) sizes.clear();
+    const off_t size = ::lseek(file, 0, SEEK_END);
+    const std::int64_t then = sizes.try_emplace(keyOf(path), size).first->second;
+    if (then < size && ::ftruncate(file, then) != 0) throw FileError::fromErrno("cannot write " + path);
+  }
 };
 
 TransferState::TransferState(std::string directory) : directory_(std::move(directory)), names_(directory_) {
@@ -86,6 +98,8 @@ std::optional<TransferState::Record> TransferState::load(const Origin& origin) c
     const auto attempt = json.at("attempt").get<std::uint32_t>();
     if (attempt > record.attempt) return std::nullopt;
     if (attempt == record.attempt) json.at("outputs").get_to(record.outputs);
+    record.checkpoint = json.value("checkpoint", 0U);
+    if (record.checkpoint > 0) json.at("sizes").get_to(record.sizes);
     return record;
   } catch (const nlohmann::json::exception& error) {
     // A crash of the host can leave it empty. The nodes then send their output again from the start.
@@ -97,7 +111,10 @@ std::optional<TransferState::Record> TransferState::load(const Origin& origin) c
 void TransferState::save(const Origin& origin, const Record& record) const {
   const ActingAs agent(std::nullopt);
   replaceFile(pathOf(origin.attempt.job, recordSuffix),
-              jsonText(nlohmann::json{{"attempt", record.attempt}, {"outputs", record.outputs}}));
+              jsonText(nlohmann::json{{"attempt", record.attempt},
+                                      {"outputs", record.outputs},
+                                      {"checkpoint", record.checkpoint},
+                                      {"sizes", record.sizes}}));
 }
 
 void TransferState::begin(const Origin& origin) {
@@ -169,6 +186,7 @@ Descriptor TransferState::openGrowing(const TransferPlan& plan, const Console& c
     const std::optional<ProcId> earlier = lock.claim();
     empties = !earlier || (*earlier == plan.origin.attempt.job.proc && !console.accumulates);
   }
+  empties = empties && !plan.resumption.appends;
   const std::string& path = console.destination;
   constexpr int flags = O_WRONLY | O_APPEND | O_NONBLOCK;
   Descriptor file = openUsersFile(path, flags | (empties ? O_TRUNC : 0));
@@ -196,6 +214,7 @@ std::int64_t TransferState::append(const TransferPlan& plan, const Console& cons
   if (isFirst) makeOwnersDirectories(parentOf(part.path), plan.umask);
   OutputNames::Lock lock(names_, origin, part.path);
   Descriptor file = openGrowing(plan, console, lock, isFirst);
+  if (isFirst && console.rewinds) record->rewind(plan.resumption.checkpoint, part.path, file.get());
   if (fits) {
     std::string_view bytes = part.bytes;
     if (const auto cut = output.pending.find(origin.node); cut != output.pending.end())

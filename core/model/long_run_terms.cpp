@@ -39,6 +39,10 @@ int warningSignalOf(const classad::Ad& job) {
   return signalIn(job.get(attr::warningSignal)).value_or(0);
 }
 
+bool mayCheckpoint(const classad::Ad& job) {
+  return checkpointExitOf(job) || warningSignalOf(job) != 0 || atTimeLimitOf(job) == AtTimeLimit::requeue;
+}
+
 Duration warningTimeOf(const classad::Ad& job) {
   if (warningSignalOf(job) == 0) return {};
   const auto seconds = job.get(attr::warningTime).integer();

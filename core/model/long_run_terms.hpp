@@ -34,6 +34,9 @@ int warningSignalOf(const classad::Ad& job);
 // Zero for such a job.
 Duration warningTimeOf(const classad::Ad& job);
 
+// Whether it has a checkpoint exit, a warning, or a limit at which it is requeued.
+bool mayCheckpoint(const classad::Ad& job);
+
 // The values of EndCause, for a job that the pool has ended.
 inline constexpr const char* endedByTimeLimit = "timeout";
 inline constexpr const char* endedByNodeFailure = "node_failure";

@@ -1,6 +1,7 @@
 #include "core/model/mail_terms.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/attributes/job_long_runs.hpp"
 #include "core/classad/characters.hpp"
@@ -24,6 +25,11 @@ MailEvents mailEventsOf(const classad::Ad& job) {
   return {.begin = asked == start,
           .end = asked == always || asked == complete,
           .failure = asked == always || asked == error};
+}
+
+std::string sendmailSearchPath() {
+  const char* path = std::getenv("PATH");
+  return std::string(path != nullptr && *path != '\0' ? path : "/usr/bin") + ":/usr/sbin:/usr/lib";
 }
 
 std::optional<std::vector<std::string>> parseRecipients(std::string_view list) {

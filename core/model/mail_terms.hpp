@@ -1,6 +1,7 @@
 // When a cluster's owner wants mail, and where (docs/long-runs.md).
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,7 +30,11 @@ inline constexpr std::size_t maxMailRecipients = 10;
 // sendmail could take one for an option, a file or a program.
 std::optional<std::vector<std::string>> parseRecipients(std::string_view list);
 
+// This process's PATH, and the folders in which sendmail usually is.
+std::string sendmailSearchPath();
+
 // A mail travels as a wire::LogEvent, whose path is this and the recipients, and whose text is the message.
 inline constexpr std::string_view mailScheme = "mailto:";
+inline constexpr std::uint16_t mailEventType = 1000;
 
 }  // namespace gangway

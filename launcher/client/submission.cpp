@@ -14,6 +14,7 @@
 #include "core/model/cluster_json.hpp"
 #include "core/model/command.hpp"
 #include "core/model/job_umask.hpp"
+#include "core/model/mail_terms.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
@@ -83,7 +84,16 @@ Submitted submitCluster(const Client& client, const Cluster& cluster) {
   if (cluster.common->find(attr::jobUmask) == nullptr && !cluster.varies(attr::jobUmask))
     body["cluster"]["common"][std::string(attr::jobUmask)] = callerUmask();
   const nlohmann::json answer = client.post("/v1/clusters", body, Retries::brief);
-  return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"), answer.at("warnings")};
+  Submitted submitted{ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"),
+                      answer.at("warnings")};
+  const auto hasSendmail = [](const std::string& folder) {
+    return ::access((folder + "/sendmail").c_str(), X_OK) == 0;
+  };
+  if (mailEventsOf(*cluster.common).any() &&
+      std::ranges::none_of(split(sendmailSearchPath(), ":"), hasSendmail))
+    submitted.warnings.emplace_back(
+        "this host has no sendmail, so no notification can be sent; ask an admin for one");
+  return submitted;
 }
 
 Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build) {

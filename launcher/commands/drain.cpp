@@ -1,4 +1,4 @@
-// gangway drain: keeps new jobs off nodes, now or for a maintenance window. It stops no job.
+// gangway drain: keeps new jobs off nodes, now or for a maintenance window. Only a deadline stops jobs.
 #include <fmt/core.h>
 
 #include <chrono>
@@ -72,6 +72,7 @@ int drain(CommandLine& line) {
   std::vector<std::string> nodes;
   std::optional<std::string> reason;
   WindowOptions window;
+  std::optional<Duration> deadline;
   bool wait = false;
   bool all = false;
   bool asJson = false;
@@ -79,6 +80,7 @@ int drain(CommandLine& line) {
   line.flag("--all", all, "every node");
   line.option("--reason", "TEXT", reason, "shown by `status` and `why`");
   window.declare(line, "default: when resumed");
+  line.option("--deadline", deadline, "evict the jobs that still run this long after it begins, with their warning");
   line.flag("--wait", wait, "return only when the nodes are Drained, and safe to reboot");
   line.json(asJson);
   line.note(
@@ -91,7 +93,7 @@ int drain(CommandLine& line) {
 
   const Client client;
   if (nodes.empty() && !all) {
-    if (reason || window.anyGiven()) throw UsageError("name the nodes to drain, or give --all");
+    if (reason || window.anyGiven() || deadline) throw UsageError("name the nodes to drain, or give --all");
     if (wait) waitUntilDrained(client, nodesUnderDrain(client));
     const json drains = client.get("/v1/drains").at("drains");
     asJson ? printJson(drains) : printDrains(drains);
@@ -103,12 +105,14 @@ int drain(CommandLine& line) {
   json request{{"nodes", nodes}, {"all", all}, {"reason", reason.value_or("")}};
   if (start > now) request["start"] = inSeconds(start.time_since_epoch());
   if (end) request["end"] = inSeconds(end->time_since_epoch());
+  if (deadline) request["deadline"] = inSeconds((start + *deadline).time_since_epoch());
   json answer = client.post("/v1/nodes/drain", request);
   const std::string names = foldNodeList(answer.at("nodes"));
   if (!asJson) {
     printLine(
         printable(fmt::format("Draining {} from {} until {}.", names, start > now ? formatTime(start) : "now",
                               end ? formatTime(*end) : "resumed")));
+    if (deadline) printLine(fmt::format("Jobs that still run there at {} are evicted.", formatTime(start + *deadline)));
     if (start == now && answer.at("busy") > 0)
       printLine(fmt::format("Jobs still run on {}.", counted(answer.at("busy"), "node")));
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
 #include "core/model/command.hpp"
@@ -27,6 +28,8 @@ bool wasSignalled(const classad::Ad& job) {
 
 Cell resultOf(const classad::Ad& job) {
   if (hasSucceeded(job)) return {"done", Colour::green};
+  if (const std::string cause = textOf(job, attr::endCause); !cause.empty())
+    return {replaceAll(cause, "_", " "), Colour::red};
   return {wasSignalled(job) ? signalName(job) : fmt::format("exit {}", countOf(job, attr::exitCode)),
           Colour::red};
 }
@@ -153,6 +156,7 @@ std::vector<std::string> listedAttributes(std::vector<std::string> more) {
                            attr::exitBySignal,
                            attr::exitSignal,
                            attr::exitCode,
+                           attr::endCause,
                            attr::jobSuccessExitCode,
                            attr::runSeconds,
                            attr::remoteWallClockTime,

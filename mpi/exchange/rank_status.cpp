@@ -21,8 +21,10 @@ void RankStatus::finalized(std::uint32_t rank) {
 
 void RankStatus::ended(Exit exit) {
   const State before = std::exchange(ranks_[exit.rank], State::ended);
-  if (stopped_ || before == State::ended) return;
+  if (before == State::ended) return;
   if (exit.clean() && before == State::connected) exit.kind = Exit::Kind::unfinalized;
+  status_.noteExit(exit);
+  if (stopped_) return;
   if (exit.rank == 0) status_.leader = exit;
   if (!exit.clean() && !status_.firstFailure) status_.firstFailure = exit;
   if (before == State::unconnected && !status_.firstUnconnected) status_.firstUnconnected = exit;

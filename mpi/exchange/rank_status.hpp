@@ -24,6 +24,8 @@ class RankStatus {
   void finalized(std::uint32_t rank);
   // Notes a rank's end, whose kind is exited, signalled, aborted or nested. A rank's first end stands.
   void ended(Exit exit);
+  // No rank is left to be killed.
+  void allExited() { status_.allExited = true; }
   void charge(const Usage& usage);
   void setRunTime(Duration runTime) { runTime_ = runTime; }
 

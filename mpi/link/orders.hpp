@@ -169,6 +169,17 @@ struct Stop {
   }
 };
 
+// Signals each slot's first process, which for a batch job is its script; or else the ranks of its steps.
+struct Warn {
+  std::int32_t signal = 0;
+  bool toSteps = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & signal & toSteps;
+  }
+};
+
 // From or for the spawn layer on another node. Agents do not read it, and may lose it.
 struct PeerMessage {
   NodeIndex peer = 0;
@@ -190,7 +201,7 @@ struct Gone {
   }
 };
 
-using SpawnOrder = std::variant<GangPlan, Go, Stop, PeerMessage, Gone>;
+using SpawnOrder = std::variant<GangPlan, Go, Stop, PeerMessage, Gone, Warn>;
 
 std::string encodeOrder(const SpawnOrder& order);
 // Throws Error.

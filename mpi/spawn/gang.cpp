@@ -132,6 +132,11 @@ void Gang::obey(const SpawnOrder& order) {
                         [this](const PeerMessage& peerMessage) {
                           peers_.receive(peerMessage.peer, peerMessage.bytes);
                         },
+                        [this](const Warn& warning) {
+                          for (const RankPlan& rank : plan_.ranks) {
+                            if (const pid_t pid = ranks_.processOf(rank.rank)) ::kill(pid, warning.signal);
+                          }
+                        },
                         [this](const Gone& gone) { lose(gone.peer); }},
              order);
   endIfOver();
@@ -248,6 +253,7 @@ void Gang::end() {
   if (stage_ != Stage::serving) return;
   stage_ = Stage::writingLastOutput;
   if (ranks_.anyAlive()) rankStatus_.setRunTime(timeSinceBoot() - *startedAt_);
+  if (startedAt_ && !ranks_.anyAlive()) rankStatus_.allExited();
   rankStatus_.stop();
   if (entrance_) entrance_->close();
   rankStatus_.charge(killDescendants());

@@ -31,6 +31,9 @@ struct Part {
   // With `exclusive`, its slots on a node share out all of that node.
   bool wholeNodes = false;
   std::vector<Ranks> ranks;
+  // The nodes on which the job, or its sweep, has been failing. It is no part of the matcher, which would
+  // then have to judge every node by itself.
+  std::set<std::string> avoided;
 
   const Amounts& demandOn(const Node& node) const;
   // How many of its slots fit into `room` on that node.

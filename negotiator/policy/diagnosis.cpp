@@ -80,6 +80,8 @@ class PartDiagnosis {
     check("the node's own START expression", "",
           [&](const Node& node) { return node.ad->get(node_attr::start, {&job_, now_}).isTrue(); });
     checkResources();
+    check("failures there of this job, or of others of its cluster", "",
+          [&](const Node& node) { return !part_.avoided.contains(node.name); });
     if (const NodePreference* nodePreference = part_.matcher->traits().nodePreference.get()) {
       check("a file system of the job's that does not answer there", "",
             [&](const Node& node) { return !nodePreference->stuck.contains(node.name); });

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
 #include "core/attributes/table.hpp"
@@ -316,6 +317,11 @@ Part JobReader::partOf(Reading& job, std::string& flaw) {
   part.matcher = nodeSized ? matcherOf(job, part.demand)
                            : job.once(job.matcher, [&] { return matcherOf(job, std::nullopt); });
   part.exclusive = job.get(attr::exclusive).isTrue();
+  if (const auto ban = bans_.find(job.jobs.range.cluster); ban != bans_.end()) part.avoided = ban->second;
+  if (job.jobs.changes) {
+    for (std::string& node : split(attr::avoidedNodes.of(*job.jobs.changes), ","))
+      part.avoided.insert(std::move(node));
+  }
   if (job.jobs.cluster->isGang()) {
     part.slots = std::clamp<std::int64_t>(job.get(attr::maxHosts).integer().value_or(1), 1, maxGangSlots);
     part.perNode =
@@ -350,6 +356,7 @@ std::shared_ptr<Autocluster> JobReader::autoclusterOf(Reading& job) {
       appendDemand(partKey, part.demand);
       appendDemand(partKey, part.nodeDemand.value_or(Amounts()));
       append(partKey, part.wholeNodes);
+      for (const std::string& node : part.avoided) partKey.append(node).push_back(' ');
       key += partKey;
       append(key, row);
       append(key, part.slots);
@@ -426,6 +433,9 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
                                                  : job.queue->second.priority;
   if (fairShare) profile.priority = priorityIn(tier, job.get(attr::jobPrio).integer().value_or(0));
   for (const attr::Name name : attr::timeLimits) {
+    // It begins anew at each checkpoint.
+    if (name == attr::allowedExecuteDuration && job.find(attr::successCheckpointExitCode) != nullptr)
+      continue;
     const auto seconds = job.get(name).number();
     if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds) || job.mayChangeAtStart(name))
       continue;
@@ -522,6 +532,11 @@ std::shared_ptr<const NodePreference> JobReader::steer(ClusterId cluster,
   const auto before = nodePreferences_.extract(cluster);
   if (nodePreference) nodePreferences_[cluster] = std::move(nodePreference);
   return before.empty() ? nullptr : before.mapped();
+}
+
+void JobReader::ban(ClusterId cluster, const std::set<std::string>& nodes) {
+  bans_.erase(cluster);
+  if (!nodes.empty()) bans_.emplace(cluster, nodes);
 }
 
 Part JobReader::readPart(const Jobs& jobs, ProcId row, Time now) {

@@ -39,6 +39,9 @@ class JobReader {
   std::shared_ptr<const NodePreference> steer(ClusterId cluster,
                                               std::shared_ptr<const NodePreference> nodePreference);
 
+  // Likewise.
+  void ban(ClusterId cluster, const std::set<std::string>& nodes);
+
  private:
   // The profile's autocluster is unreadable if that costs too much.
   std::shared_ptr<const Profile> profileWithinAllowance(Reading& job, ProcId row, Time now);
@@ -58,6 +61,7 @@ class JobReader {
   const MatchClock* clock_;
   std::map<std::pair<std::set<std::string>, bool>, std::shared_ptr<NodeClasses>> classes_;
   std::map<ClusterId, std::shared_ptr<const NodePreference>> nodePreferences_;
+  std::map<ClusterId, std::set<std::string>> bans_;
   MatchCosts costs_;
   Interned<Matcher> matchers_;
   Interned<Autocluster> autoclusters_;

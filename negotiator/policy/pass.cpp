@@ -43,6 +43,7 @@ class Pass {
   // True if another pass must follow at once.
   bool run() {
     serveGuaranteed();
+    serveRestarts();
     if (state_.isFairShare()) {
       keepPromises();
       serveOverdue();
@@ -74,6 +75,23 @@ class Pass {
       job == bucket->front() ? serve(*bucket, why) : start(*bucket, why, job);
     }
     protectGuarantee(state_);
+  }
+
+  void serveRestarts() {
+    constexpr std::string_view why = "it has lost a node";
+    // Each first tries without the others' nodes kept, so that two gangs do not stand in each other's way.
+    for (const auto& [job, restart] : std::map(state_.restarts)) {
+      Bucket* bucket = state_.backlog.bucketOf(job);
+      if (bucket == nullptr || bucket->passedIn == state_.passes || !state_.isFeasible(bucket->autocluster()))
+        continue;
+      job == bucket->front() && !isOver() ? serve(*bucket, why) : start(*bucket, why, job);
+    }
+    for (const auto& [job, restart] : state_.restarts) {
+      Bucket* bucket = state_.backlog.bucketOf(job);
+      if (bucket == nullptr || now_ >= restart.keptUntil) continue;
+      keepSurvivors(state_, restart, *bucket);
+      nextDue_ = std::min(nextDue_, restart.keptUntil);
+    }
   }
 
   // Room that is free sooner than the promised room is not promised.
@@ -323,6 +341,7 @@ class Pass {
     if (dueOut < outlook.limit) job.dueOut = dueOut;
     log(job, now_ - bucket.first().since, why, dueOut);
     if (bucket.owed > 0) --bucket.owed;
+    state_.restarts.erase(job.id);
     state_.backlog.remove(JobRange::of(job.id));
     return true;
   }

@@ -22,6 +22,12 @@ std::vector<policy::WaitingRange> takeWaiting(policy::State& state) {
   return all;
 }
 
+void readAgain(policy::State& state, ClusterId cluster, Time now) {
+  state.unread.refresh(cluster);
+  for (const policy::WaitingRange& waitingRange : state.backlog.take(cluster))
+    state.unread.add(waitingRange, now);
+}
+
 std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, const Jobs& job, Time now) {
   const auto nodePreference = state.reader.steer(job.range.cluster, nullptr);
   std::shared_ptr<const policy::Profile> profile;
@@ -85,10 +91,13 @@ std::vector<std::string> Policy::admit(Cluster& cluster, bool byAdmin, Time now)
 
 void Policy::enqueue(const Jobs& jobs, Time now, std::optional<Time> since) {
   dequeue(jobs.range);
+  policy::noteRestart(*state_, jobs);
   state_->unread.add({jobs, std::min(since.value_or(now), now), state_->running.nextSerial()}, now);
 }
 
 void Policy::dequeue(JobRange range) {
+  state_->restarts.erase(state_->restarts.lower_bound(range.front()),
+                         state_->restarts.lower_bound({range.cluster, range.end()}));
   state_->backlog.remove(range);
   state_->unread.remove(range);
 }
@@ -109,6 +118,7 @@ void Policy::finished(JobId job, bool completed, Time now) {
 void Policy::unmatch(const Jobs& job, Time since, Time now) {
   state_->running.finish(job.range.front(), false, now);
   dequeue(job.range);
+  policy::noteRestart(*state_, job);
   state_->unread.add({job, since, state_->running.nextSerial()}, now);
 }
 
@@ -116,9 +126,18 @@ void Policy::steer(ClusterId cluster, const NodePreference& nodePreference, Time
   state_->reader.steer(cluster, nodePreference == NodePreference{}
                                     ? nullptr
                                     : std::make_shared<NodePreference>(nodePreference));
-  state_->unread.refresh(cluster);
-  for (const policy::WaitingRange& waitingRange : state_->backlog.take(cluster))
-    state_->unread.add(waitingRange, now);
+  readAgain(*state_, cluster, now);
+}
+
+void Policy::ban(ClusterId cluster, const std::set<std::string>& nodes, Time now) {
+  state_->reader.ban(cluster, nodes);
+  readAgain(*state_, cluster, now);
+}
+
+bool Policy::fitsWithout(const Jobs& job, const std::set<std::string>& nodes, Time now) {
+  return policy::fitsIdle(
+      *unsteeredProfile(*state_, job, now)->autocluster, state_->pool,
+      [&](const policy::Node& node) { return node.inService && !nodes.contains(node.name); });
 }
 
 bool Policy::fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now) {
@@ -160,6 +179,7 @@ void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeO
   }
   for (const policy::WaitingRange& waiting : takeWaiting(*state_))
     next.state_->unread.add({waiting.jobs, waiting.since, next.state_->running.nextSerial()}, now);
+  next.state_->restarts = std::move(state_->restarts);
   std::swap(state_, next.state_);
 }
 

@@ -112,6 +112,10 @@ class Policy {
   // idle; and whether any one node of the pool could.
   bool fitsOn(const Jobs& job, const std::set<std::string>& nodes, Time now);
   bool fitsOneNode(const Jobs& job, Time now);
+  // Whether the nodes in service other than these could hold the job, were they idle.
+  bool fitsWithout(const Jobs& job, const std::set<std::string>& nodes, Time now);
+  // Keeps the cluster's jobs off these nodes, in place of any before.
+  void ban(ClusterId cluster, const std::set<std::string>& nodes, Time now);
 
   struct Placed {
     Jobs job;

@@ -11,13 +11,15 @@
 
 namespace gangway {
 
-// An admin keeps new jobs off a node. Running ones go on.
+// Keeps new jobs off a node. Running ones go on, unless it has a deadline.
 struct Drain {
   std::string reason;
   // If this lies ahead, jobs that will have ended by then still start.
   Time from;
   // Unset: until the node is resumed.
   std::optional<Time> until;
+  // When the queue evicts the jobs that are still there.
+  std::optional<Time> deadline;
 
   auto operator<=>(const Drain&) const = default;
 };

@@ -90,6 +90,10 @@ void restoreVersioned(State& state, const json& saved, Time now) {
       drains.push_back({entry.at(at).get<std::string>(), fromUnixMilliseconds(entry.at(at + 1))});
       if (!entry.at(at + 2).is_null()) drains.back().until = fromUnixMilliseconds(entry.at(at + 2));
     }
+    if (const auto all = saved.find("drain_deadlines"); all != saved.end() && all->contains(node)) {
+      for (const json& pair : all->at(node))
+        drains.at(pair.at(0).get<std::size_t>()).deadline = fromUnixMilliseconds(pair.at(1));
+    }
     state.pool.setDrains(node, std::move(drains), now);
   }
   if (const json promised = saved.value("guarantee", json()); !promised.is_null()) {
@@ -113,9 +117,13 @@ std::string saveState(const State& state, Time now) {
         json::array({account.user, account.group->name, account.average, account.usedSeconds}));
   }
   json drains = json::object();
+  // By node, each with its drain's index.
+  json deadlines = json::object();
   for (const auto& [node, ofNode] : state.pool.drains()) {
     json& entry = drains[node];
     for (const Drain& drain : ofNode) {
+      if (drain.deadline)
+        deadlines[node].push_back(json::array({entry.size() / 3, unixMilliseconds(*drain.deadline)}));
       entry.push_back(drain.reason);
       entry.push_back(unixMilliseconds(drain.from));
       entry.push_back(drain.until ? json(unixMilliseconds(*drain.until)) : json());
@@ -128,6 +136,7 @@ std::string saveState(const State& state, Time now) {
                    {"drains", std::move(drains)},
                    {"bars", state.accounts.bars()},
                    {"advance_reservations", reservationsRecord(state.pool)},
+                   {"drain_deadlines", std::move(deadlines)},
                    {"guarantee", guaranteeRecord(state.guarantee)},
                    {"run_times", historyRecord(state.running.runTimes().wide)},
                    {"narrow_run_times", historyRecord(state.running.runTimes().narrow)}};

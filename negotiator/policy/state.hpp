@@ -6,6 +6,7 @@
 #include "negotiator/policy/backlog.hpp"
 #include "negotiator/policy/guarantee.hpp"
 #include "negotiator/policy/job_reader.hpp"
+#include "negotiator/policy/restarts.hpp"
 #include "negotiator/policy/running.hpp"
 #include "negotiator/policy/unread_jobs.hpp"
 
@@ -81,6 +82,7 @@ struct State {
   Running running;
 
   std::optional<Guarantee> guarantee;
+  std::map<JobId, Restart> restarts;
   std::uint64_t passes = 1;
   // The reservations of the last pass.
   std::vector<ReservationPlan> plans;

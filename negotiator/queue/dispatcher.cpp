@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/model/stop_terms.hpp"
 #include "core/os/invariant.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/gang_watch.hpp"
+#include "negotiator/queue/time_limits.hpp"
 
 namespace gangway {
 namespace {
@@ -39,6 +41,15 @@ bool allReached(const Reports& reports, Phase phase) {
 // On the word of an earlier negotiator, whose verdict was another: it may have lost a node that is back now.
 bool droppedOutputs(const Progress& end) {
   return end.delivery.disposal.value_or(Disposal::deliver) != Disposal::deliver && !end.delivery.fault;
+}
+
+wire::Resumption resumptionOf(const JobState& state) {
+  const Attempt& attempt = *state.attempt;
+  const classad::Ad& changes = *state.changes;
+  const auto stored = std::clamp<std::int64_t>(attr::storedCheckpoint.of(changes), 0, UINT32_MAX);
+  const bool hasState = attempt.inPlace ? attr::numCkpts.of(changes) > 0 : stored > 0;
+  return {static_cast<std::uint32_t>(stored), attempt.inPlace ? 0 : attempt.stay.continues,
+          hasState || attr::numTimeLimits.of(changes) > 0};
 }
 
 bool isBrokenMpi(const Verdict& verdict, const Reports& reports) {
@@ -88,6 +99,8 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
     run.rule.waitForAll = equalIgnoringCase(attr::parallelShutdownPolicy.of(ad), "WAIT_FOR_ALL");
     run.rule.successCode = static_cast<std::int32_t>(attr::jobSuccessExitCode.of(ad));
   }
+  run.countdown = countdownOf(job, setting_.grace);
+  run.longRun = LongRunRule::of(job);
   run.sharesOutput = sharedStreams_.shares(job, attr::out);
   run.sharesError = sharedStreams_.shares(job, attr::err);
   if (const auto& left = job.state->attempt->undelivered) {
@@ -115,8 +128,19 @@ void Dispatcher::start(const Span& job) {
 }
 
 void Dispatcher::adopt(const Span& job) {
-  track(job);
+  track(job).recounted = job.state->changes && affectsCountdown(*job.state->changes);
   if (job.state->stopping()) stop(job, setting_.grace);
+}
+
+void Dispatcher::recount(const Span& job) {
+  Run& run = runs_.at(job.range.front());
+  run.longRun = LongRunRule::of(job);
+  const Countdown countdown = countdownOf(job, setting_.grace);
+  if (std::exchange(run.countdown, countdown) == countdown) return;
+  run.recounted = true;
+  for (const auto& [node, report] : run.reports) {
+    if (!report.idle()) order(node, wire::Recount{run.id, countdown});
+  }
 }
 
 wire::Start Dispatcher::sharedStart(const Run& run) const {
@@ -131,6 +155,8 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
                      .sharesError = run.sharesError,
                      .redelivery = run.redelivery,
                      .submitAgent = cluster.origin.agent};
+  shared.countdown = run.countdown;
+  if (run.job.state->changes) shared.resumption = resumptionOf(*run.job.state);
   const ProcId firstRow = run.id.job.proc;
   for (ProcId row = firstRow; row < firstRow + cluster.parts(); ++row) {
     shared.parts.push_back({jobToText(run.job.ad(row)), cluster.environment(row)});
@@ -186,11 +212,17 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
   }
 }
 
-void Dispatcher::stop(const Span& job, Duration poolGrace) {
+void Dispatcher::stop(const Span& job, Duration poolGrace, std::optional<Duration> notice) {
   Run& run = runs_.at(job.range.front());
   run.rule.stopped = true;
   const classad::Ad ad = job.ad();
-  sendStops(run, vacateTimeOf(ad, poolGrace), stopSignalOf(ad, job.state->status));
+  const JobStatus status = job.state->status;
+  run.rule.removed = status == JobStatus::removed;
+  if (status == JobStatus::held || status == JobStatus::removed || warningSignalOf(ad) == 0)
+    notice = Duration{};
+  const Duration warningTime = notice.value_or(std::min(warningTimeOf(ad), longestVacateTime));
+  sendStops(run, {run.id, vacateTimeOf(ad, poolGrace), stopSignalOf(ad, status), warningTime,
+                  warningTime > Duration{}});
 }
 
 void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& nodes) {
@@ -199,14 +231,14 @@ void Dispatcher::discard(AttemptId attempt, const std::vector<std::string>& node
   }
 }
 
-void Dispatcher::sendStops(Run& run, Duration grace, int signal) {
-  if (run.stopGrace || run.verdict) return;
-  run.stopGrace = grace;
-  run.stopSignal = signal;
+void Dispatcher::sendStops(Run& run, const wire::Stop& stop) {
+  const bool cutsNotice = run.stop && run.stop->notice > Duration{} && stop.notice == Duration{};
+  if ((run.stop && !cutsNotice) || run.verdict) return;
+  run.stop = stop;
   answerFrozen(run);
   for (auto& [node, report] : run.reports) {
     report.stopped = !report.idle();
-    if (report.stopped) order(node, wire::Stop{run.id, grace, signal});
+    if (report.stopped) order(node, stop);
   }
 }
 
@@ -227,15 +259,16 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
       continue;
     } else if (known.progress || hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
       known.lost = true;
-    } else if (!run.stopGrace) {
+    } else if (!run.stop) {
       known.heard = now;
       sendStarts(run, {hello.name});
     }
+    if (run.recounted && !known.idle()) order(hello.name, wire::Recount{run.id, run.countdown});
     answerFrozen(run);
     if (run.verdict && known.reached(Phase::exited)) {
       if (!known.reached(Phase::ended)) order(hello.name, wire::Dispose{run.id, run.disposal});
-    } else if (run.stopGrace && !known.reached(Phase::exited)) {
-      order(hello.name, wire::Stop{run.id, *run.stopGrace, run.stopSignal});
+    } else if (run.stop && !known.reached(Phase::exited)) {
+      order(hello.name, *run.stop);
     } else if (run.released && !known.lost && !known.reached(Phase::running)) {
       order(hello.name, wire::Go{run.id});
     }
@@ -260,7 +293,7 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   const NodeReport before = known;
   known.hear(withPlausibleFigures(progress), now);
   if (progress.frozen) answerFrozen(run);
-  if (run.phaseCounts.update(before, known, run.stopGrace.has_value())) review(run);
+  if (run.phaseCounts.update(before, known, run.stop && run.stop->notice == Duration{})) review(run);
 }
 
 void Dispatcher::lose(const std::string& node) {
@@ -276,7 +309,7 @@ void Dispatcher::lose(const std::string& node) {
 void Dispatcher::review(Run& run) {
   run.phaseCounts = PhaseCounts(run.reports);
   if (run.verdict) return settle(run);
-  const auto verdict = judge(run.reports, run.rule);
+  const auto verdict = judgeLongRun(judge(run.reports, run.rule), run.reports, run.rule, run.longRun);
   if (!verdict) {
     if (run.rule.gang && !run.released && allReached(run.reports, Phase::prepared)) {
       run.released = true;
@@ -289,11 +322,18 @@ void Dispatcher::review(Run& run) {
   }
   if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.idle(); })) {
     const Duration grace = vacateTimeOf(run.job.ad(), setting_.grace);
-    return sendStops(run, isBrokenMpi(*verdict, run.reports) ? std::min(grace, brokenGangGrace) : grace);
+    // A gang that has been warned keeps its notice, unless it has lost a node.
+    const auto* interrupted = std::get_if<Interrupted>(&*verdict);
+    if (run.rule.stopped && interrupted != nullptr && interrupted->cause == Interrupted::Cause::other) return;
+    return sendStops(
+        run, {run.id, isBrokenMpi(*verdict, run.reports) ? std::min(grace, brokenGangGrace) : grace, 0,
+              timeToFollowCheckpoint(run.reports, run.rule, run.longRun, grace)});
   }
   run.verdict = verdict;
+  if (auto* finished = std::get_if<Finished>(&*run.verdict); finished != nullptr && !finished->timedOut)
+    finished->missingLibrary = run.reports.at(finished->node).progress->missingLibrary.substr(0, 300);
   if (!run.job.state->attempt->inPlace) {
-    run.disposal = disposalOf(*verdict, run.job.ad());
+    run.disposal = disposalOf(*run.verdict, run.job.ad());
     for (const auto& [node, report] : run.reports) {
       if (!report.over()) order(node, wire::Dispose{run.id, run.disposal});
     }
@@ -304,10 +344,15 @@ void Dispatcher::review(Run& run) {
 void Dispatcher::settle(Run& run) {
   if (!std::ranges::all_of(run.reports, [](const auto& entry) { return entry.second.over(); })) return;
   const JobId job = run.id.job;
+  if (auto* saved = std::get_if<Interrupted>(&*run.verdict); saved != nullptr && saved->checkpointed) {
+    if (saved->cause == Interrupted::Cause::checkpoint && !run.stayEndsFor.empty())
+      *saved = {run.stayEndsFor, Interrupted::Cause::other, true};
+    run.verdict = afterStoring(*saved, run.reports, run.job.state->attempt->inPlace);
+  }
   for (const auto& [node, report] : run.reports) {
     if (std::holds_alternative<Finished>(*run.verdict) && run.redelivery == 0) {
       if (report.lost) {
-        run.verdict = Interrupted{"node " + node + " was lost"};
+        run.verdict = Interrupted{"node " + node + " was lost", Interrupted::Cause::node};
       } else if (run.disposal == Disposal::deliver && droppedOutputs(*report.progress)) {
         run.verdict = Interrupted{"node " + node + " has dropped its outputs"};
       }

@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "negotiator/queue/long_run_verdict.hpp"
 #include "negotiator/queue/node_table.hpp"
 #include "negotiator/queue/shared_streams.hpp"
 #include "negotiator/queue/verdict.hpp"
@@ -53,8 +54,13 @@ class Dispatcher {
   void start(const Span& job);
   void adopt(const Span& job);
   // `job` is in the state that it is stopped for. It gets its own signal for that, and its own time to stop
-  // instead of `poolGrace`.
-  void stop(const Span& job, Duration poolGrace);
+  // instead of `poolGrace`. One that is to wait again is warned first, if it has asked for that: by `notice`,
+  // or else by its own warning time.
+  void stop(const Span& job, Duration poolGrace, std::optional<Duration> notice = std::nullopt);
+  // The job is ending already. If that is for a checkpoint, it does not go on in its slots.
+  void endStay(JobId job, const std::string& reason) { runs_.at(job).stayEndsFor = reason; }
+  // The job has been edited.
+  void recount(const Span& job);
   // Deletes what an attempt that has ended left undelivered.
   void discard(AttemptId attempt, const std::vector<std::string>& nodes);
   void setGrace(Duration grace) { setting_.grace = grace; }
@@ -89,7 +95,7 @@ class Dispatcher {
   // Whether all nodes of a placed job are connected, and none has it frozen.
   bool confirmed(JobId job) const;
   // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.
-  bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stopGrace; }
+  bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stop; }
   // Whether its processes have started on all its nodes.
   bool started(JobId job) const { return runs_.at(job).started; }
   Beginnings beginnings(JobId job, Time now) const;
@@ -112,8 +118,12 @@ class Dispatcher {
     PhaseCounts phaseCounts;
     bool released = false;
     // Set once the nodes are told to stop.
-    std::optional<Duration> stopGrace;
-    int stopSignal = 0;
+    std::optional<wire::Stop> stop;
+    Countdown countdown;
+    // The nodes may have another.
+    bool recounted = false;
+    LongRunRule longRun;
+    std::string stayEndsFor;
     bool started = false;
     // Set once no process is left on any node.
     std::optional<Verdict> verdict;
@@ -132,7 +142,7 @@ class Dispatcher {
   // What all nodes' orders have in common.
   wire::Start sharedStart(const Run& run) const;
   void sendStarts(Run& run, const std::vector<std::string>& nodes);
-  void sendStops(Run& run, Duration grace, int signal = 0);
+  void sendStops(Run& run, const wire::Stop& stop);
   void answerFrozen(Run& run);
   // May erase the run.
   void review(Run& run);

@@ -7,6 +7,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/model/command.hpp"
 #include "core/model/job_umask.hpp"
+#include "core/model/mail_terms.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
@@ -47,20 +48,34 @@ void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time
       [&](const Span& run, const std::string& path) {
         if (path == "/dev/null") return;
         for (const JobEvent& event : events) {
-          unstored_.push_back({.number = ++counters_.lastEvent,
-                               .path = path,
-                               .jobs = run.range,
-                               .type = static_cast<std::uint16_t>(event.type),
-                               .node = event.node,
-                               .time = now,
-                               .text = event.text,
-                               .agent = agent,
-                               .owner = owner,
-                               .umask = umaskOf(first).value_or(022)});
-          unlogged_[agent].push_back(unstored_.back());
-          hosts_.send(agent, unstored_.back());
+          post({.path = path,
+                .jobs = run.range,
+                .type = static_cast<std::uint16_t>(event.type),
+                .node = event.node,
+                .time = now,
+                .text = event.text,
+                .agent = agent,
+                .owner = owner,
+                .umask = umaskOf(first).value_or(022)});
         }
       });
+}
+
+void EventOutbox::addMail(const Span& jobs, const std::string& recipients, std::string message, Time now) {
+  post({.path = std::string(mailScheme) + recipients,
+        .jobs = JobRange::of(jobs.range.front()),
+        .type = mailEventType,
+        .time = now,
+        .text = std::move(message),
+        .agent = jobs.cluster->origin.agent,
+        .owner = attr::owner.of(*jobs.cluster->common)});
+}
+
+void EventOutbox::post(wire::LogEvent event) {
+  event.number = ++counters_.lastEvent;
+  unlogged_[event.agent].push_back(event);
+  hosts_.send(event.agent, event);
+  unstored_.push_back(std::move(event));
 }
 
 void EventOutbox::resend(const std::string& agent) {

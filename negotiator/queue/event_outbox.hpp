@@ -21,6 +21,8 @@ class EventOutbox {
   // Both are for each of the jobs that has a log.
   void add(const Transition& transition);
   void addNote(const Span& job, const std::string& text, Time now);
+  // For the sendmail of the jobs' submit host.
+  void addMail(const Span& jobs, const std::string& recipients, std::string message, Time now);
   // The agent has just joined.
   void resend(const std::string& agent);
   void acknowledge(const std::string& agent, std::uint64_t number);
@@ -31,6 +33,8 @@ class EventOutbox {
 
  private:
   void add(const Span& job, const std::vector<JobEvent>& events, Time now);
+
+  void post(wire::LogEvent event);
 
   Counters& counters_;
   SubmitHosts& hosts_;

@@ -143,6 +143,9 @@ std::vector<JobEvent> eventsOf(const Transition& transition) {
       events.push_back(terminatedEvent(jobs.ad(), usage));
       return events;
     }
+    case Kind::checkpointed:
+      return {{Type::checkpointed, "Job was checkpointed.\n" + usageLines({}, "Run") +
+                                       "\t0  -  Run Bytes Sent By Job For Checkpoint\n"}};
     case Kind::edited:
     case Kind::freed:
     case Kind::redelivering:

@@ -14,6 +14,7 @@ struct JobEvent {
   enum class Type : std::uint16_t {
     submit = 0,
     execute = 1,
+    checkpointed = 3,
     evicted = 4,
     terminated = 5,
     generic = 8,

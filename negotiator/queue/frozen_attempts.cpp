@@ -17,7 +17,7 @@ void Dispatcher::answerFrozen(Run& run) {
   const auto isBack = [this](const auto& entry) {
     return entry.second.idle() || nodeTable_.at(entry.first).link;
   };
-  const bool goesOn = !thawsPaused_ && (run.stopGrace || std::ranges::all_of(run.reports, isBack));
+  const bool goesOn = !thawsPaused_ && (run.stop || std::ranges::all_of(run.reports, isBack));
   for (auto& entry : run.reports) {
     auto& [node, report] = entry;
     if (!asks(entry) || !(report.lost || goesOn)) continue;

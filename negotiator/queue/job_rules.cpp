@@ -9,6 +9,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
+#include "negotiator/queue/time_limits.hpp"
 
 namespace gangway {
 namespace {
@@ -122,38 +123,6 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now) {
   return need;
 }
 
-std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince) {
-  struct Limit {
-    std::string_view attribute;
-    const char* command;
-    HoldCode code;
-    Time from;
-  };
-  constexpr double longestSeconds = 1e9;
-  std::optional<TimeLimit> earliest;
-  for (const Limit& limit :
-       {Limit{attr::allowedExecuteDuration, "allowed_execute_duration (--time)", HoldCode::durationExceeded,
-              runningSince},
-        Limit{attr::maxRuntime, "max_runtime", HoldCode::durationExceeded, runningSince},
-        Limit{attr::allowedJobDuration, "allowed_job_duration", HoldCode::jobDurationExceeded, given}}) {
-    if (!mayHave(job, limit.attribute)) continue;
-    const classad::Budget budget(stepsPerJob);
-    const double seconds = job.ad().get(limit.attribute, {.now = limit.from}).number().value_or(0);
-    if (budget.exceeded())
-      return TimeLimit{job.state->attempt->matched, costlyHold({std::string(limit.attribute)})};
-    if (!(seconds > 0 && seconds < longestSeconds)) continue;
-    const auto allowed = std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
-    if (earliest && earliest->deadline <= limit.from + allowed) continue;
-    earliest = {
-        limit.from + allowed,
-        {limit.code, 0,
-         fmt::format(
-             "it ran past its {} of {}; raise that with \"gangway edit {} {}=SECONDS\" and release it",
-             limit.command, formatDuration(allowed), job.range.front().text(), limit.attribute)}};
-  }
-  return earliest;
-}
-
 bool lengthensRun(const Span& job, const Ad& edit) {
   if (job.state->status != JobStatus::running) return false;
   const Time matched = job.state->attempt->matched;
@@ -161,6 +130,9 @@ bool lengthensRun(const Span& job, const Ad& edit) {
   if (!before) return false;
   const Span changed{job.cluster, job.range, std::make_shared<JobState>(edited(*job.state, edit))};
   const auto after = timeLimit(changed, matched, matched);
+  // The limit that ends such a job's stay need not be its earliest.
+  const auto stayOf = [](const Span& state) { return countdownOfStay(state).left({}, {}).value_or(Duration::max()); };
+  if (LongRunRule::of(job).checkpoint && stayOf(changed) > stayOf(job)) return true;
   const classad::Budget budget(stepsPerJob);
   const auto mayDrift = [](const Span& state) {
     const Ad ad = state.ad();

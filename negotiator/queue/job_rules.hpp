@@ -38,15 +38,6 @@ PeriodicNeed periodicNeed(const Span& jobs, Time now);
 // False if the need is surely none. It evaluates nothing.
 bool hasPeriodicRule(const Span& jobs);
 
-// The earliest time limit of a running job, which counts as placed from `given`, and as running from
-// `runningSince`. One that is too
-// costly to evaluate has passed.
-struct TimeLimit {
-  Time deadline{};
-  Hold hold;
-};
-std::optional<TimeLimit> timeLimit(const Span& job, Time given, Time runningSince);
-
 // Whether the job is running, and the edit could let it go on for longer. Other jobs' starts rest on its
 // limit.
 bool lengthensRun(const Span& job, const classad::Ad& edit);

@@ -50,7 +50,7 @@ classad::Ad Span::ad(ProcId row) const {
   ad.set(attr::numShadowStarts, AttemptNumbers::count(attempt.number));
   ad.set(attr::jobRunCount, AttemptNumbers::count(attempt.number));
   ad.set(attr::inPlace, attempt.inPlace);
-  ad.set(attr::jobCurrentStartDate, unixSeconds(attempt.matched));
+  ad.set(attr::jobCurrentStartDate, unixSeconds(attempt.stayBegan()));
   ad.set(state->placed ? attr::remoteHost : attr::lastRemoteHost, attempt.placement.front().node);
   const UsageTotals totals = attempt.totals();
   totals.showGrants(ad);

@@ -26,6 +26,15 @@ struct Undelivered {
   std::uint32_t tries = 0;
 };
 
+// What lies behind an attempt that goes on in the slots of one that has saved a checkpoint.
+struct Stay {
+  // That attempt's number, or 0.
+  std::uint32_t continues = 0;
+  // Summed over the attempts since the match.
+  Duration runTime{};
+  Duration age{};
+};
+
 struct Attempt {
   std::uint32_t number = 0;
   Time matched{};
@@ -52,7 +61,10 @@ struct Attempt {
   std::optional<AttemptResult> result;
   // The totals of the job's attempts before this one, which the store keeps apart.
   UsageTotals earlier;
+  Stay stay;
 
+  // When the job got these slots.
+  Time stayBegan() const { return matched - stay.age; }
   // For how long it has had its grant, having used `used`.
   Duration heldFor(const AttemptUsage& used) const;
   // The totals of the job's attempts up to this one, which has used `used`.

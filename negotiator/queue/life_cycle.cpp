@@ -6,10 +6,12 @@
 #include <string_view>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/os/invariant.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/memory_rules.hpp"
+#include "negotiator/queue/time_limits.hpp"
 #include "negotiator/queue/undelivered.hpp"
 
 namespace gangway {
@@ -75,6 +77,7 @@ LifeCycle::LifeCycle(Parts parts, Duration killGrace, const Stored& stored)
     : parts_(parts),
       killGrace_(killGrace),
       eligibility_(parts.table, parts.policy, stored.facts),
+      mail_(stored.facts, parts.table, parts.events),
       lastTransition_(stored.lastTransition) {}
 
 void LifeCycle::resume(Time now) {
@@ -82,7 +85,7 @@ void LifeCycle::resume(Time now) {
     for (const Span& jobs : parts_.table.within(entry.all())) {
       if (const JobState& state = *jobs.state; state.placed) {
         parts_.policy.adopt({jobs.cluster, jobs.range, state.changes}, state.attempt->placement,
-                            state.attempt->matched, now);
+                            state.attempt->stayBegan(), now);
         parts_.dispatcher.adopt(jobs);
       }
       watch(jobs, now);
@@ -124,11 +127,13 @@ void LifeCycle::record(const JobState* before, Transition transition) {
   transition.number = ++lastTransition_;
   parts_.table.set(jobs);
   parts_.events.add(transition);
+  mail_.add(transition);
   transitions_.push_back(std::move(transition));
 }
 
 void LifeCycle::takeChanges(Changes& changes) {
   eligibility_.takeChanges(changes);
+  mail_.takeChanges(changes);
   changes.transitions = std::exchange(transitions_, {});
   changes.attempts = std::exchange(earlierAttempts_, {});
 }
@@ -152,6 +157,7 @@ void LifeCycle::watch(const Span& jobs, Time now) {
     if (const auto limit = timeLimit(jobs, state.attempt->matched, state.attempt->matched))
       timeLimits_.set(limit->deadline, jobs);
   }
+  watchAvoidance(jobs, now);
   if (hasPeriodicRule(jobs)) reviews_.set(now + firstReviewPause(jobs), jobs);
 }
 
@@ -174,7 +180,7 @@ void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
 
 void LifeCycle::requeue(const Span& job, const std::string& reason, Time now) {
   if (job.state->attempt->undelivered) return;
-  parts_.dispatcher.stop(job, killGrace_);
+  parts_.dispatcher.stop(job, killGrace_, Duration{});
   move(job, Kind::requeued, requeued(*job.state, reason, now), now);
 }
 
@@ -188,8 +194,9 @@ void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) 
   // The estimates of other jobs' starts rest on a running job's limit.
   if (state.status == JobStatus::running && deadlineOf(moved) != deadlineOf(jobs)) {
     parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
-                        state.attempt->matched, now);
+                        state.attempt->stayBegan(), now);
   }
+  if (state.placed && affectsCountdown(attributes)) parts_.dispatcher.recount(moved);
 }
 
 void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
@@ -201,11 +208,13 @@ void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
   parts_.dispatcher.start(move(job, Kind::started, started(*job.state, std::move(attempt)), now));
 }
 
-void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now) {
-  if (job.state->status != JobStatus::running || parts_.dispatcher.decided(eviction.job)) return;
+void LifeCycle::evict(const Span& job, const Eviction& eviction, Time now, std::optional<Duration> notice) {
+  if (job.state->status != JobStatus::running) return;
+  if (parts_.dispatcher.decided(eviction.job))
+    return parts_.dispatcher.endStay(eviction.job, eviction.reason);
   const bool unstarted =
       parts_.dispatcher.confirmed(eviction.job) && !parts_.dispatcher.started(eviction.job);
-  parts_.dispatcher.stop(job, eviction.grace);
+  parts_.dispatcher.stop(job, eviction.grace, notice);
   move(job, Kind::requeued, (unstarted ? requeuedUnstarted : requeued)(*job.state, eviction.reason, now),
        now);
 }
@@ -243,15 +252,22 @@ void LifeCycle::vacateEarly(const Span& job, Time now) {
 void LifeCycle::finish(const AttemptEnd& end, Time now) {
   const Span job = parts_.table.find(end.job).value();
   if (job.state->attempt->undelivered) return finishRedelivery(job, end, now);
+  if (continueStay(job, end, now)) return;
   const bool finished = std::holds_alternative<Finished>(end.verdict);
   parts_.policy.finished(end.job, finished, now);
   const Span after = withState(job, delivered(vacated(*job.state, end, job.cluster->hasParts(), now), end));
-  if (holdUndelivered(job, after, end, now)) return;
+  if (end.disposal == Disposal::checkpoint) {
+    // The nodes have kept its directories for an attempt that would continue it.
+    for (const auto& [node, report] : end.reports)
+      parts_.dispatcher.discard({end.job, job.state->attempt->number}, {node});
+  } else if (holdUndelivered(job, after, end, now)) {
+    return;
+  }
   const JobStatus status = job.state->status;
   // An eviction that came too late costs no finished work.
   if (status == JobStatus::running || (status == JobStatus::idle && finished))
     return conclude(job, after, end, now);
-
+  if (status == JobStatus::idle && endInsteadOfRerun(job, after, end, now)) return;
   move(job, Kind::stopped, *after.state, now);
 }
 
@@ -270,8 +286,8 @@ void LifeCycle::conclude(const Span& job, const Span& after, const AttemptEnd& e
          "it was running when the backup was made, and may have ended since; look at its output, and "
          "then use \"gangway release\" or \"gangway rm\""});
   }
-  if (const auto* interrupted = std::get_if<Interrupted>(&end.verdict))
-    return requeue(*after.state, interrupted->reason);
+  if (std::holds_alternative<Interrupted>(end.verdict)) return concludeInterrupted(job, after, end, now);
+  if (tryElsewhere(job, after, end, now)) return;
   if (const auto retry = retryForMemory(ad, *job.state->attempt, end, parts_.policy))
     return requeue(edited(*after.state, retry->changes), retry->reason);
   if (const auto* faulted = std::get_if<Faulted>(&end.verdict)) {
@@ -287,7 +303,8 @@ void LifeCycle::applyExitRules(const Span& job, const Span& after, const Attempt
   if (ruling.action == Action::hold) {
     move(job, Kind::held, held(*after.state, ruling.why, now), now);
   } else if (ruling.action == Action::requeue) {
-    move(job, Kind::requeued, requeued(*after.state, ruling.why.reason, now), now);
+    move(job, Kind::requeued, avoidingFailure(job, requeued(*after.state, ruling.why.reason, now), end, now),
+         now);
   } else {
     move(job, Kind::completed, completed(*after.state, now), now,
          job.cluster->isGang() ? rankExitsOf(*job.state->attempt, end) : std::vector<Exit>());
@@ -296,6 +313,7 @@ void LifeCycle::applyExitRules(const Span& job, const Span& after, const Attempt
 
 void LifeCycle::wake(Time now) {
   for (const Span& job : timeLimits_.takeDue(parts_.table, now)) reviewTimeLimit(job, now);
+  for (const Span& job : avoidances_.takeDue(parts_.table, now)) reviewAvoidance(job, now);
   queueReviews(Review::Kind::deferral, eligibility_.takeDeferred(now));
   queueReviews(Review::Kind::periodic, reviews_.takeDue(parts_.table, now));
   reviewSlice(now);
@@ -303,7 +321,7 @@ void LifeCycle::wake(Time now) {
 
 std::optional<Time> LifeCycle::nextWake() const {
   if (!reviewsDue_.empty()) return reviewedAt_;
-  return earliest({eligibility_.nextWake(), timeLimits_.next(), reviews_.next()});
+  return earliest({eligibility_.nextWake(), timeLimits_.next(), avoidances_.next(), reviews_.next()});
 }
 
 void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
@@ -315,6 +333,10 @@ void LifeCycle::reviewTimeLimit(const Span& job, Time now) {
   const auto limit = timeLimit(job, began.given, began.running);
   if (!limit) return;
   if (limit->deadline > now) return timeLimits_.set(limit->deadline, job);
+  // Any other job is stopped by its nodes, so that they can say why to whichever negotiator asks.
+  const bool isLimit =
+      limit->hold.code == HoldCode::durationExceeded || limit->hold.code == HoldCode::jobDurationExceeded;
+  if (isLimit && atTimeLimitOf(job.ad()) != AtTimeLimit::hold && parts_.dispatcher.started(id)) return;
   hold(job, limit->hold, now);
 }
 

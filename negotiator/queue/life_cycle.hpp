@@ -14,6 +14,7 @@
 #include "negotiator/queue/eligibility.hpp"
 #include "negotiator/queue/event_outbox.hpp"
 #include "negotiator/queue/job_rules.hpp"
+#include "negotiator/queue/mail_notices.hpp"
 #include "negotiator/queue/round_robin.hpp"
 
 namespace gangway {
@@ -46,7 +47,9 @@ class LifeCycle {
   void note(const Span& job, const std::string& text, Time now) { parts_.events.addNote(job, text, now); }
 
   void start(const Span& job, Attempt attempt, Time now);
-  void evict(const Span& job, const Eviction& eviction, Time now);
+  // `notice` is as for Dispatcher::stop().
+  void evict(const Span& job, const Eviction& eviction, Time now,
+             std::optional<Duration> notice = std::nullopt);
   // No process of its attempt is left, and its output waits for the submit host: frees what the slots hold.
   void vacateEarly(const Span& job, Time now);
   void finish(const AttemptEnd& end, Time now);
@@ -98,6 +101,20 @@ class LifeCycle {
   // After an attempt that ran to its own end, and whose outputs have arrived.
   void applyExitRules(const Span& job, const Span& after, const AttemptEnd& end, Time now);
 
+  // In long_runs.cpp. Those that give a bool say whether they have dealt with the job.
+  bool continueStay(const Span& job, const AttemptEnd& end, Time now);
+  void concludeInterrupted(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+  void reachTimeLimit(const Span& job, const Span& after, Time now);
+  bool endInsteadOfRerun(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+
+  // In node_failures.cpp. The first says whether it has requeued a job that could not start.
+  bool tryElsewhere(const Span& job, const Span& after, const AttemptEnd& end, Time now);
+  // `next`, in which the job is to run again, with the node on which it has failed among those to avoid.
+  JobState avoidingFailure(const Span& job, const JobState& next, const AttemptEnd& end, Time now);
+  bool fitsWithout(const Span& job, const JobState& state, const std::vector<std::string>& nodes, Time now);
+  void watchAvoidance(const Span& job, Time now);
+  void reviewAvoidance(const Span& job, Time now);
+
   // In undelivered.cpp. The first says whether it has dealt with the job.
   bool holdUndelivered(const Span& job, const Span& after, const AttemptEnd& end, Time now);
   // Whether a job that leaves its hold in this state is to deliver its outputs, rather than run again.
@@ -126,6 +143,8 @@ class LifeCycle {
   Time reviewedAt_{};
   Allowances allowances_;
   Alarms timeLimits_;
+  Alarms avoidances_;
+  MailNotices mail_;
   bool news_ = false;
   std::uint64_t lastTransition_;
   // Since the last batch.

@@ -7,6 +7,7 @@
 #include "core/classad/budget.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/os/invariant.hpp"
+#include "negotiator/queue/lost_hardware.hpp"
 
 namespace gangway {
 namespace {
@@ -95,7 +96,7 @@ std::optional<std::string> Queue::change(const Span& jobs, const JobChange& chan
 }
 
 Policy& Queue::changePolicy() {
-  nextPass_ = nextPolicySave_ = Time{};
+  nextPass_ = nextPolicySave_ = nextDrainReview_ = Time{};
   return policy_;
 }
 
@@ -125,6 +126,12 @@ void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
       {link, wire::Welcome{counters_.epoch, terms.granted(), terms.heartbeat(nodeTable_.nodes().size())}});
   if (!hello.offer) return joinSubmitHost(hello, link, now);
   hosts_.introduce(link);
+  if (const auto known = nodeTable_.nodes().find(hello.name); known != nodeTable_.nodes().end()) {
+    if (auto decision = reviewHardware(known->second.record, *hello.offer, policy_, now)) {
+      decisions_.push_back(*std::move(decision));
+      changePolicy();
+    }
+  }
   nodeTable_.join(hello, link, now);
   sharing_.joined(hello.name, now);
   for (const Progress& progress : hello.attempts) hearFindings(hello.name, progress, now);
@@ -177,8 +184,11 @@ void Queue::disconnect(const std::string& agent, Time now) {
 }
 
 void Queue::finishEnded(Time now) {
-  for (const AttemptEnd& end : dispatcher_.takeEnded())
+  for (const AttemptEnd& end : dispatcher_.takeEnded()) {
+    const Span job = table_.find(end.job).value();
     lifeCycle_.charge(end.job, now, [&] { lifeCycle_.finish(end, now); });
+    badNodes_.observe(job, end, now);
+  }
 }
 
 void Queue::advance(Time now) {
@@ -200,6 +210,9 @@ void Queue::doWhatIsDue(Time now) {
   finishEnded(now);
   forgetRetiredNodes(now);
   lifeCycle_.wake(now);
+  badNodes_.wake(now);
+  if (badNodes_.takeNews()) changePolicy();
+  if (nextDrainReview_ && *nextDrainReview_ <= now) evictForDrains(now);
   for (Sharing::Ready& ready : sharing_.advance(now)) start(std::move(ready), now);
   if (sharing_.takeNews()) nextPass_ = now;
   if (startsPaused_) return nextPass_.reset();
@@ -257,11 +270,13 @@ void Queue::start(Sharing::Ready ready, Time now) {
   // An incarnation is random, so this differs from that of any other pool on the same host.
   attempt.nonce = attempt.incarnations.begin()->second ^ millisecondsOf(now);
   lifeCycle_.charge(id, now, [&] { lifeCycle_.start(ready.job, std::move(attempt), now); });
+  if (anyDrainDeadline_) nextDrainReview_ = earliest({nextDrainReview_, now + std::chrono::seconds(1)});
   if (meter.work() > workOfLargeStart) largeStartWork_[owner] += meter.work();
 }
 
 std::optional<Time> Queue::nextWake() const {
-  return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), nodeTable_.nextExpiry()});
+  return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), badNodes_.nextWake(),
+                   nextDrainReview_, nodeTable_.nextExpiry()});
 }
 
 std::vector<AgentOrder> Queue::takeWelcomes(bool alone) {

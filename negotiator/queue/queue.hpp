@@ -16,6 +16,7 @@
 #include "core/os/invariant.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/queue/audit.hpp"
+#include "negotiator/queue/bad_nodes.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/job_change.hpp"
 #include "negotiator/queue/life_cycle.hpp"
@@ -162,6 +163,7 @@ class Queue {
   void pass(Time now);
   void start(Sharing::Ready ready, Time now);
   void finishEnded(Time now);
+  void evictForDrains(Time now);
   void forgetRetiredNodes(Time now);
   void rebuildPolicy(const PoolConfig& config, Time now);
 
@@ -189,6 +191,7 @@ class Queue {
   LifeCycle lifeCycle_;
   Sharing sharing_;
   Audit audit_;
+  BadNodes badNodes_{{table_, nodeTable_, policy_, decisions_}};
 
   // By owner, what the starts of very large jobs have taken of this advance(). Past a slice, that owner's
   // further matches are undone, and made again by the next pass.
@@ -199,6 +202,9 @@ class Queue {
   bool storeStalls_ = false;
   std::optional<Time> nextPass_;
   std::optional<Time> nextPolicySave_;
+  std::optional<Time> nextDrainReview_ = Time{};
+  // As of the last review.
+  bool anyDrainDeadline_ = false;
   std::size_t policyBytes_ = 0;
 };
 

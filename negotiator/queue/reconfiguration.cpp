@@ -12,7 +12,7 @@ void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
     for (const Span& job : table_.within(entry.all())) {
       if (const JobState& state = *job.state; state.placed)
         placed.push_back(
-            {{job.cluster, job.range, state.changes}, state.attempt->placement, state.attempt->matched});
+            {{job.cluster, job.range, state.changes}, state.attempt->placement, state.attempt->stayBegan()});
     }
   }
   changePolicy().reconfigure(config, offers, placed, now);

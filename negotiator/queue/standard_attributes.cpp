@@ -84,7 +84,10 @@ void recordStandardUsage(classad::Ad& changes, const Attempt& attempt, const Att
   setSizes(changes, used.measured);
   changes.set(attr::jobCurrentStartExecutingDate, unixSeconds(attempt.matched + setupTimeOf(end)));
   changes.set(attr::lastRemoteWallClockTime, inSeconds(used.wallTime));
-  if (!std::holds_alternative<Finished>(end.verdict)) return;
+  const auto* interrupted = std::get_if<Interrupted>(&end.verdict);
+  if (!std::holds_alternative<Finished>(end.verdict) &&
+      (interrupted == nullptr || !interrupted->checkpointed))
+    return;
   const double slotTime = inSeconds(attempt.heldFor(used)) * static_cast<double>(attempt.granted.cpus);
   changes.set(attr::committedTime, attr::committedTime.of(changes) +
                                        std::chrono::round<std::chrono::seconds>(used.wallTime).count());

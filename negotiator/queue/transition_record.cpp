@@ -15,8 +15,8 @@ std::string Transition::reason() const {
 }
 
 const char* nameOf(Transition::Kind kind) {
-  constexpr std::array names{"submitted", "started",   "held",   "released", "removed",     "requeued",
-                             "stopped",   "completed", "edited", "freed",    "redelivering"};
+  constexpr std::array names{"submitted", "started",   "held",   "released", "removed",      "requeued",
+                             "stopped",   "completed", "edited", "freed",    "redelivering", "checkpointed"};
   const auto index = static_cast<std::size_t>(kind);
   return index < names.size() ? names[index] : "unknown";
 }

@@ -37,6 +37,7 @@ struct Transition {
     edited,
     freed,         // no process is left, and its slots are free while its outputs wait for the submit host
     redelivering,  // its nodes try again to deliver its outputs
+    checkpointed,  // its attempt has ended with a checkpoint, and the next has begun in the same slots
   };
 
   // Counts a store's transitions without a gap, also across restarts.

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
+#include "core/model/long_run_terms.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/model/step_json.hpp"
 #include "negotiator/queue/gang_watch.hpp"
@@ -53,8 +55,9 @@ void forgetHold(Ad& ad) {
 }
 
 void recordExit(Ad& ad, const Finished& finished, bool gang) {
-  for (const attr::Name name : std::initializer_list<attr::Name>{
-           attr::exitCode, attr::exitSignal, attr::exitReason, attr::failedRank, attr::failedNode})
+  for (const attr::Name name :
+       std::initializer_list<attr::Name>{attr::exitCode, attr::exitSignal, attr::exitReason, attr::failedRank,
+                                         attr::failedNode, attr::endCause})
     ad.erase(name);
   addCount(ad, attr::numJobCompletions, 1);
   const bool signalled = finished.exit.kind == Exit::Kind::signalled;
@@ -63,9 +66,23 @@ void recordExit(Ad& ad, const Finished& finished, bool gang) {
   const std::string cause = finished.cause(gang);
   if (cause.empty()) return;
   ad.set(attr::exitReason, cause);
-  if (!gang) return;
+  if (finished.timedOut) ad.set(attr::endCause, endedByTimeLimit);
+  if (!gang || finished.timedOut) return;
   ad.set(attr::failedRank, finished.exit.rank);
   ad.set(attr::failedNode, finished.node);
+}
+
+void recordCheckpoint(Ad& ad, const Attempt& attempt, Time now) {
+  addCount(ad, attr::numCkpts, 1);
+  ad.set(attr::lastCkptTime, unixSeconds(now));
+  if (!attempt.inPlace) return ad.set(attr::storedCheckpoint, attempt.number);
+  // Nothing says which of the files in its directory are the checkpoint, so a transfer could not bring it.
+  ad.set(attr::shouldTransferFiles, "NO");
+}
+
+// A job that is queued again after its end, or after a hold, has no claim on any node and shuns none.
+void forgetNodes(Ad& ad) {
+  for (const attr::Text name : {attr::keptNodes, attr::failedOnNodes, attr::avoidedNodes}) ad.erase(name);
 }
 
 // `state` is that in which the attempt's end has found the job.
@@ -102,6 +119,7 @@ JobState held(const JobState& state, const Hold& hold, Time now) {
   // A later hold, as for outputs that cannot be delivered, does not end an admin's.
   if (!hold.admin.empty()) ad.set(attr::heldByAdmin, hold.admin);
   addCount(ad, attr::numHolds, 1);
+  forgetNodes(ad);
   return next;
 }
 
@@ -117,6 +135,8 @@ JobState removed(const JobState& state, const std::string& reason, Time now) {
   JobState next = withStatus(state, JobStatus::removed, now);
   Ad& ad = ownChanges(next);
   forgetHold(ad);
+  forgetNodes(ad);
+  ad.erase(attr::storedCheckpoint);
   ad.set(attr::removeReason, reason);
   ad.set(attr::completionDate, unixSeconds(now));
   return next;
@@ -139,8 +159,20 @@ JobState requeuedUnstarted(const JobState& state, const std::string& reason, Tim
 
 JobState completed(const JobState& state, Time now) {
   JobState next = withStatus(state, JobStatus::completed, now);
-  ownChanges(next).set(attr::completionDate, unixSeconds(now));
+  Ad& ad = ownChanges(next);
+  ad.set(attr::completionDate, unixSeconds(now));
+  ad.erase(attr::storedCheckpoint);
   return next;
+}
+
+JobState withAttribute(JobState state, std::string_view name, const classad::Value& value) {
+  ownChanges(state).set(name, value);
+  return state;
+}
+
+JobState withoutAttribute(JobState state, std::string_view name) {
+  if (state.changes && state.changes->find(name) != nullptr) ownChanges(state).erase(name);
+  return state;
 }
 
 JobState edited(const JobState& state, const Ad& attributes) {
@@ -156,6 +188,13 @@ JobState started(const JobState& state, Attempt attempt) {
   Ad& ad = ownChanges(next);
   addCount(ad, attr::numJobStarts, 1);
   ad.erase(attr::jobCurrentStartExecutingDate);
+  ad.erase(attr::keptNodes);
+  // Only a transfer brings a stored checkpoint.
+  if (attr::storedCheckpoint.of(ad) > 0) {
+    attempt.inPlace = false;
+    attempt.carried = {};
+    attempt.mounts.clear();
+  }
   forgetWatch(ad);
   if (!state.attempt) ad.set(attr::jobStartDate, unixSeconds(attempt.matched));
   ad.set(attr::queueSeconds, inSeconds(attempt.matched - state.entered));
@@ -197,7 +236,12 @@ JobState vacated(const JobState& state, const AttemptEnd& end, bool gang, Time n
       attempt->result.emplace(resultOf(state, end, gang, now)).used;
   next.attempt = std::move(attempt);
   Ad& ad = ownChanges(next);
+  forgetNodes(ad);
+  const auto* interrupted = std::get_if<Interrupted>(&end.verdict);
+  if (interrupted != nullptr && interrupted->checkpointed && state.status != JobStatus::removed)
+    recordCheckpoint(ad, *next.attempt, now);
   if (neverRan(end)) {
+    if (state.attempt->stay.continues > 0) return next;
     addCount(ad, attr::numJobStarts, -1);
     return next;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "negotiator/queue/dispatcher.hpp"
 #include "negotiator/queue/job_state.hpp"
@@ -26,6 +27,8 @@ JobState requeued(const JobState& state, const std::string& reason, Time now);
 JobState requeuedUnstarted(const JobState& state, const std::string& reason, Time now);
 JobState completed(const JobState& state, Time now);
 JobState edited(const JobState& state, const classad::Ad& attributes);
+JobState withAttribute(JobState state, std::string_view name, const classad::Value& value);
+JobState withoutAttribute(JobState state, std::string_view name);
 
 JobState started(const JobState& state, Attempt attempt);
 bool neverRan(const AttemptEnd& end);

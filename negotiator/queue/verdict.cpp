@@ -39,8 +39,9 @@ std::optional<Verdict> problemOfNodes(const Reports& reports) {
   }
   // Ranks crash when a peer's node goes, so this comes before any failure of theirs.
   for (const auto& [node, report] : reports) {
-    if (report.lost) return Interrupted{"node " + node + " was lost"};
-    if (report.progress && report.progress->interrupted) return Interrupted{"node " + node + " stopped it"};
+    if (report.lost) return Interrupted{"node " + node + " was lost", Interrupted::Cause::node};
+    if (report.progress && report.progress->interrupted)
+      return Interrupted{"node " + node + " stopped it", Interrupted::Cause::node};
   }
   return std::nullopt;
 }
@@ -66,6 +67,7 @@ int Finished::exitCode() const {
 }
 
 std::string Finished::cause(bool gang) const {
+  if (timedOut) return fmt::format("{}ran past its time limit", gang ? "it " : "");
   const std::string who = gang ? fmt::format("rank {} on {} ", exit.rank, node) : "";
   if (!loneProgram.empty()) {
     return fmt::format(
@@ -75,6 +77,7 @@ std::string Finished::cause(bool gang) const {
         who, loneProgram);
   }
   const std::string words = wordsOfExit(exit, deserted);
+  if (!missingLibrary.empty()) return fmt::format("{}{}, since {} lacks the library {}", who, words, node, missingLibrary);
   return words.empty() ? "" : who + words;
 }
 
@@ -122,10 +125,14 @@ Disposal disposalOf(const Verdict& verdict, const classad::Ad& job) {
   // What has filled one disk must leave it at once, and not go on to fill the submit host's.
   const auto* faulted = std::get_if<Faulted>(&verdict);
   if (faulted != nullptr && isDiskFault(faulted->fault)) return Disposal::streamsOnly;
+  const auto* interrupted = std::get_if<Interrupted>(&verdict);
+  if (interrupted != nullptr && interrupted->checkpointed) return Disposal::checkpoint;
   if (!asksForTransfer(job)) return Disposal::deliver;
   const std::string when = upperCase(attr::whenToTransferOutput.of(job));
   const auto* finished = std::get_if<Finished>(&verdict);
   if (finished == nullptr) return when == "ON_EXIT_OR_EVICT" ? Disposal::keep : Disposal::streamsOnly;
+  // It has made none of its outputs.
+  if (!finished->missingLibrary.empty()) return Disposal::streamsOnly;
   const bool succeeded = isSuccess(*finished, attr::jobSuccessExitCode.of(job));
   return succeeded || when != "ON_SUCCESS" ? Disposal::deliver : Disposal::streamsOnly;
 }
@@ -154,7 +161,7 @@ bool PhaseCounts::update(const NodeReport& before, const NodeReport& after, bool
     return true;
   if (judged || !after.progress) return false;
   const Progress& now = *after.progress;
-  return now.fault || now.interrupted || now.leader || wasCutShort(after) ||
+  return now.fault || now.interrupted || now.timedOut || now.leader || wasCutShort(after) ||
          (mpi_ > 0 && (was.mpi_ == 0 || now.firstFailure || now.firstUnconnected));
 }
 

@@ -48,6 +48,10 @@ struct Finished {
   bool deserted = false;
   // If not empty, the rank is blamed for this program of its script, whose MPI_Init no other rank joined.
   std::string loneProgram;
+  // It did not end by itself, but has asked to end at its time limit.
+  bool timedOut = false;
+  // As in Progress.
+  std::string missingLibrary;
 
   // Unless it was signalled. Never 0 for a broken MPI job.
   int exitCode() const;
@@ -61,9 +65,19 @@ struct Faulted {
   std::string node;
 };
 
-// Through no doing of the job's, which is requeued.
+// The job has not come to its end, and as a rule runs again.
 struct Interrupted {
+  enum class Cause : std::uint8_t {
+    other,
+    node,  // one was lost, or has shut down
+    timeLimit,
+    checkpoint,  // it has exited only to have that stored, and goes on in its slots
+  };
+
   std::string reason;
+  Cause cause = Cause::other;
+  // Its files are a checkpoint, from which the next attempt starts.
+  bool checkpointed = false;
 };
 
 using Verdict = std::variant<Finished, Faulted, Interrupted>;
@@ -75,6 +89,8 @@ struct EndRule {
   // The queue has asked the nodes to stop.
   bool stopped = false;
   std::int32_t successCode = 0;
+  // It is stopped for good.
+  bool removed = false;
 };
 
 // Nothing while the attempt should go on. Once there is a verdict, what is left of the attempt is stopped;

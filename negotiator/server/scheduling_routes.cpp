@@ -164,6 +164,9 @@ json drainNodes(const Request& request, Engine& engine) {
   const Time now = engine.now();
   Drain drain{reasonIn(body, "drained by " + request.caller.user),
               std::max(momentIn(body, "start").value_or(now), now), momentIn(body, "end")};
+  if (const auto deadline = momentIn(body, "deadline")) drain.deadline = std::max(*deadline, drain.from);
+  if (drain.deadline && drain.until && *drain.until <= *drain.deadline)
+    throw Error("the drain would end before its deadline; give a later end");
   if (drain.until && *drain.until <= drain.from) {
     throw Error(fmt::format("the drain would end at {}, which is not after its start; give a later end",
                             formatTime(*drain.until)));
@@ -193,6 +196,7 @@ json describeDrains(const Engine& engine, const std::vector<std::string>& nodes)
                         {"reason", drain.reason},
                         {"start", unixSeconds(drain.from)},
                         {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
+                        {"deadline", drain.deadline ? json(unixSeconds(*drain.deadline)) : json()},
                         {"jobs", node_attr::numJobs.of(policy.nodeAd(node))}});
     }
   }

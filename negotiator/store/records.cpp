@@ -77,6 +77,8 @@ json toJson(const Attempt& attempt) {
   record["slots"] = std::move(slots);
   record["incarnations"] = attempt.incarnations;
   record["nonce"] = attempt.nonce;
+  if (const Stay& stay = attempt.stay; stay.continues > 0)
+    record["stay"] = json::array({stay.continues, stay.runTime.count(), stay.age.count()});
   if (attempt.restored) record["restored"] = true;
   if (!attempt.inPlace) record["transfers"] = true;
   if (const wire::Carried& carried = attempt.carried; carried.any())
@@ -98,6 +100,9 @@ Attempt attemptOf(const json& record) {
                   .nonce = record.at("nonce"),
                   .restored = record.value("restored", false),
                   .inPlace = !record.value("transfers", false)};
+  if (const auto stay = record.find("stay"); stay != record.end())
+    attempt.stay = {stay->at(0), Duration(stay->at(1).get<std::int64_t>()),
+                    Duration(stay->at(2).get<std::int64_t>())};
   if (const auto carried = record.find("carried"); carried != record.end())
     attempt.carried = {carried->at(0), carried->at(1), carried->at(2), carried->at(3)};
   if (const auto left = record.find("undelivered"); left != record.end())

@@ -100,7 +100,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Thaw& thaw) { attempts_.thaw(thaw.attempt); },
                  [this](wire::Stop& stop) {
                    world_.note("{} is told to stop {}", name, stop.attempt.text());
-                   attempts_.stop(stop.attempt, stop.grace);
+                   attempts_.stop(stop);
                  },
                  [this](wire::Forget& forget) {
                    world_.note("{} is told to forget {}", name, forget.attempt.text());

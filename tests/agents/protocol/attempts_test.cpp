@@ -177,8 +177,8 @@ TEST_F(AttemptsTest, AGangStartsOnGoOnceItIsPrepared) {
 
 TEST_F(AttemptsTest, AStopWhilePreparingLaunchesNothingAndBlamesNothing) {
   node.start(order());
-  node.stop(id, 1s);
-  node.stop(id, 1s);
+  node.stop({id, 1s});
+  node.stop({id, 1s});
   node.prepared(id, Fault{});
   node.finished(id, {});
   EXPECT_EQ(effects(), "Prepare Abandon Remove ended");
@@ -197,7 +197,7 @@ TEST_F(AttemptsTest, FaultsOfPreparationAndDeliveryAreReported) {
 }
 
 TEST_F(AttemptsTest, AnUnknownAttemptIsReportedAsEndedAndNotKept) {
-  node.stop(id, 1s);
+  node.stop({id, 1s});
   EXPECT_EQ(effects(), "ended");
   EXPECT_TRUE(node.empty());
 }
@@ -281,7 +281,7 @@ TEST_F(AttemptsTest, WhatWaitsForItsThawCanBeStopped) {
   node.start(order());
   now = 100s;
   node.prepared(id, std::nullopt);
-  node.stop(id, 0s);
+  node.stop({id, 0s});
   node.leased(110s);
   node.thaw(id);
   EXPECT_EQ(effects(), "Lease Prepare Remove Lease");
