@@ -291,7 +291,7 @@ paths:
                       required: [time, kind, cluster, first, count, owner, from, to, placed, ended, attempts]
                       properties:
                         time: {type: number}
-                        kind: {enum: [submitted, started, held, released, removed, requeued, stopped, completed, edited, freed, redelivering]}
+                        kind: {enum: [submitted, started, held, released, removed, requeued, stopped, completed, edited, freed, redelivering, checkpointed]}
                         cluster: {type: integer}
                         first: {type: integer}
                         count: {type: integer}
@@ -547,6 +547,7 @@ paths:
                 reason: {type: string}
                 start: {type: number}
                 end: {type: number}
+                deadline: {type: number, description: When the jobs that still run there are evicted}
             example: {nodes: ["node[01-02]"], reason: new firmware, start: 4000000000}
       responses:
         "200":
@@ -582,6 +583,7 @@ paths:
                         reason: {type: string}
                         start: {type: integer}
                         end: {type: [integer, "null"]}
+                        deadline: {type: [integer, "null"]}
                         jobs: {type: integer}
                         state: {enum: [ahead, draining, drained]}
         default: *error
