@@ -21,7 +21,8 @@ void LoaderCheck::review(const keeper::Record& record,
     return done(record);
   }
   const std::optional<ProcessPlan> job = processOf_(progress.attempt, failure->rank);
-  if (!job) return done(record);
+  // The libraries of a container are not the node's.
+  if (!job || job->container) return done(record);
 
   // It fails, with the library's name as its output, if one is missing.
   ProcessPlan check{

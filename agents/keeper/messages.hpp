@@ -238,8 +238,8 @@ struct Inventory {
   }
 };
 
-using KeeperOrder =
-    std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery, Thaw, Enter, Recount>;
+using KeeperOrder = std::variant<Lease, Launch, Relay, Stop, Settle, Forget, Quit, ListLeaders, AuditQuery,
+                                 Thaw, Enter, Recount>;
 using Report = std::variant<Inventory, Record, Relay, Leaders, AuditAnswer, Unkillable>;
 
 // Decoding throws Error.

@@ -243,7 +243,8 @@ struct RemoteIo {
   }
 };
 
-using Message = std::variant<Fetch, Deliver, Save, Restore, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
+using Message =
+    std::variant<Fetch, Deliver, Save, Restore, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
 
 class Link {
  public:

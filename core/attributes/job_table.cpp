@@ -147,9 +147,9 @@ constexpr Facts jobRows[] = {
     {dagNodesQueued, Writer::owner, Facts::plain},
     {dagNodesPostrun, Writer::owner, Facts::plain},
     // Long runs
-    {successCheckpointExitCode, Writer::owner, Facts::plain | Facts::files},
-    {successCheckpointExitBySignal, Writer::owner, Facts::plain | Facts::files},
-    {successCheckpointExitSignal, Writer::owner, Facts::plain | Facts::files},
+    {successCheckpointExitCode, Writer::submit, Facts::plain},
+    {successCheckpointExitBySignal, Writer::submit, Facts::plain},
+    {successCheckpointExitSignal, Writer::submit, Facts::plain},
     {wantFtOnCheckpoint, Writer::submit},
     {wantCheckpointSignal, Writer::owner, Facts::plain},
     {checkpointSig, Writer::owner, Facts::plain},

@@ -35,6 +35,13 @@ std::optional<CheckpointExit> checkpointExitOf(const classad::Ad& job) {
   return CheckpointExit{false, static_cast<std::int32_t>(*code)};
 }
 
+bool mayHaveCheckpointExit(const Cluster& cluster) {
+  const auto has = [&](std::string_view name) {
+    return cluster.common->find(name) != nullptr || cluster.varies(name);
+  };
+  return has(attr::successCheckpointExitCode) || has(attr::successCheckpointExitBySignal);
+}
+
 int warningSignalOf(const classad::Ad& job) {
   return signalIn(job.get(attr::warningSignal)).value_or(0);
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/classad/ad.hpp"
+#include "core/model/cluster.hpp"
 #include "core/model/progress.hpp"
 
 namespace gangway {
@@ -25,6 +26,10 @@ struct CheckpointExit {
   bool is(const Exit& exit) const;
 };
 std::optional<CheckpointExit> checkpointExitOf(const classad::Ad& job);
+
+// Whether any of its jobs may have one. Their allowed_execute_duration then begins anew at each checkpoint,
+// and so does not say when they leave their slots.
+bool mayHaveCheckpointExit(const Cluster& cluster);
 
 inline constexpr Duration defaultWarningTime = std::chrono::minutes(1);
 inline constexpr Duration defaultCheckpointInterval = std::chrono::hours(1);

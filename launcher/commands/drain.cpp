@@ -80,7 +80,8 @@ int drain(CommandLine& line) {
   line.flag("--all", all, "every node");
   line.option("--reason", "TEXT", reason, "shown by `status` and `why`");
   window.declare(line, "default: when resumed");
-  line.option("--deadline", deadline, "evict the jobs that still run this long after it begins, with their warning");
+  line.option("--deadline", deadline,
+              "evict the jobs that still run this long after it begins, with their warning");
   line.flag("--wait", wait, "return only when the nodes are Drained, and safe to reboot");
   line.json(asJson);
   line.note(
@@ -112,7 +113,8 @@ int drain(CommandLine& line) {
     printLine(
         printable(fmt::format("Draining {} from {} until {}.", names, start > now ? formatTime(start) : "now",
                               end ? formatTime(*end) : "resumed")));
-    if (deadline) printLine(fmt::format("Jobs that still run there at {} are evicted.", formatTime(start + *deadline)));
+    if (deadline)
+      printLine(fmt::format("Jobs that still run there at {} are evicted.", formatTime(start + *deadline)));
     if (start == now && answer.at("busy") > 0)
       printLine(fmt::format("Jobs still run on {}.", counted(answer.at("busy"), "node")));
   }

@@ -14,6 +14,7 @@
 #include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
+#include "core/model/long_run_terms.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/queue_rules.hpp"
 
@@ -433,9 +434,7 @@ std::shared_ptr<const Profile> JobReader::profileOf(Reading& job) {
                                                  : job.queue->second.priority;
   if (fairShare) profile.priority = priorityIn(tier, job.get(attr::jobPrio).integer().value_or(0));
   for (const attr::Name name : attr::timeLimits) {
-    // It begins anew at each checkpoint.
-    if (name == attr::allowedExecuteDuration && job.find(attr::successCheckpointExitCode) != nullptr)
-      continue;
+    if (name == attr::allowedExecuteDuration && mayHaveCheckpointExit(*job.jobs.cluster)) continue;
     const auto seconds = job.get(name).number();
     if (!seconds || !(*seconds >= 0.001 && *seconds < longestLimitSeconds) || job.mayChangeAtStart(name))
       continue;

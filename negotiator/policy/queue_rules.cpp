@@ -10,6 +10,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
+#include "core/model/long_run_terms.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/matcher.hpp"
@@ -27,7 +28,10 @@ std::optional<Duration> timeLimitIn(const classad::Value& value) {
 
 struct TimeLimitValues {
   TimeLimitValues(const Cluster& cluster, const classad::Ad* changes) {
-    for (const attr::Name name : attr::timeLimits) all.emplace_back(cluster, changes, name);
+    for (const attr::Integer name : attr::timeLimits) {
+      const bool renews = name == attr::allowedExecuteDuration && mayHaveCheckpointExit(cluster);
+      all.emplace_back(cluster, changes, renews ? attr::maxRuntime : name);
+    }
   }
 
   bool vary() const { return std::ranges::any_of(all, &RowValues::varies); }

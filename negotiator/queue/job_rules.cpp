@@ -131,8 +131,10 @@ bool lengthensRun(const Span& job, const Ad& edit) {
   const Span changed{job.cluster, job.range, std::make_shared<JobState>(edited(*job.state, edit))};
   const auto after = timeLimit(changed, matched, matched);
   // The limit that ends such a job's stay need not be its earliest.
-  const auto stayOf = [](const Span& state) { return countdownOfStay(state).left({}, {}).value_or(Duration::max()); };
-  if (LongRunRule::of(job).checkpoint && stayOf(changed) > stayOf(job)) return true;
+  const auto stayOf = [](const Span& state) {
+    return countdownOfStay(state).left({}, {}).value_or(Duration::max());
+  };
+  if (mayHaveCheckpointExit(*job.cluster) && stayOf(changed) > stayOf(job)) return true;
   const classad::Budget budget(stepsPerJob);
   const auto mayDrift = [](const Span& state) {
     const Ad ad = state.ad();

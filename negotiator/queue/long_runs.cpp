@@ -104,8 +104,9 @@ bool LifeCycle::endInsteadOfRerun(const Span& job, const Span& after, const Atte
   classad::Ad exit;
   exit.set(attr::exitBySignal, true);
   exit.set(attr::exitSignal, SIGKILL);
-  exit.set(attr::exitReason, fmt::format("was cut short, and may not run again: {}",
-                                         evicted ? whyNotRunning(*job.state) : interrupted->reason));
+  exit.set(attr::exitReason,
+           fmt::format("{}was cut short, and may not run again: {}", job.cluster->hasParts() ? "it " : "",
+                       evicted ? whyNotRunning(*job.state) : interrupted->reason));
   exit.set(attr::endCause, evicted ? endedByEviction : endedByNodeFailure);
   move(job, Kind::completed, completed(withoutAttribute(edited(*after.state, exit), attr::exitCode), now),
        now);

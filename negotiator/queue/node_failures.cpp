@@ -95,8 +95,7 @@ bool LifeCycle::tryElsewhere(const Span& job, const Span& after, const AttemptEn
   const bool loaderFailed = std::holds_alternative<Finished>(end.verdict);
   // The loader's complaint has gone to a "gangway run", which cannot take it back; or other ranks have begun.
   const classad::Ad ad = after.ad();
-  if (loaderFailed && (attr::spoolStreams.of(ad) || attr::relayStreams.of(ad) || !attr::rerunnable.of(ad)))
-    return false;
+  if (loaderFailed && (attr::relayStreams.of(ad) || !attr::rerunnable.of(ad))) return false;
 
   std::vector<std::string> nodes = nodesIn(*job.state, attr::failedOnNodes);
   const bool failedThereBefore = std::ranges::count(nodes, failure->node) > 0;

@@ -80,7 +80,7 @@ void recordCheckpoint(Ad& ad, const Attempt& attempt, Time now) {
   ad.set(attr::shouldTransferFiles, "NO");
 }
 
-// A job that is queued again after its end, or after a hold, has no claim on any node and shuns none.
+// These hold from one attempt's end to the next.
 void forgetNodes(Ad& ad) {
   for (const attr::Text name : {attr::keptNodes, attr::failedOnNodes, attr::avoidedNodes}) ad.erase(name);
 }
@@ -119,7 +119,7 @@ JobState held(const JobState& state, const Hold& hold, Time now) {
   // A later hold, as for outputs that cannot be delivered, does not end an admin's.
   if (!hold.admin.empty()) ad.set(attr::heldByAdmin, hold.admin);
   addCount(ad, attr::numHolds, 1);
-  forgetNodes(ad);
+  ad.erase(attr::keptNodes);
   return next;
 }
 

@@ -77,7 +77,8 @@ std::string Finished::cause(bool gang) const {
         who, loneProgram);
   }
   const std::string words = wordsOfExit(exit, deserted);
-  if (!missingLibrary.empty()) return fmt::format("{}{}, since {} lacks the library {}", who, words, node, missingLibrary);
+  if (!missingLibrary.empty())
+    return fmt::format("{}{}, since {} lacks the library {}", who, words, node, missingLibrary);
   return words.empty() ? "" : who + words;
 }
 

@@ -59,8 +59,10 @@ TEST(LongRunVerdict, ACheckpointNeedsEveryRank) {
 TEST(LongRunVerdict, AStoppedGangKeepsOnlyAWholeCheckpoint) {
   const EndRule stopped{.gang = true, .stopped = true};
   const Progress saved = nodeAfter({exitOf(0, 85)}, true);
-  EXPECT_EQ(longRunVerdict(saved, nodeAfter({exitOf(1, 85)}, true), savesWith85, stopped), "it was stopped, saved");
-  EXPECT_EQ(longRunVerdict(saved, nodeAfter({exitOf(1, SIGTERM, Exit::Kind::signalled)}, true), savesWith85, stopped),
+  EXPECT_EQ(longRunVerdict(saved, nodeAfter({exitOf(1, 85)}, true), savesWith85, stopped),
+            "it was stopped, saved");
+  EXPECT_EQ(longRunVerdict(saved, nodeAfter({exitOf(1, SIGTERM, Exit::Kind::signalled)}, true), savesWith85,
+                           stopped),
             "it was stopped");
 }
 
@@ -98,7 +100,8 @@ TEST(LongRunVerdict, ACheckpointIsVoidIfOneNodeHasNotStoredItsPart) {
   const Interrupted saved{"it saved a checkpoint", Interrupted::Cause::checkpoint, true};
   Progress stored{.phase = Progress::Phase::ended};
   stored.delivery.disposal = Disposal::checkpoint;
-  EXPECT_EQ(inWords(afterStoring(saved, {{"a", {stored}}, {"b", {stored}}}, false)), "it saved a checkpoint, saved");
+  EXPECT_EQ(inWords(afterStoring(saved, {{"a", {stored}}, {"b", {stored}}}, false)),
+            "it saved a checkpoint, saved");
   EXPECT_EQ(inWords(afterStoring(saved, {{"a", {stored}}, {"b", {.lost = true}}}, false)), "node b was lost");
   Progress failed = stored;
   failed.delivery.fault = Fault{HoldCode::outputTransfer};
