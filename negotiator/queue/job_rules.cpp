@@ -8,6 +8,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/budget.hpp"
+#include "core/model/long_run_terms.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/time_limits.hpp"
 
