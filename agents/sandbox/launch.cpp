@@ -198,12 +198,12 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
     const std::uint32_t rank = setup.slot.rank;
     const auto shared = [&](const std::string& path, std::string_view attribute) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
-      return path != "/dev/null" && !numbered;
+      return path != "/dev/null" && !numbered && !plan.batch;
     };
     mpi::RankPlan& entry = plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
                                                    shared(setup.command.output, attr::out),
                                                    shared(setup.command.error, attr::err));
-    if (rank != 0 && attr::inputToRankZero.of(job)) entry.process.input = "/dev/null";
+    if (rank != 0 && (plan.batch || attr::inputToRankZero.of(job))) entry.process.input = "/dev/null";
   }
   const std::vector<Slot>& slots = sandbox.order->slots;
   plan.gpus =

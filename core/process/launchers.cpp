@@ -16,9 +16,9 @@ namespace gangway {
 
 bool isLauncher(pid_t process) {
   // The files that names such as mpirun lead to.
-  constexpr std::array<std::string_view, 10> programs{
-      "orterun",         "orted",       "prte",         "prted",  "mpiexec.hydra", "hydra_bstrap_proxy",
-      "hydra_pmi_proxy", "gangway-rsh", "gangway-rank", "prterun"};
+  constexpr std::array<std::string_view, 11> programs{
+      "orterun",         "orted",       "prte",         "prted",   "mpiexec.hydra", "hydra_bstrap_proxy",
+      "hydra_pmi_proxy", "gangway-rsh", "gangway-rank", "prterun", "gangway-mpirun"};
   std::error_code failure;
   const std::filesystem::path path =
       std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), failure);

@@ -6,6 +6,7 @@
 #include "launcher/jobs/foreground.hpp"
 #include "launcher/jobs/job_options.hpp"
 #include "launcher/jobs/long_run_options.hpp"
+#include "launcher/jobs/step_options.hpp"
 
 namespace gangway::verbs {
 
@@ -20,6 +21,7 @@ int run(CommandLine& line) {
   LongRunOptions longRun(line, LongRunOptions::Job::foreground);
   line.flag("-l,--label", streams.label, "start each line of output with its rank");
   line.flag("--pty", streams.terminal, "give rank 0 a terminal, which then gets Ctrl-C too");
+  StepOptions step(line);
   line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
   line.json(json);
   line.misnomer("--test-only", "--estimate");
@@ -30,6 +32,7 @@ int run(CommandLine& line) {
   line.note(
       "A node that shares no drive gets the program and the files that its arguments name, and the files "
       "that it makes come back.");
+  line.note("In a batch script it starts a step on the job's own slots, by default on all of them.");
   line.example("gangway run -N 4 -- ./hello", "an MPI program, one rank on each of four nodes");
   line.example("gangway run -n 16 -c 2 --mem 1G --label -- ./solver input.dat",
                "16 ranks on as few nodes as possible");
@@ -47,6 +50,9 @@ int run(CommandLine& line) {
         "RANKS -- PROGRAM\"");
   }
   try {
+    if (!estimate && step.wanted())
+      return runStep(step.requestFor(job, options.mappingOver(allocationMapping())),
+                     {.label = streams.label, .terminal = streams.terminal});
     const Client client;
     if (estimate) return printEstimate(client, foregroundCluster(client, job), {}, json);
     return runInForeground(client, job, streams);

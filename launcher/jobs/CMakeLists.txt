@@ -1,1 +1,1 @@
-gangway_library(launcher_jobs launcher_client launcher_frame)
+gangway_library(launcher_jobs launcher_client launcher_frame core_steps)

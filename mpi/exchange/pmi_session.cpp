@@ -14,6 +14,7 @@ namespace {
 
 // The longest is a barrier that lists its ranks.
 constexpr std::size_t maxPmiRequestBytes = std::size_t{1} << 20;
+constexpr std::size_t maxSpawnLines = 10'000;
 constexpr std::size_t pmi2LengthBytes = 6;
 
 // PMI-2 doubles a semicolon within a value. It stays doubled here, since values only travel back.
@@ -65,9 +66,8 @@ void PmiSession::serveVersion1(std::string_view line) {
   const auto answer = [write = write_](const std::string& text) { write("cmd=" + text + "\n"); };
   Request request = pairsIn(line, ' ');
   const std::string command = request["cmd"];
-  if (inSpawnRequest_ || line.starts_with("mcmd=")) {
-    inSpawnRequest_ = line != "endcmd";
-    if (!inSpawnRequest_) answer("spawn_result rc=-1");
+  if (!spawnLines_.empty() || line.starts_with("mcmd=")) {
+    takeSpawnLine(line, answer);
   } else if (command == "initack") {
     identify(request["pmiid"]);
     answer(fmt::format("initack\ncmd=set size={}\ncmd=set rank={}\ncmd=set debug=0", plan_.nodeOfRank.size(),
@@ -86,7 +86,7 @@ void PmiSession::serveVersion1(std::string_view line) {
   } else if (command == "get_appnum") {
     answer(fmt::format("appnum appnum={}", rank().part));
   } else if (command == "get_universe_size") {
-    answer(fmt::format("universe_size size={}", plan_.nodeOfRank.size()));
+    answer(fmt::format("universe_size size={}", plan_.universeSize()));
   } else if (command == "get_my_kvsname") {
     answer("my_kvsname kvsname=" + store().name());
   } else if (command == "put") {
@@ -105,10 +105,63 @@ void PmiSession::serveVersion1(std::string_view line) {
     answer("finalize_ack");
   } else if (command == "abort") {
     abort(request["exitcode"]);
-  } else {
-    // Such as publish_name, whose answer is publish_result.
+  } else if (!serveNames(request, answer)) {
     answer(command.substr(0, command.find('_')) + "_result rc=-1 msg=not_supported");
   }
+}
+
+bool PmiSession::serveNames(Request& request, const Write& answer) const {
+  const std::string command = request["cmd"];
+  const auto done = [answer,
+                     verb = command.substr(0, command.find('_'))](const std::optional<std::string>& port) {
+    if (!port)
+      return answer(verb + "_result info=fail rc=1 msg=" +
+                    (verb == "publish" ? "key_already_present" : "service_not_found"));
+    answer(verb + "_result " + (verb == "lookup" ? "port=" + *port + " " : "") + "info=ok rc=0 msg=success");
+  };
+  if (events_.names == nullptr) return false;
+  if (command == "publish_name") {
+    events_.names->publish(request["service"], request["port"], false, done);
+  } else if (command == "lookup_name") {
+    events_.names->lookUp(request["service"], false, done);
+  } else if (command == "unpublish_name") {
+    events_.names->unpublish(request["service"], done);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// Each program is "mcmd=spawn", a line for each key=value, and "endcmd". Only the last is answered.
+void PmiSession::takeSpawnLine(std::string_view line, const Write& answer) {
+  if (spawnLines_.size() + spawn_.programs.size() > maxSpawnLines)
+    throw Error("a PMI request to spawn is too long");
+  if (line != "endcmd") return spawnLines_.merge(pairsIn(line, '\n'));
+  Request lines = std::exchange(spawnLines_, {});
+  const auto numbered = [&lines](const char* stem, std::size_t number) {
+    return lines.find(stem + std::to_string(number));
+  };
+  const std::int64_t ranks =
+      std::clamp<std::int64_t>(parseInteger(lines["nprocs"]).value_or(0), 0, UINT16_MAX);
+  steps::Program& program =
+      spawn_.programs.emplace_back(steps::Program{{lines["execname"]}, static_cast<std::uint32_t>(ranks)});
+  for (std::size_t at = 1; numbered("arg", at) != lines.end(); ++at)
+    program.command.push_back(numbered("arg", at)->second);
+  for (std::size_t at = 0; numbered("preput_key_", at) != lines.end(); ++at)
+    spawn_.keys.insert(spawn_.keys.end(),
+                       {numbered("preput_key_", at)->second, lines[fmt::format("preput_val_{}", at)]});
+  for (std::size_t at = 0; numbered("info_key_", at) != lines.end(); ++at) {
+    const std::string key = numbered("info_key_", at)->second;
+    const std::string value = lines[fmt::format("info_val_{}", at)];
+    if (key == "wdir") spawn_.directory = value;
+    if (key == "host" || key == "hosts") spawn_.hosts = split(value, ",");
+  }
+  if (parseInteger(lines["spawnssofar"]) < parseInteger(lines["totspawns"])) return;
+  const SpawnCall call = std::exchange(spawn_, {});
+  const auto done = [answer](const std::optional<std::string>& name) {
+    answer(name ? "spawn_result rc=0" : "spawn_result rc=-1");
+  };
+  events_.spawn ? events_.spawn(rank().rank, call, done) : done(std::nullopt);
 }
 
 void PmiSession::serveVersion2(Request request) {

@@ -32,6 +32,9 @@ class PmiSession {
   using Request = std::map<std::string, std::string>;
 
   void serveVersion1(std::string_view line);
+  // False if the request is not about names.
+  bool serveNames(Request& request, const Write& answer) const;
+  void takeSpawnLine(std::string_view line, const Write& answer);
   void serveVersion2(Request request);
   void identify(const std::string& rank);
   void connect();
@@ -49,8 +52,9 @@ class PmiSession {
   // From MPI_Init to MPI_Finalize.
   std::shared_ptr<PmiStore> store_;
   bool version2_ = false;
-  // A request to spawn has several lines.
-  bool inSpawnRequest_ = false;
+  // Of a request to spawn: the lines of the present program, and the programs before it.
+  Request spawnLines_;
+  SpawnCall spawn_;
 };
 
 }  // namespace gangway::mpi

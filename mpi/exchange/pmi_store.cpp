@@ -37,7 +37,9 @@ PmiStore::PmiStore(const GangPlan& plan, Fences& fences, std::string name)
   if (std::string mapping = processMapping(plan); mapping.size() < maxPmiValueBytes) {
     values_["PMI_process_mapping"] = std::move(mapping);
   }
-  values_["universeSize"] = std::to_string(plan.nodeOfRank.size());
+  values_["universeSize"] = std::to_string(plan.universeSize());
+  for (std::size_t at = 0; at + 1 < plan.presetKeys.size(); at += 2)
+    values_[plan.presetKeys[at]] = plan.presetKeys[at + 1];
 }
 
 void PmiStore::put(std::uint32_t rank, const std::string& key, const std::string& value) {
@@ -73,6 +75,7 @@ void PmiStore::exchange(const std::string& group, std::vector<NodeIndex> nodes, 
     data += unshared_[rank];
     if (nodes.size() == plan_.nodes.size()) unshared_.erase(rank);
   }
+  for (NodeIndex& node : nodes) node = plan_.inJob(node);
   fences_.enter(name_ + " " + group, std::move(nodes), data,
                 [store = shared_from_this(), waiting = std::move(waiting)](const std::string& all) {
                   for (FieldReader reader(all); !reader.rest().empty();) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -14,6 +15,32 @@ std::vector<NodeIndex> allNodes(const GangPlan& plan) {
   std::vector<NodeIndex> nodes(plan.nodes.size());
   std::iota(nodes.begin(), nodes.end(), 0);
   return nodes;
+}
+
+GangPlan planOnNodes(const GangPlan& job, std::string name, const std::vector<NodeIndex>& nodeOfRank) {
+  GangPlan plan{.name = std::move(name),
+                .gpus = job.gpus,
+                .sessionDirectory = job.sessionDirectory,
+                .pretend = job.pretend,
+                .oneHost = job.oneHost,
+                .tune = job.tune,
+                .batch = job.batch,
+                .share = job.share};
+  const std::set<NodeIndex> nodes(nodeOfRank.begin(), nodeOfRank.end());
+  plan.jobNodes.assign(nodes.begin(), nodes.end());
+  const auto indexOf = [&](NodeIndex node) {
+    const auto found =
+        nodes.contains(node) ? std::ranges::lower_bound(plan.jobNodes, node) : plan.jobNodes.end();
+    return static_cast<NodeIndex>(found - plan.jobNodes.begin());
+  };
+  for (const NodeIndex node : nodes) plan.nodes.push_back(job.nodes.at(node));
+  for (const NodeIndex node : nodeOfRank) plan.nodeOfRank.push_back(indexOf(node));
+  plan.self = indexOf(job.self);
+  return plan;
+}
+
+std::uint32_t launchedInSlot(const GangPlan& plan) {
+  return plan.batch ? 1 : plan.cpusPerSlot;
 }
 
 std::vector<NodeIndex> nodesOfRanks(const GangPlan& plan, const std::vector<std::uint32_t>& ranks) {
@@ -60,7 +87,7 @@ std::string processMapping(const GangPlan& plan) {
 
 std::string hostFile(const GangPlan& plan, std::string_view separator) {
   std::vector<std::uint64_t> cpus(plan.nodes.size());
-  for (const NodeIndex node : plan.nodeOfRank) cpus.at(node) += plan.cpusPerSlot;
+  for (const NodeIndex node : plan.nodeOfRank) cpus.at(node) += launchedInSlot(plan);
   std::string text;
   for (const NodeIndex node : allNodes(plan))
     text += fmt::format("{}{}{}\n", plan.nodes[node], separator, cpus[node]);
@@ -70,7 +97,7 @@ std::string hostFile(const GangPlan& plan, std::string_view separator) {
 std::string hostOfEachCpu(const GangPlan& plan) {
   std::string text;
   for (const NodeIndex node : plan.nodeOfRank) {
-    for (std::uint32_t cpu = 0; cpu < plan.cpusPerSlot; ++cpu) text += plan.nodes.at(node) + "\n";
+    for (std::uint32_t cpu = 0; cpu < launchedInSlot(plan); ++cpu) text += plan.nodes.at(node) + "\n";
   }
   return text;
 }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/model/progress.hpp"
 
@@ -27,6 +29,7 @@ class RankStatus {
   // No rank is left to be killed.
   void allExited() { status_.allExited = true; }
   void charge(const Usage& usage);
+  void setSteps(std::vector<StepRecord> steps) { status_.steps = std::move(steps); }
   void setRunTime(Duration runTime) { runTime_ = runTime; }
 
   // Usage and run time show only once the phase is `ended`, so that the status changes a few times at most.

@@ -17,17 +17,20 @@ NodeTraits NodeTraits::probe(const GangPlan& plan, Starter& starter) {
   }
   for (std::set<std::uint32_t> seen; const RankPlan& rank : plan.ranks) {
     traits.parts.push_back(rank.part);
-    if (!seen.insert(rank.part).second) continue;
-    OpenMpiFiles files =
-        OpenMpiFiles::read(Environment(rank.process.environment), linkedLibraries(rank.process, starter));
-    std::erase_if(files.values, [](const auto& entry) {
-      const std::string& name = entry.first;
-      return name != "mtl" && name != "osc" && name != "topo" && !name.ends_with("_if_include") &&
-             !name.ends_with("_if_exclude");
-    });
-    traits.openMpi.push_back(std::move(files));
+    if (seen.insert(rank.part).second) traits.openMpi.push_back(filesOf(rank.process, starter));
   }
   return traits;
+}
+
+OpenMpiFiles NodeTraits::filesOf(const ProcessPlan& process, Starter& starter) {
+  OpenMpiFiles files =
+      OpenMpiFiles::read(Environment(process.environment), linkedLibraries(process, starter));
+  std::erase_if(files.values, [](const auto& entry) {
+    const std::string& name = entry.first;
+    return name != "mtl" && name != "osc" && name != "topo" && !name.ends_with("_if_include") &&
+           !name.ends_with("_if_exclude");
+  });
+  return files;
 }
 
 std::string NodeTraits::encode(NodeIndex node) const {

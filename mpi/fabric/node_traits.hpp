@@ -27,6 +27,8 @@ struct NodeTraits {
 
   // Blocks. Throws Error.
   static NodeTraits probe(const GangPlan& plan, Starter& starter);
+  // An entry of `openMpi`. Blocks.
+  static OpenMpiFiles filesOf(const ProcessPlan& process, Starter& starter);
   std::string encode(NodeIndex node) const;
   // From what all `count` nodes have encoded, in any order. Throws Error.
   static std::vector<NodeTraits> decode(std::string_view bytes, std::size_t count);

@@ -1,15 +1,18 @@
 // Between gangway-rank, through which a launcher in a job's script starts each rank, and its node's spawn
 // layer. gangway-rank sends one frame with a RankRequest, and gets one with a RankGrant. When the rank has
-// ended it sends an empty frame, and ends itself once the spawn layer has closed the connection.
+// ended it sends a RankEnd, and ends itself once the spawn layer has closed the connection.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/model/progress.hpp"
 
 namespace gangway::mpi {
 
@@ -27,10 +30,20 @@ struct RankRequest {
   // Whether it has bound the rank.
   bool bound = false;
   pid_t parent = 0;
+  // The rank's own.
+  pid_t process = 0;
 
   std::string encode() const;
   // Throws Error.
   static RankRequest decode(std::string_view bytes);
+};
+
+struct RankEnd {
+  Usage usage;
+
+  std::string encode() const;
+  // Nothing if `bytes` are a RankRequest. Throws Error.
+  static std::optional<RankEnd> decode(std::string_view bytes);
 };
 
 struct RankGrant {

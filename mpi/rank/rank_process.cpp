@@ -19,6 +19,7 @@
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/process/environment.hpp"
+#include "core/process/tree.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/frames.hpp"
@@ -93,7 +94,7 @@ void dieOf(int signal) {
 }  // namespace
 
 int runRank(char** command) {
-  const RankRequest request = requestUnder(::getppid());
+  RankRequest request = requestUnder(::getppid());
   // The rank's own may have been copied from another node.
   const auto gang = Environment(request.parentEnvironment).find("GANGWAY_GANG_SOCKET");
   const Descriptor socket =
@@ -111,16 +112,20 @@ int runRank(char** command) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != self) ::_exit(1);
     ::sigprocmask(SIG_SETMASK, &before, nullptr);
+    request.process = ::getpid();
     // The child asks, so that a rank which the spawn layer knows of is there to be signalled.
     becomeRank(command, askForGrant(socket.get(), request));
   }
-  int status = 0;
-  if (::waitpid(rank, &status, 0) != rank) throw systemError("cannot wait for the rank");
+  siginfo_t ended{};
+  const auto child =
+      ::waitid(P_PID, static_cast<id_t>(rank), &ended, WEXITED | WNOWAIT) == 0 ? reapChild() : std::nullopt;
+  if (!child) throw systemError("cannot wait for the rank");
   std::array<char, 4096> ignored;
-  for (bool open = writeAll(socket.get(), frame("")); open;)
+  for (bool open = writeAll(socket.get(), frame(RankEnd{child->usage}.encode())); open;)
     open = ::read(socket.get(), ignored.data(), ignored.size()) > 0;
-  if (WIFSIGNALED(status)) dieOf(WTERMSIG(status));
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+  if (child->exit.kind != Exit::Kind::signalled) return child->exit.code;
+  dieOf(child->exit.code);
+  return 1;
 }
 
 }  // namespace gangway::mpi

@@ -12,6 +12,7 @@
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/link/fields.hpp"
 #include "mpi/link/reports.hpp"
+#include "mpi/spawn/rank_start.hpp"
 #include "mpi/spawn/rank_variables.hpp"
 
 namespace gangway::mpi {
@@ -48,12 +49,20 @@ Gang::Gang(Loop& loop, Descriptor agent, GangPlan plan)
                     std::string_view peerMessage) { agent_.send(encodePeerMessage(to, peerMessage)); },
              [this](NodeIndex from, std::string_view message) { deliver(from, message); }),
       fences_(plan_.self, sender(Topic::fence)),
+      namespaces_(loop, plan_, fences_, sender(Topic::namespaces)),
+      names_(sender(Topic::names)),
       routes_(routeHandlers()),
       output_(outputHandlers()),
       ranks_(plan_, starter_, output_),
       nested_(
           loop, [this](std::uint32_t rank) { return ranks_.processOf(rank); },
           [this](std::uint32_t rank) { blame(rank, Exit::Kind::nested, 1); }),
+      spawns_(loop, plan_,
+              [this](std::uint32_t rank, int status) {
+                if (status != 0) blame(rank, Exit::Kind::aborted, status);
+                meetIfDone();
+                endIfOver();
+              }),
       repeatTimer_(loop),
       graceTimer_(loop),
       routeTimer_(loop) {
@@ -75,7 +84,12 @@ RankEvents Gang::rankEvents() {
                 nested_.left(rank);
               },
           .vanished = [this](std::uint32_t rank) { nested_.left(rank); },
-          .aborted = [this](std::uint32_t rank, int status) { blame(rank, Exit::Kind::aborted, status); }};
+          .aborted = [this](std::uint32_t rank, int status) { blame(rank, Exit::Kind::aborted, status); },
+          .spawn =
+              [this](std::uint32_t rank, const SpawnCall& call, const NameService::Done& done) {
+                spawns_.start(rank, ranks_.processOf(rank), call, done);
+              },
+          .names = &names_};
 }
 
 Output::Handlers Gang::outputHandlers() {
@@ -113,12 +127,14 @@ void Gang::prepare() {
   try {
     openEntrance();
     if (auto fault = ranks_.prepare()) return fail(std::move(*fault));
+    if (!plan_.batch && plan_.mapping.bind != Mapping::Bind::cores) bindRanks(plan_);
     traits_ = NodeTraits::probe(plan_, starter_);
     writeHostFiles(plan_);
     pmi_.emplace(loop_, plan_, fences_, rankEvents());
     if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
-    shells_.emplace(loop_, plan_, machine_, starter_, sender(Topic::shell));
-    launched_.emplace(loop_, plan_, machine_, sender(Topic::launched));
+    steps_.emplace(JobParts{loop_, plan_, machine_, starter_, fences_, namespaces_, names_},
+                   sender(Topic::steps));
+    launched_.emplace(loop_, plan_, machine_, *steps_, sender(Topic::launched));
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
@@ -146,14 +162,15 @@ void Gang::lose(NodeIndex peer) {
   peers_.gone(peer);
   routes_.gone(peer);
   if (!launched_) return;
-  shells_->gone(peer);
+  steps_->gone(peer);
   launched_->gone(peer);
 }
 
 void Gang::go() {
   if (rankStatus_.stopped() || std::exchange(going_, true)) return;
   fences_.enter("start", allNodes(plan_),
-                fields(introduction(plan_, port_ ? port_->number() : 0), traits_.encode(plan_.self)),
+                fields(introduction(plan_, port_ ? port_->number() : 0), traits_.encode(plan_.self),
+                       plan_.mapping.show ? mapFields(plan_) : ""),
                 std::bind_front(&Gang::startRanks, this));
 }
 
@@ -163,17 +180,17 @@ void Gang::startRanks(const std::string& gathered) {
   try {
     std::string introductions;
     std::string encodedTraits;
+    std::string map;
     for (FieldReader reader(gathered); !reader.rest().empty();) {
       introductions += reader.text();
       encodedTraits += reader.text();
+      map += reader.text();
     }
     const std::vector<NodeTraits> traits = NodeTraits::decode(encodedTraits, plan_.nodes.size());
     machine_.transports = Transports(traits, plan_.self, plan_.tune);
-    pmix::startServer(
-        loop_, plan_, commonPmixLibrary(traits, plan_.self),
-        {rankEvents(), std::bind_front(&Gang::fence, this), std::bind_front(&Gang::fetch, this)});
+    pmix::startServer(loop_, plan_, commonPmixLibrary(traits, plan_.self), namespaces_.handlers());
     idleCallers_.emplace(loop_, pmix::port());
-    pmix::registerGang(plan_, partsOfRanks(plan_, traits));
+    namespaces_.add(plan_, partsOfRanks(plan_, traits), {}, rankEvents());
     const Rendezvous rendezvous = rendezvousOf(plan_, introductions);
     if (!plan_.standsForSingleJob) addGangVariables(plan_, rendezvous);
     std::set<std::string> elsewhere;
@@ -181,13 +198,19 @@ void Gang::startRanks(const std::string& gathered) {
     routes_.start(rendezvous);
     output_.start(elsewhere,
                   std::clamp(writersBacklogBytes / plan_.nodes.size(), minOutputWindow, maxOutputWindow));
-    ranks_.start(machine_, *pmi_);
-    for (const auto& [from, packet] : std::exchange(earlyPackets_, {})) shells_->receive(from, packet);
+    ranks_.start(machine_, *pmi_, mapText(map));
+    steps_->start(traits, rendezvous.address);
+    started_ = true;
+    for (const auto& [from, message] : std::exchange(earlyMessages_, {})) deliver(from, message);
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
   }
+  // Otherwise the negotiator would take this node for one that was stopped, if it ends before the first.
+  if (plan_.batch && plan_.self != 0)
+    rankStatus_.ended({plan_.ranks.front().rank, Exit::Kind::exited, 0, unixMicrosecondsNow()});
   rankStatus_.advance(Phase::running);
   report();
+  meetIfDone();
 }
 
 void Gang::fail(Fault fault) {
@@ -210,7 +233,7 @@ void Gang::stop(Duration grace, int signal) {
   if (rankStatus_.stopped()) return;
   rankStatus_.stop();
   if (!launched_) return;
-  shells_->stop();
+  steps_->stop();
   launched_->stop(signal != 0 ? signal : plan_.killSignal);
 }
 
@@ -221,9 +244,8 @@ void Gang::reap() {
 
 void Gang::account(const Reaped& child) {
   const auto rank = ranks_.reaped(child.pid);
-  const bool counted =
-      rank || entrance_->reaped(child.pid, child.exit) || shells_->reaped(child.pid, child.exit);
-  // Orphans may have run one after another, so their peaks do not add up.
+  const bool counted = rank || entrance_->reaped(child.pid, child.exit);
+  // Orphans and steps may have run one after another, so their peaks do not add up.
   rankStatus_.charge({child.usage.userCpu, child.usage.systemCpu, counted ? child.usage.peakMemory : MiB{}});
   auto fault = starter_.faultOf(child.pid);
   if (rank) {
@@ -233,17 +255,23 @@ void Gang::account(const Reaped& child) {
     exit.rank = *rank;
     rankStatus_.ended(exit);
     report();
-    if (!ranks_.anyAlive() && !rankStatus_.stopped()) {
-      fences_.enter("end", allNodes(plan_), "", [this](const std::string& /*all*/) { allExited_ = true; });
-    }
+    meetIfDone();
+  } else if (steps_) {
+    steps_->reaped(child, fault);
   }
   endIfOver();
+}
+
+void Gang::meetIfDone() {
+  if (ranks_.anyAlive() || spawns_.anyRunning() || rankStatus_.stopped() || std::exchange(doneHere_, true))
+    return;
+  fences_.enter("end", allNodes(plan_), "", [this](const std::string& /*all*/) { allExited_ = true; });
 }
 
 void Gang::endIfOver() {
   if (stage_ != Stage::serving) return;
   if (rankStatus_.stopped() && entrance_ && !ranks_.anyAlive()) entrance_->close();
-  const bool awaited = launched_ && !(shells_->settled() && launched_->settled());
+  const bool awaited = launched_ && (spawns_.anyRunning() || !steps_->settled() || !launched_->settled());
   const bool over = rankStatus_.stopped() ? !ranks_.anyAlive() && !awaited && childrenOf(::getpid()).empty()
                                           : allExited_ && peers_.settled();
   if (over) end();
@@ -257,6 +285,10 @@ void Gang::end() {
   rankStatus_.stop();
   if (entrance_) entrance_->close();
   rankStatus_.charge(killDescendants());
+  if (steps_) {
+    rankStatus_.charge({.peakMemory = steps_->peakMemory()});
+    rankStatus_.setSteps(steps_->records());
+  }
   if (client_) client_->endpoint().flush();
   output_.drain();
   awaitOutput();
@@ -349,32 +381,15 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
     routes_.receive(from, reader.rest());
   } else if (topic == Topic::launched) {
     if (launched_) launched_->receive(from, reader.rest());
-  } else if (topic == Topic::shell && !startedAt_) {
-    earlyPackets_.emplace_back(from, reader.rest());
-  } else if (topic == Topic::shell) {
-    if (stage_ == Stage::serving) shells_->receive(from, reader.rest());
-  } else if (topic == Topic::fetch) {
-    const std::uint64_t id = reader.number();
-    pmix::lookUp(reader.number<std::uint32_t>(), [this, from, id](const std::optional<std::string>& data) {
-      post(from, Topic::fetched, fields(id, data.has_value(), data.value_or("")));
-    });
-  } else if (const auto waiting = fetches_.take(reader.number()); !waiting.empty()) {
-    waiting.mapped()(reader.number<bool>() ? std::optional<std::string>(reader.text()) : std::nullopt);
+  } else if (topic == Topic::names) {
+    names_.receive(from, reader.rest());
+  } else if (!started_) {
+    earlyMessages_.emplace_back(from, message);
+  } else if (topic == Topic::steps) {
+    if (stage_ == Stage::serving) steps_->receive(from, reader.rest());
+  } else if (topic == Topic::namespaces) {
+    namespaces_.receive(from, reader.rest());
   }
-}
-
-void Gang::fence(const std::string& name, const std::vector<std::uint32_t>& ranks, const std::string& data,
-                 const pmix::Answer& answer) {
-  if (!ranks.empty() && ranks.back() >= plan_.nodeOfRank.size()) return answer(std::nullopt);
-  // By the first fence, every rank here has connected.
-  if (plan_.tune && !promptAcks_) promptAcks_.emplace(loop_);
-  fences_.enter(fmt::format("pmix {} {}", name, fmt::join(ranks, ",")),
-                ranks.empty() ? allNodes(plan_) : nodesOfRanks(plan_, ranks), data, answer);
-}
-
-void Gang::fetch(std::uint32_t rank, const pmix::Answer& answer) {
-  if (rank >= plan_.nodeOfRank.size()) return answer(std::nullopt);
-  post(plan_.nodeOfRank[rank], Topic::fetch, fields(fetches_.add(answer), rank));
 }
 
 }  // namespace gangway::mpi

@@ -1,8 +1,8 @@
-// One gang on one node, from its plan to its end. It reports what becomes of the ranks; the negotiator
-// judges.
+// The job shell of one gang on one node, from its plan to its end. It starts the gang's ranks or its batch
+// script, and reports what becomes of them; the negotiator judges.
 //
 // It ends when told to stop, or once the ranks on all nodes have exited, which the nodes learn by a last
-// fence. Until then it stays, even with no rank left, to carry fences and to run remote shells in its slots.
+// fence. Until then it stays, even with no rank left, to carry fences and to run steps in its slots.
 // It fails if another node leaves its messages unanswered for the plan's timeout.
 #pragma once
 
@@ -15,7 +15,6 @@
 
 #include "core/process/tree.hpp"
 #include "core/transport/channel.hpp"
-#include "core/wire/pending_requests.hpp"
 #include "mpi/entry/entrance.hpp"
 #include "mpi/exchange/fences.hpp"
 #include "mpi/exchange/output_routes.hpp"
@@ -26,10 +25,9 @@
 #include "mpi/spawn/launched_ranks.hpp"
 #include "mpi/spawn/mpi_programs.hpp"
 #include "mpi/spawn/pmi_server.hpp"
-#include "mpi/spawn/pmix_server.hpp"
-#include "mpi/spawn/prompt_acks.hpp"
 #include "mpi/spawn/ranks.hpp"
-#include "mpi/spawn/shells.hpp"
+#include "mpi/spawn/spawns.hpp"
+#include "mpi/spawn/steps.hpp"
 
 namespace gangway::mpi {
 
@@ -39,7 +37,7 @@ class Gang {
   Gang(Loop& loop, Descriptor agent, GangPlan plan);
 
  private:
-  enum class Topic : std::uint8_t { fence, fetch, fetched, shell, output, launched };
+  enum class Topic : std::uint8_t { fence, namespaces, names, steps, output, launched };
   enum class Stage : std::uint8_t { serving, writingLastOutput, left };
 
   RankEvents rankEvents();
@@ -48,6 +46,8 @@ class Gang {
   Send sender(Topic topic);
   void prepare();
   void openEntrance();
+  // The ranks here, of all steps.
+  std::vector<RankProcess> processes() const;
   void leaveOnceDelivered();
   void obey(const SpawnOrder& order);
   void lose(NodeIndex peer);
@@ -59,6 +59,7 @@ class Gang {
 
   void reap();
   void account(const Reaped& child);
+  void meetIfDone();
   void endIfOver();
   void end();
   void awaitOutput();
@@ -70,9 +71,6 @@ class Gang {
   void repeatLater();
   void checkPeers();
   void deliver(NodeIndex from, std::string_view message);
-  void fence(const std::string& name, const std::vector<std::uint32_t>& ranks, const std::string& data,
-             const pmix::Answer& answer);
-  void fetch(std::uint32_t rank, const pmix::Answer& answer);
 
   Loop& loop_;
   GangPlan plan_;
@@ -85,22 +83,24 @@ class Gang {
   Progress reported_;
   ReliableChannel peers_;
   Fences fences_;
+  Namespaces namespaces_;
+  NameService names_;
   OutputRoutes routes_;
   // Only on the first node of a gang that is attached.
   std::shared_ptr<StandardStreams> client_;
   Output output_;
   Ranks ranks_;
   NestedPrograms nested_;
+  Spawns spawns_;
   std::optional<PmiServer> pmi_;
   std::optional<IdleCallers> idleCallers_;
-  std::optional<Shells> shells_;
-  // For remote shells, from nodes that started sooner.
-  std::vector<std::pair<NodeIndex, std::string>> earlyPackets_;
+  std::optional<Steps> steps_;
+  // For steps and the PMIx server, from nodes that started sooner.
+  std::vector<std::pair<NodeIndex, std::string>> earlyMessages_;
+  bool started_ = false;
   std::optional<LaunchedRanks> launched_;
   std::optional<Entrance> entrance_;
   std::optional<GangPort> port_;
-  std::optional<PromptAcks> promptAcks_;
-  PendingRequests<pmix::Answer> fetches_;
 
   Timer repeatTimer_;
   bool repeating_ = false;
@@ -109,6 +109,7 @@ class Gang {
   bool going_ = false;
   std::optional<Duration> stopBy_;
   std::optional<Duration> startedAt_;
+  bool doneHere_ = false;
   bool allExited_ = false;
   Stage stage_ = Stage::serving;
 };

@@ -23,7 +23,7 @@ void Gang::openEntrance() {
   entrance_.emplace(loop_, listenAt(plan_.sessionDirectory + "/" + entranceSocketName), starter_,
                     JobProcesses{.started = [this] { return startedAt_.has_value(); },
                                  .planOf = planOf,
-                                 .running = [this] { return ranks_.processes(); }});
+                                 .running = [this] { return processes(); }});
   if (!plan_.attached) return;
   if (plan_.self == 0) client_ = std::make_shared<StandardStreams>(loop_, plan_.terminal);
   ranks_.attach(client_.get());
@@ -31,6 +31,17 @@ void Gang::openEntrance() {
     if (!client_ || std::exchange(taken, true)) throw Error("the job's streams have another client");
     return client_;
   });
+}
+
+std::vector<RankProcess> Gang::processes() const {
+  std::vector<RankProcess> all = ranks_.processes();
+  if (!steps_) return all;
+  steps_->forEach([&all](const StepRanks& step) {
+    for (const auto& [process, rank] : step.alive()) all.push_back({step.plan().step, rank, process});
+  });
+  for (const RankProcess& launched : launched_ ? launched_->processes() : std::vector<RankProcess>())
+    all.push_back(launched);
+  return all;
 }
 
 void Gang::leaveOnceDelivered() {

@@ -9,6 +9,7 @@
 
 #include "core/process/launchers.hpp"
 #include "core/process/tree.hpp"
+#include "core/text/strings.hpp"
 #include "mpi/link/fields.hpp"
 #include "mpi/link/rank_request.hpp"
 #include "mpi/spawn/launched_settings.hpp"
@@ -20,10 +21,12 @@ enum class LaunchNews : std::uint8_t { busy, idle, allIdle };
 
 }  // namespace
 
-LaunchedRanks::LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Send send)
+LaunchedRanks::LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Steps& steps,
+                             Send send)
     : loop_(loop),
       plan_(plan),
       machine_(machine),
+      steps_(steps),
       send_(std::move(send)),
       listener_(loop, plan.sessionDirectory + "/" + rankSocketName,
                 [this](Descriptor socket) { accept(std::move(socket)); }) {}
@@ -39,7 +42,9 @@ void LaunchedRanks::accept(Descriptor socket) {
 }
 
 void LaunchedRanks::answer(std::uint64_t number, std::string_view frame) {
-  if (frame.empty()) {
+  if (const auto end = RankEnd::decode(frame)) {
+    if (StepRanks* step = steps_.find(running_.contains(number) ? running_[number].step : 0))
+      step->charge(end->usage);
     const bool held = stopSignal_ && running_.contains(number);
     ended(number);
     if (!held) connections_.erase(number);
@@ -50,9 +55,24 @@ void LaunchedRanks::answer(std::uint64_t number, std::string_view frame) {
     connections_.erase(number);
     return;
   }
-  connections_.at(number).send(grantFor(plan_, machine_, request).encode());
+  const auto stated = Environment(request.parentEnvironment).find(steps::launcherVariable);
+  const StepRanks* step =
+      steps_.find(static_cast<std::uint32_t>(parseInteger(stated.value_or("")).value_or(0)));
+  const GangPlan& plan = step != nullptr ? step->plan() : plan_;
+  connections_.at(number).send(grantFor(plan, machine_, request).encode());
   if (running_.empty()) send_(0, fields(LaunchNews::busy));
-  running_.insert(number);
+  const auto rank =
+      Environment(request.environment).find(request.hydra ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
+  running_[number] = {plan.step, static_cast<std::uint32_t>(parseInteger(rank.value_or("")).value_or(0)),
+                      request.process};
+}
+
+std::vector<RankProcess> LaunchedRanks::processes() const {
+  std::vector<RankProcess> all;
+  for (const auto& [number, process] : running_) {
+    if (process.step > 0) all.push_back(process);
+  }
+  return all;
 }
 
 void LaunchedRanks::ended(std::uint64_t number) {

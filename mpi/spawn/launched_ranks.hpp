@@ -14,21 +14,25 @@
 
 #include "core/transport/channel.hpp"
 #include "core/transport/socket.hpp"
+#include "mpi/entry/job_processes.hpp"
 #include "mpi/exchange/reliable_channel.hpp"
-#include "mpi/spawn/settings.hpp"
+#include "mpi/spawn/steps.hpp"
 
 namespace gangway::mpi {
 
 class LaunchedRanks {
  public:
   // `send` must also reach this node. Throws Error.
-  LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Send send);
+  LaunchedRanks(Loop& loop, const GangPlan& plan, const Machine& machine, Steps& steps, Send send);
 
   // Signals the gang's processes on this node, around the launchers. Those start no more ranks, which
   // would have missed the signal.
   void stop(int signal);
   // Whether no node waits for this one's count.
   bool settled() const { return busyNodes_.empty(); }
+
+  // Those of launchers that are steps.
+  std::vector<RankProcess> processes() const;
 
   // Throws Error on a message that makes no sense.
   void receive(NodeIndex from, std::string_view message);
@@ -44,10 +48,11 @@ class LaunchedRanks {
   Loop& loop_;
   const GangPlan& plan_;
   const Machine& machine_;
+  Steps& steps_;
   Send send_;
   std::uint64_t accepted_ = 0;
   std::map<std::uint64_t, Channel> connections_;
-  std::set<std::uint64_t> running_;
+  std::map<std::uint64_t, RankProcess> running_;
   std::optional<int> stopSignal_;
   std::set<pid_t> spared_;
   // Scripts that would pass the signal on to their launcher. They get it when the ranks have ended.

@@ -7,6 +7,7 @@
 
 #include "core/os/files.hpp"
 #include "core/process/provided_variables.hpp"
+#include "core/steps/request.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/spawn/rank_variables.hpp"
 
@@ -71,7 +72,7 @@ void shareOutThreads(Environment& environment, const std::vector<std::string>& p
 
 // Open MPI names its segments by host and local rank, so the daemons of two slots need a directory each.
 void separateSegments(Environment& environment, const GangPlan& plan, const RankPlan& slot) {
-  const std::string directory = fmt::format("{}/slot{}", plan.sessionDirectory, slot.rank);
+  const std::string directory = fmt::format("{}/slot{}", ownDirectory(plan), slot.rank);
   makeDirectories(directory);
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"})
     environment.set(fmt::format("OMPI_MCA_{}_backing_directory", component), directory);
@@ -126,6 +127,7 @@ RankGrant grantFor(const GangPlan& plan, const Machine& machine, const RankReque
     if (const auto value = here.find(name)) environment.suggest(name, *value);
   }
   environment.set("GANGWAY_GANG_LAUNCHER", request.hydra ? "hydra" : "openmpi");
+  if (plan.step > 0) environment.set(steps::numberVariable, std::to_string(plan.step));
   const std::int64_t slots = share.oneSlot ? 1 : std::ssize(plan.ranks);
   shareOutThreads(environment, provided, slots * plan.cpusPerSlot / place.localSize);
   if (!request.hydra) separateSegments(environment, plan, share.slot);
@@ -136,6 +138,13 @@ RankGrant grantFor(const GangPlan& plan, const Machine& machine, const RankReque
   }
   markProvided(environment, users);
 
+  // A launcher binds from the node's first core, and so to those of another step.
+  if (request.bound && plan.step > 0 && plan.ranks.size() * plan.cpusPerSlot < plan.share.cpus.size()) {
+    const bool oneEach = place.localSize == std::ssize(plan.ranks) && place.localRank < place.localSize;
+    return {environment.entries(),
+            oneEach ? plan.ranks.at(static_cast<std::size_t>(place.localRank)).process.threads
+                    : nodeThreads(plan)};
+  }
   // mpirun itself has one slot's cores, but starts the ranks of all the slots on its node.
   const bool widens = !request.hydra && !request.bound && !share.oneSlot &&
                       environment.find("OMPI_MCA_hwloc_base_binding_policy") == "none";

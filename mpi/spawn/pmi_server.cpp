@@ -25,16 +25,18 @@ std::vector<std::string> PmiServer::variablesOf(std::uint32_t rank) const {
 void PmiServer::accept(Descriptor socket) {
   if (loopbackPeerUser(socket.get()) != ::geteuid()) return;
   const std::uint64_t number = ++accepted_;
-  Client& client = clients_[number];
-  client.session.emplace(plan_, stores_, events_, [this, number](const std::string& bytes) {
-    if (const auto found = clients_.find(number); found != clients_.end()) found->second.stream->write(bytes);
-  });
+  Client& client = (*clients_)[number];
+  client.session.emplace(plan_, stores_, events_,
+                         [all = std::weak_ptr(clients_), number](const std::string& bytes) {
+                           if (const auto clients = all.lock(); clients && clients->contains(number))
+                             clients->at(number).stream->write(bytes);
+                         });
   client.stream.emplace(
       loop_, std::move(socket),
       Stream::Handlers{[&client](std::string_view bytes) { return client.session->take(bytes); },
                        [this, number](const std::string& /*reason*/) {
-                         clients_.at(number).session->close();
-                         clients_.erase(number);
+                         clients_->at(number).session->close();
+                         clients_->erase(number);
                        }});
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ class PmiServer {
     std::optional<Stream> stream;
   };
 
+  using Clients = std::map<std::uint64_t, Client>;
+
   void accept(Descriptor socket);
 
   Loop& loop_;
@@ -36,7 +39,8 @@ class PmiServer {
   RankEvents events_;
   PmiStores stores_;
   std::uint64_t accepted_ = 0;
-  std::map<std::uint64_t, Client> clients_;
+  // A step's server may be gone before a fence that its client waited in.
+  std::shared_ptr<Clients> clients_ = std::make_shared<Clients>();
   std::string address_;
   std::optional<Listener> listener_;
 };

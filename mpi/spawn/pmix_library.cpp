@@ -35,6 +35,7 @@ void loadLibrary(const std::string& path) {
   find(calls.initServer, "PMIx_server_init");
   find(calls.registerClient, "PMIx_server_register_client");
   find(calls.registerNamespace, "PMIx_server_register_nspace");
+  find(calls.deregisterNamespace, "PMIx_server_deregister_nspace");
   find(calls.setUpFork, "PMIx_server_setup_fork");
 }
 

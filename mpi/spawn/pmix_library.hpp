@@ -20,6 +20,7 @@ struct Library {
   decltype(&PMIx_server_init) initServer = nullptr;
   decltype(&PMIx_server_register_client) registerClient = nullptr;
   decltype(&PMIx_server_register_nspace) registerNamespace = nullptr;
+  decltype(&PMIx_server_deregister_nspace) deregisterNamespace = nullptr;
   decltype(&PMIx_server_setup_fork) setUpFork = nullptr;
 };
 

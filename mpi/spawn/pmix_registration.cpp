@@ -5,11 +5,10 @@
 
 #include <memory>
 
-#include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
-#include "mpi/spawn/pmix_infos.hpp"
-#include "mpi/spawn/pmix_server.hpp"
+#include "mpi/spawn/pmix_callbacks.hpp"
+#include "mpi/spawn/settings.hpp"
 
 namespace gangway::mpi::pmix {
 namespace {
@@ -54,17 +53,24 @@ void addRanks(Infos& infos, const GangPlan& plan, const std::vector<std::uint32_
 
 }  // namespace
 
-void registerGang(const GangPlan& plan, const std::vector<std::uint32_t>& parts) {
+void registerGang(const GangPlan& plan, const std::vector<std::uint32_t>& parts,
+                  const std::optional<Process>& parent) {
   const auto size = static_cast<std::uint32_t>(plan.nodeOfRank.size());
   Infos infos;
   infos.add(PMIX_JOBID, plan.name);
-  for (const char* key : {PMIX_JOB_SIZE, PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) infos.add(key, size);
+  infos.add(PMIX_JOB_SIZE, size);
+  for (const char* key : {PMIX_UNIV_SIZE, PMIX_MAX_PROCS}) infos.add(key, plan.universeSize());
+  if (parent) {
+    const pmix_proc_t process = processOf(parent->name, parent->rank);
+    infos.add(PMIX_SPAWNED, true);
+    infos.add(PMIX_PARENT_ID, &process, PMIX_PROC);
+  }
   addMap(infos, PMIX_NODE_MAP, library().generateRegex, join(plan.nodes, ","));
   addMap(infos, PMIX_PROC_MAP, library().generatePpn, ranksByNode(plan));
   infos.add(PMIX_TMPDIR, plan.sessionDirectory);
-  infos.add(PMIX_NSDIR, plan.sessionDirectory);
+  infos.add(PMIX_NSDIR, ownDirectory(plan));
   infos.add(PMIX_TDIR_RMCLEAN, true);
-  if (plan.tune) infos.add(PMIX_HWLOC_XML_V2, readFile(plan.topologyFile));
+  if (plan.tune && !plan.ranks.empty()) infos.add(PMIX_HWLOC_XML_V2, server().topology);
   addRanks(infos, plan, parts);
   check(library().registerNamespace(processOf(plan.name, 0).nspace, static_cast<int>(plan.ranks.size()),
                                     infos.data(), infos.size(), nullptr, nullptr),
@@ -74,6 +80,10 @@ void registerGang(const GangPlan& plan, const std::vector<std::uint32_t>& parts)
     check(library().registerClient(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
           "register a rank");
   }
+}
+
+void deregisterGang(const std::string& name) {
+  library().deregisterNamespace(processOf(name, 0).nspace, [](pmix_status_t, void*) {}, nullptr);
 }
 
 }  // namespace gangway::mpi::pmix

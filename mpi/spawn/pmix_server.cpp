@@ -16,19 +16,12 @@
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/link/fields.hpp"
-#include "mpi/spawn/pmix_infos.hpp"
+#include "mpi/spawn/pmix_callbacks.hpp"
 
 namespace gangway::mpi::pmix {
 namespace {
 
-// libpmix's callbacks carry no context. Set before its thread starts, and constant afterwards.
-struct Server {
-  Loop* loop = nullptr;
-  std::string name;
-  NodeIndex self = 0;
-  std::size_t nodes = 0;
-  Handlers handlers;
-} server;
+static_assert(allRanks == PMIX_RANK_WILDCARD);
 
 Answer answerThrough(pmix_modex_cbfunc_t callback, void* context) {
   return [callback, context](std::optional<std::string> data) {
@@ -42,41 +35,37 @@ Answer answerThrough(pmix_modex_cbfunc_t callback, void* context) {
 
 // These run on libpmix's thread. Each posts before the rank gets its reply, and so before the rank can exit.
 
+void tell(const pmix_proc_t* process, std::function<void(std::uint32_t)> RankEvents::* event) {
+  server().loop->post([name = std::string(process->nspace), rank = process->rank, event] {
+    if (const RankEvents* events = server().handlers.eventsOf(name)) (events->*event)(rank);
+  });
+}
+
 pmix_status_t onConnected(const pmix_proc_t* process, void*, pmix_op_cbfunc_t, void*) {
-  server.loop->post([rank = process->rank] { server.handlers.events.connected(rank); });
+  tell(process, &RankEvents::connected);
   return PMIX_OPERATION_SUCCEEDED;
 }
 
 pmix_status_t onFinalized(const pmix_proc_t* process, void*, pmix_op_cbfunc_t, void*) {
-  server.loop->post([rank = process->rank] { server.handlers.events.finalized(rank); });
+  tell(process, &RankEvents::finalized);
   return PMIX_OPERATION_SUCCEEDED;
 }
 
 pmix_status_t onAbort(const pmix_proc_t* process, void*, int status, const char*, pmix_proc_t*, std::size_t,
                       pmix_op_cbfunc_t callback, void* context) {
-  server.loop->post([rank = process->rank, status, callback, context] {
-    server.handlers.events.aborted(rank, status);
+  server().loop->post([name = std::string(process->nspace), rank = process->rank, status, callback, context] {
+    if (const RankEvents* events = server().handlers.eventsOf(name)) events->aborted(rank, status);
     if (callback != nullptr) callback(PMIX_SUCCESS, context);
   });
   return PMIX_SUCCESS;
 }
 
-// Sorted; none for the whole gang.
-std::vector<std::uint32_t> ranksAmong(std::span<const pmix_proc_t> processes) {
-  std::vector<std::uint32_t> ranks;
-  ranks.reserve(processes.size());
-  for (const pmix_proc_t& process : processes) ranks.push_back(process.rank);
-  std::ranges::sort(ranks);
-  if (!ranks.empty() && ranks.back() >= PMIX_RANK_VALID) ranks.clear();
-  return ranks;
-}
-
 pmix_status_t onFence(const pmix_proc_t* processes, std::size_t count, const pmix_info_t*, std::size_t,
                       char* data, std::size_t size, pmix_modex_cbfunc_t callback, void* context) {
   const CText ours(data, std::free);
-  server.loop->post(
-      [ranks = ranksAmong({processes, count}), bytes = std::string(data, data + size),
-       answer = answerThrough(callback, context)] { server.handlers.fence("", ranks, bytes, answer); });
+  server().loop->post(
+      [all = processesAmong({processes, count}), bytes = std::string(data, data + size),
+       answer = answerThrough(callback, context)] { server().handlers.fence("", all, bytes, answer); });
   return PMIX_SUCCESS;
 }
 
@@ -112,21 +101,21 @@ pmix_status_t onGroup(pmix_group_operation_t operation, char* group, const pmix_
     if (std::string_view(directive.key) == PMIX_GROUP_ENDPT_DATA && directive.value.type == PMIX_BYTE_OBJECT)
       endpoints = {directive.value.data.bo.bytes, directive.value.data.bo.size};
   }
-  server.loop->post([name = fmt::format("group {} {}", static_cast<int>(operation), group),
-                     ranks = ranksAmong({processes, count}),
-                     bytes = fields(++proposals * server.nodes + server.self, endpoints),
-                     answer = groupAnswerThrough({processes, processes + count}, callback, context)] {
-    server.handlers.fence(name, ranks, bytes, answer);
+  server().loop->post([name = fmt::format("group {} {}", static_cast<int>(operation), group),
+                       all = processesAmong({processes, count}),
+                       bytes = fields(++proposals * server().nodes + server().self, endpoints),
+                       answer = groupAnswerThrough({processes, processes + count}, callback, context)] {
+    server().handlers.fence(name, all, bytes, answer);
   });
   return PMIX_SUCCESS;
 }
 
 pmix_status_t onFetch(const pmix_proc_t* process, const pmix_info_t*, std::size_t,
                       pmix_modex_cbfunc_t callback, void* context) {
-  if (server.name != process->nspace) return PMIX_ERR_NOT_FOUND;
-  server.loop->post([rank = process->rank, answer = answerThrough(callback, context)] {
-    server.handlers.fetch(rank, answer);
-  });
+  server().loop->post(
+      [wanted = Process{process->nspace, process->rank}, answer = answerThrough(callback, context)] {
+        server().handlers.fetch(wanted, answer);
+      });
   return PMIX_SUCCESS;
 }
 
@@ -152,6 +141,12 @@ void initialize(const GangPlan& plan, hwloc_topology_t topology) {
                         .abort = onAbort,
                         .fence_nb = onFence,
                         .direct_modex = onFetch,
+                        .publish = onPublish,
+                        .lookup = onLookUp,
+                        .unpublish = onUnpublish,
+                        .spawn = onSpawn,
+                        .connect = onConnect,
+                        .disconnect = onDisconnect,
                         .group = onGroup}};
   Infos infos;
   infos.add(PMIX_SERVER_TMPDIR, plan.sessionDirectory);
@@ -174,28 +169,42 @@ void initialize(const GangPlan& plan, hwloc_topology_t topology) {
 
 }  // namespace
 
+Server& server() {
+  static Server one;
+  return one;
+}
+
+std::vector<Process> processesAmong(std::span<const pmix_proc_t> processes) {
+  std::vector<Process> all;
+  all.reserve(processes.size());
+  for (const pmix_proc_t& process : processes)
+    all.push_back({process.nspace, process.rank < PMIX_RANK_VALID ? process.rank : allRanks});
+  return all;
+}
+
 void startServer(Loop& loop, const GangPlan& plan, const std::string& jobsLibrary, Handlers handlers) {
   loadLibrary(jobsLibrary);
-  server = {&loop, plan.name, plan.self, plan.nodes.size(), std::move(handlers)};
+  server() = {
+      &loop, plan.name, plan.self, plan.nodes.size(), readFile(plan.topologyFile), std::move(handlers)};
   // The shared-memory stores are no faster for one job, and clients of other PMIx releases complain of them.
   ::setenv("PMIX_MCA_gds", "hash", 1);
   // Neither is of use here, and looking for them would be a good part of the start.
   ::setenv("HWLOC_PLUGINS_PATH", "", 1);
   ::setenv("PMIX_MCA_psec", "native", 1);
-  initialize(plan, loadTopology(readFile(plan.topologyFile)));
+  initialize(plan, loadTopology(server().topology));
 }
 
 std::uint16_t port() {
   // Such as PMIX_SERVER_URI4=name.0;tcp4://127.0.0.1:40123
-  for (const std::string& entry : variablesOf(0)) {
+  for (const std::string& entry : variablesOf({server().name, 0})) {
     if (entry.starts_with("PMIX_SERVER_URI"))
       return static_cast<std::uint16_t>(parseInteger(entry.substr(entry.rfind(':') + 1)).value_or(0));
   }
   return 0;
 }
 
-std::vector<std::string> variablesOf(std::uint32_t rank) {
-  const pmix_proc_t process = processOf(server.name, rank);
+std::vector<std::string> variablesOf(const Process& rank) {
+  const pmix_proc_t process = processOf(rank.name, rank.rank);
   char** list = nullptr;
   check(library().setUpFork(&process, &list), "prepare a rank");
   std::vector<std::string> entries;
@@ -206,14 +215,14 @@ std::vector<std::string> variablesOf(std::uint32_t rank) {
   return entries;
 }
 
-void lookUp(std::uint32_t rank, Answer answer) {
+void lookUp(const Process& rank, Answer answer) {
   const auto respond = [](pmix_status_t status, char* data, std::size_t size, void* context) {
     const std::unique_ptr<Answer> waiting(static_cast<Answer*>(context));
     std::optional<std::string> bytes;
     if (status == PMIX_SUCCESS) bytes.emplace(data, data + size);
-    server.loop->post([answer = std::move(*waiting), bytes = std::move(bytes)] { answer(bytes); });
+    server().loop->post([answer = std::move(*waiting), bytes = std::move(bytes)] { answer(bytes); });
   };
-  const pmix_proc_t process = processOf(server.name, rank);
+  const pmix_proc_t process = processOf(rank.name, rank.rank);
   auto* context = new Answer(std::move(answer));
   const pmix_status_t status = library().requestDirectModex(&process, respond, context);
   if (status != PMIX_SUCCESS) respond(status, nullptr, 0, context);

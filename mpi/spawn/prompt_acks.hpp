@@ -11,9 +11,10 @@ namespace gangway::mpi {
 
 class PromptAcks {
  public:
-  // For the TCP connections that this process has now, all of which are libpmix's. Make it on the loop's
-  // thread.
   explicit PromptAcks(Loop& loop);
+
+  // From now on it is for the TCP connections that this process has now. Call it on the loop's thread.
+  void adopt();
 
  private:
   std::vector<int> sockets_;

@@ -45,7 +45,9 @@ void addGangVariables(GangPlan& plan, const Rendezvous& rendezvous) {
   for (std::int64_t localRank = 0; RankPlan & slot : plan.ranks) {
     const Environment before(slot.process.environment);
     Environment environment = before;
-    addRankPlace(environment, {slot.rank, std::ssize(plan.nodeOfRank), localRank++, std::ssize(plan.ranks)});
+    if (!plan.runsScript())
+      addRankPlace(environment,
+                   {slot.rank, std::ssize(plan.nodeOfRank), localRank++, std::ssize(plan.ranks)});
     if (nodes.size() <= maxNodeListBytes) environment.set("GANGWAY_GANG_NODES", nodes);
     environment.set("GANGWAY_GANG_NODE_RANK", std::to_string(plan.self));
     environment.set("GANGWAY_GANG_FIRST_NODE", plan.nodes.front());

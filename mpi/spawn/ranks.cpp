@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "core/process/provided_variables.hpp"
+#include <tuple>
+
+#include "core/os/files.hpp"
 #include "core/process/start_fault.hpp"
-#include "mpi/spawn/pmix_server.hpp"
+#include "mpi/spawn/rank_start.hpp"
 
 namespace gangway::mpi {
 
@@ -36,7 +38,8 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   const ProcessPlan& process = rank.process;
   const auto fault = [](StartStep step, const std::string& path) { return startFault(step, errno, path); };
   if (::access(process.directory.c_str(), X_OK) != 0) return fault(StartStep::directory, process.directory);
-  if (!process.container && ::access(process.executable.c_str(), X_OK) != 0)
+  if (!process.container && (!plan_.batch || rank.rank == 0) &&
+      ::access(process.executable.c_str(), X_OK) != 0)
     return fault(StartStep::program, process.executable);
   Streams& streams = streams_[rank.rank];
   const bool readsClient = client_ != nullptr && process.input == stream::inputPath;
@@ -50,7 +53,7 @@ std::optional<Fault> Ranks::prepare(const RankPlan& rank) {
   }
   if (process.keepOutput) output_.keep(process.output);
   if (process.keepError) output_.keep(process.error);
-  const bool likeMpirun = !plan_.standsForSingleJob && process.output != "/dev/null";
+  const bool likeMpirun = !plan_.standsForSingleJob && !plan_.batch && process.output != "/dev/null";
   streams.output = openFor(rank, process.output, rank.sharesOutput,
                            likeMpirun ? Output::Conduit::terminal : Output::Conduit::pipe);
   if (!streams.output) return fault(StartStep::output, process.output);
@@ -72,19 +75,14 @@ Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool sh
   return output_.relayed(path, cut ? std::optional(LineCutter("")) : std::nullopt, conduit);
 }
 
-void Ranks::start(const Machine& machine, const PmiServer& pmi) {
+void Ranks::start(const Machine& machine, const PmiServer& pmi, const std::string& map) {
   for (const RankPlan& rank : plan_.ranks) {
-    Environment environment = slotEnvironment(plan_, rank, machine);
-    addRankSettings(environment);
-    environment.add(pmix::variablesOf(rank.rank));
-    environment.add(pmi.variablesOf(rank.rank));
-    markProvided(environment, Environment(rank.process.environment));
-    ProcessPlan process = rank.process;
-    process.environment = environment.entries();
     const Streams streams = std::move(streams_.at(rank.rank));
+    if (plan_.batch && rank.rank != 0) continue;
+    if (rank.rank == 0) std::ignore = writeAll(streams.error.get(), map);
     Handover handover{streams.input.get(), streams.output.get(), streams.error.get()};
     handover.terminal = streams.isTerminal;
-    alive_[starter_.start(process, handover)] = rank.rank;
+    alive_[startRank(starter_, plan_, rank, machine, pmi, handover)] = rank.rank;
   }
 }
 

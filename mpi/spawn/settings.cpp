@@ -7,8 +7,11 @@
 #include <algorithm>
 
 #include "core/os/files.hpp"
+#include "core/steps/request.hpp"
 #include "core/text/stable_hash.hpp"
+#include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
+#include "mpi/steps/rank_binding.hpp"
 
 namespace gangway::mpi {
 namespace {
@@ -31,10 +34,18 @@ std::size_t fewestSlotsOnANode(const GangPlan& plan) {
   return std::ranges::min(slots);
 }
 
+std::map<std::string, std::string> variablesForHostsIn(const std::string& directory) {
+  const std::string hosts = directory + "/hosts";
+  return {{"OMPI_MCA_orte_default_hostfile", hosts},
+          {"PRTE_MCA_prte_default_hostfile", hosts},
+          {"HYDRA_HOST_FILE", hosts + ".hydra"},
+          {"LOADL_HOSTFILE", hosts + ".each"}};
+}
+
 void addLibrarySettings(Environment& environment, const GangPlan& plan, const Machine& machine) {
   // Open MPI names its segments by host, which pretend nodes share, and a crashed rank leaves them behind.
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
-    environment.suggest(fmt::format("OMPI_MCA_{}_backing_directory", component), plan.sessionDirectory);
+    environment.suggest(fmt::format("OMPI_MCA_{}_backing_directory", component), ownDirectory(plan));
   }
   if (plan.sharedCores) environment.suggest("OMPI_MCA_mpi_yield_when_idle", "1");
   // Left to itself, Open MPI uses every interface but this one.
@@ -44,8 +55,10 @@ void addLibrarySettings(Environment& environment, const GangPlan& plan, const Ma
   }
   // Open MPI 5 would ask the kernel for a route, and find none to an address that is the host's own.
   if (plan.oneHost) environment.suggest("OMPI_MCA_reachable", "^netlink");
-  // PSM fabrics want a key that all ranks share.
-  const std::uint64_t key = stableHash(plan.name);
+  // PSM fabrics want a key that all ranks share, also those of two steps that connect.
+  const std::string_view name = plan.name;
+  const std::uint64_t key =
+      stableHash(plan.step == 0 ? name : name.substr(0, name.rfind('.', name.rfind('.') - 1)));
   environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
   machine.transports.addTo(environment);
   // hwloc's own reader is enough for the topology that ranks are given, and spares them libxml2 and ICU.
@@ -57,21 +70,18 @@ void addLibrarySettings(Environment& environment, const GangPlan& plan, const Ma
 
 void addLauncherSettings(Environment& environment, const GangPlan& plan, const Machine& machine) {
   const std::string rsh = machine.libexec + "/gangway-rsh";
-  const std::string hosts = plan.sessionDirectory + "/hosts";
+  for (const auto& [name, path] : variablesForHostsIn(plan.sessionDirectory)) environment.suggest(name, path);
   const std::string rankWrapper = machine.libexec + "/gangway-rank";
   const std::pair<const char*, std::string> settings[] = {
-      {"OMPI_MCA_orte_default_hostfile", hosts},
       // Otherwise a script's own list of hosts would give each as many ranks as its machine has cores.
-      {"OMPI_MCA_orte_set_default_slots", std::to_string(fewestSlotsOnANode(plan) * plan.cpusPerSlot)},
+      {"OMPI_MCA_orte_set_default_slots", std::to_string(fewestSlotsOnANode(plan) * launchedInSlot(plan))},
       {"OMPI_MCA_plm_rsh_agent", rsh},
       {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
       {"OMPI_MCA_orte_fork_agent", rankWrapper},
       {"OMPI_MCA_if_base_do_not_resolve", plan.pretend ? "1" : "0"},
-      {"PRTE_MCA_prte_default_hostfile", hosts},
       {"PRTE_MCA_plm_ssh_agent", rsh},
       {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
       {"PRTE_MCA_odls_base_exec_agent", rankWrapper},
-      {"HYDRA_HOST_FILE", hosts + ".hydra"},
       {"HYDRA_LAUNCHER", "rsh"},
       {"HYDRA_LAUNCHER_EXEC", rsh},
       // A proxy that it forked itself would have only the cores of node 0's slot.
@@ -79,8 +89,6 @@ void addLauncherSettings(Environment& environment, const GangPlan& plan, const M
       // Intel's mpiexec ignores the counts in a host file. It takes them only from a batch system that it
       // knows.
       {"I_MPI_HYDRA_RMK", "ll"},
-      {"LOADL_HOSTFILE", hosts + ".each"},
-      {"I_MPI_HYDRA_BOOTSTRAP_AUTOFORK", "0"},
       {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
       {"I_MPI_HYDRA_BOOTSTRAP_AUTOFORK", "0"},
       {"I_MPI_HYDRA_BOOTSTRAP_EXEC", rsh}};
@@ -105,17 +113,29 @@ std::string gangSocket(const GangPlan& plan) {
   return plan.sessionDirectory + "/gang.sock";
 }
 
+std::string ownDirectory(const GangPlan& plan) {
+  return plan.step == 0 ? plan.sessionDirectory : fmt::format("{}/step{}", plan.sessionDirectory, plan.step);
+}
+
 void writeHostFiles(const GangPlan& plan) {
-  replaceFile(plan.sessionDirectory + "/hosts", hostFile(plan, " slots="));
-  replaceFile(plan.sessionDirectory + "/hosts.hydra", hostFile(plan, ":"));
-  replaceFile(plan.sessionDirectory + "/hosts.each", hostOfEachCpu(plan));
+  const std::string directory = ownDirectory(plan);
+  makeDirectories(directory);
+  replaceFile(directory + "/hosts", hostFile(plan, " slots="));
+  replaceFile(directory + "/hosts.hydra", hostFile(plan, ":"));
+  replaceFile(directory + "/hosts.each", hostOfEachCpu(plan));
+}
+
+std::map<std::string, std::string> hostFileVariables(const GangPlan& plan) {
+  return variablesForHostsIn(ownDirectory(plan));
 }
 
 Environment slotEnvironment(const GangPlan& plan, const RankPlan& slot, const Machine& machine) {
   Environment environment(slot.process.environment);
   // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
   environment.eraseStartingWith("SLURM_");
-  environment.set("GANGWAY_GANG_SOCKET", gangSocket(plan));
+  environment.set(steps::socketVariable, gangSocket(plan));
+  if (plan.batch)
+    environment.set(steps::batchVariable, plan.mapping == Mapping() ? "1" : "1," + plan.mapping.text());
   addLibrarySettings(environment, plan, machine);
   addLauncherSettings(environment, plan, machine);
   return environment;
@@ -126,6 +146,26 @@ void addRankSettings(Environment& environment) {
   environment.set("OMPI_MCA_schizo", "^orte");
   // A client would take it before the server's port.
   environment.erase("PMI_FD");
+}
+
+void addScriptSettings(Environment& environment, const GangPlan& plan, const Machine& machine) {
+  environment.add(split(plan.gpus, " "));
+  // An image has other libraries than Gangway's programs need.
+  if (plan.ranks.front().process.container) return;
+  const std::string folder = machine.libexec.substr(0, machine.libexec.rfind('/')) + "/launchers";
+  environment.set("PATH", folder + ":" + environment.find("PATH").value_or(""));
+  // Bash takes these for functions, which still come first once "module load" has changed the PATH.
+  for (const char* name : {"mpirun", "mpiexec"}) {
+    environment.suggest(fmt::format("BASH_FUNC_{}%%", name),
+                        fmt::format("() {{ '{}/{}' \"$@\"; }}", replaceAll(folder, "'", R"('\'')"), name));
+  }
+}
+
+void bindRanks(GangPlan& plan) {
+  Indexes all;
+  for (const RankPlan& rank : plan.ranks) all.insert(all.end(), rank.cpus.begin(), rank.cpus.end());
+  for (RankPlan& rank : plan.ranks)
+    rank.process.threads = boundThreads(plan.share, rank.cpus, all, plan.mapping.bind);
 }
 
 std::vector<std::uint32_t> nodeThreads(const GangPlan& plan) {

@@ -1,6 +1,6 @@
 # What HTCondor's MPI wrapper scripts look for in `condor_config_val libexec`.
 set(libexec ${PROJECT_BINARY_DIR}/compat/libexec)
-gangway_library(mpi_wrappers mpi_link core_transport)
+gangway_library(mpi_wrappers core_steps)
 gangway_program(gangway-rsh mpi_wrappers)
 set_target_properties(gangway-rsh PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${libexec})
 add_dependencies(gangway-spawn gangway-rsh gangway-rank)

@@ -1,94 +1,31 @@
 #include "mpi/wrappers/remote_shell.hpp"
 
-#include <poll.h>
-
-#include <array>
-#include <optional>
+#include <unistd.h>
 
 #include "core/os/files.hpp"
 #include "core/process/provided_variables.hpp"
+#include "core/steps/call.hpp"
+#include "core/text/error.hpp"
 #include "core/text/strings.hpp"
-#include "core/transport/frames.hpp"
-#include "core/transport/socket.hpp"
-#include "mpi/link/fields.hpp"
-#include "mpi/link/shell_packets.hpp"
 
 namespace gangway::mpi {
 namespace {
 
-// Open MPI would give the thread counts that a script exports to the ranks of its own node only.
 std::vector<std::string> variablesToPassOn() {
-  Environment own;
+  // What a batch script has set up, such as its modules, must hold on every node.
+  Environment own(ownVariable(steps::batchVariable).empty() ? std::vector<std::string>()
+                                                            : inheritable(steps::ownEnvironment()));
+  own.erase("PWD");
   own.set(providedRecord, ownVariable(providedRecord));
+  // Open MPI would give the thread counts that a script exports to the ranks of its own node only.
   for (const char* name : threadVariables) {
     if (const std::string value = ownVariable(name); !value.empty()) own.set(name, value);
   }
   for (const std::string& name : providedNames(own)) own.erase(name);
+  if (const std::string step = ownVariable(steps::launcherVariable); !step.empty())
+    own.set(steps::launcherVariable, step);
   return own.entries();
 }
-
-class Session {
- public:
-  Session(const std::string& gangSocket, const ShellRequest& request) : socket_(connectTo(gangSocket)) {
-    if (!socket_) throw systemError("cannot reach the gang at " + gangSocket);
-    send(ShellPacket::run, fields(request.host, request.command, fieldsOfEach(variablesToPassOn())));
-    inputOpen_ = request.readsInput;
-    if (!inputOpen_) send(ShellPacket::input);
-  }
-
-  int run() {
-    while (!status_) {
-      std::array<pollfd, 2> interests{
-          {{socket_.get(), POLLIN}, {inputOpen_ && inputWanted_ ? STDIN_FILENO : -1, POLLIN}}};
-      if (::poll(interests.data(), interests.size(), -1) < 0) continue;
-      if (interests[1].revents != 0) passInput();
-      if (interests[0].revents != 0) receive();
-    }
-    return *status_;
-  }
-
- private:
-  static std::string readPiece(int fd) {
-    std::string piece(shellPieceBytes, '\0');
-    piece.resize(static_cast<std::size_t>(std::max<ssize_t>(::read(fd, piece.data(), piece.size()), 0)));
-    return piece;
-  }
-
-  void send(ShellPacket kind, std::string_view text = {}) {
-    if (!writeAll(socket_.get(), frame(fields(kind, text)))) throw systemError("the gang has ended");
-  }
-
-  void passInput() {
-    const std::string piece = readPiece(STDIN_FILENO);
-    send(ShellPacket::input, piece);
-    inputOpen_ = !piece.empty();
-    inputWanted_ = false;
-  }
-
-  void receive() {
-    if (!received_.addFrom(socket_.get())) throw Error("the gang has ended");
-    while (const auto packet = received_.next(maxShellPacketBytes)) handle(FieldReader(*packet));
-  }
-
-  void handle(FieldReader packet) {
-    const auto kind = packet.number<ShellPacket>();
-    const std::string_view text = packet.text();
-    if (kind == ShellPacket::refusal) throw Error(std::string(text));
-    if (kind == ShellPacket::exit) status_ = static_cast<int>(parseInteger(text).value_or(255));
-    if (kind == ShellPacket::inputTaken) inputWanted_ = true;
-    if (kind != ShellPacket::output && kind != ShellPacket::error) return;
-    const bool output = kind == ShellPacket::output;
-    if (!writeAll(output ? STDOUT_FILENO : STDERR_FILENO, text))
-      throw systemError("cannot pass on the output");
-    send(output ? ShellPacket::outputTaken : ShellPacket::errorTaken);
-  }
-
-  Descriptor socket_;
-  FrameReader received_;
-  bool inputOpen_ = true;
-  bool inputWanted_ = true;
-  std::optional<int> status_;
-};
 
 }  // namespace
 
@@ -112,7 +49,19 @@ ShellRequest ShellRequest::parse(const std::vector<std::string>& words) {
 }
 
 int runRemoteShell(const std::string& gangSocket, const ShellRequest& request) {
-  return Session(gangSocket, request).run();
+  steps::Call call(gangSocket);
+  call.send(steps::StepRequest{.kind = steps::Kind::remoteShell,
+                               .command = {request.host, request.command},
+                               .environment = variablesToPassOn(),
+                               .input = request.readsInput});
+  const auto write = [](const steps::RankOutput& output) {
+    if (!writeAll(output.error ? STDERR_FILENO : STDOUT_FILENO, output.bytes))
+      throw systemError("cannot pass on the output");
+  };
+  const steps::Ended end = call.follow({.input = request.readsInput ? STDIN_FILENO : -1, .onOutput = write});
+  // As ssh does, say nothing of a signal.
+  if (!end.reason.empty() && (end.status <= 128 || end.status == 255)) throw Error(end.reason);
+  return end.status;
 }
 
 }  // namespace gangway::mpi

@@ -1,0 +1,1 @@
+gangway_library(mpi_steps mpi_link core_steps core_topology)
