@@ -1033,6 +1033,7 @@ components:
         common: {$ref: "#/components/schemas/Ad"}
         columns: {type: object, additionalProperties: *strings}
         inherited: *strings
+        script: {type: string, description: "With BatchJob = true, the text that runs in place of Cmd."}
         environments: *strings
     Counts:
       required: [idle, running, held, removing]

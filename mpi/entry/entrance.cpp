@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <set>
 #include <utility>
 
 #include "core/process/launchers.hpp"
+#include "core/process/tree.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway::mpi {
@@ -41,13 +43,16 @@ std::size_t Entrance::signal(const stream::SignalRequest& request) const {
     throw Error(fmt::format("there is no signal {}", request.signal));
   std::size_t count = 0;
   const std::vector<RankProcess> all = job_.running();
+  // The ranks of a script's mpirun may be below the script.
+  std::set<pid_t> reached;
   for (const RankProcess& process : all) {
     if (request.step.value_or(process.step) != process.step) continue;
     if (request.rank.value_or(process.rank) != process.rank) continue;
     ++count;
     if (request.firstOnly) {
       ::kill(process.pid, request.signal);
-    } else {
+    } else if (!reached.contains(process.pid)) {
+      for (const pid_t below : descendantsOf(process.pid)) reached.insert(below);
       signalAroundLaunchers(process.pid, request.signal);
     }
   }

@@ -12,6 +12,6 @@ endforeach()
 # The tests compile these with each MPI that they use. Here they get the warnings and the linter.
 pkg_check_modules(ompi REQUIRED IMPORTED_TARGET ompi-c)
 add_library(e2e_programs OBJECT programs/chaos_job.c programs/features.c programs/launched.c programs/parallel_io.c
-            programs/pmix_keys.c programs/trouble.c programs/watched.c)
+            programs/dynamic.c programs/pmix_keys.c programs/trouble.c programs/watched.c)
 target_compile_options(e2e_programs PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(e2e_programs PRIVATE PkgConfig::ompi PkgConfig::pmix)

@@ -18,5 +18,5 @@ def follow_guide(test: unittest.TestCase, session: Session, own_pool: bool) -> N
     output = session.run("bash", "-e", "-c", commands, timeout=300).stdout
     shown = re.findall(r" # (.*)", commands)
     test.assertEqual([line for line in output.splitlines() if line in shown], shown)
-    test.assertEqual(len(shown), 4)
+    test.assertEqual(len(shown), 5)
     test.assertIn("request_memory = 1 TiB rules out every node", output)

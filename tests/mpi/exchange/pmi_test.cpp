@@ -47,6 +47,28 @@ class PmiTest : public testing::Test {
   std::deque<PmiSession> sessions;
 };
 
+TEST_F(PmiTest, SeveralProgramsAreSpawnedByOneCall) {
+  SpawnCall asked;
+  RankEvents spawning = events;
+  spawning.spawn = [&](std::uint32_t /*rank*/, const SpawnCall& call, const NameService::Done& done) {
+    asked = call;
+    done("children");
+  };
+  PmiSession session(plan, stores, spawning, [this](const std::string& bytes) { said += bytes; });
+  ask(session, "cmd=initack pmiid=0");
+  for (const char* line :
+       {"mcmd=spawn", "nprocs=2", "execname=a", "totspawns=2", "spawnssofar=1", "arg1=x y=z",
+        "preput_key_0=port", "preput_val_0=p", "endcmd", "mcmd=spawn", "nprocs=1", "execname=b",
+        "totspawns=2", "spawnssofar=2", "info_key_0=wdir", "info_val_0=/d"})
+    EXPECT_EQ(ask(session, line), "");
+  EXPECT_EQ(ask(session, "endcmd"), "cmd=spawn_result rc=0\n");
+  ASSERT_EQ(asked.programs.size(), 2U);
+  EXPECT_EQ(asked.programs[0].command, (std::vector<std::string>{"a", "x y=z"}));
+  EXPECT_EQ(asked.programs[0].ranks, 2U);
+  EXPECT_EQ(asked.keys, (std::vector<std::string>{"port", "p"}));
+  EXPECT_EQ(asked.directory, "/d");
+}
+
 TEST_F(PmiTest, RanksSeeEachOthersValuesAfterTheBarrier) {
   PmiSession& first = start(0);
   PmiSession& second = start(1);

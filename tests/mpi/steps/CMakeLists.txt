@@ -1,0 +1,1 @@
+gangway_unit_tests(mpi_steps_tests mpi_steps)
