@@ -38,7 +38,10 @@ void RankStatus::charge(const Usage& usage) {
 
 Progress RankStatus::status() const {
   Progress status = status_;
-  if (status.phase != Progress::Phase::ended) return status;
+  if (status.phase != Progress::Phase::ended) {
+    std::erase_if(status.distinctExits, [](const Exit& exit) { return exit.clean(); });
+    return status;
+  }
   status.usage = usage_;
   status.runTime = runTime_;
   return status;

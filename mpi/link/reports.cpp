@@ -69,6 +69,12 @@ std::vector<StepRecord> readSteps(FieldReader reader) {
   return steps;
 }
 
+std::string distinctExitFields(const Progress& status) {
+  std::string bytes = fields(status.allExited);
+  for (const Exit& exit : status.distinctExits) bytes += exitFields(exit);
+  return bytes + exitFields(std::nullopt);
+}
+
 FieldReader readerAfter(char mark, std::string_view report) {
   if (!report.starts_with(mark)) throw Error("the spawn layer sent a frame of an unknown kind");
   return FieldReader(report.substr(1));
@@ -80,7 +86,7 @@ std::string encodeStatus(const Progress& status) {
   const auto& fault = status.fault;
   return statusMark + fields(status.phase, status.mpi, status.loneProgram) +
          fields(wire::pack(withinLimits(status.watch))) + exitFields(status.leader) +
-         exitFields(status.firstFailure) + exitFields(status.firstUnconnected) +
+         exitFields(status.firstFailure) + exitFields(status.firstUnconnected) + distinctExitFields(status) +
          (fault ? fields(true, fault->code, fault->errorNumber, fault->reason) : fields(false)) +
          fields(status.usage.userCpu.count(), status.usage.systemCpu.count(), status.usage.peakMemory.count,
                 status.runTime.count(), stepFields(status.steps));
@@ -105,6 +111,8 @@ Progress decodeStatus(std::string_view report) {
   status.leader = readExit(reader);
   status.firstFailure = readExit(reader);
   status.firstUnconnected = readExit(reader);
+  status.allExited = reader.number<bool>();
+  while (const auto exit = readExit(reader)) status.noteExit(*exit);
   if (reader.number<bool>()) {
     status.fault = Fault{readUpTo(reader, HoldCode::durationExceeded), reader.number<std::int32_t>(),
                          std::string(reader.text().substr(0, maxReasonBytes))};
