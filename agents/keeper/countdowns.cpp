@@ -33,7 +33,9 @@ void Jobs::recount(const Recount& order) {
 
 bool Jobs::giveNotice(Job& job, Stop order) {
   const bool runs = job.record.progress.phase == Progress::Phase::running;
-  if (order.notice <= Duration{} || !runs || job.record.stopped || job.watch.frozen()) return false;
+  // There is nobody to warn yet. But a rank may have left with a checkpoint before this node's have begun.
+  if (order.warns && !runs) return false;
+  if (order.notice <= Duration{} || job.record.stopped || job.watch.frozen()) return false;
   if (order.warns) warn(job);
   const Duration ends = timeSinceBoot() + std::exchange(order.notice, {});
   if (job.afterNotice && job.noticeEnds <= ends) return true;
