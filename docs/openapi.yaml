@@ -874,6 +874,30 @@ paths:
                   drains: *drains
         default: *error
 
+  /v1/usage:
+    get:
+      summary: Report what was held and used in a period (docs/accounting.md)
+      parameters:
+        - {name: since, in: query, schema: {type: integer}, description: Unix seconds; by default from the first job}
+        - {name: until, in: query, schema: {type: integer}, description: Unix seconds; by default now}
+        - {name: by, in: query, schema: {enum: [user, group, queue]}, example: user}
+      responses:
+        "200":
+          description: The rows with the most CPU hours first, and the period as it was cut
+          content:
+            application/json:
+              schema:
+                required: [since, until, rows, total, offered, series, waste]
+                properties:
+                  since: {type: integer}
+                  until: {type: integer}
+                  rows: {type: array, items: {required: [name, jobs, cpu_hours, gpu_hours, cpu_efficiency]}}
+                  total: {required: [jobs, cpu_hours, gpu_hours, cpu_utilization]}
+                  offered: {required: [cpu_hours, gpu_hours]}
+                  series: {type: array, items: {required: [since, until, cpu_hours, cpu_utilization]}}
+                  waste: {type: array, items: {required: [user, resource, unused_hours, efficiency, request]}}
+        default: *error
+
   /v1/users:
     get:
       summary: List each user's fair-share standing, the best priority first

@@ -200,7 +200,7 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
   site.gpuDevices = gpuDevicesOf(site.gpuCards);
   describeUnusable(offer.attributes, cards);
   site.wantsPrivateTmp = options.host.joined() && options.host.isolation.privateTmp;
-  site.privateTmp = site.wantsPrivateTmp && mayMakePrivateTmp();
+  site.privateTmp = site.wantsPrivateTmp && makeMountNamespace();
   site.imageCache = options.host.isolation.imageCache;
   tryApptainer(options.host.isolation, site, offer.attributes);
   site.scratchReserve = options.host.scratch.reserve;

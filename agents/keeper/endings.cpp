@@ -72,6 +72,8 @@ void Jobs::sweep() {
 
 void Jobs::end(Job& job) {
   Progress& progress = job.record.progress;
+  // This frees its /dev/shm, which is charged to its cgroup.
+  job.mountNamespace = Descriptor();
   if (job.stoppedFor) progress.fault = job.stoppedFor;
   if (auto cgroup = std::exchange(job.cgroup, std::nullopt)) {
     cgroup->settle(progress.usage);

@@ -63,7 +63,12 @@ void Jobs::launch(Launch order) {
       order.process.arguments.push_back(std::to_string(mpi::linkVersion));
     }
     Handover handover{.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true};
-    if (order.privateTmp) handover.privateTmp = &*order.privateTmp;
+    if (order.privateTmp) {
+      job.mountNamespace = makeMountNamespace();
+      if (!job.mountNamespace) throw systemError("cannot make a mount namespace for the job's /tmp");
+      handover.mountNamespace = job.mountNamespace.get();
+      handover.privateTmp = &*order.privateTmp;
+    }
     handover.killPriority = isolation::killPriorityOf(order.limits);
     job.cgroup = cgroups_.acquire(std::move(order.limits));
     const auto wayIn = job.cgroup ? job.cgroup->open(handover) : std::vector<Descriptor>();

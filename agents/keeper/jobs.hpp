@@ -100,6 +100,8 @@ class Jobs {
     pid_t entrance = 0;
     std::string entranceSocket;
     std::optional<isolation::Cgroup> cgroup;
+    // With its private /tmp and /dev/shm; empty if it has none.
+    Descriptor mountNamespace;
     bool overRequest = false;
     // From the order that stopped it.
     std::optional<Fault> stoppedFor;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "agents/sandbox/sandbox.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/sender.hpp"
 #include "core/os/files.hpp"
@@ -17,6 +18,8 @@ namespace {
 void listBelow(const std::string& scratch, const std::string& directory, std::string& listing) {
   for (const std::string& name : namesIn(below(scratch, directory))) {
     const std::string path = below(directory, name);
+    // It is gone before the job starts.
+    if (path == agent::sentImageName) continue;
     struct stat facts{};
     if (::lstat(below(scratch, path).c_str(), &facts) != 0) continue;
     const FileState state = S_ISDIR(facts.st_mode) ? FileState{-1} : stateOf(facts);

@@ -53,8 +53,7 @@ ProcessPlan throughApptainer(ProcessPlan plan) {
   // descriptors of one in another. Ranks on one node must copy through shared memory instead.
   for (const auto& [name, value] : {std::pair{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
                                     {"OMPI_MCA_smsc", "^cma"},
-                                    {"UCX_TLS", "^cma"},
-                                    {"UCX_POSIX_USE_PROC_LINK", "n"},
+                                    {"UCX_TLS", "^cma,posix"},
                                     {"FI_SHM_DISABLE_CMA", "1"},
                                     {"MPIR_CVAR_CH4_CMA_ENABLE", "0"}})
     environment.suggest(name, value);

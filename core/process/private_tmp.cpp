@@ -12,17 +12,13 @@
 #include <charconv>
 #include <climits>
 #include <string_view>
+#include <system_error>
 #include <thread>
 
 namespace gangway {
 namespace {
 
 using PathBuffer = std::array<char, PATH_MAX>;
-
-bool enterMountNamespace() {
-  // As a slave it gets the node's later mounts, and passes none back.
-  return ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
-}
 
 // Without symbolic links. Empty if it does not exist.
 std::string_view physicalPath(const char* path, PathBuffer& buffer) {
@@ -112,20 +108,30 @@ class PrivateDirectory {
 
 }  // namespace
 
-bool enterPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
+bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
   const auto make = [](const char* path) { return ::mkdir(path, 0700) == 0 || errno == EEXIST; };
-  return enterMountNamespace() && make(plan.directory.c_str()) && ::chdir(plan.directory.c_str()) == 0 &&
-         make("tmp") && ::chmod("tmp", 01777) == 0 && make("shm") &&
+  return make(plan.directory.c_str()) && ::chdir(plan.directory.c_str()) == 0 && make("tmp") &&
+         ::chmod("tmp", 01777) == 0 && make("shm") &&
          ::mount("tmpfs", "shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") == 0 &&
          PrivateDirectory("/dev/shm", "shm", user, outputMode).cover(plan.kept) &&
          PrivateDirectory("/tmp", "tmp", user, outputMode).cover(plan.kept);
 }
 
-bool mayMakePrivateTmp() {
-  // A mount namespace is a thread's own, and ends with it.
-  bool may = false;
-  std::thread([&may] { may = enterMountNamespace(); }).join();
-  return may;
+Descriptor makeMountNamespace() {
+  Descriptor made;
+  int cause = 0;
+  try {
+    // Only this thread moves into it.
+    std::thread([&] {
+      if (::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0)
+        made = Descriptor(::open("/proc/thread-self/ns/mnt", O_RDONLY | O_CLOEXEC));
+      cause = errno;
+    }).join();
+  } catch (const std::system_error& failure) {
+    cause = failure.code().value();
+  }
+  errno = cause;
+  return made;
 }
 
 }  // namespace gangway

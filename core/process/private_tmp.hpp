@@ -42,11 +42,13 @@ struct PrivateTmp {
   }
 };
 
-// Gives the calling process a mount namespace with them. It takes root, changes the working directory, may
-// block on any of the paths, and is async-signal-safe. False, with errno set, on failure.
-[[nodiscard]] bool enterPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode);
+// A copy of the caller's mount namespace, which gets the node's later mounts and passes none back. It lasts
+// while this is open, also if the job moves on into one of its own, as Apptainer does. Empty, with errno set,
+// if the caller has no right to.
+Descriptor makeMountNamespace();
 
-// Whether this process has the right to.
-bool mayMakePrivateTmp();
+// Mounts them, for a process that has entered such a namespace. It takes root, changes the working directory,
+// may block on any of the paths, and is async-signal-safe. False, with errno set, on failure.
+[[nodiscard]] bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode);
 
 }  // namespace gangway

@@ -75,7 +75,7 @@ class Child {
       fail(StartStep::privateTmp, plan_.executable);
     closeTheRest();
     if (const PrivateTmp* own = handover_.privateTmp;
-        own != nullptr && !enterPrivateTmp(*own, plan_.user, 0666 & ~plan_.umask.value_or(022)))
+        own != nullptr && !mountPrivateTmp(*own, plan_.user, 0666 & ~plan_.umask.value_or(022)))
       fail(StartStep::privateTmp, plan_.executable);
     if (handover_.killPriority != 0) setKillPriority();
     // While it may still lift a hard limit.

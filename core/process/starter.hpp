@@ -69,7 +69,7 @@ struct Handover {
   int killPriority = 0;
   // Makes `input` the child's controlling terminal.
   bool terminal = false;
-  // Gives it a /tmp and a /dev/shm of its own; or those of a process whose mount namespace is open here.
+  // It enters that namespace, from makeMountNamespace(). The job's first process also mounts its /tmp there.
   const PrivateTmp* privateTmp = nullptr;
   int mountNamespace = -1;
 };

@@ -5,6 +5,7 @@ gangway_library(launcher_commands
   launcher_topology
   launcher_inspect
   launcher_probe
+  launcher_usage
   launcher_jobs
   launcher_pool
 )

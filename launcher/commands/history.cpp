@@ -6,6 +6,7 @@
 #include "core/attributes/job_usage.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/jobs/attempts.hpp"
+#include "launcher/jobs/period.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/step_history.hpp"
 #include "launcher/jobs/swf_export.hpp"
@@ -97,6 +98,7 @@ int history(CommandLine& line) {
   bool attempts = false;
   bool steps = false;
   declareSelection(line, query.selection);
+  PeriodOptions times(line);
   line.flag("--failed", failed, "only jobs that failed or were removed");
   line.option("--limit", "COUNT", query.limit,
               "at most this many jobs (default: 50 in the table, all in JSON)");
@@ -106,7 +108,8 @@ int history(CommandLine& line) {
   line.flag("--swf", swf, "print all of them as a trace for \"gangway simulate\"");
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
-      "The latest come first. All figures are over all of a job's attempts. CPU used is the mean number of "
+      "The latest come first. --since and --until go by when a job ended. All figures are over all of a "
+      "job's attempts. CPU used is the mean number of "
       "busy cores, and memory used is the peak; for a "
       "parallel job both are totals over its slots.");
   line.example("gangway history 12 --failed", "the jobs of cluster 12 that did not succeed, and why");
@@ -114,11 +117,16 @@ int history(CommandLine& line) {
                "jobs that asked for far too much");
   line.parse();
   checkSelection(query.selection);
-  if (failed) {
+  const auto require = [&query](std::string_view clause) {
     // Written out anew, so that a comment at its end cannot swallow what follows.
     const std::string own = classad::Expr::parse(query.selection.constraint.value_or("true")).text();
-    query.selection.constraint = fmt::format("({}) && ({})", own, unsuccessfulConstraint);
-  }
+    query.selection.constraint = fmt::format("({}) && ({})", own, clause);
+  };
+  if (failed) require(unsuccessfulConstraint);
+  const auto [since, until] = times.period();
+  const std::string_view ended = attr::completionDate;
+  if (since) require(fmt::format("{} >= {}", ended, unixSeconds(*since)));
+  if (until) require(fmt::format("{} < {}", ended, unixSeconds(*until)));
   query.attributes = attributesAskedFor(attributes, json);
   if (steps) {
     if (attempts || swf || attributes)

@@ -24,6 +24,7 @@ int history(CommandLine& line);
 int why(CommandLine& line);
 int status(CommandLine& line);
 int queues(CommandLine& line);
+int usage(CommandLine& line);
 int userprio(CommandLine& line);
 int topology(CommandLine& line);
 int probe(CommandLine& line);

@@ -157,10 +157,12 @@ class PartDiagnosis {
     };
     const bool fatal = check(fmt::format("the {}requirement {}", implicit ? "implicit " : "", bare(clause)),
                              valuesRead(clause), holds);
-    if (fatal && bare(clause).ends_with(node_attr::hasContainer)) {
-      const Node& example = pool_.nodes().front();
+    if (bare(clause).ends_with(node_attr::hasContainer)) {
+      const auto unable = std::ranges::find_if_not(pool_.nodes(), holds);
+      if (unable == pool_.nodes().end()) return;
+      const Node& example = *unable;
       const std::string note = node_attr::containerNote.of(*example.ad);
-      into_.notes.push_back("The job runs in a container, and no node that it could use can start one." +
+      into_.notes.push_back(fmt::format("The job runs in a container, and {}.", fatal ? "no node can start one" : "some nodes can start none") +
                             (note.empty() ? "" : fmt::format(" On {}: {}.", example.name, note)));
     } else if (fatal && implicit) {
       into_.notes.emplace_back(

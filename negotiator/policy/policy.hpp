@@ -146,6 +146,16 @@ class Policy {
   // The job must be matched.
   ExpectedEnd expectedEnd(JobId job) const;
 
+  struct Holding {
+    std::int64_t cpus = 0;
+    std::int64_t gpus = 0;
+    MiB memory;
+  };
+  // What a matched job keeps from others, which for an exclusive one is all of its nodes.
+  Holding heldBy(JobId job) const;
+  // What all nodes have together.
+  Holding capacity() const;
+
   // The best priority first.
   std::vector<Standing> standings(Time now) const;
   // Without a factor, the user returns to the configured one.

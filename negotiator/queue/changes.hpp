@@ -60,6 +60,13 @@ struct EarlierAttempt {
   std::shared_ptr<const Attempt> attempt;
 };
 
+// What the pool's nodes have together, from that time on.
+struct PoolCapacity {
+  Time time{};
+  std::int64_t cpus = 0;
+  std::int64_t gpus = 0;
+};
+
 // One batch, committed whole or not at all.
 struct Changes {
   std::vector<NewCluster> clusters;
@@ -86,6 +93,8 @@ struct Changes {
   std::vector<EarlierAttempt> attempts;
   // For a restore: the stored transitions are dropped, and the numbers go on from this one.
   std::optional<std::uint64_t> transitionsSkippedTo;
+  // When nodes have come, gone or changed, and in a negotiator's first batch.
+  std::optional<PoolCapacity> capacity;
 
   bool empty() const {
     return clusters.empty() && spans.empty() && erased.empty() && ended.empty() && nodes.empty() &&

@@ -55,6 +55,8 @@ struct Attempt {
   // What `placement` came to at the start. Its slots are emptied when they are freed early or for a
   // redelivery.
   Grant granted;
+  // For an exclusive job: all that its nodes have, if that is more. It is charged for that.
+  std::optional<Grant> wholeNodes;
   // When they were freed, if that was before the attempt's end.
   std::optional<Time> freed;
   // Absent until it has ended on all its nodes, and for one that ended in a store of format 2.

@@ -120,6 +120,7 @@ void LifeCycle::record(const JobState* before, Transition transition) {
            "a change begins from the state that its jobs are in");
     ensure(before->status != JobStatus::removed || state.status == JobStatus::removed, "a removal is final");
     transition.from = before->status;
+    transition.attemptBefore = before->attempt;
   }
   ensure(!state.placed || (state.attempt && jobs.range.count == 1), "a placed job has an attempt of its own");
   ensure(state.placed || state.status != JobStatus::running, "a running job is placed");

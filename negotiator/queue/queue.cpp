@@ -265,6 +265,10 @@ void Queue::start(Sharing::Ready ready, Time now) {
   Attempt& attempt = ready.attempt;
   attempt.number = attemptNumbers_.next(ready.job);
   attempt.matched = now;
+  const Policy::Holding held = policy_.heldBy(id);
+  if (const Grant own = Grant::of(attempt.placement);
+      held.cpus > own.cpus || held.gpus > own.gpus || held.memory > own.memory)
+    attempt.wholeNodes = Grant{held.cpus, held.gpus, held.memory};
   for (const Slot& slot : attempt.placement)
     attempt.incarnations[slot.node] = nodeTable_.at(slot.node).incarnation;
   // An incarnation is random, so this differs from that of any other pool on the same host.
@@ -308,6 +312,10 @@ Effects Queue::gatherEffects(Time now) {
   lifeCycle_.takeChanges(effects.changes);
   nodeTable_.takeChanges(effects.changes);
   events_.takeChanges(effects.changes);
+  if (batches_ == 1 || !effects.changes.nodes.empty() || !effects.changes.forgottenNodes.empty()) {
+    const Policy::Holding all = policy_.capacity();
+    effects.changes.capacity = PoolCapacity{now, all.cpus, all.gpus};
+  }
   // Neither a reserved id nor an acknowledged event is worth a commit of its own.
   const bool saveDue = nextPolicySave_ && *nextPolicySave_ <= now;
   if (counters_ != storedCounters_ &&

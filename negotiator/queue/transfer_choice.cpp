@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/attributes/containers.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
@@ -26,8 +27,10 @@ bool hasNamedDomain(const std::string& host, const PoolConfig& config) {
 // its sweep writes, unless it says IF_NEEDED itself. And only a transfer renames outputs.
 bool expectsScratch(const classad::Ad& job) {
   const auto has = [&job](attr::Text attribute) { return !trim(attribute.of(job)).empty(); };
+  const bool listsInputs =
+      has(attr::transferInput) && attr::transferInput.of(job) != attr::containerImageFullPath.of(job);
   return has(attr::transferOutputRemaps) ||
-         ((has(attr::transferInput) || has(attr::transferOutput)) && !attr::transferListsOptional.of(job));
+         ((listsInputs || has(attr::transferOutput)) && !attr::transferListsOptional.of(job));
 }
 
 }  // namespace

@@ -50,6 +50,8 @@ struct Transition {
   Span jobs;
   // For a gang that has completed: the exits that are known, by rank.
   std::vector<Exit> rankExits;
+  // The job's latest attempt as it was before the change. May be null.
+  std::shared_ptr<const Attempt> attemptBefore;
 
   // Why it happened, in words; or nothing.
   std::string reason() const;

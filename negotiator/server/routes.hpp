@@ -13,6 +13,7 @@ void addWaitRoute(Api& api);
 void addTransitionRoute(Api& api);
 void addAttemptRoute(Api& api);
 void addStreamRoute(Api& api);
+void addUsageRoute(Api& api);
 void addNodeRoutes(Api& api);
 void addProbeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
@@ -31,6 +32,7 @@ inline void addRoutes(Api& api) {
   addTransitionRoute(api);
   addAttemptRoute(api);
   addStreamRoute(api);
+  addUsageRoute(api);
   addNodeRoutes(api);
   addProbeRoutes(api);
   addOverviewRoutes(api);

@@ -5,6 +5,7 @@
 
 #include "core/text/error.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
+#include "negotiator/store/charges.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
 #include "negotiator/store/transition_log.hpp"
@@ -65,6 +66,25 @@ const char* statementOf(Edit::Kind kind) {
       return "REPLACE INTO attempts VALUES (NULL, ?, ?, ?, ?)";
     case eraseAttempts:
       return "DELETE FROM attempts WHERE cluster = ? AND proc = ? AND ordinal <= ?";
+    case addCharges:
+      return "INSERT INTO charges VALUES (NULL, ?)";
+    case putCapacity:
+      return "REPLACE INTO capacity SELECT ?1, ?2, ?3 WHERE (?2, ?3) IS NOT (SELECT cpus, gpus FROM capacity "
+             "WHERE time <= ?1 ORDER BY time DESC LIMIT 1)";
+    case clearUsage:
+      // The snapshot's sums cover all the history that is here by now.
+      return "DELETE FROM charges; DELETE FROM usage; DELETE FROM usage_shapes; DELETE FROM capacity; "
+             "DELETE FROM usage_marks; INSERT INTO usage_marks SELECT -1, coalesce(max(position), 0) FROM "
+             "history";
+    case putUsageMark:
+      return "REPLACE INTO usage_marks VALUES (?, ?)";
+    case putUsageRows:
+      return "INSERT INTO usage SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)";
+    case putUsageShapes:
+      return "INSERT INTO usage_shapes SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> "
+             "4, "
+             "value ->> 5, value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10 FROM "
+             "json_each(?)";
   }
   throw Error("the store has a change that this release does not know; use a newer Gangway");
 }
@@ -132,6 +152,9 @@ Edits editsOf(const Changes& changes) {
     add(putAttempt, number(job.cluster), job.proc, ordinal, toRecord(*attempt));
     if (ordinal > keptAttempts) add(eraseAttempts, number(job.cluster), job.proc, ordinal - keptAttempts);
   }
+  if (const auto charges = chargesOf(changes); !charges.empty()) add(addCharges, toRecord(charges));
+  if (const auto& pool = changes.capacity)
+    add(putCapacity, unixMilliseconds(pool->time), pool->cpus, pool->gpus);
   if (const auto& skippedTo = changes.transitionsSkippedTo) {
     add(eraseTransitions, INT64_MAX);
     add(addTransitions, asSql(*skippedTo), 0, "[]");

@@ -42,6 +42,13 @@ struct Edit {
     eraseTransitions,
     putAttempt,
     eraseAttempts,
+    addCharges,
+    putCapacity,
+    // These are for snapshots. The last two take many rows, as a JSON array of arrays.
+    clearUsage,
+    putUsageMark,
+    putUsageRows,
+    putUsageShapes,
   };
   using Cell = std::variant<std::int64_t, std::string>;
 

@@ -57,6 +57,9 @@ class History {
   // Without a cursor it gives only the bounds.
   Transitions transitions(std::optional<std::uint64_t> after);
 
+  // For other readers of the store, such as reportUsage().
+  Database& database() { return database_; }
+
  private:
   // The rows' columns are cluster, first, count and record.
   Span spanOf(const Rows& rows);

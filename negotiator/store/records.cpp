@@ -30,6 +30,8 @@ void writeAccounts(json& record, const Attempt& attempt) {
     record["granted"] = json::array(
         {granted.cpus, granted.gpus, granted.memory.count, granted.disk.count, granted.resources});
   }
+  if (const auto& whole = attempt.wholeNodes)
+    record["whole"] = json::array({whole->cpus, whole->gpus, whole->memory.count});
   if (attempt.freed) record["freed"] = unixMilliseconds(*attempt.freed);
   if (const auto& result = attempt.result) {
     const auto& [measured, wallTime, runTime, frozenTime] = result->used;
@@ -50,6 +52,8 @@ void readAccounts(const json& record, Attempt& attempt) {
   attempt.granted = Grant::of(attempt.placement);
   if (const auto cells = record.find("granted"); cells != record.end())
     attempt.granted = {cells->at(0), cells->at(1), MiB{cells->at(2)}, MiB{cells->at(3)}, cells->at(4)};
+  if (const auto cells = record.find("whole"); cells != record.end())
+    attempt.wholeNodes = Grant{cells->at(0), cells->at(1), MiB{cells->at(2)}};
   if (record.contains("freed")) attempt.freed = fromUnixMilliseconds(record["freed"]);
   if (const auto cells = record.find("result"); cells != record.end()) {
     const Usage measured{time(cells->at(4)), time(cells->at(5)), MiB{cells->at(6)}};

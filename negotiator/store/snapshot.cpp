@@ -46,6 +46,23 @@ void addAttempts(Edits& edits, Database& database, const std::set<std::int64_t>&
   edits.insert(edits.end(), std::make_move_iterator(latest.rbegin()), std::make_move_iterator(latest.rend()));
 }
 
+// All of the sums, since a standby could not make them from the history's tail.
+void addUsage(Edits& edits, Database& database) {
+  using enum Edit::Kind;
+  edits.push_back({clearUsage});
+  addRows(edits, putUsageMark, database.query("SELECT * FROM usage_marks WHERE level >= 0"));
+  addRows(edits, putUsageRows,
+          database.query("SELECT json_group_array(json_array(level, time, payer, sums)) FROM usage "
+                         "GROUP BY level, time / 864000"));
+  addRows(
+      edits, putUsageShapes,
+      database.query("SELECT json_group_array(json_array(position, user, day, cpus, memory, began, attempts, "
+                     "idle_cpus, idle_memory, busy_millicpus, peak_memory)) FROM usage_shapes "
+                     "GROUP BY position / 10000"));
+  addRows(edits, addCharges, database.query("SELECT record FROM charges ORDER BY position"));
+  addRows(edits, putCapacity, database.query("SELECT * FROM capacity ORDER BY time"));
+}
+
 }  // namespace
 
 Origin originOf(Database& database) {
@@ -80,6 +97,7 @@ Snapshot snapshotOf(Database& database) {
                            "ORDER BY position",
                            {tail}));
     addAttempts(edits, database, clusters);
+    addUsage(edits, database);
     addRows(edits, addTransitions,
             database.query("SELECT * FROM transitions WHERE last > (SELECT max(last) FROM transitions) - ?",
                            {snapshotEnds}));

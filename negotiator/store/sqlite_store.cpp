@@ -11,6 +11,7 @@
 #include "core/os/files.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
+#include "negotiator/store/usage_sums.hpp"
 
 namespace gangway {
 namespace {
@@ -51,6 +52,13 @@ constexpr std::array migrations{R"(
   CREATE TABLE transitions (last INTEGER PRIMARY KEY, count INTEGER NOT NULL, record TEXT NOT NULL);
   CREATE TABLE attempts (position INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, proc INTEGER NOT NULL,
                          ordinal INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, proc, ordinal));
+  CREATE TABLE charges (position INTEGER PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE usage (level INTEGER, time INTEGER, payer TEXT, sums TEXT NOT NULL, PRIMARY KEY (level, time, payer)) WITHOUT ROWID;
+  CREATE TABLE usage_marks (level INTEGER PRIMARY KEY, value INTEGER NOT NULL);
+  CREATE TABLE usage_shapes (position INTEGER PRIMARY KEY, user TEXT, day INTEGER, cpus INTEGER, memory INTEGER, began INTEGER,
+                             attempts INTEGER, idle_cpus INTEGER, idle_memory INTEGER, busy_millicpus INTEGER,
+                             peak_memory INTEGER, UNIQUE (user, day, cpus, memory));
+  CREATE TABLE capacity (time INTEGER PRIMARY KEY, cpus INTEGER NOT NULL, gpus INTEGER NOT NULL);
 )"};
 constexpr std::size_t newestFormat = oldestFormat + migrations.size() - 1;
 
@@ -105,6 +113,8 @@ SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path,
     database_.execute(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                   migrations.at(format - oldestFormat), applicationId, format));
   }
+  // The first report, and the first snapshot, are to have the history of a store that had no sums.
+  for (bool more = version == oldestFormat; more;) database_.transact([&] { more = foldUsage(database_); });
 }
 
 Stored SqliteStore::load() {
@@ -186,6 +196,7 @@ std::string SqliteStore::setAside() {
     database_.execute(
         "DELETE FROM clusters; DELETE FROM history; DELETE FROM attempts; DELETE FROM finished; "
         "UPDATE counters SET last_cluster = 0; UPDATE origin SET batch = 0");
+    applyEdit(database_, {Edit::Kind::clearUsage});
   });
   return kept;
 }
@@ -193,6 +204,10 @@ std::string SqliteStore::setAside() {
 bool SqliteStore::prune(const Retention& retention) {
   // Commits wait meanwhile.
   constexpr std::int64_t rowsInSlice = 5000;
+  // No row of the history goes before it is counted.
+  bool moreToFold = false;
+  database_.transact([&] { moreToFold = foldUsage(database_); });
+  if (moreToFold) return true;
   std::int64_t dropped = 0;
   database_.transact([&] {
     const std::int64_t excess = database_.integer("SELECT count(*) FROM history") - retention.rows;

@@ -38,7 +38,8 @@ class Store {
   // and nothing else may be committed until the same call has succeeded, which stores it once.
   virtual void commit(const Changes& changes) = 0;
 
-  // Drops a slice of the history, whole clusters only, and says whether there is more to drop.
+  // Adds a slice of the latest charges to the sums of usage, and drops a slice of the history, whole clusters
+  // only. Says whether there is more to do.
   virtual bool prune(const Retention& retention) = 0;
 
   // The SQLite file that a History reads. It has every batch that was committed.

@@ -16,7 +16,8 @@ ENVIRONMENT = {"PATH": "/usr/bin:/bin", "CONDOR_CONFIG": "/dev/null", "COLOUR": 
 REFUSAL = re.compile(r"does not support the java universe|cron_minute is not supported"
                      r"|machine_count must be a number")
 
-ALWAYS = ["Cmd", "Iwd", "In", "Out", "Err", "UserLog", "JobUniverse", "MinHosts", "MaxHosts", "RequestCpus", "RequestMemory",
+ALWAYS = ["ContainerImage", "ContainerImageFullPath", "DockerImage", "WantDocker",
+          "Cmd", "Iwd", "In", "Out", "Err", "UserLog", "JobUniverse", "MinHosts", "MaxHosts", "RequestCpus", "RequestMemory",
           "RequestGPUs", "JobPrio", "JobBatchName", "TransferInput", "TransferOutput", "TransferOutputRemaps", "TransferExecutable",
           "ShouldTransferFiles", "WhenToTransferOutput", "JobMaxRetries", "ConcurrencyLimits", "AcctGroup", "GPUsMinCapability",
           "GPUsMaxCapability", "GPUsMinMemory", "GPUsMinRuntime", "Rank", "PeriodicRemove", "PeriodicRelease", "PeriodicHold"]

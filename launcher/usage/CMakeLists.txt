@@ -1,0 +1,1 @@
+gangway_library(launcher_usage launcher_page nlohmann_json::nlohmann_json)
