@@ -61,7 +61,6 @@ PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox) {
     }
   };
   for (const std::string& path : poolPathsOf(site, sandbox)) keep(path, Kind::file);
-  keep(poolHomeOf(site) + "/streams", Kind::file);
   for (const SlotSetup& setup : sandbox.slots) {
     const ProcessPlan process = processOf(site, sandbox, setup);
     keep(process.directory, Kind::directory);

@@ -30,6 +30,7 @@ std::vector<std::string> argumentsOfSh(const std::vector<std::string>& command) 
 std::shared_ptr<StandardStreams> Commands::start(const stream::ExecRequest& request, ProcessPlan rank) {
   auto streams = std::make_shared<StandardStreams>(loop_, request.terminal);
   rank.executable = "/bin/sh";
+  if (rank.container) rank.container->usesEntryPoint = false;
   rank.arguments = argumentsOfSh(request.command);
   if (request.terminal && !request.terminalType.empty()) {
     Environment environment(rank.environment);

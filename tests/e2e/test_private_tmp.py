@@ -61,7 +61,7 @@ class PrivateTmp(HostsTest):
         self.in_tmp("target").write("data", "linked\n")
         self.alice.run("ln", "-s", "/tmp/target", "link")
         self.alice.gangway("wait", self.alice.submit("executable = /bin/cp\narguments = data copy\ninitialdir = link\nqueue"))
-        self.assertEqual(self.alice.read("link/copy"), "linked\n")
+        self.assertEqual(self.alice.run("cat", "link/copy").stdout, "linked\n")
         self.manager.user("alice", Path("/tmp")).gangway("run", "touch", "made-in-tmp")
         self.assertTrue(self.node.path("/tmp/made-in-tmp").exists())
 
