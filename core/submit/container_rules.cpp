@@ -109,7 +109,13 @@ void describeContainer(Job& job) {
   if (const auto attribute = imageAttributeOf(job)) checkImageScheme(job, *attribute);
   if (docker) {
     checkImageScheme(job, *docker);
-    job.setString(attr::dockerImage, docker->unquoted());
+    const std::string name(docker->unquoted());
+    // To HTCondor +docker_image is an attribute like any other, so DockerImage stays unset.
+    if (job.get("docker_image")) {
+      job.setString(attr::dockerImage, name);
+    } else {
+      job.setString(attr::singularityImage, isRegistryImage(name) ? name : "docker://" + name);
+    }
   }
   if (const auto listed = imageAmongInputs(job)) {
     describeImageFile(job, *image, *listed);

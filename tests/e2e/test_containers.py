@@ -9,8 +9,10 @@ from pathlib import Path
 
 import images
 from hosts import DRIVE, HOME, HostsTest, Login
-from mpi_programs import RING, compiled, prefix_in
+from mpi_programs import RING, compiled, needed, prefix_in
 from pool import COMPLETED, HELD, wait_for
+from test_gpus import add_nvidia, without_gpus
+from test_lammps import INPUT, thermodynamics
 
 ON_N1 = 'Machine == "n1"'
 
@@ -24,9 +26,13 @@ class Containers(HostsTest):
         network = cls.network = cls.class_network()
         network.visible.append(prefix)
         cls.manager = network.manager()
-        settings = f'isolation.apptainer = "{cls.apptainer}"\nisolation.image_cache = "16M"'
+        settings = f'isolation.apptainer = "{cls.apptainer}"\nisolation.image_cache = "16M"\nisolation.cgroups = true'
         cls.node = network.join("n1", "--cpus", 4, host_config=settings)
-        network.join("n2", "--cpus", 2, host_config=settings)
+        green = network.host("n2")
+        without_gpus(green)
+        add_nvidia(green, "0000:c1:00.0", 42)
+        green.script("mount -t tmpfs none /usr/local/bin; printf '#!/bin/sh\\necho driver' >/usr/local/bin/nvidia-smi; chmod 755 /usr/local/bin/*")
+        network.join("n2", host_config=settings)
         network.join("plain", "--cpus", 1, host_config='isolation.apptainer = "/nowhere/apptainer"')
         cls.drive = network.scratch / "drive"
         cls.root = images.make_root(cls.drive / "root", "tiny")
@@ -154,6 +160,37 @@ class Containers(HostsTest):
         job = user.submit(f'container_image = {DRIVE}/tiny.sif\nexecutable = /bin/mark\nrequirements = Machine == "plain"\nqueue')
         self.addCleanup(user.gangway, "rm", job)
         self.assertRegex(" ".join(user.gangway("why", job).stdout.split()), "runs in a container.* On plain: /nowhere/apptainer starts no container")
+
+    def test_a_slot_with_a_gpu_gets_its_drivers_files(self):
+        user = self.user(parent=DRIVE)
+        words = ["run", "--container", DRIVE / "root", "--constraint", 'Machine == "n2"']
+        self.assertEqual(user.gangway(*words, "--gpus", 1, "sh", "-c", "nvidia-smi; echo $CUDA_VISIBLE_DEVICES").stdout, "driver\n0\n")
+        user.gangway(*words, "sh", "-c", "nvidia-smi", status=127)
+
+    def test_exec_enters_the_container_and_its_tmp(self):
+        user = self.user(parent=DRIVE)
+        user.write("job", "#!/bin/sh\necho private >/tmp/note; touch ready.$1; exec sleep 600")
+        for kind, lines in ("single", ""), ("gang", "universe = parallel\nmachine_count = 1\n"):
+            job = user.submit(f"container_image = {DRIVE}/root\nexecutable = job\narguments = {kind}\n{lines}queue")
+            wait_for((user.work / f"ready.{kind}").exists, "the job to start")
+            self.assertEqual(user.gangway("exec", job, "--", "sh", "-c", "mark; cat /tmp/note").stdout, "tiny\nprivate\n")
+            user.gangway("rm", job)
+
+    def test_a_batch_script_runs_inside(self):
+        user = self.user()
+        user.write("job.sh", "#!/bin/sh\nmark $1")
+        user.gangway("batch", "--container", DRIVE / "tiny.sif", "--wait", "--output", "out", "job.sh", "word")
+        self.assertEqual(user.read("out"), "tiny word\n")
+
+    def test_lammps_gives_the_same_result_inside(self):
+        needed("lmp")
+        user = self.user(parent=DRIVE)
+        user.write("in.heat", INPUT)
+        (self.drive / "empty").mkdir()
+        binds = {"APPTAINER_BIND": "/usr,/bin,/lib,/lib64,/etc/alternatives,/etc/openmpi"}
+        words = ["--constraint", ON_N1, "--mem", "400M", "-n", 4, "--", "lmp", "-in", "in.heat", "-log", "none"]
+        inside = user.gangway("run", "--container", DRIVE / "empty", *words, env=binds)
+        self.assertEqual((thermodynamics(inside.stdout), inside.stderr), (thermodynamics(user.gangway("run", *words).stdout), ""))
 
     def test_mpi_ranks_inside_start_natively(self):
         root = images.make_root(self.drive / "mpi", "mpi")

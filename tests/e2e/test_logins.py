@@ -37,7 +37,7 @@ class Logins(HostsTest):
             raise unittest.SkipTest("needs sshd")
         network = cls.class_network(shared_home=True)
         cls.manager = network.manager()
-        cls.node = network.join("n1", "--cpus", 2)
+        cls.node = network.join("n1", "--cpus", 2, host_config="isolation.cgroups = true")
         cls.alice, cls.bob, cls.carol = (cls.manager.user(name) for name in ["alice", "bob", "carol"])
 
         drive = network.scratch / "drive"

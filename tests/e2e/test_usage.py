@@ -1,6 +1,7 @@
 """gangway usage, and history's --since and --until."""
 
 import csv
+import html
 import io
 import signal
 import time
@@ -89,7 +90,8 @@ class Lasting(PoolTest):
         row, = csv.DictReader(io.StringIO(pool.gangway("usage", "--by", "group", "--csv", "--html", "page.html").stdout))
         self.assertEqual((row["name"], float(row["cpu_hours"])), ("'" + name, pool.json("usage")[0]["cpu_hours"]))
         self.assertIn("<svg", pool.read("page.html"))
-        self.assertIn("=a&lt;b&gt;", pool.read("page.html"))
+        self.assertNotIn("<b>", pool.read("page.html"))
+        self.assertIn(name, html.unescape(pool.read("page.html")))
 
     def test_sums_outlast_the_history_and_a_backup(self):
         pool = self.new_pool("--cpus", "2", config='[history]\nmax_age = "1s"\n')
