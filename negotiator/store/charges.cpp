@@ -61,7 +61,7 @@ Charge chargeFor(const Span& job, const Attempt& attempt, const AttemptUsage& us
           .end = endOfCharge(attempt, used, end),
           .amounts = {over(held.cpus), over(held.gpus), over(held.memory.count), busy,
                       over(used.measured.peakMemory.count)},
-          .waitSeconds = figureOf(job, attr::queueSeconds),
+          .waitSeconds = attempt.stay.continues != 0 ? 0 : figureOf(job, attr::queueSeconds),
           .slotCpus = eachSlot(held.cpus),
           .slotMemory = eachSlot(held.memory.count),
           .slotBusyCpus = running > 0 ? busy / running : 0,

@@ -73,6 +73,13 @@ class InAJoinedPool(HostsTest):
         parts = [sums(self.alice, *words)["alice"][1] for words in (["--since", since, "--until", first], middle, ["--since", second])]
         self.assertAlmostEqual(sum(parts), held([self.alice.job(job)]), delta=0.003)
 
+    def test_each_stretch_between_checkpoints_counts_once(self):
+        since = next_second()
+        self.alice.write("steps", "#!/bin/sh\nsleep 0.1; echo >>progress; [ $(wc -l <progress) = 3 ] || exit 85")
+        job = self.alice.submit("executable = steps\ncheckpoint_exit_code = 85\nqueue", "--wait")
+        self.assertEqual(sums(self.alice, "--since", since), {"alice": (1, held([self.alice.job(job)]))})
+        self.assertEqual(self.alice.json("usage", "--since", since)[0]["attempts"], 3)
+
     def test_bad_periods_are_refused(self):
         for words, cause in [(["--since", "2030-02-30"], "not a time"), (["--until", "20300201"], "not a time"), (["--since", ""], "not a time"),
                              (["--since", "1h", "--until", "2h"], "swap them"), (["--by", "node"], "user, group and queue")]:
