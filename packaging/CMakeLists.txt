@@ -15,6 +15,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/compat DESTINATION ${private}
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE
   PATTERN gangway-* EXCLUDE)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/compat/gangway-serial DESTINATION ${private}/compat)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/slurm DESTINATION ${private})
 install(PROGRAMS gangway-agent-service gangway-keeper-scope DESTINATION ${private}/bin)
 foreach(command gangway gangway-loadgen)
   file(CREATE_LINK ../${private}/bin/${command} ${CMAKE_CURRENT_BINARY_DIR}/${command} SYMBOLIC)

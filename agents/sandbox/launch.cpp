@@ -9,6 +9,7 @@
 #include "agents/sandbox/confinement.hpp"
 #include "agents/sandbox/gpus.hpp"
 #include "agents/sandbox/own_paths.hpp"
+#include "agents/sandbox/slurm_variables.hpp"
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/ad_text.hpp"
@@ -35,6 +36,7 @@ std::string workingDirectory(const wire::Start& order, const SlotSetup& setup) {
 
 // Whether an earlier attempt has run, and what it wrote to the job's streams is to stay.
 bool appendsOnRestart(const classad::Ad& job) {
+  if (attr::appendOutput.of(job)) return true;
   const classad::Value erase = job.get(attr::dontAppend);
   return erase.number() && !erase.isTrue() && job.get(attr::numJobStarts).integer() > 1;
 }
@@ -103,6 +105,8 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   environment.set("PATH", path.starts_with(site.compat + ":") ? path : site.compat + ":" + path);
   describeSlot(environment, site, order, setup);
   markProvided(environment, own);
+  // They are the script's own, as under Slurm: its steps inherit them, with whatever it has changed.
+  addSlurmVariables(environment, site, order, *setup.job);
   return environment.entries();
 }
 

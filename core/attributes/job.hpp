@@ -16,6 +16,7 @@ inline constexpr Text in{"In"};
 inline constexpr Text out{"Out"};
 inline constexpr Text err{"Err"};
 inline constexpr Flag dontAppend{"DontAppend"};
+inline constexpr Flag appendOutput{"AppendOutput"};
 inline constexpr Text userLog{"UserLog"};
 inline constexpr Integer jobUniverse{"JobUniverse"};
 inline constexpr Integer jobUmask{"JobUmask"};

@@ -22,6 +22,7 @@ constexpr Facts jobRows[] = {
     {out, Writer::owner, Facts::files},
     {err, Writer::owner, Facts::files},
     {dontAppend, Writer::owner, 0, "true"},
+    {appendOutput, Writer::owner},
     {userLog, Writer::submit, Facts::plain},
     {jobUniverse, Writer::submit, Facts::plain | Facts::reserved},
     {jobUmask, Writer::owner, Facts::plain},

@@ -117,13 +117,15 @@ struct SignalRequest {
   std::optional<std::uint32_t> rank;
   // Only each rank's first process, and not what that has started.
   bool firstOnly = false;
+  // Every step but 0. There need not be any.
+  bool stepsOnly = false;
 
   std::string encode() const;
   static SignalRequest decode(std::string_view body);
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & signal & step & rank & firstOnly;
+    archive & signal & step & rank & firstOnly & stepsOnly;
   }
 };
 

@@ -16,6 +16,8 @@
 namespace gangway::submit {
 namespace {
 
+constexpr int mostPaddedDigits = 10;
+
 // The node would take "$$(" for the start of one of its attributes.
 std::string keptFromNode(std::string text) {
   return replaceAll(std::move(text), "$$(", "$$(DOLLARDOLLAR)(");
@@ -26,7 +28,13 @@ std::string withNumbersOnly(const std::string& name) {
   std::string value = replaceAll(keptFromNode(name), "$", "$(DOLLAR)");
   for (const char* number : {"Cluster", "Process", "Node", "Index"})
     value = replaceAll(std::move(value), fmt::format("$(DOLLAR)({})", number), fmt::format("$({})", number));
-  return value;
+  for (const char* number : {"Cluster", "Process", "Index"}) {
+    for (int digits = 1; digits <= mostPaddedDigits; ++digits) {
+      value = replaceAll(std::move(value), fmt::format("$(DOLLAR)({},{})", number, digits),
+                         fmt::format("$INT({},%0{}d)", number, digits));
+    }
+  }
+  return replaceAll(std::move(value), "$(DOLLAR)(Host)", "$$(Machine)");
 }
 
 void checkSpec(const JobSpec& spec) {
@@ -133,7 +141,7 @@ void setTexts(const JobSpec& spec, classad::Ad& ad) {
 
 bool JobSpec::needsClusterId() const {
   return std::ranges::any_of(std::array{&input, &output, &error, &log}, [](const auto* file) {
-    return file->value_or("").find("$(Cluster)") != std::string::npos;
+    return file->value_or("").find("$(Cluster") != std::string::npos;
   });
 }
 

@@ -57,8 +57,8 @@ struct JobSpec {
   std::optional<std::string> constraint;
   // Whether the nodes must also have this host's kind of processor, unless the constraint speaks of that.
   bool sameArchitecture = true;
-  // $(Cluster), $(Process), $(Node) and an array's $(Index) stand for the numbers; all else is taken as it
-  // is.
+  // $(Cluster), $(Process), $(Node) and an array's $(Index) stand for the numbers, and $(Host) for the node's
+  // name. $(Index,3) has at least three digits, as may a cluster or process. All else is taken as it is.
   std::optional<std::string> input;
   std::optional<std::string> output;
   std::optional<std::string> error;

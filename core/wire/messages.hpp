@@ -159,10 +159,12 @@ struct Gang {
   // Random for each attempt; part of the PMIx namespace.
   std::uint64_t nonce = 0;
   WatchTerms watch;
+  // How many CPUs it has on each of `nodes`.
+  std::vector<std::uint32_t> cpusOfNode;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & nodes & nodeOfRank & nonce & watch;
+    archive & nodes & nodeOfRank & nonce & watch & cpusOfNode;
   }
 };
 

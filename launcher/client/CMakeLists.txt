@@ -1,1 +1,1 @@
-gangway_library(launcher_client launcher_display core_config core_stream core_submit core_transport)
+gangway_library(launcher_client launcher_display core_config core_process core_stream core_submit core_transport)

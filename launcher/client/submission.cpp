@@ -17,6 +17,7 @@
 #include "core/model/mail_terms.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/process/slurm_job.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway {
@@ -58,6 +59,12 @@ submit::Options callerOptions(std::vector<std::string> overrides) {
     throw systemError("cannot find the current directory");
   submit::Options options{.directory = directory.data(), .overrides = std::move(overrides)};
   for (char** entry = environ; *entry != nullptr; ++entry) options.environment.emplace_back(*entry);
+  if (!ownVariable(slurmJobVariable).empty()) {
+    std::erase_if(options.environment, [](const std::string& entry) {
+      return entry.starts_with("SLURM_") || entry.starts_with("SLURMD_") ||
+             entry.starts_with(slurmJobVariable);
+    });
+  }
   return options;
 }
 

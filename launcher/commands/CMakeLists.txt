@@ -1,6 +1,7 @@
 gangway_library(launcher_commands
   core_process
   launcher_frame
+  launcher_sbatch
   launcher_scale
   launcher_topology
   launcher_inspect

@@ -5,12 +5,14 @@
 
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/batch_job.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/job_options.hpp"
 #include "launcher/jobs/long_run_options.hpp"
 #include "launcher/jobs/submit_report.hpp"
+#include "launcher/sbatch/translation.hpp"
 
 namespace gangway::verbs {
 
@@ -33,20 +35,24 @@ int batch(CommandLine& line) {
   line.note(
       "A job of an array finds its index in $GANGWAY_ARRAY_INDEX. In a file's name, $(Cluster) stands for "
       "the job's number and $(Index) for its index.");
+  line.note("The script's #SBATCH lines count, with Slurm's meanings, and these options hold against them.");
   line.example("gangway batch -N 4 -n 64 --time 8h simulate.sh", "64 slots on four nodes");
   line.example("gangway batch --array 1-500%20 sample.sh", "500 jobs, 20 at a time");
   line.parse();
   options.finish();
   job.after = after.dependencies();
-  longRun.applyTo(job.longRun);
   report.check();
   if (job.command.empty()) throw UsageError("no script is named; give one, or \"-\" for standard input");
   job.batch.emplace().script = readScript(job.command.front());
   if (array) parseArray(*array, *job.batch);
+  const Client client;
+  for (const std::string& note :
+       slurm::translateDirectives(report.dryRun ? slurm::Site() : slurm::Site(client), job))
+    printWarning(note);
+  longRun.applyTo(job.longRun);
   // A wrong job uses up no id, and is reported even with no pool.
   const Cluster cluster = batchCluster(job, ClusterId{1});
   if (report.dryRun) return report.printAds(cluster);
-  const Client client;
   if (report.estimate) return printEstimate(client, batchCluster(job, {}), {}, report.json);
   return report.printSubmitted(client, submitBatch(client, job), counted(cluster.jobs(), "batch job"));
 }

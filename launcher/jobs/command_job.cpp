@@ -14,6 +14,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
 #include "core/model/container_image.hpp"
+#include "core/process/environment.hpp"
 #include "core/process/resource_limits.hpp"
 #include "core/submit/container_rules.hpp"
 #include "core/submit/file_sizes.hpp"
@@ -137,7 +138,9 @@ Cluster clusterOf(submit::JobSpec job, ClusterId id) {
   if (job.constraint) checkExpression("--constraint", *job.constraint);
   submit::Options caller = callerOptions();
   job.directory = caller.directory;
-  job.environment = std::move(caller.environment);
+  Environment environment(caller.environment);
+  environment.add(job.environment);
+  job.environment = environment.entries();
   if (job.container) checkImage(job);
   // In a container, only a program that is named by its path and is no system's own is this host's.
   const std::string& program = job.command.front();

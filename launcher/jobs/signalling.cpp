@@ -47,7 +47,7 @@ std::int64_t signalJob(const Client& client, JobId job, const stream::SignalRequ
                             counted(ranks, "rank"), job.text(), counted(std::ssize(problems), "node"),
                             problems.front()));
   }
-  if (ranks > 0) return ranks;
+  if (ranks > 0 || request.stepsOnly) return ranks;
   throw Error(fmt::format("no process of {}{}job {} is running",
                           request.rank ? fmt::format("rank {} of ", *request.rank) : "",
                           request.step ? fmt::format("step {} of ", *request.step) : "", job.text()));

@@ -18,8 +18,8 @@ int signalNamed(const std::string& name);
 // asked of that gets the pool's own refusal.
 std::vector<JobId> runningJobsOf(const Client& client, JobName name);
 
-// Gives the number of ranks that got it, which is at least 1. Throws Error, also if only some nodes were
-// reached.
+// Gives the number of ranks that got it, which is at least 1 unless `stepsOnly`. Throws Error, also if only
+// some nodes were reached.
 std::int64_t signalJob(const Client& client, JobId job, const stream::SignalRequest& request);
 
 }  // namespace gangway

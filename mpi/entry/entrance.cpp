@@ -47,7 +47,8 @@ std::size_t Entrance::signal(const stream::SignalRequest& request) const {
   std::set<pid_t> reached;
   for (const RankProcess& process : all) {
     if (request.step.value_or(process.step) != process.step) continue;
-    if (request.rank.value_or(process.rank) != process.rank) continue;
+    if (request.rank.value_or(process.rank) != process.rank || (request.stepsOnly && process.step == 0))
+      continue;
     ++count;
     if (request.firstOnly) {
       ::kill(process.pid, request.signal);

@@ -3,12 +3,15 @@
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <map>
 
 #include "core/process/provided_variables.hpp"
+#include "core/process/slurm_job.hpp"
 #include "core/text/error.hpp"
+#include "core/text/strings.hpp"
 #include "mpi/link/fields.hpp"
 #include "mpi/spawn/pmix_server.hpp"
 #include "mpi/steps/rank_binding.hpp"
@@ -43,6 +46,22 @@ class LocalMemory {
   bool set_ = false;
 };
 
+void describeSlurmTask(Environment& environment, const GangPlan& step, const RankPlan& task) {
+  describeSlurmTasks(environment, step.nodes, step.nodeOfRank, true);
+  std::vector<std::string> local;
+  local.reserve(step.ranks.size());
+  for (const RankPlan& each : step.ranks) local.push_back(std::to_string(each.rank));
+  const std::string number = std::to_string(task.rank);
+  for (const char* name : {"SLURM_STEP_ID", "SLURM_STEPID"})
+    environment.set(name, std::to_string(step.step - 1));
+  environment.set("SLURM_PROCID", number);
+  environment.set("SLURM_LOCALID", std::to_string(std::ranges::find(local, number) - local.begin()));
+  environment.set("SLURM_GTIDS", join(local, ","));
+  environment.set("SLURM_NODEID", std::to_string(step.self));
+  environment.set("SLURMD_NODENAME", step.nodes.at(step.self));
+  environment.set("SLURM_CPUS_ON_NODE", std::to_string(step.share.cpus.size()));
+}
+
 }  // namespace
 
 pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, const Machine& machine,
@@ -54,6 +73,7 @@ pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, co
     process.threads = nodeThreads(plan);
   } else {
     addRankSettings(environment);
+    if (plan.step > 0 && environment.find(slurmJobVariable)) describeSlurmTask(environment, plan, rank);
     environment.add(pmix::variablesOf({plan.name, rank.rank}));
     environment.add(pmi.variablesOf(rank.rank));
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/os/files.hpp"
+#include "core/process/slurm_job.hpp"
 #include "core/steps/request.hpp"
 #include "core/text/stable_hash.hpp"
 #include "core/text/strings.hpp"
@@ -131,8 +132,8 @@ std::map<std::string, std::string> hostFileVariables(const GangPlan& plan) {
 
 Environment slotEnvironment(const GangPlan& plan, const RankPlan& slot, const Machine& machine) {
   Environment environment(slot.process.environment);
-  // With these, Open MPI would look for Slurm instead, and every rank would be rank 0 of 1.
-  environment.eraseStartingWith("SLURM_");
+  // With those of a real Slurm, Open MPI would look for that instead, and every rank would be rank 0 of 1.
+  if (!environment.find(slurmJobVariable)) environment.eraseStartingWith("SLURM_");
   environment.set(steps::socketVariable, gangSocket(plan));
   if (plan.batch)
     environment.set(steps::batchVariable, plan.mapping == Mapping() ? "1" : "1," + plan.mapping.text());
@@ -143,7 +144,7 @@ Environment slotEnvironment(const GangPlan& plan, const RankPlan& slot, const Ma
 
 void addRankSettings(Environment& environment) {
   // Open MPI 4 ignores PMIx's variables unless it is told that its own launcher is not there.
-  environment.set("OMPI_MCA_schizo", "^orte");
+  environment.set("OMPI_MCA_schizo", environment.find(slurmJobVariable) ? "^orte,slurm" : "^orte");
   // A client would take it before the server's port.
   environment.erase("PMI_FD");
 }

@@ -30,6 +30,8 @@ wire::Gang gangOf(const Attempt& attempt, const NodeTable& nodeTable) {
       gang.nodes.push_back({slot.node, record.address, record.offer.host});
     }
     gang.nodeOfRank.push_back(found->second);
+    gang.cpusOfNode.resize(gang.nodes.size());
+    gang.cpusOfNode[found->second] += static_cast<std::uint32_t>(slot.cpus.size());
   }
   return gang;
 }

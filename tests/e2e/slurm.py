@@ -1,4 +1,4 @@
-"""A private Slurm on this host, tuned for throughput, to measure against. It listens on loopback only."""
+"""A private Slurm on this host, tuned for throughput, to compare and measure against. It listens on loopback only."""
 
 import contextlib
 import getpass
@@ -42,7 +42,8 @@ MessageTimeout=60
 MaxJobCount=1000000
 MaxArraySize=200001
 {nodes}
-PartitionName=all Nodes=ALL Default=YES State=UP
+PartitionName=all Nodes=n[1-{count}] Default=YES State=UP
+{more}
 """
 
 
@@ -56,7 +57,8 @@ def free_ports(count: int) -> list[int]:
 
 
 class Slurm(Session):
-    def __init__(self, nodes: int, cpus: int) -> None:
+    def __init__(self, nodes: int, cpus: int, more: str = "") -> None:
+        """`more` has further lines for slurm.conf."""
         home = Path(tempfile.mkdtemp(prefix="gangway-slurm-")).resolve()
         # munged insists on this for the way to its socket.
         home.chmod(0o755)
@@ -65,7 +67,8 @@ class Slurm(Session):
         host = socket.gethostname().partition(".")[0]
         port, *ports = free_ports(nodes + 1)
         self.write("slurm.conf", SETTINGS.format(
-            host=host, port=port, user=getpass.getuser(), home=home, depth=max(100, nodes * cpus), nodes="\n".join(
+            host=host, port=port, user=getpass.getuser(), home=home, depth=max(100, nodes * cpus), count=nodes, more=more,
+            nodes="\n".join(
                 f"NodeName={node} NodeHostname={host} NodeAddr=127.0.0.1 Port={its} CPUs={cpus} RealMemory=8192"
                 for node, its in zip(self.nodes, ports))))
         for directory in "state", *(f"{kind}-{node}" for node in self.nodes for kind in ("spool", "tmp")):
@@ -82,7 +85,7 @@ class Slurm(Session):
             self.daemon("slurmctld", "-D")
             for node in self.nodes:
                 self.daemon("slurmd", "-D", "-N", node)
-            wait_for(lambda: self.run("sinfo", "-Nho", "%t", status=None).stdout.split() == ["idle"] * len(self.nodes),
+            wait_for(lambda: self.run("sinfo", "-p", "all", "-Nho", "%t", status=None).stdout.split() == ["idle"] * len(self.nodes),
                      "Slurm's nodes")
         except BaseException:
             self.__exit__()

@@ -1,0 +1,1 @@
+gangway_library(launcher_sbatch launcher_jobs)

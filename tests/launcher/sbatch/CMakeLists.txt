@@ -1,0 +1,1 @@
+gangway_unit_tests(launcher_sbatch_tests launcher_slurm)
