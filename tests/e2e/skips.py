@@ -71,6 +71,7 @@ NEEDS: list[tuple[str, Callable[..., object]]] = [
     (r"set (GANGWAY_\w+) to the prefix", was_provided),
     (r"^(?:needs )?(etcd|promtool)\b", was_unpacked),
     (r"^needs sshd", (BUILD / "tools/usr/sbin/sshd").exists),
+    (r"^needs Slurm$", lambda: shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin")),
     (r"^systemd is not installed", Path("/lib/systemd/systemd").exists),
     # On Debian, scripts/test has installed these.
     (r"is not installed$|needs? (?:lstopo|libfaketime|chromium|dpkg-dev|iproute2)", lambda: shutil.which("dpkg-query")),
