@@ -111,6 +111,18 @@ void Endpoint::endSources() {
   flush();
 }
 
+void Endpoint::dropSources() {
+  for (Outgoing& out : outgoing_) {
+    out.watch.reset();
+    out.source.close();
+  }
+}
+
+bool Endpoint::bytesDelivered() const {
+  return std::ranges::all_of(outgoing_,
+                             [](const Outgoing& out) { return !out.source && out.lane.bytesDelivered(); });
+}
+
 bool Endpoint::delivered() const {
   return std::ranges::all_of(outgoing_,
                              [](const Outgoing& out) { return !out.source && out.lane.delivered(); });

@@ -27,6 +27,7 @@ struct Note {
     resize,  // the client's terminal has this `size`
     signal,  // the command is to get the signal `number`
     status,  // the command has ended, and a shell would say `number`
+    leave,   // the client wants no more output, and will not be back
   };
   Kind kind = Kind::resize;
   std::int32_t number = 0;
@@ -63,6 +64,8 @@ class Endpoint {
   void flush();
   // Each source ends as soon as it is empty, whoever else may still write to it.
   void endSources();
+  // Closes the sources, so that their writers get EPIPE.
+  void dropSources();
 
   // A connection has opened, or has closed.
   void attach(Send send);
@@ -72,6 +75,8 @@ class Endpoint {
 
   // Whether every source has ended, and the other end has all their bytes and all notes.
   bool delivered() const;
+  // The same, but it need not have heard of the ends.
+  bool bytesDelivered() const;
   bool hasEnded(Lane lane) const { return incoming_.at(index(lane)).lane.ended(); }
   bool hasSentBytes(Lane lane) const { return outgoing_.at(index(lane)).lane.used(); }
   bool hasReceivedBytes(Lane lane) const { return incoming_.at(index(lane)).lane.used(); }

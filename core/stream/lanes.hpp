@@ -54,6 +54,8 @@ class LaneSender {
 
   bool ended() const { return ended_; }
   bool delivered() const { return kept_.empty(); }
+  // The same, but for the piece that ends the lane.
+  bool bytesDelivered() const { return kept_.empty() || kept_.front().bytes.empty(); }
   // Whether it was ever given a byte.
   bool used() const { return written_ > (ended_ ? 1U : 0U); }
 

@@ -22,6 +22,7 @@ constexpr Verb allVerbs[] = {
     {"submit", "Queue the jobs of a submit file", verbs::submit, "Running jobs:"},
     {"batch", "Queue a script, which runs once on an allocation", verbs::batch},
     {"run", "Run a command on the pool, in the foreground", verbs::run},
+    {"shell", "Get an allocation with an interactive shell", verbs::shell},
     {"exec", "Run a command inside a running job", verbs::exec},
     {"signal", "Send a signal to a running job", verbs::signal},
     {"wait", "Wait for jobs to end", verbs::wait},

@@ -9,6 +9,7 @@ namespace gangway::verbs {
 int submit(CommandLine& line);
 int batch(CommandLine& line);
 int run(CommandLine& line);
+int shell(CommandLine& line);
 int exec(CommandLine& line);
 int signal(CommandLine& line);
 int wait(CommandLine& line);

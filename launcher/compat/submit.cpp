@@ -11,6 +11,7 @@
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/compat/ad_printer.hpp"
+#include "launcher/compat/interactive.hpp"
 #include "launcher/compat/tools.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/frame/command_line.hpp"
@@ -24,6 +25,7 @@ struct Request {
   // Where a dry run writes its ads.
   std::optional<std::string> dryRun;
   std::int64_t mostJobs = 0;
+  bool interactive = false;
   bool terse = false;
   bool verbose = false;
 };
@@ -70,8 +72,7 @@ Request requestOf(Flags& flags) {
     } else if (flags.flag("allow-crlf-script", 5)) {
       options.prelude.emplace_back("allow_crlf_script = true");
     } else if (flags.flag("interactive", 1)) {
-      throw UsageError(
-          "-interactive is not supported; for a job in the foreground, use gangway run -- COMMAND");
+      request.interactive = true;
     } else if (!flags.flag("single-cluster", 2) && !flags.flag("factory", 2) && !flags.flag("unused", 1)) {
       flags.other();
     }
@@ -131,6 +132,7 @@ class ErrorsHeldBack {
 
 int submit(Flags& flags) {
   const Request request = requestOf(flags);
+  if (request.interactive && !request.dryRun) return submitInteractively(request.file, request.options);
   std::optional<ErrorsHeldBack> errors;
   if (request.terse && !isTerminal(Output::error)) errors.emplace();
   const gangway::submit::Source source = readSubmitFile(request.file.value_or("-"));

@@ -137,11 +137,6 @@ bool Attachment::used() const {
          endpoint_.hasReceivedBytes(Lane::error);
 }
 
-bool Attachment::isCutShort() const {
-  return (endpoint_.hasReceivedBytes(Lane::output) || endpoint_.hasReceivedBytes(Lane::error)) &&
-         !outputHasEnded();
-}
-
 void Attachment::end(const std::string& problem) {
   link_.reset();
   endpoint_.detach();

@@ -40,8 +40,8 @@ class Attachment {
   bool wasReached() const { return request_.resumed; }
   // Whether any byte has passed, in either direction.
   bool used() const;
-  // Whether some output has come, and its end has not.
-  bool isCutShort() const;
+  // Tells a job not to wait for this process to take its output.
+  void leave() { endpoint_.note({stream::Note::Kind::leave}); }
 
  private:
   void connect();

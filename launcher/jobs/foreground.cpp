@@ -9,11 +9,13 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 #include <thread>
+#include <utility>
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
+#include "core/process/environment.hpp"
 #include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
@@ -78,7 +80,6 @@ struct Run {
   Outcome outcome;
   // As in Attachment.
   bool used = false;
-  bool cutShort = false;
 };
 
 Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
@@ -103,17 +104,24 @@ Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
     if (!streams.wasReached()) noteIfWaiting(client, job);
   });
   loop.run();
-  output.finish();
+  try {
+    output.finish();
+  } catch (const ReaderGone&) {
+    // In this order, so that it is recorded as removed, and not as killed by SIGPIPE.
+    removeJob(client, job, "nothing reads its output any more");
+    streams.leave();
+    throw;
+  }
   if (!problem.empty()) throw Error(problem);
-  return {pending.take(), streams.used(), streams.isCutShort()};
+  return {pending.take(), streams.used()};
 }
 
-Run followAllRuns(const Client& client, JobId job, bool terminal) {
+Outcome followAllRuns(const Client& client, JobId job, bool terminal) {
   OwnInput input;
   while (true) {
     Run run = follow(client, job, inputIsNull() ? nullptr : &input, terminal);
     if (run.outcome.held == 0 || !isHeldInsteadOfRerun(run.outcome.unsuccessful.at(0)) || run.used)
-      return run;
+      return std::move(run.outcome);
     allowRerun(client, run.outcome.unsuccessful.at(0));
   }
 }
@@ -160,15 +168,10 @@ void warnOfArguments(const Client& client, JobId job, const submit::JobSpec& com
     printWarning(printable("the job's node does not see this directory, so " + warning));
 }
 
-int statusAfter(const Client& client, JobId job, const Run& run, bool single) {
-  const Outcome& outcome = run.outcome;
+int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool single) {
   reportNotes(outcome);
   if (interruption != 0) return 128 + interruption;
-  if (outcome.allSucceeded() && !run.cutShort) return 0;
-  if (outcome.allSucceeded()) {
-    printNote(fmt::format("job {} has succeeded, but the end of its output was lost on its way", job.text()));
-    return 1;
-  }
+  if (outcome.allSucceeded()) return 0;
   const classad::Ad& ad = outcome.unsuccessful.at(0);
   // Removing it would delete its outputs.
   if (countOf(ad, attr::holdReasonCode) == static_cast<std::int64_t>(HoldCode::outputTransfer) &&
@@ -177,7 +180,8 @@ int statusAfter(const Client& client, JobId job, const Run& run, bool single) {
     return 1;
   }
   // Like a shell, say nothing of a single program's own exit code.
-  const bool ownExit = single && statusOf(ad) == JobStatus::completed && !attr::exitBySignal.of(ad);
+  const bool ownExit =
+      (single || attr::batchJob.of(ad)) && statusOf(ad) == JobStatus::completed && !attr::exitBySignal.of(ad);
   if (!ownExit) printNote(printable(lastWordsOf(ad)));
   // Nobody would be there to see it run after a release.
   if (statusOf(ad) == JobStatus::held) removeJob(client, job, "it was held, and its gangway run ended");
@@ -227,11 +231,10 @@ int attend(const Client& client, const SubmitWith& submit, bool single, const Fo
   for (const std::string& warning : submitted.warnings) printWarning(warning);
   std::thread(removeOnSignal, client, job, signals).detach();
   try {
-    const Run run = followAllRuns(client, job, options.terminal);
+    const Outcome outcome = followAllRuns(client, job, options.terminal);
     afterwards(job);
-    return statusAfter(client, job, run, single);
+    return statusAfter(client, job, outcome, single);
   } catch (const ReaderGone&) {
-    removeJob(client, job, "nothing reads its output any more");
     return 128 + SIGPIPE;
   } catch (const Error& error) {
     printNote(error.what());
@@ -255,6 +258,17 @@ int runInForeground(const Client& client, const submit::JobSpec& asked, const Fo
   return attend(client, submit, !asked.isGang(), options, [&](JobId job) {
     if (command.mayTravel) warnOfArguments(client, job, command);
   });
+}
+
+std::string callersShell() {
+  const std::string shell = ownVariable("SHELL");
+  return shell.empty() ? "/bin/sh" : shell;
+}
+
+int runShell(const Client& client, submit::JobSpec job) {
+  if (job.command.empty()) job.command = {callersShell()};
+  job.batch.emplace();
+  return runInForeground(client, job, {.terminal = ::isatty(STDIN_FILENO) == 1});
 }
 
 int runInForeground(const Client& client, const SubmitWith& submit, bool single,

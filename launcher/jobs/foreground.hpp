@@ -24,6 +24,13 @@ int runInForeground(const Client& client, const submit::JobSpec& job, const Fore
 using SubmitWith = std::function<Submitted(const classad::Ad& attributes)>;
 int runInForeground(const Client& client, const SubmitWith& submit, bool single,
                     const ForegroundOptions& options);
+
+// $SHELL, or else /bin/sh.
+std::string callersShell();
+// An allocation whose first slot runs the job's command, or else that shell. It has a terminal if standard
+// input is one.
+int runShell(const Client& client, submit::JobSpec job);
+
 // The job that runInForeground() would queue, but for its streams, which do not bear on its start.
 Cluster foregroundCluster(const Client& client, const submit::JobSpec& job);
 

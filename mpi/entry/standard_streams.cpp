@@ -78,9 +78,13 @@ void StandardStreams::typeEndOfInput() {
   });
 }
 
-void StandardStreams::obey(const stream::Note& note) const {
+void StandardStreams::obey(const stream::Note& note) {
   if (note.kind == stream::Note::Kind::resize && isTerminal()) setWindowSize(master_, note.size);
   if (note.kind == stream::Note::Kind::signal && onSignal) onSignal(note.number);
+  if (note.kind != stream::Note::Kind::leave) return;
+  clientHasLeft_ = true;
+  endpoint_.dropSources();
+  announceIfOver();
 }
 
 void StandardStreams::finish(std::optional<int> status, std::function<void()> then) {
@@ -94,10 +98,8 @@ void StandardStreams::finish(std::optional<int> status, std::function<void()> th
 }
 
 bool StandardStreams::isOver() const {
-  // A job that has printed nothing need not wait for its client to hear that.
-  const bool silent =
-      !hasStatus_ && !endpoint_.hasSentBytes(Lane::output) && !endpoint_.hasSentBytes(Lane::error);
-  return finished_ && (silent || endpoint_.delivered());
+  // A job's client learns of the end from the negotiator, so a job need not wait for it to hear that here.
+  return finished_ && (clientHasLeft_ || (hasStatus_ ? endpoint_.delivered() : endpoint_.bytesDelivered()));
 }
 
 void StandardStreams::announceIfOver() {

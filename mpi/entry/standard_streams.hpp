@@ -33,7 +33,7 @@ class StandardStreams {
  private:
   void openTerminal(stream::WindowSize size);
   void openPipes();
-  void obey(const stream::Note& note) const;
+  void obey(const stream::Note& note);
   void typeEndOfInput();
   void announceIfOver();
 
@@ -46,6 +46,7 @@ class StandardStreams {
   std::function<void()> whenOver_;
   bool finished_ = false;
   bool hasStatus_ = false;
+  bool clientHasLeft_ = false;
 };
 
 }  // namespace gangway::mpi

@@ -300,6 +300,7 @@ void Gang::awaitOutput() {
   graceTimer_.after(std::max(*stopBy_ - timeSinceBoot(), Duration{}) + outputTimeout, [this] {
     // Only a gang without MPI is stopped when it has succeeded. Any other has failed, or will run again.
     const Progress status = rankStatus_.status();
+    if (client_ && !status.firstFailure) failIfUndelivered();
     if (const std::string file = output_.latestFile();
         !file.empty() && !plan_.attached && !status.mpi && status.firstUnconnected) {
       rankStatus_.fail(

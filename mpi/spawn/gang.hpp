@@ -49,6 +49,7 @@ class Gang {
   // The ranks here, of all steps.
   std::vector<RankProcess> processes() const;
   void leaveOnceDelivered();
+  void failIfUndelivered();
   void obey(const SpawnOrder& order);
   void lose(NodeIndex peer);
   void go();

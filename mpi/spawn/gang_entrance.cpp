@@ -1,5 +1,6 @@
 // The part of Gang that clients reach: its Entrance, and the streams of a foreground job.
 #include <algorithm>
+#include <cerrno>
 #include <memory>
 #include <utility>
 
@@ -47,6 +48,13 @@ std::vector<RankProcess> Gang::processes() const {
 void Gang::leaveOnceDelivered() {
   if (!client_) return leave();
   client_->finish(std::nullopt, [this] { leave(); });
+}
+
+// The client cannot tell by itself that output is missing.
+void Gang::failIfUndelivered() {
+  if (client_->isOver()) return;
+  rankStatus_.fail({HoldCode::outputTransfer, ETIMEDOUT,
+                    "its last output did not reach its client within jobs.kill_grace; run it again"});
 }
 
 }  // namespace gangway::mpi

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import importlib.util
 import os
+import re
 import unittest
 
 from mpi_programs import RING, TROUBLE, compiled, example, gang, needed, prefix_in
@@ -145,8 +146,10 @@ class WithoutMpi(GangTest):
             """)
         self.pool.write("out", "left from before\n")
         output = self.output_of(gang(script, "", 6, 2, 'error = out\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"'))
-        expected = [line for rank in "012345" for line in [rank * 9000] * 100 + [f"last {rank}"]]
-        self.assertTrue(sorted(output.splitlines()) == sorted(expected), "lines were torn or lost")
+        # A last line that has no newline gets none, so whatever comes next follows it at once.
+        self.assertEqual(sorted(re.findall(r"last (\d)", output)), list("012345"))
+        expected = [rank * 9000 for rank in "012345" for _ in range(100)]
+        self.assertTrue(sorted(re.sub(r"last \d", "", output).splitlines()) == expected, "lines were torn or lost")
 
     def test_output_that_cannot_be_written_holds_the_gang(self):
         job = self.pool.wait_status(self.pool.submit(gang("/bin/echo", "hello", 2, more="output = /dev/full")), HELD)

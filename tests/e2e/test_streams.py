@@ -46,6 +46,7 @@ class Streams(HostsTest):
     def setUp(self) -> None:
         self.addCleanup(self.alice.empty)
         self.addCleanup(self.alice.end_children)
+        self.addCleanup(self.drive.end_children)
 
     def listening(self, ranks: int = 0, lines: str = "") -> tuple[int, str]:
         """A running job, and the name of its files on the drive."""
@@ -74,7 +75,7 @@ class Streams(HostsTest):
                 self.assertEqual(run.wait(PATIENCE), 0)
 
     def test_a_partial_line_is_shown_while_the_job_lives(self) -> None:
-        run = self.alice.spawn("run", "-N", 2, "sh", "-c", "printf stuck >&2; exec sleep 600")
+        run = self.drive.spawn("run", "-N", 2, "sh", "-c", "printf stuck >&2; exec sleep 600")
         assert run.stderr
         self.assertEqual(run.stderr.read(10), "stuckstuck")
 
@@ -236,6 +237,33 @@ class Streams(HostsTest):
         self.assertIn("no process of step 7", self.alice.refusal("signal", gang, "USR1", "--step", 7))
         self.alice.gangway("signal", single, "TERM")
         self.assertEqual(self.alice.wait_status(single, COMPLETED)["ExitSignal"], signal.SIGTERM)
+
+    def test_a_signal_reaches_one_step_and_each_process_of_a_batch_job_once(self) -> None:
+        self.drive.write("steps.sh", f"""
+            #!/bin/sh
+            trap 'echo script >> {DRIVE}/script.heard' USR1
+            gangway run -n 1 ./listen one & one=$!
+            until [ -s one.0 ]; do sleep 0.05; done
+            gangway run -n 2 ./listen two &
+            while kill -0 $one; do wait $one; status=$?; done 2>/dev/null
+            echo "step 1 gave $status" >> script.heard
+            while :; do sleep 0.1; done""")
+        job = int(self.drive.gangway("batch", "--terse", "-n", 3, "steps.sh").stdout)
+        wait_for(lambda: self.drive.read("two.0") and self.drive.read("two.1"), "the steps to listen")
+
+        def await_counts(*counts: int) -> None:
+            wait_for(lambda: tuple(self.drive.read(f"{name}.heard").count("\n") for name in ("script", "one", "two")) == counts,
+                     f"the script and its steps to have heard {counts}", timeout=30)
+
+        self.alice.gangway("signal", job, "USR1", "--step", 2, "--rank", 1)
+        await_counts(0, 0, 1)
+        self.alice.gangway("signal", job, "USR1", "--step", 0, "--first")
+        await_counts(1, 0, 1)
+        self.assertEqual(self.alice.json("signal", job, "USR1")[0]["ranks"], 4)
+        await_counts(2, 1, 3)
+        self.alice.gangway("signal", job, "TERM", "--step", 1)
+        await_counts(3, 1, 3)
+        self.assertIn("step 1 gave 143", self.drive.read("script.heard"))
 
     # ---- gangway logs ----
 
