@@ -133,7 +133,7 @@ std::string RepeatableRequests::ask(const std::string& verb, const std::string& 
     loop_.run();
     if (latest_.kind == Reply::Kind::done) return std::move(latest_.body);
     link_.reset();
-    const bool overdue = timeSinceBoot() >= giveUpAt;
+    const bool overdue = retries == Retries::once || timeSinceBoot() >= giveUpAt;
     if (!latest_.mayPass() || (overdue && retries != Retries::endless)) throw Error(latest_.body);
     if (overdue && !std::exchange(noted, true)) printNote(latest_.body + "; waiting for it to return");
   }

@@ -89,17 +89,28 @@ class LogFiles {
                               printable(owner)));
   }
 
+  bool answers(RepeatableRequests& link, const std::string& host, JobId job) {
+    if (const auto known = answering_.find(host); known != answering_.end()) return known->second;
+    try {
+      link.ask(stream::ReadRequest::verb, stream::ReadRequest{job}.encode(), Retries::once);
+      return answering_[host] = true;
+    } catch (const Error&) {
+      return answering_[host] = false;
+    }
+  }
+
   // Empty if this host has the job's files.
   GrowingFile::Reader remoteReader(const classad::Ad& job, std::uint32_t rank, bool isError,
                                    const std::string& path) {
     const std::string host = textOf(job, attr::submitHost);
     if (caller_.is_null() || host == caller_.at("host").get<std::string>()) return {};
-    // The nodes share the job's directory with its submit host, but this host need not.
-    if (writesInPlace(job) && ::access(path.c_str(), R_OK) == 0) return {};
     auto& link = hosts_[host];
     if (!link)
       link =
           std::make_shared<RepeatableRequests>(client_.home(), LinkTarget{.job = idOf(job), .files = true});
+    // A file of the same name here may be another, so it stands in only while the submit host is away.
+    if (writesInPlace(job) && ::access(path.c_str(), R_OK) == 0 && !answers(*link, host, idOf(job)))
+      return {};
     return
         [link, retries = retries_, id = idOf(job), rank, isError](std::int64_t offset, std::int64_t length) {
           const stream::ReadRequest request{id, rank, isError, offset, length};
@@ -148,6 +159,7 @@ class LogFiles {
   std::optional<std::int64_t> rank_;
   Retries retries_;
   std::map<std::string, std::shared_ptr<RepeatableRequests>> hosts_;
+  std::map<std::string, bool> answering_;
   std::set<std::string> paths_;
   // The files that are named by a job which has started.
   std::set<std::string> started_;

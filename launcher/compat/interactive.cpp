@@ -19,7 +19,7 @@ void layOver(Cluster& cluster, const classad::Ad& attributes) {
   common->merge(attributes);
   cluster.common = std::move(common);
   std::erase_if(cluster.columns,
-                [&](const Column& column) { return attributes.find(column.name) != nullptr; });
+                [&](const gangway::Column& column) { return attributes.find(column.name) != nullptr; });
 }
 
 }  // namespace

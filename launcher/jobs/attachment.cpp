@@ -63,7 +63,7 @@ void Attachment::receive(std::string_view frame) {
   if (reply.kind != Kind::gone || !terms_.target.wait) return end(reply.body);
   // The job's outcome is on its way, unless it is to start again.
   link_.reset();
-  if (!request_.resumed) retry_.after(longestReconnectPause, [this] { connect(); });
+  retry_.after(longestReconnectPause, [this] { connect(); });
 }
 
 void Attachment::begin() {
@@ -108,6 +108,7 @@ void Attachment::show(Lane lane, std::string_view bytes) {
   std::string shown = !terms_.label   ? std::string(bytes)
                       : bytes.empty() ? lines.finish()
                                       : lines.take(bytes, timeSinceBoot());
+  if (bytes.empty()) return output_.write(lane, std::move(shown));
   output_.write(lane, std::move(shown), [this, lane, size = bytes.size()] { endpoint_.taken(lane, size); });
   if (terms_.label) showOverdueLines();
 }

@@ -7,7 +7,9 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -87,21 +89,27 @@ Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
   Loop loop;
   OwnOutput output(loop, [&loop] { loop.stop(); });
   std::string problem;
-  Attachment streams(loop, client.home(),
-                     {.target = {.job = job, .wait = true},
-                      .verb = stream::attachVerb,
-                      .input = input,
-                      .terminal = terminal},
-                     output, [&](std::optional<int> /*status*/, const std::string& reason) {
-                       problem = reason;
-                       loop.stop();
-                     });
+  std::optional<Attachment> streams;
+  std::function<void()> attach = [&] {
+    const auto onEnd = [&](std::optional<int> /*status*/, const std::string& reason) {
+      // Another attempt has begun, which does not know this stream.
+      if (streams->wasReached() && !streams->used()) return loop.post(attach);
+      problem = reason;
+      loop.stop();
+    };
+    const Attachment::Terms terms{.target = {.job = job, .wait = true},
+                                  .verb = stream::attachVerb,
+                                  .input = input,
+                                  .terminal = terminal};
+    streams.emplace(loop, client.home(), terms, output, onEnd);
+  };
+  attach();
   // The job does not end before this process has all its output.
   Watch outcome(loop, pending.descriptor());
   outcome.whenReadable([&loop] { loop.stop(); });
   Timer note(loop);
   note.after(quietWait, [&] {
-    if (!streams.wasReached()) noteIfWaiting(client, job);
+    if (!streams->wasReached()) noteIfWaiting(client, job);
   });
   loop.run();
   try {
@@ -109,11 +117,11 @@ Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
   } catch (const ReaderGone&) {
     // In this order, so that it is recorded as removed, and not as killed by SIGPIPE.
     removeJob(client, job, "nothing reads its output any more");
-    streams.leave();
+    streams->leave();
     throw;
   }
   if (!problem.empty()) throw Error(problem);
-  return {pending.take(), streams.used()};
+  return {pending.take(), streams->used()};
 }
 
 Outcome followAllRuns(const Client& client, JobId job, bool terminal) {

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-#include <set>
 #include <utility>
 
-#include "core/process/launchers.hpp"
-#include "core/process/tree.hpp"
 #include "core/text/error.hpp"
+#include "mpi/entry/signals.hpp"
 
 namespace gangway::mpi {
 
@@ -22,7 +19,7 @@ Entrance::Entrance(Loop& loop, Descriptor listening, Starter& starter, JobProces
   open(stream::ExecRequest::verb,
        [this](const std::string& body) { return exec(stream::ExecRequest::decode(body)); });
   answer(stream::SignalRequest::verb, [this](const std::string& body, const Answer& done) {
-    done(Reply::ok(std::to_string(signal(stream::SignalRequest::decode(body)))));
+    done(Reply::ok(std::to_string(signalRanks(job_.running(), stream::SignalRequest::decode(body)))));
   });
 }
 
@@ -36,28 +33,6 @@ std::shared_ptr<StandardStreams> Entrance::exec(const stream::ExecRequest& reque
   auto plan = job_.planOf(request.rank);
   if (!plan) throw Error(fmt::format("rank {} is not on this node", request.rank));
   return commands_.start(request, *std::move(plan));
-}
-
-std::size_t Entrance::signal(const stream::SignalRequest& request) const {
-  if (request.signal <= 0 || request.signal >= NSIG)
-    throw Error(fmt::format("there is no signal {}", request.signal));
-  std::size_t count = 0;
-  const std::vector<RankProcess> all = job_.running();
-  // The ranks of a script's mpirun may be below the script.
-  std::set<pid_t> reached;
-  for (const RankProcess& process : all) {
-    if (request.step.value_or(process.step) != process.step) continue;
-    if (request.rank.value_or(process.rank) != process.rank || (request.stepsOnly && process.step == 0))
-      continue;
-    ++count;
-    if (request.firstOnly) {
-      ::kill(process.pid, request.signal);
-    } else if (!reached.contains(process.pid)) {
-      for (const pid_t below : descendantsOf(process.pid)) reached.insert(below);
-      signalAroundLaunchers(process.pid, request.signal);
-    }
-  }
-  return count;
 }
 
 void Entrance::accept(Descriptor socket) {
@@ -84,6 +59,8 @@ void Entrance::serve(std::uint64_t id, const stream::Request& request) {
   if (const auto answerer = answerers_.find(request.verb); answerer != answerers_.end())
     return answerer->second(request.body, [this, id](const Reply& given) { reply(id, given); });
   if (!sessions_.contains(request.session)) {
+    if (request.resumed && request.verb == stream::attachVerb)
+      throw Error("the job has started over, after its input or output was passed on; run the command again");
     if (request.resumed) throw Error("the command was ended, because its client was away for too long");
     const auto opener = openers_.find(request.verb);
     if (opener == openers_.end()) throw Error(fmt::format("the job takes no request \"{}\"", request.verb));

@@ -55,7 +55,6 @@ class Entrance {
   void reply(std::uint64_t id, const stream::Reply& reply);
   void hangUp(std::uint64_t id);
   std::shared_ptr<StandardStreams> exec(const stream::ExecRequest& request);
-  std::size_t signal(const stream::SignalRequest& request) const;
 
   Loop& loop_;
   JobProcesses job_;

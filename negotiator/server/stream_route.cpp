@@ -45,7 +45,8 @@ std::optional<nlohmann::json> locationOf(const Visit& visit, const Queue& queue)
   const std::string& node = slots[visit.rank].node;
   const auto known = queue.nodeTable().nodes().find(node);
   if (known == queue.nodeTable().nodes().end())
-    throw ApiError(ErrorCode::notFound, fmt::format("the node {} of job {} has left the pool", node, name));
+    throw ApiError(ErrorCode::notFound,
+                   fmt::format("job {} runs on {}, which is no node of the pool", name, node));
   return nlohmann::json{{"job", name},
                         {"attempt", state.attempt->number},
                         {"agent", node},

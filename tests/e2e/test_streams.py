@@ -265,6 +265,19 @@ class Streams(HostsTest):
         await_counts(3, 1, 3)
         self.assertIn("step 1 gave 143", self.drive.read("script.heard"))
 
+    def test_the_ranks_of_a_scripts_mpirun_get_a_signal_once_and_it_lives_on(self) -> None:
+        self.drive.write("launch.sh", """
+            #!/bin/sh
+            trap : USR1
+            mpirun.openmpi -n 2 --map-by node sh -c '_CONDOR_PROCNO=$OMPI_COMM_WORLD_RANK exec ./listen launched' &
+            while :; do sleep 0.1; done""")
+        job = int(self.drive.gangway("batch", "--terse", "-N", 2, "launch.sh").stdout)
+        wait_for(lambda: self.drive.read("launched.0") and self.drive.read("launched.1"), "the ranks to listen")
+        for count in 1, 2:
+            self.alice.gangway("signal", job, "USR1")
+            wait_for(lambda count=count: sorted(self.drive.read("launched.heard").split("\n")[:-1]) == ["USR1 0"] * count + ["USR1 1"] * count,
+                     "each rank to hear it once", timeout=30)
+
     # ---- gangway logs ----
 
     def test_logs_follows_a_file_on_another_submit_host_through_a_restart(self) -> None:
