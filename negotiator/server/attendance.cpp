@@ -32,18 +32,20 @@ void Attendance::attend(ClusterId cluster, const Caller& caller, const Reply& wa
 }
 
 void Attendance::tick() {
+  const bool hearsNodes = std::ranges::any_of(engine_.queue().nodeTable().nodes(),
+                                              [](const auto& node) { return node.second.link.has_value(); });
   for (auto entry = watched_.begin(); entry != watched_.end();)
-    entry = review(entry->first, entry->second) ? watched_.erase(entry) : std::next(entry);
+    entry = review(entry->first, entry->second, hearsNodes) ? watched_.erase(entry) : std::next(entry);
   if (!watched_.empty()) timer_.after(std::chrono::seconds(1), [this] { tick(); });
 }
 
-bool Attendance::review(ClusterId id, Watched& watched) {
+bool Attendance::review(ClusterId id, Watched& watched, bool hearsNodes) {
   const auto job = engine_.queue().jobs().find({id, 0});
   if (!job || job->state->status == JobStatus::removed) return true;
   // Its program has ended, and removing it would delete its outputs.
   if (const auto& attempt = job->state->attempt; attempt && attempt->undelivered) return true;
   std::erase_if(watched.waits, [](const Reply& wait) { return !wait.wanted(); });
-  if (!watched.waits.empty() || !engine_.leads()) {
+  if (!watched.waits.empty() || !engine_.leads() || (job->state->placed && !hearsNodes)) {
     watched.secondsAlone = 0;
     return false;
   }

@@ -2,7 +2,8 @@
 // with a ClientTimeout that nobody has attended for so long is removed, whether it runs or waits.
 //
 // Nothing here is stored, and the time is counted in ticks of this process. So a negotiator that restarts or
-// stands still gives each client the whole time to come back.
+// stands still gives each client the whole time to come back. One that hears no node is likely cut off
+// itself, and removes no job that has started.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,7 @@ class Attendance {
   void watch(const Cluster& cluster);
   void tick();
   // Whether the cluster need be watched no more.
-  bool review(ClusterId id, Watched& watched);
+  bool review(ClusterId id, Watched& watched, bool hearsNodes);
 
   Engine& engine_;
   std::map<ClusterId, Watched> watched_;

@@ -20,10 +20,14 @@ LISTENER = f"""
     while :; do sleep 0.1; done"""
 
 
-def restart_agent(host: Host) -> None:
+def kill_agent(host: Host) -> None:
     agent = next(daemon["pid"] for daemon in host.root.json("pool", "status") if daemon["role"] == "agent")
     os.kill(agent, signal.SIGKILL)
     wait_for(lambda: not is_alive(agent), "the agent to die")
+
+
+def restart_agent(host: Host) -> None:
+    kill_agent(host)
     host.root.gangway("pool", "start")
 
 
@@ -123,6 +127,13 @@ class Streams(HostsTest):
         wait_for(lambda: self.alice.json("history", "--constraint", 'JobBatchName == "paged"'), "the job to end")
         self.assertEqual((len(self.read_bytes(run, 2 * MIB)), run.wait(PATIENCE)), (1_100_000, 3))
 
+    def test_a_reader_that_leaves_frees_the_slot_without_waiting_for_the_grace(self) -> None:
+        self.alice.run("sh", "-c", "gangway run --name headed yes | head -n 1")
+        job, = wait_for(lambda: self.alice.json("history", "--constraint", 'JobBatchName == "headed"'), "the job to end")
+        attempt, = self.alice.api("GET", f"/v1/jobs/{job['ClusterId']}.0/attempts")[1]["attempts"]
+        self.assertEqual(job["JobStatus"], REMOVED)
+        self.assertLess(attempt["ended"] - attempt["started"], 10)
+
     def test_a_job_is_removed_once_its_client_has_been_gone_for_the_timeout(self) -> None:
         names = {"running": [], "waiting": ["-N", 2, "--exclusive"], "attended": []}
         runs, jobs = {}, {}
@@ -132,10 +143,17 @@ class Streams(HostsTest):
             self.assertEqual(self.alice.wait_status(jobs[name], IDLE if name == "waiting" else RUNNING)["ClientTimeout"], 60)
         self.alice.gangway("edit", *jobs.values(), "ClientTimeout=2")
         runs["attended"].send_signal(signal.SIGSTOP)
-        for name in "waiting", "running":
+        # A negotiator that hears no node may be the one that is cut off.
+        for node in self.nodes:
+            self.addCleanup(node.root.gangway, "pool", "start")
+            kill_agent(node)
+        for name in "running", "waiting":
             runs[name].kill()
-        for name in "waiting", "running":
-            self.assertIn("killed or cut off", self.alice.wait_status(jobs[name], REMOVED)["RemoveReason"])
+        self.assertIn("killed or cut off", self.alice.wait_status(jobs["waiting"], REMOVED)["RemoveReason"])
+        self.assertEqual(self.alice.job(jobs["running"])["JobStatus"], RUNNING)
+        for node in self.nodes:
+            node.root.gangway("pool", "start")
+        self.assertIn("killed or cut off", self.alice.wait_status(jobs["running"], REMOVED)["RemoveReason"])
         self.assertEqual(self.alice.job(jobs["attended"])["JobStatus"], RUNNING)
 
     def test_a_user_can_write_nowhere_in_a_hosts_home_not_even_among_undelivered_outputs(self) -> None:
