@@ -761,7 +761,7 @@ paths:
       summary: List the hosts that have joined or are connected; for admins
       responses:
         "200":
-          description: The hosts, and any kernel limit that is too low for so many
+          description: The hosts, and warnings of kernel limits, unknown nodes in pool.toml and the manager's clock
           content:
             application/json:
               schema:
@@ -778,23 +778,24 @@ paths:
                         address: {type: string}
                         joined: {type: [integer, "null"]}
                         expires: {type: [integer, "null"]}
+                        former_authority: {type: boolean}
                   warnings: *strings
         default: *error
 
   /v1/hosts/revoke:
     post:
-      summary: Revoke hosts, or every join token made so far; for admins
+      summary: Revoke hosts, every join token made so far, or the pool's authority; for admins
       requestBody:
         content:
           application/json:
-            schema: {properties: {hosts: *strings, tokens: {type: boolean}}}
+            schema: {properties: {hosts: *strings, tokens: {type: boolean}, authority: {type: boolean}}}
             example: {tokens: true}
       responses:
         "200":
-          description: The hosts that were named
+          description: The hosts that were named, and whether the authority was replaced
           content:
             application/json:
-              schema: {required: [hosts], properties: {hosts: *strings}}
+              schema: {required: [hosts, authority], properties: {hosts: *strings, authority: {type: boolean}}}
         default: *error
 
   /v1/reload:

@@ -26,7 +26,7 @@ endforeach()
 find_program(GANGWAY_PYTHON python3 HINTS /usr/bin REQUIRED)
 install(CODE "
   set(root \$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX})
-  foreach(unit gangway-agent gangway-negotiator)
+  foreach(unit gangway-agent gangway-negotiator gangway-submit)
     configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/\${unit}.service.in\" \"\${root}/lib/systemd/system/\${unit}.service\" @ONLY)
   endforeach()
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${GANGWAY_PYTHON}\" -B \"${CMAKE_CURRENT_SOURCE_DIR}/man_pages.py\"
@@ -47,7 +47,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Gangway reads HTCondor submit files, places jobs by each node's hwloc\ntopology, and starts MPI ranks itself, without mpirun or ssh.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libpmix2 (>= 4.2.2)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libpmix2 (>= 4.2.2), libsqlite3-0 (>= 3.38)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "etcd-server, libopenmpi-dev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)

@@ -155,7 +155,7 @@ NodeOffer withSettings(NodeOffer offer, const wire::Settings& settings) {
 }
 
 OwnerRules ownerRulesOf(const Options& options) {
-  return {options.host.joined(), options.host.runAsRoot, options.name};
+  return {options.host.joined(), options.host.runAsRoot, hostOfAgent(options.name)};
 }
 
 Discovery discoverNode(const Options& options, const wire::Settings& settings) {

@@ -68,11 +68,13 @@ Membership::Membership(Loop& loop, const Options& options)
 
 void Membership::openPort() {
   const NetworkConfig& network = host_.network;
+  const bool isNode = credentials_.identity().role == Role::node;
   const std::string memo = directory() + "/port";
-  std::vector<std::int64_t> ports{defaultPort + (host_.is(Role::node) ? 1 : 2), 0};
+  std::vector<std::int64_t> ports{defaultPort + (isNode ? 1 : 2), 0};
   if (const auto last = ::access(memo.c_str(), F_OK) == 0 ? parseInteger(trim(readFile(memo))) : std::nullopt)
     ports.insert(ports.begin(), *last);
-  if (network.agentPort) ports = {*network.agentPort};
+  // Of a manager's two agents, the setting is the node's.
+  if (network.agentPort && (isNode || !host_.is(Role::node))) ports = {*network.agentPort};
   std::string problem;
   for (const std::int64_t port : ports) {
     try {
@@ -129,6 +131,32 @@ void Membership::accept(const wire::Certificate& answer) {
         credentials.renew(key, certificate, credentials.authority());
         logInfo("renewed this host's certificate, until {}", formatTime(certificate.expires()));
       });
+}
+
+void Membership::changeAuthority(const wire::Certificate& offer, std::function<void()> then) {
+  nextKey_.reset();
+  writer_.run(
+      [credentials = credentials_, path = home_.identity(credentials_.identity().name),
+       chain = Certificate::allIn(offer.pem)] {
+        const Key key = credentials.key();
+        const std::string text = credentials.fileWith(key, chain.front(), chain.back());
+        // In use even if the disk is full. The key is the same, so the next start can exchange it again.
+        credentials.renew(key, chain.front(), chain.back());
+        logInfo("the pool's authority has been replaced; only the new one is believed from now on");
+        saveSecret(path, text);
+      },
+      std::move(then));
+}
+
+void Membership::rereadAuthority() {
+  if (!host_.is(Role::negotiator) || std::exchange(rereading_, true)) return;
+  writer_.run(
+      [credentials = credentials_, path = home_.authority()] {
+        const Authority authority = Authority::load(path);
+        if (authority.fingerprint() != credentials.authority().key().fingerprint())
+          credentials.reissue(authority);
+      },
+      [this] { rereading_ = false; });
 }
 
 }  // namespace gangway::agent

@@ -38,6 +38,10 @@ class Membership {
   // A request for a new certificate, if one is due and was not asked for a moment ago.
   std::optional<wire::Recertify> recertificationDue();
   void accept(const wire::Certificate& answer);
+  // Takes a certificate from the successor of the pool's authority, and then calls `then`.
+  void changeAuthority(const wire::Certificate& offer, std::function<void()> then);
+  // On a manager: takes up the authority in the home, if that has been replaced.
+  void rereadAuthority();
 
  private:
   void openPort();
@@ -51,6 +55,7 @@ class Membership {
   std::optional<Key> nextKey_;
   // On timeSinceBoot().
   Duration askAgainAt_{};
+  bool rereading_ = false;
   Worker writer_;
 };
 

@@ -46,7 +46,11 @@ void NegotiatorLink::open() {
   address_ = addresses[turn_ % addresses.size()];
   dialledAt_ = timeSinceBoot();
   const Duration timeout = lease_.hurried(addresses.size() > 1 ? timeout_ : longestDialTimeout, dialledAt_);
-  const auto onOpen = [this, timeout] { timer_.after(timeout, [this] { fail("it does not answer"); }); };
+  const auto onOpen = [this, timeout] {
+    timer_.after(timeout, [this] { fail("it does not answer"); });
+    if (membership_.host().joined())
+      channel_->send(wire::encode(wire::ToNegotiator(wire::Clock{currentTime()})));
+  };
   channel_.emplace(
       loop_, address_, membership_.credentials(), Expected{Role::negotiator}, timeout,
       TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
@@ -76,6 +80,7 @@ void NegotiatorLink::fail(const std::string& problem, bool refusal) {
       : channel_ && !channel_->wasReached() ? problem
                                             : fmt::format("lost the negotiator at {}: {}", address_, problem);
   close();
+  membership_.rereadAuthority();
   if (std::exchange(problems_[address_], text) != text) logWarning("{}", text);
   const std::size_t addresses = membership_.negotiators().size();
   refusals_ = refusal ? refusals_ + 1 : 0;
@@ -108,6 +113,12 @@ void NegotiatorLink::receive(wire::ToAgent message) {
     if (first) greet();
   } else if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
     fail(refusal->reason, !refusal->standby);
+  } else if (const auto* clock = std::get_if<wire::Clock>(&message)) {
+    membership_.credentials().setEarliestTime(clock->now);
+  } else if (const auto* offer = std::get_if<wire::Certificate>(&message); offer != nullptr && !greeted_) {
+    membership_.changeAuthority(*offer, [this] {
+      if (channel_ && !greeted_) open();
+    });
   } else if (const auto* granted = std::get_if<wire::Welcome>(&message); granted != nullptr && greeted_) {
     welcome(*granted);
   } else if (!greeted_ || !lease_.admit(message)) {

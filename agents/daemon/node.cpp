@@ -6,6 +6,9 @@
 #include <utility>
 
 #include "agents/sandbox/confinement.hpp"
+#include "core/attributes/job.hpp"
+#include "core/model/ad_text.hpp"
+#include "core/model/command.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -24,6 +27,12 @@ constexpr Duration endTimeout = 10s;
 // How long a node that is shutting down has to put away the outputs that it could not deliver. It is part of
 // endTimeout.
 constexpr Duration postponeTimeout = 3s;
+
+wire::OwnerAnswer whoseIs(AttemptId attempt, const wire::Start* order) {
+  if (order == nullptr || order->parts.empty()) return {attempt};
+  const std::string log = jobFile(jobFromText(order->parts.front().ad), attr::userLog, 0);
+  return {attempt, ownerOf(*order), order->submitAgent, log == "/dev/null" ? "" : log};
+}
 
 }  // namespace
 
@@ -133,6 +142,9 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::Dispose& verdict) { attempts_.dispose(verdict.attempt, verdict.disposal); },
                  [this](wire::Forget& forget) { attempts_.forget(forget.attempt); },
                  [this](wire::Look& look) { pathProber_.answer(std::move(look)); },
+                 [this](wire::OwnerQuery& query) {
+                   negotiator_.send(whoseIs(query.attempt, attempts_.orderOf(query.attempt)));
+                 },
                  [this](wire::Resume&) { health_.resume(); },
                  [this](wire::AuditQuery& auditQuery) { attempts_.count(auditQuery.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },

@@ -35,8 +35,10 @@ void takeFromHost(Options& options) {
   const HostConfig& host = options.host;
   if (!host.is(Role::node) && !host.is(Role::submit))
     throw Error(options.home.hostConfig() + ": this host has no agent; add \"submit\" to its roles");
-  if (options.name.empty()) options.name = host.name;
-  options.submitOnly = !host.is(Role::node);
+  if (options.submitOnly && !host.is(Role::submit))
+    throw Error(options.home.hostConfig() + ": this host is not a submit host; leave out --submit-only");
+  options.submitOnly = options.submitOnly || !host.is(Role::node);
+  if (options.name.empty()) options.name = options.submitOnly ? host.submitAgent() : host.name;
   if (options.topology.empty()) options.topology = host.hardware.topology;
   if (!options.memory) options.memory = host.hardware.memory;
   if (options.topology.empty() && options.bindCpus.empty()) options.bindCpus = allowedThreads();
@@ -99,7 +101,7 @@ Options Options::parse(const std::vector<std::string>& words) {
         fmt::format("this host has joined no pool in {}; run \"gangway pool init\" or \"gangway pool join\"",
                     options.home.root));
   }
-  checkHostName(options.name);
+  checkHostName(options.host.joined() ? hostOfAgent(options.name) : options.name);
   return options;
 }
 

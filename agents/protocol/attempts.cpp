@@ -307,6 +307,11 @@ const wire::Start* Attempts::running(AttemptId id) const {
                                                                           : nullptr;
 }
 
+const wire::Start* Attempts::orderOf(AttemptId id) const {
+  const auto found = attempts_.find(id);
+  return found != attempts_.end() ? found->second.order.get() : nullptr;
+}
+
 bool Attempts::allEnded() const {
   return std::ranges::all_of(attempts_, [](const auto& entry) { return entry.second.step == Step::done; });
 }

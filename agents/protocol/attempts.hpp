@@ -130,6 +130,8 @@ class Attempts {
   std::vector<Progress> all() const;
   // The order of an attempt that the keeper runs now; else null.
   const wire::Start* running(AttemptId id) const;
+  // In whatever step; null if it is not known.
+  const wire::Start* orderOf(AttemptId id) const;
   bool empty() const { return attempts_.empty(); }
   bool allEnded() const;
 

@@ -11,6 +11,7 @@
 #include "agents/submit_host/api_listener.hpp"
 #include "agents/submit_host/event_logs.hpp"
 #include "agents/submit_host/job_output.hpp"
+#include "agents/submit_host/log_search.hpp"
 #include "core/stream/request.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
@@ -141,6 +142,19 @@ struct SubmitHost::State {
                      });
   }
 
+  void search(const wire::LogQuery& query) {
+    std::set<ClusterId> clusters;
+    for (const wire::LogQuery::Item& item : query.items) clusters.insert(item.jobs.cluster);
+    logs.whenWritten(clusters, [this, query, askedOn = connections](const std::string& /*problem*/) {
+      const auto found = std::make_shared<wire::LogAnswer>();
+      if (!logReader) logReader.emplace(loop);
+      logReader->run([this, found, query] { *found = searchLogs(query, owners); },
+                     [this, found, askedOn] {
+                       if (connected && askedOn == connections) send(std::move(*found));
+                     });
+    });
+  }
+
   Loop& loop;
   OwnerRules owners;
   std::function<void(const wire::ToNegotiator&)> send;
@@ -153,6 +167,8 @@ struct SubmitHost::State {
   std::map<std::uint64_t, Pending> pending;
   EventLogs logs;
   Worker outputReader;
+  // Only after a restore.
+  std::optional<Worker> logReader;
   ApiListener api;
 };
 
@@ -204,6 +220,7 @@ void SubmitHost::disconnected() {
 void SubmitHost::receive(wire::ToAgent message) {
   std::visit(Overloaded{[this](wire::Answer& answer) { state_->pass(answer); },
                         [this](wire::LogEvent& event) { state_->logs.add(std::move(event)); },
+                        [this](wire::LogQuery& query) { state_->search(query); },
                         [this](wire::OutputQuery& query) { state_->show(query); }, [](auto& /*other*/) {}},
              message);
 }

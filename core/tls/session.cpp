@@ -61,6 +61,11 @@ std::string_view meaningOfAlert(int alert, bool joining) {
   }
 }
 
+bool refusesCertificate(int alert) {
+  return (alert >= SSL_AD_BAD_CERTIFICATE && alert <= SSL_AD_CERTIFICATE_UNKNOWN) ||
+         alert == SSL_AD_UNKNOWN_CA || alert == SSL_AD_CERTIFICATE_REQUIRED;
+}
+
 SSL_SESSION* sharedKeySession(SSL* connection, const std::string& secret) {
   constexpr std::array<unsigned char, 2> aes128GcmSha256{0x13, 0x01};
   SSL_SESSION* session = SSL_SESSION_new();
@@ -222,6 +227,9 @@ struct Session::State {
     const std::string words = openssl::takeError();
     if (objection.empty() && (credentials || shown))
       objection = meaningOfAlert(reason - SSL_AD_REASON_OFFSET, shown.has_value());
+    if (objection.empty() && !credentials && !shown && refusesCertificate(reason - SSL_AD_REASON_OFFSET))
+      objection =
+          fmt::format("it refuses this host's certificate ({}); renew it, or have its issuer trusted", words);
     if (objection.empty() && reason == SSL_R_BINDER_DOES_NOT_VERIFY)
       objection = "the peer's join token is wrong";
     if (!objection.empty()) throw Rejection(objection);

@@ -28,6 +28,9 @@ constexpr int mostRereads = 3;
 
 nlohmann::json bodyOf(const HttpResponse& response) {
   nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);
+  static std::atomic_flag noticed;
+  if (body.is_object() && body.contains("notice") && !noticed.test_and_set())
+    printWarning(body.value("notice", ""));
   if (response.status < 300 && !body.is_discarded()) {
     static std::atomic_flag warned;
     if (body.is_object() && body.contains("stale") && !warned.test_and_set()) {
@@ -45,7 +48,7 @@ nlohmann::json bodyOf(const HttpResponse& response) {
 }  // namespace
 
 Error noPoolError(const Home& home) {
-  if (const HostConfig host = loadHostConfig(home); host.is(Role::node)) {
+  if (const HostConfig host = loadHostConfig(home); host.is(Role::node) && !host.is(Role::submit)) {
     return Error{host.name + " is a node, and takes no requests; run this on one of the pool's submit hosts"};
   } else if (host.joined()) {
     return Error{

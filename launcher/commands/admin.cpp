@@ -16,6 +16,8 @@ int admin(CommandLine& line) {
       {"unbar", "Let a barred user start jobs again", adminUnbar},
       {"hosts", "List the hosts that have joined", adminHosts},
       {"revoke", "Cut hosts off from the pool", adminRevoke},
+      {"replace-authority", "Give the pool a new certificate authority, while jobs run",
+       adminReplaceAuthority},
   };
   return dispatch(line.name(), "Looking after a pool. These are for its admin.", adminVerbs, line.words());
 }

@@ -44,6 +44,7 @@ int adminBar(CommandLine& line);
 int adminUnbar(CommandLine& line);
 int adminHosts(CommandLine& line);
 int adminRevoke(CommandLine& line);
+int adminReplaceAuthority(CommandLine& line);
 int adminReload(CommandLine& line);
 
 int scale(CommandLine& line);

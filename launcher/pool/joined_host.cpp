@@ -19,7 +19,8 @@ std::vector<Daemon> hostDaemons(const Home& home) {
                     home.root));
   }
   std::vector<Daemon> daemons = host.is(Role::negotiator) ? negotiatorsOf(home) : std::vector<Daemon>{};
-  if (host.is(Role::node) || host.is(Role::submit)) daemons.push_back(agentOf(home, host.name));
+  if (host.is(Role::submit)) daemons.push_back(agentOf(home, host.submitAgent(), {"--submit-only"}));
+  if (host.is(Role::node)) daemons.push_back(agentOf(home, host.name));
   return daemons;
 }
 
@@ -30,7 +31,7 @@ std::vector<std::string> startHost(const Home& home) {
   for (const Daemon& daemon : daemons) {
     if (daemon.pid()) continue;
     startDaemons({daemon}, Lifetime::independent);
-    started.push_back("the " + daemon.role);
+    started.push_back(daemon.name.ends_with(secondAgentSuffix) ? "the submit agent" : "the " + daemon.role);
   }
   return started;
 }

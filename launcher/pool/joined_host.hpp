@@ -1,4 +1,4 @@
-// The daemons of one host of a real pool: its agent, and on a manager the negotiator. stopPool() stops them.
+// The daemons of one host of a real pool: its agents, and on a manager the negotiator. stopPool() stops them.
 #pragma once
 
 #include <string>

@@ -12,14 +12,16 @@
 #include <thread>
 
 #include "core/attributes/node.hpp"
-#include "core/config/etcd_config.hpp"
+#include "core/config/host_config.hpp"
 #include "core/config/pool_config.hpp"
+#include "core/config/unknown_nodes.hpp"
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
 #include "core/topology/topology.hpp"
 #include "launcher/client/jobs.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/pool/layout.hpp"
 #include "launcher/pool/services.hpp"
 #include "launcher/pool/systemd.hpp"
@@ -91,7 +93,7 @@ struct Locks {
   explicit Locks(const Home& home) : services{home.agentLock(submitAgentName)}, etcd(etcdMembersOf(home)) {
     for (const Daemon& negotiator : negotiatorsOf(home)) services.push_back(negotiator.lock);
     for (const std::string& name : nodesEverStarted(home)) {
-      agents.push_back(home.agentLock(name));
+      (name.ends_with(secondAgentSuffix) ? services : agents).push_back(home.agentLock(name));
       keepers.push_back(home.keeperLock(name));
     }
   }
@@ -238,6 +240,12 @@ StartedPool startPool(const Home& home, const PoolOptions& options, Lifetime lif
   if (config && (::access(home.config().c_str(), F_OK) != 0 || readFile(home.config()) != *config)) {
     if (wasRunning) refuseChange(home, "another configuration");
     replaceFile(home.config(), *config);
+  }
+  if (!wasRunning) {
+    const std::vector<std::string> names = layout.nodeNames();
+    for (const std::string& warning :
+         unknownNodeWarnings(loadPoolConfig(home.config()), {names.begin(), names.end()}))
+      printWarning(warning);
   }
   const LocalEtcd etcd(home);
   const bool newEtcd = options.failover && !etcd.exists();

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "core/config/home.hpp"
+#include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
 
@@ -16,7 +16,8 @@ namespace gangway {
 namespace {
 
 std::string unitOf(const Daemon& daemon) {
-  return daemon.command.front() + ".service";
+  return daemon.name.ends_with(secondAgentSuffix) ? "gangway-submit.service"
+                                                  : daemon.command.front() + ".service";
 }
 
 bool systemctl(std::vector<std::string> words) {

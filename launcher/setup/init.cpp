@@ -31,8 +31,10 @@ int init(CommandLine& line) {
       "/var/lib/gangway. This makes the pool's certificate authority, pool.toml, host.toml, and join-token,\n"
       "with which nodes can join for a day.");
   line.example("gangway pool init", "on the manager, as root");
+  line.example("gangway pool init --compute", "on a head node that also runs jobs");
   line.example("gangway pool init --listen 10.0.0.1", "only on the cluster's own network");
   line.parse();
+  options.check(Role::negotiator);
 
   const Home home = homeToSetUp();
   if (const HostConfig earlier = loadHostConfig(home); earlier.joined()) {
@@ -40,7 +42,7 @@ int init(CommandLine& line) {
         fmt::format("this host is in a pool already, as {} in {}; \"gangway pool start\" starts its daemons",
                     earlier.name, home.root));
   }
-  const HostConfig host = options.describe(Role::negotiator);
+  const HostConfig host = options.describe(home, Role::negotiator);
   loadPoolConfig(home.config());
   const std::string hostText = hostFileText(home, host);
   makeHome(home, host);
@@ -50,16 +52,18 @@ int init(CommandLine& line) {
   const Time now = currentTime();
   saveSecret(tokenPath, authority.sign({Role::node, now, now + std::chrono::days(1)}).text() + "\n");
   if (::access(home.config().c_str(), F_OK) != 0) savePublic(home.config(), poolFileText);
+  options.saveTopology(host);
   savePublic(home.hostConfig(), hostText);
 
   if (!options.noStart) startHost(home);
-  print(printableLines(
-      fmt::format("Made a pool, with {} as its manager. {}\nIts settings are in {}.\n\n"
-                  "To add a node within a day, copy {} to it, and run there:\n\n"
-                  "    gangway pool join {} --token-file join-token\n\n"
-                  "\"gangway pool token\" makes further tokens, also for submit hosts.\n",
-                  host.name, options.noStart ? "\"gangway pool start\" starts it." : "It is running.",
-                  home.config(), tokenPath, addressToJoin(host.network))));
+  print(
+      printableLines(fmt::format("Made a pool, with {} as its manager{}. {}\nIts settings are in {}.\n\n"
+                                 "To add a node within a day, copy {} to it, and run there:\n\n"
+                                 "    gangway pool join {} --token-file join-token\n\n"
+                                 "\"gangway pool token\" makes further tokens, also for submit hosts.\n",
+                                 host.name, options.compute ? " and its first node" : "",
+                                 options.noStart ? "\"gangway pool start\" starts it." : "It is running.",
+                                 home.config(), tokenPath, addressToJoin(host.network))));
   warnAboutHome(home);
   return 0;
 }

@@ -7,13 +7,11 @@
 #include "core/os/files.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/tls/tls_connection.hpp"
-#include "core/topology/topology.hpp"
 #include "core/transport/network.hpp"
 #include "core/wire/archive.hpp"
 #include "core/wire/joining.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/pool/joined_host.hpp"
-#include "launcher/pool/layout.hpp"
 #include "launcher/setup/new_host.hpp"
 #include "launcher/setup/verbs.hpp"
 
@@ -28,9 +26,6 @@ struct JoinOptions : HostOptions {
   std::optional<std::string> tokenFile;
   bool submitOnly = false;
   bool manager = false;
-  std::optional<std::int64_t> cpus;
-  std::optional<MiB> memory;
-  std::optional<std::string> topology;
 
   Role role() const { return manager ? Role::negotiator : submitOnly ? Role::submit : Role::node; }
 };
@@ -43,10 +38,6 @@ JoinOptions parseJoinOptions(CommandLine& line) {
   line.flag("--submit-only", options.submitOnly, "users submit here, and no job runs here");
   line.flag("--manager", options.manager, "a further manager, for failover; the queue must be in etcd");
   options.declare(line);
-  line.option("--cpus", "COUNT", options.cpus, "pretend to have this many cores", 1, maxPretendCpus);
-  line.option("--memory", options.memory, "offer this much memory, such as 60G (default: all)");
-  line.option("--topology", "HARDWARE", options.topology,
-              "pretend hardware: an hwloc XML file, or \"pack:2 core:8 pu:2\"");
   line.note("The host's state is in $GANGWAY_HOME, or for root in /var/lib/gangway.");
   line.example("gangway pool join head --token-file join-token", "as a node");
   line.example(
@@ -57,11 +48,7 @@ JoinOptions parseJoinOptions(CommandLine& line) {
     throw UsageError("--token-file is needed; \"gangway pool token\" on the manager prints one");
   if (options.submitOnly && options.manager)
     throw UsageError("--submit-only and --manager are different roles; give one");
-  if (options.cpus && options.topology)
-    throw UsageError("--cpus and --topology both describe the hardware; give one");
-  if (options.role() != Role::node && (options.cpus || options.topology || options.memory))
-    throw UsageError("only a node has hardware to offer; leave out --cpus, --memory and --topology");
-  if (options.memory && options.memory->count < 1) throw UsageError("--memory: a node needs at least 1 MiB");
+  options.check(options.role());
   const HostPort where = HostPort::parse(options.address, defaultPort);
   if (where.host.empty() || where.port == 0)
     throw UsageError("ADDRESS needs a host, and a port above 0 if any");
@@ -70,7 +57,7 @@ JoinOptions parseJoinOptions(CommandLine& line) {
 }
 
 Token readToken(const std::string& path) {
-  if (path.starts_with("gangway1.") && ::access(path.c_str(), F_OK) != 0)
+  if ((path.starts_with("gangway1.") || path.starts_with("gangway2.")) && ::access(path.c_str(), F_OK) != 0)
     throw UsageError(
         "--token-file takes a file, since every user can see a command line; save the token in one, or give "
         "- and pipe it in");
@@ -104,11 +91,26 @@ wire::JoinGrant askToJoin(const JoinOptions& options, const Token& token, const 
   }
 }
 
+// After the pool's authority has been replaced. The daemons take the new one up as they run.
+int fetchAuthority(const Home& home, const HostConfig& host, const JoinOptions& options, const Token& token) {
+  const Authority own = Authority::load(home.authority());
+  const wire::JoinGrant grant = askToJoin(
+      options, token, {host.name, Role::negotiator, Key::generate().publicPart(), host.network.port});
+  if (!Authority::fromPem(grant.authority).isOfSamePool(own)) {
+    throw Error(fmt::format("{} is the home of another pool's manager; revoke {} at {}, or set GANGWAY_HOME",
+                            home.root, host.name, options.address));
+  }
+  saveSecret(home.authority(), grant.authority);
+  handOver(home, host);
+  printLine(printable(fmt::format("The manager {} has the pool's present authority.", host.name)));
+  return 0;
+}
+
 // A host that was revoked, or whose certificate ran out, joins again as what it was, and keeps its host.toml.
 void checkJoiningAgain(const Home& home, const HostConfig& earlier, const JoinOptions& options) {
   if (earlier.is(Role::negotiator))
     throw Error(home.root +
-                " is a manager's home; for a node on this host too, set GANGWAY_HOME and give a --name");
+                " is a manager's home; for jobs on this host too, see --compute in the admin guide");
   if (pidLockHolder(home.agentLock(earlier.name)))
     throw Error(
         fmt::format("this host is in a pool already, as {}; to join again, run \"gangway pool stop\" first",
@@ -128,17 +130,11 @@ int join(CommandLine& line) {
   const Token token = readToken(*options.tokenFile);
   const Home home = homeToSetUp();
   const HostConfig earlier = loadHostConfig(home);
+  if (earlier.is(Role::negotiator) && options.manager) return fetchAuthority(home, earlier, options, token);
   if (earlier.joined()) checkJoiningAgain(home, earlier, options);
-  HostConfig host = earlier.joined() ? earlier : options.describe(options.role());
-  std::string hardware;
+  HostConfig host = earlier.joined() ? earlier : options.describe(home, options.role());
   if (!earlier.joined()) {
     host.negotiators = {options.address};
-    host.hardware.memory = options.memory;
-    if (options.cpus) host.hardware.topology = coresOnly(*options.cpus);
-    if (options.topology) {
-      hardware = pretendTopology(*options.topology);
-      host.hardware.topology = home.root + "/topology.xml";
-    }
     hostFileText(home, host);
   }
   makeHome(home, host);
@@ -161,7 +157,7 @@ int join(CommandLine& line) {
     for (const std::string& other : grant.negotiators) {
       if (other != options.address) host.negotiators.push_back(other);
     }
-    if (!hardware.empty()) savePublic(host.hardware.topology, hardware);
+    options.saveTopology(host);
     savePublic(home.hostConfig(), hostFileText(home, host));
   }
 

@@ -13,6 +13,7 @@
 #include "core/os/system.hpp"
 #include "core/process/unix_user.hpp"
 #include "core/text/strings.hpp"
+#include "core/topology/topology.hpp"
 #include "core/transport/network.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/pool/layout.hpp"
@@ -100,13 +101,35 @@ void HostOptions::declare(CommandLine& line) {
   line.option("--user", "USER", user,
               "run a manager's negotiator as this user (default: gangway, if there is one)");
   line.flag("--no-start", noStart, "write the files, but start no daemon");
+  line.flag("--compute", compute, "run jobs on this manager too");
+  line.option("--cpus", "COUNT", cpus, "pretend to have this many cores", 1, maxPretendCpus);
+  line.option("--memory", memory, "offer this much memory, such as 60G (default: all)");
+  line.option("--topology", "HARDWARE", topology,
+              "pretend hardware: an hwloc XML file, or \"pack:2 core:8 pu:2\"");
 }
 
-HostConfig HostOptions::describe(Role role) const {
+void HostOptions::check(Role role) const {
+  if (compute && role != Role::negotiator)
+    throw UsageError("--compute is for a manager; any other host is either a node or a submit host");
+  if (cpus && topology) throw UsageError("--cpus and --topology both describe the hardware; give one");
+  if (role != Role::node && !compute && (cpus || topology || memory)) {
+    throw UsageError(
+        fmt::format("only a node has hardware to offer; leave out --cpus, --memory and --topology{}",
+                    role == Role::negotiator ? ", or add --compute" : ""));
+  }
+  if (memory && memory->count < 1) throw UsageError("--memory: a node needs at least 1 MiB");
+}
+
+void HostOptions::saveTopology(const HostConfig& host) const {
+  if (topology) savePublic(host.hardware.topology, pretendTopology(*topology));
+}
+
+HostConfig HostOptions::describe(const Home& home, Role role) const {
   const std::string own = hostName();
   HostConfig host{.name = name.value_or(own.substr(0, own.find('.'))), .roles = {role}};
   blaming(name ? "--name" : "this host needs a --name", [&] { checkHostName(host.name); });
-  if (role == Role::node && host.name == submitAgentName)
+  if (compute) host.roles.insert(Role::node);
+  if (host.is(Role::node) && host.name == submitAgentName)
     throw Error(fmt::format("a node cannot be named \"{}\"; give another --name", host.name));
   if (role == Role::negotiator) {
     host.roles.insert(Role::submit);
@@ -120,6 +143,13 @@ HostConfig HostOptions::describe(Role role) const {
     host.network.advertise = where.host;
   }
   chooseAddress(listen, host);
+  host.hardware.memory = memory;
+  if (cpus) host.hardware.topology = coresOnly(*cpus);
+  if (topology) {
+    // This refuses a bad one before the pool hears of the host.
+    pretendTopology(*topology);
+    host.hardware.topology = home.root + "/topology.xml";
+  }
   return host;
 }
 
@@ -135,7 +165,10 @@ void makeHome(const Home& home, const HostConfig& host) {
   // Only a pool of root's serves other users.
   const bool shared = ::geteuid() == 0;
   setMode(home.root, shared ? 0755 : 0700);
-  for (const std::string& directory : {home.agentDirectory(""), home.agentDirectory(host.name)}) {
+  // The second agent's unit starts only if its directory is there.
+  const std::string users = host.is(Role::submit) ? host.submitAgent() : host.name;
+  for (const std::string& directory :
+       {home.agentDirectory(""), home.agentDirectory(host.name), home.agentDirectory(users)}) {
     makeDirectories(directory);
     setMode(directory, shared ? 0711 : 0700);
   }

@@ -2,6 +2,7 @@
 // the pool hears of the host, and host.toml is written last, so a failure leaves nothing half joined.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -19,10 +20,18 @@ struct HostOptions {
   std::optional<std::string> advertise;
   std::optional<std::string> user;
   bool noStart = false;
+  // A manager is a node too.
+  bool compute = false;
+  std::optional<std::int64_t> cpus;
+  std::optional<MiB> memory;
+  std::optional<std::string> topology;
 
   void declare(CommandLine& line);
-  // Throws Error if they do not fit this host.
-  HostConfig describe(Role role) const;
+  // Both throw Error if the options do not fit this host.
+  void check(Role role) const;
+  HostConfig describe(const Home& home, Role role) const;
+  // Writes the file that describe() has named, if any.
+  void saveTopology(const HostConfig& host) const;
 };
 
 // Makes the directories, with the modes that jobs and users need. Throws Error.

@@ -53,6 +53,15 @@ void keepRevocations(const Facts& backup, const Facts& replaced, Changes& change
   }
 }
 
+// So do the hosts that have joined, with the keys by which they are known, and the managers that were
+// revoked.
+void keepHosts(const Stored& backup, const Stored& replaced, Changes& changes) {
+  if (replaced.counters.epoch < backup.counters.epoch) return;
+  for (const auto& [key, text] : replaced.facts) {
+    if (key.starts_with(hostFacts)) changes.facts[key] = text;
+  }
+}
+
 // The attempt is lost unless its nodes still have it: no keeper has these incarnations, so it is never
 // ordered again.
 Span unconfirmed(Span job) {
@@ -86,6 +95,9 @@ Changes allowanceFor(const Stored& backup, const Stored& replaced, Time now) {
     if (jobs.state->placed) changes.spans.push_back(unconfirmed(jobs));
   }
   keepRevocations(backup.facts, replaced.facts, changes);
+  keepHosts(backup, replaced, changes);
+  if (const auto noted = replaced.facts.find(clockFact); noted != replaced.facts.end())
+    changes.facts.insert(*noted);
   // A node that has joined since is waited for.
   for (const NodeRecord& node : replaced.nodes) {
     const auto same = [&](const NodeRecord& other) { return other.offer.name == node.offer.name; };
@@ -134,7 +146,8 @@ std::string restoreBackup(const Home& home, const std::string& file) {
   StoreDraft draft(home.store(), file);
   SqliteStore& store = draft.store();
   store.database().execute("DROP TABLE IF EXISTS files");
-  const Changes allowance = allowanceFor(store.load(), replaced.value_or(Stored{}), now);
+  Changes allowance = allowanceFor(store.load(), replaced.value_or(Stored{}), now);
+  allowance.facts[authorityFact] = settings.authorityFingerprint();
   store.commit(allowance);
   store.apply({editOf(Origin{})});
 
@@ -162,7 +175,7 @@ std::string restoreBackup(const Home& home, const std::string& file) {
     }
     settings.giveToNegotiator(own.store());
   }
-  return report + "\nNo job starts until every node is back, or has been away for a job lease." +
+  return report + "\nNo job starts until every node is back, is revoked, or has been away for a job lease." +
          settings.install(suffix);
 }
 

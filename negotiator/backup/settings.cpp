@@ -43,9 +43,13 @@ RestoredSettings::RestoredSettings(Home home, const std::string& backup)
   if (host_.joined() && !host_.is(Role::negotiator)) {
     throw Error(home_.root + " is not a manager's home; set GANGWAY_HOME to a new directory");
   }
-  moves_ = host_.joined() && earlier.joined() && files_.contains("authority.pem") &&
-           (!pathExists(home_.authority()) ||
-            Authority::load(home_.authority()).pem() != Authority::fromPem(files_.at("authority.pem")).pem());
+  if (host_.joined() && earlier.joined() && files_.contains("authority.pem")) {
+    const Authority backedUp = Authority::fromPem(files_.at("authority.pem"));
+    const auto own =
+        pathExists(home_.authority()) ? std::optional(Authority::load(home_.authority())) : std::nullopt;
+    moves_ = !own || !own->isOfSamePool(backedUp);
+    renews_ = !moves_ && !own->continues(backedUp.fingerprint()) && backedUp.continues(own->fingerprint());
+  }
   if (moves_ && pidLockHolder(home_.agentLock(host_.name))) {
     throw Error("the backup is of another pool than the one that runs here; run \"gangway pool stop\" first");
   }
@@ -55,6 +59,13 @@ RestoredSettings::RestoredSettings(Home home, const std::string& backup)
     throw Error(
         fmt::format("the negotiator runs as {}, whom this host does not know; add that user", host_.user));
   }
+}
+
+std::optional<std::string> RestoredSettings::authorityFingerprint() const {
+  if (!host_.joined() || (!moves_ && !pathExists(home_.authority()))) return std::nullopt;
+  const Authority authority =
+      moves_ || renews_ ? Authority::fromPem(files_.at("authority.pem")) : Authority::load(home_.authority());
+  return authority.formers().empty() ? std::nullopt : std::optional(authority.fingerprint());
 }
 
 void RestoredSettings::giveToNegotiator(const std::string& path) const {
@@ -74,12 +85,18 @@ std::string RestoredSettings::install(const std::string& suffix) const {
     keepAside(home_.config(), suffix);
     replaceFile(home_.config(), files_.at("pool.toml"), 0644);
   }
+  if (renews_) {
+    saveSecret(home_.authority(), files_.at("authority.pem"));
+    giveToNegotiator(home_.authority());
+  }
   if (!moves_) return "";
   const Authority authority = Authority::fromPem(files_.at("authority.pem"));
-  makeDirectories(home_.agentDirectory(host_.name), 0711);
-  // These files are another pool's.
-  for (const char* file : {"/epoch", "/settings.json"})
-    keepAside(home_.agentDirectory(host_.name) + file, suffix);
+  for (const std::string& agent : {host_.name, host_.submitAgent()}) {
+    makeDirectories(home_.agentDirectory(agent), 0711);
+    // These files are another pool's.
+    for (const char* file : {"/epoch", "/settings.json"})
+      keepAside(home_.agentDirectory(agent) + file, suffix);
+  }
   if (files_.contains("host.toml")) replaceFile(home_.hostConfig(), files_.at("host.toml"), 0644);
   keepAside(home_.root + "/join-token", suffix);
   keepAside(home_.authority(), suffix);

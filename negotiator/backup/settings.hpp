@@ -1,5 +1,6 @@
 // The manager's files in a backup, and what a restore does with them. A home keeps those that it has, except
 // that the manager of a joined pool must have that pool's authority, and then takes its pool.toml as well.
+// Of two authorities of one pool, it has the later.
 #pragma once
 
 #include <map>
@@ -19,6 +20,8 @@ class RestoredSettings {
 
   // As it will be.
   const HostConfig& host() const { return host_; }
+  // Of the authority that the home has afterwards, if that has replaced another.
+  std::optional<std::string> authorityFingerprint() const;
   // Whether the home was of another pool, or of none.
   bool moves() const { return moves_; }
 
@@ -32,6 +35,8 @@ class RestoredSettings {
   Home home_;
   std::map<std::string, std::string> files_;
   HostConfig host_;
+  // The backup has a later authority of this home's pool.
+  bool renews_ = false;
   bool moves_ = false;
   Rights negotiator_;
 };

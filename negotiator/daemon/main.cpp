@@ -74,7 +74,7 @@ void serve(const Home& home, Readiness& readiness) {
 
   SqliteStore store(home.store());
   store.database().keepLogFiles();
-  const Service service{home, host, config, readiness};
+  Service service{home, host, config, readiness};
   if (host.etcd.endpoints.empty()) {
     serveAlone(service, store);
   } else {

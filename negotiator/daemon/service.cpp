@@ -10,6 +10,7 @@
 #include "core/os/pid_lock.hpp"
 #include "negotiator/etcd/election.hpp"
 #include "negotiator/server/agent_listener.hpp"
+#include "negotiator/server/clock_inquiry.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/store/snapshot.hpp"
 
@@ -29,7 +30,11 @@ Descriptor showLeadership(const Home& home, std::uint64_t epoch) {
 }
 
 // Whether the negotiator was told to stop.
-bool serveTerm(const Service& service, Term term, etcd::Election* election) {
+bool serveTerm(Service& service, Term term, etcd::Election* election) {
+  ClockVerdict verdict;
+  if (term.electionRole == ElectionRole::leader && !std::exchange(service.clockConfirmed, false))
+    verdict = judgeClock(service.home, service.host, term.stored.facts);
+  term.clockError = verdict.error;
   Loop loop;
   Engine engine(loop, service.home, service.config, term);
   term.stored = {};
@@ -38,7 +43,10 @@ bool serveTerm(const Service& service, Term term, etcd::Election* election) {
 
   // It outlives the connections, so that agents can turn elsewhere while a stalled disk holds its thread up.
   std::optional<etcd::PeriodicThread> watch;
-  const AgentListener agentListener(service.home, service.host, service.config, api);
+  AgentListener agentListener(service.home, service.host, service.config, api, verdict, [&](bool confirmed) {
+    service.clockConfirmed = confirmed;
+    loop.post([&loop] { loop.stop(); });
+  });
   if (election != nullptr) {
     watch.emplace(
         election->watch([&loop] { loop.post([&loop] { loop.stop(); }); },
@@ -69,19 +77,21 @@ bool serveTerm(const Service& service, Term term, etcd::Election* election) {
 
 }  // namespace
 
-void serveAlone(const Service& service, SqliteStore& store) {
+void serveAlone(Service& service, SqliteStore& store) {
   if (!originOf(store.database()).identity.empty()) {
     throw Error(
         fmt::format("{} is a copy of a queue in etcd, and {} names no etcd; to leave etcd, run "
                     "\"gangway admin backup FILE\" and then \"gangway admin restore FILE\"",
                     store.file(), service.home.hostConfig()));
   }
-  serveTerm(service, {.store = store, .stored = store.load(), .alone = true}, nullptr);
+  while (!serveTerm(service, {.store = store, .stored = store.load(), .alone = true}, nullptr))
+    std::signal(SIGHUP, SIG_IGN);
 }
 
-void serveWithEtcd(const Service& service, SqliteStore& copy) {
+void serveWithEtcd(Service& service, SqliteStore& copy) {
   etcd::Election election(service.host.etcd,
-                          service.host.joined() ? service.host.name : service.home.negotiator, copy);
+                          service.host.joined() ? service.host.name : service.home.negotiator, copy,
+                          service.host.joined() ? service.home.authority() : "");
   for (bool first = true;; first = false) {
     // Between terms nothing handles it, and the file is read again anyway.
     std::signal(SIGHUP, SIG_IGN);

@@ -15,10 +15,12 @@ struct Service {
   // A reload replaces it.
   PoolConfig& config;
   Readiness& readiness;
+  // Another host has vouched for this one's clock, so the next term need not ask.
+  bool clockConfirmed = false;
 };
 
 // Both throw Error.
-void serveAlone(const Service& service, SqliteStore& store);
-void serveWithEtcd(const Service& service, SqliteStore& copy);
+void serveAlone(Service& service, SqliteStore& store);
+void serveWithEtcd(Service& service, SqliteStore& copy);
 
 }  // namespace gangway

@@ -4,7 +4,10 @@
 #include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "core/os/log.hpp"
+#include "core/os/system.hpp"
 #include "core/text/overloaded.hpp"
 #include "core/text/strings.hpp"
 #include "core/tls/tls_connection.hpp"
@@ -19,6 +22,7 @@ using nlohmann::json;
 // gRPC's codes.
 constexpr int notFound = 5;
 constexpr int outOfRange = 11;
+constexpr int unavailable = 14;
 
 std::string toBase64(std::string_view bytes) {
   // OpenSSL ends it with a NUL.
@@ -90,7 +94,8 @@ json leaseJson(LeaseId lease) {
 
 struct Client::Gateway {
   Gateway(const EtcdConfig& config, Duration itsTimeout)
-      : endpoints(config.endpoints),
+      : files(config),
+        endpoints(config.endpoints),
         credentials(config.authority, config.certificate, config.key),
         timeout(itsTimeout) {}
 
@@ -98,6 +103,8 @@ struct Client::Gateway {
   json call(std::string_view path, const json& request, int harmless = 0) {
     const std::string body = request.dump();
     std::vector<std::string> problems(endpoints.size());
+    // Whether the member runs, and it or this host is set up wrongly.
+    std::vector<bool> mismatched(endpoints.size());
     // A connection that has lain idle may have been closed, so its member gets a second chance, last.
     for (std::size_t tries = endpoints.size() + (connection ? 1 : 0); tries > 0; --tries) {
       try {
@@ -109,22 +116,41 @@ struct Client::Gateway {
         const std::string& address = endpoints[current];
         problems[current] =
             problem.find(address) != std::string::npos ? problem : fmt::format("{}: {}", address, problem);
-        moveOn();
+        mismatched[current] = dynamic_cast<const Rejection*>(&failure) != nullptr;
+        turnTo((current + 1) % endpoints.size());
       }
     }
+    if (std::ranges::count(mismatched, true) > 0) throw Error("etcd cannot be used: " + join(problems, "; "));
     throw Error(fmt::format("etcd does not answer ({}); more than half of its members must run",
                             join(problems, "; ")));
   }
 
-  void moveOn() {
+  void turnTo(std::size_t member) {
     connection.reset();
     socket.close();
-    current = (current + 1) % endpoints.size();
+    current = member;
+  }
+
+  // In the middle of a rotation, the key may not be the certificate's yet.
+  void rereadCredentials() {
+    try {
+      credentials = ServiceCredentials(files.authority, files.certificate, files.key);
+      filesProblem.clear();
+    } catch (const Error& failure) {
+      if (std::exchange(filesProblem, failure.what()) != failure.what())
+        logWarning("going on with the earlier certificates for etcd: {}", filesProblem);
+    }
   }
 
   json ask(std::string_view path, const std::string& body, int harmless = 0) {
     const HttpResponse response = exchange(path, body);
     json answer = json::parse(response.body, nullptr, false);
+    if (response.status == 404 && !answer.is_object()) {
+      throw Rejection(
+          "it has no JSON gateway; run it with --enable-grpc-gateway, which a --config-file turns off unless "
+          "it "
+          "says so, and name its --listen-client-http-urls if it has any");
+    }
     if (!answer.is_object())
       throw Error(fmt::format("status {}: {:.200}", response.status, trim(response.body)));
     if (response.status == 200 && !answer.contains("error")) return answer;
@@ -133,7 +159,15 @@ struct Client::Gateway {
       throw Full(
           "etcd has reached its quota; if this lasts, raise its --quota-backend-bytes and [etcd] quota");
     }
-    throw Error(answer.value("message", response.body));
+    const std::string message = answer.value("message", response.body);
+    // The gateway calls its own member with that member's certificate. What etcd itself says is marked.
+    if (answer.value("code", 0) == unavailable && !memberServesClients &&
+        !message.starts_with("etcdserver:")) {
+      throw Rejection(
+          "its certificate is for servers only, and its JSON gateway needs that as a client's; issue it with "
+          "extendedKeyUsage = serverAuth, clientAuth");
+    }
+    throw Error(message);
   }
 
   // A member raises this alarm before it refuses a write for its quota.
@@ -144,15 +178,22 @@ struct Client::Gateway {
                        [](const json& alarm) { return alarm.value("alarm", "") == "NOSPACE"; });
   }
 
-  HttpResponse exchange(std::string_view path, const std::string& body) {
+  void dialMember() { socket = dial(endpoints[current], timeout); }
+
+  void connect() {
     const std::string& address = endpoints[current];
     const std::string host = isSocketPath(address) ? "localhost" : HostPort::parse(address).host;
-    if (!connection) {
-      socket = dial(address, timeout);
-      connection.emplace(socket.get(), Session::callingService(credentials, host), timeout);
-    }
+    if (!socket) dialMember();
+    rereadCredentials();
+    connection.emplace(socket.get(), Session::callingService(credentials, host), timeout);
+    memberServesClients = connection->peerCertificate().value().servesClients();
+  }
+
+  HttpResponse exchange(std::string_view path, const std::string& body) {
+    const std::string& address = endpoints[current];
+    if (!connection) connect();
     connection->send(fmt::format("POST /v3/{} HTTP/1.1\r\nhost: {}\r\ncontent-length: {}\r\n\r\n{}", path,
-                                 isSocketPath(address) ? host : address, body.size(), body));
+                                 isSocketPath(address) ? "localhost" : address, body.size(), body));
     HttpReader<HttpResponse> reader;
     std::string unread;
     while (!reader.done()) {
@@ -164,16 +205,19 @@ struct Client::Gateway {
       if (more.empty()) throw Error("it closed the connection");
       unread += more;
     }
-    if (!reader.keepsAlive()) connection.reset();
+    if (!reader.keepsAlive()) turnTo(current);
     return reader.take();
   }
 
+  EtcdConfig files;
   std::vector<std::string> endpoints;
   ServiceCredentials credentials;
+  std::string filesProblem;
   Duration timeout;
   std::size_t current = 0;
   Descriptor socket;
   std::optional<TlsConnection> connection;
+  bool memberServesClients = true;
 };
 
 Client::Client(const EtcdConfig& config, Duration timeout)
@@ -223,16 +267,33 @@ Client::Space Client::space() {
           status.value("errors", json()).dump().find("NOSPACE") != std::string::npos};
 }
 
-void Client::reclaim() {
-  compact(transact({.then = {Get{"/"}}}).revision);
-  for (std::size_t member = 0; member < gateway_->endpoints.size(); ++member) {
-    try {
-      gateway_->ask("maintenance/defragment", "{}");
-    } catch (const Error&) {
-      // Ignored: a member that is away raises the alarm again when it is back, if it must.
-    }
-    gateway_->moveOn();
+bool Client::defragment(std::size_t member) {
+  gateway_->turnTo(member);
+  try {
+    gateway_->ask("maintenance/defragment", "{}");
+    return true;
+  } catch (const Error&) {
+    gateway_->turnTo(member);
+    return false;
   }
+}
+
+bool Client::isBusy(std::size_t member) {
+  gateway_->turnTo(member);
+  std::optional<Duration> asked;
+  try {
+    gateway_->dialMember();
+    asked = timeSinceBoot();
+    // A serializable read needs no other member.
+    gateway_->ask("kv/range", json{{"key", toBase64("/")}, {"serializable", true}}.dump());
+    return false;
+  } catch (const Error&) {
+    gateway_->turnTo(member);
+    return asked && timeSinceBoot() - *asked >= gateway_->timeout / 2;
+  }
+}
+
+void Client::liftSpaceAlarm() {
   json raised = gateway_->call(alarmPath, {{"action", "GET"}});
   for (json& alarm : raised["alarms"]) {
     if (alarm.value("alarm", "") != "NOSPACE") continue;

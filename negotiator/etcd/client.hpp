@@ -3,6 +3,7 @@
 // although it throws Error: callers make only calls for which that is harmless.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,7 +22,7 @@ enum class LeaseId : std::int64_t {};
 // For calls that carry data, which a member must sync or fetch.
 inline constexpr Duration bulkTimeout = std::chrono::seconds(5);
 
-// etcd has reached its quota, and takes only reads and deletions until reclaim().
+// etcd has reached its quota, and takes only reads and deletions until it is reclaimed.
 class Full : public Error {
  public:
   using Error::Error;
@@ -79,7 +80,8 @@ inline std::string endOf(std::string prefix) {
 
 class Client {
  public:
-  // `timeout` is for each member. Throws Error if the certificates cannot be read.
+  // `timeout` is for each member. Throws Error if the certificates cannot be read. They are read again for
+  // each connection, so they can be rotated.
   Client(const EtcdConfig& config, Duration timeout);
   ~Client();
 
@@ -100,8 +102,12 @@ class Client {
     bool full = false;
   };
   Space space();
-  // Compacts, returns every member's free pages, and lifts the alarm of a cluster that was full.
-  void reclaim();
+  void liftSpaceAlarm();
+
+  // These ask only the member with that index among the endpoints. The first says whether it has finished.
+  bool defragment(std::size_t member);
+  // Whether it takes connections, but answers no read in time.
+  bool isBusy(std::size_t member);
 
  private:
   struct Gateway;

@@ -5,6 +5,7 @@
 
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
+#include "core/tls/authority.hpp"
 #include "negotiator/store/snapshot.hpp"
 
 namespace gangway::etcd {
@@ -20,12 +21,14 @@ constexpr Duration startTimeout = 10s;
 
 }  // namespace
 
-Election::Election(EtcdConfig config, std::string name, SqliteStore& copy)
+Election::Election(EtcdConfig config, std::string name, SqliteStore& copy, std::string authorityFile)
     : config_(std::move(config)),
       name_(std::move(name)),
       copy_(copy),
-      pathProber_(config_, lookTimeout),
-      journal_(config_, bulkTimeout) {
+      authorityFile_(std::move(authorityFile)),
+      lookout_(config_, lookTimeout),
+      journal_(config_, bulkTimeout),
+      housekeeper_(config_) {
   // etcd has whatever a power failure would lose of it.
   copy_.database().execute("PRAGMA synchronous = NORMAL");
 }
@@ -33,20 +36,40 @@ Election::Election(EtcdConfig config, std::string name, SqliteStore& copy)
 void Election::look() {
   const Duration began = timeSinceBoot();
   try {
-    const Journal::Overview overview = pathProber_.overview();
+    const Journal::Overview overview = lookout_.overview();
     journal_.follow(copy_, overview.head, currentTime());
     if (std::exchange(warmed_, overview.head) != overview.head) copy_.warm();
-    if (!overview.leader) {
+    if (!overview.leader && hasAuthority()) {
       if (auto won = Leadership::campaign(config_, name_)) {
         leading_ = std::make_unique<EtcdStore>(config_, std::move(won), copy_, currentTime());
+        // Winning has brought the copy further.
+        if (!hasAuthority()) leading_.reset();
       }
     }
     problem_.clear();
   } catch (const Error& failure) {
     if (std::exchange(problem_, failure.what()).empty()) problemSince_ = began;
-    if (dynamic_cast<const Full*>(&failure) != nullptr) journal_.client().reclaim();
+    if (dynamic_cast<const Full*>(&failure) != nullptr) housekeeper_.reclaim();
     throw;
   }
+}
+
+bool Election::hasAuthority() {
+  std::string required;
+  for (Rows rows =
+           copy_.database().query("SELECT text FROM facts WHERE key = ?", {std::string_view(authorityFact)});
+       rows.next();) {
+    required = rows.text(0);
+  }
+  const bool lacks =
+      !authorityFile_.empty() && !required.empty() && !Authority::load(authorityFile_).continues(required);
+  if (lacks && !lackedAuthority_) {
+    logWarning(
+        "no negotiator leads, and this one cannot, since the pool's authority has been replaced; start the "
+        "manager that has it, and run \"gangway pool join --manager\" here again");
+  }
+  lackedAuthority_ = lacks;
+  return !lacks;
 }
 
 ElectionRole Election::due() const {

@@ -13,7 +13,8 @@ namespace gangway::etcd {
 class Election {
  public:
   // `copy` outlives it, and is not to be used during a term except as the term's store.
-  Election(EtcdConfig config, std::string name, SqliteStore& copy);
+  // With `authorityFile`, it stands only while that has the pool's present authority.
+  Election(EtcdConfig config, std::string name, SqliteStore& copy, std::string authorityFile);
 
   // Ends the last term, of which nothing may be left, and waits for a moment to learn the next one's role.
   // Throws Conflict, but only the first time.
@@ -26,14 +27,19 @@ class Election {
  private:
   // One look at etcd, which may win the election. Throws Error.
   void look();
+  // By the copy as it is now. Without the authority, a leader would lock every agent out.
+  bool hasAuthority();
   // What the looks so far call for.
   ElectionRole due() const;
 
   EtcdConfig config_;
   std::string name_;
   SqliteStore& copy_;
-  Journal pathProber_;
+  std::string authorityFile_;
+  bool lackedAuthority_ = false;
+  Journal lookout_;
   Journal journal_;
+  Housekeeper housekeeper_;
   std::unique_ptr<EtcdStore> leading_;
   std::optional<ElectionRole> electionRole_;
   Origin warmed_;

@@ -36,12 +36,14 @@ class Stopwatch {
 
 EtcdStore::EtcdStore(const EtcdConfig& config, std::unique_ptr<Leadership> leadership, SqliteStore& copy,
                      Time now)
-    : quota_(config.quota.count << 20),
+    : config_(config),
+      quota_(config.quota.count << 20),
       leadership_(std::move(leadership)),
       copy_(copy),
       journal_(config, bulkTimeout),
       head_(journal_.overview().head),
-      tidyJournal_(config, bulkTimeout) {
+      tidyJournal_(config, bulkTimeout),
+      housekeeper_(config) {
   if (head_.identity.empty() && originOf(copy_.database()).identity.empty()) {
     head_ = journal_.begin(leadership_->fence(), copy_.database());
     copy_.apply({editOf(head_)});
@@ -94,8 +96,8 @@ std::optional<std::string> EtcdStore::lackOfRoom(std::size_t bytes) const {
   if (!crowded(bytes)) return copy_.lackOfRoom(bytes);
   return fmt::format(
       "etcd is too full: it holds {} MiB, this adds up to {} MiB, and new jobs are taken up to a third of "
-      "its quota of {} MiB; let jobs end, or raise etcd's quota and [etcd] quota",
-      bytesInUse_ >> 20, bytes >> 20, quota_ >> 20);
+      "its quota of {} MiB; {}, or raise etcd's quota and [etcd] quota",
+      bytesInUse_ >> 20, bytes >> 20, quota_ >> 20, compacts_ ? "let jobs end" : "have etcd compact itself");
 }
 
 void EtcdStore::tidy() {
@@ -106,16 +108,22 @@ void EtcdStore::tidy() {
   const bool pressed = crowded(0);
   if (!space.full && !pressed && grown < std::max(leastBytesBetweenSnapshots, snapshotBytes_)) return;
 
+  if (const bool compacts = mayCompact(tidyJournal_.client(), config_);
+      compacts_.exchange(compacts) && !compacts) {
+    logWarning(
+        "etcd is not Gangway's alone, so Gangway does not compact it; run it with "
+        "--auto-compaction-retention, "
+        "or set compact = true under [etcd]");
+  }
   Database reader(copy_.file(), Database::Access::read);
   const std::string identity = originOf(reader).identity;
   if (space.full) {
-    logWarning("etcd has reached its quota; reclaiming space");
     try {
       tidyJournal_.trim(leadership_->fence(), identity, tidyJournal_.snapshotted(identity));
     } catch (const Full&) {
       // Ignored: this is what reclaim() mends.
     }
-    return tidyJournal_.client().reclaim();
+    return housekeeper_.reclaim();
   }
   const std::int64_t previous = tidyJournal_.snapshotted(identity);
   // New work is being refused, so no further batch may come to set off a snapshot.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "negotiator/etcd/housekeeper.hpp"
 #include "negotiator/etcd/journal.hpp"
 #include "negotiator/etcd/leadership.hpp"
 
@@ -30,6 +31,7 @@ class EtcdStore : public Store {
   bool crowded(std::size_t bytes) const;
   void tidy();
 
+  EtcdConfig config_;
   std::int64_t quota_;
   std::unique_ptr<Leadership> leadership_;
   SqliteStore& copy_;
@@ -39,9 +41,12 @@ class EtcdStore : public Store {
   std::atomic<Duration> copyingSince_ = Duration::max();
   std::atomic<std::size_t> bytesSinceSnapshot_ = 0;
   std::atomic<std::int64_t> bytesInUse_ = 0;
+  // As of the last time that etcd needed tidying.
+  std::atomic<bool> compacts_ = true;
 
   // These are the tidying thread's.
   Journal tidyJournal_;
+  Housekeeper housekeeper_;
   std::size_t snapshotBytes_ = 0;
   std::optional<PeriodicThread> tidying_;
 };

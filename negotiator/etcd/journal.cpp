@@ -8,6 +8,7 @@
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/etcd/housekeeper.hpp"
 #include "negotiator/etcd/leadership.hpp"
 #include "negotiator/store/snapshot.hpp"
 
@@ -182,6 +183,7 @@ void Journal::trim(const Condition& fence, const std::string& identity, std::int
   write(fence,
         {before("batches", batch + 1), before("batches-pieces", batch + 1), before("snapshots", latest),
          before("snapshots-pieces", latest), Erase{stores, own}, Erase{endOf(own), endOf(stores)}});
+  if (!mayCompact(client_, config_)) return;
   // etcd counts freed pages only at its next write, so there is one even if nothing was left to erase.
   client_.compact(write(fence, {Put{config_.prefix + "/trimmed", ""}}).revision);
 }

@@ -4,6 +4,7 @@
 
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
+#include "negotiator/etcd/housekeeper.hpp"
 
 namespace gangway::etcd {
 namespace {
@@ -29,7 +30,9 @@ std::unique_ptr<Leadership> Leadership::campaign(const EtcdConfig& config, const
   self->lease_ = self->client_.grant(leaderLease);
   // The lease tells whose the key is, also where the answer to a first try was lost.
   const Result result =
-      self->client_.transact({{{key, Revision{0}}}, {Put{key, name, self->lease_}, Get{key}}, {Get{key}}});
+      self->client_.transact({{{key, Revision{0}}},
+                              {Put{key, name, self->lease_}, Put{reclaimTurnKey(config), ""}, Get{key}},
+                              {Get{key}}});
   const Entry& leader = result.entries.back().at(0);
   if (leader.lease != self->lease_) return nullptr;
   self->fence_ = {key, leader.created};

@@ -16,7 +16,8 @@ std::optional<std::string> findEtcd();
 // so no agent's certificate opens etcd. Several processes may race to do it. Throws Error.
 void makeCertificates(const LocalEtcd& local);
 
-// The command line of the member `name` among `members`. Run it in the etcd's directory.
+// The command line of the member `name` among `members`, for the release of etcd that findEtcd() gives. Run
+// it in the etcd's directory. Throws Error.
 std::vector<std::string> memberCommand(const LocalEtcd& local, const std::string& name,
                                        const std::vector<std::string>& members);
 

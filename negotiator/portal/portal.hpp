@@ -23,6 +23,8 @@ class Portal {
   void listen(const WebAddress& address);
   // Also ends every link and session.
   void stop();
+  // Ends the links and sessions that this submit host has vouched for, or all.
+  void endSessions(const std::optional<std::string>& agent) { sessions_.end(agent); }
 
   // A link that signs `visitor` in. It names the server by `host`, or else by its address. Call while
   // listening.

@@ -48,6 +48,11 @@ std::optional<PortalUser> Sessions::visitor(const std::string& session, Duration
   return found->second.visitor;
 }
 
+void Sessions::end(const std::optional<std::string>& agent) {
+  for (Grants* grants : {&links_, &sessions_})
+    std::erase_if(*grants, [&](const auto& entry) { return !agent || entry.second.visitor.agent == *agent; });
+}
+
 void Sessions::signOut(const std::string& session) {
   sessions_.erase(hashOf(session));
 }

@@ -37,6 +37,8 @@ class Sessions {
   std::optional<std::string> signIn(const std::string& link, Duration now);
   std::optional<PortalUser> visitor(const std::string& session, Duration now) const;
   void signOut(const std::string& session);
+  // Ends the links and sessions that this submit host has vouched for, or all.
+  void end(const std::optional<std::string>& agent);
 
  private:
   struct Grant {

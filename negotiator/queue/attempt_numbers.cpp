@@ -29,6 +29,11 @@ Facts::value_type AttemptNumbers::afterRestore(const Stored& backup, const Store
   return {restoresFact, fmt::format("{} {}", restores, backup.counters.lastCluster)};
 }
 
+bool AttemptNumbers::missedByBackup(ClusterId cluster, bool nothingStarted) const {
+  return restores_ > 0 && number(cluster) > lastRestoredCluster_ &&
+         (nothingStarted || number(cluster) - lastRestoredCluster_ <= skippedByRestore);
+}
+
 std::uint32_t AttemptNumbers::next(const Span& job) const {
   const std::uint32_t last = job.state->attempt ? job.state->attempt->number : 0;
   if (number(job.range.cluster) > lastRestoredCluster_) return last + 1;

@@ -16,6 +16,9 @@ class AttemptNumbers {
   static Facts::value_type afterRestore(const Stored& backup, const Stored& replaced);
 
   std::uint32_t next(const Span& job) const;
+  // Whether the cluster was submitted after the latest backup that was restored, and before its restore.
+  // Unless no job has started since that restore, this counts on the ids that it has skipped.
+  bool missedByBackup(ClusterId cluster, bool nothingStarted) const;
   // How many attempts the store knows of, up to the one with this number.
   static std::uint32_t count(std::uint32_t number) { return number % skippedByRestore; }
 

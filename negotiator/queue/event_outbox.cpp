@@ -23,13 +23,27 @@ Span withOnlyItsDirectory(const Span& jobs) {
 
 }  // namespace
 
+void forEachLog(const Span& jobs, const std::function<void(JobRange run, const std::string& path)>& use) {
+  if (!mayHave(jobs, attr::userLog)) return;
+  const classad::Ad first = jobs.ad();
+  const bool byRow =
+      jobInputsOf(attr::userLog, jobs, first).onRow || jobInputsOf(attr::iwd, jobs, first).onRow;
+  forEachRun(
+      byRow ? withOnlyItsDirectory(jobs) : jobs, byRow,
+      [](const classad::Ad& ad) { return jobFile(ad, attr::userLog, 0); },
+      [&](const Span& run, const std::string& path) {
+        if (path != "/dev/null") use(run.range, path);
+      });
+}
+
 EventOutbox::EventOutbox(const std::vector<wire::LogEvent>& stored, Counters& counters, SubmitHosts& hosts)
     : counters_(counters), hosts_(hosts) {
   for (const wire::LogEvent& event : stored) unlogged_[event.agent].push_back(event);
 }
 
 void EventOutbox::add(const Transition& transition) {
-  if (mayHave(transition.jobs, attr::userLog)) add(transition.jobs, eventsOf(transition), transition.time);
+  if (!muted_ && mayHave(transition.jobs, attr::userLog))
+    add(transition.jobs, eventsOf(transition), transition.time);
 }
 
 void EventOutbox::addNote(const Span& job, const std::string& text, Time now) {
@@ -38,30 +52,38 @@ void EventOutbox::addNote(const Span& job, const std::string& text, Time now) {
 
 void EventOutbox::add(const Span& job, const std::vector<JobEvent>& events, Time now) {
   if (events.empty()) return;
-  const classad::Ad first = job.ad();
+  const auto umask = umaskOf(job.ad()).value_or(022);
   const std::string agent = job.cluster->origin.agent;
   const std::string owner = attr::owner.of(*job.cluster->common);
-  const bool byRow = jobInputsOf(attr::userLog, job, first).onRow || jobInputsOf(attr::iwd, job, first).onRow;
-  forEachRun(
-      byRow ? withOnlyItsDirectory(job) : job, byRow,
-      [](const classad::Ad& ad) { return jobFile(ad, attr::userLog, 0); },
-      [&](const Span& run, const std::string& path) {
-        if (path == "/dev/null") return;
-        for (const JobEvent& event : events) {
-          post({.path = path,
-                .jobs = run.range,
-                .type = static_cast<std::uint16_t>(event.type),
-                .node = event.node,
-                .time = now,
-                .text = event.text,
-                .agent = agent,
-                .owner = owner,
-                .umask = umaskOf(first).value_or(022)});
-        }
-      });
+  forEachLog(job, [&](JobRange run, const std::string& path) {
+    for (const JobEvent& event : events) {
+      post({.path = path,
+            .jobs = run,
+            .type = static_cast<std::uint16_t>(event.type),
+            .node = event.node,
+            .time = now,
+            .text = event.text,
+            .agent = agent,
+            .owner = owner,
+            .umask = umask});
+    }
+  });
+}
+
+void EventOutbox::addAbort(const std::string& agent, const wire::LogQuery::Item& job,
+                           const std::string& reason, Time now) {
+  const JobEvent event = abortedEvent(reason);
+  post({.path = job.path,
+        .jobs = job.jobs,
+        .type = static_cast<std::uint16_t>(event.type),
+        .time = now,
+        .text = event.text,
+        .agent = agent,
+        .owner = job.owner});
 }
 
 void EventOutbox::addMail(const Span& jobs, const std::string& recipients, std::string message, Time now) {
+  if (muted_) return;
   post({.path = std::string(mailScheme) + recipients,
         .jobs = JobRange::of(jobs.range.front()),
         .type = mailEventType,

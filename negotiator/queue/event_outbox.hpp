@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@
 #include "negotiator/queue/submit_hosts.hpp"
 
 namespace gangway {
+
+// Calls `use` for each longest run of the jobs that have one event log.
+void forEachLog(const Span& jobs, const std::function<void(JobRange run, const std::string& path)>& use);
 
 class EventOutbox {
  public:
@@ -23,6 +27,11 @@ class EventOutbox {
   void addNote(const Span& job, const std::string& text, Time now);
   // For the sendmail of the jobs' submit host.
   void addMail(const Span& jobs, const std::string& recipients, std::string message, Time now);
+  // For a job that the queue does not have.
+  void addAbort(const std::string& agent, const wire::LogQuery::Item& job, const std::string& reason,
+                Time now);
+  // While muted, transitions leave no events, since the logs have them already.
+  void setMuted(bool muted) { muted_ = muted; }
   // The agent has just joined.
   void resend(const std::string& agent);
   void acknowledge(const std::string& agent, std::uint64_t number);
@@ -36,6 +45,7 @@ class EventOutbox {
 
   void post(wire::LogEvent event);
 
+  bool muted_ = false;
   Counters& counters_;
   SubmitHosts& hosts_;
   // By agent; none is empty.

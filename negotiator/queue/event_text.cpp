@@ -61,10 +61,6 @@ JobEvent releasedEvent(const std::string& reason) {
   return {Type::released, fmt::format("Job was released.\n\t{}\n", oneLine(reason))};
 }
 
-JobEvent abortedEvent(const std::string& reason) {
-  return {Type::aborted, fmt::format("Job was aborted.\n\t{}\n", oneLine(reason))};
-}
-
 // For a gang, one for each slot and then the job's own.
 std::vector<JobEvent> executeEvents(const Attempt& attempt, bool gang) {
   const auto executing = [](const std::string& who, const std::string& node) {
@@ -106,6 +102,10 @@ JobEvent evictedEvent(const Usage& usage, const std::string& reason) {
 }
 
 }  // namespace
+
+JobEvent abortedEvent(const std::string& reason) {
+  return {Type::aborted, fmt::format("Job was aborted.\n\t{}\n", oneLine(reason))};
+}
 
 JobEvent genericEvent(const std::string& text) {
   constexpr std::size_t longest = 1000;

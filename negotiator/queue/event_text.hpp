@@ -33,6 +33,7 @@ struct JobEvent {
 
 // What a log says of the transition, which may be nothing.
 std::vector<JobEvent> eventsOf(const Transition& transition);
+JobEvent abortedEvent(const std::string& reason);
 // A line of the job's own.
 JobEvent genericEvent(const std::string& text);
 

@@ -43,6 +43,8 @@ class LifeCycle {
   // Stops a running job without a warning, and lets it wait again. One that has exited keeps its end.
   void requeue(const Span& job, const std::string& reason, Time now);
   void edit(const Span& jobs, const classad::Ad& attributes, Time now);
+  // After a restore: the jobs, which are not placed, have ended as their event log shows.
+  void endAsLogged(const Span& jobs, const wire::LogFinding& end, Time now);
   // Adds a line of the job's own to its log.
   void note(const Span& job, const std::string& text, Time now) { parts_.events.addNote(job, text, now); }
 

@@ -48,6 +48,7 @@ class NodeTable {
 
   // The node is not expected back. If it joins all the same, it stays.
   void retire(const std::string& name);
+  bool isRetiring(const std::string& name) const { return retiring_.contains(name); }
   // The retired nodes whose lease has run out.
   std::vector<std::string> retired() const;
   void forget(const std::string& name);

@@ -60,7 +60,9 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
                    [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }, config.watch}),
       lifeCycle_({table_, policy_, dispatcher_, events_, nodeTable_}, config.killGrace, stored),
       sharing_({table_, nodeTable_, hosts_, lifeCycle_.eligibility(), policy_, welcomes_}),
-      audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000) {
+      audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000),
+      recovery_({table_, dispatcher_, attemptNumbers_, lifeCycle_, events_, hosts_, orders_}, stored.facts,
+                now) {
   if (counters_.lastEvent == 0) {
     // A submit host skips the numbers that it has seen, also if they came from a store that has been
     // replaced.
@@ -135,6 +137,7 @@ void Queue::welcome(const wire::Hello& hello, LinkId link, Time now) {
   nodeTable_.join(hello, link, now);
   sharing_.joined(hello.name, now);
   for (const Progress& progress : hello.attempts) hearFindings(hello.name, progress, now);
+  recovery_.nodeJoined(hello, link, restoreBarrier_.has_value(), now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
   nextPass_ = earliest({nextPass_, now + pauseAfterNodeChange(nodeTable_)});
@@ -208,6 +211,7 @@ void Queue::doWhatIsDue(Time now) {
   }
   dispatcher_.loseOverdueOfStopped();
   finishEnded(now);
+  recovery_.advance(now);
   forgetRetiredNodes(now);
   lifeCycle_.wake(now);
   badNodes_.wake(now);
@@ -280,7 +284,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
 
 std::optional<Time> Queue::nextWake() const {
   return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), badNodes_.nextWake(),
-                   nextDrainReview_, nodeTable_.nextExpiry()});
+                   nextDrainReview_, nodeTable_.nextExpiry(), recovery_.awaitsLogsUntil()});
 }
 
 std::vector<AgentOrder> Queue::takeWelcomes(bool alone) {
@@ -302,11 +306,13 @@ Effects Queue::gatherEffects(Time now) {
   orders_.insert(orders_.begin(), welcomes_.begin(), welcomes_.end());
   welcomes_.clear();
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};
-  if (restoreBarrier_ && restoreBarrier_->settles(nodeTable_, effects.orders, now)) {
+  if (restoreBarrier_ && restoreBarrier_->settles(nodeTable_, effects.orders, now) &&
+      !recovery_.awaitsLogsUntil()) {
     restoreBarrier_.reset();
     effects.changes.facts[restoredFact] = std::nullopt;
     pauseStarts(false);
   }
+  recovery_.takeChanges(effects.changes);
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);
   lifeCycle_.takeChanges(effects.changes);
@@ -347,7 +353,7 @@ std::vector<Ineligibility> Queue::whyKeptBack(const Span& job, Time now) const {
   if (startsPaused_) {
     reasons.push_back({Kind::restore,
                        "the store was restored, and no job starts until every node is back or has been away "
-                       "for a job lease"});
+                       "for a job lease, and the event logs have been read"});
   }
   if (auto why = sharing_.whyKeptBack(job.range.front())) reasons.push_back(*std::move(why));
   std::ranges::move(lifeCycle_.eligibility().whyKeptBack(job, now), std::back_inserter(reasons));

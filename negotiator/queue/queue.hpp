@@ -21,6 +21,7 @@
 #include "negotiator/queue/job_change.hpp"
 #include "negotiator/queue/life_cycle.hpp"
 #include "negotiator/queue/restore_barrier.hpp"
+#include "negotiator/queue/restore_recovery.hpp"
 #include "negotiator/queue/sharing.hpp"
 
 namespace gangway {
@@ -95,6 +96,12 @@ class Queue {
   void hear(const std::string& agent, wire::Seen seen, Time now) {
     mustNotThrow([&] { sharing_.hear(agent, std::move(seen), now); });
   }
+  void hear(const std::string& agent, const wire::LogAnswer& answer, Time now) {
+    mustNotThrow([&] { recovery_.hear(agent, answer, now); });
+  }
+  void hear(const std::string& node, const wire::OwnerAnswer& answer, Time now) {
+    mustNotThrow([&] { recovery_.hear(node, answer, now); });
+  }
   // A running job's request, which `node` has passed on. Send the answer once the change is stored.
   wire::Answer answer(const std::string& node, const wire::JobRequest& request, Time now);
   SubmitHosts& submitHosts() { return hosts_; }
@@ -137,6 +144,7 @@ class Queue {
   const Sharing& sharing() const { return sharing_; }
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
+  const StoppedJobs& stoppedByRestore() const { return recovery_.stopped(); }
   const Counters& counters() const { return counters_; }
   // Those that a reboot would cost work: a job has slots there, or its outputs are on their way from there.
   std::set<std::string> occupiedNodes() const;
@@ -192,6 +200,7 @@ class Queue {
   Sharing sharing_;
   Audit audit_;
   BadNodes badNodes_{{table_, nodeTable_, policy_, decisions_}};
+  RestoreRecovery recovery_;
 
   // By owner, what the starts of very large jobs have taken of this advance(). Past a slice, that owner's
   // further matches are undone, and made again by the next pass.

@@ -13,8 +13,8 @@ bool RestoreBarrier::settles(const NodeTable& nodeTable, const std::vector<Agent
     }
   }
   std::erase_if(strays_, [now](const auto& stray) { return stray.second <= now; });
-  return strays_.empty() && std::ranges::all_of(nodeTable.nodes(), [](const auto& entry) {
-           return entry.second.link || !entry.second.expiry;
+  return strays_.empty() && std::ranges::all_of(nodeTable.nodes(), [&](const auto& entry) {
+           return entry.second.link || !entry.second.expiry || nodeTable.isRetiring(entry.first);
          });
 }
 

@@ -1,5 +1,5 @@
 // After a restore, nodes may be running jobs that the backup has as waiting. Nothing may start until every
-// node has either had those stopped, or been away for a whole lease.
+// node has either had those stopped, or been away for a whole lease, or been revoked.
 #pragma once
 
 #include <map>

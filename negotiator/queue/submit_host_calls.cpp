@@ -7,6 +7,7 @@ namespace gangway {
 void Queue::joinSubmitHost(const wire::Hello& hello, LinkId link, Time now) {
   hosts_.join(hello, link);
   events_.resend(hello.name);
+  recovery_.submitHostJoined(hello.name);
   lifeCycle_.setSubmitHostPresent(hello.name, true, now);
 }
 

@@ -40,15 +40,15 @@ std::string encodeFor(const std::string& ownHost, const wire::ToAgent& message) 
 
 }  // namespace
 
-AgentLinks::AgentLinks(Api& api, HostRegister& hosts)
-    : loop_(api.engine().loop()), engine_(api.engine()), api_(api), hosts_(hosts) {
+AgentLinks::AgentLinks(Api& api, HostRegister& hosts, PoolClock& clock)
+    : loop_(api.engine().loop()), engine_(api.engine()), api_(api), hosts_(hosts), clock_(clock) {
   engine_.connect({[this](const AgentOrder& order) { send(order.link, order.message); },
                    [this](LinkId id) { close(id, "it has fallen silent"); }});
 }
 
 void AgentLinks::accept(Accepted caller) {
   const Identity peer = caller.session.peer();
-  const Time expires = caller.session.peerCertificate()->expires();
+  const Certificate shown = caller.session.peerCertificate().value();
   if (const auto earlier = newcomers_.find(peer.name); earlier != newcomers_.end())
     close(earlier->second, "it has connected again");
   const LinkId id = newcomers_[peer.name] = LinkId{++lastId_};
@@ -62,7 +62,8 @@ void AgentLinks::accept(Accepted caller) {
           [this, id](const std::string& reason) { close(id, reason); }},
       peer.role == Role::submit ? submitHostLimits : nodeLimits);
   if (!serves(peer)) return send(id, wire::Refusal{"it is not the leader: " + engine_.whyNotLeading(), true});
-  if (engine_.leads()) hosts_.notice(peer, expires, link.host);
+  if (engine_.leads()) hosts_.notice(shown, link.host);
+  if (link.host.empty() && clock_.wasAhead()) send(id, wire::Clock{clock_.earliest()});
   send(id, settingsFor(peer));
   constexpr std::size_t checkEvery = 128;
   if (links_.size() % checkEvery == 0 && links_.size() > mostLinks_) {
@@ -88,7 +89,7 @@ wire::Settings AgentLinks::settingsFor(const Identity& agent) const {
           node.countThreads,
           std::move(node.resources),
           std::move(node.attributes),
-          hosts_.managerAddresses(agent.name),
+          hosts_.managerAddresses(hostOfAgent(agent.name)),
           hosts_.revoked()};
 }
 
@@ -96,6 +97,17 @@ void AgentLinks::sendSettings() {
   for (const auto& [id, link] : links_) {
     if (engine_.leads()) send(id, settingsFor(link.channel->peer()));
   }
+}
+
+void AgentLinks::sendClock() {
+  if (!clock_.wasAhead()) return;
+  for (const auto& [id, link] : links_) {
+    if (link.host.empty()) send(id, wire::Clock{clock_.earliest()});
+  }
+}
+
+void AgentLinks::cutOffAll(const std::string& reason) {
+  while (!links_.empty()) close(links_.begin()->first, reason);
 }
 
 void AgentLinks::cutOff(const std::string& agent, const std::string& reason) {
@@ -114,7 +126,8 @@ std::vector<std::pair<Identity, std::string>> AgentLinks::present() const {
 
 void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
   Link& link = links_.at(id);
-  if (link.agent.empty() != std::holds_alternative<wire::Hello>(message)) {
+  if (link.agent.empty() != std::holds_alternative<wire::Hello>(message) &&
+      !std::holds_alternative<wire::Clock>(message)) {
     throw Error("an agent must say Hello first, and only once");
   }
   const auto node = [&]() -> const std::string& {
@@ -154,9 +167,12 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
           [&](wire::Seen& seen) { engine_.change().hear(link.agent, std::move(seen), engine_.now()); },
-          [&](const wire::Clock&) {},
-          [&](const wire::OwnerAnswer&) {},
-          [&](const wire::LogAnswer&) {},
+          [&](const wire::Clock& theirs) {
+            // An agent on this host has the same clock.
+            if (link.host != link.ownHost) clock_.hear(theirs.now);
+          },
+          [&](const wire::OwnerAnswer& whose) { engine_.change().hear(node(), whose, engine_.now()); },
+          [&](const wire::LogAnswer& found) { engine_.change().hear(submitHost(), found, engine_.now()); },
           [&](const wire::Health& health) {
             engine_.change().health(node(), health.unhealthyReason, engine_.now());
           },

@@ -17,12 +17,15 @@ namespace gangway {
 
 class AgentLinks {
  public:
-  AgentLinks(Api& api, HostRegister& hosts);
+  AgentLinks(Api& api, HostRegister& hosts, PoolClock& clock);
 
   void accept(Accepted caller);
   // After the configuration or the register has changed.
   void sendSettings();
+  // Tells this manager's own agents the time, if their clock is ahead.
+  void sendClock();
   void cutOff(const std::string& agent, const std::string& reason);
+  void cutOffAll(const std::string& reason);
 
   // Lists the agents that have joined: who they are, and the host they call from.
   std::vector<std::pair<Identity, std::string>> present() const;
@@ -51,6 +54,7 @@ class AgentLinks {
   Engine& engine_;
   Api& api_;
   HostRegister& hosts_;
+  PoolClock& clock_;
   std::uint64_t lastId_ = 0;
   std::size_t mostLinks_ = 0;
   std::map<LinkId, Link> links_;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
@@ -63,11 +64,26 @@ std::optional<std::string> fit(std::string_view pattern, std::string_view path) 
   return name.find('/') == std::string::npos ? std::optional(name) : std::nullopt;
 }
 
-// Adds the field "stale" to an answer that is a JSON object.
+// If the answer is a JSON object.
+void addField(HttpResponse& response, std::string_view name, const std::string& text) {
+  if (response.body.starts_with('{') && !response.headers.contains("content-type"))
+    response.body.insert(
+        1, fmt::format("\"{}\":{}{}", name, jsonText(json(text)), response.body == "{}" ? "" : ","));
+}
+
 Reply markingStale(const Reply& reply, const std::string& why) {
-  return Reply([reply, text = jsonText(json(why))](HttpResponse response) {
-    if (response.body.starts_with('{') && !response.headers.contains("content-type"))
-      response.body.insert(1, "\"stale\":" + text + (response.body == "{}" ? "" : ","));
+  return Reply([reply, why](HttpResponse response) {
+    addField(response, "stale", why);
+    reply(std::move(response));
+  });
+}
+
+// A user who misses a job lists the jobs, or asks for that one.
+Reply addingNotice(const Reply& reply, const std::string& path, const std::string& notice) {
+  const bool lists =
+      path == "/v1/jobs" || path == "/v1/summary" || path == "/v1/owners" || path == "/v1/history";
+  return Reply([reply, lists, notice](HttpResponse response) {
+    if (lists || response.status == 404) addField(response, "notice", notice);
     reply(std::move(response));
   });
 }
@@ -168,7 +184,7 @@ void Api::call(const std::string& user, const std::string& agent, HttpRequest re
   const bool remote = engine_.queue().submitHosts().remote(agent);
   const Caller caller{user,
                       user == admin_ || user == "root" || config_.admins.contains(user),
-                      remote ? agent : host_,
+                      remote ? hostOfAgent(agent) : host_,
                       agent,
                       remote,
                       unixGroups_[{user, agent}]};
@@ -224,7 +240,9 @@ void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
   if (chosen == nullptr)
     throw ApiError(ErrorCode::notFound,
                    fmt::format("there is no route {}; docs/api.md lists them", target.path));
-  const Reply to = engine_.leads() ? reply : markingStale(reply, engine_.whyNotLeading());
+  Reply to = engine_.leads() ? reply : markingStale(reply, engine_.whyNotLeading());
+  if (const auto notice = engine_.queue().stoppedByRestore().noticeFor(caller.user, engine_.now()))
+    to = addingNotice(to, target.path, *notice);
   if (!engine_.leads() && request.method != "GET") {
     return to(HttpResponse::error(ErrorCode::noLeader,
                                   "nothing can be changed until a negotiator leads; try again"));

@@ -44,7 +44,7 @@ Engine::Engine(Loop& loop, const Home& home, const PoolConfig& config, const Ter
       electionRole_(term.electionRole),
       reason_(term.reason),
       alone_(term.alone),
-      bootedAt_(currentTime() - timeSinceBoot()),
+      bootedAt_(currentTime() - term.clockError - timeSinceBoot()),
       store_(term.store),
       facts_(term.stored.facts),
       history_(store_.file()),

@@ -6,29 +6,22 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/tls/credentials.hpp"
 #include "core/wire/joining.hpp"
 #include "negotiator/server/engine.hpp"
+#include "negotiator/server/host_record.hpp"
+#include "negotiator/server/pool_clock.hpp"
 
 namespace gangway {
 
-struct HostRecord {
-  Identity identity;
-  // Whence it last called; for a manager, where its negotiator listens.
-  std::string address;
-  Time joined{};
-  // The end of its latest certificate. A manager has none that ends.
-  std::optional<Time> expires;
-  std::optional<Time> revoked;
-};
-
 class HostRegister {
  public:
-  // `config` outlives it. `credentials` are told of each revocation.
-  HostRegister(Engine& engine, const PoolConfig& config, const HostConfig& own, Authority authority,
-               Credentials credentials);
+  // `config` and `clock` outlive it. `credentials` are told of each revocation.
+  HostRegister(Engine& engine, const PoolConfig& config, const HostConfig& own, const PoolClock& clock,
+               Authority authority, Credentials credentials);
 
   // `from` is the caller's host, and `ownAddress` where it has reached this negotiator.
   wire::JoinGrant enrol(const wire::JoinRequest& request, const TokenTerms& token, const std::string& from,
@@ -36,12 +29,24 @@ class HostRegister {
   // In PEM.
   std::string recertify(const Identity& host, const std::string& publicKey);
   // A host has connected. One that joined after a backup was taken is entered again.
-  void notice(const Identity& host, Time expires, const std::string& from);
+  void notice(const Certificate& shown, const std::string& from);
 
-  // All or none. Gives their names as they joined.
-  std::vector<std::string> revoke(const std::vector<std::string>& names);
+  // Gives the hosts' records, or throws unless all can be revoked.
+  std::vector<HostRecord> revocable(const std::vector<std::string>& names) const;
+  // A manager is cut off only by replacing the authority.
+  void revoke(const std::vector<std::string>& names);
   // No token that has been issued so far admits a host any more.
   void voidTokens();
+
+  const Authority& authority() const { return authority_; }
+  // Notes that no manager may lead without `next`. Once that is stored, call adopt().
+  void announce(const Authority& next);
+  void adopt(Authority next);
+  // Of a certificate that the negotiator's credentials have accepted.
+  bool isOfFormerAuthority(const Certificate& shown) const;
+  bool hasFormerAuthority(const HostRecord& host) const;
+  // Gives a certificate for the same host and key, and then the present authority's, in PEM.
+  std::string exchange(const Certificate& former);
 
   std::vector<HostRecord> all() const;
   // Each is an Identity::text().
@@ -53,13 +58,19 @@ class HostRegister {
   std::optional<HostRecord> find(const std::string& name) const;
   void save(const HostRecord& record);
   void bar(const Identity& host);
+  // Notes it in the record, which the caller saves.
+  Certificate certify(HostRecord& record, const Key& key) const;
+
+  // In enrolment.cpp. The second gives the record that the host is to have.
   void checkToken(const wire::JoinRequest& request, const TokenTerms& token) const;
-  void claimName(const wire::JoinRequest& request, const TokenTerms& token);
+  HostRecord claimName(const wire::JoinRequest& request, const TokenTerms& token, const std::string& from);
 
   Engine& engine_;
   const PoolConfig& config_;
   HostConfig own_;
+  const PoolClock& clock_;
   Authority authority_;
+  std::string fingerprint_ = authority_.fingerprint();
   Credentials credentials_;
   std::vector<std::string> revoked_;
   std::map<std::string, std::string> managers_;

@@ -2,10 +2,10 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
-#include "core/text/node_list.hpp"
-#include "core/text/strings.hpp"
+#include "core/config/unknown_nodes.hpp"
 #include "negotiator/server/agent_listener.hpp"
 #include "negotiator/server/kernel_limits.hpp"
 
@@ -22,16 +22,15 @@ nlohmann::json AgentListener::listHosts() const {
                                    {"state", record.revoked ? "revoked" : "absent"},
                                    {"address", record.address},
                                    {"joined", seconds(record.joined)},
-                                   {"expires", seconds(record.expires)}};
+                                   {"expires", seconds(record.expires)},
+                                   {"former_authority", hosts_.hasFormerAuthority(record)}};
   }
   for (const auto& [identity, from] : links_.present()) {
-    nlohmann::json& host = hosts[identity.name];
+    nlohmann::json& host = hosts[hostOfAgent(identity.name)];
     if (host.is_null()) {
-      host = {{"name", identity.name},
-              {"role", roleName(identity.role)},
-              {"address", from},
-              {"joined", nullptr},
-              {"expires", nullptr}};
+      host = {{"name", identity.name}, {"role", roleName(identity.role)},
+              {"address", from},       {"joined", nullptr},
+              {"expires", nullptr},    {"former_authority", false}};
     }
     host["state"] = "connected";
   }
@@ -40,36 +39,30 @@ nlohmann::json AgentListener::listHosts() const {
   return list;
 }
 
+std::vector<std::string> AgentListener::nodeWarnings() const {
+  std::set<std::string> nodes;
+  for (const auto& [name, node] : engine_.queue().nodeTable().nodes()) nodes.insert(name);
+  return unknownNodeWarnings(config_, nodes);
+}
+
 void AgentListener::addHostRoutes() {
   api_.add("GET", "/v1/hosts", [this](const Request& request, const Reply& reply) {
     request.requireAdmin("list the pool's hosts");
     const auto response = std::make_shared<HttpResponse>();
+    std::vector<std::string> known = nodeWarnings();
+    if (const auto problem = clock_.warning()) known.push_back(*problem);
     engine_.offload(
-        [response, hosts = listHosts()] {
+        [response, known, hosts = listHosts()] {
           *response = responseOf([&] {
-            return nlohmann::json{{"hosts", hosts}, {"warnings", kernelLimitsTooLow(hosts.size())}};
+            std::vector<std::string> warnings = kernelLimitsTooLow(hosts.size());
+            warnings.insert(warnings.end(), known.begin(), known.end());
+            return nlohmann::json{{"hosts", hosts}, {"warnings", warnings}};
           });
         },
         [response, reply] { reply(std::move(*response)); });
   });
-  api_.post("/v1/hosts/revoke", [this](const Request& request) {
-    request.requireAdmin("revoke hosts and tokens");
-    const nlohmann::json body = request.json();
-    const bool tokens = body.value("tokens", false);
-    const auto names =
-        hosts_.revoke(expandNodeList(join(body.value("hosts", std::vector<std::string>{}), ",")));
-    if (tokens) hosts_.voidTokens();
-    logInfo("{} has revoked [{}]{}", request.caller.user, join(names, ", "), tokens ? " and all tokens" : "");
-    // Later, since this request may have come by one of those links.
-    engine_.whenStored([this, names] {
-      for (const std::string& name : names) {
-        links_.cutOff(name, "it has been revoked");
-        engine_.change().retire(name);
-      }
-      if (!names.empty()) links_.sendSettings();
-    });
-    return nlohmann::json{{"hosts", names}};
-  });
+  api_.add("POST", "/v1/hosts/revoke",
+           [this](const Request& request, const Reply& reply) { revoke(request, reply); });
   api_.add("POST", "/v1/reload", [this](const Request& request, const Reply& reply) {
     request.requireAdmin("reload the configuration");
     reload(reply);
@@ -101,6 +94,10 @@ void AgentListener::reload(const Reply& reply) {
     config_ = std::move(reading->config);
     links_.sendSettings();
     logInfo("reloaded {}", home_.config());
+    for (const std::string& warning : nodeWarnings()) {
+      logWarning("{}", warning);
+      warnings.push_back(warning);
+    }
     return {{"file", home_.config()}, {"warnings", warnings}};
   };
   engine_.offload(read, [reply, apply] { reply(responseOf(apply)); });

@@ -1,6 +1,7 @@
 // Sign-in links, and with the first of them the portal itself.
 #include <nlohmann/json.hpp>
 
+#include "core/text/strings.hpp"
 #include "negotiator/portal/portal.hpp"
 #include "negotiator/server/routes.hpp"
 
@@ -50,6 +51,13 @@ void addPortalRoutes(Api& api) {
                                   std::function<void(HttpResponse)> then) {
         api.call(visitor.user, visitor.agent, request, Reply(std::move(then)));
       });
+  api.engine().observeCommits([portal](const Changes& changes, std::chrono::duration<double> /*took*/) {
+    for (const auto& [key, text] : changes.facts) {
+      // Whoever had the former authority's key could speak as any submit host.
+      if (key == authorityFact) portal->endSessions(std::nullopt);
+      if (key.starts_with(revocationFacts)) portal->endSessions(split(key, "/").at(1));
+    }
+  });
   // Neither route stores anything, so both work while the store does not.
   api.add("POST", "/v1/portal/links", [portal](const Request& request, const Reply& reply) {
     reply(responseOf([&] { return makeLink(*portal, request); }));

@@ -46,6 +46,12 @@ void Database::Close::operator()(sqlite3_stmt* statement) const {
 }
 
 Database::Database(std::string path, Access access) : path_(std::move(path)), access_(access) {
+  // The first with the JSON functions built in. A host may have an older one than the build had.
+  constexpr int oldestLibrary = 3'038'000;
+  if (sqlite3_libversion_number() < oldestLibrary) {
+    throw Error(fmt::format("this host has SQLite {}, and Gangway needs 3.38 or later; upgrade libsqlite3",
+                            sqlite3_libversion()));
+  }
   constexpr int busyMilliseconds = 10'000;
   const int mode = access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
   sqlite3* connection = nullptr;
@@ -100,6 +106,13 @@ void Database::transact(const std::function<void()>& work) {
   // that one spares the other connections. The commit stands even if this fails.
   if (access_ == Access::write)
     sqlite3_exec(connection_.get(), "PRAGMA user_version", nullptr, nullptr, nullptr);
+}
+
+void Database::leaveWriteAheadLog() {
+  // A connection that has the file to itself keeps the index in its own memory. The last read frees the lock.
+  execute(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA locking_mode = NORMAL; "
+      "PRAGMA user_version");
 }
 
 void Database::keepLogFiles() {

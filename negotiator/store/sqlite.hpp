@@ -48,6 +48,9 @@ class Database {
 
   Database(std::string path, Access access);
 
+  // Turns to a rollback journal, without mapping the log's index. It must come before any other call.
+  void leaveWriteAheadLog();
+
   // Any number of statements, without parameters.
   void execute(const std::string& sql);
   // Each `sql` is prepared once, and is known again by its address.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/os/files.hpp"
+#include "negotiator/store/file_system.hpp"
 #include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
 #include "negotiator/store/usage_sums.hpp"
@@ -105,10 +106,12 @@ std::size_t checkFormat(Database& database, const std::string& path) {
 }
 
 SqliteStore::SqliteStore(const std::string& path) : path_(path), database_(path, Database::Access::write) {
+  if (isOnNetworkFileSystem(path)) database_.leaveWriteAheadLog();
   const std::size_t version = checkFormat(database_, path);
   // With synchronous = NORMAL, a power failure could lose commits that were acknowledged.
   database_.execute(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+      fmt::format("PRAGMA journal_mode = {}; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216",
+                  isOnNetworkFileSystem(path) ? "TRUNCATE" : "WAL"));
   for (std::size_t format = std::max(version + 1, oldestFormat); format <= newestFormat; ++format) {
     database_.execute(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                   migrations.at(format - oldestFormat), applicationId, format));
@@ -183,7 +186,8 @@ void SqliteStore::apply(const Edits& edits) {
 }
 
 bool SqliteStore::blank() {
-  return database_.integer("SELECT last_cluster + (SELECT count(*) FROM facts) FROM counters") == 0;
+  return database_.integer("SELECT last_cluster + (SELECT count(*) FROM facts WHERE key != ?) FROM counters",
+                           {std::string_view(clockFact)}) == 0;
 }
 
 std::string SqliteStore::setAside() {
@@ -201,7 +205,10 @@ std::string SqliteStore::setAside() {
   return kept;
 }
 
-bool SqliteStore::prune(const Retention& retention) {
+bool SqliteStore::prune(const Retention& wanted) {
+  const std::int64_t noted =
+      database_.integer("SELECT text FROM facts WHERE key = ?", {std::string_view(clockFact)});
+  const Retention retention = noted == 0 ? wanted : wanted.believing(Time(Duration(noted)));
   // Commits wait meanwhile.
   constexpr std::int64_t rowsInSlice = 5000;
   // No row of the history goes before it is counted.

@@ -1,6 +1,12 @@
 #include "negotiator/store/store.hpp"
 
+#include <algorithm>
+
 namespace gangway {
+
+Retention Retention::believing(Time noted) const {
+  return {before - std::max(spare - (noted + clockNotePause), Duration{}), rows, spare};
+}
 
 Retention retentionOf(const PoolConfig& config, Time now) {
   // Whoever waits for a cluster must have time to read its outcome, even across a failover.

@@ -17,6 +17,9 @@ struct Retention {
   // So are the oldest of those that had ended before `spare`, while the history has more rows than this.
   std::int64_t rows = 0;
   Time spare{};
+
+  // With `before` moved back by as much as the time that it was counted from is beyond the store's clockFact.
+  Retention believing(Time noted) const;
 };
 
 // How often to prune.
@@ -27,6 +30,12 @@ Retention retentionOf(const PoolConfig& config, Time now);
 inline constexpr const char* hostFacts = "host/";
 inline constexpr const char* revocationFacts = "revoked/";
 inline constexpr const char* tokensVoidFact = "tokens-void";
+// The fingerprint of the authority that a manager must have to lead. Absent until the first is replaced.
+inline constexpr const char* authorityFact = "authority";
+
+// The latest time that the leader believed, which it notes this often. No store prunes by a later one.
+inline constexpr const char* clockFact = "clock";
+inline constexpr Duration clockNotePause = std::chrono::hours(1);
 
 class Store {
  public:
@@ -67,6 +76,8 @@ struct Term {
   std::string reason;
   // No other negotiator shares the store.
   bool alone = false;
+  // By how much the host's clock is ahead of the time on which the term runs.
+  Duration clockError{};
 };
 
 }  // namespace gangway

@@ -30,17 +30,21 @@ def ask_etcd(host: Host, route: str, body: object) -> Any:
 
 
 @contextlib.contextmanager
-def etcd_on(host: Host) -> Iterator[None]:
+def etcd_on(host: Host, *options: str, usage: str = "serverAuth,clientAuth") -> Iterator[None]:
+    """`usage` is that of the member's certificate."""
     host.script("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /O=test "
-                f"-addext subjectAltName=DNS:store,IP:127.0.0.1 -out {PEM} -keyout {KEY}; chmod a+r {PEM} {KEY}")
+                f"-addext subjectAltName=DNS:store,IP:127.0.0.1 -out {PEM} -keyout {KEY}; chmod a+r {PEM} {KEY}\n"
+                f"openssl req -x509 -key {KEY} -CA {PEM} -CAkey {KEY} -subj /O=member -addext extendedKeyUsage={usage} "
+                "-addext subjectAltName=DNS:store,IP:127.0.0.1 -out /tmp/member.pem")
     # The host has neither this PATH, nor this machine's /home and /tmp.
     shutil.copy(shutil.which("etcd"), host.path("/var/tmp"))
     words = host.root.words("/var/tmp/etcd", "--data-dir", "/tmp/etcd", "--listen-client-urls", "https://0.0.0.0:2379",
                             "--advertise-client-urls", URL, "--client-cert-auth", "--trusted-ca-file", PEM,
-                            "--cert-file", PEM, "--key-file", KEY)
+                            "--cert-file", "/tmp/member.pem", "--key-file", KEY, *options)
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as etcd:
         try:
-            wait_for(lambda: ask_etcd(host, "kv/range", {"key": "AA=="}), "etcd to answer")
+            health = ["curl", "--silent", "--fail", "--cacert", PEM, "--cert", PEM, "--key", KEY, f"{URL}/health"]
+            wait_for(lambda: host.root.run(*health, status=None).returncode == 0, "etcd to answer")
             yield
         finally:
             etcd.kill()

@@ -37,7 +37,7 @@ def running_on(host: Host) -> Iterator[None]:
         mkdir -p /run/systemd/system /run/units/default.target.wants
         cd /run/units
         for target in default basic shutdown; do echo '[Unit]' >$target.target; done
-        for unit in gangway-agent.service gangway-negotiator.service; do
+        for unit in gangway-agent.service gangway-negotiator.service gangway-submit.service; do
           ln -s /lib/systemd/system/$unit .
           ln -s ../$unit default.target.wants/
         done""")

@@ -6,7 +6,7 @@ import unittest
 
 from leaders import leader, linger, needs_etcd
 from hosts import DRIVE, HOME, HostsTest
-from pool import COMPLETED, HELD, PoolTest, wait_for
+from pool import COMPLETED, HELD, IDLE, REMOVED, PoolTest, wait_for
 
 TRUE = "executable = /bin/true\nqueue"
 ON_HOLD = "executable = /bin/true\nhold = true\nqueue 2"
@@ -120,6 +120,49 @@ class Joined(HostsTest):
         self.assertEqual({host["name"]: host["state"] for host in admin.json("admin", "hosts")}["bad"], "revoked")
         join = ["pool", "join", manager.address, "--token-file", "-"]
         self.assertIn("the token has been revoked", network.host("late").root.refusal(*join, input=token))
+
+    def test_no_job_runs_again_whose_log_shows_its_end_and_owners_hear_of_those_that_are_stopped(self):
+        network = self.new_network()
+        manager = network.manager()
+        admin, alice, bob = manager.root, manager.user("alice", DRIVE), manager.user("bob", DRIVE)
+        network.join("n1", "--cpus", 3)
+        # It would hold every start up for a job lease of five minutes.
+        network.join("gone", "--cpus", 1).root.gangway("pool", "stop")
+        login = network.join("login", "--submit-only")
+        elsewhere = login.user("carol").submit("executable = /bin/true\nlog = log\nrequirements = false\nqueue")
+        alice.write("count", "#!/bin/sh\necho $1 >>runs\nexit $(($1 / 2))\n")
+        finisher = linger(alice, "finisher", "log = log")
+        sweep = alice.submit("executable = count\narguments = $(Process)\nlog = log\nhold = true\nqueue 5")
+        again = alice.submit("executable = linger\narguments = again\nlog = log\nhold = true\nqueue")
+        admin.gangway("admin", "backup", "saved")
+
+        alice.write("finisher", "")
+        alice.gangway("rm", f"{sweep}.3")
+        ran = [f"{sweep}.{proc}" for proc in range(3)]
+        alice.gangway("release", *ran, again)
+        alice.gangway("wait", finisher, *ran, status=1)
+        wait_for(lambda: alice.read("again.starts"), "the job to start")
+        forgotten = linger(alice, "forgotten", "log = own.log")
+        login.root.gangway("pool", "stop")
+        admin.gangway("pool", "stop")
+        (admin.home / "negotiator/queue.db").write_bytes(b"x" * 8192)
+        admin.gangway("admin", "restore", "saved")
+        admin.gangway("pool", "start")
+        admin.gangway("admin", "revoke", "gone")
+
+        self.assertEqual([alice.wait_status(job, COMPLETED)["ExitCode"] for job in (finisher, *ran)], [0, 0, 0, 1])
+        self.assertEqual([alice.job(f"{sweep}.{proc}")["JobStatus"] for proc in (3, 4)], [REMOVED, HELD])
+        wait_for(lambda: "Job was aborted.\n\tthe pool was restored" in alice.read("own.log"), "the stopped job's event")
+        wait_for(lambda: "Stopped, since the pool was restored" in alice.read("log"), "the requeued job's event")
+        for words in ["q"], ["history"], ["why", forgotten]:
+            self.assertRegex(alice.gangway(*words, status=None).stderr, rf"submit again: {forgotten}\.0\. Queued again: {again}\.0")
+        self.assertEqual(bob.gangway("q").stderr, "")
+
+        self.assertEqual(bob.gangway("run", "hostname").stdout, "n1\n")
+        self.assertEqual((sorted(alice.read("runs").split()), alice.read("log").count("Job terminated")), (["0", "1", "2"], 4))
+        self.assertIn("once login has read its event log", bob.job(elsewhere)["HoldReason"])
+        login.root.gangway("pool", "start")
+        bob.wait_status(elsewhere, IDLE)
 
     def test_a_new_manager_takes_over_the_nodes_and_their_jobs(self):
         network = self.new_network()

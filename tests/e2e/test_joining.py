@@ -107,15 +107,18 @@ class Joining(HostsTest):
         self.assertEqual(root.gangway("pool", "stop").stdout, "Stopped this host's daemons.\n")
         self.assertRegex(root.refusal("pool", "start"), r'host.toml:\d+: unknown setting "lisen".*did you mean "listen"')
 
-    def test_every_line_of_the_commented_settings_can_be_switched_on(self):
+    def test_each_line_of_the_commented_settings_can_be_switched_on_alone_and_all_together(self):
         settings = self.manager.root.home / "pool.toml"
         commented = settings.read_text()
         self.addCleanup(self.manager.root.gangway, "admin", "reload")
         self.addCleanup(settings.write_text, commented)
         switched_on, count = re.subn(r"^#(?=\S)", "", commented, flags=re.M)
         self.assertGreater(count, 20)
-        settings.write_text(switched_on)
-        self.assertEqual(self.manager.root.gangway("admin", "reload").stderr, "")
+        alone = [commented.replace("\n#" + line, "\n" + line) for line in re.findall(r"^#(\S.*)", commented, flags=re.M)]
+        for text in *alone, switched_on:
+            settings.write_text(text)
+            # The examples name nodes that this pool lacks.
+            self.assertNotRegex(self.manager.root.gangway("admin", "reload").stderr, r"(?m)^(?!.*has no such node).+")
 
     def test_silent_and_senseless_callers_delay_nobody(self):
         self.stranger.write("crowd.py", """

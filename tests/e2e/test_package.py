@@ -190,6 +190,18 @@ class Package(HostsTest):
         wait_for(lambda: not daemons(self.node, "gangway-sweeper") + daemons(self.node, "save.sh"), "the job to end")
         self.manager.root.gangway("pool", "stop")
 
+    def test_a_head_node_that_computes_comes_back_at_boot(self):
+        if reason := private_systemd.why_not():
+            self.skipTest(reason)
+        self.manager.root.gangway("pool", "init", "--compute", "--cpus", 1, "--no-start")
+        with private_systemd.running_on(self.manager):
+            self.assertEqual(self.alice.gangway("run", "hostname").stdout, "manager\n")
+            self.manager.root.gangway("pool", "stop")
+            self.assertEqual({daemon["pid"] for daemon in self.manager.root.json("pool", "status")}, {None})
+            self.manager.root.gangway("pool", "start")
+            for unit in "negotiator", "agent", "submit":
+                self.manager.root.run("systemctl", "is-active", f"gangway-{unit}")
+
     def test_systemd_runs_the_daemons_and_an_upgrade_disturbs_no_job(self):
         self.make_pool_under_systemd()
 

@@ -228,6 +228,21 @@ TEST_P(Contract, RetentionDropsTheOldestClustersThatHaveWhollyEnded) {
   EXPECT_EQ(keptBy(1000, 1, 1000), "7");
 }
 
+TEST_P(Contract, TheHistoryAgesOnlyByATimeThatTheLeaderHasNoted) {
+  using std::chrono::days;
+  store().commit(submitOf(cluster));
+  store().commit(removalOf(cluster, days(10)));
+  const auto keptAt = [this](days noted, days now) {
+    store().commit({.facts = {{clockFact, std::to_string(Duration(noted).count())}}});
+    store().prune(retentionOf(PoolConfig{}, Time(now)));
+    return History(store().file()).size(cluster->id).has_value();
+  };
+  EXPECT_TRUE(keptAt(days(11), days(5000)));
+  EXPECT_TRUE(keptAt(days(99), days(5000)));
+  EXPECT_TRUE(keptAt(days(5000), days(99)));
+  EXPECT_FALSE(keptAt(days(101), days(5000)));
+}
+
 TEST_P(Contract, WithRetentionTheFileLevelsOff) {
   std::vector<std::int64_t> pages;
   for (std::uint32_t id = 1; id <= 30; ++id) {

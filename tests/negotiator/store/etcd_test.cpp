@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/config/host_config.hpp"
+#include "negotiator/etcd/housekeeper.hpp"
 #include "negotiator/store/history.hpp"
 #include "tests/negotiator/store/etcd_server.hpp"
 #include "tests/negotiator/store/sample_jobs.hpp"
@@ -14,6 +15,15 @@ namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+std::string complaintOf(etcd::Client& client) {
+  try {
+    client.get({"none"});
+    return "";
+  } catch (const Error& failure) {
+    return failure.what();
+  }
+}
 
 class InEtcd : public SampleJobs {
  protected:
@@ -165,6 +175,40 @@ TEST_F(InEtcd, AnotherAuthoritysCertificateIsTurnedAway) {
   EtcdConfig wary = server->config;
   wary.authority = other.config().authority;
   EXPECT_THROW(etcd::Client(wary, etcd::bulkTimeout).get({"none"}), Error);
+}
+
+TEST_F(InEtcd, ARotatedCertificateIsTakenUpAndARefusedOneIsNamed) {
+  const LocalEtcd other(Home{directory + "/other"});
+  makeDirectories(other.directory);
+  etcd::makeCertificates(other);
+  EtcdConfig config = server->config;
+  config.certificate = config.key = other.config().certificate;
+  etcd::Client client(config, etcd::bulkTimeout);
+  // Under TLS 1.3 the member may hang up before its alert is read.
+  eventually(
+      [&] { return complaintOf(client).find("refuses this host's certificate") != std::string::npos; });
+  replaceFile(config.certificate, readFile(server->config.certificate));
+  EXPECT_EQ(complaintOf(client), "");
+  replaceFile(config.certificate, "half written");
+  EXPECT_FALSE(client.isBusy(0));
+  EXPECT_EQ(complaintOf(client), "");
+}
+
+TEST_F(InEtcd, AnotherProgramsRevisionsAreNotCompactedButAnotherPoolsAre) {
+  etcd::Client& client = journal->client();
+  client.transact({.then = {etcd::Put{"/a/head", "0123456789abcdef 7"}, etcd::Put{"/a/leader", "x"}}});
+  const auto store = server->lead(first);
+  EXPECT_TRUE(etcd::mayCompact(client, server->config));
+  for (const char* key : {"/", "/gangway-notes", "/registry/head", "zzz"}) {
+    client.transact({.then = {etcd::Put{key, "old"}}});
+    EXPECT_FALSE(etcd::mayCompact(client, server->config)) << key;
+    EXPECT_THAT([&] { etcd::Housekeeper(server->config).reclaim(); },
+                ThrowsMessage<Error>(HasSubstr("compact = true")));
+    client.transact({.then = {etcd::Erase{key}}});
+  }
+  EtcdConfig told = server->config;
+  told.compact = false;
+  EXPECT_FALSE(etcd::mayCompact(client, told));
 }
 
 TEST(ChunkedValues, DamageAndNewerFormatsAreReported) {
