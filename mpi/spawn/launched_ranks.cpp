@@ -58,11 +58,16 @@ void LaunchedRanks::answer(std::uint64_t number, std::string_view frame) {
   const auto stated = Environment(request.parentEnvironment).find(steps::launcherVariable);
   const StepRanks* step =
       steps_.find(static_cast<std::uint32_t>(parseInteger(stated.value_or("")).value_or(0)));
-  const GangPlan& plan = step != nullptr ? step->plan() : plan_;
-  connections_.at(number).send(grantFor(plan, machine_, request).encode());
+  // The step has room only for the ranks that its launcher's line names.
+  const Environment given(request.environment);
+  const bool spawned =
+      step != nullptr && (given.find("OMPI_PARENT_PORT") || given.find("PMI_SPAWNED") == "1");
+  const GangPlan& plan = step != nullptr && !spawned ? step->plan() : plan_;
+  RankGrant grant = grantFor(plan, machine_, request);
+  if (spawned) grant.threads = nodeThreads(plan_);
+  connections_.at(number).send(grant.encode());
   if (running_.empty()) send_(0, fields(LaunchNews::busy));
-  const auto rank =
-      Environment(request.environment).find(request.hydra ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
+  const auto rank = given.find(request.hydra ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
   running_[number] = {plan.step, static_cast<std::uint32_t>(parseInteger(rank.value_or("")).value_or(0)),
                       request.process};
 }

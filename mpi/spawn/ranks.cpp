@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <tuple>
+#include <future>
+#include <thread>
+#include <utility>
 
 #include "core/os/files.hpp"
 #include "core/process/start_fault.hpp"
@@ -15,6 +17,16 @@ namespace {
 
 Descriptor duplicateOf(int fd) {
   return Descriptor(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+// On a thread, since a client takes no more than a pipe holds until the loop runs again.
+void showMap(const Descriptor& error, std::string map) {
+  std::packaged_task<bool()> write([file = duplicateOf(error.get()), text = std::move(map)]() mutable {
+    return writeAll(Descriptor(std::move(file)).get(), text);
+  });
+  const std::future<bool> written = write.get_future();
+  std::thread(std::move(write)).detach();
+  written.wait_for(std::chrono::milliseconds(200));
 }
 
 }  // namespace
@@ -79,7 +91,7 @@ void Ranks::start(const Machine& machine, const PmiServer& pmi, const std::strin
   for (const RankPlan& rank : plan_.ranks) {
     const Streams streams = std::move(streams_.at(rank.rank));
     if (plan_.batch && rank.rank != 0) continue;
-    if (rank.rank == 0) std::ignore = writeAll(streams.error.get(), map);
+    if (rank.rank == 0 && !map.empty()) showMap(streams.error, map);
     Handover handover{streams.input.get(), streams.output.get(), streams.error.get()};
     handover.terminal = streams.isTerminal;
     alive_[startRank(starter_, plan_, rank, machine, pmi, handover)] = rank.rank;

@@ -104,7 +104,8 @@ void StepLeader::launch(RoomGranted room) {
     started.name = launch.name = name_ = job_.namespaces.announce(serial_, launch.nodeOfRank);
     GangPlan plan = planOnNodes(job_.plan, name_, launch.nodeOfRank);
     plan.step = room.number;
-    if (request_.kind == steps::Kind::launcher) started.environment = launcherEnvironment(plan);
+    if (request_.kind == steps::Kind::launcher)
+      started.environment = launcherEnvironment(plan, room.leadsJob);
     started.nodes = std::move(plan.nodes);
     started.nodeOfRank = std::move(plan.nodeOfRank);
   }
@@ -125,14 +126,16 @@ void StepLeader::launch(RoomGranted room) {
   }
 }
 
-std::vector<std::string> StepLeader::launcherEnvironment(const GangPlan& plan) {
+std::vector<std::string> StepLeader::launcherEnvironment(const GangPlan& plan, bool leadsJob) {
   directory_ = ownDirectory(plan);
   const Environment before(environment_);
   Environment environment = before;
   writeHostFiles(plan);
   for (const auto& [name, path] : hostFileVariables(plan)) {
-    if (isProvided(before, name)) environment.set(name, path);
+    if (isProvided(before, name) && !leadsJob) environment.set(name, path);
   }
+  // Hydra does not take it from the host file.
+  if (leadsJob) environment.suggest("MPIEXEC_UNIVERSE_SIZE", std::to_string(job_.plan.nodeOfRank.size()));
   environment.set(steps::launcherVariable, std::to_string(plan.step));
   markProvided(environment, before);
   return environment.entries();

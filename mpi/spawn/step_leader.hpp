@@ -42,7 +42,7 @@ class StepLeader {
   void begin(steps::StepRequest request);
   NodeIndex nodeOfHost(std::string_view host) const;
   void launch(RoomGranted room);
-  std::vector<std::string> launcherEnvironment(const GangPlan& plan);
+  std::vector<std::string> launcherEnvironment(const GangPlan& plan, bool leadsJob);
   void pass(NodeIndex from, const steps::RankOutput& output);
   void hear(NodeIndex from, const StepStatus& status);
   void stop(steps::Ended end);

@@ -57,10 +57,13 @@ struct RoomGranted {
   // Whether others may be running on the same cores.
   bool shared = false;
   std::string map;
+  // Whether it is a launcher's, on the first slots of a job in which nothing else runs. That is told of all
+  // slots, so that its program can spawn into the others.
+  bool leadsJob = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & number & universe & slots & shared & map;
+    archive & number & universe & slots & shared & map & leadsJob;
   }
 };
 

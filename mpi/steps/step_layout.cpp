@@ -161,15 +161,29 @@ std::optional<StepLayout::Counts> StepLayout::countsFor(const StepRequest& reque
 std::optional<std::vector<StepSlot>> StepLayout::place(const StepRequest& request, const JobRoom& room,
                                                        std::int64_t rounds) const {
   const auto counts = countsFor(request, room, rounds);
-  if (!counts) return std::nullopt;
+  return counts ? std::optional(carve(request, room, *counts)) : std::nullopt;
+}
+
+std::vector<StepSlot> StepLayout::firstSlots(const StepRequest& request) const {
+  Counts counts = capacities(request, idle_, 1);
+  std::int64_t left = request.ranks.value_or(1);
+  for (std::size_t node = 0; node < counts.size(); ++node) {
+    counts[node] = std::min({counts[node], slots_[node], left});
+    left -= counts[node];
+  }
+  return carve(request, idle_, counts);
+}
+
+std::vector<StepSlot> StepLayout::carve(const StepRequest& request, const JobRoom& room,
+                                        const Counts& counts) const {
   const Counts perRound = capacities(request, room, 1);
   // Each with its number on its node.
   std::vector<std::pair<std::int64_t, StepSlot>> placed;
   for (NodeIndex node = 0; node < names_.size(); ++node) {
     const RankSize size = sizeOn(node, request);
-    for (std::int64_t local = 0; local < (*counts)[node];) {
+    for (std::int64_t local = 0; local < counts[node];) {
       FreeSet free = room[node].set;
-      const auto count = static_cast<std::size_t>(std::min((*counts)[node] - local, perRound[node]));
+      const auto count = static_cast<std::size_t>(std::min(counts[node] - local, perRound[node]));
       for (auto& [cpus, gpus] :
            carvers_[node].carve(free, count, static_cast<std::size_t>(size.cpus),
                                 static_cast<std::size_t>(size.gpus), ~GpuSet{0}, request.mapping.spread)) {

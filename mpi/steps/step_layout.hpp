@@ -34,6 +34,8 @@ class StepLayout {
   // request that contradicts itself, or names a node that is not the job's.
   std::optional<std::vector<StepSlot>> place(const steps::StepRequest& request, const JobRoom& room,
                                              std::int64_t rounds = 1) const;
+  // The first of the idle job's slots, node by node, as a launcher fills a host file. There must be enough.
+  std::vector<StepSlot> firstSlots(const steps::StepRequest& request) const;
   // Takes the slots out of `room`, or with `sign` -1 puts them back.
   static void take(JobRoom& room, const std::vector<StepSlot>& slots, const steps::StepRequest& request,
                    int sign);
@@ -58,6 +60,8 @@ class StepLayout {
   Counts capacities(const steps::StepRequest& request, const JobRoom& room, std::int64_t rounds) const;
   std::optional<Counts> countsFor(const steps::StepRequest& request, const JobRoom& room,
                                   std::int64_t rounds) const;
+  std::vector<StepSlot> carve(const steps::StepRequest& request, const JobRoom& room,
+                              const Counts& counts) const;
 
   std::vector<std::string> names_;
   std::vector<NodeShare> shares_;

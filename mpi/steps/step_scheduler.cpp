@@ -66,9 +66,13 @@ void StepScheduler::admit(Asked asked, Time now) {
   try {
     checkStepSizes(request);
     if (request.kind == steps::Kind::launcher) request = layout_->fittedToLauncher(std::move(request));
+    if (request.kind == steps::Kind::launcher && running_.empty() && request.ranks && !request.cpus) {
+      std::vector<StepSlot> slots = layout_->firstSlots(request);
+      return grant(std::move(asked), std::move(slots), Sharing::leadsJob, now);
+    }
     // Where no script runs, the job's own ranks hold all of it.
     if (auto slots = job_.batch ? layout_->place(request, free_) : std::nullopt)
-      return grant(std::move(asked), std::move(*slots), false, now);
+      return grant(std::move(asked), std::move(*slots), Sharing::none, now);
     if (!request.overlap && !fitsBesideItsCallers(asked.ask)) {
       // These have no way to ask for it.
       request.overlap = request.parent || request.kind == steps::Kind::launcher;
@@ -79,7 +83,7 @@ void StepScheduler::admit(Asked asked, Time now) {
     }
     if (request.overlap) {
       std::vector<StepSlot> slots = overlapping(request);
-      return grant(std::move(asked), std::move(slots), true, now);
+      return grant(std::move(asked), std::move(slots), Sharing::overlaps, now);
     }
   } catch (const Error& failure) {
     return post_(id.first, {id.second, ForLeader(steps::Refusal{failure.what()})});
@@ -110,7 +114,7 @@ std::vector<StepSlot> StepScheduler::overlapping(const steps::StepRequest& reque
   throw Error(layout_->shortfall(request));
 }
 
-void StepScheduler::grant(Asked asked, std::vector<StepSlot> slots, bool shared, Time now) {
+void StepScheduler::grant(Asked asked, std::vector<StepSlot> slots, Sharing sharing, Time now) {
   const steps::StepRequest& request = asked.ask.request;
   const std::uint32_t number = ++started_;
   StepRecord record{.first = number,
@@ -124,10 +128,13 @@ void StepScheduler::grant(Asked asked, std::vector<StepSlot> slots, bool shared,
     record.cpus += static_cast<std::uint32_t>(slot.cpus.size());
   }
   record.nodes = foldNodeList({nodes.begin(), nodes.end()});
-  post_(asked.id.first,
-        {asked.id.second,
-         ForLeader(RoomGranted{number, layout_->universeOf(slots), slots, shared,
-                               request.mapping.show ? layout_->mapOf(slots, request.mapping.bind) : ""})});
+  RoomGranted room{.number = number,
+                   .universe = layout_->universeOf(slots),
+                   .slots = slots,
+                   .shared = sharing == Sharing::overlaps,
+                   .map = request.mapping.show ? layout_->mapOf(slots, request.mapping.bind) : "",
+                   .leadsJob = sharing == Sharing::leadsJob};
+  post_(asked.id.first, {asked.id.second, ForLeader(std::move(room))});
   if (request.overlap) slots.clear();
   StepLayout::take(free_, slots, request, 1);
   running_[asked.id] = {std::move(asked.ask), std::move(slots), std::move(record)};
@@ -146,7 +153,7 @@ void StepScheduler::finish(StepId id, const ReturnRoom& end, Time now) {
   };
   for (auto asked = waiting_.begin(); asked != waiting_.end() && anyFree();) {
     auto slots = layout_->place(asked->ask.request, free_);
-    if (slots) grant(std::move(*asked), std::move(*slots), false, now);
+    if (slots) grant(std::move(*asked), std::move(*slots), Sharing::none, now);
     asked = slots ? waiting_.erase(asked) : std::next(asked);
   }
 }

@@ -32,6 +32,7 @@ class StepScheduler {
   std::vector<StepRecord> records(Time now) const;
 
  private:
+  enum class Sharing : std::uint8_t { none, overlaps, leadsJob };
   struct Asked {
     StepId id;
     AskRoom ask;
@@ -47,7 +48,7 @@ class StepScheduler {
   // Whether it could start once all steps have ended that it is not itself a part of.
   bool fitsBesideItsCallers(const AskRoom& ask) const;
   std::vector<StepSlot> overlapping(const steps::StepRequest& request) const;
-  void grant(Asked asked, std::vector<StepSlot> slots, bool shared, Time now);
+  void grant(Asked asked, std::vector<StepSlot> slots, Sharing sharing, Time now);
   void finish(StepId id, const ReturnRoom& end, Time now);
 
   const GangPlan& job_;
