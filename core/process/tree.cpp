@@ -139,7 +139,9 @@ std::vector<pid_t> processesWithVariable(std::string_view prefix) {
 std::optional<Reaped> reapChild() {
   int status = 0;
   rusage usage{};
-  const pid_t pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+  pid_t pid = 0;
+  // A process that another thread traces reports its stops here too.
+  while ((pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0 && WIFSTOPPED(status)) continue;
   if (pid <= 0) return std::nullopt;
   const bool signalled = WIFSIGNALED(status);
   return Reaped{pid,

@@ -39,6 +39,7 @@ constexpr Verb allVerbs[] = {
     {"queues", "List the site's queues, groups and caps", verbs::queues},
     {"why", "Explain why a job is not running", verbs::why},
     {"usage", "Show who held how much of the pool, and used it how well", verbs::usage},
+    {"inspect", "Show what each rank of a running job is doing", verbs::inspect},
     {"userprio", "Show each user's fair-share standing", verbs::userprio},
     {"topology", "Show the hardware, and what runs on it", verbs::topology},
     {"probe", "Measure nodes and links, and name the slow ones", verbs::probe},

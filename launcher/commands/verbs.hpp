@@ -23,6 +23,7 @@ int edit(CommandLine& line);
 int q(CommandLine& line);
 int history(CommandLine& line);
 int why(CommandLine& line);
+int inspect(CommandLine& line);
 int status(CommandLine& line);
 int queues(CommandLine& line);
 int usage(CommandLine& line);

@@ -24,6 +24,7 @@
 #include "launcher/jobs/attachment.hpp"
 #include "launcher/jobs/ending_signals.hpp"
 #include "launcher/jobs/following.hpp"
+#include "launcher/jobs/gang_findings.hpp"
 #include "launcher/jobs/reruns.hpp"
 #include "launcher/jobs/waiting.hpp"
 #include "launcher/jobs/wording.hpp"
@@ -239,7 +240,9 @@ int attend(const Client& client, const SubmitWith& submit, bool single, const Fo
   for (const std::string& warning : submitted.warnings) printWarning(warning);
   std::thread(removeOnSignal, client, job, signals).detach();
   try {
+    FindingNotices notices(client, job, !options.terminal);
     const Outcome outcome = followAllRuns(client, job, options.terminal);
+    if (!single || !outcome.allSucceeded()) notices.finish();
     afterwards(job);
     return statusAfter(client, job, outcome, single);
   } catch (const ReaderGone&) {

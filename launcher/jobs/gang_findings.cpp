@@ -64,9 +64,11 @@ struct FindingNotices::State {
   }
 };
 
-FindingNotices::FindingNotices(const Client& client, JobId job) : state_(std::make_shared<State>()) {
+FindingNotices::FindingNotices(const Client& client, JobId job, bool live)
+    : state_(std::make_shared<State>()) {
   state_->client = client;
   state_->job = job;
+  if (!live) return;
   std::thread([state = state_] {
     // Most findings come in a job's first minutes.
     constexpr Duration longestPause{10'000};

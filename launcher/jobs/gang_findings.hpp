@@ -20,7 +20,8 @@ std::string lastStacksOf(const classad::Ad& job);
 // Prints each finding of a gang once, as a warning, from a thread of its own.
 class FindingNotices {
  public:
-  FindingNotices(const Client& client, JobId job);
+  // Without `live` they wait for finish(), as they must while the job has the terminal.
+  FindingNotices(const Client& client, JobId job, bool live);
   ~FindingNotices();
 
   // The job has ended or is held. Prints what is left, and where its ranks were if it was stopped for its

@@ -6,10 +6,12 @@
 
 #include <csignal>
 
+#include "core/process/environment.hpp"
 #include "core/process/tree.hpp"
 #include "core/text/error.hpp"
 #include "core/wire/archive.hpp"
 #include "mpi/entry/entrance.hpp"
+#include "mpi/watch/watcher.hpp"
 
 namespace gangway::mpi {
 namespace {
@@ -30,6 +32,9 @@ void serveSingleJob() {
       {.started = [] { return true; },
        .planOf = [&job](std::uint32_t rank) { return rank == 0 ? std::optional(job.process) : std::nullopt; },
        .running = [&job] { return std::vector<RankProcess>{{.pid = job.pid}}; }});
+  watch::Watcher watcher(loop, Environment(job.process.environment).find("GANGWAY_NODE").value_or(""),
+                         job.pid);
+  watcher.serve(entrance);
   const Signals signals(loop, {SIGCHLD}, [&entrance](int /*signal*/) {
     while (const auto child = reapChild()) entrance.reaped(child->pid, child->exit);
   });

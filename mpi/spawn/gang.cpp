@@ -63,6 +63,9 @@ Gang::Gang(Loop& loop, Descriptor agent, GangPlan plan)
                 meetIfDone();
                 endIfOver();
               }),
+      watcher_(loop, plan_,
+               {sender(Topic::watch), std::bind_front(&Gang::processes, this),
+                std::bind_front(&Gang::report, this)}),
       repeatTimer_(loop),
       graceTimer_(loop),
       routeTimer_(loop) {
@@ -73,6 +76,7 @@ RankEvents Gang::rankEvents() {
   const auto connected = [this](std::uint32_t rank) {
     const pid_t leader = rank == 0 && !reported_.mpi ? ranks_.processOf(0) : 0;
     rankStatus_.connected(rank, leader != 0 ? mpiProgramOfScript(leader) : "");
+    watcher_.connected();
     // A lone rank has no others to wait for.
     if (plan_.nodeOfRank.size() > 1) nested_.connected(rank);
     report();
@@ -132,7 +136,7 @@ void Gang::prepare() {
     writeHostFiles(plan_);
     pmi_.emplace(loop_, plan_, fences_, rankEvents());
     if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
-    steps_.emplace(JobParts{loop_, plan_, machine_, starter_, fences_, namespaces_, names_},
+    steps_.emplace(JobParts{loop_, plan_, machine_, starter_, fences_, namespaces_, names_, watcher_},
                    sender(Topic::steps));
     launched_.emplace(loop_, plan_, machine_, *steps_, sender(Topic::launched));
   } catch (const Error& failure) {
@@ -201,6 +205,7 @@ void Gang::startRanks(const std::string& gathered) {
     ranks_.start(machine_, *pmi_, mapText(map));
     steps_->start(traits, rendezvous.address);
     started_ = true;
+    watcher_.start();
     for (const auto& [from, message] : std::exchange(earlyMessages_, {})) deliver(from, message);
   } catch (const Error& failure) {
     return fail({HoldCode::cannotStart, 0, failure.what()});
@@ -222,6 +227,7 @@ void Gang::fail(Fault fault) {
 void Gang::blame(std::uint32_t rank, Exit::Kind kind, int code) {
   rankStatus_.ended({rank, kind, code, unixMicrosecondsNow()});
   report();
+  watcher_.rankFailed();
 }
 
 void Gang::stop(Duration grace, int signal) {
@@ -229,6 +235,7 @@ void Gang::stop(Duration grace, int signal) {
   if (stopBy_ && stopBy_ <= deadline) return;
   stopBy_ = deadline;
   if (stage_ != Stage::serving) return awaitOutput();
+  watcher_.stopping();
   graceTimer_.after(grace, [this] { end(); });
   if (rankStatus_.stopped()) return;
   rankStatus_.stop();
@@ -255,6 +262,7 @@ void Gang::account(const Reaped& child) {
     exit.rank = *rank;
     rankStatus_.ended(exit);
     report();
+    if (!exit.clean()) watcher_.rankFailed();
     meetIfDone();
   } else if (steps_) {
     steps_->reaped(child, fault);
@@ -281,6 +289,7 @@ void Gang::end() {
   if (stage_ != Stage::serving) return;
   stage_ = Stage::writingLastOutput;
   if (ranks_.anyAlive()) rankStatus_.setRunTime(timeSinceBoot() - *startedAt_);
+  watcher_.finish(allExited_ && !reported_.firstFailure);
   if (startedAt_ && !ranks_.anyAlive()) rankStatus_.allExited();
   rankStatus_.stop();
   if (entrance_) entrance_->close();
@@ -330,7 +339,8 @@ void Gang::leave() {
 }
 
 void Gang::report() {
-  const Progress status = rankStatus_.status();
+  Progress status = rankStatus_.status();
+  status.watch = watcher_.report();
   if (std::exchange(reported_, status) != status) agent_.send(encodeStatus(status));
 }
 
@@ -388,6 +398,8 @@ void Gang::deliver(NodeIndex from, std::string_view message) {
     earlyMessages_.emplace_back(from, message);
   } else if (topic == Topic::steps) {
     if (stage_ == Stage::serving) steps_->receive(from, reader.rest());
+  } else if (topic == Topic::watch) {
+    if (stage_ == Stage::serving) watcher_.receive(from, reader.rest());
   } else if (topic == Topic::namespaces) {
     namespaces_.receive(from, reader.rest());
   }

@@ -37,7 +37,7 @@ class Gang {
   Gang(Loop& loop, Descriptor agent, GangPlan plan);
 
  private:
-  enum class Topic : std::uint8_t { fence, namespaces, names, steps, output, launched };
+  enum class Topic : std::uint8_t { fence, namespaces, names, steps, output, launched, watch };
   enum class Stage : std::uint8_t { serving, writingLastOutput, left };
 
   RankEvents rankEvents();
@@ -93,6 +93,7 @@ class Gang {
   Ranks ranks_;
   NestedPrograms nested_;
   Spawns spawns_;
+  watch::Watcher watcher_;
   std::optional<PmiServer> pmi_;
   std::optional<IdleCallers> idleCallers_;
   std::optional<Steps> steps_;

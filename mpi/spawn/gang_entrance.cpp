@@ -25,6 +25,7 @@ void Gang::openEntrance() {
                     JobProcesses{.started = [this] { return startedAt_.has_value(); },
                                  .planOf = planOf,
                                  .running = [this] { return processes(); }});
+  watcher_.serve(*entrance_);
   if (!plan_.attached) return;
   if (plan_.self == 0) client_ = std::make_shared<StandardStreams>(loop_, plan_.terminal);
   ranks_.attach(client_.get());

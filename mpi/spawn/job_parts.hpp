@@ -8,6 +8,7 @@
 #include "mpi/spawn/namespaces.hpp"
 #include "mpi/spawn/settings.hpp"
 #include "mpi/steps/messages.hpp"
+#include "mpi/watch/watcher.hpp"
 
 namespace gangway::mpi {
 
@@ -19,6 +20,7 @@ struct JobParts {
   Fences& fences;
   Namespaces& namespaces;
   NameService& names;
+  watch::Watcher& watcher;
 };
 
 // Also reaches this node, but never calls back at once.

@@ -43,6 +43,7 @@ RankEvents StepRanks::rankEvents() {
       .connected =
           [this](std::uint32_t rank) {
             status_.connected(rank);
+            job_.watcher.connected();
             if (plan_.nodeOfRank.size() > 1) nested_.connected(rank);
             report();
           },
@@ -113,6 +114,7 @@ void StepRanks::blame(std::uint32_t rank, Exit::Kind kind, int code) {
 void StepRanks::stop() {
   if (!status_.stopped()) {
     status_.stop();
+    if (!alive_.empty() && status_.status().mpi) job_.watcher.rankFailed();
     spawns_.stop();
     // A remote shell only loses its streams, so that a launcher's daemon can see its ranks out.
     if (kind_ == steps::Kind::remoteShell) alive_.clear();

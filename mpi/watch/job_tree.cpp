@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/inspection/views.hpp"
@@ -68,18 +69,28 @@ std::vector<RankTree> findRanks(const std::vector<mpi::RankProcess>& started, bo
                                 Unwinder& unwinder) {
   std::vector<RankTree> trees;
   std::set<pid_t> known;
+  const std::vector<pid_t> children = andChildren ? childrenOf(::getpid()) : std::vector<pid_t>();
+  // The job shell also knows the ranks of an mpirun that is a step, which are found below that launcher.
+  std::map<pid_t, std::uint32_t> stepOfLaunched;
   for (const mpi::RankProcess& first : started) {
+    if (andChildren && std::ranges::count(children, first.pid) == 0) {
+      stepOfLaunched[first.pid] = first.step;
+      continue;
+    }
     known.insert(first.pid);
     trees.push_back({.step = first.step, .rank = first.rank});
     addProcesses(trees, trees.size() - 1, first.pid);
   }
-  for (const pid_t child : andChildren ? childrenOf(::getpid()) : std::vector<pid_t>()) {
+  for (const pid_t child : children) {
     if (known.contains(child)) continue;
     trees.emplace_back();
     addProcesses(trees, trees.size() - 1, child);
   }
   for (RankTree& tree : trees) {
-    known.insert(tree.processes.begin(), tree.processes.end());
+    for (const pid_t process : tree.processes) {
+      known.insert(process);
+      if (tree.launchedWith > 0 && stepOfLaunched.contains(process)) tree.step = stepOfLaunched[process];
+    }
     if (tree.rank) findMpiProcess(tree, unwinder);
   }
   unwinder.forgetAllBut(known);

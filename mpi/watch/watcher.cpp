@@ -9,10 +9,8 @@
 
 #include "core/inspection/judging.hpp"
 #include "core/os/system.hpp"
-#include "core/process/environment.hpp"
 #include "core/text/error.hpp"
 #include "core/text/node_list.hpp"
-#include "core/text/strings.hpp"
 #include "mpi/watch/sampler.hpp"
 
 namespace gangway::watch {
@@ -25,6 +23,8 @@ using Views = SurveyTree::Views;
 constexpr Duration lastStacksTimeout{2'000};
 // A gang without MPI that ends sooner has nothing to show, and should end fast.
 constexpr Duration leastAgeForStacks{1'000};
+// One failure brings on others, and then the stop. The first stacks are the ones that explain it.
+constexpr Duration lifeOfStacks{5'000};
 // So many times noticeAfter is long enough for a hang of any kind.
 constexpr int patientParts = 4;
 // Ranks that stand still through an inspection this long, all waiting for each other, have hung.
@@ -33,18 +33,10 @@ constexpr Duration leastInspectedHang{2'500};
 constexpr int mostInspections = 2;
 
 Allocation allocationOf(const mpi::GangPlan& plan) {
-  std::set<std::uint32_t> threads;
-  std::set<std::string> gpus;
-  for (const mpi::RankPlan& rank : plan.ranks) {
-    threads.insert(rank.process.threads.begin(), rank.process.threads.end());
-    const auto assigned = Environment(rank.process.environment).find("_CONDOR_AssignedGPUs");
-    // The instances of a partitioned GPU share its device file.
-    for (const std::string& gpu : split(assigned.value_or(""), ","))
-      gpus.insert(gpu.starts_with("MIG") ? "MIG" : gpu);
-  }
-  return {plan.nodes.at(plan.self),
-          static_cast<std::uint32_t>(threads.empty() ? plan.ranks.size() * plan.cpusPerSlot : threads.size()),
-          static_cast<std::uint32_t>(gpus.size())};
+  std::size_t threads = 0;
+  for (const mpi::CpuShare& cpu : plan.share.cpus) threads += std::max<std::size_t>(cpu.threads.size(), 1);
+  return {plan.nodes.at(plan.self), static_cast<std::uint32_t>(threads),
+          static_cast<std::uint32_t>(plan.share.gpus.size())};
 }
 
 // The program that a rank runs, also if it is behind env(1).
@@ -73,7 +65,7 @@ Watcher::Watcher(Loop& loop, const mpi::GangPlan& plan, Handlers handlers)
 Watcher::Watcher(Loop& loop, const std::string& node, pid_t pid)
     : loop_(loop),
       nodes_{node},
-      handlers_{.running = [pid] { return Started{{.pid = pid}}; }, .connected = [] { return false; }},
+      handlers_{.running = [pid] { return Started{{.pid = pid}}; }},
       tree_(loop, 0, 1, {}, std::bind_front(&Watcher::look, this)),
       hangTimer_(loop),
       wasteTimer_(loop),
@@ -121,14 +113,17 @@ void Watcher::look(const Question& question, const std::function<void(inspection
                     : sampler.view(started, question.span, question.depth == Depth::stacks);
       },
       [this, view, done] {
-        view->connected = handlers_.connected();
+        view->connected = connected_;
         done(std::move(*view));
       });
 }
 
 void Watcher::survey(const Question& question, std::function<void(const Views&)> then) {
   tree_.ask(question, [this, then = std::move(then)](const Views& nodes) {
-    if (!over_) then(nodes.size() == nodes_.size() ? nodes : Views());
+    // A look that has failed gives a view without a name.
+    const bool whole =
+        nodes.size() == nodes_.size() && std::ranges::count(nodes, "", &inspection::NodeView::name) == 0;
+    if (!over_) then(whole ? nodes : Views());
   });
 }
 
@@ -261,28 +256,35 @@ void Watcher::inspect(const inspection::InspectRequest& request, const mpi::Entr
   });
 }
 
-void Watcher::takeLastStacks() {
-  if (std::exchange(over_, true) || !startedAt_ || terms_.noticeAfter == Duration{}) return;
-  if (!handlers_.connected() && age() < leastAgeForStacks) return;
+void Watcher::rankFailed() {
+  if (!over_ && connected_) takeStacks();
+}
+
+void Watcher::stopping() {
+  if (std::exchange(over_, true)) return;
   if (sampler_) sampler_->hurry();
-  const auto promise = std::make_shared<std::promise<inspection::NodeView>>();
+  if (connected_ || age() >= leastAgeForStacks) takeStacks();
+}
+
+void Watcher::takeStacks() {
+  if (!startedAt_ || terms_.noticeAfter == Duration{} || handlers_.running().empty()) return;
+  if (stacksTakenAt_ && timeSinceBoot() < *stacksTakenAt_ + lifeOfStacks) return;
+  stacksTakenAt_ = timeSinceBoot();
+  const auto promise = std::make_shared<std::promise<std::vector<inspection::RankView>>>();
   auto places = promise->get_future();
-  sample([promise](Sampler& sampler, const Started& started) {
-    inspection::NodeView view;
-    try {
-      view.ranks = sampler.lastPlaces(started);
-    } catch (const std::exception&) {
-      // Ignored: a job at its limit of threads or memory must still be stopped.
-    }
-    promise->set_value(std::move(view));
-  });
-  if (places.wait_for(lastStacksTimeout) != std::future_status::ready) return;
-  for (const inspection::RankView& rank : inspection::ranksOfStep({places.get()})) {
-    // Beside the ranks of other nodes, a script that only waits for its steps would pass for one of them.
-    if (rank.mpi || rank.step != 0 || !handlers_.connected())
-      report_.stacks.push_back({{rank.rank}, rank.place.frames});
+  inspection::NodeView view;
+  try {
+    sample([promise](Sampler& sampler, const Started& started) {
+      promise->set_value(sampler.lastPlaces(started));
+    });
+    if (places.wait_for(lastStacksTimeout) == std::future_status::ready) view.ranks = places.get();
+  } catch (const std::exception&) {
+    // Ignored: a job at its limit of threads or memory must still be stopped.
   }
-  report_.stacks = mergeStacks(report_.stacks);
+  std::vector<StackGroup> groups;
+  for (const inspection::RankView& rank : inspection::ranksOfStep({view}))
+    groups.push_back({{rank.rank}, rank.place.frames});
+  if (!groups.empty()) report_.stacks = mergeStacks(groups);
 }
 
 void Watcher::finish(bool cleanly) {
@@ -295,7 +297,7 @@ void Watcher::finish(bool cleanly) {
   report_.samplesInMpi = profiled_.mpi;
   if (cleanly) setFinding(GangFinding::Kind::hung, std::nullopt);
   // Copies that end at once are gone before the first survey.
-  if (!cleanly || plan_->self != 0 || plan_->nodeOfRank.size() < 2 || handlers_.connected() ||
+  if (!cleanly || plan_->batch || plan_->self != 0 || plan_->nodeOfRank.size() < 2 || connected_ ||
       terms_.noticeAfter == Duration{})
     return;
   const std::string program = programOf(plan_->ranks.front().process);

@@ -24,8 +24,6 @@ class Watcher {
     // To the Watcher of another node.
     mpi::Send send;
     std::function<std::vector<mpi::RankProcess>()> running;
-    // Whether any rank has spoken to the PMIx or PMI server here.
-    std::function<bool()> connected;
     // report() has changed.
     std::function<void()> onChange;
   };
@@ -39,11 +37,14 @@ class Watcher {
   void serve(mpi::Entrance& entrance);
   // The ranks have been started.
   void start();
+  // A rank of any step has spoken to the PMIx or PMI server here.
+  void connected() { connected_ = true; }
   // Throws Error on a message that makes no sense.
   void receive(mpi::NodeIndex from, std::string_view message) { tree_.receive(from, message); }
-  // Notes where the ranks are, the first time that it is called. Call it when one has failed, and before they
-  // get a signal to stop. It blocks, for two seconds at most.
-  void takeLastStacks();
+  // Both note where the ranks are, unless that has just been done, and block for two seconds at most. Call
+  // the first when a rank has failed, and the second before the ranks get a signal to stop.
+  void rankFailed();
+  void stopping();
   // Every rank here has ended. `cleanly`: each of itself, and with status 0.
   void finish(bool cleanly);
 
@@ -65,6 +66,7 @@ class Watcher {
   void watchForWaste(Duration pause);
   void judgeWaste(const SurveyTree::Views& nodes);
   void profile();
+  void takeStacks();
   void setFinding(GangFinding::Kind kind, std::optional<GangFinding> finding);
 
   Loop& loop_;
@@ -76,6 +78,8 @@ class Watcher {
   SurveyTree tree_;
   WatchReport report_;
   std::optional<Duration> startedAt_;
+  std::optional<Duration> stacksTakenAt_;
+  bool connected_ = false;
   bool over_ = false;
   // The stillness at which the stacks are next looked at.
   Duration nextJudgement_{};
