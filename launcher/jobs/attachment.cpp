@@ -133,6 +133,11 @@ bool Attachment::signal(int number) {
   return request_.resumed;
 }
 
+bool Attachment::usedBesidesErrors() const {
+  return endpoint_.hasSentBytes(Lane::input) ||
+         (endpoint_.hasReceivedBytes(Lane::output) && !terms_.terminal && !outputsAreMerged());
+}
+
 bool Attachment::used() const {
   return endpoint_.hasSentBytes(Lane::input) || endpoint_.hasReceivedBytes(Lane::output) ||
          endpoint_.hasReceivedBytes(Lane::error);

@@ -40,6 +40,8 @@ class Attachment {
   bool wasReached() const { return request_.resumed; }
   // Whether any byte has passed, in either direction.
   bool used() const;
+  // The same, but for those of standard error, or of a stream that includes it.
+  bool usedBesidesErrors() const;
   // Tells a job not to wait for this process to take its output.
   void leave() { endpoint_.note({stream::Note::Kind::leave}); }
 

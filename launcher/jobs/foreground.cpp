@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/config/host_config.hpp"
 #include "core/os/system.hpp"
@@ -83,6 +84,7 @@ struct Run {
   Outcome outcome;
   // As in Attachment.
   bool used = false;
+  bool usedBesidesErrors = false;
 };
 
 Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
@@ -122,16 +124,21 @@ Run follow(const Client& client, JobId job, OwnInput* input, bool terminal) {
     throw;
   }
   if (!problem.empty()) throw Error(problem);
-  return {pending.take(), streams->used()};
+  return {pending.take(), streams->used(), streams->usedBesidesErrors()};
 }
 
 Outcome followAllRuns(const Client& client, JobId job, bool terminal) {
   OwnInput input;
   while (true) {
     Run run = follow(client, job, inputIsNull() ? nullptr : &input, terminal);
-    if (run.outcome.held == 0 || !isHeldInsteadOfRerun(run.outcome.unsuccessful.at(0)) || run.used)
+    if (run.outcome.held == 0 || !isHeldInsteadOfRerun(run.outcome.unsuccessful.at(0)))
       return std::move(run.outcome);
-    allowRerun(client, run.outcome.unsuccessful.at(0));
+    const classad::Ad& held = run.outcome.unsuccessful.at(0);
+    // The loader's complaint about one node is no reason not to try another.
+    const bool neverBegan = !textOf(held, attr::failedOnNodes).empty();
+    if (neverBegan ? run.usedBesidesErrors : run.used) return std::move(run.outcome);
+    if (run.used) printNote(printable(textOf(held, attr::vacateReason)));
+    allowRerun(client, held);
   }
 }
 

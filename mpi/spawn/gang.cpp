@@ -153,8 +153,10 @@ void Gang::obey(const SpawnOrder& order) {
                           peers_.receive(peerMessage.peer, peerMessage.bytes);
                         },
                         [this](const Warn& warning) {
-                          for (const RankPlan& rank : plan_.ranks) {
-                            if (const pid_t pid = ranks_.processOf(rank.rank)) ::kill(pid, warning.signal);
+                          const bool toSteps = warning.toSteps && plan_.batch;
+                          for (const auto& [step, rank, pid] : processes()) {
+                            if (toSteps ? pid != ranks_.processOf(0) : pid == ranks_.processOf(rank))
+                              ::kill(pid, warning.signal);
                           }
                         },
                         [this](const Gone& gone) { lose(gone.peer); }},

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/text/strings.hpp"
 
@@ -27,9 +28,17 @@ constexpr Duration witnessLife = std::chrono::days(1);
 constexpr std::size_t enoughPointedFailures = 3;
 constexpr std::size_t enoughFailures = 5;
 
+constexpr std::size_t mostFailingCommands = 10'000;
+
+// An installed program is often an interpreter, and then its arguments say what runs.
 std::string programOf(const Span& job) {
-  const classad::Expr* program = job.cluster->common->find(attr::cmd);
-  return program != nullptr ? program->text() : "";
+  const auto textOf = [&job](std::string_view name) {
+    const classad::Expr* value = job.cluster->common->find(name);
+    return value != nullptr ? value->text().substr(0, 500) : "";
+  };
+  const std::string program = textOf(attr::cmd);
+  const bool installed = program.starts_with("\"/usr/") || program.starts_with("\"/bin/");
+  return installed ? program + textOf(attr::arguments) : program;
 }
 
 bool isBadNodeDrain(const Drain& drain) {
@@ -59,7 +68,13 @@ void BadNodes::observe(const Span& job, const AttemptEnd& end, Time now) {
     addWitness(job, owner, *failure, now);
   }
 
-  if (job.cluster->jobs() < smallestSweep) return;
+  if (job.cluster->jobs() < smallestSweep) {
+    if (succeeded) commandSucceeded(job, owner);
+    // One that has been tried on other nodes has failed on those too.
+    const bool failedOnlyHere = changedText(*job.state, attr::failedOnNodes).empty();
+    if (counts && !after && finished != nullptr && failedOnlyHere) commandFailed(job, owner, *failure, now);
+    return;
+  }
   if (succeeded) sweepSucceeded(job, end, now);
   if (counts) sweepFailed(job, *failure, now);
   reviewSweep(end.job.cluster, owner, now);
@@ -97,7 +112,7 @@ void BadNodes::addWitness(const Span& job, const std::string& owner, const NodeF
   if (witnesses.size() == mostWitnesses) {
     // The earliest that still wait are the next to run, but one that has left the queue never will.
     const auto spent = std::ranges::find_if(witnesses, [this](const Witness& witness) {
-      return !witness.succeededElsewhere &&
+      return !witness.succeededElsewhere && !witness.hasStandIn &&
              (!awaited_.contains(witness.job) || !parts_.table.find(witness.job));
     });
     if (spent == witnesses.end()) return;
@@ -121,6 +136,39 @@ void BadNodes::hearWitnesses(JobId job, const AttemptEnd& end, bool succeeded, T
     witness->succeededElsewhere = true;
     judgeWitnesses(node, now);
   }
+}
+
+void BadNodes::commandFailed(const Span& job, const std::string& owner, const NodeFailure& failure,
+                             Time now) {
+  const std::string program = programOf(job);
+  const auto isOfCommand = [&](const Witness& witness) {
+    return witness.ended && witness.owner == owner && witness.program == program;
+  };
+  if (failingCommands_.size() == mostFailingCommands) failingCommands_.erase(failingCommands_.begin());
+  const std::string before = std::exchange(failingCommands_[{owner, program}], failure.node);
+  if (const auto others = witnesses_.find(before); before != failure.node && others != witnesses_.end())
+    std::erase_if(others->second, isOfCommand);
+
+  addWitness(job, owner, failure, now);
+  awaited_.erase(job.range.front());
+  for (Witness& witness : witnesses_.at(failure.node)) {
+    witness.ended = witness.ended || witness.job == job.range.front();
+    if (isOfCommand(witness) && witness.hasStandIn) witness.succeededElsewhere = true;
+  }
+  judgeWitnesses(failure.node, now);
+}
+
+// A success on the node itself has taken its witnesses away by now.
+void BadNodes::commandSucceeded(const Span& job, const std::string& owner) {
+  if (failingCommands_.empty()) return;
+  const std::string program = programOf(job);
+  const auto node = failingCommands_.find({owner, program});
+  const auto witnesses = node != failingCommands_.end() ? witnesses_.find(node->second) : witnesses_.end();
+  if (witnesses == witnesses_.end()) return;
+  const auto waiting = std::ranges::find_if(witnesses->second, [&](const Witness& witness) {
+    return witness.ended && !witness.hasStandIn && witness.owner == owner && witness.program == program;
+  });
+  if (waiting != witnesses->second.end()) waiting->hasStandIn = true;
 }
 
 void BadNodes::judgeWitnesses(const std::string& node, Time now) {

@@ -1,7 +1,10 @@
 // Takes a node out of service when jobs fail on it that succeed elsewhere (docs/bad-nodes.md). It goes by two
 // kinds of evidence:
 //
-// - Jobs that failed on the node, were run again, and then succeeded on another.
+// - Jobs that failed on the node, were run again, and then succeeded on another. For one that is not run
+// again,
+//   a success of the same command elsewhere stands in, if the command then fails on the node once more, and
+//   fails nowhere else: its owner cannot have mended it in between.
 // - A sweep whose jobs keep failing on the node while they seldom do elsewhere. That may as well be a stretch
 //   of bad items which all fell to the one free node. So the sweep is first only kept off the node. Once a
 //   later job has succeeded elsewhere, the node gets another try, and only a failure of that counts against
@@ -45,7 +48,7 @@ class BadNodes {
   bool takeNews() { return std::exchange(news_, false); }
 
  private:
-  // A job that has failed on a node, and has been queued again.
+  // A job that has failed on a node.
   struct Witness {
     JobId job;
     std::string owner;
@@ -53,6 +56,9 @@ class BadNodes {
     NodeFailure failure;
     Time time;
     bool succeededElsewhere = false;
+    // It has ended for good; and another run of its command has succeeded elsewhere since.
+    bool ended = false;
+    bool hasStandIn = false;
   };
 
   // A sweep's failures on one node since its last success there.
@@ -98,6 +104,8 @@ class BadNodes {
 
   void addWitness(const Span& job, const std::string& owner, const NodeFailure& failure, Time now);
   void hearWitnesses(JobId job, const AttemptEnd& end, bool succeeded, Time now);
+  void commandFailed(const Span& job, const std::string& owner, const NodeFailure& failure, Time now);
+  void commandSucceeded(const Span& job, const std::string& owner);
   void judgeWitnesses(const std::string& node, Time now);
 
   // In bad_node_sweeps.cpp.
@@ -115,6 +123,8 @@ class BadNodes {
   std::map<std::string, std::vector<Witness>> witnesses_;
   // The nodes at which a job that is still in the queue is a witness.
   std::map<JobId, std::set<std::string>> awaited_;
+  // By owner and command: the node on which it has last failed for good.
+  std::map<std::pair<std::string, std::string>, std::string> failingCommands_;
   std::map<ClusterId, Sweep> sweeps_;
   std::set<std::pair<Time, ClusterId>> banEnds_;
   bool news_ = false;

@@ -96,7 +96,7 @@ void LifeCycle::resume(Time now) {
 
 void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold,
                        Time now) {
-  const Span all = withState({cluster, {cluster->id, 0, cluster->jobs()}}, {.entered = now});
+  const Span all = withState({cluster, {cluster->id, 0, cluster->jobs()}}, firstStateOf(*cluster, now));
   record(nullptr, {.kind = Kind::submitted, .time = now, .jobs = all});
   const Hold asked{HoldCode::submittedOnHold, 0,
                    "it was submitted on hold; start it with \"gangway release\""};
@@ -307,8 +307,10 @@ void LifeCycle::applyExitRules(const Span& job, const Span& after, const Attempt
     move(job, Kind::requeued, avoidingFailure(job, requeued(*after.state, ruling.why.reason, now), end, now),
          now);
   } else {
-    move(job, Kind::completed, completed(*after.state, now), now,
-         job.cluster->isGang() ? rankExitsOf(*job.state->attempt, end) : std::vector<Exit>());
+    // It may be retried later.
+    rememberAvoidance(
+        move(job, Kind::completed, avoidingFailure(job, completed(*after.state, now), end, now), now,
+             job.cluster->isGang() ? rankExitsOf(*job.state->attempt, end) : std::vector<Exit>()));
   }
 }
 

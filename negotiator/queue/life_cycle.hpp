@@ -7,7 +7,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -114,6 +116,9 @@ class LifeCycle {
   // `next`, in which the job is to run again, with the node on which it has failed among those to avoid.
   JobState avoidingFailure(const Span& job, const JobState& next, const AttemptEnd& end, Time now);
   bool fitsWithout(const Span& job, const JobState& state, const std::vector<std::string>& nodes, Time now);
+  // A DAG retries a node as a new cluster, which is to keep off the same nodes.
+  void rememberAvoidance(const Span& ended);
+  JobState firstStateOf(const Cluster& cluster, Time now);
   void watchAvoidance(const Span& job, Time now);
   void reviewAvoidance(const Span& job, Time now);
 
@@ -146,6 +151,7 @@ class LifeCycle {
   Allowances allowances_;
   Alarms timeLimits_;
   Alarms avoidances_;
+  std::map<std::string, std::string> avoidedByDagNode_;
   MailNotices mail_;
   bool news_ = false;
   std::uint64_t lastTransition_;

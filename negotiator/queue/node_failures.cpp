@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/model/node_fault.hpp"
@@ -55,6 +56,13 @@ bool pointsAtEnvironment(const Exit& exit) {
   return exit.kind == Exit::Kind::exited && (exit.code == 126 || exit.code == 127);
 }
 
+// Empty for a cluster that is no node of a DAG.
+std::string dagNodeOf(const Cluster& cluster) {
+  const classad::Expr* dag = cluster.common->find(attr::dagManJobId);
+  const classad::Expr* name = dag != nullptr ? cluster.common->find(attr::dagNodeName) : nullptr;
+  return name != nullptr ? dag->text() + " " + name->text().substr(0, 200) : "";
+}
+
 std::vector<std::string> nodesIn(const JobState& state, std::string_view attribute) {
   return split(changedText(state, attribute), ",");
 }
@@ -93,9 +101,9 @@ bool LifeCycle::tryElsewhere(const Span& job, const Span& after, const AttemptEn
   // The nodes of a local pool are one machine.
   if (node == parts_.nodeTable.nodes().end() || isSocketPath(node->second.record.address)) return false;
   const bool loaderFailed = std::holds_alternative<Finished>(end.verdict);
-  // The loader's complaint has gone to a "gangway run", which cannot take it back; or other ranks have begun.
+  // Ranks on other nodes have begun.
   const classad::Ad ad = after.ad();
-  if (loaderFailed && (attr::relayStreams.of(ad) || !attr::rerunnable.of(ad))) return false;
+  if (loaderFailed && end.reports.size() > 1 && !attr::rerunnable.of(ad)) return false;
 
   std::vector<std::string> nodes = nodesIn(*job.state, attr::failedOnNodes);
   const bool failedThereBefore = std::ranges::count(nodes, failure->node) > 0;
@@ -134,6 +142,22 @@ JobState LifeCycle::avoidingFailure(const Span& job, const JobState& next, const
   while (!nodes.empty() && (nodes.size() > failuresAvoided || !fitsWithout(job, next, nodes, now)))
     nodes.erase(nodes.begin());
   return nodes.empty() ? next : withAttribute(next, attr::avoidedNodes, join(nodes, ","));
+}
+
+void LifeCycle::rememberAvoidance(const Span& ended) {
+  constexpr std::size_t mostRemembered = 10'000;
+  const std::string nodes = changedText(*ended.state, attr::avoidedNodes);
+  const std::string dagNode = nodes.empty() ? "" : dagNodeOf(*ended.cluster);
+  if (dagNode.empty()) return;
+  if (avoidedByDagNode_.size() == mostRemembered) avoidedByDagNode_.erase(avoidedByDagNode_.begin());
+  avoidedByDagNode_[dagNode] = nodes;
+}
+
+JobState LifeCycle::firstStateOf(const Cluster& cluster, Time now) {
+  const JobState state{.entered = now};
+  if (avoidedByDagNode_.empty()) return state;
+  const auto known = avoidedByDagNode_.extract(dagNodeOf(cluster));
+  return known.empty() ? state : withAttribute(state, attr::avoidedNodes, known.mapped());
 }
 
 void LifeCycle::watchAvoidance(const Span& job, Time now) {

@@ -189,6 +189,7 @@ JobState started(const JobState& state, Attempt attempt) {
   addCount(ad, attr::numJobStarts, 1);
   ad.erase(attr::jobCurrentStartExecutingDate);
   ad.erase(attr::keptNodes);
+  ad.erase(attr::endCause);
   // Only a transfer brings a stored checkpoint.
   if (attr::storedCheckpoint.of(ad) > 0) {
     attempt.inPlace = false;

@@ -59,6 +59,18 @@ class BadNodes(HostsTest):
         self.cover("/home/alice", "-t tmpfs none")
         self.assert_all_succeed_and_n1_is_out(self.sweep("sleep 0.1", 20, "should_transfer_files = NO"), "cannot enter")
 
+    def test_a_foreground_job_that_cannot_start_anywhere_ends(self) -> None:
+        self.alice.write("job.sh", "#!/no/such/shell\n")
+        self.assertRegex(self.alice.gangway("run", "./job.sh", status=1).stderr, "on n3: .*its interpreter")
+
+    def test_separate_submits_of_one_script_count_too(self) -> None:
+        self.alice.write("job.sh", "#!/bin/sh\n[ $GANGWAY_NODE != n1 ] || exit 127\n")
+        for node in ["n1", "n2"] * 3 + ["n1"]:
+            self.assertEqual(self.drains(), {})
+            cluster = self.alice.submit(f'executable = job.sh\nrequirements = Machine == "{node}"\nqueue')
+            self.alice.gangway("wait", cluster, status=None)
+        self.assertRegex(self.drains()["n1"], "exited with status 127")
+
     def gangs(self, count: int, more: str = "") -> list[Ad]:
         program = self.alice.work / "ring"
         program.write_bytes(compiled(RING).read_bytes())
@@ -81,6 +93,8 @@ class BadNodes(HostsTest):
                         "xargs -I@ mknod /mnt/hidden/@ c 0 0")
         self.cover(library.parent, f"-t overlay -o lowerdir=/mnt/hidden:{library.parent} none")
         self.assert_all_succeed_and_n1_is_out(self.gangs(3), r"lacks the library libmpi\.so")
+        self.manager.root.gangway("resume", "n1")
+        self.assertRegex(self.alice.gangway("run", "-N", 2, "./ring").stderr, "tried on another node.* n1: it lacks")
 
     def copy_of_ring(self) -> Path:
         self.manager.path(DRIVE / "ring").write_bytes(compiled(RING).read_bytes())

@@ -158,6 +158,25 @@ class Checkpoints(LongRunTest):
                              ["run 1 after 0", "warned", "run 2 after 1", "warned", "run 3 after 2"])
             self.assertEqual(ad["NumTimeLimits"], 2)
 
+    def test_one_line_carries_a_batch_script_across_its_limit(self) -> None:
+        self.shared.write("whole.sh", WARNED.replace("$GATES", "."))
+        job = int(self.shared.gangway("batch", "--terse", "-N", 2, "--output", "out", "--time", "31s", "--warn", "USR1@30s",
+                                      "--on-time-limit", "requeue", "--checkpoint-exit-code", 85, "whole.sh", 85).stdout)
+        self.assertEqual(self.succeeded(job)["NumCkpts"], 2)
+        self.assertEqual(self.shared.read("out").splitlines(),
+                         ["run 1 after 0", "warned", "run 2 after 1", "warned", "run 3 after 2"])
+
+    def test_a_warning_goes_to_a_scripts_steps_instead(self) -> None:
+        self.shared.write("rank.sh", "#!/bin/sh\ntrap 'echo warned $GANGWAY_NODE; kill $!; exit' USR1\n"
+                          "sleep 600 & touch up.$GANGWAY_NODE; wait\n")
+        self.shared.write("steps.sh", "#!/bin/sh\ntrap 'echo script' USR1\ngangway run ./rank.sh\n")
+        job = int(self.shared.gangway("batch", "--terse", "-N", 2, "--output", "out", "--time", "1h", "--warn", "USR1@5m",
+                                      "--warn-steps", "steps.sh").stdout)
+        wait_for(lambda: len(list(self.shared.work.glob("up.*"))) == 2, "the step's ranks")
+        self.own.gangway("edit", job, "WarningTime=3599")
+        self.succeeded(job)
+        self.assertEqual(sorted(self.shared.read("out").splitlines()), ["warned n1", "warned n2"])
+
     def test_a_job_ends_as_timed_out_and_knows_when(self) -> None:
         before = time.time()
         job = self.submit(self.own, "#!/bin/sh\necho $GANGWAY_DEADLINE $(date +%s); exec sleep 600\n",
