@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/config/host_config.hpp"
+#include "core/os/files.hpp"
 #include "core/text/error.hpp"
 #include "launcher/pool/local_pool.hpp"
 #include "launcher/pool/services.hpp"
@@ -30,6 +31,8 @@ std::vector<std::string> startHost(const Home& home) {
   std::vector<std::string> started;
   for (const Daemon& daemon : daemons) {
     if (daemon.pid()) continue;
+    // Its unit starts only if this is there, and a manager may have been made a node after its set-up.
+    if (daemon.name.ends_with(secondAgentSuffix)) makeDirectories(daemon.directory);
     startDaemons({daemon}, Lifetime::independent);
     started.push_back(daemon.name.ends_with(secondAgentSuffix) ? "the submit agent" : "the " + daemon.role);
   }

@@ -121,8 +121,10 @@ bool moveStore(const std::string& from, const std::string& to) {
   const bool existed = pathExists(from);
   // The index is made anew from the log, and an empty log holds nothing.
   removeTree(from + "-shm");
-  if (std::error_code absent; std::filesystem::is_empty(from + "-wal", absent)) removeTree(from + "-wal");
-  for (const char* part : {"", "-wal"}) {
+  for (const char* log : {"-wal", "-journal"}) {
+    if (std::error_code absent; std::filesystem::is_empty(from + log, absent)) removeTree(from + log);
+  }
+  for (const char* part : {"", "-wal", "-journal"}) {
     if (pathExists(from + part) && std::rename((from + part).c_str(), (to + part).c_str()) != 0) {
       throw systemError("cannot rename " + from + part);
     }
