@@ -939,6 +939,17 @@ paths:
                   now: {type: integer}
                   running: &stays {type: array, items: {$ref: "#/components/schemas/Stay"}}
                   reservations: *stays
+                  longer:
+                    description: For each node, its other running jobs taken together
+                    type: array
+                    items:
+                      required: [node, jobs, start, end, basis]
+                      properties:
+                        node: {type: string}
+                        jobs: {type: integer}
+                        start: {type: integer}
+                        end: {type: integer}
+                        basis: {enum: [limit, history, none]}
         default: *error
 
   /v1/portal/links:
@@ -1087,6 +1098,13 @@ components:
         pretend: {type: boolean}
         state: {type: string}
         status: {enum: [Unclaimed, Claimed, Draining, Drained, Unhealthy, Absent]}
+        reason: {type: string, description: Why it is unhealthy or drained}
+        drain_ahead: {required: [start, reason], properties: {start: {type: integer}, reason: {type: string}}}
+        reserved_for: {type: string, description: "A waiting job, as in \"job 12.0\", or the name of an admin's reservation"}
+        unreserved:
+          description: If it is reserved, what a job of any user and any length could have
+          properties: {cpus: {type: integer}, gpus: {type: integer}, memory: {type: integer}}
+        whole_for: {type: string, description: The job that holds all of it}
         open: {type: boolean}
         switch: {type: string}
         earlier: {$ref: "#/components/schemas/Hardware", required: [until], properties: {until: {type: integer}}}

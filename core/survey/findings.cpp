@@ -54,6 +54,11 @@ std::string offlineWords(const Topology& topology) {
                      topology.offlineThreads + topology.threads);
 }
 
+std::string closedWords(const SurveyedNode& node) {
+  return fmt::format("{}{}, so no job starts there", lowerCase(node.status),
+                     node.reason.empty() ? "" : " (" + node.reason + ")");
+}
+
 }  // namespace
 
 std::vector<Finding> findOddities(const Survey& survey, const std::vector<NodeKind>& kinds) {
@@ -67,8 +72,7 @@ std::vector<Finding> findOddities(const Survey& survey, const std::vector<NodeKi
     if (const auto found = differences(node.hardware, node.earlier.value_or(node.hardware)); !found.empty()) {
       nodesByWords[{"changed", "hardware changed: " + inWords(found)}].push_back(node.name);
     }
-    if (!node.open)
-      nodesByWords[{"closed", lowerCase(node.state) + ", so no job starts there"}].push_back(node.name);
+    if (!node.open) nodesByWords[{"closed", closedWords(node)}].push_back(node.name);
   }
   for (auto& [what, nodes] : nodesByWords) findings.push_back({what.first, std::move(nodes), what.second});
   return findings;
@@ -86,24 +90,26 @@ Room findRoom(const Survey& survey) {
   Room room;
   std::map<std::string, std::int64_t> idleOnSwitch;
   for (const auto& node : survey.nodes) {
-    if (node.freeCpus == 0) continue;
-    if (node.idle()) {
+    const NodeShare free = node.unreserved.value_or(NodeShare{node.freeCpus, node.freeGpus, node.freeMemory});
+    room.reservedCpus += node.freeCpus - free.cpus;
+    if (free.cpus == 0) continue;
+    if (node.idle() && free.cpus == node.freeCpus) {
       ++room.wholeNodes;
       room.wholeNodesOnOneSwitch = std::max(room.wholeNodesOnOneSwitch, ++idleOnSwitch[node.switchName]);
     } else {
-      room.scatteredCpus += node.freeCpus;
+      room.scatteredCpus += free.cpus;
     }
-    if (node.freeMemory.count <= 0) {
-      room.strandedCpus += node.freeCpus;
+    if (free.memory.count <= 0) {
+      room.strandedCpus += free.cpus;
       continue;
     }
-    room.gangSlots += node.freeCpus;
+    room.gangSlots += free.cpus;
     ++room.gangNodes;
-    if (std::pair(node.freeCpus, node.freeMemory) > std::pair(room.slotCpus, room.slotMemory)) {
+    if (std::pair(free.cpus, free.memory) > std::pair(room.slotCpus, room.slotMemory)) {
       room.slotNode = node.name;
-      room.slotCpus = node.freeCpus;
-      room.slotGpus = node.freeGpus;
-      room.slotMemory = node.freeMemory;
+      room.slotCpus = free.cpus;
+      room.slotGpus = free.gpus;
+      room.slotMemory = free.memory;
     }
   }
   return room;
@@ -127,7 +133,12 @@ std::vector<std::pair<std::string, std::string>> describeRoom(const Room& room) 
                                 counted(room.gangSlots + room.strandedCpus, "free CPU"));
     if (room.strandedCpus > 0) fragmentation += fmt::format(", {} of them without memory", room.strandedCpus);
   }
-  return {{"Largest slot", slot}, {"Largest gang", gang}, {"Fragmentation", fragmentation}};
+  std::vector<std::pair<std::string, std::string>> words{
+      {"Largest slot", slot}, {"Largest gang", gang}, {"Fragmentation", fragmentation}};
+  if (room.reservedCpus > 0)
+    words.emplace_back(
+        "Reserved", counted(room.reservedCpus, "more free CPU") + ", kept for waiting jobs or named users");
+  return words;
 }
 
 }  // namespace gangway

@@ -21,7 +21,7 @@ std::vector<Finding> findOddities(const Survey& survey, const std::vector<NodeKi
 // The findings that concern one node, naming it alone.
 std::vector<Finding> findingsAbout(const Survey& survey, const std::string& node);
 
-// By the free hardware alone: a job's requirements, quotas and reservations for others can only lower these.
+// By the hardware that is free and not reserved. A job's requirements, its queue and caps can lower these.
 struct Room {
   // The largest slot: the node with most free CPUs, and what else is free there.
   std::string slotNode;
@@ -37,11 +37,14 @@ struct Room {
   // Free CPUs on nodes that are partly in use, and those of them whose node has no memory left.
   std::int64_t scatteredCpus = 0;
   std::int64_t strandedCpus = 0;
+  // Free CPUs that the figures above leave out.
+  std::int64_t reservedCpus = 0;
 };
 
 Room findRoom(const Survey& survey);
 
-// A label and a sentence for each of the slot, the gang and fragmentation.
+// A label and a sentence for each of the slot, the gang and fragmentation, and for what is reserved if any
+// is.
 std::vector<std::pair<std::string, std::string>> describeRoom(const Room& room);
 
 }  // namespace gangway

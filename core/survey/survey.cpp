@@ -5,10 +5,10 @@
 namespace gangway {
 namespace {
 
-std::vector<const HeldSlot*> holders(const std::vector<HeldSlot>& slots,
-                                     std::vector<std::uint32_t> HeldSlot::* held, std::size_t count) {
-  std::vector<const HeldSlot*> found(count);
-  for (const auto& slot : slots) {
+std::vector<const HeldSlot*> holders(const SurveyedNode& node, std::vector<std::uint32_t> HeldSlot::* held,
+                                     std::size_t count) {
+  std::vector<const HeldSlot*> found(count, node.wholeFor ? &*node.wholeFor : nullptr);
+  for (const auto& slot : node.slots) {
     for (const auto index : slot.*held) {
       if (index < count) found[index] = &slot;
     }
@@ -19,11 +19,11 @@ std::vector<const HeldSlot*> holders(const std::vector<HeldSlot>& slots,
 }  // namespace
 
 std::vector<const HeldSlot*> SurveyedNode::cpuHolders() const {
-  return holders(slots, &HeldSlot::cpus, topology().cpus.size());
+  return holders(*this, &HeldSlot::cpus, topology().cpus.size());
 }
 
 std::vector<const HeldSlot*> SurveyedNode::gpuHolders() const {
-  return holders(slots, &HeldSlot::gpus, topology().gpus.size());
+  return holders(*this, &HeldSlot::gpus, topology().gpus.size());
 }
 
 const SurveyedNode* Survey::find(const std::string& name) const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/topology/topology.hpp"
@@ -27,6 +28,15 @@ struct HeldSlot {
   // Indexes into the topology that the node had when the slot was made, so they may lie outside today's.
   std::vector<std::uint32_t> cpus;
   std::vector<std::uint32_t> gpus;
+  MiB memory;
+  // False for what an exclusive job keeps of a node besides its slots.
+  bool hasRank = true;
+};
+
+// Some of a node.
+struct NodeShare {
+  std::int64_t cpus = 0;
+  std::int64_t gpus = 0;
   MiB memory;
 };
 
@@ -49,6 +59,19 @@ struct SurveyedNode {
   std::int64_t freeCpus = 0;
   std::int64_t freeGpus = 0;
   MiB freeMemory;
+  // What jobs hold, whether or not it is open.
+  NodeShare used;
+  // If it is reserved: what a job of any user and any length could have.
+  std::optional<NodeShare> unreserved;
+  // The holder of all that no slot has, if a job has the node to itself.
+  std::optional<HeldSlot> wholeFor;
+  // The Status of its ad, and why it is unhealthy or drained.
+  std::string status;
+  std::string reason;
+  // "job 12.0", the name of an admin's reservation, or empty.
+  std::string reservedFor;
+  // When the next drain begins, and its reason.
+  std::optional<std::pair<Time, std::string>> drainAhead;
 
   const Topology& topology() const { return *hardware.topology; }
   std::int64_t cpus() const { return static_cast<std::int64_t>(topology().cpus.size()); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/survey/findings.hpp"
 #include "core/text/node_list.hpp"
@@ -11,13 +12,33 @@ namespace {
 
 using nlohmann::json;
 
-void countFree(SurveyedNode& node) {
+// The answer leaves out what does not apply to a node.
+void readStanding(const json& entry, SurveyedNode& node) {
+  node.status = entry.value("status", node.state);
+  node.reason = entry.value("reason", "");
+  node.reservedFor = entry.value("reserved_for", "");
+  if (const auto drain = entry.find("drain_ahead"); drain != entry.end()) {
+    node.drainAhead = {Time(std::chrono::seconds(drain->at("start").get<std::int64_t>())),
+                       drain->at("reason").get<std::string>()};
+  }
+  if (const auto job = entry.find("whole_for"); job != entry.end())
+    node.wholeFor = HeldSlot{.job = job->get<std::string>(), .hasRank = false};
+}
+
+void countFree(const json& entry, SurveyedNode& node) {
+  const auto gpus = std::ssize(node.topology().gpus);
+  node.used = {node.cpus() - std::ranges::count(node.cpuHolders(), nullptr),
+               gpus - std::ranges::count(node.gpuHolders(), nullptr)};
+  for (const auto& slot : node.slots) node.used.memory += slot.memory;
+  if (node.wholeFor || node.used.memory > node.hardware.memory) node.used.memory = node.hardware.memory;
   if (!node.open) return;
-  node.freeCpus = std::ranges::count(node.cpuHolders(), nullptr);
-  node.freeGpus = std::ranges::count(node.gpuHolders(), nullptr);
-  node.freeMemory = node.hardware.memory;
-  for (const auto& slot : node.slots) node.freeMemory -= slot.memory;
-  node.freeMemory = std::max(node.freeMemory, MiB{});
+  node.freeCpus = node.cpus() - node.used.cpus;
+  node.freeGpus = gpus - node.used.gpus;
+  node.freeMemory = node.hardware.memory - node.used.memory;
+  if (const auto spare = entry.find("unreserved"); spare != entry.end()) {
+    node.unreserved = {spare->at("cpus").get<std::int64_t>(), spare->at("gpus").get<std::int64_t>(),
+                       MiB{spare->at("memory").get<std::int64_t>()}};
+  }
 }
 
 json countsOf(const Hardware& hardware) {
@@ -49,7 +70,16 @@ json summaryOf(const SurveyedNode& node) {
                 {"host", node.host},
                 {"pretend", node.pretend},
                 {"state", node.state},
+                {"status", node.status},
+                {"reason", node.reason},
+                {"reserved_for", node.reservedFor},
+                {"drain_ahead", node.drainAhead ? json{{"start", unixSeconds(node.drainAhead->first)},
+                                                       {"reason", node.drainAhead->second}}
+                                                : json()},
                 {"open", node.open},
+                {"used_cpus", node.used.cpus},
+                {"used_gpus", node.used.gpus},
+                {"used_memory", node.used.memory.count},
                 {"switch", node.switchName},
                 {"free_cpus", node.freeCpus},
                 {"free_gpus", node.freeGpus},
@@ -69,13 +99,14 @@ json roomFacts(const Room& room) {
             {"whole_nodes", room.wholeNodes},
             {"whole_nodes_on_one_switch", room.wholeNodesOnOneSwitch}}},
           {"scattered_cpus", room.scatteredCpus},
+          {"reserved_cpus", room.reservedCpus},
           {"stranded_cpus", room.strandedCpus},
           {"words", describeRoom(room)}};
 }
 
 json heldBy(const HeldSlot* slot, json facts) {
   facts["job"] = slot != nullptr ? json(slot->job) : json();
-  facts["rank"] = slot != nullptr ? json(slot->rank) : json();
+  facts["rank"] = slot != nullptr && slot->hasRank ? json(slot->rank) : json();
   return facts;
 }
 
@@ -120,7 +151,8 @@ Survey SurveyReader::read(const json& answer) {
       node.changed = Time(std::chrono::seconds(earlier->at("until").get<std::int64_t>()));
     }
     for (const auto& slot : entry.at("slots")) node.slots.push_back(heldSlotFromJson(slot));
-    countFree(node);
+    readStanding(entry, node);
+    countFree(entry, node);
     survey.nodes.push_back(std::move(node));
   }
   std::ranges::sort(survey.nodes, nodeNameLess, &SurveyedNode::name);
@@ -146,10 +178,13 @@ json poolFacts(const Survey& survey) {
       facts["nodes"][static_cast<std::size_t>(node - survey.nodes.data())]["kind"] = kind.label;
     }
   }
+  std::set<std::string> odd;
   for (const auto& finding : findOddities(survey, kinds)) {
+    if (finding.kind != "closed") odd.insert(finding.nodes.begin(), finding.nodes.end());
     facts["findings"].push_back(
         {{"kind", finding.kind}, {"nodes", foldNodeList(finding.nodes)}, {"words", finding.words}});
   }
+  for (json& node : facts["nodes"]) node["odd"] = odd.contains(node.at("name").get<std::string>());
   return facts;
 }
 

@@ -52,7 +52,7 @@ std::string nodeMap(const Survey& survey) {
       "<p class=\"faint\">One square for each node, filled as far as its CPUs are in use.</p>\n";
   html += "<div class=\"map\">";
   for (const auto& node : survey.nodes) {
-    const auto used = node.open ? 100 - 100 * node.freeCpus / node.cpus() : 0;
+    const auto used = 100 * node.used.cpus / node.cpus();
     html += fmt::format(R"(<i{} style="--used:{}%" title="{}: {} of {} CPUs free"></i>)",
                         node.open ? "" : " class=\"closed\"", used, escapeHtml(node.name), node.freeCpus,
                         node.cpus());

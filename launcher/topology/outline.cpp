@@ -177,7 +177,10 @@ NodeOutline outlineNode(const SurveyedNode& node) {
   const auto fact = [&](const char* label, const std::string& words) {
     if (!words.empty()) outline.facts.emplace_back(label, words);
   };
-  fact("State", node.state + (node.pretend ? ", a pretend node on " + node.host : ""));
+  fact("State", node.status + (node.pretend ? ", a pretend node on " + node.host : ""));
+  fact("Reason", node.reason);
+  fact("Reserved", node.reservedFor.empty() ? "" : "for " + node.reservedFor);
+  if (node.drainAhead) fact("Drain", formatTime(node.drainAhead->first) + ": " + node.drainAhead->second);
   fact("Switch", node.switchName);
   fact("Processor", topology.cpuModel);
   fact("Shape", describeShape(topology));
@@ -235,7 +238,7 @@ TextRows rankRows(const std::vector<RankPlace>& places) {
 
 std::string holderLabel(const SurveyedNode& node, const HeldSlot& slot) {
   const bool ranked = slot.rank > 0 || std::ranges::count(node.slots, slot.job, &HeldSlot::job) > 1;
-  return ranked ? fmt::format("{}:{}", slot.job, slot.rank) : slot.job;
+  return ranked && slot.hasRank ? fmt::format("{}:{}", slot.job, slot.rank) : slot.job;
 }
 
 }  // namespace gangway

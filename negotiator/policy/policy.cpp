@@ -196,6 +196,17 @@ classad::Ad Policy::nodeAd(const std::string& node) const {
   return known == nullptr ? classad::Ad() : policy::currentAd(*known, state_->pool.resources());
 }
 
+std::optional<UnreservedRoom> Policy::unreservedRoom(const std::string& node) const {
+  const policy::Node* known = state_->pool.find(node);
+  if (known == nullptr) return std::nullopt;
+  if (std::ranges::any_of(known->advanceReservations, &policy::LiveReservation::inForce))
+    return UnreservedRoom{};
+  if (!known->reservationTerms) return std::nullopt;
+  policy::Amounts room = known->free;
+  room.lowerTo(known->reservationTerms->spare).raiseTo({});
+  return UnreservedRoom{room.cpus, room.gpus, {room.memory}};
+}
+
 std::optional<Explanation> Policy::explain(JobId job, Time now) const {
   return policy::explainWait(*state_, job, now);
 }

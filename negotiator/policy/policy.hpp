@@ -135,6 +135,9 @@ class Policy {
   // Machine, State, TotalCpus, Cpus, TotalMemory, Memory and the rest, with what is free now.
   classad::Ad nodeAd(const std::string& node) const;
 
+  // Nothing if the node is reserved neither for a job nor, at present, by an admin.
+  std::optional<UnreservedRoom> unreservedRoom(const std::string& node) const;
+
   // Nothing if the job does not wait. It tells of the last pass.
   std::optional<Explanation> explain(JobId job, Time now) const;
   // The reservations of the last pass, in the order in which they were made.

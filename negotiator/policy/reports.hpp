@@ -47,6 +47,13 @@ struct Reservation {
   std::optional<Time> latest;
 };
 
+// What a node's reservations leave of its free room to a job of any user and any length.
+struct UnreservedRoom {
+  std::int64_t cpus = 0;
+  std::int64_t gpus = 0;
+  MiB memory;
+};
+
 struct ExpectedEnd {
   JobId job;
   Time started;

@@ -4,6 +4,7 @@
 
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
 
 namespace gangway {
@@ -93,12 +94,11 @@ void exposeNodes(Exposition& out, const Queue& queue) {
   std::vector<Resource> resources{{node_attr::cpus, "cpus", 1},
                                   {node_attr::memory, "memory_bytes", 1 << 20},
                                   {node_attr::gpus, "gpus", 1}};
-  Amounts nodes{{"idle", 0}, {"busy", 0}, {"drained", 0}, {"absent", 0}};
-  for (const auto& [name, node] : queue.nodeTable().nodes()) {
-    const classad::Ad ad = queue.policy().nodeAd(name);
-    const auto state = node.link ? ad.get(node_attr::state).string() : "Absent";
-    const bool open = state == "Claimed" || state == "Unclaimed";
-    ++nodes[state == "Claimed" ? "busy" : open ? "idle" : state == "Drained" ? "drained" : "absent"];
+  Amounts nodes{{"idle", 0}, {"busy", 0}, {"draining", 0}, {"drained", 0}, {"unhealthy", 0}, {"absent", 0}};
+  for (const classad::Ad& ad : queue.nodeAds()) {
+    const std::string status = node_attr::status.of(ad);
+    const bool open = status == "Claimed" || status == "Unclaimed";
+    ++nodes[status == "Claimed" ? "busy" : open ? "idle" : lowerCase(status)];
     for (auto& resource : resources) {
       const auto left = ad.get(resource.attribute).integer().value_or(0) * resource.unit;
       resource.amounts["used"] +=
@@ -109,7 +109,7 @@ void exposeNodes(Exposition& out, const Queue& queue) {
   out.family("nodes", "gauge", "Nodes, by state.");
   out.samples("state", nodes);
   for (const auto& resource : resources) {
-    out.family(resource.name, "gauge", "What the nodes offer: used, free, or on an absent or drained node.");
+    out.family(resource.name, "gauge", "What the nodes offer: used, free, or on a node that takes no jobs.");
     out.samples("state", resource.amounts);
   }
 }

@@ -45,7 +45,40 @@ std::map<std::string, json> slotsByNode(const JobTable& table) {
   return slots;
 }
 
-json survey(const Request& request, const Queue& queue, const SwitchTree& switches) {
+// An exclusive job leaves nothing of a node, whatever its slots there come to.
+bool isHeldWhole(const classad::Ad& node) {
+  return node_attr::numJobs.of(node) == 1 && node_attr::cpus.of(node) == 0 &&
+         node_attr::memory.of(node) == 0 && node_attr::gpus.of(node) == 0;
+}
+
+// Adds the fields that apply to the node. `entry` has its slots already.
+void describeStanding(const classad::Ad& ad, const Policy& policy, const std::string& forJob, Time now,
+                      json& entry) {
+  const std::string status = node_attr::status.of(ad);
+  entry["status"] = status;
+  const bool hasDrain = ad.find(node_attr::drainStart) != nullptr;
+  const bool drainAhead = hasDrain && node_attr::drainStart.of(ad) > unixSeconds(now);
+  std::vector<std::string> reasons;
+  if (status == "Unhealthy") reasons.push_back(node_attr::unhealthyReason.of(ad));
+  if (hasDrain && !drainAhead) reasons.push_back(node_attr::drainReason.of(ad));
+  if (!reasons.empty()) entry["reason"] = join(reasons, "; ");
+  if (drainAhead)
+    entry["drain_ahead"] = {{"start", node_attr::drainStart.of(ad)},
+                            {"reason", node_attr::drainReason.of(ad)}};
+  if (const std::string kept = ad.get(node_attr::reservedFor).string().value_or(forJob); !kept.empty())
+    entry["reserved_for"] = kept;
+  if (const auto room = policy.unreservedRoom(node_attr::machine.of(ad)))
+    entry["unreserved"] = {{"cpus", room->cpus}, {"gpus", room->gpus}, {"memory", room->memory.count}};
+  if (!isHeldWhole(ad)) return;
+  // The slots of a job that only delivers its outputs are empty.
+  for (const json& slot : entry.at("slots")) {
+    if (slot.at("cpus").empty()) continue;
+    entry["whole_for"] = json(slot.at("job"));
+    return;
+  }
+}
+
+json survey(const Request& request, const Queue& queue, const SwitchTree& switches, Time now) {
   const auto asked = split(request.parameter("nodes"), ", ");
   const std::set<std::string> wanted(asked.begin(), asked.end());
   std::map<std::string, json> slots = slotsByNode(queue.jobs());
@@ -58,6 +91,11 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
         {"topology", found->second}, {"count_threads", offer.countThreads}, {"memory", offer.memory.count}};
   };
 
+  std::map<std::string, std::string> reservedFor;
+  for (const Reservation& reservation : queue.policy().reservations()) {
+    for (const std::string& node : reservation.nodes)
+      reservedFor.try_emplace(node, "job " + reservation.job.text());
+  }
   const std::set<std::string> occupied = queue.occupiedNodes();
   json nodes = json::array();
   for (const auto& [name, node] : queue.nodeTable().nodes()) {
@@ -71,10 +109,10 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
     entry["host"] = record.offer.host;
     entry["pretend"] = record.offer.pretend;
     entry["state"] = state;
-    entry["status"] = node_attr::status.of(ad);
     entry["open"] = state != "Absent" && !state.starts_with("Drain");
     entry["switch"] = itsSwitch == switches.switchOfNode.end() ? "" : itsSwitch->second;
     entry["slots"] = slots.contains(name) ? std::move(slots[name]) : json::array();
+    describeStanding(ad, queue.policy(), reservedFor[name], now, entry);
     if (record.earlier) {
       entry["earlier"] = hardware(*record.earlier);
       entry["earlier"]["until"] = unixSeconds(record.changed);
@@ -90,7 +128,7 @@ void addNodeRoutes(Api& api) {
   api.add("GET", "/v1/nodes",
           [&api](const Request& request, const Reply& reply) { listNodes(api, request, reply); });
   api.get("/v1/topology", [&api](const Request& request) {
-    return survey(request, api.engine().queue(), api.config().switches);
+    return survey(request, api.engine().queue(), api.config().switches, api.engine().now());
   });
 }
 

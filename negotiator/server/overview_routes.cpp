@@ -1,4 +1,7 @@
 // The pool at a glance: how many jobs there are, what lies ahead, and which routes exist.
+#include <algorithm>
+#include <cstdint>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -28,9 +31,15 @@ json owners(const JobTable& table) {
   return {{"owners", std::move(rows)}};
 }
 
-json running(const Queue& queue) {
-  json jobs = json::array();
-  for (const ExpectedEnd& expected : queue.policy().expectedEnds(mostRunning)) {
+// The running jobs past the first `mostRunning` are summed up for each node.
+void addRunning(const Queue& queue, json& timeline) {
+  struct Longer {
+    std::int64_t jobs = 0;
+    ExpectedEnd span{.started = Time::max()};
+  };
+  json& jobs = timeline["running"] = json::array();
+  std::map<std::string, Longer> longer;
+  for (const ExpectedEnd& expected : queue.policy().expectedEnds(SIZE_MAX)) {
     const auto job = queue.jobs().find(expected.job);
     if (!job || !job->state->attempt) continue;
     std::set<std::string> nodes;
@@ -38,6 +47,14 @@ json running(const Queue& queue) {
     for (const Slot& slot : job->state->attempt->placement) {
       nodes.insert(slot.node);
       cpus += slot.cpus.size();
+    }
+    if (jobs.size() == mostRunning) {
+      for (const std::string& node : nodes) {
+        Longer& rest = longer[node];
+        ++rest.jobs;
+        rest.span = {{}, std::min(rest.span.started, expected.started), expected.end, expected.basis};
+      }
+      continue;
     }
     jobs.push_back({{"job", expected.job.text()},
                     {"user", queue.jobs().clusters().at(expected.job.cluster).owner},
@@ -47,7 +64,14 @@ json running(const Queue& queue) {
                     {"end", unixSeconds(expected.end)},
                     {"basis", nameOf(expected.basis)}});
   }
-  return jobs;
+  json& sums = timeline["longer"] = json::array();
+  for (const auto& [node, rest] : longer) {
+    sums.push_back({{"node", node},
+                    {"jobs", rest.jobs},
+                    {"start", unixSeconds(rest.span.started)},
+                    {"end", unixSeconds(rest.span.end)},
+                    {"basis", nameOf(rest.span.basis)}});
+  }
 }
 
 json timeline(const Queue& queue, Time now) {
@@ -62,7 +86,9 @@ json timeline(const Queue& queue, Time now) {
                             {"basis", nameOf(held.basis)}});
     if (held.latest) reservations.back()["latest"] = unixSeconds(*held.latest);
   }
-  return {{"now", unixSeconds(now)}, {"running", running(queue)}, {"reservations", reservations}};
+  json answer{{"now", unixSeconds(now)}, {"reservations", reservations}};
+  addRunning(queue, answer);
+  return answer;
 }
 
 json listRoutes(const Api& api) {

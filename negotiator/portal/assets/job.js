@@ -3,7 +3,7 @@ import {actionButtons} from './actions.js';
 import {get} from './api.js';
 import {h} from './dom.js';
 import {facts, faint, field, form, go, nodeLink, section, stateBadge, table} from './parts.js';
-import {counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
+import {commandLine, counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
 
 const mostRanks = 256;
 const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove']};
@@ -31,7 +31,7 @@ function summary(job) {
     ['Exit code', job.ExitCode],
     ['Name', jobTitle(job)],
     ['Owner', job.Owner],
-    ['Command', h('code', null, `${valueText(job.Cmd ?? '')} ${valueText(job.Arguments ?? '')}`)],
+    ['Command', h('code', {class: 'command'}, commandLine(job))],
     ['Asks for', job.GangSlots ? `${counted(job.GangSlots, 'slot')}, each with ${each}` : each],
     ['Submitted', moment(job.QDate)],
     ['Running for', running && duration(Math.floor(now() - job.JobCurrentStartDate))],

@@ -2,7 +2,7 @@
 import {get} from './api.js';
 import {h} from './dom.js';
 import {facts, hue, jobLink, section, table} from './parts.js';
-import {counted, ranges, size} from './words.js';
+import {counted, moment, ranges, size} from './words.js';
 
 export const load = ({name}) => get(`/portal/nodes/${encodeURIComponent(name)}`);
 
@@ -19,7 +19,8 @@ function runsOf(items, keyOf) {
 function core(cpu) {
   const title = `Core ${cpu.core}, threads ${ranges(cpu.pus)}`;
   if (cpu.job === null) return h('span', {class: 'core', title}, h('small', null, cpu.core), 'free');
-  return h('a', {class: 'core taken', href: `#/jobs/${cpu.job}`, style: hue(cpu.job), title: `${title}: rank ${cpu.rank}`},
+  return h('a', {class: 'core taken', href: `#/jobs/${cpu.job}`, style: hue(cpu.job),
+    title: `${title}: ${cpu.rank === null ? 'its job has the whole node' : `rank ${cpu.rank}`}`},
       h('small', null, cpu.core), cpu.job);
 }
 
@@ -57,7 +58,10 @@ export function view(node) {
   const coreless = [...node.numa_list.keys()].filter(index => !node.cpu_list.some(cpu => cpu.numa_node === index));
   const content = [
     facts([
-      ['State', node.state + (node.pretend ? `, a pretend node on ${node.host}` : '')],
+      ['State', node.status + (node.pretend ? `, a pretend node on ${node.host}` : '')],
+      ['Reason', node.reason],
+      ['Reserved for', node.reserved_for],
+      ['Drain ahead', node.drain_ahead && `${moment(node.drain_ahead.start)}: ${node.drain_ahead.reason}`],
       ['Switch', node.switch],
       ['Processor', node.cpu_model],
       ['Shape', node.words.shape],

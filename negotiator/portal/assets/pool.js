@@ -2,7 +2,7 @@
 import {get} from './api.js';
 import {h} from './dom.js';
 import {bar, facts, faint, field, form, go, nodeHref, section, table} from './parts.js';
-import {counted, number, size} from './words.js';
+import {counted, moment, number, size} from './words.js';
 
 // With more nodes than this, each is a small square without words.
 const roomyNodes = 96;
@@ -12,8 +12,22 @@ export async function load() {
   return {...pool, totals};
 }
 
-const used = node => node.open ? 1 - node.free_cpus / node.cpus : 0;
-const usage = node => node.open ? `${node.cpus - node.free_cpus}/${node.cpus} CPUs` : node.state.toLowerCase();
+const used = node => node.used_cpus / node.cpus;
+const usage = node => `${node.used_cpus}/${node.cpus} CPUs`;
+
+// What sets a node apart, the gravest first: each is [class, a word, the details].
+function marksOf(node) {
+  return [
+    !node.open && ['closed', node.status.toLowerCase(), node.reason],
+    node.reserved_for && ['kept', 'reserved', `for ${node.reserved_for}`],
+    node.drain_ahead && ['due', 'drain ahead', `${moment(node.drain_ahead.start)}, ${node.drain_ahead.reason}`],
+    node.odd && ['odd', 'odd', 'its hardware'],
+  ].filter(Boolean);
+}
+
+const classOf = (kind, marks) => [kind, ...marks.map(([name]) => name)].join(' ');
+const titleOf = (node, marks) =>
+  [`${node.name}: ${usage(node)}`, ...marks.map(([, word, details]) => details ? `${word}: ${details}` : word)].join('; ');
 
 function tile(label, value, note, share) {
   return h('div', {class: 'tile'}, h('small', null, label), h('b', null, value), h('small', null, note),
@@ -22,11 +36,9 @@ function tile(label, value, note, share) {
 
 function tiles({nodes, totals}) {
   const open = nodes.filter(node => node.open);
-  const sum = name => open.reduce((total, node) => total + node[name], 0);
-  const resource = (label, name, words) => {
-    const taken = sum(name) - sum(`free_${name}`);
-    return tile(label, words(taken), `in use, of ${words(sum(name))}`, taken / sum(name));
-  };
+  const sum = name => nodes.reduce((total, node) => total + node[name], 0);
+  const resource = (label, name, words) =>
+    tile(label, words(sum(`used_${name}`)), `in use, of ${words(sum(name))}`, sum(`used_${name}`) / sum(name));
   return h('div', {class: 'tiles'},
       tile('Nodes', number(open.length), open.length < nodes.length ? `open, of ${number(nodes.length)}` : 'all open'),
       resource('CPUs', 'cpus', number),
@@ -36,15 +48,21 @@ function tiles({nodes, totals}) {
 }
 
 function nodeCard(node) {
-  return h('a', {key: node.name, href: nodeHref(node.name), class: node.open ? 'card' : 'card closed'},
-      h('b', null, node.name), h('small', null, usage(node)), bar(used(node)));
+  const marks = marksOf(node);
+  return h('a', {key: node.name, href: nodeHref(node.name), class: classOf('card', marks), title: titleOf(node, marks)},
+      h('b', null, node.name), h('small', null, usage(node)), bar(used(node)),
+      marks.length > 0 && h('small', {class: 'marks'}, marks.map(([, word]) => word).join(', ')));
 }
 
 // Thousands of tab stops would trap the keyboard, so it reaches these through the form above the map.
 function nodeSquare(node) {
-  return h('a', {key: node.name, href: nodeHref(node.name), class: node.open ? 'square' : 'square closed', tabindex: -1,
-    title: `${node.name}: ${usage(node)}`, style: `--used: ${Math.round(100 * used(node))}%`});
+  const marks = marksOf(node);
+  return h('a', {key: node.name, href: nodeHref(node.name), class: classOf('square', marks), tabindex: -1,
+    title: titleOf(node, marks), style: `--used: ${Math.round(100 * used(node))}%`});
 }
+
+const legend = () => faint([['closed', 'takes no jobs'], ['kept', 'reserved'], ['due', 'drain ahead'], ['odd', 'odd hardware']]
+    .map(([name, words]) => h('span', {class: 'key'}, h('span', {class: `square ${name}`, style: '--used: 0%'}), words)));
 
 function map({nodes, switches}) {
   const parents = new Map(Object.entries(switches));
@@ -58,6 +76,7 @@ function map({nodes, switches}) {
     h('div', {class: dense && groups.size > 1 && 'racks'}, [...groups].map(([name, members]) => h('div', {key: name},
         groups.size > 1 && h('h3', null, pathTo(name) || 'No switch'),
         h('div', {class: dense ? 'squares' : 'cards'}, members.map(dense ? nodeSquare : nodeCard))))),
+    dense && legend(),
   ];
 }
 

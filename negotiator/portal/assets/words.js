@@ -32,6 +32,21 @@ export function ranges(numbers) {
   return runs.map(([first, last]) => first === last ? first : `${first}-${last}`).join(',');
 }
 
+// "node[01-03,07],login" for names in any order.
+export function nodeList(names) {
+  const numbersOf = new Map();
+  for (const name of names) {
+    const [, stem, digits] = name.match(/^(.*?)(\d*)$/s);
+    const key = digits ? stem : `${name},`;
+    numbersOf.set(key, numbersOf.get(key) ?? []).get(key).push(digits);
+  }
+  return [...numbersOf].map(([stem, all]) => {
+    if (all.length === 1) return stem.replace(/,$/, '') + all[0];
+    const written = new Map(all.map(digits => [Number(digits), digits]));
+    return `${stem}[${ranges([...written.keys()].sort((a, b) => a - b)).replace(/\d+/g, value => written.get(Number(value)))}]`;
+  }).join(',');
+}
+
 // As a ClassAd string literal.
 export const quoted = text => `"${text.replace(/[\\"]/g, '\\$&')}"`;
 
@@ -43,9 +58,24 @@ export function valueText(value) {
 
 export const jobId = ad => `${ad.ClusterId}.${ad.ProcId}`;
 
+// The program and its arguments. In the attribute, single quotes group a word, and two of them stand for one.
+function commandWords(ad) {
+  const words = valueText(ad.Arguments ?? '').match(/(?:'[^']*'|[^ \t\r\n'])+/g) ?? [];
+  const unquoted = word => word.replace(/'((?:[^']|'')*)'/g, (_, inside) => inside.replaceAll("''", "'"));
+  return [valueText(ad.Cmd ?? ''), ...words.map(unquoted)].map(word => word.replaceAll('$$(DOLLARDOLLAR)', () => '$$'));
+}
+
+function shellWord(word) {
+  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
+  return word.includes("'") && !/["$`\\!]/.test(word) ? `"${word}"` : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+// As a shell would take it.
+export const commandLine = ad => commandWords(ad).map(shellWord).join(' ');
+
 export function jobTitle(ad) {
-  const program = valueText(ad.Cmd ?? '').split('/').pop();
-  return valueText(ad.JobBatchName ?? `${program} ${ad.Arguments ?? ''}`);
+  const [program, ...words] = commandWords(ad);
+  return ad.JobBatchName === undefined ? [program.split('/').pop(), ...words].join(' ') : valueText(ad.JobBatchName);
 }
 
 export function jobState(ad) {

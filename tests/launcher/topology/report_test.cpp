@@ -25,7 +25,8 @@ class TopologyReport : public testing::Test {
                                                   .switchName = switchName,
                                                   .hardware = hardware,
                                                   .freeCpus = std::ssize(hardware.topology->cpus),
-                                                  .freeMemory = hardware.memory});
+                                                  .freeMemory = hardware.memory,
+                                                  .status = "Unclaimed"});
   }
   void addMany(int count, const Hardware& hardware, const std::string& switchName = "") {
     for (int added = 0; added < count; ++added) add(hardware, switchName);
@@ -34,6 +35,7 @@ class TopologyReport : public testing::Test {
     node.slots.push_back(slot);
     node.freeCpus -= std::ssize(slot.cpus);
     node.freeMemory -= slot.memory;
+    node.used.cpus += std::ssize(slot.cpus);
   }
   std::vector<std::string> findings() const {
     std::vector<std::string> lines;
