@@ -386,7 +386,7 @@ paths:
                     items:
                       required: [kind, text]
                       properties:
-                        kind: {enum: [held, stopping, restore, directory_check, submit_host_stuck, submit_host_away, cluster_limit, deferred]}
+                        kind: {enum: [held, stopping, restore, directory_check, submit_host_stuck, submit_host_away, cluster_limit, deferred, dependency, local_limit]}
                         text: {type: string}
                         until: {type: integer}
                   job: {type: string}
@@ -474,6 +474,16 @@ paths:
         content:
           application/json:
             schema: {properties: {ids: *strings, owner: {type: string}, all: {type: boolean}}}
+            example: {ids: ["1"]}
+      responses: *changed
+
+  /v1/jobs/retry:
+    post:
+      summary: Queue failed jobs again under their own ids, and release those that are held after a failure
+      requestBody:
+        content:
+          application/json:
+            schema: {required: [ids], properties: {ids: *strings, memory: {type: integer}, time_limit: {type: integer}}}
             example: {ids: ["1"]}
       responses: *changed
 
@@ -1060,6 +1070,7 @@ components:
         log: {type: string}
         transfer: {type: boolean}
         send: *strings
+        after: *strings
         attributes: {$ref: "#/components/schemas/Ad"}
     Cluster:
       required: [rows, common]

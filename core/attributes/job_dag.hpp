@@ -15,6 +15,7 @@ inline constexpr Integer dagRootJobId{"DAGRootJobId"};
 inline constexpr Integer dagManNodeRetry{"DAGManNodeRetry"};
 inline constexpr Integer dagManRun{"DAGManRun"};
 inline constexpr Text dagParentNodeNames{"DAGParentNodeNames"};
+inline constexpr Flag dagLifetimeJob{"DAGLifetimeJob"};
 inline constexpr Integer provisionerState{"ProvisionerState"};
 
 // Of the job that runs the DAG

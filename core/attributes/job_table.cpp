@@ -133,6 +133,7 @@ constexpr Facts jobRows[] = {
     {dagManNodeRetry, Writer::submit},
     {dagManRun, Writer::submit},
     {dagParentNodeNames, Writer::submit},
+    {dagLifetimeJob, Writer::submit},
     {provisionerState, Writer::job},
     {dagFile, Writer::submit, Facts::plain},
     {dagStatus, Writer::owner, Facts::plain},

@@ -8,8 +8,11 @@
 
 namespace gangway::submit {
 
-Lines::Lines(std::string file, std::string_view text, bool numbered)
-    : file_(std::move(file)), rest_(withoutByteOrderMark(text)), numbered_(numbered) {
+Lines::Lines(std::string file, std::string_view text, bool numbered, std::size_t longestLine)
+    : file_(std::move(file)),
+      rest_(withoutByteOrderMark(text)),
+      numbered_(numbered),
+      longestLine_(longestLine) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw PlacedError({file_, 1}, "the file is in UTF-16; save it as UTF-8");
   }
@@ -25,8 +28,10 @@ std::optional<std::string_view> Lines::raw() {
   if (numbered_) ++line_;
   std::size_t end = 0;
   while (end < rest_.size() && rest_[end] != '\n' && rest_[end] != '\r') ++end;
-  if (end > maxValueBytes)
-    throw PlacedError({file_, line_}, "the line is longer than 1 MiB; put long data in a file of its own");
+  if (end > longestLine_) {
+    throw PlacedError({file_, line_}, "the line is longer than " + std::to_string(longestLine_ >> 20) +
+                                          " MiB; put long data in a file of its own");
+  }
   const std::string_view line = rest_.substr(0, end);
   rest_.remove_prefix(end);
   rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/submit/diagnostics.hpp"
+#include "core/submit/limits.hpp"
 
 namespace gangway::submit {
 
@@ -14,7 +15,8 @@ class Lines {
  public:
   // `text` must outlive this. Throws PlacedError if it is not text. With `numbered` false, places have no
   // line.
-  Lines(std::string file, std::string_view text, bool numbered = true);
+  Lines(std::string file, std::string_view text, bool numbered = true,
+        std::size_t longestLine = maxValueBytes);
 
   // The next line as it stands, without its end.
   std::optional<std::string_view> raw();
@@ -27,6 +29,7 @@ class Lines {
   std::string file_;
   std::string_view rest_;
   bool numbered_;
+  std::size_t longestLine_;
   std::size_t line_ = 0;
 };
 

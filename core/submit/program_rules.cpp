@@ -24,14 +24,14 @@ Universe universeNamed(const Setting& setting) {
   const std::string name = lowerCase(setting.unquoted());
   if (name == "vanilla" || name == "5" || name == "container" || name == "docker") return Universe::vanilla;
   if (name == "parallel" || name == "mpi" || name == "11") return Universe::parallel;
+  if (name == "local" || name == "12") return Universe::local;
+  if (name == "scheduler" || name == "7") return Universe::scheduler;
   const std::map<std::string, std::string_view> remedies{
       {"java", "use vanilla with executable = /usr/bin/java, and give the class path and class in arguments"},
       {"grid", "submit to the other system with its own commands"},
       {"globus", "submit to the other system with its own commands"},
       {"vm", "use vanilla, and make the executable a script that starts the virtual machine"},
-      {"standard", "use vanilla"},
-      {"local", "no job runs on the submit host; use vanilla, or run the program yourself"},
-      {"scheduler", "no job runs on the submit host; use vanilla, or run the program yourself"}};
+      {"standard", "use vanilla"}};
   if (const auto found = remedies.find(name); found != remedies.end()) {
     setting.fail(fmt::format("Gangway does not support the {} universe; {}", name, found->second));
   }

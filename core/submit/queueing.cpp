@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/submit/cron_rules.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::submit {
@@ -120,6 +121,7 @@ std::vector<Rule> describeFirstJob(Job& job, std::uint32_t end) {
   addPolicyRules(rules);
   addLongRunRules(rules);
   addFileRules(rules);
+  addCronRules(rules);
   addDependencyRules(rules);
   std::vector<Rule> varying;
   std::vector<std::string> written;

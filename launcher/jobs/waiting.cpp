@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "core/attributes/job_dag.hpp"
 #include "core/classad/json.hpp"
 #include "core/os/descriptor.hpp"
 #include "core/os/system.hpp"
@@ -35,9 +36,15 @@ class ProgressReport {
     std::string transfers;
     try {
       transfers = transfersOf(client_, selection_.ids);
-      for (const ClusterSummary& cluster : summarize(client_, selection_)) {
-        jobs += cluster.jobs;
-        all += cluster.counts;
+      for (const ClusterSummary& cluster :
+           summarize(client_, selection_, {attr::dagNodesTotal, attr::dagNodesDone, attr::dagNodesQueued})) {
+        // A DAG counts by its nodes.
+        const std::int64_t nodes = attr::dagNodesTotal.of(cluster.ad);
+        const std::int64_t queued = attr::dagNodesQueued.of(cluster.ad);
+        const bool byNodes = nodes > 0 && cluster.counts.running > 0;
+        jobs += byNodes ? nodes : cluster.jobs;
+        all +=
+            byNodes ? JobCounts{nodes - attr::dagNodesDone.of(cluster.ad) - queued, queued} : cluster.counts;
       }
     } catch (const Error&) {
       // The wait itself says what is wrong, and whether it matters.

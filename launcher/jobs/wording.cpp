@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
@@ -101,10 +102,18 @@ std::string nodesOf(const classad::Ad& job) {
 }
 
 std::string troubleOf(const classad::Ad& job) {
-  const std::string name = "job " + idOf(job).text();
+  const std::string node = textOf(job, attr::dagNodeName);
+  const std::string name =
+      "job " + idOf(job).text() + (countOf(job, attr::dagRootJobId) > 0 ? " of node " + node : "");
   if (statusOf(job) == JobStatus::held) return withReason(name + " is held", textOf(job, attr::holdReason));
   if (statusOf(job) == JobStatus::removed)
     return withReason(name + " was removed", textOf(job, attr::removeReason));
+  if (const std::string message = textOf(job, attr::dagMessage); !message.empty()) {
+    return fmt::format(
+        R"(DAG {0} failed, with {1} of {2} nodes done. {3}. "gangway retry {0}" runs what is left)",
+        number(idOf(job).cluster), countOf(job, attr::dagNodesDone), countOf(job, attr::dagNodesTotal),
+        message);
+  }
   std::string reason = textOf(job, attr::exitReason);
   if (reason.empty() && !wasSignalled(job) && countOf(job, attr::exitCode) == 0) {
     return fmt::format("{} failed: it exited with status 0, and its success_exit_code is {}", name,

@@ -107,7 +107,9 @@ struct Locks {
 // A keeper's parent outlives it by a moment, to kill what its jobs left. It holds this lock until it is done.
 void awaitSweepers(const Home& home) {
   const Duration deadline = timeSinceBoot() + shutdownAllowance;
-  for (const std::string& name : nodesEverStarted(home)) {
+  std::vector<std::string> names = nodesEverStarted(home);
+  names.emplace_back(submitAgentName);
+  for (const std::string& name : names) {
     const Descriptor lock(
         ::open((home.agentDirectory(name) + "/sweeper.lock").c_str(), O_RDONLY | O_CLOEXEC));
     while (lock && ::flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && timeSinceBoot() < deadline) {
@@ -131,6 +133,8 @@ void stopDaemons(const Home& home) {
   // Left only where an agent was dead.
   endProcesses(holdersOf(locks.keepers), SIGTERM, shutdownAllowance);
   endProcesses(holdersOf(locks.services), SIGTERM, shutdownAllowance);
+  // After its agent, which would start another for the jobs that this interrupts.
+  endProcesses(holdersOf({home.keeperLock(submitAgentName)}), SIGTERM, shutdownAllowance);
   endEtcd(locks.etcd);
   awaitSweepers(home);
 }

@@ -162,7 +162,8 @@ class PartDiagnosis {
       if (unable == pool_.nodes().end()) return;
       const Node& example = *unable;
       const std::string note = node_attr::containerNote.of(*example.ad);
-      into_.notes.push_back(fmt::format("The job runs in a container, and {}.", fatal ? "no node can start one" : "some nodes can start none") +
+      into_.notes.push_back(fmt::format("The job runs in a container, and {}.",
+                                        fatal ? "no node can start one" : "some nodes can start none") +
                             (note.empty() ? "" : fmt::format(" On {}: {}.", example.name, note)));
     } else if (fatal && implicit) {
       into_.notes.emplace_back(

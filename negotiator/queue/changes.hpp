@@ -67,6 +67,13 @@ struct PoolCapacity {
   std::int64_t gpus = 0;
 };
 
+// A job that was in the history, and is queued again.
+struct RevivedJob {
+  JobId job;
+  // Set for the first of a cluster that had left the queue, whose record a standby may no longer have.
+  std::shared_ptr<const Cluster> cluster;
+};
+
 // One batch, committed whole or not at all.
 struct Changes {
   std::vector<NewCluster> clusters;
@@ -75,6 +82,8 @@ struct Changes {
   std::vector<JobId> erased;
   // For the history.
   std::vector<Span> ended;
+  // They leave the history before those are added.
+  std::vector<RevivedJob> revived;
   // The clusters whose erased spans were only kept on view (KeptJobs), each with the last end among those.
   std::map<ClusterId, Time> dismissed;
   std::vector<NodeRecord> nodes;

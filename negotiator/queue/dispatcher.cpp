@@ -171,7 +171,8 @@ wire::Start Dispatcher::sharedStart(const Run& run) const {
 
 std::optional<wire::Start> Dispatcher::describe(AttemptId attempt, const std::string& node) const {
   const auto found = runs_.find(attempt.job);
-  if (found == runs_.end() || found->second.id != attempt) return std::nullopt;
+  if (found == runs_.end() || found->second.id != attempt || !nodeTable_.nodes().contains(node))
+    return std::nullopt;
   const Run& run = found->second;
   if (const auto report = run.reports.find(node); report == run.reports.end() || report->second.over())
     return std::nullopt;
@@ -206,7 +207,7 @@ void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
     wire::Start start = shared;
     start.slots = std::move(slotsOn[node]);
     if (node == attempt.placement.front().node) start.script = run.job.cluster->script;
-    start.machine = toText(setting_.nodeAd(node));
+    if (nodeTable_.nodes().contains(node)) start.machine = toText(setting_.nodeAd(node));
     if (const auto mounts = attempt.mounts.find(node); mounts != attempt.mounts.end() && run.redelivery == 0)
       start.mounts = mounts->second;
     order(node, std::move(start));
@@ -371,9 +372,14 @@ void Dispatcher::settle(Run& run) {
   runs_.erase(job);
 }
 
+std::optional<LinkId> Dispatcher::linkOf(const std::string& node) const {
+  const auto known = nodeTable_.nodes().find(node);
+  return known != nodeTable_.nodes().end() ? known->second.link : setting_.submitHostLink(node);
+}
+
 void Dispatcher::order(const std::string& node, wire::ToAgent message) {
   // A node that is away gets its orders from reconcile().
-  if (const auto link = nodeTable_.at(node).link) orders_.push_back({*link, std::move(message)});
+  if (const auto link = linkOf(node)) orders_.push_back({*link, std::move(message)});
 }
 
 std::vector<AttemptEnd> Dispatcher::takeEnded() {
@@ -404,7 +410,7 @@ std::set<std::string> Dispatcher::involvedNodes() const {
 
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
-    return entry.second.reached(Phase::ended) || (nodeTable_.at(entry.first).link && !entry.second.frozen());
+    return entry.second.reached(Phase::ended) || (linkOf(entry.first) && !entry.second.frozen());
   });
 }
 

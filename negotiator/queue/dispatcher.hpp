@@ -45,6 +45,9 @@ class Dispatcher {
     // Whether the job is held with outputs of this attempt on its nodes.
     std::function<bool(AttemptId)> awaitsOutputs;
     WatchTerms watch;
+    // A submit host stands in for the node of a job that runs there. It has no lease, since no other host
+    // could run the job.
+    std::function<std::optional<LinkId>(const std::string& agent)> submitHostLink;
   };
 
   // Appends to `orders`.
@@ -148,6 +151,7 @@ class Dispatcher {
   void review(Run& run);
   // May erase the run.
   void settle(Run& run);
+  std::optional<LinkId> linkOf(const std::string& node) const;
   void order(const std::string& node, wire::ToAgent message);
 
   const NodeTable& nodeTable_;

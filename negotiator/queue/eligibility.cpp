@@ -6,6 +6,8 @@
 
 #include "core/attributes/job.hpp"
 #include "core/classad/budget.hpp"
+#include "core/model/local_universe.hpp"
+#include "negotiator/queue/dependencies.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/submit_hosts.hpp"
 
@@ -54,7 +56,7 @@ void Eligibility::setPresent(const std::string& agent, bool present, Time now) {
 }
 
 void Eligibility::offer(const Span& jobs, Time now) {
-  if (lacksItsHost(*jobs.cluster)) return;
+  if (lacksItsHost(*jobs.cluster) || awaitsParents(jobs)) return;
   const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
@@ -63,6 +65,7 @@ void Eligibility::offer(const Span& jobs, Time now) {
 }
 
 void Eligibility::enqueue(const Span& jobs, Time notBefore, Time now) {
+  if (isLocal(*jobs.cluster)) return local_.push_back(jobs);
   for (const auto& [range, admitted] : admissions_.of(jobs.range)) {
     policy_.enqueue({jobs.cluster, range, jobs.state->changes}, now,
                     std::max({jobs.state->waitsSince(), admitted, notBefore}));

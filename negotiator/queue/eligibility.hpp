@@ -1,4 +1,5 @@
-// Hands waiting jobs to the policy, but for those that are kept back: until their deferral_time, while their
+// Hands waiting jobs to the policy, but for those that are kept back: until their dependencies are met and
+// their deferral_time has come, while their
 // cluster is at its max_idle or max_materialize, or while the submit host that has their files is away.
 //
 // The policy is told when each job began to wait, from what is stored. So a job keeps its age however often
@@ -9,6 +10,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "negotiator/policy/policy.hpp"
@@ -39,6 +41,10 @@ class Eligibility {
   void deferUntil(const Span& jobs, Time due, Time now);
   std::optional<Time> nextWake() const { return deferred_.next(); }
 
+  // The jobs that have been let through, and are to run on their submit host rather than go to the policy.
+  std::vector<Span> takeLocal() { return std::exchange(local_, {}); }
+  bool hasLocal() const { return !local_.empty(); }
+
   // Why it keeps the job back, or would if the job waited.
   std::vector<Ineligibility> whyKeptBack(const Span& job, Time now) const;
   // When one job that has been let through began to wait.
@@ -52,6 +58,7 @@ class Eligibility {
   const JobTable& table_;
   Policy& policy_;
   Alarms deferred_;
+  std::vector<Span> local_;
   std::set<std::string> presentHosts_;
   // For each cluster with a limit, the first job that has not been let through. It never moves back.
   std::map<ClusterId, ProcId> frontiers_;

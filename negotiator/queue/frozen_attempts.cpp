@@ -14,9 +14,7 @@ void Dispatcher::answerFrozen(Run& run) {
   if (std::ranges::none_of(run.reports, asks)) return;
   // A gang goes on once all its nodes are back, or its ranks would spend their time waiting for the rest. One
   // that is being stopped is thawed to get its grace.
-  const auto isBack = [this](const auto& entry) {
-    return entry.second.idle() || nodeTable_.at(entry.first).link;
-  };
+  const auto isBack = [this](const auto& entry) { return entry.second.idle() || linkOf(entry.first); };
   const bool goesOn = !thawsPaused_ && (run.stop || std::ranges::all_of(run.reports, isBack));
   for (auto& entry : run.reports) {
     auto& [node, report] = entry;

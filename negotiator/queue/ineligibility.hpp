@@ -20,6 +20,8 @@ struct Ineligibility {
     submitHostAway,
     clusterLimit,  // max_idle or max_materialize
     deferred,
+    dependency,
+    localLimit,  // it runs on its submit host, which has as many of its owner's as it takes
   };
 
   Kind kind = Kind::held;
@@ -32,8 +34,8 @@ struct Ineligibility {
 // As the API writes it.
 inline const char* nameOf(Ineligibility::Kind kind) {
   constexpr std::array names{
-      "held",          "stopping", "restore", "directory_check", "submit_host_stuck", "submit_host_away",
-      "cluster_limit", "deferred"};
+      "held",          "stopping", "restore",    "directory_check", "submit_host_stuck", "submit_host_away",
+      "cluster_limit", "deferred", "dependency", "local_limit"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

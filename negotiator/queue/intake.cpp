@@ -9,8 +9,10 @@
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/allowances.hpp"
+#include "negotiator/queue/dependencies.hpp"
 #include "negotiator/queue/plain_attributes.hpp"
 #include "negotiator/queue/transfer_choice.hpp"
 #include "negotiator/queue/unsupported_reads.hpp"
@@ -69,7 +71,8 @@ void stamp(Cluster& cluster, const Caller& caller, const PoolConfig& config, Tim
   common->set(attr::qDate, unixSeconds(now));
   common->set(attr::user, caller.user + "@" + caller.host);
   common->set(attr::fileSystemDomain, fileSystemDomainOf(caller, config));
-  cluster.origin = {.agent = caller.agent, .needsAgent = needsSubmitAgent(cluster, caller, config)};
+  cluster.origin = {.agent = caller.agent,
+                    .needsAgent = isLocal(cluster) || needsSubmitAgent(cluster, caller, config)};
   cluster.common = std::move(common);
 }
 
@@ -119,6 +122,7 @@ Intake::Accepted Intake::accept(Cluster cluster, const Caller& caller, const std
   }
   checkSize(cluster);
   checkPlainAttributes(cluster);
+  dependenciesOf(cluster);
   // For what is settled once and for all. The policy reads and matches within allowances of its own.
   constexpr std::size_t stepsPerRow = 20;
   const classad::Budget budget(reserveSteps + stepsPerRow * cluster.rows);
@@ -130,7 +134,7 @@ Intake::Accepted Intake::accept(Cluster cluster, const Caller& caller, const std
   checkCost();
   stamp(cluster, caller, policy_.config(), now);
   checkUnsupportedReads(cluster, policy_.config());
-  accepted.warnings = policy_.admit(cluster, caller.admin, now);
+  if (!isLocal(cluster)) accepted.warnings = policy_.admit(cluster, caller.admin, now);
   if (cluster.isGang()) countSlots(cluster);
   checkCost();
 

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/attributes/job.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/os/invariant.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/queue.hpp"
@@ -85,7 +86,8 @@ void Dispatcher::checkInvariants() const {
     ensureOf(job, std::ranges::any_of(run.reports, [](const auto& entry) { return !entry.second.over(); }),
              "an attempt that is over on all its nodes has ended");
     for (const auto& [node, report] : run.reports) {
-      ensureOf(job, nodeTable_.nodes().contains(node), "an attempt's nodes are known");
+      ensureOf(job, nodeTable_.nodes().contains(node) || isLocal(*run.job.cluster),
+               "an attempt's nodes are known");
       ensureOf(job, jobsOn_.contains(node) && jobsOn_.at(node).contains(job), "a node lists its attempts");
     }
     reports += run.reports.size();
@@ -121,7 +123,7 @@ void Queue::checkInvariants(Time now) const {
       ++placed;
       ensureOf(id, dispatcher_.tracks({id, state.attempt->number}), "the dispatcher has each placed job");
       const bool charged = matched.erase(id) > 0;
-      ensureOf(id, charged || state.attempt->freed || state.attempt->undelivered,
+      ensureOf(id, charged || isLocal(*jobs->cluster) || state.attempt->freed || state.attempt->undelivered,
                "the policy has each slot that is taken");
       slots.add(id, state.attempt->placement);
     } else if (state.waits() && !mayHave(*jobs, attr::deferralTime)) {

@@ -56,7 +56,8 @@ std::vector<Rule> periodicRules(const Ad& ad, JobStatus status) {
   if (status == JobStatus::idle) return {periodicHold, periodicRemove};
   if (status == JobStatus::running) return {periodicHold, periodicRemove, periodicVacate};
   if (status != JobStatus::held || holdCodeOf(ad) == tooCostlyCode) return {};
-  if (holdCodeOf(ad) == HoldCode::userRequest || ad.find(attr::heldByAdmin) != nullptr)
+  if (holdCodeOf(ad) == HoldCode::userRequest || holdCodeOf(ad) == HoldCode::dependency ||
+      ad.find(attr::heldByAdmin) != nullptr)
     return {periodicRemove};
   return {periodicRemove, periodicRelease};
 }
@@ -148,6 +149,13 @@ bool lengthensRun(const Span& job, const Ad& edit) {
 
 bool exitedWell(const Ad& ad) {
   return ad.get(attr::exitCode).integer() == attr::jobSuccessExitCode.of(ad);
+}
+
+bool hasSucceeded(const Span& jobs) {
+  if (jobs.state->status == JobStatus::removed) return false;
+  // The exit is among the changes, so the whole ad is seldom needed.
+  const auto& changes = jobs.state->changes;
+  return changes && !mayHave(jobs, attr::jobSuccessExitCode) ? exitedWell(*changes) : exitedWell(jobs.ad());
 }
 
 bool heldForGood(const Span& jobs) {

@@ -44,6 +44,8 @@ bool lengthensRun(const Span& job, const classad::Ad& edit);
 
 // Whether the last exit was with the job's success_exit_code.
 bool exitedWell(const classad::Ad& ad);
+// For jobs that have ended.
+bool hasSucceeded(const Span& jobs);
 // Whether held jobs stay so until someone mends a failure.
 bool heldForGood(const Span& jobs);
 

@@ -51,6 +51,11 @@ void JobTable::set(const Span& jobs) {
   clusters_.erase(place);
 }
 
+void JobTable::revive(JobRange job, const std::shared_ptr<const Cluster>& cluster) {
+  kept_.dismiss(job);
+  revived_.push_back({job.front(), clusters_.contains(job.cluster) ? nullptr : cluster});
+}
+
 void JobTable::insert(const Span& jobs) {
   if (jobs.range.count == 0) return;
   spans_.emplace(jobs.range.front(), jobs);
@@ -106,6 +111,7 @@ void JobTable::takeChanges(Changes& changes) {
     }
   }
   changes.ended = std::exchange(ended_, {});
+  changes.revived = std::exchange(revived_, {});
   kept_.takeChanges(changes);
 }
 

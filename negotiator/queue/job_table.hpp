@@ -31,6 +31,8 @@ class JobTable {
 
   // The jobs must be new, or lie within one span. Those that have ended leave the table.
   void set(const Span& jobs);
+  // Call before set() for a job that has ended, and is queued again.
+  void revive(JobRange job, const std::shared_ptr<const Cluster>& cluster);
 
   // The clusters that have a job here.
   const std::map<ClusterId, Entry>& clusters() const { return clusters_; }
@@ -63,6 +65,7 @@ class JobTable {
   std::map<JobId, Span> spans_;
   std::set<JobId> touched_;
   std::vector<Span> ended_;
+  std::vector<RevivedJob> revived_;
   KeptJobs kept_;
 };
 

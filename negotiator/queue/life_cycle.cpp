@@ -6,8 +6,10 @@
 #include <string_view>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/os/invariant.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/memory_rules.hpp"
@@ -84,8 +86,10 @@ void LifeCycle::resume(Time now) {
   for (const auto& [id, entry] : parts_.table.clusters()) {
     for (const Span& jobs : parts_.table.within(entry.all())) {
       if (const JobState& state = *jobs.state; state.placed) {
-        parts_.policy.adopt({jobs.cluster, jobs.range, state.changes}, state.attempt->placement,
-                            state.attempt->stayBegan(), now);
+        if (!isLocal(*jobs.cluster)) {
+          parts_.policy.adopt({jobs.cluster, jobs.range, state.changes}, state.attempt->placement,
+                              state.attempt->stayBegan(), now);
+        }
         parts_.dispatcher.adopt(jobs);
       }
       watch(jobs, now);
@@ -108,11 +112,27 @@ void LifeCycle::submit(const std::shared_ptr<const Cluster>& cluster, const std:
   news_ = true;
 }
 
+void LifeCycle::resubmit(const Span& job, Time now) {
+  record(nullptr, {.kind = Kind::submitted, .time = now, .jobs = job});
+  watch(job, now);
+  eligibility_.widen(job.range.cluster, now);
+  news_ = true;
+}
+
+void LifeCycle::meetDependencies(const Span& jobs, Time now) {
+  classad::Ad met;
+  met.set(attr::dependenciesMet, true);
+  JobState next = edited(*jobs.state, met);
+  // Or they would be older than every job that could have run meanwhile.
+  if (next.waits()) next.entered = now;
+  move(jobs, Kind::edited, std::move(next), now);
+}
+
 void LifeCycle::record(const JobState* before, Transition transition) {
   const Span& jobs = transition.jobs;
   const JobState& state = *jobs.state;
   if (before == nullptr) {
-    ensure(!parts_.table.clusters().contains(jobs.range.cluster), "a cluster is submitted once");
+    ensure(parts_.table.within(jobs.range).empty(), "a job that is submitted is not in the queue");
   } else {
     const auto current = parts_.table.from(jobs.range.front());
     ensure(current && current->state.get() == before && current->range.front() == jobs.range.front() &&
@@ -129,6 +149,7 @@ void LifeCycle::record(const JobState* before, Transition transition) {
   parts_.table.set(jobs);
   parts_.events.add(transition);
   mail_.add(transition);
+  if (observer_) observer_(transition);
   transitions_.push_back(std::move(transition));
 }
 
@@ -193,7 +214,8 @@ void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) 
     return limit ? limit->deadline : Time::max();
   };
   // The estimates of other jobs' starts rest on a running job's limit.
-  if (state.status == JobStatus::running && deadlineOf(moved) != deadlineOf(jobs)) {
+  if (state.status == JobStatus::running && !isLocal(*jobs.cluster) &&
+      deadlineOf(moved) != deadlineOf(jobs)) {
     parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
                         state.attempt->stayBegan(), now);
   }

@@ -38,6 +38,13 @@ class LifeCycle {
   void resume(Time now);
   void setGrace(Duration killGrace) { killGrace_ = killGrace; }
   void submit(const std::shared_ptr<const Cluster>& cluster, const std::vector<JobRange>& onHold, Time now);
+  // `job` has left the table, and is in the state in which it comes back.
+  void resubmit(const Span& job, Time now);
+  // The observer is called for each transition as soon as the table has it, and must change no job.
+  void observe(std::function<void(const Transition&)> observer) { observer_ = std::move(observer); }
+  // The jobs begin to wait for the pool now.
+  void meetDependencies(const Span& jobs, Time now);
+  std::vector<Span> takeLocal() { return eligibility_.takeLocal(); }
 
   void hold(const Span& jobs, const Hold& hold, Time now);
   void release(const Span& jobs, const std::string& reason, Time now);
@@ -153,6 +160,7 @@ class LifeCycle {
   Alarms avoidances_;
   std::map<std::string, std::string> avoidedByDagNode_;
   MailNotices mail_;
+  std::function<void(const Transition&)> observer_;
   bool news_ = false;
   std::uint64_t lastTransition_;
   // Since the last batch.

@@ -15,6 +15,7 @@
 #include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/text/host_port.hpp"
 #include "core/text/strings.hpp"
@@ -71,6 +72,7 @@ std::vector<std::string> nodesIn(const JobState& state, std::string_view attribu
 
 std::optional<NodeFailure> nodeFailureOf(const Span& job, const AttemptEnd& end) {
   using Kind = NodeFailure::Kind;
+  if (isLocal(*job.cluster)) return std::nullopt;
   if (const auto* faulted = std::get_if<Faulted>(&end.verdict)) {
     if (!mayBeNodesFault(faulted->fault) || !hasBarelyRun(end.reports)) return std::nullopt;
     return NodeFailure{faulted->node, Kind::start, faulted->fault.reason};

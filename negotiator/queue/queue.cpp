@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/classad/budget.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/model/node_fault.hpp"
 #include "core/os/invariant.hpp"
 #include "negotiator/queue/lost_hardware.hpp"
@@ -57,8 +58,10 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       dispatcher_(nodeTable_, orders_,
                   {counters_.epoch, config.killGrace,
                    [this](const std::string& node) { return policy_.nodeAd(node); },
-                   [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }, config.watch}),
+                   [this](AttemptId attempt) { return lifeCycle_.awaitsOutputs(attempt); }, config.watch,
+                   [this](const std::string& agent) { return hosts_.linkOf(agent); }}),
       lifeCycle_({table_, policy_, dispatcher_, events_, nodeTable_}, config.killGrace, stored),
+      dependencies_(table_, lifeCycle_, stored.facts),
       sharing_({table_, nodeTable_, hosts_, lifeCycle_.eligibility(), policy_, welcomes_}),
       audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000),
       recovery_({table_, dispatcher_, attemptNumbers_, lifeCycle_, events_, hosts_, orders_}, stored.facts,
@@ -70,6 +73,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
   }
   if (stored.policy) policy_.restore(*stored.policy, now);
   for (const NodeRecord& node : stored.nodes) policy_.nodeUp(node.offer, now);
+  followTransitions();
   lifeCycle_.resume(now);
   for (const NodeRecord& node : stored.nodes) policy_.nodeDown(node.offer.name, now);
   if (stored.facts.contains(restoredFact)) {
@@ -217,6 +221,8 @@ void Queue::doWhatIsDue(Time now) {
   badNodes_.wake(now);
   if (badNodes_.takeNews()) changePolicy();
   if (nextDrainReview_ && *nextDrainReview_ <= now) evictForDrains(now);
+  advancedAt_ = now;
+  advanceWorkflows(now);
   for (Sharing::Ready& ready : sharing_.advance(now)) start(std::move(ready), now);
   if (sharing_.takeNews()) nextPass_ = now;
   if (startsPaused_) return nextPass_.reset();
@@ -283,6 +289,7 @@ void Queue::start(Sharing::Ready ready, Time now) {
 }
 
 std::optional<Time> Queue::nextWake() const {
+  if (workflowsHaveWork()) return advancedAt_;
   return earliest({nextPass_, lifeCycle_.nextWake(), sharing_.nextWake(), badNodes_.nextWake(),
                    nextDrainReview_, nodeTable_.nextExpiry(), recovery_.awaitsLogsUntil()});
 }
@@ -316,6 +323,7 @@ Effects Queue::gatherEffects(Time now) {
   intake_.takeChanges(effects.changes);
   table_.takeChanges(effects.changes);
   lifeCycle_.takeChanges(effects.changes);
+  dependencies_.takeChanges(effects.changes);
   nodeTable_.takeChanges(effects.changes);
   events_.takeChanges(effects.changes);
   if (batches_ == 1 || !effects.changes.nodes.empty() || !effects.changes.forgottenNodes.empty()) {
@@ -356,7 +364,13 @@ std::vector<Ineligibility> Queue::whyKeptBack(const Span& job, Time now) const {
                        "for a job lease, and the event logs have been read"});
   }
   if (auto why = sharing_.whyKeptBack(job.range.front())) reasons.push_back(*std::move(why));
+  if (auto why = dependencies_.whyKeptBack(job)) reasons.push_back(*std::move(why));
   std::ranges::move(lifeCycle_.eligibility().whyKeptBack(job, now), std::back_inserter(reasons));
+  if (reasons.empty() && isLocal(*job.cluster)) {
+    reasons.push_back(
+        {Kind::localLimit, fmt::format("its submit host {} runs up to {} such jobs of one user at once",
+                                       job.cluster->origin.agent, LocalStarts::mostRunning)});
+  }
   return reasons;
 }
 

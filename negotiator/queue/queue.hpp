@@ -17,9 +17,11 @@
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/queue/audit.hpp"
 #include "negotiator/queue/bad_nodes.hpp"
+#include "negotiator/queue/dependencies.hpp"
 #include "negotiator/queue/intake.hpp"
 #include "negotiator/queue/job_change.hpp"
 #include "negotiator/queue/life_cycle.hpp"
+#include "negotiator/queue/local_starts.hpp"
 #include "negotiator/queue/restore_barrier.hpp"
 #include "negotiator/queue/restore_recovery.hpp"
 #include "negotiator/queue/sharing.hpp"
@@ -68,6 +70,10 @@ class Queue {
   void applySiteRules(Cluster& cluster, const Caller& caller) const;
   // Changes the jobs, or gives JobChange::objection(). They must be as jobs() has them now.
   std::optional<std::string> change(const Span& jobs, const JobChange& change, Time now);
+  // Queues one job of the history again, with the edit, or gives the objection.
+  std::optional<std::string> retry(Span ended, const std::optional<JobChange>& edit, const Caller& caller,
+                                   Time now);
+  Dependencies& dependencies() { return dependencies_; }
   // Takes those of the jobs that are kept on view off it, and gives how many.
   std::int64_t dismiss(JobRange range) { return table_.dismiss(range); }
   // For tests: it is behind the rules.
@@ -111,7 +117,10 @@ class Queue {
   void disconnect(const std::string& agent, Time now);
   // The node is forgotten once its lease has run out and its jobs are dealt with, unless it joins again
   // first.
-  void retire(const std::string& node) { nodeTable_.retire(node); }
+  // A submit host's own jobs are given up at once.
+  void retire(const std::string& node) {
+    nodeTable_.nodes().contains(node) ? nodeTable_.retire(node) : dispatcher_.lose(node);
+  }
 
   // ---- Time ----
   // Does what is due, and matches jobs if anything has changed. Call it after any of the above, and at
@@ -141,6 +150,7 @@ class Queue {
   const NodeTable& nodeTable() const { return nodeTable_; }
   const SubmitHosts& submitHosts() const { return hosts_; }
   const EventOutbox& events() const { return events_; }
+  const DagNodes& dagNodes() const { return dagNodes_; }
   const Sharing& sharing() const { return sharing_; }
   const Policy& policy() const { return policy_; }
   const Audit& audit() const { return audit_; }
@@ -172,6 +182,10 @@ class Queue {
   void start(Sharing::Ready ready, Time now);
   void finishEnded(Time now);
   void evictForDrains(Time now);
+  // In workflows.cpp.
+  void followTransitions();
+  void advanceWorkflows(Time now);
+  bool workflowsHaveWork() const;
   void forgetRetiredNodes(Time now);
   void rebuildPolicy(const PoolConfig& config, Time now);
 
@@ -197,6 +211,9 @@ class Queue {
   EventOutbox events_;
   Dispatcher dispatcher_;
   LifeCycle lifeCycle_;
+  Dependencies dependencies_;
+  DagNodes dagNodes_{table_, lifeCycle_};
+  LocalStarts localStarts_{table_, dagNodes_, lifeCycle_.eligibility()};
   Sharing sharing_;
   Audit audit_;
   BadNodes badNodes_{{table_, nodeTable_, policy_, decisions_}};
@@ -209,6 +226,7 @@ class Queue {
   std::optional<RestoreBarrier> restoreBarrier_;
   bool startsPaused_ = false;
   bool storeStalls_ = false;
+  Time advancedAt_{};
   std::optional<Time> nextPass_;
   std::optional<Time> nextPolicySave_;
   std::optional<Time> nextDrainReview_ = Time{};

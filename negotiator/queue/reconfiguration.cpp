@@ -1,4 +1,5 @@
 // Changes after which the policy is built anew: other settings, and fewer nodes.
+#include "core/model/local_universe.hpp"
 #include "negotiator/queue/queue.hpp"
 
 namespace gangway {
@@ -10,7 +11,7 @@ void Queue::rebuildPolicy(const PoolConfig& config, Time now) {
   std::vector<Policy::Placed> placed;
   for (const auto& [id, entry] : table_.clusters()) {
     for (const Span& job : table_.within(entry.all())) {
-      if (const JobState& state = *job.state; state.placed)
+      if (const JobState& state = *job.state; state.placed && !isLocal(*job.cluster))
         placed.push_back(
             {{job.cluster, job.range, state.changes}, state.attempt->placement, state.attempt->stayBegan()});
     }

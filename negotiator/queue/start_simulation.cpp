@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/classad/budget.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/text/node_list.hpp"
 #include "negotiator/policy/image.hpp"
 
@@ -228,7 +229,7 @@ StartSimulation::StartSimulation(const Queue& queue, Time now) : now_(now), coun
   for (const auto& [id, entry] : table.clusters()) {
     for (Span& jobs : table.within(entry.all())) {
       if (++records > mostRecords) return;
-      if (jobs.state->placed) placed_.push_back(std::move(jobs));
+      if (jobs.state->placed && !isLocal(*jobs.cluster)) placed_.push_back(std::move(jobs));
     }
   }
   image_ = queue.policy().image(mostRecords, now);
@@ -245,6 +246,10 @@ StartEstimate StartSimulation::estimate(Cluster cluster, const Caller& caller,
       accepted.onHold.empty() || accepted.onHold.front().first > 0 ? 0 : accepted.onHold.front().end();
   const auto play = [&] {
     if (first == accepted.cluster->jobs()) return unknownStart("would be on hold until it is released");
+    if (isLocal(*accepted.cluster)) return unknownStart("would run on its submit host, and wait for no node");
+    if (!dependenciesOf(*accepted.cluster).empty())
+      return unknownStart(
+          "would first wait for other jobs; ask without them for how long it waits afterwards");
     // Eviction takes the youngest first.
     std::vector<Span> placed = placed_;
     std::ranges::stable_sort(placed, {}, [](const Span& job) { return job.state->attempt->matched; });

@@ -9,6 +9,8 @@ void Queue::joinSubmitHost(const wire::Hello& hello, LinkId link, Time now) {
   events_.resend(hello.name);
   recovery_.submitHostJoined(hello.name);
   lifeCycle_.setSubmitHostPresent(hello.name, true, now);
+  dispatcher_.reconcile(hello, now);
+  finishEnded(now);
 }
 
 void Queue::answer(const std::string& agent, const wire::PlacementQuery& query) {

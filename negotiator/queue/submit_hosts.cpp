@@ -31,6 +31,11 @@ std::string SubmitHosts::addressOf(const std::string& agent) const {
   return found == directory_.addresses.end() ? "" : found->second;
 }
 
+std::optional<LinkId> SubmitHosts::linkOf(const std::string& agent) const {
+  const auto link = links_.find(agent);
+  return link == links_.end() ? std::nullopt : std::optional(link->second);
+}
+
 bool SubmitHosts::send(const std::string& agent, wire::ToAgent message) {
   const auto link = links_.find(agent);
   if (link == links_.end()) return false;

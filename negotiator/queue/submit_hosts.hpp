@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ class SubmitHosts {
   bool remote(const std::string& agent) const;
   // Empty if it has never joined this negotiator.
   std::string addressOf(const std::string& agent) const;
+  std::optional<LinkId> linkOf(const std::string& agent) const;
   // False if it is away.
   bool send(const std::string& agent, wire::ToAgent message);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
@@ -154,6 +155,19 @@ JobState requeued(const JobState& state, const std::string& reason, Time now) {
 JobState requeuedUnstarted(const JobState& state, const std::string& reason, Time now) {
   JobState next = requeued(state, reason, now);
   next.queued = state.queued;
+  return next;
+}
+
+JobState retried(const JobState& state, Time now) {
+  JobState next = withStatus(state, JobStatus::idle, now);
+  Ad& ad = ownChanges(next);
+  // Without its count of completions, it has its max_retries anew.
+  for (const attr::Name name : std::initializer_list<attr::Name>{
+           attr::completionDate, attr::removeReason, attr::exitBySignal, attr::exitCode, attr::exitSignal,
+           attr::exitReason, attr::failedRank, attr::failedNode, attr::endCause, attr::numJobCompletions,
+           attr::dagMessage})
+    ad.erase(name);
+  addCount(ad, attr::numRetries, 1);
   return next;
 }
 

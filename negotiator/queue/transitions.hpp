@@ -25,6 +25,8 @@ JobState removed(const JobState& state, const std::string& reason, Time now);
 JobState requeued(const JobState& state, const std::string& reason, Time now);
 // The same for a job whose attempt never got to run: it goes on waiting as it did.
 JobState requeuedUnstarted(const JobState& state, const std::string& reason, Time now);
+// For a job that has ended, and is queued again.
+JobState retried(const JobState& state, Time now);
 JobState completed(const JobState& state, Time now);
 JobState edited(const JobState& state, const classad::Ad& attributes);
 JobState withAttribute(JobState state, std::string_view name, const classad::Value& value);

@@ -153,7 +153,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::Leaving&) {
             if (link.isNode) engine_.change().leaving(link.agent, engine_.now());
           },
-          [&](const Progress& progress) { engine_.change().report(node(), progress, engine_.now()); },
+          [&](const Progress& progress) { engine_.change().report(link.agent, progress, engine_.now()); },
           [&](const wire::AuditAnswer& counted) { engine_.change().audit().hear(node(), counted); },
           [&](wire::Call& request) {
             submitHost();

@@ -8,6 +8,7 @@ namespace gangway {
 void addSubmitRoutes(Api& api);
 void addListingRoutes(Api& api);
 void addChangeRoutes(Api& api);
+void addRetryRoute(Api& api);
 void addCallerRoutes(Api& api);
 void addWaitRoute(Api& api);
 void addTransitionRoute(Api& api);
@@ -27,6 +28,7 @@ inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
   addListingRoutes(api);
   addChangeRoutes(api);
+  addRetryRoute(api);
   addCallerRoutes(api);
   addWaitRoute(api);
   addTransitionRoute(api);

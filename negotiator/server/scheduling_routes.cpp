@@ -4,11 +4,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/drains.hpp"
+#include "negotiator/server/dag_explanation.hpp"
 #include "negotiator/server/request_fields.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -60,6 +62,17 @@ json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibili
   const auto reason = [&job](std::string_view attribute) {
     return job.ad().get(attribute).string().value_or("no reason was given");
   };
+  if (job.state->placed && job.state->status != JobStatus::held && runsDag(*job.cluster)) {
+    const DagExplanation dag = explainDag(queue, job);
+    json answer = whyAnswer(id, job.state->stopping() ? "ending" : "running", dag.summary);
+    answer["notes"] = dag.notes;
+    if (const auto& node = dag.waiting) {
+      const json why = whyOfJob(queue, *node, queue.whyKeptBack(*node, now), now);
+      answer["notes"].push_back(fmt::format("Node {}: {}.", attr::dagNodeName.of(*node->cluster->common),
+                                            why.at("summary").get<std::string>()));
+    }
+    return answer;
+  }
   if (job.state->status == JobStatus::running) {
     std::vector<std::string> nodes;
     for (const Slot& slot : job.state->attempt->placement) nodes.push_back(slot.node);
@@ -77,7 +90,10 @@ json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibili
           fmt::format("The admin {} held it, and only an admin can release it.", admin));
       return answer;
     }
-    if (mention == std::string::npos) answer["notes"].push_back(command + " lets it run again.");
+    const bool forParents =
+        attr::holdReasonCode.of(*job.state->changes) == static_cast<int>(HoldCode::dependency);
+    if (mention == std::string::npos && !forParents)
+      answer["notes"].push_back(command + " lets it run again.");
     return answer;
   }
   if (job.state->status != JobStatus::idle) return whyAnswer(id, "ending", "is being stopped");

@@ -3,10 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/attributes/job_dag.hpp"
 #include "core/model/cluster_json.hpp"
 #include "core/submit/job_spec_json.hpp"
 #include "core/text/json_text.hpp"
 #include "negotiator/server/estimator.hpp"
+#include "negotiator/server/parent_history.hpp"
 #include "negotiator/server/routes.hpp"
 
 namespace gangway {
@@ -44,6 +46,10 @@ struct Submission {
       }
       return json();
     });
+  }
+
+  bool hasParents() const {
+    return reading.status == 200 && !spec && cluster.common->find(attr::dependencies) != nullptr;
   }
 
   // What a spec makes passes the same checks as a cluster that is sent.
@@ -109,7 +115,10 @@ void submitAfter(Api& api, const std::shared_ptr<Submission>& submission, const 
                  const std::shared_ptr<std::list<PendingSubmit>>& waiting, std::function<void()> prepare) {
   Engine& engine = api.engine();
   const auto queue = [&api, submission, reply, waiting] {
-    if (!submission->spec) return enqueue(api, *submission, reply, *waiting);
+    const auto accept = [&api, submission, reply, waiting] { enqueue(api, *submission, reply, *waiting); };
+    if (submission->hasParents())
+      return afterReadingParents(api.engine(), submission->cluster, reply, accept);
+    if (!submission->spec) return accept();
     ClusterId id{};
     const HttpResponse reserving = responseOf([&] {
       const Caller& caller = submission->request.caller;

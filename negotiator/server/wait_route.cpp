@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/transfer_mode.hpp"
@@ -33,11 +34,18 @@ struct Waiter {
 };
 
 // The jobs that are still in the queue, if all of them are held for good.
-std::optional<std::vector<Span>> settled(Waiter& waiter, const JobTable& table) {
+std::optional<std::vector<Span>> settled(Waiter& waiter, const Queue& queue) {
+  const JobTable& table = queue.jobs();
   std::vector<Span> held;
   for (std::size_t i = waiter.gone; i < waiter.names.size(); ++i) {
     const JobName& name = waiter.names[i];
     const auto entry = table.clusters().find(name.cluster);
+    if (entry != table.clusters().end() && runsDag(*entry->second.cluster)) {
+      if (const auto nodes = queue.dagNodes().stalledOn(table.find({name.cluster, 0}).value())) {
+        held.insert(held.end(), nodes->begin(), nodes->end());
+        continue;
+      }
+    }
     if (!name.proc && entry != table.clusters().end() &&
         entry->second.counts.held < entry->second.counts.total()) {
       return std::nullopt;
@@ -104,7 +112,7 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
 bool serve(Waiter& waiter, Api& api) {
   if (!waiter.reply.wanted()) return true;
   const Queue& queue = api.engine().queue();
-  auto held = settled(waiter, queue.jobs());
+  auto held = settled(waiter, queue);
   if (!held) {
     waiter.lastEvent.reset();
     return false;
@@ -122,7 +130,12 @@ std::set<ClusterId> settlingClusters(const std::vector<Transition>& transitions)
   std::set<ClusterId> clusters;
   for (const Transition& transition : transitions) {
     const JobState& state = *transition.jobs.state;
-    if (!state.placed && !state.waits()) clusters.insert(transition.jobs.range.cluster);
+    const Cluster& cluster = *transition.jobs.cluster;
+    if ((!state.placed && !state.waits()) || runsDag(cluster)) clusters.insert(cluster.id);
+    if ((state.status == JobStatus::held || runsDag(cluster)) && dagOf(cluster)) {
+      clusters.insert(*dagOf(cluster));
+      clusters.insert(ClusterId{static_cast<std::uint32_t>(attr::dagRootJobId.of(*cluster.common))});
+    }
   }
   return clusters;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/attributes/job_record.hpp"
 #include "core/text/error.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/store/charges.hpp"
@@ -26,6 +27,10 @@ const char* statementOf(Edit::Kind kind) {
       return "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)";
     case finishCluster:
       return "REPLACE INTO finished SELECT ?1, ?2 WHERE NOT EXISTS (SELECT 1 FROM spans WHERE cluster = ?1)";
+    case eraseEnd:
+      return "DELETE FROM history WHERE cluster = ? AND first = ?";
+    case reopenCluster:
+      return "DELETE FROM finished WHERE cluster = ?";
     case putNode:
       return "REPLACE INTO nodes VALUES (?, ?)";
     case eraseNode:
@@ -120,6 +125,13 @@ Edits editsOf(const Changes& changes) {
   };
   for (const auto& [cluster, receipt] : changes.clusters) {
     add(addCluster, number(cluster->id), receipt.owner, receipt.token, receipt.jobs, toRecord(*cluster));
+  }
+  for (const auto& [job, cluster] : changes.revived) {
+    add(eraseEnd, number(job.cluster), job.proc);
+    if (!cluster) continue;
+    add(mergeCluster, number(job.cluster), attr::owner.of(*cluster->common), "", cluster->jobs(),
+        toRecord(*cluster));
+    add(reopenCluster, number(job.cluster));
   }
   for (const JobId first : changes.erased) add(eraseSpan, number(first.cluster), first.proc);
   for (const auto& [cluster, range, state] : changes.spans) {

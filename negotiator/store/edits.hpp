@@ -49,6 +49,8 @@ struct Edit {
     putUsageMark,
     putUsageRows,
     putUsageShapes,
+    eraseEnd,
+    reopenCluster,
   };
   using Cell = std::variant<std::int64_t, std::string>;
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/attributes/job.hpp"
-#include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/store/records.hpp"
 
@@ -13,11 +11,7 @@ namespace gangway {
 
 Outcome outcomeOf(const Span& jobs) {
   if (jobs.state->status == JobStatus::removed) return Outcome::removed;
-  // The exit is among the changes, so the whole ad is seldom needed.
-  const auto& changes = jobs.state->changes;
-  const bool well =
-      changes && !mayHave(jobs, attr::jobSuccessExitCode) ? exitedWell(*changes) : exitedWell(jobs.ad());
-  return well ? Outcome::succeeded : Outcome::failed;
+  return hasSucceeded(jobs) ? Outcome::succeeded : Outcome::failed;
 }
 
 std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id) {
@@ -71,6 +65,10 @@ std::optional<std::uint32_t> History::size(ClusterId cluster) {
   return rows.next() ? std::optional(rows.count(0)) : std::nullopt;
 }
 
+std::shared_ptr<const Cluster> History::cluster(ClusterId id) {
+  return readCluster(database_, id);
+}
+
 // Spans do not overlap, so those that touch a range begin with the last one to start at or before it.
 #define GANGWAY_TOUCHING_RANGE                                                                    \
   " FROM history WHERE cluster = ?1 AND first < ?3 AND first + count > ?2 AND first >= coalesce(" \
@@ -100,6 +98,25 @@ std::vector<Span> History::unsuccessful(JobRange range, std::size_t limit) {
       jobs.push_back(span.part(proc));
     }
   }
+  return jobs;
+}
+
+std::vector<JobRange> History::failures(ClusterId cluster) {
+  std::vector<JobRange> ranges;
+  for (Rows rows = database_.query("SELECT first, count FROM history WHERE cluster = ? AND outcome != 0",
+                                   {number(cluster)});
+       rows.next();)
+    ranges.push_back({cluster, rows.count(0), rows.count(1)});
+  return ranges;
+}
+
+std::vector<Span> History::retriable(JobRange range, bool removedToo, std::size_t limit) {
+  std::vector<Span> jobs;
+  for (Rows rows = database_.query("SELECT cluster, first, count, record" GANGWAY_TOUCHING_RANGE
+                                   "AND outcome BETWEEN 1 AND ?4 ORDER BY first",
+                                   {number(range.cluster), range.first, range.end(), removedToo ? 2 : 1});
+       jobs.size() < limit && rows.next();)
+    jobs.push_back(spanOf(rows));
   return jobs;
 }
 

@@ -31,9 +31,15 @@ class History {
   std::optional<Span> find(JobId job);
   // How many jobs the cluster was submitted with, if it was.
   std::optional<std::uint32_t> size(ClusterId cluster);
+  // It must have been. Throws Error.
+  std::shared_ptr<const Cluster> cluster(ClusterId id);
   std::map<Outcome, std::int64_t> count(JobRange range);
   // The first of those in the range that did not succeed.
   std::vector<Span> unsuccessful(JobRange range, std::size_t limit);
+  // All of the cluster's that did not.
+  std::vector<JobRange> failures(ClusterId cluster);
+  // The first whole spans that touch the range, and have failed.
+  std::vector<Span> retriable(JobRange range, bool removedToo, std::size_t limit);
 
   // The first of those in the range whose attempts or edits have set the attribute. Each is a span's first
   // job.

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/attributes/job_dag.hpp"
+
 namespace gangway {
 namespace {
 
@@ -92,6 +94,16 @@ Snapshot snapshotOf(Database& database) {
     for (const std::int64_t id : clusters) {
       addRows(edits, mergeCluster, database.query("SELECT * FROM clusters WHERE id = ?", {id}));
     }
+    // The history that this is laid over may have an earlier end of a job that has been retried since.
+    const std::string retried = '"' + std::string(attr::numRetries) + "\":";
+    addRows(
+        edits, eraseEnd,
+        database.query("SELECT cluster, first FROM history WHERE position >= ?1 AND instr(record, ?2) UNION "
+                       "SELECT cluster, first FROM spans WHERE instr(record, ?2) AND NOT EXISTS (SELECT 1 "
+                       "FROM history WHERE history.cluster = spans.cluster AND history.first = spans.first)",
+                       {tail, retried}));
+    addRows(edits, reopenCluster,
+            database.query("SELECT DISTINCT cluster FROM spans WHERE instr(record, ?)", {retried}));
     addRows(edits, mergeEnd,
             database.query("SELECT cluster, first, count, outcome, record FROM history WHERE position >= ? "
                            "ORDER BY position",

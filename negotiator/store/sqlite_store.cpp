@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "core/model/local_universe.hpp"
 #include "core/os/files.hpp"
 #include "negotiator/store/file_system.hpp"
 #include "negotiator/store/history.hpp"
@@ -68,7 +69,7 @@ void checkNodesOfAttempts(const Stored& stored, const std::string& path) {
   std::set<std::string_view> known;
   for (const NodeRecord& node : stored.nodes) known.insert(node.offer.name);
   for (const Span& job : stored.spans) {
-    if (!job.state->placed) continue;
+    if (!job.state->placed || isLocal(*job.cluster)) continue;
     const auto require = [&](const std::string& node) {
       if (known.contains(node)) return;
       throw Error(fmt::format("the store {} has job {} on the node {}, but not that node; restore a copy",

@@ -24,8 +24,12 @@ class UsageSumsTest : public SampleJobs {
  protected:
   static Time at(std::int64_t seconds) { return Time(std::chrono::seconds(usageEpoch + seconds)); }
 
-  json reportOf(SqliteStore& of, std::int64_t since, std::int64_t until, std::vector<UsageQuery::Running> running = {}) {
-    return reportUsage(of.database(), {.since = usageEpoch + since, .until = usageEpoch + until, .now = now, .running = std::move(running)});
+  json reportOf(SqliteStore& of, std::int64_t since, std::int64_t until,
+                std::vector<UsageQuery::Running> running = {}) {
+    return reportUsage(of.database(), {.since = usageEpoch + since,
+                                       .until = usageEpoch + until,
+                                       .now = now,
+                                       .running = std::move(running)});
   }
 
   std::vector<Charge> randomCharges(int count) {
@@ -56,7 +60,8 @@ class UsageSumsTest : public SampleJobs {
       double total = 0;
       for (const Charge& charge : charges) {
         if (charge.begin >= until || charge.end < since || since == until) continue;
-        const double hours = charge.amounts[heldCpus] * inSeconds(std::min(charge.end, until) - std::max(charge.begin, since)) /
+        const double hours = charge.amounts[heldCpus] *
+                             inSeconds(std::min(charge.end, until) - std::max(charge.begin, since)) /
                              inSeconds(charge.end - charge.begin) / 3600;
         auto& [sum, jobs] = expected[Payer::ofKey(charge.payer).user];
         sum += hours;
@@ -77,16 +82,23 @@ class UsageSumsTest : public SampleJobs {
   // The job's attempt holds 4 CPUs and 8 GiB, and keeps one CPU busy.
   Span attemptOf(std::uint32_t number, std::int64_t begin, std::optional<std::int64_t> end) {
     cluster->common = std::make_shared<classad::Ad>(adFromText({{"Owner", "\"ana\""}}));
-    auto attempt = std::make_shared<Attempt>(Attempt{.number = number, .matched = at(begin), .placement = {{.node = "n"}}});
+    auto attempt = std::make_shared<Attempt>(
+        Attempt{.number = number, .matched = at(begin), .placement = {{.node = "n"}}});
     attempt->granted = {.cpus = 4, .memory = MiB{8192}};
     attempt->earlier.cpus = number > 1 ? 4 : 0;
     if (end) attempt->result = AttemptResult{.ended = at(*end), .used = usedFor(at(*end) - at(begin))};
-    return {cluster, {cluster->id, 0, 1}, std::make_shared<JobState>(JobState{.attempt = attempt, .placed = !end})};
+    return {cluster,
+            {cluster->id, 0, 1},
+            std::make_shared<JobState>(JobState{.attempt = attempt, .placed = !end})};
   }
-  static AttemptUsage usedFor(Duration time) { return {{.userCpu = time, .peakMemory = MiB{500}}, time, time}; }
+  static AttemptUsage usedFor(Duration time) {
+    return {{.userCpu = time, .peakMemory = MiB{500}}, time, time};
+  }
 
   void change(const Span& from, const Span& to) {
-    store.commit({.spans = {to}, .transitions = {{.number = ++transitions, .jobs = to, .attemptBefore = from.state->attempt}}});
+    store.commit(
+        {.spans = {to},
+         .transitions = {{.number = ++transitions, .jobs = to, .attemptBefore = from.state->attempt}}});
   }
 
   SqliteStore store{path};
@@ -137,7 +149,8 @@ TEST_F(UsageSumsTest, AJobCountsOnceAndEachOfItsAttemptsByItsGrant) {
   change(attemptOf(2, 7200, 9000), attemptOf(2, 7200, 9000));
   const json report = reportOf(store, 0, 10'800);
   const json& row = report["rows"].at(0);
-  EXPECT_EQ(json::array({row["jobs"], row["attempts"], row["cpu_hours"], row["cpu_efficiency"], row["cpu_utilization"]}),
+  EXPECT_EQ(json::array({row["jobs"], row["attempts"], row["cpu_hours"], row["cpu_efficiency"],
+                         row["cpu_utilization"]}),
             json::array({1, 2, 6, 0.25, 0.25}));
   EXPECT_EQ(report["waste"].at(0)["request"], json({{"attempts", 2}, {"held", 4}, {"enough", 1}}));
   EXPECT_EQ(report["waste"].at(1)["request"], json({{"attempts", 2}, {"held", 8192}, {"enough", 640}}));

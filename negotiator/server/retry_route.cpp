@@ -1,0 +1,192 @@
+// POST /v1/jobs/retry: queues failed jobs again under their own ids, and releases those that are held after a
+// failure. Requests are served one at a time, a page of the history after another, so that no job is queued
+// from a record that another request has made stale.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "core/attributes/job.hpp"
+#include "core/attributes/job_dag.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
+#include "negotiator/server/routes.hpp"
+#include "negotiator/server/selection.hpp"
+
+namespace gangway {
+namespace {
+
+constexpr std::size_t retriesInPage = 200;
+constexpr std::size_t mostRetryProblems = 20;
+
+std::optional<std::int64_t> amountIn(const nlohmann::json& body, const char* name) {
+  const auto found = body.find(name);
+  if (found == body.end() || found->is_null()) return std::nullopt;
+  if (!found->is_number_integer() || *found < 1 || *found > INT32_MAX)
+    throw Error(fmt::format(R"("{}" must be a whole number from 1 to {})", name, INT32_MAX));
+  return found->get<std::int64_t>();
+}
+
+class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
+ public:
+  RetryRequest(Api& api, const Request& request, Reply reply)
+      : api_(api), engine_(api.engine()), caller_(request.caller), reply_(std::move(reply)) {
+    const nlohmann::json body = request.json();
+    const Selection selection = Selection::ofBody(body, caller_);
+    if (selection.names.empty() || selection.constraint || body.contains("owner"))
+      throw Error(R"(name the jobs to retry in "ids", and select by nothing else)");
+    names_.assign(selection.names.begin(), selection.names.end());
+    memory_ = amountIn(body, "memory");
+    seconds_ = amountIn(body, "time_limit");
+    if (const auto& failure = engine_.storeFailure())
+      throw ApiError(ErrorCode::storeUnavailable, "nothing can be changed now: " + *failure);
+  }
+
+  // Calls `ended` once it has answered.
+  void run(std::function<void()> ended) {
+    ended_ = std::move(ended);
+    beginName();
+  }
+
+ private:
+  struct Page {
+    bool known = false;
+    std::vector<Span> jobs;
+    HttpResponse response;
+  };
+
+  std::optional<JobChange> editOf(const Span& jobs) const {
+    std::map<std::string, std::string> set;
+    if (memory_) set[attr::requestMemory] = std::to_string(*memory_);
+    for (const attr::Name limit : attr::timeLimits) {
+      if (seconds_ && (limit == attr::maxRuntime || mayHave(jobs, limit)))
+        set[limit] = std::to_string(*seconds_);
+    }
+    return set.empty() ? std::nullopt : std::make_optional<JobChange>(caller_, set);
+  }
+
+  void note(const Span& jobs, const std::optional<std::string>& objection) {
+    served_ = true;
+    if (!objection) {
+      changed_ += jobs.range.count;
+    } else if (problems_.size() < mostRetryProblems && objections_.insert(*objection).second) {
+      problems_.push_back(fmt::format("job {} {}", jobs.range.front().text(), *objection));
+    }
+  }
+
+  void beginName() {
+    if (names_.empty()) {
+      const HttpResponse response =
+          responseOf([this] { return nlohmann::json{{"changed", changed_}, {"problems", problems_}}; });
+      engine_.whenStored([reply = reply_, response] { reply(response); });
+      return ended_();
+    }
+    served_ = false;
+    objections_.clear();
+    const Queue& queue = engine_.queue();
+    for (const Span& jobs : queue.jobs().within(rangeOf(names_.front()))) {
+      if (jobs.state->status == JobStatus::held) held_.push_back(jobs);
+      if (!runsDag(*jobs.cluster)) continue;
+      for (const Span& node : queue.dagNodes().jobsOf(jobs.range.cluster)) held_.push_back(node);
+    }
+    releaseSome();
+  }
+
+  void releaseSome() {
+    for (std::size_t count = 0; count < retriesInPage && !held_.empty(); ++count) {
+      const Span chosen = std::move(held_.front());
+      held_.pop_front();
+      for (const Span& jobs : engine_.queue().jobs().within(chosen.range)) {
+        if (heldForGood(jobs) && !awaitsParents(jobs)) note(jobs, release(jobs));
+      }
+    }
+    if (held_.empty()) return readPage(rangeOf(names_.front()));
+    api_.loopTurns().runLater(caller_.user, [self = shared_from_this()] { self->releaseSome(); });
+  }
+
+  std::optional<std::string> release(const Span& jobs) {
+    Queue& queue = engine_.change();
+    const JobChange releasing(JobChange::Verb::release, caller_, "retried by " + caller_.user);
+    const std::string& owner = queue.jobs().clusters().at(jobs.range.cluster).owner;
+    if (auto objection = releasing.objection(jobs, owner, api_.config(), engine_.now())) return objection;
+    if (const auto edit = editOf(jobs)) {
+      if (auto objection = queue.change(jobs, *edit, engine_.now())) return objection;
+    }
+    return queue.change(queue.jobs().within(jobs.range).front(), releasing, engine_.now());
+  }
+
+  void readPage(JobRange range) {
+    const auto page = std::make_shared<Page>();
+    engine_.readHistory(
+        [page, range, name = names_.front()](History& history) {
+          page->response = responseOf([&] {
+            const std::uint32_t size = history.size(name.cluster).value_or(0);
+            page->known = name.proc.value_or(0) < size;
+            // Of a sweep, those that were removed are not wanted, unless one is named.
+            page->jobs = history.retriable(range, name.proc || size == 1, retriesInPage);
+            return nlohmann::json();
+          });
+        },
+        [self = shared_from_this(), page, range] { self->takePage(*page, range); });
+  }
+
+  void takePage(const Page& page, JobRange range) {
+    if (page.response.status != 200) {
+      reply_(page.response);
+      return ended_();
+    }
+    for (const Span& job : page.jobs) note(job, retry(job));
+    if (page.jobs.size() == retriesInPage) {
+      const ProcId next = page.jobs.back().range.end();
+      return readPage({range.cluster, next, range.end() - next});
+    }
+    const std::string name = names_.front().text();
+    if (!served_ && problems_.size() < mostRetryProblems) {
+      problems_.push_back(page.known
+                              ? fmt::format("no job of {} has failed, so there is nothing to retry", name)
+                              : noSuchJob(names_.front()).what());
+    }
+    names_.pop_front();
+    beginName();
+  }
+
+  std::optional<std::string> retry(const Span& job) {
+    if (job.range.count > 1) return "was removed together with others before it had run; submit it again";
+    if (attr::relayStreams.of(*job.cluster->common))
+      return "was run in the foreground, which its output has no way to reach; give the command again";
+    if (runsDag(*job.cluster) && (memory_ || seconds_))
+      return "is a DAG, whose nodes' files are read again; put the memory and time there";
+    return engine_.change().retry(job, editOf(job), caller_, engine_.now());
+  }
+
+  Api& api_;
+  Engine& engine_;
+  Caller caller_;
+  Reply reply_;
+  std::function<void()> ended_;
+  std::deque<JobName> names_;
+  std::optional<std::int64_t> memory_;
+  std::optional<std::int64_t> seconds_;
+  std::int64_t changed_ = 0;
+  std::vector<std::string> problems_;
+  // For the first of `names_`.
+  std::deque<Span> held_;
+  std::set<std::string> objections_;
+  bool served_ = false;
+};
+
+}  // namespace
+
+void addRetryRoute(Api& api) {
+  const auto turns = std::make_shared<ThreadTurns>();
+  api.add("POST", "/v1/jobs/retry", [&api, turns](const Request& request, const Reply& reply) {
+    const auto retry = std::make_shared<RetryRequest>(api, request, reply);
+    turns->run("", [retry](std::function<void()> ended) { retry->run(std::move(ended)); });
+  });
+}
+
+}  // namespace gangway

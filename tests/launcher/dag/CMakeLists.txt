@@ -1,0 +1,1 @@
+gangway_unit_tests(launcher_dag_tests launcher_dag)
