@@ -5,6 +5,7 @@
 #include <csignal>
 #include <functional>
 
+#include "agents/daemon/local_jobs.hpp"
 #include "agents/daemon/node.hpp"
 #include "agents/relay/client_relay.hpp"
 #include "agents/relay/output_files.hpp"
@@ -35,12 +36,17 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                              {membership.directory(), ownerRulesOf(options), send,
                               std::bind_front(&relay::OutputFiles::accept, &outputFiles)});
   sharing::PathProber pathProber(loop, membership.directory(), ownerRulesOf(options), send);
+  LocalJobs localJobs(loop, options, [&](const Progress& progress) { negotiator->send(progress); });
   host.serveLocally("/v1/transfers", [&] { return transfers.report(); });
   negotiator.emplace(
       loop, membership, readiness,
       NegotiatorLink::Handlers{
           .onSettings = [&] { transfers.setConcurrency(membership.settings().concurrentTransfers); },
-          .hello = [&] { return wire::Hello{.name = options.name, .address = membership.address()}; },
+          .hello =
+              [&] {
+                return wire::Hello{
+                    .name = options.name, .address = membership.address(), .attempts = localJobs.all()};
+              },
           .onLease = [](Duration /*until*/) {},
           .onWelcome = [&] { host.connected(); },
           .onMessage =
@@ -51,7 +57,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                   return transfers.receive(std::move(*answer));
                 if (auto* look = std::get_if<wire::Look>(&message))
                   return pathProber.answer(std::move(*look));
-                host.receive(std::move(message));
+                if (!localJobs.receive(message)) host.receive(std::move(message));
               },
           .onLoss =
               [&] {
@@ -59,7 +65,7 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                 pathProber.negotiatorLost();
               }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
-  negotiator->open();
+  localJobs.open([&] { negotiator->open(); });
   loop.run();
 }
 

@@ -1,5 +1,6 @@
 gangway_library(launcher_commands
   core_process
+  launcher_dag
   launcher_frame
   launcher_sbatch
   launcher_scale

@@ -12,6 +12,7 @@
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/watch.hpp"
+#include "launcher/jobs/dag_rows.hpp"
 #include "launcher/jobs/gang_findings.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/waiting.hpp"
@@ -64,7 +65,7 @@ class Footnotes {
   std::string text_;
 };
 
-std::string byJob(const Client& client, JobQuery query) {
+std::string byJob(const Client& client, JobQuery query, const std::set<ClusterId>& leftOut = {}) {
   query.attributes = listedAttributes({attr::owner, attr::qDate, attr::enteredCurrentStatus, attr::holdReason,
                                        attr::remoteUserCpu, attr::remoteSysCpu, attr::memoryUsage,
                                        attr::findings, attr::findingKinds});
@@ -81,6 +82,7 @@ std::string byJob(const Client& client, JobQuery query) {
   JobCounts all;
   Footnotes reasons;
   forEachJob(client, query, [&](const classad::Ad& job) {
+    if (leftOut.contains(idOf(job).cluster)) return;
     const JobStatus status = statusOf(job);
     ++(status == JobStatus::idle      ? all.idle
        : status == JobStatus::held    ? all.held
@@ -151,10 +153,12 @@ std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
   if (eachJob || query.selection.constraint || query.limit) return byJob(client, query);
   const bool whole = query.selection.ids.empty() && !query.selection.owner;
   if (const auto folded = whole ? byOwner(summarizeOwners(client)) : std::nullopt) return *folded;
-  const std::vector<ClusterSummary> clusters =
-      summarize(client, query.selection,
-                {attr::clusterId, attr::procId, attr::jobStatus, attr::owner, attr::qDate, attr::holdReason,
-                 attr::jobBatchName, attr::cmd, attr::arguments, attr::findings});
+  std::vector<ClusterSummary> clusters = summarize(
+      client, query.selection,
+      withDagAttributes({attr::clusterId, attr::procId, attr::jobStatus, attr::owner, attr::qDate,
+                         attr::holdReason, attr::jobBatchName, attr::cmd, attr::arguments, attr::findings}));
+  const DagRows dags = foldDags(client, clusters, !query.selection.ids.empty());
+  if (clusters.empty() && !dags.text.empty()) return dags.text;
   JobCounts all;
   for (const ClusterSummary& cluster : clusters) all += cluster.counts;
   if (clusters.empty()) {
@@ -162,7 +166,8 @@ std::string tableOf(const Client& client, const JobQuery& query, bool eachJob) {
                  : "No such jobs are in the queue; \"gangway history\" lists those that have ended.\n";
   }
   const bool worthFolding = all.total() > mostJobRows && all.total() > std::ssize(clusters);
-  return worthFolding ? byCluster(clusters, all) : byJob(client, query);
+  return (dags.text.empty() ? "" : dags.text + "\n") +
+         (worthFolding ? byCluster(clusters, all) : byJob(client, query, dags.clusters));
 }
 
 std::string report(const Client& client, const JobQuery& query, bool eachJob) {
@@ -187,7 +192,7 @@ int q(CommandLine& line) {
   line.option("--attributes", "NAMES", attributes, "with --json: only these, separated by commas");
   line.note(
       "A queue of more than 50 jobs is shown with a row for each cluster, and one of more than 500 clusters "
-      "with a row for each user. A parallel job is one job.");
+      "with a row for each user. A parallel job is one job, and a DAG is one row.");
   line.example("gangway q --watch", "see the queue drain");
   line.example("gangway q --constraint 'JobStatus == 5 && RequestMemory > 4096'", "large jobs that are held");
   line.example("gangway q 12 --json --attributes ProcId,JobStatus", "for a script");

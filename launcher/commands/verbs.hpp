@@ -12,12 +12,14 @@ int run(CommandLine& line);
 int shell(CommandLine& line);
 int exec(CommandLine& line);
 int signal(CommandLine& line);
+int dag(CommandLine& line);
 int wait(CommandLine& line);
 int logs(CommandLine& line);
 int rm(CommandLine& line);
 int hold(CommandLine& line);
 int release(CommandLine& line);
 int requeue(CommandLine& line);
+int retry(CommandLine& line);
 int edit(CommandLine& line);
 
 int q(CommandLine& line);

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/attributes/job_dag.hpp"
 #include "core/os/system.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
@@ -39,8 +40,11 @@ int wait(CommandLine& line) {
 
   const Client client;
   if (all) {
-    for (const ClusterSummary& cluster : summarize(client, {.owner = userName(::getuid())})) {
-      ids.push_back(std::to_string(number(cluster.cluster)));
+    for (const ClusterSummary& cluster :
+         summarize(client, {.owner = userName(::getuid())}, {attr::dagRootJobId})) {
+      // A DAG answers for its nodes, which it may try again.
+      if (cluster.ad.find(attr::dagRootJobId) == nullptr)
+        ids.push_back(std::to_string(number(cluster.cluster)));
     }
   }
   const std::optional<Outcome> outcome = ids.empty() ? Outcome{} : awaitWithProgress(client, ids, timeout);

@@ -13,7 +13,8 @@ bool Flags::flag(std::string_view name, std::size_t shortest) {
   const std::string_view word =
       std::string_view(words_[next_]).substr(words_[next_].starts_with("--") ? 2 : 1);
   const std::string_view given = word.substr(0, word.find(':'));
-  if (given.size() < shortest || !name.starts_with(given)) return false;
+  if (given.size() < shortest || !name.starts_with(ignoresCase_ ? lowerCase(given) : std::string(given)))
+    return false;
   modifiers_ = word.substr(std::min(given.size() + 1, word.size()));
   ++next_;
   return true;

@@ -18,6 +18,7 @@ class Flags {
 
   // Takes the next word if it is `name`, or at least its first `shortest` letters.
   bool flag(std::string_view name, std::size_t shortest);
+  void ignoreCase() { ignoresCase_ = true; }
   // What followed a colon in the last flag, as in -af:jh.
   const std::string& modifiers() const { return modifiers_; }
 
@@ -36,6 +37,7 @@ class Flags {
   std::vector<std::string> words_;
   std::size_t next_ = 0;
   std::string modifiers_;
+  bool ignoresCase_ = false;
 };
 
 // From the old syntax to the current. Throws UsageError, which calls the text `place`.

@@ -27,6 +27,10 @@ constexpr Tool tools[] = {
     {"condor_submit", submit,
      "[FILE | -] [NAME=VALUE]... [-append LINE]... [-batch-name NAME] [-terse] [-verbose]\n"
      "  [-dry-run FILE] [-disable] [-maxjobs N] [-interactive] [-queue ARGUMENTS...]"},
+    {"condor_submit_dag", submitDag,
+     "FILE... [-force] [-no_submit] [-maxjobs N] [-maxidle N] [-maxpre N] [-maxpost N]\n"
+     "  [-usedagdir] [-config FILE] [-batch-name NAME] [-append LINE]... [-priority N] [-AlwaysRunPost]\n"
+     "  [-AutoRescue 0|1 | -DoRescueFrom N | -load_save FILE] [-insert_env NAME=VALUE;...]"},
     {"condor_q", q,
      "[CLUSTER | CLUSTER.PROC | USER]... [-constraint EXPR] [-allusers] [-limit N]\n"
      "  [-jobads FILE | -userlog LOG] [-batch | -nobatch [-cputime] | -hold | -run | -idle | -totals | "

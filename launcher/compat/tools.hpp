@@ -7,6 +7,7 @@
 namespace gangway::compat {
 
 int submit(Flags& flags);
+int submitDag(Flags& flags);
 int q(Flags& flags);
 int history(Flags& flags);
 int status(Flags& flags);

@@ -1,5 +1,5 @@
-// usage-year STORE JOBS: makes a store whose sums have that many jobs of 500 users, spread over the last year, by
-// the code that folds a negotiator's charges. It prints the CPU hours that they held.
+// usage-year STORE JOBS: makes a store whose sums have that many jobs of 500 users, spread over the last
+// year, by the code that folds a negotiator's charges. It prints the CPU hours that they held.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -25,7 +25,9 @@ Charge jobEndingAt(Time end, std::mt19937_64& random) {
   const Duration length(std::llround(1000 * std::pow(86'400, std::uniform_real_distribution()(random))));
   const double held = static_cast<double>(cpus) * inSeconds(length);
   const double efficiency = static_cast<double>(user % 10 + 1) / 10;
-  return {.payer = Payer{fmt::format("user{}", user), fmt::format("group{}", user % 20), fmt::format("queue{}", random() % 3)}.key(),
+  return {.payer = Payer{fmt::format("user{}", user), fmt::format("group{}", user % 20),
+                         fmt::format("queue{}", random() % 3)}
+                       .key(),
           .begin = end - length,
           .end = end,
           .amounts = {held, 0, held * 2048, held * efficiency, held * 500},
@@ -43,8 +45,10 @@ double fill(const std::string& path, std::int64_t jobs) {
   const Time start = currentTime() - year;
   // Rows of seconds and minutes that would only be made to be dropped again are left out from the start.
   for (const std::int64_t level : {0, 1}) {
-    const double kept = std::min(2.0 * static_cast<double>(usageRowLimits[0]) / static_cast<double>(jobs), 1.0);
-    const std::int64_t horizon = unixSeconds(start + std::chrono::duration_cast<Duration>(year * (1 - kept))) / 3600 * 3600;
+    const double kept =
+        std::min(2.0 * static_cast<double>(usageRowLimits[0]) / static_cast<double>(jobs), 1.0);
+    const std::int64_t horizon =
+        unixSeconds(start + std::chrono::duration_cast<Duration>(year * (1 - kept))) / 3600 * 3600;
     if (kept < 1) database.run("REPLACE INTO usage_marks VALUES (?, ?)", {level, horizon});
   }
   database.run("INSERT INTO capacity VALUES (?, ?, 0)", {unixMilliseconds(start), jobs / 500 + 16});
