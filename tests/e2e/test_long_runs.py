@@ -10,7 +10,7 @@ from email.message import Message
 from pathlib import Path
 
 from hosts import DRIVE, HOME, Host, HostsTest, Login, Network
-from pool import COMPLETED, HELD, IDLE, RUNNING, Ad, is_alive, wait_for
+from pool import COMPLETED, HELD, IDLE, RUNNING, Ad, PoolTest, is_alive, wait_for
 
 # Takes a step in each run, and leaves with a checkpoint until the fourth. Before step $1 it waits for the file `go`
 # on the shared drive, having printed a line that no checkpoint covers.
@@ -292,6 +292,25 @@ class Checkpoints(LongRunTest):
                          ["has begun", "has succeeded"])
         self.own.write("bad.sub", "executable = job.sh\nnotification = Always\nnotify_user = -Xlog\nqueue")
         self.assertRegex(self.own.refusal("submit", "bad.sub"), "bad.sub:3: notify_user must be")
+
+
+class DaemonsAreKilled(PoolTest):
+    def test_each_step_of_a_checkpointing_gang_is_printed_once(self) -> None:
+        steps = 40
+        pool = self.new_pool("--nodes", 2, "--cpus", 1)
+        pool.write("job.sh", "#!/bin/sh\nn=$(( $(cat state 2>/dev/null || echo 0) + 1 )); echo $n > state\n"
+                   f"echo $_CONDOR_PROCNO $n; [ $n = {steps} ] || exit 85\n")
+        job = pool.submit("universe = parallel\nmachine_count = 2\nexecutable = job.sh\noutput = out\nshould_transfer_files = YES\n"
+                          'checkpoint_exit_code = 85\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"\nqueue')
+        for number, daemon in enumerate(["negotiator", "node01", "submit", "node02"] * 2):
+            wait_for(lambda: (ad := pool.job(job))["NumCkpts"] > 4 * number or ad["JobStatus"] == HELD, "more checkpoints")
+            pool.kill(daemon)
+            pool.start()
+        ad = wait_for(lambda: (ad := pool.job(job))["JobStatus"] in (COMPLETED, HELD) and ad, "the job's end")
+        self.assertEqual((ad.get("ExitCode"), ad.get("HoldReason")), (0, None))
+        for rank in "01":
+            self.assertEqual([line for line in pool.read("out").splitlines() if line.startswith(rank)],
+                             [f"{rank} {step + 1}" for step in range(steps)])
 
 
 class LostNode(LongRunTest):
