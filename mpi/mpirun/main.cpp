@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 
 #include "core/os/system.hpp"
@@ -19,9 +20,18 @@
 namespace gangway::mpi {
 namespace {
 
+// A launcher must not find this program's folder on the PATH: Hydra would look for its own parts there.
+void leavePath() {
+  std::vector<std::string> folders = split(ownVariable("PATH"), ":");
+  std::erase_if(folders, [](const std::string& folder) {
+    return ::access((folder + "/gangway-mpirun").c_str(), F_OK) == 0;
+  });
+  ::setenv("PATH", join(folders, ":").c_str(), 1);
+}
+
 std::string realLauncher(const std::string& name) {
   for (const std::string& folder : split(ownVariable("PATH"), ":")) {
-    const std::string path = fmt::format("{}/{}", folder, name);
+    std::string path = fmt::format("{}/{}", folder, name);
     std::error_code failure;
     if (::access(path.c_str(), X_OK) == 0 &&
         std::filesystem::canonical(path, failure).filename() != "gangway-mpirun")
@@ -65,6 +75,7 @@ int runLauncher(const std::string& path, const std::vector<std::string>& words, 
 int launchAsStep(std::vector<std::string> words) {
   // Open MPI takes a launcher's whole path for the prefix of its installation.
   words.front() = std::filesystem::path(words.front()).filename();
+  leavePath();
   const std::string path = realLauncher(words.front());
   if (path.empty()) {
     fmt::print(stderr, "gangway: no {} is on the PATH; load an MPI library, or use \"gangway run\"\n",

@@ -1,5 +1,6 @@
 """Batch scripts and their steps (docs/batch.md), as an ordinary user in a joined pool."""
 
+import json
 import os
 import shutil
 import signal
@@ -24,7 +25,8 @@ class WithoutAPool(PoolTest):
         self.pool.write("job.sh", "#!/bin/sh\n")
 
     def test_a_dry_run_gives_an_ad_for_each_index(self):
-        ads = self.pool.json("batch", "--dry-run", "-N", 2, "--per-node", 3, "-c", 2, "-t", "10m", "--array", "7,1-5:2%2", "job.sh")
+        ads = json.loads(self.pool.gangway("batch", "--dry-run", "--json", "-N", 2, "--per-node", 3, "-c", 2, "-t", "10m",
+                                           "--array", "7,1-5:2%2", "job.sh").stdout)
         self.assertEqual([(ad["ArrayIndex"], ad["MinHosts"], ad["RequestCpus"], ad["MaxRuntime"], ad["Out"]) for ad in ads],
                          [(index, 6, 2, 600, f"gangway-1_{index}.out") for index in (1, 3, 5, 7)])
 
@@ -125,7 +127,8 @@ class Scripts(BatchTest):
                     ./ring > alone
                     grep -ho 'ring of.*nodes\\|: ok' one two alone | xargs
                     """)
-                self.assertEqual(lines, ["gangway: step 1 failed: rank 1 on n1 exited with status 6", "status 6",
+                self.assertEqual(lines, ["gangway: step 1 failed: rank 1 on n1 exited with status 6 before MPI_Init, "
+                                         "where the other ranks waited for it", "status 6",
                                          "ring of 2 ranks on 2 nodes : ok " * 2 + "ring of 1 ranks on 1 nodes : ok"])
 
     def test_launchers_spread_over_the_allocation_and_do_not_collide(self):
@@ -133,9 +136,10 @@ class Scripts(BatchTest):
         for library in OPEN_MPI_4, DEBIANS_MPICH:
             with self.subTest(library.name):
                 library.compile(RING, self.alice.work / "ring")
+                self.alice.write("module/mpirun", f'#!/bin/sh\nexec {library.command("mpirun")} "$@"')
                 lines = self.batch(f"""
-                    mkdir -p own && ln -sf {library.command('mpirun')} own/mpirun && export PATH=$PWD/own:$PATH WORD=set
-                    mpirun ./ring | grep -o 'ring of.*nodes'
+                    mpiexec.{library.suffix} ./ring | grep -o 'ring of.*nodes'
+                    export PATH=$PWD/module:$PATH WORD=set
                     : > arrived
                     mpirun -np 2 sh -c './meet a$WORD 4' & mpirun -np 2 sh -c './meet b$WORD 4' & wait
                     mpirun -np 1 sh -c 'exit 3' > /dev/null 2>&1; echo status $?
