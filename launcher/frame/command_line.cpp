@@ -107,7 +107,8 @@ struct CommandLine::State {
     std::vector<std::string> own;
     bool optionsEnded = false;
     for (auto word = words.begin(); word != words.end(); ++word) {
-      if (command != nullptr && (*word == "--" || (!takesArguments && !word->starts_with('-')))) {
+      if (command != nullptr &&
+          (*word == "--" || (!takesArguments && (*word == "-" || !word->starts_with('-'))))) {
         command->assign(word + (*word == "--" ? 1 : 0), words.end());
         break;
       }

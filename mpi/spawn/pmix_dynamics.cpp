@@ -11,6 +11,9 @@ namespace {
 
 using InfoSpan = std::span<const pmix_info_t>;
 
+constexpr char stringMark = 's';
+constexpr char bytesMark = 'b';
+
 std::vector<std::string> textsOfList(char* const* list) {
   std::vector<std::string> texts;
   for (; list != nullptr && *list != nullptr; ++list) texts.emplace_back(*list);
@@ -95,13 +98,21 @@ pmix_status_t onDisconnect(const pmix_proc_t* processes, std::size_t count, cons
   return meet("disconnect", {processes, count}, callback, context);
 }
 
-// MPI libraries publish one string at a time. All else in `infos` is a directive.
+// MPI libraries publish one value at a time, which is kept behind a letter for its type. All else in `infos`
+// is a directive.
 pmix_status_t onPublish(const pmix_proc_t* caller, const pmix_info_t* infos, std::size_t count,
                         pmix_op_cbfunc_t callback, void* context) {
   std::vector<std::string> keys;
+  std::string value;
   for (const pmix_info_t& info : InfoSpan(infos, count)) {
     if (std::string_view(info.key).starts_with("pmix.")) continue;
-    if (info.value.type != PMIX_STRING) return PMIX_ERR_NOT_SUPPORTED;
+    if (info.value.type == PMIX_STRING) {
+      value = stringMark + textAmong({&info, 1}, info.key);
+    } else if (info.value.type == PMIX_BYTE_OBJECT) {
+      value = bytesMark + std::string(info.value.data.bo.bytes, info.value.data.bo.size);
+    } else {
+      return PMIX_ERR_NOT_SUPPORTED;
+    }
     keys.emplace_back(info.key);
   }
   if (keys.size() != 1) return PMIX_ERR_NOT_SUPPORTED;
@@ -110,8 +121,9 @@ pmix_status_t onPublish(const pmix_proc_t* caller, const pmix_info_t* infos, std
   const Answer done = statusThrough(callback, context, PMIX_ERR_DUPLICATE_KEY);
   return withEventsOf(
       caller,
-      [key = keys.front(), value = textAmong({infos, count}, keys.front()), once,
-       done](const RankEvents& events) { events.names->publish(key, value, once, done); },
+      [key = keys.front(), value, once, done](const RankEvents& events) {
+        events.names->publish(key, value, once, done);
+      },
       done);
 }
 
@@ -121,10 +133,14 @@ pmix_status_t onLookUp(const pmix_proc_t* caller, char** keys, const pmix_info_t
   if (names.size() != 1) return PMIX_ERR_NOT_SUPPORTED;
   const Answer done = [process = *caller, key = names.front(), callback,
                        context](std::optional<std::string> value) {
-    if (!value) return callback(PMIX_ERR_NOT_FOUND, nullptr, 0, context);
+    if (value.value_or("").empty()) return callback(PMIX_ERR_NOT_FOUND, nullptr, 0, context);
     pmix_pdata_t found{.proc = process, .value = {.type = PMIX_STRING}};
     key.copy(found.key, PMIX_MAX_KEYLEN);
-    found.value.data.string = value->data();
+    found.value.data.string = value->data() + 1;
+    if (value->front() == bytesMark) {
+      found.value.type = PMIX_BYTE_OBJECT;
+      found.value.data.bo = {value->data() + 1, value->size() - 1};
+    }
     callback(PMIX_SUCCESS, &found, 1, context);
   };
   const bool wait = valueAmong({infos, count}, PMIX_WAIT) != nullptr;

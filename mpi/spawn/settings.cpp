@@ -55,7 +55,8 @@ void addLibrarySettings(Environment& environment, const GangPlan& plan, const Ma
     environment.suggest("OMPI_MCA_oob_tcp_if_include", "lo");
   }
   // Open MPI 5 would ask the kernel for a route, and find none to an address that is the host's own.
-  if (plan.oneHost) environment.suggest("OMPI_MCA_reachable", "^netlink");
+  // Ranks of two steps need one, since they do not talk through shared memory.
+  if (plan.oneHost || plan.step > 0) environment.suggest("OMPI_MCA_reachable", "^netlink");
   // PSM fabrics want a key that all ranks share, also those of two steps that connect.
   const std::string_view name = plan.name;
   const std::uint64_t key =

@@ -5,13 +5,13 @@ import unittest
 from batch_pool import BatchTest
 from mpi_programs import needed
 
-# A box of water. -reprod, fixed load and a fixed seed make two runs agree to the last bit.
+# Eight whole boxes of water, so that no molecules overlap. -reprod, fixed load and a fixed seed make two runs agree to the last bit.
 GROMACS = """
     set -e
     printf '#include "oplsaa.ff/forcefield.itp"\\n#include "oplsaa.ff/spce.itp"\\n[ system ]\\nwater\\n[ molecules ]\\n' > water.top
     printf '%s\\n' nsteps=20 dt=0.002 nstenergy=5 nstcalcenergy=5 coulombtype=reaction-field rcoulomb=0.8 rvdw=0.8 \\
         gen-vel=yes gen-seed=7 ld-seed=7 > water.mdp
-    gmx_mpi solvate -cs spc216 -box 3 -p water.top -o water.gro
+    gmx_mpi solvate -cs spc216 -box 3.72412 -p water.top -o water.gro
     gmx_mpi grompp -f water.mdp -c water.gro -p water.top -o water.tpr
     mpirun -np 4 gmx_mpi mdrun -deffnm water -c final.gro -ntomp 1 -reprod -dlb no
     echo Potential | gmx_mpi energy -f water.edr -o potential.xvg

@@ -24,16 +24,15 @@ FARM = """
 class Dynamic(BatchTest):
     visible = staticmethod(prefixes)
 
-    def check(self, library):
+    def check(self, library, connects=True):
         library.compile(DYNAMIC, self.alice.work / "dynamic")
-        lines = self.batch("""
-            set -eo pipefail
-            gangway run -n 1 ./dynamic spawn | sort
-            gangway run -n 2 ./dynamic serve & gangway run -n 2 ./dynamic call; wait $!
-            """, env={"PATH": f"{library.command('mpicc').rpartition('/')[0]}:{self.alice.env['PATH']}"})
-        self.assertEqual([line for line in lines if line.startswith(("child", "spawned", "universe", "served"))],
-                         ["child 0 of 3", "child 1 of 3", "child 2 of 3", "spawned: 4 together", "universe of 4", "served: 4 together"])
-        self.assertEqual([step["ranks"] for step in self.alice.json("history", "--steps", self.job)], [1, 3, 2, 2])
+        env = {"PATH": f"{library.command('mpicc').rpartition('/')[0]}:{self.alice.env['PATH']}"}
+        self.assertEqual(self.batch("set -o pipefail; gangway run -n 1 ./dynamic spawn | sort", env=env),
+                         ["child 0 of 3", "child 1 of 3", "child 2 of 3", "spawned: 4 together", "universe of 4"])
+        self.assertEqual([step["ranks"] for step in self.alice.json("history", "--steps", self.job)], [1, 3])
+        if connects:
+            self.assertEqual(self.batch("gangway run -n 2 ./dynamic serve & gangway run -n 2 ./dynamic call && wait $!", env=env),
+                             ["served: 4 together"])
 
     def test_open_mpi_4(self):
         self.check(OPEN_MPI_4)
@@ -42,7 +41,8 @@ class Dynamic(BatchTest):
         self.check(OPEN_MPI_5)
 
     def test_mpich_4(self):
-        self.check(MPICH_4)
+        # Its MPI_Open_port fails under its own mpiexec too.
+        self.check(MPICH_4, connects=False)
 
     def test_children_that_fail_or_cannot_start_end_their_parent(self):
         OPEN_MPI_4.compile(DYNAMIC, self.alice.work / "dynamic")

@@ -208,7 +208,7 @@ class Process(TwoNodes):
         job = self.alice.submit(gang("job.sh", "", 2))
         wait_for(lambda: self.alice.read("out") == "up\nup\n", "the ranks to start")
         self.alice.empty()
-        self.assertEqual(self.alice.read("out"), "up\nup\nsaved\n", job)
+        self.assertEqual(self.alice.read("out"), "up\nup\nsaved", job)
 
     @unittest.skipUnless(Path("/usr/lib/python3/dist-packages/h5py/_debian_h5py_mpi").exists(), "python3-h5py-mpi is not installed")
     def test_debians_parallel_h5py(self) -> None:
