@@ -32,8 +32,8 @@ GangPlan readPlan(int channel) {
   Descriptor agent(channelDescriptor);
   GangPlan plan = readPlan(agent.get());
   if (plan.pretend) pretendHostName(plan);
-  // Each rank takes up to six descriptors here.
-  if (plan.ranks.size() > 64) raiseDescriptorLimit();
+  // Each rank takes up to six descriptors here, and each step that waits one.
+  if (plan.ranks.size() > 64 || plan.batch) raiseDescriptorLimit();
   Loop loop;
   const Gang gang(loop, std::move(agent), std::move(plan));
   loop.run();
