@@ -4,7 +4,7 @@ import os
 import unittest
 from typing import Any
 
-from hosts import PROGRAMS, Host, HostsTest, Login
+from hosts import PROGRAMS, Host, HostsTest, Login, Network
 from mpi_libraries import LIBRARIES, OPEN_MPI_4, Library, prefixes
 from mpi_programs import needed
 from pool import COMPLETED, HELD, ROOT, RUNNING, Ad, wait_for
@@ -43,14 +43,14 @@ class Watching(HostsTest):
         network.visible = prefixes()
         cls.manager = network.manager()
         cls.alice = cls.manager.user("alice")
-        cls.nodes = [network.host("n1"), network.host("n2")]
-        without_gpus(cls.nodes[0])
-        without_gpus(cls.nodes[1])
-        add_amd(cls.nodes[0], [128])
-        cls.nodes[0].script("mkdir /dev/pts; mount -t devpts -o ptmxmode=666 none /dev/pts; ln -s pts/ptmx /dev/ptmx")
-        for node in cls.nodes:
-            network.join(node.name, "--cpus", 8, "--memory", "4G")
+        cls.nodes = cls.join_nodes(network)
         cls.build(OPEN_MPI_4, "watched")
+
+    @staticmethod
+    def join_nodes(network: Network) -> list[Host]:
+        for name in "n1", "n2":
+            without_gpus(network.host(name))
+        return [network.join(name, "--cpus", 8, "--memory", "4G") for name in ("n1", "n2")]
 
     @classmethod
     def build(cls, library: Library, name: str) -> None:
@@ -92,6 +92,8 @@ class Watching(HostsTest):
         self.assertTrue(seen["stacks"])
         self.assertNotIn("noticed", self.alice.read(f"{job}.log"))
 
+
+class Gangs(Watching):
     def test_a_hung_gang_is_noticed_and_explained(self) -> None:
         run = self.alice.spawn("run", "-N", 2, "-n", 4, "--", PROGRAMS / "examples/stuck/stuck", 2)
         job = wait_for(lambda: self.alice.json("q"))[0]["ClusterId"]
@@ -199,13 +201,9 @@ class Watching(HostsTest):
         job = self.start("watched", "crowd GATE", more=HASTY)
         self.assertIn("3 threads on the 1 core that it holds of n2", self.finding(job, "oversubscribed"))
 
-    def test_nodes_and_gpus_that_are_never_used(self) -> None:
+    def test_a_node_that_is_never_used(self) -> None:
         self.alice.write("first.sh", "#!/bin/sh\n[ $_CONDOR_PROCNO = 0 ] && while :; do :; done\nexec sleep 600\n")
         self.assertRegex(self.finding(self.start("first.sh", more=HASTY), "unused_nodes"), r"not used 1 of its 2 nodes in .*: n2;")
-        self.alice.empty()
-        self.alice.write("gpu.sh", "#!/bin/sh\nexec sleep 600 5<$1\n")
-        job = self.start("gpu.sh", "/dev/null", 1, more=f"{HASTY}\nrequest_gpus = 1")
-        self.assertIn("has not opened 1 of its 1 GPU", self.finding(job, "unused_gpus"))
 
     def test_mpi_on_tcp_beside_a_fabric(self) -> None:
         for node in self.nodes:
@@ -241,10 +239,27 @@ class Watching(HostsTest):
         self.assertIn("\nSuccess=1\n", self.alice.read("hpccoutf.txt"))
         self.assertNotIn("Findings", ad)
 
+
+class OnARealNode(Watching):
+    @staticmethod
+    def join_nodes(network: Network) -> list[Host]:
+        host = network.host("n1")
+        without_gpus(host)
+        add_amd(host, [170, 171])
+        return [network.join("n1")]
+
+    def test_a_gpu_that_is_never_opened(self) -> None:
+        """No driver answers the made-up device files, so a plain file takes the place of one."""
+        self.nodes[0].script("rm /dev/dri/renderD170; touch /dev/dri/renderD170")
+        self.alice.write("gpu.sh", "#!/bin/sh\nexec sleep 600 5</dev/dri/renderD170\n")
+        job = self.start("gpu.sh", "", 1, more=f"{HASTY}\nrequest_gpus = 2")
+        self.assertIn("has not opened 1 of its 2 GPUs", self.finding(job, "unused_gpus"))
+
+    @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "needs two CPUs")
     def test_a_gang_that_is_killed_for_memory_names_the_rank(self) -> None:
         if "no cgroups, so" in (status := self.alice.gangway("status").stdout):
             self.skipTest(status)
-        job = self.start("watched", "greedy", 3, 3, "request_memory = 60M")
+        job = self.start("watched", "greedy", 2, 2, "request_memory = 60M")
         self.assertIn("with rank 1 as the largest", self.alice.wait_status(job, HELD)["HoldReason"])
 
 

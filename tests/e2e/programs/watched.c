@@ -35,7 +35,7 @@ static void read_mesh(const char* how) {
   while (strcmp(how, "clock") == 0 && !gate_is_open()) {
     for (int step = 0; step < 100000; ++step) MPI_Wtime();
   }
-  while (strcmp(how, "greedy") == 0)
+  for (int taken = 0; taken < 500 && strcmp(how, "greedy") == 0; ++taken)
     memset(malloc(1 << 20), 1, 1 << 20);  // NOLINT(clang-analyzer-unix.Malloc)
 }
 
