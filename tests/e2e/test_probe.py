@@ -1,5 +1,6 @@
 """gangway probe, for an ordinary user, on hosts whose links tc limits."""
 
+import json
 import subprocess
 import sys
 import unittest
@@ -52,7 +53,8 @@ class Probing(HostsTest):
         self.assertIn(limited["findings"][0]["text"], bob.gangway("topology").stdout)
         self.assertEqual(bob.json("topology", "n1")["probe"]["nodes"][0]["user"], "alice")
         self.assertEqual(bob.api("POST", "/v1/probes", {"job": limited["job"], "nodes": []})[0], 403)
-        study = self.alice.json("scale", "--nodes", "1,4", "--repeat", 1, "--", PROGRAMS / "examples/heat/heat", 512, 400)
+        study = json.loads(self.alice.gangway("scale", "--json", "--nodes", "1,4", "--repeat", 1, "--",
+                                              PROGRAMS / "examples/heat/heat", 1024, 200).stdout)
         self.assertTrue(any("Runs on 4 nodes included what probes slow: n3 has a slow connection" in said for said in study["warnings"]))
         alone, together = (result["mpi_share"] for result in study["results"])
         self.assertLess(alone or 0, together)
