@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "agents/daemon/attempt_owner.hpp"
 #include "agents/daemon/discovery.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/os/files.hpp"
@@ -92,6 +93,10 @@ void LocalJobs::keeperLost() {
   if (ready_) std::exchange(ready_, nullptr)();
   if (!attempts_.empty() || !backlog_.empty())
     keeperRetry_.after(std::chrono::milliseconds(200), [this] { openKeeper(); });
+}
+
+wire::OwnerAnswer LocalJobs::answer(const wire::OwnerQuery& query) const {
+  return whoseIs(query.attempt, attempts_.orderOf(query.attempt));
 }
 
 bool LocalJobs::receive(const wire::ToAgent& message) {

@@ -25,6 +25,7 @@ class LocalJobs {
   std::vector<Progress> all() const { return attempts_.all(); }
   // False if the message is not its business.
   bool receive(const wire::ToAgent& message);
+  wire::OwnerAnswer answer(const wire::OwnerQuery& query) const;
 
  private:
   void obey(const wire::ToAgent& order);

@@ -57,6 +57,8 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
                   return transfers.receive(std::move(*answer));
                 if (auto* look = std::get_if<wire::Look>(&message))
                   return pathProber.answer(std::move(*look));
+                if (const auto* query = std::get_if<wire::OwnerQuery>(&message))
+                  return send(localJobs.answer(*query));
                 if (!localJobs.receive(message)) host.receive(std::move(message));
               },
           .onLoss =

@@ -5,10 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "agents/daemon/attempt_owner.hpp"
 #include "agents/sandbox/confinement.hpp"
-#include "core/attributes/job.hpp"
-#include "core/model/ad_text.hpp"
-#include "core/model/command.hpp"
 #include "core/os/log.hpp"
 #include "core/os/system.hpp"
 #include "core/text/error.hpp"
@@ -27,12 +25,6 @@ constexpr Duration endTimeout = 10s;
 // How long a node that is shutting down has to put away the outputs that it could not deliver. It is part of
 // endTimeout.
 constexpr Duration postponeTimeout = 3s;
-
-wire::OwnerAnswer whoseIs(AttemptId attempt, const wire::Start* order) {
-  if (order == nullptr || order->parts.empty()) return {attempt};
-  const std::string log = jobFile(jobFromText(order->parts.front().ad), attr::userLog, 0);
-  return {attempt, ownerOf(*order), order->submitAgent, log == "/dev/null" ? "" : log};
-}
 
 }  // namespace
 

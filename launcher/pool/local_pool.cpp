@@ -88,19 +88,25 @@ struct Locks {
   std::vector<std::string> agents;
   std::vector<std::string> keepers;
   std::vector<std::string> services;
+  // Of the agents among the services.
+  std::vector<std::string> lastKeepers;
   std::vector<Daemon> etcd;
 
-  explicit Locks(const Home& home) : services{home.agentLock(submitAgentName)}, etcd(etcdMembersOf(home)) {
+  explicit Locks(const Home& home)
+      : services{home.agentLock(submitAgentName)},
+        lastKeepers{home.keeperLock(submitAgentName)},
+        etcd(etcdMembersOf(home)) {
     for (const Daemon& negotiator : negotiatorsOf(home)) services.push_back(negotiator.lock);
     for (const std::string& name : nodesEverStarted(home)) {
-      (name.ends_with(secondAgentSuffix) ? services : agents).push_back(home.agentLock(name));
-      keepers.push_back(home.keeperLock(name));
+      const bool servesUsers = name.ends_with(secondAgentSuffix);
+      (servesUsers ? services : agents).push_back(home.agentLock(name));
+      (servesUsers ? lastKeepers : keepers).push_back(home.keeperLock(name));
     }
   }
 
   bool anyHeld() const {
     return !holdersOf(services).empty() || !holdersOf(agents).empty() || !holdersOf(keepers).empty() ||
-           !pidsOf(etcd).empty();
+           !holdersOf(lastKeepers).empty() || !pidsOf(etcd).empty();
   }
 };
 
@@ -134,7 +140,7 @@ void stopDaemons(const Home& home) {
   endProcesses(holdersOf(locks.keepers), SIGTERM, shutdownAllowance);
   endProcesses(holdersOf(locks.services), SIGTERM, shutdownAllowance);
   // After its agent, which would start another for the jobs that this interrupts.
-  endProcesses(holdersOf({home.keeperLock(submitAgentName)}), SIGTERM, shutdownAllowance);
+  endProcesses(holdersOf(locks.lastKeepers), SIGTERM, shutdownAllowance);
   endEtcd(locks.etcd);
   awaitSweepers(home);
 }

@@ -9,6 +9,7 @@ void Queue::joinSubmitHost(const wire::Hello& hello, LinkId link, Time now) {
   events_.resend(hello.name);
   recovery_.submitHostJoined(hello.name);
   lifeCycle_.setSubmitHostPresent(hello.name, true, now);
+  recovery_.nodeJoined(hello, link, restoreBarrier_.has_value(), now);
   dispatcher_.reconcile(hello, now);
   finishEnded(now);
 }

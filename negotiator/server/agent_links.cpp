@@ -171,7 +171,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
             // An agent on this host has the same clock.
             if (link.host != link.ownHost) clock_.hear(theirs.now);
           },
-          [&](const wire::OwnerAnswer& whose) { engine_.change().hear(node(), whose, engine_.now()); },
+          [&](const wire::OwnerAnswer& whose) { engine_.change().hear(link.agent, whose, engine_.now()); },
           [&](const wire::LogAnswer& found) { engine_.change().hear(submitHost(), found, engine_.now()); },
           [&](const wire::Health& health) {
             engine_.change().health(node(), health.unhealthyReason, engine_.now());

@@ -4,6 +4,7 @@ import re
 import signal
 import unittest
 
+from chaos_hosts import daemons, send
 from leaders import leader, linger, needs_etcd
 from hosts import DRIVE, HOME, HostsTest
 from pool import COMPLETED, HELD, IDLE, REMOVED, PoolTest, wait_for
@@ -143,9 +144,11 @@ class Joined(HostsTest):
         alice.gangway("wait", finisher, *ran, status=1)
         wait_for(lambda: alice.read("again.starts"), "the job to start")
         forgotten = linger(alice, "forgotten", "log = own.log")
+        local = linger(alice, "local", "universe = local")
         login.root.gangway("pool", "stop")
-        admin.gangway("pool", "stop")
-        (admin.home / "negotiator/queue.db").write_bytes(b"x" * 8192)
+        send(daemons(manager, "gangway-negotiator"), signal.SIGKILL)
+        wait_for(lambda: not daemons(manager, "gangway-negotiator"), "the negotiator to die")
+        manager.script(f"rm {HOME}/negotiator/queue.db*; head -c 8192 /dev/urandom >{HOME}/negotiator/queue.db")
         admin.gangway("admin", "restore", "saved")
         admin.gangway("pool", "start")
         admin.gangway("admin", "revoke", "gone")
@@ -155,7 +158,7 @@ class Joined(HostsTest):
         wait_for(lambda: "Job was aborted.\n\tthe pool was restored" in alice.read("own.log"), "the stopped job's event")
         wait_for(lambda: "Stopped, since the pool was restored" in alice.read("log"), "the requeued job's event")
         for words in ["q"], ["history"], ["why", forgotten]:
-            self.assertRegex(alice.gangway(*words, status=None).stderr, rf"submit again: {forgotten}\.0\. Queued again: {again}\.0")
+            self.assertRegex(alice.gangway(*words, status=None).stderr, rf"submit again: {forgotten}\.0, {local}\.0\. Queued again: {again}\.0")
         self.assertEqual(bob.gangway("q").stderr, "")
 
         self.assertEqual(bob.gangway("run", "hostname").stdout, "n1\n")

@@ -52,6 +52,8 @@ class SmallCluster(HostsTest):
         job = self.alice.submit('executable = /bin/id\narguments = -un\noutput = who\nrequirements = Machine == "head"\nqueue', "--wait")
         self.assertEqual((self.alice.read("who"), self.alice.job(job)["SubmitHost"]), ("alice\n", "head"))
         self.assertEqual([name for name in hosts_of(self.head) if "head" in name], ["head"])
+        local = linger(self.alice, "local", "universe = local")
+        self.addCleanup(self.alice.gangway, "rm", local)
         self.head.root.gangway("pool", "stop")
         self.assertEqual(self.head.processes(), {})
         self.head.root.gangway("pool", "start")
