@@ -121,7 +121,7 @@ class Pages(PoolTest):
         self.browser.show("/timeline", "4 more")
         self.assertRegex(self.browser.text("tbody"), r"node\[01-04\].*\d\d:\d\d:\d\d, in")
         self.assertEqual(self.browser.execute_script("return document.querySelectorAll('.lane:nth-child(2) .reserved').length"), 2)
-        self.assertIn("+5m", self.browser.text(".track"))
+        self.assertIn("+15m", self.browser.text(".track"))
         self.browser.show("/timeline?step=604800", "+21d")
 
     def test_a_jobs_command_is_shown_as_it_ran(self):
