@@ -96,7 +96,9 @@ void DagNodes::carryOut(ClusterId node, Action action, Time now) {
     } else if (action == Action::hold && status != JobStatus::held) {
       const std::string reason =
           fmt::format(R"(its DAG {0} is held; "gangway release {0}" lets all go on)", dag);
-      lifeCycle_.hold(jobs, {HoldCode::userRequest, heldWithDag, reason}, now);
+      const auto runner = table_.find({ClusterId{dag}, 0});
+      const std::string admin = runner ? changedText(*runner->state, attr::heldByAdmin) : "";
+      lifeCycle_.hold(jobs, {HoldCode::userRequest, heldWithDag, reason, admin}, now);
     }
   }
 }

@@ -26,6 +26,13 @@ void Queue::advanceWorkflows(Time now) {
   for (int starts = 0; !startsPaused_ && starts < startsInSlice; ++starts) {
     const auto job = localStarts_.takeNext();
     if (!job) break;
+    // The policy, which keeps a barred user's other jobs waiting, never hears of these.
+    const auto bar = policy_.bars().find(table_.clusters().at(job->range.cluster).owner);
+    if (bar != policy_.bars().end()) {
+      lifeCycle_.hold(*job, {.reason = fmt::format("its owner is barred by an admin ({})", bar->second)},
+                      now);
+      continue;
+    }
     const std::string& host = job->cluster->origin.agent;
     Attempt attempt{.number = attemptNumbers_.next(*job),
                     .matched = now,

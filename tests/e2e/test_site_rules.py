@@ -107,6 +107,24 @@ class SiteRules(HostsTest):
             self.bob.gangway("hold", job)
             self.bob.gangway("release", job)
 
+    def test_an_admins_hold_of_a_dag_holds_its_nodes_too(self) -> None:
+        self.alice.write("node.sub", SLEEPER + "queue")
+        self.alice.write("flow.dag", "JOB A node.sub\n")
+        self.alice.gangway("dag", "flow.dag")
+        dag, node = wait_for(lambda: len(jobs := self.alice.json("q")) == 2 and [job["ClusterId"] for job in jobs])
+        self.assertEqual([self.alice.job(node)[name] for name in ("BatchQueue", "AcctGroup")], ["main", "lab"])
+        self.carol.gangway("hold", dag)
+        self.alice.wait_status(node, HELD)
+        self.assertIn("only an admin can release it", self.alice.refusal("release", node))
+        self.carol.gangway("release", dag)
+        self.alice.wait_status(node, RUNNING)
+
+    def test_a_job_cannot_raise_its_own_limit(self) -> None:
+        self.bob.write("greedy", "#!/bin/sh\ncondor_chirp set_job_attr Mine 50 && ! condor_chirp set_job_attr Mine 5000\n")
+        job = self.bob.submit("executable = greedy\nerror = said\nwant_io_proxy = true\n+Mine = 60\nmax_runtime = Mine\nqueue")
+        self.bob.gangway("wait", job)
+        self.assertIn("would raise the job's time limit", self.bob.read("said"))
+
     def test_only_an_admin_raises_a_running_jobs_limit_and_the_policy_plans_with_it(self) -> None:
         job = self.alice.submit(SLEEPER + "+Mine = 600\nmax_runtime = Mine\nqueue")
         self.alice.wait_status(job, RUNNING)
@@ -128,11 +146,13 @@ class SiteRules(HostsTest):
 
     def test_a_barred_user_starts_nothing(self) -> None:
         job = self.bob.submit(SLEEPER + "hold = true\nqueue")
+        local = self.bob.submit(SLEEPER + "universe = local\nhold = true\nqueue")
         self.assertIn("only the pool's admin", self.alice.refusal("admin", "bar", "bob"))
         self.carol.gangway("admin", "bar", "bob", "--reason", "fills the disk")
         self.addCleanup(self.carol.gangway, "admin", "unbar", "bob", status=None)
         self.assertIn("barred you from this pool (fills the disk)", self.bob.refusal("run", "true"))
-        self.bob.gangway("release", job)
+        self.bob.gangway("release", job, local)
+        self.assertIn("barred", self.bob.wait_status(local, HELD)["HoldReason"])
         self.manager.root.gangway("admin", "reload")
         self.alice.gangway("run", "true")
         self.assertIn("is barred by an admin (fills the disk)", self.bob.gangway("why", job).stdout)

@@ -154,6 +154,16 @@ TEST(Caps, CountWholeNodesAndReserveNothingForAJobAtItsCap) {
   EXPECT_TRUE(says(pool.why(proc(first, 1)), "4 of 6 CPUs are in use, and it needs 4"));
 }
 
+TEST(Caps, OnGpusKeepBackNoJobWithoutOne) {
+  Scenario pool("users.ana.max_gpus = 2");
+  pool.add({"n", "tests/topologies/two-packages-4gpus.xml"});
+  const JobId first = pool.submit(Work("ana").gpus(1).times(4).runs(1h));
+  EXPECT_EQ(pool.running("ana"), 2);
+  EXPECT_TRUE(pool.isRunning(pool.submit(Work("ana"))));
+  pool.run(90min);
+  EXPECT_EQ(pool.job(proc(first, 3)).started, 1h);
+}
+
 TEST(Groups, OfAMemberAreChargedWhateverTheJobSays) {
   Scenario pool("groups.lab = { quota = 2, members = '@lab', sub.weight = 1 }\ngroups.other.members = 'ben'");
   pool.add({"n[1-4]"});
