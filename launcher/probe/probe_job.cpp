@@ -60,7 +60,8 @@ std::set<std::string> chooseNodes(const Survey& survey, const std::vector<std::s
   }
   std::vector<std::string> closed;
   for (const SurveyedNode& node : survey.nodes) {
-    if (lists.empty()) node.open ? static_cast<void>(chosen.insert(node.name)) : closed.push_back(node.name);
+    if (lists.empty() && node.open) chosen.insert(node.name);
+    if (lists.empty() && !node.open) closed.push_back(node.name);
   }
   if (chosen.empty()) throw Error("no node takes jobs now; \"gangway status\" says why");
   if (!closed.empty()) printNote("leaving out what takes no jobs now: " + foldNodeList(closed));

@@ -218,9 +218,10 @@ class Gangs(Watching):
         self.assertEqual([(rank["rank"], rank["program"]) for rank in self.alice.json("inspect", job)["ranks"]], [(0, "sleep")])
 
     def test_lammps_raises_no_alarm(self) -> None:
-        self.alice.write("in.heat", LAMMPS_INPUT.replace("thermo 20", "").replace("run 60", 'print ready\n    run 100000000'))
-        job = self.start(needed("lmp"), "-in in.heat -log none -nonbuf", more=HASTY)
-        self.assert_no_alarm(self.ready(job, 1))
+        self.alice.write("in.heat", LAMMPS_INPUT.replace("thermo 20", "").replace("run 60", "run 0\n    shell echo ready\n    run 100000000"))
+        job = self.start(needed("lmp"), "-in in.heat -log none", more=HASTY)
+        wait_for(lambda: "ready" in self.alice.read(f"{job}.out"), "LAMMPS to start")
+        self.assert_no_alarm(job)
 
     def test_gromacs_raises_no_alarm(self) -> None:
         gromacs = needed("gmx_mpi")
