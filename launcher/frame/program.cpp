@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <string_view>
 
 #include "core/text/strings.hpp"
 #include "launcher/display/terminal.hpp"
@@ -20,9 +21,11 @@ std::string listing(const std::string& command, const std::string& summary, std:
                     Output output) {
   std::string text =
       fmt::format("{}\n\n{} {} COMMAND [OPTIONS]\n", summary, paint(Colour::bold, "Usage:", output), command);
+  std::size_t width = 10;
+  for (const Verb& verb : verbs) width = std::max(width, std::string_view(verb.name).size() + 2);
   for (const Verb& verb : verbs) {
     if (verb.heading != nullptr) text += "\n" + paint(Colour::bold, verb.heading, output) + "\n";
-    text += fmt::format("  {:10}{}\n", verb.name, verb.summary);
+    text += fmt::format("  {:{}}{}\n", verb.name, width, verb.summary);
   }
   return text + fmt::format("\n\"{} COMMAND --help\" gives a command's options and examples.\n", command);
 }

@@ -173,7 +173,7 @@ class CondorCommands(PoolTest):
     def test_what_cannot_be_done_is_refused(self):
         for words, message in [(["q", "-pool", "other"], "GANGWAY_HOME"), (["q", "-xml"], "-xml is not supported"),
                                (["q", "-constraint", "a = 1"], "write =="), (["q", "-af"], "needs a value"), (["rm"], "no jobs are named"),
-                               (["wait", "missing.log"], "missing.log"), (["ssh_to_job", "-X", "1"], "no ssh")]:
+                               (["wait", "missing.log"], "missing.log"), (["ssh_to_job", "9999"], "not in the queue")]:
             with self.subTest(words):
                 self.assertIn(message, self.condor(*words, status=1).stderr)
 
