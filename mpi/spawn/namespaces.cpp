@@ -28,24 +28,38 @@ void Namespaces::add(const GangPlan& plan, const std::vector<std::uint32_t>& par
     newClients_ = true;
     connected(rank);
   };
+  if (const auto kept = known_.find(plan.name); kept != known_.end()) {
+    kept->second.events = std::move(events);
+    return;
+  }
   Known& known = known_[plan.name] = {.events = std::move(events)};
   for (const NodeIndex node : plan.nodeOfRank) known.nodeOfRank.push_back(plan.inJob(node));
   pmix::registerGang(plan, parts, parent);
 }
 
-void Namespaces::remove(const std::string& name) {
+void Namespaces::remove(const std::string& name, bool staysRegistered) {
   const auto found = known_.find(name);
   if (found == known_.end()) return;
   found->second.events.reset();
-  if (found->second.joined) return;
+  if (found->second.joined || staysRegistered) return;
   known_.erase(found);
   pmix::deregisterGang(name);
 }
 
-std::string Namespaces::announce(std::uint64_t serial, const std::vector<NodeIndex>& nodeOfRank) {
-  std::string name = fmt::format("{}.{}.{}", job_.name, job_.self, serial);
+std::string Namespaces::announce(std::uint64_t serial, const std::vector<NodeIndex>& nodeOfRank,
+                                 const std::string& shape) {
+  const auto unused = unused_.extract(shape);
+  std::string name = unused.empty() ? fmt::format("{}.{}.{}", job_.name, job_.self, serial) : unused.mapped();
   led_[name] = nodeOfRank;
   return name;
+}
+
+bool Namespaces::withdraw(const std::string& name, const std::string& shape) {
+  constexpr std::size_t mostUnused = 4096;
+  led_.erase(name);
+  if (shape.empty() || unused_.size() >= mostUnused) return false;
+  unused_.emplace(shape, name);
+  return true;
 }
 
 void Namespaces::learn(std::vector<pmix::Process> processes, std::function<void(bool)> then) {

@@ -3,6 +3,9 @@
 // shells.
 //
 // A step's name tells which node leads it. A node that meets a name it does not know asks that one.
+//
+// libpmix leaks tens of KiB with each namespace, and a script may run 100,000 steps. So one that no rank has
+// used stays registered, and goes to its leader's next step of the same shape.
 #pragma once
 
 #include <cstdint>
@@ -30,11 +33,14 @@ class Namespaces {
   // Registers one that has ranks here; `parts` has each rank's program. Throws Error.
   void add(const GangPlan& plan, const std::vector<std::uint32_t>& parts,
            const std::optional<pmix::Process>& parent, RankEvents events);
-  void remove(const std::string& name);
+  void remove(const std::string& name, bool staysRegistered);
 
   // For the steps that this node leads. `nodeOfRank` has indexes into the job's nodes.
-  std::string announce(std::uint64_t serial, const std::vector<NodeIndex>& nodeOfRank);
-  void withdraw(const std::string& name) { led_.erase(name); }
+  // `shape` stands for all that its registration depends on, and is empty if that is never the same again.
+  std::string announce(std::uint64_t serial, const std::vector<NodeIndex>& nodeOfRank,
+                       const std::string& shape);
+  // Give the shape only if no rank has used it. Returns whether it is to stay registered.
+  bool withdraw(const std::string& name, const std::string& shape);
 
   // Throws Error on a message that makes no sense.
   void receive(NodeIndex from, std::string_view message);
@@ -64,6 +70,8 @@ class Namespaces {
   Send send_;
   std::map<std::string, Known> known_;
   std::map<std::string, std::vector<NodeIndex>> led_;
+  // Names by their shapes.
+  std::multimap<std::string, std::string> unused_;
   PendingRequests<pmix::Answer> asked_;
   std::optional<PromptAcks> promptAcks_;
   bool newClients_ = false;

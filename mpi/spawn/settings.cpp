@@ -35,6 +35,11 @@ std::size_t fewestSlotsOnANode(const GangPlan& plan) {
   return std::ranges::min(slots);
 }
 
+// A step's name is the job's, and two numbers.
+std::size_t endOfJobsName(const GangPlan& plan) {
+  return plan.step == 0 ? plan.name.size() : plan.name.rfind('.', plan.name.rfind('.') - 1);
+}
+
 std::map<std::string, std::string> variablesForHostsIn(const std::string& directory) {
   const std::string hosts = directory + "/hosts";
   return {{"OMPI_MCA_orte_default_hostfile", hosts},
@@ -58,9 +63,7 @@ void addLibrarySettings(Environment& environment, const GangPlan& plan, const Ma
   // Ranks of two steps need one, since they do not talk through shared memory.
   if (plan.oneHost || plan.step > 0) environment.suggest("OMPI_MCA_reachable", "^netlink");
   // PSM fabrics want a key that all ranks share, also those of two steps that connect.
-  const std::string_view name = plan.name;
-  const std::uint64_t key =
-      stableHash(plan.step == 0 ? name : name.substr(0, name.rfind('.', name.rfind('.') - 1)));
+  const std::uint64_t key = stableHash(plan.name.substr(0, endOfJobsName(plan)));
   environment.suggest("OMPI_MCA_orte_precondition_transports", fmt::format("{:016x}-{:016x}", key, ~key));
   machine.transports.addTo(environment);
   // hwloc's own reader is enough for the topology that ranks are given, and spares them libxml2 and ICU.
@@ -116,7 +119,8 @@ std::string gangSocket(const GangPlan& plan) {
 }
 
 std::string ownDirectory(const GangPlan& plan) {
-  return plan.step == 0 ? plan.sessionDirectory : fmt::format("{}/step{}", plan.sessionDirectory, plan.step);
+  return plan.step == 0 ? plan.sessionDirectory
+                        : plan.sessionDirectory + "/step" + plan.name.substr(endOfJobsName(plan));
 }
 
 void writeHostFiles(const GangPlan& plan) {

@@ -12,6 +12,7 @@
 #include "core/text/overloaded.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
+#include "mpi/link/fields.hpp"
 #include "mpi/spawn/step_streams.hpp"
 
 namespace gangway::mpi {
@@ -91,8 +92,11 @@ NodeIndex StepLeader::nodeOfHost(std::string_view host) const {
 void StepLeader::launch(RoomGranted room) {
   if (request_.kind == steps::Kind::launcher) request_.mapping = job_.plan.mapping;
   LaunchStep launch{.request = request_, .room = {room.number, room.universe, {}, room.shared}};
+  const bool reusable = request_.kind == steps::Kind::ranks && !request_.parent && request_.others.empty();
+  if (reusable) shape_ = fields(room.universe, request_.mapping.bind);
   std::map<NodeIndex, std::vector<StepSlot>> slotsOn;
   for (StepSlot& slot : room.slots) {
+    if (reusable) shape_ += fields(slot.node, fieldsOfEach(slot.cpus));
     launch.nodeOfRank.push_back(slot.node);
     slotsOn[slot.node].push_back(std::move(slot));
   }
@@ -101,7 +105,7 @@ void StepLeader::launch(RoomGranted room) {
     launch.request.environment = inheritable(environment_);
     launch.port = port_.emplace().number();
     handlers_.complete(launch);
-    started.name = launch.name = name_ = job_.namespaces.announce(serial_, launch.nodeOfRank);
+    started.name = launch.name = name_ = job_.namespaces.announce(serial_, launch.nodeOfRank, shape_);
     GangPlan plan = planOnNodes(job_.plan, name_, launch.nodeOfRank);
     plan.step = room.number;
     if (request_.kind == steps::Kind::launcher)
@@ -134,8 +138,6 @@ std::vector<std::string> StepLeader::launcherEnvironment(const GangPlan& plan, b
   for (const auto& [name, path] : hostFileVariables(plan)) {
     if (isProvided(before, name) && !leadsJob) environment.set(name, path);
   }
-  // Hydra does not take it from the host file.
-  if (leadsJob) environment.suggest("MPIEXEC_UNIVERSE_SIZE", std::to_string(job_.plan.nodeOfRank.size()));
   environment.set(steps::launcherVariable, std::to_string(plan.step));
   markProvided(environment, before);
   return environment.entries();
@@ -205,8 +207,7 @@ void StepLeader::close(const steps::ToCaller& last, const ReturnRoom& end) {
   // Before the caller hears, so that its next step finds the room free.
   if (asked) handlers_.post(0, {serial_, ForFirstNode(end)});
   tellCaller(last);
-  tellNodes(ForgetStep{});
-  job_.namespaces.withdraw(name_);
+  tellNodes(ForgetStep{job_.namespaces.withdraw(name_, verdict_ && verdict_->withoutMpi() ? shape_ : "")});
   if (std::error_code ignored; !directory_.empty()) std::filesystem::remove_all(directory_, ignored);
   caller_ ? caller_->whenSent(handlers_.onOver) : handlers_.onOver();
 }

@@ -59,7 +59,9 @@ class StepLeader {
   steps::StepRequest request_;
   // As the caller sent it.
   std::vector<std::string> environment_;
+  // Of its namespace (namespaces.hpp).
   std::string name_;
+  std::string shape_;
   // Of a launcher's host files.
   std::string directory_;
   std::optional<GangPort> port_;

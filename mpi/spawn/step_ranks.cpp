@@ -33,7 +33,7 @@ StepRanks::StepRanks(const JobParts& job, Machine machine, std::function<void(Fo
 StepRanks::~StepRanks() {
   if (plan_.step == 0) return;
   signal(SIGKILL);
-  job_.namespaces.remove(plan_.name);
+  job_.namespaces.remove(plan_.name, keepsNamespace_);
   std::error_code ignored;
   std::filesystem::remove_all(ownDirectory(plan_), ignored);
 }

@@ -37,6 +37,8 @@ class StepRanks {
   void fail(Fault fault);
 
   void stop();
+  // It is to outlast this.
+  void keepNamespace() { keepsNamespace_ = true; }
   // Every rank here, or one.
   void signal(int number, std::optional<std::uint32_t> rank = {}) const;
   // Whether `child` was one of its processes.
@@ -75,6 +77,7 @@ class StepRanks {
   // Each rank leads one.
   std::set<pid_t> sessions_;
   Timer graceTimer_;
+  bool keepsNamespace_ = false;
 };
 
 }  // namespace gangway::mpi

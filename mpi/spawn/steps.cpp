@@ -120,7 +120,8 @@ void Steps::obey(StepId id, ForRanks order) {
                         [&](steps::TerminalSize& size) { step.streams().resize(size); },
                         [&](OutputCredit& credit) { step.streams().credit(credit.bytes); },
                         [&](StopStep& /*order*/) { step.stop(); },
-                        [&](ForgetStep& /*order*/) {
+                        [&](ForgetStep& forget) {
+                          if (forget.keepsNamespace) step.keepNamespace();
                           peakMemory_ = std::max(peakMemory_, step.peakMemory());
                           ranks_.erase(found);
                         }},

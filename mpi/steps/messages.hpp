@@ -117,8 +117,13 @@ struct StopStep {
 
 // It has ended on all its nodes, so no rank will ask for another's data.
 struct ForgetStep {
+  // Whether its namespace stays registered, for a later step.
+  bool keepsNamespace = false;
+
   template <class Archive>
-  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & keepsNamespace;
+  }
 };
 
 // To the leader, among steps::RankOutput and steps::InputTaken. One whose phase is `ended` comes last.

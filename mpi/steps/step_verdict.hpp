@@ -24,6 +24,8 @@ class StepVerdict {
   // Whether the ranks that are left are to be stopped.
   bool mustStop() const { return end_.has_value(); }
   steps::Ended end() const;
+  // Whether every rank has run to its end without a word to the PMIx or PMI server.
+  bool withoutMpi() const { return !mpi_ && !end_; }
   // Of the nodes that have ended.
   const Usage& usage() const { return usage_; }
 

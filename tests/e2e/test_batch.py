@@ -150,6 +150,15 @@ class Scripts(BatchTest):
                 self.assertEqual([(step["ranks"], step["exit_code"]) for step in steps], [(4, 0), (2, 0), (2, 0), (1, 3)])
                 self.assertGreater(steps[0]["peak_memory"], 0)
 
+    def test_steps_without_mpi_leave_their_namespace_to_the_next(self):
+        OPEN_MPI_4.compile(RING, self.alice.work / "ring")
+        names = self.batch("""
+            for program in true true ./ring true; do
+              gangway run sh -c "$program > /dev/null && echo \\$PMIX_NAMESPACE" | uniq
+            done
+            """)
+        self.assertEqual([name == names[0] for name in names], [True, True, True, False])
+
     def test_many_steps_are_folded(self):
         self.batch("seq 150 | xargs -P 6 -I N gangway run -n 1 test N != 140; true")
         steps = self.alice.json("history", "--steps", self.job)
