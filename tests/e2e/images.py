@@ -33,6 +33,8 @@ def copy_with_libraries(root: Path, files: Iterable[Path]) -> None:
 def make_root(root: Path, mark: str) -> Path:
     """A shell and a few tools. Its program `mark` prints that word, and no host has it."""
     copy_with_libraries(root, [Path("/bin") / name for name in ["sh", "cat", "id", "sleep", "touch", "dd"]])
+    # Apptainer mounts no /tmp into a directory that lacks the place for it.
+    (root / "tmp").mkdir(exist_ok=True)
     (root / "bin/mark").write_text(f'#!/bin/sh\necho {mark} "$@"\n')
     (root / "bin/mark").chmod(0o755)
     return root

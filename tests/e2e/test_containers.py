@@ -28,6 +28,7 @@ class Containers(HostsTest):
         cls.manager = network.manager()
         settings = f'isolation.apptainer = "{cls.apptainer}"\nisolation.image_cache = "16M"\nisolation.cgroups = true'
         cls.node = network.join("n1", "--cpus", 4, host_config=settings)
+        # The made-up driver covers a part of its /proc, so Apptainer can unpack nothing there.
         green = network.host("n2")
         without_gpus(green)
         add_nvidia(green, "0000:c1:00.0", 42)
@@ -169,6 +170,7 @@ class Containers(HostsTest):
 
     def test_exec_enters_the_container_and_its_tmp(self):
         user = self.user(parent=DRIVE)
+        self.addCleanup(user.empty)
         user.write("job", "#!/bin/sh\necho private >/tmp/note; touch ready.$1; exec sleep 600")
         for kind, lines in ("single", ""), ("gang", "universe = parallel\nmachine_count = 1\n"):
             job = user.submit(f"container_image = {DRIVE}/root\nexecutable = job\narguments = {kind}\n{lines}queue")
@@ -177,9 +179,9 @@ class Containers(HostsTest):
             user.gangway("rm", job)
 
     def test_a_batch_script_runs_inside(self):
-        user = self.user()
+        user = self.user(parent=DRIVE)
         user.write("job.sh", "#!/bin/sh\nmark $1")
-        user.gangway("batch", "--container", DRIVE / "tiny.sif", "--wait", "--output", "out", "job.sh", "word")
+        user.gangway("batch", "--container", DRIVE / "tiny.sif", "--constraint", ON_N1, "--wait", "--output", "out", "job.sh", "word")
         self.assertEqual(user.read("out"), "tiny word\n")
 
     def test_lammps_gives_the_same_result_inside(self):
