@@ -115,7 +115,11 @@ bool LocalJobs::receive(const wire::ToAgent& message) {
 }
 
 void LocalJobs::obey(const wire::ToAgent& order) {
-  if (const auto* start = std::get_if<wire::Start>(&order)) attempts_.start(*start);
+  if (const auto* start = std::get_if<wire::Start>(&order)) {
+    // An attempt that is given without a lease would wait for a thaw.
+    setLeased(true);
+    attempts_.start(*start);
+  }
   if (const auto* recount = std::get_if<wire::Recount>(&order)) attempts_.recount(*recount);
   if (const auto* forget = std::get_if<wire::Forget>(&order)) attempts_.forget(forget->attempt);
   if (const auto* stop = std::get_if<wire::Stop>(&order)) {
@@ -126,19 +130,18 @@ void LocalJobs::obey(const wire::ToAgent& order) {
     if (removesDag) terms.grace = finalNodeGrace;
     attempts_.stop(terms);
   }
-  renewLease();
 }
 
 // A keeper without a lease and without jobs ends when its agent does.
-void LocalJobs::renewLease() {
-  if (!keeperReady_ || std::exchange(leased_, !attempts_.empty()) == !attempts_.empty()) return;
+void LocalJobs::setLeased(bool leased) {
+  if (!keeperReady_ || std::exchange(leased_, leased) == leased) return;
   attempts_.leased(timeSinceBoot() + (leased_ ? Duration(endlessLease) : Duration{}));
 }
 
 void LocalJobs::act() {
   // An effect may finish at once and come back here; its own effects wait their turn.
   if (std::exchange(acting_, true)) return;
-  renewLease();
+  setLeased(!attempts_.empty());
   for (auto effects = attempts_.takeEffects(); !effects.empty(); effects = attempts_.takeEffects()) {
     for (Effect& effect : effects) carryOut(std::move(effect));
   }

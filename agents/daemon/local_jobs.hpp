@@ -34,7 +34,7 @@ class LocalJobs {
   void keeperLost();
   void act();
   void carryOut(Effect effect);
-  void renewLease();
+  void setLeased(bool leased);
 
   Home home_;
   std::function<void(const Progress&)> report_;

@@ -22,9 +22,11 @@ constexpr std::pair<std::string_view, Dependency::Kind> dependencyCommands[] = {
 void dependencies(Job& job) {
   std::vector<Dependency> all = job.options().after;
   for (const auto& [command, kind] : dependencyCommands) {
+    // Asking for the command counts as a use, so this is looked at first.
+    const bool referredTo = job.row == 0 && job.macros.named(command).used;
     Macro* macro = job.macros.command(command);
     if (macro == nullptr) continue;
-    if (job.row == 0 && macro->used) macro->isVariable = true;
+    if (referredTo) macro->isVariable = true;
     if (macro->isVariable) {
       job.warnings.add(
           macro->definition->place,

@@ -133,6 +133,10 @@ class Dependencies(HostsTest):
             with self.subTest(words):
                 self.assertIn(said, self.alice.refusal("submit", "three.sub", *words))
 
+    def test_a_file_keeps_a_macro_of_its_own_that_is_called_after(self) -> None:
+        self.alice.gangway("wait", self.step("$(after)", lines="after = 2020"))
+        self.assertEqual(self.starts(), ["2020"])
+
     def test_a_local_job_runs_on_the_submit_host_as_its_owner_and_outlasts_the_daemons(self) -> None:
         self.touch("here.gate")
         self.alice.write("where", "#!/bin/sh\necho $(id -un) $(hostname) $PWD\n./step here\nexit 3")
@@ -141,7 +145,7 @@ class Dependencies(HostsTest):
         self.restart("gangway-agent")
         self.restart("gangway-negotiator")
         self.assertEqual(self.alice.wait_status(job, RUNNING)["RemoteHost"], "manager")
-        self.assertEqual([node["Name"] for node in self.alice.json("status")], ["n1"])
+        self.assertEqual([node["Name"] for node in self.alice.json("status")], ["slot1@n1"])
         self.remove("here.gate")
         ended = self.alice.wait_status(job, COMPLETED)
         self.assertEqual((ended["ExitCode"], ended["NumJobStarts"], self.starts()), (3, 1, ["here"]))
