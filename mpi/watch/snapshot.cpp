@@ -78,6 +78,15 @@ void undoInterruption(pid_t thread, user_regs_struct& registers) {
   ::ptrace(PTRACE_SETREGS, thread, nullptr, &registers);
 }
 
+// A sleeper that the last stop has woken shows as running until it gets a core. It is still in its call, with
+// one of the kernel's results that ask for a restart.
+void recognizeSleeper(ThreadState& state, const user_regs_struct& r) {
+  const auto call = static_cast<long>(r.orig_rax);
+  const auto result = static_cast<long>(r.rax);
+  if (state.state == 'R' && call >= 0 && result >= -516 && result <= -512)
+    state = {'S', call, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
+}
+
 bool copyWhileStopped(Snapshot& snapshot) {
   const pid_t thread = snapshot.thread;
   if (::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) != 0) {
@@ -96,6 +105,7 @@ bool copyWhileStopped(Snapshot& snapshot) {
     snapshot.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                           r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
     snapshot.allRegisters = true;
+    recognizeSleeper(snapshot.state, r);
     snapshot.stack = readMemory(snapshot.process, r.rsp, copiedStackBytes);
     if (ours && cause->si_signo == SIGTRAP) undoInterruption(thread, r);
   }
