@@ -167,7 +167,7 @@ class Checkpoints(LongRunTest):
                          ["run 1 after 0", "warned", "run 2 after 1", "warned", "run 3 after 2"])
 
     def test_a_warning_goes_to_a_scripts_steps_instead(self) -> None:
-        self.shared.write("rank.sh", "#!/bin/sh\ntrap 'echo warned $GANGWAY_NODE; kill $!; exit' USR1\n"
+        self.shared.write("rank.sh", "#!/bin/sh\ntrap 'echo warned $GANGWAY_NODE; kill $!; exit 0' USR1\n"
                           "sleep 600 & touch up.$GANGWAY_NODE; wait\n")
         self.shared.write("steps.sh", "#!/bin/sh\ntrap 'echo script' USR1\ngangway run ./rank.sh\n")
         job = int(self.shared.gangway("batch", "--terse", "-N", 2, "--output", "out", "--time", "1h", "--warn", "USR1@5m",
