@@ -146,7 +146,8 @@ Submitted submitNode(const RunFacts& run, Step step, Circumstances now) {
     try {
       nlohmann::json answer;
       persist([&] { answer = run.client.post("/v1/clusters", body); });
-      for (const nlohmann::json& warning : answer.at("warnings")) expansion.warnings.push_back(warning);
+      for (const nlohmann::json& warning : answer.at("warnings"))
+        expansion.warnings.push_back(warning.get<std::string>());
       return {ClusterId{answer.at("cluster").get<std::uint32_t>()}, answer.at("jobs"),
               std::move(expansion.warnings)};
     } catch (const ApiError& refusal) {

@@ -54,6 +54,27 @@ class Failover(PoolTest):
         self.assertEqual((pool.read("batch.starts"), pool.read("gang.starts")), ("start\n", "start\n" * 2))
         self.assertEqual(pool.read("batch.log").count("Job terminated"), 1)
 
+    def test_a_dag_and_a_retried_parent_outlive_the_leader(self) -> None:
+        pool = self.pool
+        pool.write("step", '#!/bin/sh\necho $1 >>starts\nwhile [ -e $1.gate ]; do sleep 0.05; done\n[ ! -e $1.bad ]')
+        pool.write("step.sub", "executable = step\narguments = $(JOB)\nqueue")
+        pool.write("w.dag", "JOB A step.sub\nJOB B step.sub\nJOB C step.sub\nPARENT A CHILD B\nPARENT B CHILD C")
+        gate, bad = pool.write("B.gate", ""), pool.write("parent.bad", "")
+        parent = pool.submit("executable = step\narguments = parent\nqueue")
+        child = pool.submit(f"executable = step\narguments = child\nafter = {parent}\nqueue")
+        pool.wait_status(child, HELD)
+        dag = pool.gangway("dag", "--terse", "w.dag").stdout.strip()
+        wait_for(lambda: "B" in pool.read("starts"), "B to start")
+
+        pool.kill(leader(pool))
+        gate.unlink()
+        bad.unlink()
+        pool.gangway("wait", dag)
+        self.assertEqual(pool.job(child)["JobStatus"], HELD)
+        pool.gangway("retry", parent)
+        pool.gangway("wait", parent, child)
+        self.assertEqual(pool.read("starts").split(), ["parent", "A", "B", "C", "parent", "child"])
+
     def test_a_frozen_leader_is_replaced_and_stands_by_when_it_wakes(self):
         pool = self.pool
         running = linger(pool, "job")
