@@ -193,8 +193,10 @@ class Package(HostsTest):
     def test_a_head_node_that_computes_comes_back_at_boot(self):
         if reason := private_systemd.why_not():
             self.skipTest(reason)
-        self.manager.root.gangway("pool", "init", "--compute", "--cpus", 1, "--no-start")
         with private_systemd.running_on(self.manager):
+            self.manager.root.gangway("pool", "init", "--compute", "--cpus", 1, "--no-start")
+            # As a boot does. The private systemd hears of another user's unit only once it is up.
+            self.manager.root.run("systemctl", "start", "default.target")
             self.assertEqual(self.alice.gangway("run", "hostname").stdout, "manager\n")
             self.manager.root.gangway("pool", "stop")
             self.assertEqual({daemon["pid"] for daemon in self.manager.root.json("pool", "status")}, {None})
