@@ -80,7 +80,7 @@ void checkName(const std::string& name) {
 void readBatch(const json& fields, Cluster& cluster) {
   const bool batch = attr::batchJob.of(*cluster.common);
   if (cluster.varies(attr::batchJob) || (batch && !cluster.isGang()))
-    throw Error("BatchJob must be the same for all rows, and needs the parallel universe; use a spec");
+    throw Error("BatchJob must be the same for all rows, and needs JobUniverse = 11");
   if (batch && (cluster.varies(attr::maxHosts) || cluster.varies(attr::allNodes)))
     throw Error("the batch jobs of a cluster must have the same number of slots; submit each size apart");
   if (!fields.contains("script")) return;

@@ -88,8 +88,6 @@ void parseArray(std::string_view text, submit::Batch& batch) {
 }
 
 Cluster batchCluster(submit::JobSpec job, ClusterId id) {
-  // A script names its files where no command line shows them, so it would miss them in a scratch directory.
-  job.mayTravel = !job.files.empty();
   if (!job.output)
     job.output =
         job.batch->arrayIndices.empty() ? "gangway-$(Cluster).out" : "gangway-$(Cluster)_$(Index).out";

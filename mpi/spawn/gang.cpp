@@ -204,7 +204,7 @@ void Gang::startRanks(const std::string& gathered) {
     routes_.start(rendezvous);
     output_.start(elsewhere,
                   std::clamp(writersBacklogBytes / plan_.nodes.size(), minOutputWindow, maxOutputWindow));
-    ranks_.start(machine_, *pmi_, mapText(map));
+    ranks_.start(machine_, *pmi_, scratchNote(plan_) + mapText(map));
     steps_->start(traits, rendezvous.address);
     started_ = true;
     watcher_.start();

@@ -4,8 +4,8 @@
 //
 // A step's name tells which node leads it. A node that meets a name it does not know asks that one.
 //
-// libpmix leaks tens of KiB with each namespace, and a script may run 100,000 steps. So one that no rank has
-// used stays registered, and goes to its leader's next step of the same shape.
+// libpmix leaks a copy of the topology with each namespace, and a script may run 100,000 steps. So one that
+// no rank has used stays registered, and goes to its leader's next step of the same shape.
 #pragma once
 
 #include <cstdint>

@@ -83,6 +83,14 @@ pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, co
   return starter.start(process, handover);
 }
 
+std::string scratchNote(const GangPlan& plan) {
+  if (!plan.batch || !Environment(plan.ranks.front().process.environment).find("GANGWAY_FILES_ELSEWHERE"))
+    return "";
+  return "gangway: warning: the job's nodes do not see its directory, so it runs in a scratch directory, "
+         "whose "
+         "files return at the end; name what it reads with --send\n";
+}
+
 std::string mapFields(const GangPlan& plan) {
   std::string bytes;
   for (const RankPlan& rank : plan.ranks) {

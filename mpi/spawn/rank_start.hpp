@@ -14,6 +14,9 @@ namespace gangway::mpi {
 pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, const Machine& machine,
                 const PmiServer& pmi, const Handover& handover);
 
+// For a batch script that does not run in its own directory, a line that says so. Otherwise empty.
+std::string scratchNote(const GangPlan& plan);
+
 // The lines of this node's ranks for a map, as fields: a rank, its line, a rank, and so on.
 std::string mapFields(const GangPlan& plan);
 // From those of all nodes, in any order. Throws Error.

@@ -248,7 +248,8 @@ void Sharing::reviewSurvey(ClusterId cluster, Guide& guide, Time now) {
     if (parts_.policy.fitsOn(gang, survey.inquiry.nodesFound(Sighted::shared), now)) {
       nodePreference.unshared = std::move(unshared);
       // Its user gets no warning, so whether its nodes share a directory must not depend on the pool's load.
-      nodePreference.confined = severalNodes;
+      // A batch script names its files where nothing can find them to send.
+      nodePreference.confined = severalNodes || !survey.gang.cluster->hasParts();
     } else if (severalNodes) {
       warnings_[cluster] = unsharedWarning(survey.gang, unshared);
     }

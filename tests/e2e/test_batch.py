@@ -8,6 +8,7 @@ import unittest
 from unittest.mock import ANY
 
 from batch_pool import BatchTest
+from hosts import DRIVE, HostsTest
 from mpi_libraries import DEBIANS_MPICH, OPEN_MPI_4
 from mpi_programs import RING, example
 from pool import COMPLETED, REMOVED, ROOT, PoolTest, is_alive, wait_for
@@ -197,6 +198,31 @@ class Scripts(BatchTest):
     def test_an_option_for_jobs_is_refused_for_a_step(self):
         self.assertIn("add --new-job", self.batch("! gangway run --constraint true true", "-n", 1)[0])
         self.assertIn("are for a step", self.alice.refusal("run", "--overlap", "true"))
+
+
+class NoSharedHome(HostsTest):
+    def test_a_script_never_runs_in_another_directory_of_its_name(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        for name in "n1", "n2":
+            network.join(name, "--cpus", 1)
+        alice.write("data", "sent\n")
+        alice.write("job.sh", "#!/bin/sh\ngangway run cat data && touch made\n")
+        alice.gangway("batch", "--wait", "-N", 2, "--send", "data", "-o", "out", "job.sh")
+        self.assertRegex(alice.read("out"), r"^gangway: warning: the job's nodes do not see its directory.*\nsent\nsent\n$")
+        self.assertTrue((alice.work / "made").exists())
+        alice.gangway("batch", "--wait", "-o", "out", "job.sh", status=1)
+        self.assertRegex(alice.read("out"), r"with --send\n.*cat: data: No such file")
+
+    def test_a_script_waits_for_the_node_that_sees_its_directory(self):
+        network = self.new_network()
+        alice = network.manager().user("alice", DRIVE)
+        network.host("blind").script(f"mount -t tmpfs -o mode=1777 none {DRIVE}")
+        for name in "blind", "sighted":
+            network.join(name, "--cpus", 1)
+        alice.write("job.sh", "#!/bin/sh\necho $GANGWAY_NODE >> nodes\n")
+        alice.gangway("batch", "--wait", "--array", "1-4", "job.sh")
+        self.assertEqual(alice.read("nodes"), "sighted\n" * 4)
 
 
 class Example(PoolTest):
