@@ -51,7 +51,8 @@ TEST(RankStatus, ExitsAfterAStopDoNotCount) {
   RankStatus rankStatus;
   rankStatus.stop();
   rankStatus.ended({0, Kind::signalled, 15});
-  EXPECT_EQ(rankStatus.status(), Progress{});
+  // Except as a sign that a checkpoint was written.
+  EXPECT_EQ(rankStatus.status(), (Progress{.distinctExits = {{0, Kind::signalled, 15}}}));
 }
 
 TEST(Reports, AStatusArrivesWholeOrIsRefused) {
