@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/transport/job_call.hpp"
+
 namespace gangway::agent {
 namespace {
 
@@ -21,6 +23,10 @@ std::optional<wire::JobRequest::Verb> verbOf(const std::string& name) {
   return std::nullopt;
 }
 
+chirp::Request requestOf(JobCall call) {
+  return {.attempt = std::move(call.attempt), .name = std::move(call.line), .text = std::move(call.body)};
+}
+
 }  // namespace
 
 ChirpServer::ChirpServer(Loop& loop, const Site& site, const Attempts& attempts, NegotiatorLink& negotiator,
@@ -31,13 +37,17 @@ ChirpServer::ChirpServer(Loop& loop, const Site& site, const Attempts& attempts,
       attempts_(attempts),
       negotiator_(negotiator),
       directory_(loop),
-      listener_(loop, site.jobSocket(), [this](Descriptor socket) { accept(std::move(socket)); }) {
+      listener_(loop, site.jobSocket(), [this](Descriptor socket) { accept(std::move(socket), false); }),
+      apiListener_(loop, jobCallSocket(site.jobSocket()),
+                   [this](Descriptor socket) { accept(std::move(socket), true); }) {
   if (!site.owners.manyUsers) return;
   openSiteToOwners(site);
-  if (::chmod(site.jobSocket().c_str(), 0666) != 0) throw systemError("cannot open up " + site.jobSocket());
+  for (const std::string& path : {site.jobSocket(), jobCallSocket(site.jobSocket())}) {
+    if (::chmod(path.c_str(), 0666) != 0) throw systemError("cannot open up " + path);
+  }
 }
 
-void ChirpServer::accept(Descriptor socket) {
+void ChirpServer::accept(Descriptor socket, bool callsApi) {
   const uid_t uid = peerUser(socket.get());
   if (!site_.owners.manyUsers && uid != ::geteuid()) return;
   const auto own = static_cast<std::size_t>(
@@ -47,11 +57,14 @@ void ChirpServer::accept(Descriptor socket) {
   const std::uint64_t id = ++accepted_;
   Caller& caller = callers_.try_emplace(id, loop_).first->second;
   caller.uid = uid;
-  caller.channel.emplace(
-      loop_, std::move(socket),
-      Channel::Handlers{[this, id](std::string_view frame) { check(id, chirp::Request::decode(frame)); },
-                        [this, id](const std::string& /*reason*/) { callers_.erase(id); }},
-      chirp::maxRequestBytes);
+  caller.callsApi = callsApi;
+  caller.channel.emplace(loop_, std::move(socket),
+                         Channel::Handlers{[this, id, callsApi](std::string_view frame) {
+                                             check(id, callsApi ? requestOf(JobCall::decode(frame))
+                                                                : chirp::Request::decode(frame));
+                                           },
+                                           [this, id](const std::string& /*reason*/) { callers_.erase(id); }},
+                         callsApi ? maxJobCallBytes : chirp::maxRequestBytes);
   awaitRequest(id);
 }
 
@@ -88,7 +101,7 @@ void ChirpServer::check(std::uint64_t id, chirp::Request request) {
 
 void ChirpServer::pass(std::uint64_t id, AttemptId attempt, chirp::Request request) {
   if (!callers_.contains(id)) return;
-  if (const auto verb = verbOf(request.verb)) {
+  if (const auto verb = callers_.at(id).callsApi ? wire::JobRequest::Verb::call : verbOf(request.verb)) {
     callers_.at(id).awaitsNegotiator = true;
     if (!negotiator_.welcomed()) return negotiatorLost();
     return negotiator_.send(
@@ -114,7 +127,7 @@ void ChirpServer::reply(std::uint64_t id, bool ok, const std::string& text) {
   Caller& caller = found->second;
   caller.awaitsNegotiator = false;
   awaitRequest(id);
-  caller.channel->send(chirp::Reply{ok, text}.encode());
+  caller.channel->send(caller.callsApi ? encodeJobAnswer(ok, text) : chirp::Reply{ok, text}.encode());
   // Not before the answer is taken, or one that never reads could fill this agent's memory.
   caller.channel->whenSent([&caller] { caller.channel->resume(); });
 }

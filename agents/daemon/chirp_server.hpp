@@ -1,5 +1,6 @@
-// Takes running jobs' requests (condor_chirp) and passes them to the negotiator or the submit host. Only a
-// job's owner may speak for it. A caller that cannot be answered now is hung up on, and asks again.
+// Takes running jobs' requests (condor_chirp, and a batch script's to the API) and passes them to the
+// negotiator or the submit host. Only a job's owner may speak for it. A caller that cannot be answered now is
+// hung up on, and asks again.
 #pragma once
 
 #include <map>
@@ -29,12 +30,13 @@ class ChirpServer {
     explicit Caller(Loop& loop) : silence(loop) {}
 
     uid_t uid = 0;
+    bool callsApi = false;
     std::optional<Channel> channel;
     Timer silence;
     bool awaitsNegotiator = false;
   };
 
-  void accept(Descriptor socket);
+  void accept(Descriptor socket, bool callsApi);
   void awaitRequest(std::uint64_t id);
   void check(std::uint64_t id, chirp::Request request);
   void pass(std::uint64_t id, AttemptId attempt, chirp::Request request);
@@ -49,6 +51,7 @@ class ChirpServer {
   std::map<std::uint64_t, Caller> callers_;
   Worker directory_;
   Listener listener_;
+  Listener apiListener_;
 };
 
 }  // namespace gangway::agent

@@ -15,8 +15,8 @@ namespace {
 
 // With Slurm's variables about, each launcher would ask Slurm for the nodes, and start its daemons by srun.
 void keepLaunchersFromSlurm(Environment& environment) {
-  for (const char* name : {"OMPI_MCA_ras", "OMPI_MCA_plm", "OMPI_MCA_ess", "OMPI_MCA_schizo", "PRTE_MCA_ras",
-                           "PRTE_MCA_plm", "PRTE_MCA_ess"}) {
+  for (const char* name :
+       {"OMPI_MCA_ras", "OMPI_MCA_plm", "OMPI_MCA_ess", "PRTE_MCA_ras", "PRTE_MCA_plm", "PRTE_MCA_ess"}) {
     environment.suggest(name, "^slurm");
   }
   environment.suggest("HYDRA_RMK", "user");

@@ -357,7 +357,9 @@ struct Answer {
 // status 200 and, for `get`, the expression or UNDEFINED; or another status and the reason. Its body is plain
 // text.
 struct JobRequest {
-  enum class Verb : std::uint8_t { get, set, log };
+  // With `call`, a batch job asks the API as its owner: `name` is the method and the target, `text` the body,
+  // and the answer the API's.
+  enum class Verb : std::uint8_t { get, set, log, call };
 
   std::uint64_t id = 0;
   AttemptId attempt;

@@ -10,8 +10,10 @@
 #include "core/config/host_config.hpp"
 #include "core/os/pid_lock.hpp"
 #include "core/os/system.hpp"
+#include "core/process/environment.hpp"
 #include "core/text/json_text.hpp"
 #include "core/transport/http.hpp"
+#include "core/transport/job_call.hpp"
 #include "launcher/display/terminal.hpp"
 
 namespace gangway {
@@ -25,6 +27,14 @@ constexpr Duration briefTimeout = 15s;
 constexpr Duration restartAllowance = 10s;
 constexpr Duration failoverAllowance = 8s;
 constexpr int mostRereads = 3;
+
+constexpr const char* agentSocketVariable = "GANGWAY_AGENT_SOCKET";
+
+// A node serves no users, but passes on what its batch jobs ask.
+bool isInJobOnNode(const Home& home) {
+  return !ownVariable("GANGWAY_GANG_BATCH").empty() && !ownVariable(agentSocketVariable).empty() &&
+         ::access(home.apiSocket().c_str(), F_OK) != 0;
+}
 
 nlohmann::json bodyOf(const HttpResponse& response) {
   nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);
@@ -72,6 +82,7 @@ nlohmann::json Client::post(const std::string& path, const nlohmann::json& body,
 }
 
 bool Client::anyDaemonRuns() const {
+  if (isInJobOnNode(home_)) return true;
   // A user cannot see a joined host's locks. Its socket outlasts a restart.
   if (loadHostConfig(home_).joined()) return ::access(home_.apiSocket().c_str(), F_OK) == 0;
   return pidLockHolder(home_.negotiatorLock()) || pidLockHolder(home_.agentLock(submitAgentName));
@@ -92,7 +103,10 @@ nlohmann::json Client::call(const char* method, const std::string& target, std::
     std::string problem;
     bool reached = true;
     try {
-      const HttpResponse response = httpCall(home_.apiSocket(), request);
+      const HttpResponse response =
+          isInJobOnNode(home_)
+              ? callFromJob(ownVariable(agentSocketVariable), ownVariable("GANGWAY_ATTEMPT"), request)
+              : httpCall(home_.apiSocket(), request);
       if (response.status != serviceUnavailable) return bodyOf(response);
       // The agent may be turning to another negotiator, and will hold the next try until it has one.
       if (request.method == "GET" && timeSinceBoot() - began < failoverAllowance && ++rereads <= mostRereads)

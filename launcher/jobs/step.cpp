@@ -85,9 +85,10 @@ void addCaller(steps::StepRequest& request) {
   request.command.front() = findProgram(request.command.front(), caller.directory);
   for (steps::Program& program : request.others)
     program.command.at(0) = findProgram(program.command.at(0), caller.directory);
-  request.environment.insert(request.environment.begin(), caller.environment.begin(),
-                             caller.environment.end());
-  request.environment = Environment(request.environment).entries();
+  // Unlike a new job, a step inherits Slurm's variables.
+  Environment environment(steps::ownEnvironment());
+  environment.add(request.environment);
+  request.environment = environment.entries();
   request.umask = callerUmask();
   classad::Ad limits;
   passOnResourceLimits(limits);

@@ -140,6 +140,9 @@ void askForTiming(const Options& options, const Site& site, submit::JobSpec& job
                            static_cast<int>(JobStatus::idle), unixSeconds(latestStart));
   }
   job.attributes.set(attr::periodicRemove, classad::Expr::parse(removal));
+  job.attributes.set(
+      std::string(attr::periodicRemove) + "Reason",
+      classad::Expr::parse(std::string(attr::holdReason) + " ?: \"it cannot end by its deadline\""));
 
   if (options.has("hold")) {
     job.attributes.set(attr::jobStatus, static_cast<std::int64_t>(JobStatus::held));

@@ -73,7 +73,7 @@ State slurmStateOf(const classad::Ad& job, bool ended) {
     return hasSucceeded(job) ? completed : failed;
   }
   // It was removed while it was held.
-  switch (holdCodeOf(job)) {
+  switch (static_cast<HoldCode>(attr::lastHoldReasonCode.of(job))) {
     case HoldCode::outOfResources:
       return outOfMemory;
     case HoldCode::cannotStart:
@@ -279,6 +279,7 @@ std::vector<Job> listJobs(const Client& client, const Filter& filter, const List
                                                  attr::batchJob,
                                                  attr::rerunnable,
                                                  attr::holdReasonCode,
+                                                 attr::lastHoldReasonCode,
                                                  attr::heldByAdmin,
                                                  attr::endCause,
                                                  attr::dependencies,

@@ -6,6 +6,8 @@
 #include "core/transport/network.hpp"
 #include "negotiator/server/kernel_limits.hpp"
 
+#include "negotiator/server/job_calls.hpp"
+
 namespace gangway {
 namespace {
 
@@ -180,6 +182,8 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
             engine_.change().delivering(node(), waiting.attempt, engine_.now());
           },
           [&](const wire::JobRequest& request) {
+            if (request.verb == wire::JobRequest::Verb::call)
+              return callAsOwner(api_, engine_.queue(), node(), request, replyTo(id, request.id));
             engine_.whenStored([this, id, answer = engine_.change().answer(node(), request, engine_.now())] {
               send(id, answer);
             });
@@ -213,8 +217,8 @@ void AgentLinks::greet(LinkId id, wire::Hello hello) {
   if (engine_.electionRole() == ElectionRole::leader) logInfo("agent {} has joined", hello.name);
 }
 
-void AgentLinks::call(LinkId id, wire::Call call) {
-  const Reply reply([this, id, number = call.id](HttpResponse response) {
+Reply AgentLinks::replyTo(LinkId id, std::uint64_t number) {
+  Reply reply([this, id, number](HttpResponse response) {
     links_.at(id).calls.erase(number);
     if (response.body.size() > maxRequestBodyBytes) {
       response = HttpResponse::error(ErrorCode::tooLarge,
@@ -224,7 +228,12 @@ void AgentLinks::call(LinkId id, wire::Call call) {
     send(id, wire::Answer{number, static_cast<std::uint16_t>(response.status), std::move(response.body),
                           type == response.headers.end() ? "" : type->second});
   });
-  if (!links_.at(id).calls.emplace(call.id, reply).second) throw Error("an agent used a call's number twice");
+  if (!links_.at(id).calls.emplace(number, reply).second) throw Error("an agent used a call's number twice");
+  return reply;
+}
+
+void AgentLinks::call(LinkId id, wire::Call call) {
+  const Reply reply = replyTo(id, call.id);
   api_.noteUnixGroups(call.user, links_.at(id).agent, std::move(call.unixGroups));
   api_.call(call.user, links_.at(id).agent,
             {std::move(call.method), std::move(call.target), std::move(call.body)}, reply);

@@ -46,6 +46,8 @@ class AgentLinks {
   wire::Settings settingsFor(const Identity& agent) const;
   void receive(LinkId id, wire::ToNegotiator message);
   void greet(LinkId id, wire::Hello hello);
+  // Answers the agent's call of that number, unless the link closes first.
+  Reply replyTo(LinkId id, std::uint64_t number);
   void call(LinkId id, wire::Call call);
   void send(LinkId id, const wire::ToAgent& message);
   void close(LinkId id, const std::string& reason);

@@ -188,7 +188,11 @@ void Api::call(const std::string& user, const std::string& agent, HttpRequest re
                       agent,
                       remote,
                       unixGroups_[{user, agent}]};
-  loopTurns_.run(user, [this, caller, request = std::move(request), reply]() mutable {
+  call(caller, std::move(request), reply);
+}
+
+void Api::call(const Caller& caller, HttpRequest request, const Reply& reply) {
+  loopTurns_.run(caller.user, [this, caller, request = std::move(request), reply]() mutable {
     try {
       route(caller, std::move(request), reply);
     } catch (const std::exception&) {

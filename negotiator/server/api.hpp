@@ -83,6 +83,7 @@ class Api {
   }
   // `user` has been vouched for by the submit host's `agent`.
   void call(const std::string& user, const std::string& agent, HttpRequest request, const Reply& reply);
+  void call(const Caller& caller, HttpRequest request, const Reply& reply);
 
   // Replies with what the submit host answers, or with why it does not.
   void askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply);

@@ -28,6 +28,8 @@ class Scripts(SlurmPoolTest):
                 settings = "".join(f"export {name}={value}\n" for name, value in library.environment().items())
                 script = f"{settings}srun ./{program} collectives\n{library.command('mpiexec')} ./{program} collectives\n./{program} collectives\n"
                 said = output_of(self.alice, script, "-N", 2, "-n", 3, "-e", "errors")
+                # Intel's singleton says this wherever SLURM_NTASKS is set.
+                said = re.sub(r"MPI startup\(\): PMI server not found.*\n", "", said)
                 self.assertEqual(said.splitlines(), ["3 ranks on 2 nodes", "collectives: ok"] * 2 + ["1 ranks on 1 nodes", "collectives: ok"],
                                  self.alice.read("errors"))
 
@@ -119,6 +121,13 @@ class Scripts(SlurmPoolTest):
         job = submit(self.alice, '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; exec sleep 600; }\necho $SLURM_RESTART_COUNT\n')
         await_end(self.alice, job)
         self.assertEqual((self.alice.read(f"slurm-{job}.out"), self.accounted(job)), ("1\n", ["COMPLETED|0:0"]))
+
+    def test_a_script_submits_as_its_owner_and_has_no_other_right(self) -> None:
+        theirs = submit(self.login("bob"), "true", "-H")
+        said = output_of(self.alice, f"squeue -ho %u -j $(sbatch -H --parsable --wrap true)\nscancel {theirs}\ngangway portal\n")
+        self.assertRegex(said, "^alice\nscancel: error: .*\ngangway: a job cannot ask that from its node")
+        self.assertEqual(self.accounted(theirs, "state"), ["PENDING"])
+        self.login("bob").run("scancel", theirs)
 
     def test_another_user_sees_a_job_and_cannot_cancel_it(self) -> None:
         job, bob = submit(self.alice, "true", "-H"), self.login("bob")
