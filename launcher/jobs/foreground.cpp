@@ -206,7 +206,7 @@ int statusAfter(const Client& client, JobId job, const Outcome& outcome, bool si
 
 // Only a gang's spawn layer carries streams, so a single job becomes a gang of one.
 submit::JobSpec fittedToHost(const Client& client, submit::JobSpec command) {
-  command.mayTravel = command.mayTravel && loadHostConfig(client.home()).joined();
+  command.mayTravel = loadHostConfig(client.home()).joined();
   if (!command.isGang()) command.slots = 1;
   return command;
 }

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/attributes/job.hpp"
 #include "core/os/files.hpp"
 #include "core/process/environment.hpp"
 #include "launcher/jobs/batch_job.hpp"
@@ -23,7 +24,6 @@ int runAllocation(const Options& given, Command command, submit::JobSpec job, bo
   Options options = optionsInEnvironment(command);
   options.add(given);
   job.batch.emplace();
-  job.mayTravel = false;
   const Client client;
   sayNotes(translate(options, command, Site(client), job), options);
   if (options.has("test-only")) return printEstimate(client, batchCluster(job, {}), {}, false);
@@ -57,6 +57,7 @@ int srun(const Words& words) {
   submit::JobSpec job;
   job.name = nameOf(line, line.arguments.front());
   job.command = {siblingProgram("../slurm/srun")};
+  job.attributes.set(attr::transferExecutable, false);
   job.command.insert(job.command.end(), words.begin(), words.end());
   return runAllocation(line.options, Command::srun, std::move(job), line.options.has("pty"));
 }

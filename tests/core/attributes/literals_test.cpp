@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, std::string_view> otherMeanings[] = {
     {"agents/isolation/stopped_trees.cpp", "State"},
     {"core/submit/macros.cpp", "ClusterId ProcId"},
     {"core/submit/queueing.cpp", "ProcId"},
+    {"core/survey/findings.cpp", "Reserved"},
     {"core/survey/hardware.cpp", "GPUs"},
     {"core/topology/gpus.cpp", "Name"},
     {"launcher/commands/userprio.cpp", "Name AccountingGroup"},
@@ -34,7 +35,16 @@ constexpr std::pair<std::string_view, std::string_view> otherMeanings[] = {
      "Name OpSys Arch State Activity Machine Cpus TotalSlotCpus EnteredCurrentActivity MyCurrentTime"},
     {"launcher/compat/userprio.cpp", "Name"},
     {"launcher/jobs/swf_export.cpp", "User"},
-    {"launcher/topology/outline.cpp", "Memory State Switch"},
+    {"launcher/topology/outline.cpp", "Memory Reserved State Switch"},
+    {"negotiator/queue/lost_hardware.cpp", "GPUs"},
+    // A value of a node's Status.
+    {"launcher/commands/status.cpp", "Draining"},
+    {"negotiator/queue/node_status.cpp", "Draining"},
+    // The fields of Slurm's formats, and the start of a named resource's request.
+    {"launcher/sbatch/resources.cpp", "Request"},
+    {"launcher/slurm/sacct.cpp", "ExitCode Start State User"},
+    {"launcher/slurm/sinfo.cpp", "Disk Draining Memory"},
+    {"launcher/slurm/squeue.cpp", "Name State"},
     // The ad of a GPU, and the totals of named resources.
     {"negotiator/policy/node_ad.cpp", "Id Vendor DeviceName GlobalMemoryMb Capability Total Machine"},
     {"negotiator/server/metrics_route.cpp", "Total"},
@@ -102,8 +112,11 @@ TEST(AttributeLiterals, StandOnlyBesideTheTable) {
   EXPECT_GT(files, 100U);
 }
 
-void expectConstantsIn(std::span<const Facts> table, const std::string& header) {
+void expectConstantsIn(const std::string& header) {
+  std::span<const Facts> table = jobTable();
   for (const std::string& line : split(readFile(header), "\n")) {
+    if (line.starts_with("namespace"))
+      table = line.find("node_attr") != std::string::npos ? nodeTable() : jobTable();
     const std::vector<std::string> pieces = split(line, "\"");
     if (!line.starts_with("inline constexpr") || pieces.size() != 3) continue;
     EXPECT_TRUE(std::ranges::any_of(table, [&](const Facts& facts) { return facts.name.is(pieces[1]); }))
@@ -113,7 +126,7 @@ void expectConstantsIn(std::span<const Facts> table, const std::string& header) 
 
 TEST(AttributeLiterals, EachConstantHasARow) {
   for (const auto& entry : std::filesystem::directory_iterator("core/attributes"))
-    expectConstantsIn(entry.path().stem() == "node" ? nodeTable() : jobTable(), entry.path());
+    expectConstantsIn(entry.path());
 }
 
 }  // namespace
