@@ -1,6 +1,8 @@
 // gangway submit: queues the jobs of a submit file, or shows what they would be.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/commands/verbs.hpp"

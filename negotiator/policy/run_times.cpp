@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 #include <string_view>
+#include <tuple>
 
 #include "core/attributes/job.hpp"
 #include "core/text/stable_hash.hpp"
