@@ -207,6 +207,9 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
     mpi::RankPlan& entry = plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
                                                    shared(setup.command.output, attr::out),
                                                    shared(setup.command.error, attr::err));
+    // Only the script writes. Another node would make an empty file, if its name differs there.
+    if (rank != 0 && plan.batch && sandbox.order->inPlace && !plan.attached)
+      entry.process.output = entry.process.error = "/dev/null";
     if (rank != 0 && (plan.batch || attr::inputToRankZero.of(job))) entry.process.input = "/dev/null";
   }
   const std::vector<Slot>& slots = sandbox.order->slots;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ void putCommandsOnPath(Environment& environment, const Site& site) {
 
 }  // namespace
 
+// Its marker gets the number of tasks, which is a launcher's default.
 void addSlurmVariables(Environment& environment, const Site& site, const wire::Start& order,
                        const classad::Ad& job) {
   if (!order.gang || !environment.find(slurmJobVariable)) return;
@@ -54,6 +56,17 @@ void addSlurmVariables(Environment& environment, const Site& site, const wire::S
   nodes.reserve(gang.nodes.size());
   for (const wire::Peer& peer : gang.nodes) nodes.push_back(peer.name);
   describeSlurmTasks(environment, nodes, gang.nodeOfRank, false);
+  std::size_t tasks = gang.nodeOfRank.size();
+  if (!environment.find("SLURM_NTASKS")) {
+    // A job that states no number has as many tasks as its CPUs hold, which on whole nodes is more than one
+    // each.
+    const auto cpusOfTask = static_cast<std::uint32_t>(std::max<std::int64_t>(attr::requestCpus.of(job), 1));
+    std::vector<std::uint32_t> counts = gang.cpusOfNode;
+    for (std::uint32_t& count : counts) count /= cpusOfTask;
+    environment.set("SLURM_TASKS_PER_NODE", slurmCounts(counts));
+    tasks = std::accumulate(counts.begin(), counts.end(), std::size_t{0});
+  }
+  environment.set(slurmJobVariable, std::to_string(tasks));
   environment.set("SLURM_JOB_CPUS_PER_NODE", slurmCounts(gang.cpusOfNode));
   environment.set("SLURM_NODEID", std::to_string(std::ranges::find(nodes, site.node) - nodes.begin()));
   environment.set("SLURMD_NODENAME", site.node);

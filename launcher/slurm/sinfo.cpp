@@ -165,7 +165,7 @@ Option sinfoFormat(const Options& options) {
   if (options.has("summarize")) return {"format", "%#P %.5a %.10l %.16F %N"};
   if (options.has("Node"))
     return {"format",
-            options.has("long") ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.8f %20E" : "%#N %.6D %.#P %6t"};
+            options.has("long") ? "%#9N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.8f %20E" : "%#9N %.6D %.#P %6t"};
   return {"format",
           options.has("long") ? "%#P %.5a %.10l %.10g %.6D %.11T %N" : "%#P %.5a %.10l %.6D %.6t %N"};
 }

@@ -151,6 +151,8 @@ int runAsStep(const Parsed& line) {
                                                        : ownVariable("SLURM_KILL_BAD_EXIT") == "1";
   if (options.has("cpus-per-task"))
     step.environment.push_back(fmt::format("SLURM_CPUS_PER_TASK={}", *step.cpus));
+  if (const auto perNode = options.text("ntasks-per-node"))
+    step.environment.push_back("SLURM_NTASKS_PER_NODE=" + *perNode);
   if (options.has("multi-prog")) {
     step.others = readMultiProg(line.arguments.front(), step.ranks.value_or(1),
                                 {line.arguments.begin() + 1, line.arguments.end()});

@@ -12,6 +12,7 @@
 
 #include "core/os/system.hpp"
 #include "core/process/environment.hpp"
+#include "core/process/slurm_job.hpp"
 #include "core/steps/call.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
@@ -89,6 +90,7 @@ int launchAsStep(std::vector<std::string> words) {
   if (!inScript || (line.program.empty() && !line.placesItself))
     becomeLauncher(path, words, steps::ownEnvironment());
 
+  const auto ranks = line.ranks ? line.ranks : parseInteger(ownVariable(slurmJobVariable));
   steps::Call call(ownVariable(steps::socketVariable));
   call.send(steps::StepRequest{
       .kind = steps::Kind::launcher,
@@ -96,7 +98,7 @@ int launchAsStep(std::vector<std::string> words) {
       .directory = std::filesystem::current_path(),
       .environment = steps::ownEnvironment(),
       .name = fmt::format("{} {}", words.front(), line.program.substr(line.program.rfind('/') + 1)),
-      .ranks = line.placesItself ? std::nullopt : line.ranks,
+      .ranks = line.placesItself ? std::nullopt : ranks,
       .overlap = line.placesItself});
   const auto onWaiting = [&](const std::string& reason) {
     fmt::print(stderr, "gangway: {} waits, as {}\n", words.front(), reason);

@@ -36,6 +36,14 @@ class Scripts(SlurmPoolTest):
     def test_mpirun_starts_a_rank_for_each_task_and_not_for_each_cpu(self) -> None:
         self.assertEqual(sorted(output_of(self.alice, "mpirun.openmpi hostname", "-N", 2, "-c", 2).split()), ["n1", "n2"])
 
+    def test_mpirun_fills_whole_nodes_unless_the_tasks_are_counted(self) -> None:
+        for options, expected in ([], "n1 n1 n2 n2"), (["--ntasks-per-node=1"], "n1 n2"):
+            self.assertEqual(sorted(output_of(self.alice, "mpirun hostname", "-N", 2, "--exclusive", *options).split()), expected.split())
+
+    def test_a_nodes_name_in_the_output_is_the_first_nodes(self) -> None:
+        self.alice.run("sbatch", "--wait", "-N", 2, "-o", "on-%N", "--wrap", "srun -o task-%N true")
+        self.assertEqual(self.said("sh", "-c", "ls on-* task-*"), ["on-n1", "task-n1", "task-n2"])
+
     def test_only_a_job_that_is_submitted_this_way_has_the_variables(self) -> None:
         self.alice.write("plain.sh", "#!/bin/sh\nenv | grep SLURM\necho none\n")
         self.alice.write("marked.sh", "#!/bin/sh\n#SBATCH -n 2 -J marked\necho $SLURM_NTASKS $SLURM_JOB_NAME\ngangway batch -o inner plain.sh\n")

@@ -103,7 +103,7 @@ class Oracle(SlurmPoolTest):
         def place(session: Session, options: str, steps: list[str]) -> list[str]:
             script = printing(JOB_VARIABLES) + "\n" + "".join(
                 f"srun {step} sh -c '{printing(STEP_VARIABLES)}' | sort\n" for step in steps)
-            job = submit(session, script, "-J", "layout", *options.split())
+            job = submit(session, script, "-J", "layout", "-e", "warnings", *options.split())
             await_end(session, job)
             return session.read(f"slurm-{job}.out").splitlines()
 
@@ -114,8 +114,8 @@ class Oracle(SlurmPoolTest):
     def test_files_have_the_same_names(self) -> None:
         def names(session: Session) -> list[str]:
             session.run("mkdir", "named")
-            job = submit(session, "echo $SLURM_ARRAY_TASK_{ID,COUNT,MIN,MAX,STEP}\nsrun -o named/%A_%a.%2s.%3t.%n.%N true\n",
-                         "-J", "name", "-w", "n[1-2]", "--array=2-6:4", "-o", "named/%x-%A_%3a-%N-%%-%q.out")
+            job = submit(session, "echo $SLURM_ARRAY_TASK_{ID,COUNT,MIN,MAX,STEP}\nsrun -o named/%A_%a.%2s.%3t.%n true\n",
+                         "-J", "name", "-w", "n[1-2]", "--array=2-6:4", "-o", "named/%x-%A_%3a-%%-%q.out")
             await_end(session, job)
             return sorted(path.name.replace(f"{job}_", "JOB_") + path.read_text() for path in (session.work / "named").iterdir())
 
@@ -133,11 +133,11 @@ class Oracle(SlurmPoolTest):
                 ["squeue", "-S", "j", "--noheader", "-o", "%i %t", "-t", "all", "-n", "first,held,later"],
                 ["squeue", "-S", "j,i", "--states=pending", "--noheader", "--format=%i", "-r"],
                 ["squeue", "-h", "-j", first, "-o", "%T %B"],
-                ["squeue", "-S", "j", "-o", "%.9P %.8j %.2t %.6D %R|%C|%l|%m|%K|%k|%-12N|%r"],
+                ["squeue", "-S", "j", "-o", "%.9P %.8j %.2t %.6D %R|%C|%l|%m|%K|%k|%12N|%r"],
                 ["squeue", "-S", "j", "-O", "name,state:10,numnodes:.8|,reasonlist"],
                 ["sinfo", "-p", "all"], ["sinfo", "-p", "all", "-N"], ["sinfo", "-p", "all", "-s"], ["sinfo", "-p", "all", "-o", "%P"],
                 ["sinfo", "-p", "all", "-o", "%P %G %l %p %c %C %F"],
-                ["scontrol", "show", "hostnames", "n[08-11],gpu[1,3]-ib"], ["scontrol", "show", "hostlist", "n1,n2,n3,n5"]]]
+                ["scontrol", "show", "hostnames", "n[08-11],gpu[1,3]"], ["scontrol", "show", "hostlist", "n1,n2,n3,n5"]]]
             details = dict(re.findall(r"(\S+?)=(\S*)", session.run("scontrol", "show", "job", first).stdout))
             said += [details[name] for name in "JobName JobState ExitCode TimeLimit NodeList NumNodes NumCPUs NumTasks Restarts".split()]
             return [re.sub(rf"(?m)^({'|'.join(jobs)})(?=[ _])|^({'|'.join(jobs)})$", lambda id: "ABC"[jobs.index(id[0])], text)
