@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <future>
 #include <thread>
 
@@ -40,6 +41,33 @@ bool resumesUnnoticed(pid_t process, const ThreadState& state) {
   if (state.call == SYS_read)
     return procLink(process, fmt::format("fd/{}", state.arguments[0])).starts_with("pipe:");
   return std::ranges::count(calls, state.call) > 0;
+}
+
+// A thread also shows as running when it has only been woken inside a call, such as a write to a pipe that
+// now has room for some more. A stop would cut that short. So a thread counts as running only once it has had
+// a core for a while without blocking. Gives no state if it does neither that nor sleep.
+ThreadState settledState(pid_t process, pid_t thread) {
+  constexpr std::chrono::microseconds leastRun{500};
+  const auto number = [&](const char* file, std::string_view label) {
+    const std::string text = procText(process, fmt::format("task/{}/{}", thread, file));
+    const std::size_t at = text.find(label);
+    return at == std::string::npos ? 0 : std::strtoll(text.c_str() + at + label.size(), nullptr, 10);
+  };
+  long long blocks = -1;
+  std::chrono::nanoseconds ranUntilThen{};
+  for (const Duration deadline = timeSinceBoot() + stopTimeout; timeSinceBoot() < deadline;) {
+    const std::chrono::nanoseconds ran(number("schedstat", ""));
+    const ThreadState state = stateOf(process, thread);
+    if (state.state != 'R' || ran.count() == 0) return state;
+    if (const long long now = number("status", "\nvoluntary_ctxt_switches:"); now != blocks) {
+      blocks = now;
+      ranUntilThen = std::chrono::nanoseconds(number("schedstat", ""));
+    } else if (ran - ranUntilThen >= leastRun) {
+      return state;
+    }
+    std::this_thread::sleep_for(2 * leastRun);
+  }
+  return {};
 }
 
 Error refusalToTrace(pid_t process) {
@@ -116,7 +144,7 @@ bool copyWhileStopped(Snapshot& snapshot) {
 }  // namespace
 
 std::optional<Snapshot> takeSnapshot(pid_t process, pid_t thread) {
-  Snapshot snapshot{process, thread, stateOf(process, thread)};
+  Snapshot snapshot{process, thread, settledState(process, thread)};
   const ThreadState& state = snapshot.state;
   if (state.state == 0 || state.state == 'Z' || state.state == 'X') return std::nullopt;
   if (resumesUnnoticed(process, state))

@@ -36,7 +36,8 @@ TEST_F(ConfinementTest, AJobThatStatesNoMemoryGetsItsCoresShareButNeverLessThanI
 TEST_F(ConfinementTest, AGangsSlotsShareOneLimitWithRoomForTheSpawnLayer) {
   order.gang.emplace();
   order.slots.push_back({.cpus = {3}, .gpus = {0}, .memory = MiB{128}});
-  EXPECT_EQ(limits(), (isolation::Limits{{1, 5, 2, 6, 3, 7}, MiB{288}, {{195, 1}}, MiB{288}, MiB{8000}}));
+  EXPECT_EQ(limits(),
+            (isolation::Limits{{1, 5, 2, 6, 3, 7}, MiB{288}, {{195, 1}}, MiB{288}, MiB{8000}, true}));
 }
 
 TEST_F(ConfinementTest, TheNodeSaysWhatItDoesNotEnforce) {

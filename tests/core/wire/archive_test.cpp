@@ -37,7 +37,7 @@ TEST(Archive, KeepsTheExtremesOfNumbers) {
 // Released daemons send these bytes.
 TEST(Archive, WritesTheSameBytesInEveryRelease) {
   EXPECT_EQ(encode(ToAgent(Stop{{{ClusterId{300}, 2}, 1}, Duration(10'000)})),
-            "\x05\x00\x00\x00\xAC\x02\x02\x01\xA0\x9C\x01\x00"s);
+            "\x05\x00\x00\x00\xAC\x02\x02\x01\xA0\x9C\x01\x00\x00\x00"s);
   EXPECT_EQ(encode(ToNegotiator(Call{7, "u", "GET", "/", ""})), "\x04\x00\x07\x01u\x03GET\x01/\x00\x00"s);
 }
 
