@@ -84,7 +84,7 @@ TEST(ScaleReport, ACountThatOnlyFailedHasNoFigureInAnyForm) {
   const auto analysis = analyse(study);
   EXPECT_EQ(analysis.baseline, 2);
   EXPECT_NE(reportText(study, analysis).find("1 │ failed"), std::string::npos);
-  EXPECT_NE(reportCsv(study, analysis).find("\n1,,,,,,,,,,,,0,1\n2,55.0,1.0,1.0,"), std::string::npos);
+  EXPECT_NE(reportCsv(study, analysis).find("\n1,,,,,,,,,,,,0,1,\n2,55.0,1.0,1.0,"), std::string::npos);
   const auto page = reportPage(study, analysis);
   EXPECT_NE(page.find("failed: &#60;script&#62;"), std::string::npos);
   EXPECT_EQ(page.find("nan"), std::string::npos);
