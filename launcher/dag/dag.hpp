@@ -126,7 +126,7 @@ struct StatusFile {
 // All paths are absolute, but for those of descriptions and scripts, which start from their node's directory.
 struct Dag {
   Dag() = default;
-  Dag(Dag&&) = default;
+  Dag(Dag&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque's may allocate
   Dag(const Dag&) = delete;
 
   std::deque<Node> nodes;

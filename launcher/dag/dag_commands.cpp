@@ -72,8 +72,10 @@ void Scope::dot(Statement& line) {
       file.update = update;
     } else if (const bool overwrite = line.take("OVERWRITE"); overwrite || line.take("DONT-OVERWRITE")) {
       file.overwrite = overwrite;
-    } else if ((more = line.take("INCLUDE"))) {
+    } else if (line.take("INCLUDE")) {
       file.header = pathFrom(directory_, line.path("the file to include"));
+    } else {
+      more = false;
     }
   }
   line.finish({"UPDATE", "DONT-UPDATE", "OVERWRITE", "DONT-OVERWRITE", "INCLUDE"});

@@ -199,8 +199,9 @@ void Flow::settle(NodeIndex node, Stage stage) {
       const Link& link = dag_.links[index];
       const bool satisfies = end == Stage::done || (end == Stage::failed && link.weak);
       std::uint32_t& missing = missing_[index];
-      if (missing == brokenLink || missing == 0 || (satisfies && --missing > 0)) continue;
-      if (!satisfies) missing = brokenLink;
+      if (missing == brokenLink || missing == 0) continue;
+      missing = satisfies ? missing - 1 : brokenLink;
+      if (satisfies && missing > 0) continue;
       for (const NodeIndex child : link.children) {
         if (states_[child].stage != Stage::unready) continue;
         if (satisfies && --states_[child].waitsFor == 0) begin(child);

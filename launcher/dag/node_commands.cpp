@@ -44,12 +44,14 @@ void Scope::script(Statement& line) {
     if (line.take("DEFER")) {
       made->deferStatus = line.integer("the status to defer on");
       made->deferSeconds = line.integer("the seconds to defer by", 0);
-    } else if ((more = line.take("DEBUG"))) {
+    } else if (line.take("DEBUG")) {
       made->debugFile = line.path("the file to write to");
       const bool all = line.take("ALL");
       made->debugsOutput = all || line.take("STDOUT");
       made->debugsError = all || (!made->debugsOutput && line.take("STDERR"));
       if (!made->debugsOutput && !made->debugsError) line.fail("STDOUT, STDERR or ALL must follow; add one");
+    } else {
+      more = false;
     }
   }
   const std::string word = line.word("PRE, POST or HOLD");

@@ -177,6 +177,7 @@ void Reports::writeStatus(std::optional<int> exitStatus) {
   statusShows_ = flow_.version();
   const std::int64_t now = unixSeconds(currentTime());
   std::vector<std::string> files;
+  files.reserve(run_.request.files.size());
   for (const std::string& file : run_.request.files) files.push_back("    " + asString(file));
   const auto count = [&](std::initializer_list<Stage> stages) {
     std::int64_t sum = 0;

@@ -80,6 +80,7 @@ void Format::readNames(const Option& option) {
         fields_, [&](const FieldName& field) { return equalIgnoringCase(field.name, name); });
     if (found == fields_.end()) {
       std::vector<std::string> known;
+      known.reserve(fields_.size());
       for (const FieldName& field : fields_) known.emplace_back(field.name);
       option.refuse(fmt::format("there is no field \"{}\"; the fields are {}", name, join(known, ", ")));
     }

@@ -60,6 +60,7 @@ struct Nodes {
 
 std::string namesOfNodes(const Nodes& nodes) {
   std::vector<std::string> names;
+  names.reserve(nodes.all.size());
   for (const classad::Ad* node : nodes.all) names.push_back(node_attr::machine.of(*node));
   return foldNodeList(std::move(names));
 }

@@ -95,8 +95,8 @@ StepStreams::FileOfRank fileOfTask(const Option* pattern) {
   if (pattern == nullptr || equalIgnoringCase(pattern->value, "all")) return {};
   if (parseInteger(pattern->value))
     pattern->refuse("Gangway does not show one task alone; use a name with %t");
-  const auto file = [option = *pattern](std::uint32_t step, std::uint32_t task, std::uint32_t node,
-                                        const std::string& nodeName) -> std::string {
+  auto file = [option = *pattern](std::uint32_t step, std::uint32_t task, std::uint32_t node,
+                                  const std::string& nodeName) -> std::string {
     if (equalIgnoringCase(option.value, "none")) return "/dev/null";
     return expandPattern(option, [&](char letter, std::size_t width) -> std::optional<std::string> {
       const auto variable = [&](const char* name, const std::string& otherwise) {

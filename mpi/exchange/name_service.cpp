@@ -17,7 +17,7 @@ void NameService::unpublish(const std::string& name, Done done) {
 }
 
 void NameService::ask(Verb verb, const std::string& name, const std::string& value, bool flag, Done done) {
-  send_(0, fields(verb, asked_.add(std::move(done)), name, value, flag));
+  send_(0, fields(verb, asked_.add(Done(std::move(done))), name, value, flag));
 }
 
 void NameService::answer(const Asker& asker, const std::optional<std::string>& value) {

@@ -72,7 +72,8 @@ static struct timing lead(int peer, int bytes, int repeats) {
     const double taken = seconds_on(CLOCK_MONOTONIC) - began;
     timing.fastest = fmin(timing.fastest, taken);
     total += taken;
-  } while (++count < repeats && (total < enough_seconds || count < 3));
+    ++count;
+  } while (count < repeats && (total < enough_seconds || count < 3));
   const double own = seconds_queued() - queued;
   buffer[0] = 0;
   send_to(peer, buffer, 1);

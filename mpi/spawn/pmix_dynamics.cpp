@@ -35,7 +35,7 @@ std::string textAmong(InfoSpan infos, std::string_view key) {
 
 // Has `act` called on the loop with the events of the caller's namespace, or else `refuse`.
 template <class Act, class Refuse>
-pmix_status_t withEventsOf(const pmix_proc_t* caller, Act act, Refuse refuse) {
+pmix_status_t withEventsOf(const pmix_proc_t* caller, Act act, const Refuse& refuse) {
   server().loop->post([name = std::string(caller->nspace), act = std::move(act), refuse] {
     const RankEvents* events = server().handlers.eventsOf(name);
     events != nullptr ? act(*events) : refuse(std::nullopt);

@@ -17,7 +17,7 @@ std::string foldedNumbers(const std::set<std::uint32_t>& numbers) {
   for (auto at = numbers.begin(); at != numbers.end();) {
     const std::uint32_t first = *at;
     std::uint32_t last = first;
-    while (++at != numbers.end() && *at == last + 1) last = *at;
+    for (++at; at != numbers.end() && *at == last + 1; ++at) last = *at;
     runs.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return join(runs, ",");

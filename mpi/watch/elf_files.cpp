@@ -128,7 +128,7 @@ std::string ElfFiles::functionAt(Dwfl_Module* module, std::uint64_t address) {
 
 std::string plainName(const std::string& symbol) {
   // A compiler adds such as ".part.0" and "._omp_fn.1", and a linker "@GLIBC_2.34".
-  const std::string bare = symbol.substr(0, symbol.find_first_of(".@", 1));
+  std::string bare = symbol.substr(0, symbol.find_first_of(".@", 1));
   if (bare.starts_with("__") && bare.find("_MOD_") != std::string::npos)
     return replaceAll(bare.substr(2), "_MOD_", "::");
   if (!bare.starts_with("_Z")) return bare;

@@ -111,7 +111,8 @@ void Sampler::sampleThrough(Duration span, const std::vector<RankTree>& trees, N
       }
       ++at;
     }
-    if (++sample % samplesToLook == 0 && sample < samples) stillness.look(trees, span);
+    ++sample;
+    if (sample % samplesToLook == 0 && sample < samples) stillness.look(trees, span);
     // Uneven, so that no loop of the program keeps step with the samples.
     const Duration step = span / samples;
     if (sample < samples)

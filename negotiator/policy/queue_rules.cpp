@@ -73,6 +73,7 @@ void giveTimeLimits(const QueueConfigs::value_type& queue, Cluster& cluster, cla
   const TimeLimitValues limits(cluster, nullptr);
   const bool byRow = limits.vary();
   std::vector<std::optional<std::pair<std::size_t, Duration>>> missing;
+  missing.reserve(byRow ? cluster.jobs() : 1);
   for (ProcId row = 0; row < (byRow ? cluster.jobs() : 1); ++row)
     missing.push_back(missingLimit(queue, limits, row));
   for (ProcId row = 0; row < missing.size(); ++row) {

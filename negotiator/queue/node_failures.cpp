@@ -156,7 +156,7 @@ void LifeCycle::rememberAvoidance(const Span& ended) {
 }
 
 JobState LifeCycle::firstStateOf(const Cluster& cluster, Time now) {
-  const JobState state{.entered = now};
+  JobState state{.entered = now};
   if (avoidedByDagNode_.empty()) return state;
   const auto known = avoidedByDagNode_.extract(dagNodeOf(cluster));
   return known.empty() ? state : withAttribute(state, attr::avoidedNodes, known.mapped());

@@ -44,6 +44,7 @@ double evenLinks(int /*a*/, int /*b*/) {
 
 std::vector<std::string> namedIn(const Diagnosis& diagnosis) {
   std::vector<std::string> named;
+  named.reserve(diagnosis.findings.size());
   for (const auto& [kind, nodes, text] : diagnosis.findings)
     named.push_back(kind + " " + nodes.front() + (nodes.size() > 1 ? " " + nodes.back() : ""));
   return named;
