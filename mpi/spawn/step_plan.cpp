@@ -8,6 +8,7 @@
 #include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/spawn/rank_variables.hpp"
+#include "mpi/spawn/settings.hpp"
 #include "mpi/steps/rank_binding.hpp"
 
 namespace gangway::mpi {
