@@ -8,6 +8,7 @@
 #include "launcher/commands/verbs.hpp"
 #include "launcher/dag/dag_job.hpp"
 #include "launcher/display/json_output.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/jobs/after_options.hpp"
 #include "launcher/jobs/waiting.hpp"
 

@@ -6,6 +6,7 @@
 #include "launcher/client/job_link.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/display/watch.hpp"
 #include "launcher/inspect/inspection_report.hpp"
 #include "launcher/jobs/entering.hpp"

@@ -6,6 +6,7 @@
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"
+#include "launcher/display/terminal.hpp"
 #include "launcher/jobs/selecting.hpp"
 #include "launcher/jobs/waiting.hpp"
 

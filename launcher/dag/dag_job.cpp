@@ -10,6 +10,7 @@
 #include "core/classad/words.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
+#include "core/submit/diagnostics.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/jobs.hpp"
 #include "launcher/dag/journal.hpp"

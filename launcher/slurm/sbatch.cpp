@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "launcher/client/jobs.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/jobs/batch_job.hpp"

@@ -5,6 +5,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_long_runs.hpp"
+#include "core/model/cluster.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/process/environment.hpp"
