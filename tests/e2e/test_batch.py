@@ -102,7 +102,7 @@ class Scripts(BatchTest):
             gangway run yes | head -n 1; echo ${PIPESTATUS[0]}
             gangway run -n 2 sh -c 'printf "prompt "; exec sleep 100' > prompts &
             until [ "$(cat prompts)" = "prompt prompt " ]; do sleep 0.1; done
-            kill -KILL $!; wait 2> /dev/null
+            { kill -KILL $!; wait; } 2> /dev/null
             gangway run echo free | uniq
             """), ["same", " ".join(f"30000 {rank}-a-line-of-some-length" for rank in range(4)), "y", "141", "free"])
 
