@@ -100,9 +100,10 @@ class Scripts(BatchTest):
             gangway run --on n2 -n 1 cat < data | cmp - data && echo same
             gangway run sh -c 'yes $RANK-a-line-of-some-length | head -n 30000' | sort | uniq -c | xargs
             gangway run yes | head -n 1; echo ${PIPESTATUS[0]}
-            gangway run -n 2 sh -c 'printf "prompt "; exec sleep 100' > prompts &
-            until [ "$(cat prompts)" = "prompt prompt " ]; do sleep 0.1; done
-            { kill -KILL $!; wait; } 2> /dev/null
+            # The subshell keeps to itself the notice that bash gives, at a time of its choosing, of a killed child.
+            (gangway run -n 2 sh -c 'printf "prompt "; exec sleep 100' > prompts 2>&3 &
+             until [ "$(cat prompts)" = "prompt prompt " ]; do sleep 0.1; done
+             kill -KILL $!; wait) 3>&2 2> /dev/null
             gangway run echo free | uniq
             """), ["same", " ".join(f"30000 {rank}-a-line-of-some-length" for rank in range(4)), "y", "141", "free"])
 
