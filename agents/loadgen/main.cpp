@@ -1,4 +1,4 @@
-// gangway-loadgen: measures a real negotiator under thousands of pretend agents (docs/sizing.md).
+// gangway-loadgen: measures a real negotiator under thousands of pretend agents (docs/performance.md).
 #include <fmt/core.h>
 #include <sys/resource.h>
 

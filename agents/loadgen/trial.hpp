@@ -1,4 +1,4 @@
-// One run of gangway-loadgen: it takes a trial pool through its phases, and measures each (docs/sizing.md).
+// One run of gangway-loadgen: takes a trial pool through its phases, measuring each (docs/performance.md).
 #pragma once
 
 #include <deque>

@@ -6,7 +6,7 @@
 
 namespace gangway::agent {
 
-// The slot's command, with the job's environment (docs/nodes.md) and its binding. Throws Error.
+// The slot's command, with the job's environment (docs/environment.md) and its binding. Throws Error.
 ProcessPlan processOf(const Site& site, const Sandbox& sandbox, const SlotSetup& setup);
 
 // Throws Error.

@@ -1,4 +1,4 @@
-// A node's side of checkpoints (docs/long-runs.md). All block, run with the owner's rights, and throw Error
+// A node's side of checkpoints (docs/job-policy.md). All block, run with the owner's rights, and throw Error
 // and Cancelled.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The names of a job's attributes for checkpoints, time limits, restarts and mail (docs/long-runs.md).
+// The names of a job's attributes for checkpoints, time limits, restarts and mail (docs/job-policy.md).
 #pragma once
 
 #include "core/attributes/name.hpp"

@@ -1,4 +1,4 @@
-// Where negotiators with failover keep their store: the table [etcd] of host.toml (docs/failover.md), or the
+// The store of negotiators with failover: the table [etcd] of host.toml (docs/reliability.md), or the
 // members that a local pool runs for itself.
 #pragma once
 

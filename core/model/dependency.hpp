@@ -1,4 +1,4 @@
-// What a job waits for before it may start (docs/dependencies.md).
+// What a job waits for before it may start (docs/workflows.md).
 #pragma once
 
 #include <cstddef>

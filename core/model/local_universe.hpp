@@ -1,4 +1,4 @@
-// Jobs that run on their submit host (docs/dags.md). They take no slot, so the policy never hears of them,
+// Jobs that run on their submit host (docs/workflows.md). They take no slot, so the policy never sees them,
 // and their attempt names the submit host's agent where others name a node.
 #pragma once
 

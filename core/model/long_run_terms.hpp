@@ -1,4 +1,4 @@
-// What a job asks for so that it can outlast one attempt (docs/long-runs.md). The attributes read here are
+// What a job asks for so that it can outlast one attempt (docs/job-policy.md). The attributes read here are
 // plain values, so reading them costs nothing.
 #pragma once
 

@@ -1,4 +1,4 @@
-// When a cluster's owner wants mail, and where (docs/long-runs.md).
+// When a cluster's owner wants mail, and where (docs/job-policy.md).
 #pragma once
 
 #include <cstdint>

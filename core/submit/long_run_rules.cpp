@@ -1,4 +1,4 @@
-// Checkpoints, what happens at the time limit and before it, and mail (docs/long-runs.md).
+// Checkpoints, what happens at the time limit and before it, and mail (docs/job-policy.md).
 #include <fmt/core.h>
 
 #include <algorithm>

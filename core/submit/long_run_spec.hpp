@@ -1,5 +1,5 @@
 // The part of a JobSpec that says how a job outlasts limits and failures, and who hears of its fate. Each
-// member stands for the submit command beside it (docs/long-runs.md).
+// member stands for the submit command beside it (docs/job-policy.md).
 #pragma once
 
 #include <cstdint>

@@ -168,7 +168,7 @@ struct Gang {
   }
 };
 
-// What an attempt takes over from earlier ones (docs/long-runs.md).
+// What an attempt takes over from earlier ones (docs/job-policy.md).
 struct Resumption {
   // The attempt whose checkpoint the submit host has, or 0.
   std::uint32_t checkpoint = 0;

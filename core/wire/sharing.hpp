@@ -1,5 +1,5 @@
 // How the negotiator finds out whether a node and a submit host see the same directory
-// (docs/shared-directories.md). It asks both to look at the same paths, and compares what they see.
+// (docs/file-transfer.md). It asks both to look at the same paths, and compares what they see.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A workflow as DAGMan's files describe it (docs/dags.md).
+// A workflow as DAGMan's files describe it (docs/workflows.md).
 //
 // A PARENT line is kept whole, as one Link, and is never spread into its edges. So a layer of N parents and M
 // children costs N + M, in memory and in work.

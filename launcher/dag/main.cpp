@@ -1,4 +1,4 @@
-// gangway-dagman: the process of a DAG's job, on its submit host (docs/dags.md).
+// gangway-dagman: the process of a DAG's job, on its submit host (docs/workflows.md).
 #include <fmt/core.h>
 #include <malloc.h>
 

@@ -83,7 +83,7 @@ void readConfiguration(const std::string& path, Workflow& workflow) {
   }
   if (others.empty()) return;
   workflow.dag.warnings.push_back(
-      fmt::format("{}: these have no effect here: {:.1000}; docs/dags.md lists the "
+      fmt::format("{}: these have no effect here: {:.1000}; docs/workflows.md lists the "
                   "settings that do",
                   path, join(others, ", ")));
 }

@@ -140,7 +140,7 @@ void Scope::perform(Statement& line) {
   const std::string word = line.word("a command");
   std::vector<std::string> keywords;
   for (const Command& command : commands()) keywords.emplace_back(command.keyword);
-  std::string remedy = "docs/dags.md lists the commands";
+  std::string remedy = "docs/workflows.md lists the commands";
   if (isKeyword(word, "DATA")) {
     remedy = "HTCondor has dropped it too; move the data in a JOB";
   } else if (const auto meant = closestWord(upperCase(word.substr(0, 100)), keywords)) {

@@ -1,4 +1,4 @@
-// What a probe's figures say. docs/probing.md gives each rule.
+// What a probe's figures say. docs/topology.md gives each rule.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What a probe has measured (docs/probing.md), as its program prints it and as the pool keeps it.
+// What a probe has measured (docs/topology.md), as its program prints it and as the pool keeps it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The variables that steer MPI libraries' choice of fabrics and interfaces (docs/mpi-networks.md). None may
+// The variables that steer MPI libraries' choice of fabrics and interfaces (docs/mpi.md). None may
 // cost a fabric, or replace a choice of the site or the job.
 #pragma once
 

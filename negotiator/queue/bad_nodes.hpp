@@ -1,4 +1,4 @@
-// Takes a node out of service when jobs fail on it that succeed elsewhere (docs/bad-nodes.md). It goes by two
+// Takes a node out of service when jobs fail on it that succeed elsewhere (docs/nodes.md). It goes by two
 // kinds of evidence:
 //
 // - Jobs that failed on the node, were run again, and then succeeded on another. For one that is not run

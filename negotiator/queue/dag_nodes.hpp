@@ -1,4 +1,4 @@
-// Keeps the jobs of a DAG's nodes with the job that runs the DAG (docs/dags.md): they are held while it is,
+// Keeps the jobs of a DAG's nodes with the DAG's own job (docs/workflows.md): they are held while it is,
 // and removed when it is. The DAG's own process cannot see to that, since it is the first to be stopped.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Lets jobs start when those that they wait for have ended as they ask (docs/dependencies.md).
+// Lets jobs start when those that they wait for have ended as they ask (docs/workflows.md).
 //
 // A job with the attribute Dependencies is kept from the policy until it has DependenciesMet, which is set
 // here, once, by an edit. How a parent's job stands follows from two things: whether the table has it, and

@@ -1,4 +1,4 @@
-// How checkpoints, warnings and time limits change the verdict on an attempt (docs/long-runs.md). Like
+// How checkpoints, warnings and time limits change the verdict on an attempt (docs/job-policy.md). Like
 // judge(), it is a pure function of the nodes' reports.
 #pragma once
 

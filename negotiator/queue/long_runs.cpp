@@ -1,5 +1,5 @@
 // The part of LifeCycle that carries a job from one attempt to the next: after a checkpoint, at its time
-// limit, and when it loses a node (docs/long-runs.md).
+// limit, and when it loses a node (docs/job-policy.md).
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Keeps a node out that returns with less hardware than it had, until an admin resumes it or the hardware is
-// back (docs/bad-nodes.md).
+// back (docs/nodes.md).
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Tells a cluster's owner by mail when it begins, first fails and ends (docs/long-runs.md). However many jobs
+// Mails a cluster's owner when it begins, first fails and ends (docs/job-policy.md). However many jobs
 // it has, each of the three is one mail at most, and a failure that the last mail will count has none of its
 // own.
 #pragma once

@@ -1,4 +1,4 @@
-// Which failures of an attempt may be its node's doing (docs/bad-nodes.md).
+// Which failures of an attempt may be its node's doing (docs/nodes.md).
 #pragma once
 
 #include <cstdint>

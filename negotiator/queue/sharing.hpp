@@ -1,5 +1,5 @@
 // Decides for each match whether the job runs in place or has its files transferred
-// (docs/shared-directories.md).
+// (docs/file-transfer.md).
 //
 // Where the admin has named the file systems, that is known at once. Otherwise the job keeps its slots, and
 // stays idle, until its nodes and its submit host have said what they see; they are asked once for each

@@ -1,5 +1,5 @@
 // The rules by which a job runs in its own directory or has its files transferred
-// (docs/shared-directories.md). Nodes decide nothing: they are told, in wire::Start::inPlace.
+// (docs/file-transfer.md). Nodes decide nothing: they are told, in wire::Start::inPlace.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-"""How soon a pool with a long queue schedules again, after a restart and after its leader's death (docs/failover.md).
+"""How soon a pool with a long queue schedules again, after a restart and after its leader's death (docs/reliability.md).
 
 usage: scripts/bench failover [--jobs 150000] [--rounds 5]
 """

@@ -1,4 +1,4 @@
-"""What the real negotiator spends on each job as one thing grows 10 and 100 times (docs/sizing.md).
+"""What the real negotiator spends on each job as one thing grows 10 and 100 times (docs/performance.md).
 
 usage: scripts/bench growth [--quick] [jobs|nodes|users|requirements|width|different|submits|misfits ...]
 """

@@ -1,4 +1,4 @@
-"""The real negotiator under large pools of pretend agents, and the policy alone beside it (docs/sizing.md).
+"""The real negotiator under large pools of pretend agents, and the policy alone beside it (docs/performance.md).
 
 usage: scripts/bench scale [--quick] [cluster|autoclusters|large|huge|memory ...]
 """
