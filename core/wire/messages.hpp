@@ -437,10 +437,12 @@ struct PlacementAnswer {
   std::uint64_t id = 0;
   // Without the environment and the gang's members. Absent unless the attempt is placed on that node.
   std::optional<Start> start;
+  // Whether the job's cluster has other jobs.
+  bool inSweep = false;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & id & start;
+    archive & id & start & inSweep;
   }
 };
 

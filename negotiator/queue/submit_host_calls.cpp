@@ -16,8 +16,10 @@ void Queue::joinSubmitHost(const wire::Hello& hello, LinkId link, Time now) {
 
 void Queue::answer(const std::string& agent, const wire::PlacementQuery& query) {
   wire::PlacementAnswer answer{query.id};
-  if (const auto job = table_.find(query.attempt.job); job && job->cluster->origin.agent == agent)
+  if (const auto job = table_.find(query.attempt.job); job && job->cluster->origin.agent == agent) {
     answer.start = dispatcher_.describe(query.attempt, query.node);
+    answer.inSweep = job->cluster->jobs() > 1;
+  }
   hosts_.send(agent, std::move(answer));
 }
 
