@@ -1,9 +1,10 @@
-"""How fast jobs start and flow, each beside its peers in the same run (docs/performance.md).
+"""How fast an ordinary user's jobs start and flow in a joined pool, each beside its peers (docs/performance.md). Needs root.
 
 usage: scripts/bench launch [--rounds N] [--jobs N] [--gangs N] [mpi|single|throughput|gangs|solver|agent|fence ...]
 """
 
 import argparse
+import contextlib
 import json
 import os
 import re
@@ -12,24 +13,49 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import slurm
-from pool import BIN, BUILD, Pool, Session
+from hosts import PROGRAMS, Login, Network, why_no_hosts
+from pool import BIN, BUILD, Session
 from table import finish, row
 
-HELLO = BUILD / "examples" / "hello" / "hello"
-HEAT = BUILD / "examples" / "heat" / "heat"
-GANGWAY = BIN / "gangway"
+HELLO = Path("examples/hello/hello")
+HEAT = Path("examples/heat/heat")
 SLOTS = 16
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
+MPIRUN = ["mpirun.openmpi", "--oversubscribe"]
 # What Gangway sets on a node without such devices.
 TUNED = {"OMPI_MCA_mtl": "^psm,psm2,ofi"}
 
+# The clock runs in the user's shell, so that entering a host is not counted.
+STOPWATCH = 'began=$EPOCHREALTIME; "$@" || exit; echo $began $EPOCHREALTIME'
+
 # Gives its own time in seconds.
 Trial = Callable[[], float]
+
+
+@contextlib.contextmanager
+def joined(nodes: int, cpus: int | None) -> Iterator[Login]:
+    """A user on the manager of a pool with a shared /home. Without `cpus`, nodes have the real cores."""
+    with Network(shared_home=True) as network:
+        alice = network.manager().user("alice")
+        for number in range(nodes):
+            # A node with pretend CPUs would make no cgroups, where a real one does.
+            network.join(f"n{number}", *(["--cpus", cpus] if cpus else []), host_config="isolation.cgroups = true")
+        yield alice
+
+
+def command(session: Session, *words: object, env: dict[str, str] | None = None, ranks: int = 0) -> Trial:
+    """With `ranks`, it is a hello, and so many must answer."""
+    def trial() -> float:
+        output = session.run("bash", "-c", STOPWATCH, "bash", *words, env={"LC_ALL": "C"} | (env or {}), timeout=3600).stdout
+        if output.count(f" of {ranks}") != ranks:
+            raise AssertionError(f"{words} did not run {ranks} ranks of one job:\n{output}")
+        began, ended = output.split()[-2:]
+        return float(ended) - float(began)
+    return trial
 
 
 def timed(work: Callable[[], object]) -> Trial:
@@ -63,37 +89,43 @@ def shares(times: dict[str, float]) -> str:
         f"{ours / theirs:.2f} of {name} ({1000 * theirs:.0f} ms)" for name, theirs in times.items() if name != "gangway")
 
 
-def hello(session: Session, ranks: int, *launcher: object, env: dict[str, str] | None = None) -> Trial:
-    def work() -> None:
-        output = session.run(*launcher, HELLO, env=env).stdout
-        if output.count(f" of {ranks}") != ranks:
-            raise AssertionError(f"{launcher} did not run {ranks} ranks of one job:\n{output}")
-    return timed(work)
-
-
 def mpi(options: argparse.Namespace) -> None:
-    with Pool("--nodes", 8, "--cpus", 4) as pool, slurm.Slurm(8, 4) as peer:
+    with joined(8, 4) as alice, slurm.Slurm(8, 4) as peer:
         for nodes in 2, 4, 8:
-            srun = ["srun", "-N", nodes, "--mpi=pmix"]
+            mpirun = [*MPIRUN, "-n", nodes, PROGRAMS / HELLO]
+            srun = ["srun", "-N", nodes, "--mpi=pmix", BUILD / HELLO]
             times = medians({
-                "gangway": hello(pool, nodes, GANGWAY, "run", "-N", nodes, "--"),
-                "mpirun": hello(pool, nodes, *MPIRUN, "-n", nodes),
-                "tuned mpirun": hello(pool, nodes, *MPIRUN, "-n", nodes, env=TUNED),
-                "srun": hello(peer, nodes, *srun),
-                "tuned srun": hello(peer, nodes, *srun, env=TUNED),
+                "gangway": command(alice, "gangway", "run", "-N", nodes, PROGRAMS / HELLO, ranks=nodes),
+                "mpirun": command(alice, *mpirun, ranks=nodes),
+                "tuned mpirun": command(alice, *mpirun, env=TUNED, ranks=nodes),
+                "srun": command(peer, *srun, ranks=nodes),
+                "tuned srun": command(peer, *srun, env=TUNED, ranks=nodes),
             }, options.rounds)
             ours = times["gangway"]
             target, met = "ahead of all", ours == min(times.values())
+            if nodes > 2:
+                target, met = "half of tuned mpirun", ours <= times["tuned mpirun"] / 2
             if nodes == 4:
-                target = "1/3 of mpirun and srun, 0.6 of tuned mpirun"
-                met = ours <= min(times["mpirun"] / 3, times["srun"] / 3, 0.6 * times["tuned mpirun"])
+                target, met = f"1/4 of mpirun and srun, {target}", met and ours <= min(times["mpirun"], times["srun"]) / 4
             row(f"MPI hello, {nodes} nodes", shares(times), target, met)
+            floor(alice, nodes, options.rounds)
+
+
+def floor(alice: Login, nodes: int, rounds: int) -> None:
+    """From the start of the first rank's process to the end of the last, which no launcher can save."""
+    def trial() -> tuple[float, float]:
+        said = alice.run("bash", "-c", STOPWATCH, "bash", "gangway", "run", "-N", nodes, "bash", "-c", STOPWATCH, "bash", PROGRAMS / HELLO,
+                         env={"LC_ALL": "C"}).stdout
+        *ranks, whole = [(float(began), float(ended)) for began, ended in re.findall(r"^([\d.]+) ([\d.]+)$", said, re.M)]
+        return max(ended for _, ended in ranks) - min(began for began, _ in ranks), whole[1] - whole[0]
+    inside, whole = map(statistics.median, zip(*(trial() for _ in range(rounds))))
+    row(f"The ranks' own time, {nodes} nodes", f"{1000 * inside:.0f} of {1000 * whole:.0f} ms, each rank in a shell that times it")
 
 
 def single(options: argparse.Namespace) -> None:
-    with Pool("--nodes", 4, "--cpus", 4) as pool, slurm.Slurm(4, 4) as peer:
-        times = medians({"gangway": timed(lambda: pool.gangway("run", "/bin/true")),
-                         "srun": timed(lambda: peer.run("srun", "-n1", "/bin/true"))}, 3 * options.rounds)
+    with joined(4, 4) as alice, slurm.Slurm(4, 4) as peer:
+        times = medians({"gangway": command(alice, "gangway", "run", "/bin/true"),
+                         "srun": command(peer, "srun", "-n1", "/bin/true")}, 3 * options.rounds)
     row("One `true` job", shares(times), "1/3 of srun", times["gangway"] <= times["srun"] / 3)
 
 
@@ -108,46 +140,49 @@ def slurm_rate(slots: int, most_jobs: int) -> float:
 
 
 def throughput(options: argparse.Namespace) -> None:
-    with Pool("--nodes", 4, "--cpus", SLOTS // 4) as pool:
-        pool.write("true.sub", f"executable = /bin/true\nqueue {options.jobs}\n")
-        times = medians({
-            "gangway": timed(lambda: pool.gangway("submit", "--wait", "true.sub", timeout=3600)),
-            "xargs": timed(lambda: pool.run("xargs", "-n1", f"-P{SLOTS}", "/bin/true", input="x\n" * options.jobs, timeout=3600)),
-        }, min(options.rounds, 3), warm_up=False)
+    """Each job writes a file of its own, where xargs' commands share one."""
+    with joined(4, SLOTS // 4) as alice:
+        alice.write("items", "x\n" * options.jobs)
+        alice.write("echo.sub", f"executable = /bin/echo\narguments = x\noutput = $(folder)/$(Process)\nqueue {options.jobs}\n")
+
+        def sweep() -> float:
+            folder = alice.run("mktemp", "--directory", "--tmpdir=.").stdout.strip()
+            seconds = command(alice, "gangway", "submit", "--wait", "echo.sub", f"folder={folder}")()
+            if [path.read_text() for path in (alice.work / folder).iterdir()] != ["x\n"] * options.jobs:
+                raise AssertionError("a job's output is missing")
+            return seconds
+
+        xargs = command(alice, "sh", "-c", f"xargs -n1 -P{SLOTS} /bin/echo < items > echoed")
+        times = medians({"gangway": sweep, "xargs": xargs}, min(options.rounds, 3), warm_up=False)
     ours, ceiling = (options.jobs / seconds for seconds in times.values())
     rates = {slots: slurm_rate(slots, options.jobs) for slots in (SLOTS, 128, 512)}
-    row(f"{options.jobs:,} `true` jobs on {SLOTS} slots",
+    row(f"{options.jobs:,} short jobs with an output file, on {SLOTS} slots",
         f"{ours:.0f}/s: {ours / ceiling:.2f} of xargs ({ceiling:.0f}/s); Slurm "
         + ", ".join(f"{rate:.0f}/s on {slots} slots" for slots, rate in rates.items()),
-        "half of xargs; ahead of Slurm", ours >= ceiling / 2 and ours > max(rates.values()))
+        "0.6 of xargs; ahead of Slurm", ours >= 0.6 * ceiling and ours > max(rates.values()))
 
 
 def gangs(options: argparse.Namespace) -> None:
     """The pool has room for one at a time. The time includes every submit."""
-    with Pool("--nodes", 2, "--cpus", 1) as pool:
-        pool.write("gang.sub", f"universe = parallel\nexecutable = {HELLO}\nmachine_count = 2\noutput = $(Cluster).out\nqueue\n")
-
-        def work() -> None:
-            clusters = [pool.gangway("submit", "--terse", "gang.sub").stdout.strip() for _ in range(options.gangs)]
-            pool.gangway("wait", *clusters, timeout=3600)
-            if any(pool.read(f"{cluster}.out").count(" of 2") != 2 for cluster in clusters):
-                raise AssertionError("a gang did not run two ranks of one job")
-
-        ours = timed(work)()
-        peer = sum(hello(pool, 2, *MPIRUN, "-n", 2, env=TUNED)() for _ in range(options.gangs))
+    with joined(2, 1) as alice:
+        alice.write("gang.sub", f"universe = parallel\nexecutable = {PROGRAMS / HELLO}\nmachine_count = 2\noutput = $(Cluster).out\nqueue\n")
+        ours = command(alice, "sh", "-c", f"gangway wait $(for _ in $(seq {options.gangs}); do gangway submit --terse gang.sub; done)")()
+        if [path.read_text().count(" of 2") for path in alice.work.glob("*.out")] != [2] * options.gangs:
+            raise AssertionError("a gang did not run two ranks of one job")
+        peer = sum(command(alice, *MPIRUN, "-n", 2, PROGRAMS / HELLO, env=TUNED, ranks=2)() for _ in range(options.gangs))
     row(f"{options.gangs} two-node MPI jobs, one at a time",
         f"{ours:.1f} s: {ours / peer:.2f} of a loop of tuned mpirun ({peer:.1f} s)", "half", ours <= peer / 2)
 
 
 def solver(options: argparse.Namespace) -> None:
     """By the solver's own clock, with each rank bound to a core, and shared memory between them."""
-    with Pool("--nodes", 1) as pool:
-        ranks = min(pool.json("status")[0]["TotalCpus"], 8)
+    with joined(1, None) as alice:
+        ranks = min(alice.json("status")[0]["TotalCpus"], 8)
 
         def heat(*launcher: object) -> Trial:
-            return lambda: float(re.findall(r"([\d.]+) s, .* ok", pool.run(*launcher, HEAT, 512, 1500, env=TUNED).stdout)[0])
+            return lambda: float(re.findall(r"([\d.]+) s, .* ok", alice.run(*launcher, PROGRAMS / HEAT, 512, 1500, env=TUNED).stdout)[0])
 
-        times = interleaved({"gangway": heat(GANGWAY, "run", "-n", ranks, "--"),
+        times = interleaved({"gangway": heat("gangway", "run", "-n", ranks, "--"),
                              "mpirun": heat(*MPIRUN, "--bind-to", "core", "--map-by", "core", "-n", ranks)}, options.rounds)
     low, middle, high = statistics.quantiles([100 * (ours / theirs - 1) for ours, theirs in zip(*times.values())])
     row(f"A running solver, {ranks} rank{'s' * (ranks > 1)} on one real node",
@@ -156,14 +191,16 @@ def solver(options: argparse.Namespace) -> None:
 
 
 def agent(_: argparse.Namespace) -> None:
-    with Pool("--nodes", 1) as pool:
-        pool.gangway("run", "true")
+    with joined(1, None) as alice:
+        alice.gangway("run", "true")
+        processes = alice.host.network.hosts["n0"].processes()
 
-        def megabytes(pid: int | None, kind: str) -> float:
+        def megabytes(pid: int, kind: str) -> float:
             return int(re.findall(rf"^{kind}: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0]) * 1024 / 1e6
 
-        resident, private = (megabytes(pool.pid("node01"), kind) for kind in ("Rss", "Anonymous"))
-        keeper = sum(megabytes(pid, "Anonymous") for pid, command in pool.processes().items() if "gangway-keeper" in command)
+        pid, = (pid for pid, words in processes.items() if "gangway-agent" in words)
+        resident, private = (megabytes(pid, kind) for kind in ("Rss", "Anonymous"))
+        keeper = sum(megabytes(pid, "Anonymous") for pid, words in processes.items() if "gangway-keeper" in words)
     row("An idle agent", f"{resident:.1f} MB resident, {private:.1f} MB of it not shared code; its keeper {keeper:.1f} MB more",
         "under 15 MB", resident < 15)
 
@@ -190,6 +227,8 @@ def main() -> int:
         parser.error(f"no part is named {unknown.pop()}")
     if options.rounds < 2:
         parser.error("--rounds must be at least 2")
+    if reason := why_no_hosts():
+        parser.error(reason)
     if not slurm.is_installed():
         parser.error("Slurm is a peer here; install slurmctld, slurmd, slurm-client and munge")
     print(f"{len(os.sched_getaffinity(0))} CPUs, load {os.getloadavg()[0]:.1f}, programs from {BIN}")
