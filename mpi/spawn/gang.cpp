@@ -134,7 +134,10 @@ void Gang::prepare() {
     if (!plan_.batch && plan_.mapping.bind != Mapping::Bind::cores) bindRanks(plan_);
     traits_ = NodeTraits::probe(plan_, starter_);
     writeHostFiles(plan_);
-    pmi_.emplace(loop_, plan_, fences_, rankEvents());
+    // The servers' start is a third of a short command's time. Should a single job load an MPI library after
+    // all, it is a singleton, as when it is submitted.
+    if (!plan_.standsForSingleJob || plan_.batch || traits_.openMpi.front().linked)
+      pmi_.emplace(loop_, plan_, fences_, rankEvents());
     if (plan_.self == 0 && !plan_.standsForSingleJob) port_.emplace();
     steps_.emplace(JobParts{loop_, plan_, machine_, starter_, fences_, namespaces_, names_, watcher_},
                    sender(Topic::steps));
@@ -194,9 +197,11 @@ void Gang::startRanks(const std::string& gathered) {
     }
     const std::vector<NodeTraits> traits = NodeTraits::decode(encodedTraits, plan_.nodes.size());
     machine_.transports = Transports(traits, plan_.self, plan_.tune);
-    pmix::startServer(loop_, plan_, commonPmixLibrary(traits, plan_.self), namespaces_.handlers());
-    idleCallers_.emplace(loop_, pmix::port());
-    namespaces_.add(plan_, partsOfRanks(plan_, traits), {}, rankEvents());
+    namespaces_.beforeFirst([this, library = commonPmixLibrary(traits, plan_.self)] {
+      pmix::startServer(loop_, plan_, library, namespaces_.handlers());
+      idleCallers_.emplace(loop_, pmix::port());
+    });
+    if (pmi_) namespaces_.add(plan_, partsOfRanks(plan_, traits), {}, rankEvents());
     const Rendezvous rendezvous = rendezvousOf(plan_, introductions);
     if (!plan_.standsForSingleJob) addGangVariables(plan_, rendezvous);
     std::set<std::string> elsewhere;
@@ -204,7 +209,7 @@ void Gang::startRanks(const std::string& gathered) {
     routes_.start(rendezvous);
     output_.start(elsewhere,
                   std::clamp(writersBacklogBytes / plan_.nodes.size(), minOutputWindow, maxOutputWindow));
-    ranks_.start(machine_, *pmi_, scratchNote(plan_) + mapText(map));
+    ranks_.start(machine_, pmi_ ? &*pmi_ : nullptr, scratchNote(plan_) + mapText(map));
     steps_->start(traits, rendezvous.address);
     started_ = true;
     watcher_.start();

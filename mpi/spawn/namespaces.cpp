@@ -24,6 +24,8 @@ const RankEvents* Namespaces::eventsOf(const std::string& name) const {
 
 void Namespaces::add(const GangPlan& plan, const std::vector<std::uint32_t>& parts,
                      const std::optional<pmix::Process>& parent, RankEvents events) {
+  if (startServer_) startServer_();
+  startServer_ = nullptr;
   events.connected = [this, connected = std::move(events.connected)](std::uint32_t rank) {
     newClients_ = true;
     connected(rank);

@@ -29,6 +29,8 @@ class Namespaces {
       : loop_(loop), job_(job), fences_(fences), send_(std::move(send)) {}
 
   pmix::Handlers handlers();
+  // The first add() calls it.
+  void beforeFirst(std::function<void()> startServer) { startServer_ = std::move(startServer); }
 
   // Registers one that has ranks here; `parts` has each rank's program. Throws Error.
   void add(const GangPlan& plan, const std::vector<std::uint32_t>& parts,
@@ -68,6 +70,7 @@ class Namespaces {
   const GangPlan& job_;
   Fences& fences_;
   Send send_;
+  std::function<void()> startServer_;
   std::map<std::string, Known> known_;
   std::map<std::string, std::vector<NodeIndex>> led_;
   // Names by their shapes.

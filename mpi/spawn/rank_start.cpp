@@ -65,17 +65,17 @@ void describeSlurmTask(Environment& environment, const GangPlan& step, const Ran
 }  // namespace
 
 pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, const Machine& machine,
-                const PmiServer& pmi, const Handover& handover) {
+                const PmiServer* pmi, const Handover& handover) {
   ProcessPlan process = rank.process;
   Environment environment = slotEnvironment(plan, rank, machine);
   if (plan.runsScript()) {
     addScriptSettings(environment, plan, machine);
     process.threads = nodeThreads(plan);
-  } else {
+  } else if (pmi != nullptr) {
     addRankSettings(environment);
     if (plan.step > 0 && environment.find(slurmJobVariable)) describeSlurmTask(environment, plan, rank);
     environment.add(pmix::variablesOf({plan.name, rank.rank}));
-    environment.add(pmi.variablesOf(rank.rank));
+    environment.add(pmi->variablesOf(rank.rank));
   }
   markProvided(environment, Environment(rank.process.environment));
   process.environment = environment.entries();

@@ -10,9 +10,9 @@
 
 namespace gangway::mpi {
 
-// Its namespace must be registered. Throws Error.
+// Its namespace must be registered. Without `pmi` it needs none, and is told of no server. Throws Error.
 pid_t startRank(Starter& starter, const GangPlan& plan, const RankPlan& rank, const Machine& machine,
-                const PmiServer& pmi, const Handover& handover);
+                const PmiServer* pmi, const Handover& handover);
 
 // For a batch script that does not run in its own directory, a line that says so. Otherwise empty.
 std::string scratchNote(const GangPlan& plan);

@@ -87,7 +87,7 @@ Descriptor Ranks::openFor(const RankPlan& rank, const std::string& path, bool sh
   return output_.relayed(path, cut ? std::optional(LineCutter("")) : std::nullopt, conduit);
 }
 
-void Ranks::start(const Machine& machine, const PmiServer& pmi, const std::string& map) {
+void Ranks::start(const Machine& machine, const PmiServer* pmi, const std::string& map) {
   for (const RankPlan& rank : plan_.ranks) {
     const Streams streams = std::move(streams_.at(rank.rank));
     if (plan_.batch && rank.rank != 0) continue;

@@ -23,9 +23,9 @@ class Ranks {
   std::optional<Fault> prepare();
   // Call it before prepare() on every node of a gang that is attached. Only the first has `client`.
   void attach(const StandardStreams* client);
-  // Needs the PMIx server. `map`, with any note, is first written to rank 0's standard error. Of a batch job,
-  // only slot 0 starts. Throws Error.
-  void start(const Machine& machine, const PmiServer& pmi, const std::string& map);
+  // `pmi` is as for startRank(). `map`, with any note, is first written to rank 0's standard error. Of a
+  // batch job, only slot 0 starts. Throws Error.
+  void start(const Machine& machine, const PmiServer* pmi, const std::string& map);
 
   // The rank that `child` was, if any.
   std::optional<std::uint32_t> reaped(pid_t child);

@@ -81,7 +81,7 @@ void StepRanks::startRanks(const LaunchStep& launch) {
   const bool lines = plan_.nodeOfRank.size() > 1 || parent;
   for (const RankPlan& rank : plan_.ranks) {
     const StepStreams::Ends ends = streams_.open(rank.rank, request, lines);
-    const pid_t process = startRank(job_.starter, plan_, rank, machine_, *pmi_,
+    const pid_t process = startRank(job_.starter, plan_, rank, machine_, &*pmi_,
                                     {.input = ends.input.get(),
                                      .output = ends.output.get(),
                                      .error = ends.error.get(),

@@ -3,6 +3,7 @@
 import unittest
 
 from batch_pool import BatchTest
+from hosts import PROGRAMS
 from mpi_libraries import MPICH_4, OPEN_MPI_4, OPEN_MPI_5, prefixes
 from pool import ROOT, SYSTEM_PYTHON
 
@@ -53,6 +54,12 @@ class Dynamic(BatchTest):
         self.assertIn("status 9", lines)
         self.assertIn("refused", lines)
         self.assertIn("MPI_Comm_spawn: no program ./missing", "\n".join(lines))
+
+    def test_a_single_job_is_a_world_of_one_whether_it_links_mpi_or_loads_it(self):
+        self.assertRegex(self.alice.gangway("run", PROGRAMS / "examples/hello/hello").stdout, r"^Hello from rank 0 of 1 on \w+\n$")
+        loaded = self.alice.gangway("run", SYSTEM_PYTHON, "-c", "from mpi4py import MPI; print(MPI.COMM_WORLD.size)")
+        self.assertEqual((loaded.stdout, loaded.stderr), ("1\n", ""))
+        self.assertNotRegex(self.alice.gangway("run", "env").stdout, r"(?m)^PMIX?_")
 
     def test_mpi4py_futures_fill_the_allocation(self):
         self.alice.write("farm.py", FARM)
