@@ -150,7 +150,7 @@ void addShare(mpi::GangPlan& plan, const Site& site, const std::vector<Slot>& sl
   for (const Slot& slot : slots) plan.share.memory += slot.memory;
 }
 
-mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
+mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox, std::vector<ProcessPlan> processes) {
   const wire::Gang& gang = *sandbox.order->gang;
   const classad::Ad& job = *sandbox.slots.front().job;
   const auto self = std::ranges::find(gang.nodes, site.node, &wire::Peer::name);
@@ -204,9 +204,9 @@ mpi::GangPlan gangPlanOf(const Site& site, const Sandbox& sandbox) {
       const bool numbered = jobFile(*setup.job, attribute, rank) != jobFile(*setup.job, attribute, rank + 1);
       return path != "/dev/null" && !numbered && !plan.batch;
     };
-    mpi::RankPlan& entry = plan.ranks.emplace_back(rank, setup.slot.part, processOf(site, sandbox, setup),
-                                                   shared(setup.command.output, attr::out),
-                                                   shared(setup.command.error, attr::err));
+    mpi::RankPlan& entry = plan.ranks.emplace_back(
+        rank, setup.slot.part, std::move(processes.at(plan.ranks.size())),
+        shared(setup.command.output, attr::out), shared(setup.command.error, attr::err));
     // Only the script writes. Another node would make an empty file, if its name differs there.
     if (rank != 0 && plan.batch && sandbox.order->inPlace && !plan.attached)
       entry.process.output = entry.process.error = "/dev/null";
@@ -251,9 +251,12 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                         .note = wire::encode(wire::ToAgent(*sandbox.order)),
                         .limits = limitsOf(site, sandbox),
                         .timeout = site.unkillableAfter};
-  if (site.privateTmp) launch.privateTmp = privateTmpOf(site, sandbox);
+  std::vector<ProcessPlan> processes;
+  processes.reserve(sandbox.slots.size());
+  for (const SlotSetup& setup : sandbox.slots) processes.push_back(processOf(site, sandbox, setup));
+  if (site.privateTmp) launch.privateTmp = privateTmpOf(site, sandbox, processes);
   if (!sandbox.order->gang) {
-    launch.process = processOf(site, sandbox, sandbox.slots.front());
+    launch.process = std::move(processes.front());
     launch.process.user = sandbox.owner;
     return launch;
   }
@@ -265,7 +268,7 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
   launch.process.limits = {{RLIMIT_MEMLOCK, noLimit}};
   // It makes the ranks' output files, and files of its own that it must be able to use.
   if (const auto mask = umaskOf(*sandbox.slots.front().job)) launch.process.umask = *mask & 077;
-  launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox));
+  launch.spawnPlan = mpi::encodeOrder(gangPlanOf(site, sandbox, std::move(processes)));
   return launch;
 }
 

@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "agents/sandbox/launch.hpp"
 #include "core/attributes/job.hpp"
 #include "core/model/ad_text.hpp"
 #include "core/text/strings.hpp"
@@ -46,7 +45,7 @@ std::vector<std::string> inputsInPlace(const Sandbox& sandbox, const SlotSetup& 
   return paths;
 }
 
-PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox) {
+PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox, std::span<const ProcessPlan> processes) {
   using Kind = KeptPath::Kind;
   PrivateTmp plan{privateDirectory(site, sandbox.order->attempt)};
   std::set<std::pair<std::string, Kind>> seen;
@@ -56,13 +55,14 @@ PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox) {
   };
   // Such as --data=/tmp/set, KRB5CCNAME=FILE:/tmp/krb5cc_1000 or a folder on the PATH.
   const auto keepMentioned = [&](const std::string& text, Kind kind) {
+    if (text.find("/tmp/") == std::string::npos && text.find("/dev/shm/") == std::string::npos) return;
     for (const std::string& word : split(text, "=:,")) {
       if (isInTemporaryDirectory(word) && seen.size() < mostKeptPaths) keep(word, kind);
     }
   };
   for (const std::string& path : poolPathsOf(site, sandbox)) keep(path, Kind::file);
-  for (const SlotSetup& setup : sandbox.slots) {
-    const ProcessPlan process = processOf(site, sandbox, setup);
+  for (std::size_t at = 0; const SlotSetup& setup : sandbox.slots) {
+    const ProcessPlan& process = processes[at++];
     keep(process.directory, Kind::directory);
     keep(process.executable, Kind::file);
     keep(process.input, Kind::file);

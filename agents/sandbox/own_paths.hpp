@@ -1,11 +1,13 @@
 // Which paths of the node a job must find, in its private /tmp and in its container.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "agents/sandbox/sandbox.hpp"
 #include "core/process/private_tmp.hpp"
+#include "core/process/starter.hpp"
 
 namespace gangway::agent {
 
@@ -16,6 +18,7 @@ std::vector<std::string> poolPathsOf(const Site& site, const Sandbox& sandbox);
 std::vector<std::string> inputsInPlace(const Sandbox& sandbox, const SlotSetup& setup);
 
 // Once the inputs are staged. Throws Error.
-PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox);
+// `processes` has one for each slot.
+PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox, std::span<const ProcessPlan> processes);
 
 }  // namespace gangway::agent

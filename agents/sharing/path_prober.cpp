@@ -1,5 +1,8 @@
 #include "agents/sharing/path_prober.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -8,7 +11,9 @@
 #include "agents/sharing/markers.hpp"
 #include "agents/sharing/sighting.hpp"
 #include "core/model/node_fault.hpp"
+#include "core/os/files.hpp"
 #include "core/os/log.hpp"
+#include "core/os/system.hpp"
 #include "core/text/error.hpp"
 
 namespace gangway::sharing {
@@ -19,6 +24,7 @@ using Marker = wire::Look::Marker;
 // Bounds the threads that one user's hung mounts can keep. Further looks wait their turn.
 constexpr std::size_t maxLooksOfOneOwner = 256;
 constexpr Duration confirmationTimeout = std::chrono::seconds(30);
+constexpr Duration confirmationLife = std::chrono::seconds(1);
 
 wire::Seen carryOut(const wire::Look& look, const OwnerRules& owners, const Markers& markers) {
   wire::Seen seen{look.id};
@@ -64,7 +70,8 @@ struct PathProber::Shared {
 PathProber::PathProber(Loop& loop, const std::string& directory, OwnerRules owners, Send send)
     : loop_(loop),
       send_(std::move(send)),
-      shared_(new Shared{owners, Markers(directory + "/markers", std::move(owners)), &loop}) {
+      shared_(new Shared{owners, Markers(directory + "/markers", std::move(owners)), &loop}),
+      mountTable_(openFile("/proc/self/mountinfo", O_RDONLY)) {
   removeMarkers();
 }
 
@@ -141,20 +148,35 @@ void PathProber::removeMarkers() {
 void PathProber::confirm(AttemptId attempt, const std::string& owner,
                          const std::map<std::string, std::string>& mounts, const Done& done) {
   if (mounts.empty()) return done(std::nullopt);
+  forgetStaleConfirmations();
+  if (const auto known = confirmed_.find(attempt.job.cluster);
+      known != confirmed_.end() && known->second.mounts == mounts)
+    return done(std::nullopt);
   wire::Look look{.owner = owner};
   for (const auto& [path, mount] : mounts) look.paths.push_back(path);
   Confirmation& confirmation = confirmations_.try_emplace(attempt, loop_, done).first->second;
   confirmation.giveUp.after(confirmationTimeout, [this, attempt, path = look.paths.front()] {
     conclude(attempt, nodeFault("the file system of " + path + " does not answer"));
   });
-  start(std::move(look), [this, attempt, mounts](const wire::Seen& seen) {
+  const Duration until = timeSinceBoot() + confirmationLife;
+  start(std::move(look), [this, attempt, mounts, until, changes = mountChanges_](const wire::Seen& seen) {
     if (!seen.problem.empty()) return conclude(attempt, nodeFault(seen.problem));
     auto sighting = seen.sightings.begin();
     for (const auto& [path, mount] : mounts) {
       if ((sighting++)->mount != mount)
         return conclude(attempt, nodeFault("the shared file system of " + path + " is no longer mounted"));
     }
+    if (changes == mountChanges_) confirmed_[attempt.job.cluster] = {mounts, until};
     conclude(attempt, std::nullopt);
+  });
+}
+
+void PathProber::forgetStaleConfirmations() {
+  pollfd table{mountTable_.get(), POLLPRI};
+  const bool changed = ::poll(&table, 1, 0) != 0;
+  if (changed) ++mountChanges_;
+  std::erase_if(confirmed_, [&, now = timeSinceBoot()](const auto& entry) {
+    return changed || entry.second.until <= now;
   });
 }
 

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/model/progress.hpp"
+#include "core/os/descriptor.hpp"
 #include "core/process/owner_rules.hpp"
 #include "core/transport/loop.hpp"
 #include "core/wire/sharing.hpp"
@@ -33,7 +34,8 @@ class PathProber {
   void negotiatorLost();
 
   // Before a job runs in place: whether each directory is still on the mount that was proven to be shared.
-  // If not, the job would write into the bare mount point, and `done` gets a node fault.
+  // If not, the job would write into the bare mount point, and `done` gets a node fault. A yes holds for a
+  // second for the jobs of the same cluster, unless anything is mounted or unmounted on this host.
   void confirm(AttemptId attempt, const std::string& owner, const std::map<std::string, std::string>& mounts,
                const Done& done);
   // Ends its confirm(), if one is under way, with a fault.
@@ -46,6 +48,11 @@ class PathProber {
 
     Done done;
     Timer giveUp;
+  };
+
+  struct Confirmed {
+    std::map<std::string, std::string> mounts;
+    Duration until{};
   };
 
   // One owner's looks.
@@ -61,6 +68,7 @@ class PathProber {
   void removeMarker(const std::string& name);
   void removeMarkers();
   void conclude(AttemptId attempt, std::optional<Fault> fault);
+  void forgetStaleConfirmations();
 
   Loop& loop_;
   Send send_;
@@ -68,6 +76,9 @@ class PathProber {
   std::map<std::string, Line> lines_;
   std::uint64_t losses_ = 0;
   std::map<AttemptId, Confirmation> confirmations_;
+  std::map<ClusterId, Confirmed> confirmed_;
+  Descriptor mountTable_;
+  std::uint64_t mountChanges_ = 0;
 };
 
 }  // namespace gangway::sharing

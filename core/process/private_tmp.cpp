@@ -1,9 +1,11 @@
 #include "core/process/private_tmp.hpp"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,8 +23,15 @@ namespace {
 using PathBuffer = std::array<char, PATH_MAX>;
 
 // Without symbolic links. Empty if it does not exist.
-std::string_view physicalPath(const char* path, PathBuffer& buffer) {
-  const Descriptor file(::open(path, O_PATH | O_CLOEXEC));
+std::string_view physicalPath(const std::string& path, PathBuffer& buffer) {
+  // Most paths have no link, and a new process's first look into /proc is dear.
+  const open_how direct{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  if (path.find("/.") == std::string::npos && path.find("//") == std::string::npos) {
+    if (Descriptor(static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &direct, sizeof direct))))
+      return path;
+    if (errno == ENOENT) return {};
+  }
+  const Descriptor file(::open(path.c_str(), O_PATH | O_CLOEXEC));
   constexpr std::string_view folder = "/proc/self/fd/";
   std::array<char, 32> link{};
   std::to_chars(link.data() + folder.copy(link.data(), folder.size()), &link.back(), file.get());
@@ -34,7 +43,6 @@ std::string_view physicalPath(const char* path, PathBuffer& buffer) {
 // node's, so no user can redirect a mount.
 class PrivateDirectory {
  public:
-  // `draft` is in the working directory.
   PrivateDirectory(const char* place, const char* draft, const Rights& user, mode_t outputMode)
       : place_(place),
         draftName_(draft),
@@ -43,20 +51,14 @@ class PrivateDirectory {
         user_(user),
         outputMode_(outputMode) {}
 
-  bool cover(const std::vector<KeptPath>& paths) {
-    if (!node_) return true;
-    for (const KeptPath& kept : paths) {
-      if (!keep(kept.path, kept.kind)) return false;
-      // Following a mere word could wait for a file system that the job never uses.
-      if (kept.kind == KeptPath::Kind::mention && !kept.path.starts_with(place_)) continue;
-      PathBuffer buffer;
-      if (!keep(physicalPath(kept.path.c_str(), buffer), kept.kind)) return false;
-    }
-    return worksThere_ || ::mount(draftName_, place_, nullptr, MS_BIND | MS_REC, nullptr) == 0;
+  bool cover(unsigned long how) const {
+    return !node_ || worksThere_ || ::mount(draftName_, place_, nullptr, how, nullptr) == 0;
   }
 
- private:
+  bool holds(std::string_view path) const { return path.starts_with(place_); }
+
   bool keep(std::string_view path, KeptPath::Kind kind) {
+    if (!node_) return true;
     const std::string_view place = place_;
     if (path == place && kind == KeptPath::Kind::directory) worksThere_ = true;
     if (!path.starts_with(place) || !path.substr(place.size()).starts_with('/')) return true;
@@ -69,6 +71,7 @@ class PrivateDirectory {
     return mountEntry(name.data(), kind == KeptPath::Kind::mention);
   }
 
+ private:
   // If this fails, so does the job's own try, which says why.
   void makeOutput(const char* name) const {
     const Descriptor file(::openat(node_.get(), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0));
@@ -110,11 +113,26 @@ class PrivateDirectory {
 
 bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
   const auto make = [](const char* path) { return ::mkdir(path, 0700) == 0 || errno == EEXIST; };
-  return make(plan.directory.c_str()) && ::chdir(plan.directory.c_str()) == 0 && make("tmp") &&
-         ::chmod("tmp", 01777) == 0 && make("shm") &&
-         ::mount("tmpfs", "shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") == 0 &&
-         PrivateDirectory("/dev/shm", "shm", user, outputMode).cover(plan.kept) &&
-         PrivateDirectory("/tmp", "tmp", user, outputMode).cover(plan.kept);
+  // The memory is mounted over the directory itself, which saves one on the disk. The working directory stays
+  // beneath that mount.
+  const char* const directory = plan.directory.c_str();
+  if (!make(directory) || ::chdir(directory) != 0 || !make("tmp") || ::chmod("tmp", 01777) != 0 ||
+      ::mount("tmpfs", directory, "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") != 0)
+    return false;
+  PrivateDirectory memory("/dev/shm", directory, user, outputMode);
+  PrivateDirectory disk("/tmp", "tmp", user, outputMode);
+  const auto keep = [&](std::string_view path, KeptPath::Kind kind) {
+    return memory.keep(path, kind) && disk.keep(path, kind);
+  };
+  for (const auto& [path, kind] : plan.kept) {
+    if (!keep(path, kind)) return false;
+    // Following a mere word could wait for a file system that the job never uses.
+    if (kind == KeptPath::Kind::mention && !memory.holds(path) && !disk.holds(path)) continue;
+    PathBuffer buffer;
+    const std::string_view physical = physicalPath(path, buffer);
+    if (physical != path && !keep(physical, kind)) return false;
+  }
+  return memory.cover(MS_MOVE) && disk.cover(MS_BIND | MS_REC);
 }
 
 Descriptor makeMountNamespace() {
