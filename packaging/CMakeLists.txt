@@ -32,7 +32,7 @@ install(CODE "
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${GANGWAY_PYTHON}\" -B \"${CMAKE_CURRENT_SOURCE_DIR}/man_pages.py\"
     \"${PROJECT_BINARY_DIR}/bin\" \"\${root}/${CMAKE_INSTALL_MANDIR}\" \"\${CMAKE_INSTALL_PREFIX}/share/doc/gangway\")")
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME gangway)
-install(FILES ../README.md DESTINATION share/doc/gangway)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/gangway)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/gangway PATTERN CMakeLists.txt EXCLUDE)
 
 set(CPACK_GENERATOR DEB)

@@ -1,4 +1,4 @@
-// A job's own /tmp and /dev/shm (docs/nodes.md).
+// A job's own /tmp and /dev/shm (docs/environment.md).
 #pragma once
 
 #include <sys/types.h>

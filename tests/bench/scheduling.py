@@ -1,4 +1,4 @@
-"""The scheduling policy in the simulator, beside the textbook policies (docs/scheduling.md).
+"""The scheduling policy in the simulator, beside the textbook policies (docs/performance.md).
 
 usage: scripts/bench scheduling [--also TRACE ...] [--only] [traces|load|room ...]
 """
