@@ -72,9 +72,11 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
 }
 
 void serveJobs(Loop& loop, const Options& options, Membership& membership, Readiness& readiness) {
-  transfer::NodeTransfers transfers(loop, membership.credentials(), ownerRulesOf(options));
+  transfer::NodeTransfers transfers(
+      loop, membership.credentials(),
+      {ownerRulesOf(options), membership.directory(), membership.address(), options.host.scratch.reserve});
   Node node(loop, options, membership, discoverNode(options, membership.settings()), transfers.staging(),
-            readiness);
+            std::bind_front(&transfer::NodeTransfers::passOn, &transfers), readiness);
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int signal) {
     signal == SIGUSR1 ? node.shutDown(membership.settings().killGrace) : loop.stop();
   });

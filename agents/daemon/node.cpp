@@ -29,7 +29,7 @@ constexpr Duration postponeTimeout = 3s;
 }  // namespace
 
 Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery survey, Staging staging,
-           Readiness& readiness)
+           std::function<void(Accepted)> passInputsOn, Readiness& readiness)
     : loop_(loop),
       readiness_(readiness),
       membership_(membership),
@@ -63,6 +63,7 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery
             act();
           }),
       jobRelay_(loop, jobRelayHandlers()),
+      passInputsOn_(std::move(passInputsOn)),
       keeperRetry_(loop),
       timeout_(loop) {
   sandboxes_.staging().whenWaiting(
@@ -207,7 +208,8 @@ void Node::adopt(const keeper::Inventory& inventory) {
     };
     peerRelay_.emplace(
         loop_, membership_.listen(), membership_.credentials(),
-        PeerRelay::Handlers{gangOf, deliver, std::bind_front(&relay::JobRelay::accept, &jobRelay_)});
+        PeerRelay::Handlers{gangOf, deliver, std::bind_front(&relay::JobRelay::accept, &jobRelay_),
+                            passInputsOn_});
   }
   meter_.wake();
   negotiator_.open();

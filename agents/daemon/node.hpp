@@ -2,6 +2,7 @@
 // keeper, the sandboxes and other agents. It keeps nothing that matters, so it may be killed at any moment.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "agents/daemon/chirp_server.hpp"
@@ -23,9 +24,10 @@ namespace gangway::agent {
 
 class Node {
  public:
-  // Stops `loop` if the node cannot join, or has shut down. Throws Error.
+  // Stops `loop` if the node cannot join, or has shut down. `passInputsOn` takes the nodes that call for a
+  // gang's inputs. Throws Error.
   Node(Loop& loop, const Options& options, Membership& membership, Discovery survey, Staging staging,
-       Readiness& readiness);
+       std::function<void(Accepted)> passInputsOn, Readiness& readiness);
 
   // Interrupts the jobs, reports them, and ends the keeper.
   void shutDown(Duration grace);
@@ -73,6 +75,7 @@ class Node {
   sharing::PathProber pathProber_;
   Meter meter_;
   relay::JobRelay jobRelay_;
+  std::function<void(Accepted)> passInputsOn_;
   std::optional<PeerRelay> peerRelay_;
   std::uint64_t incarnation_ = 0;
   Timer keeperRetry_;

@@ -1,6 +1,7 @@
 #include "agents/daemon/peer_relay.hpp"
 
 #include "agents/daemon/routed_message.hpp"
+#include "agents/transfer/link.hpp"
 #include "core/os/log.hpp"
 #include "core/wire/archive.hpp"
 #include "mpi/link/reports.hpp"
@@ -62,6 +63,7 @@ void PeerRelay::accept(Accepted caller) {
   const Identity peer = caller.session.peer();
   if (peer.role == Role::submit && handlers_.onSubmitHost) return handlers_.onSubmitHost(std::move(caller));
   if (peer.role != Role::node) return logWarning("refused messages from {}, which is not a node", peer.name);
+  if (caller.session.service() == transfer::inputService) return handlers_.onInputs(std::move(caller));
   const auto onPeerMessage = [this, name = peer.name](std::string_view frame) {
     auto envelope = wire::unpack<RoutedMessage>(frame);
     if (vouchFor(envelope.attempt, envelope.from, name))

@@ -25,6 +25,8 @@ class PeerRelay {
     std::function<void(AttemptId, const mpi::SpawnOrder&)> deliver;
     // Takes the calls of submit hosts, which come to the same port.
     std::function<void(Accepted)> onSubmitHost;
+    // And those of nodes that want a gang's inputs.
+    std::function<void(Accepted)> onInputs;
   };
 
   PeerRelay(Loop& loop, Descriptor listening, const Credentials& credentials, Handlers handlers);

@@ -97,6 +97,10 @@ void FileReceiver::removeDrafts(const std::string& label, const std::string& dir
 }
 
 void FileReceiver::receive(const Link& link) {
+  receive([&link] { return link.receive(); });
+}
+
+void FileReceiver::receive(const Next& next) {
   const auto guarded = [this](const auto& step) {
     try {
       step();
@@ -106,7 +110,7 @@ void FileReceiver::receive(const Link& link) {
     }
   };
   for (;;) {
-    const Message message = link.receive();
+    const Message message = next();
     if (const auto* data = std::get_if<Data>(&message)) {
       guarded([&] { write(data->bytes); });
       continue;
@@ -126,7 +130,21 @@ void FileReceiver::receive(const Link& link) {
   }
 }
 
+bool FileReceiver::beginUnseen(const Entry& entry, const std::string& path) {
+  if (entry.directory) {
+    makeOwnersDirectories(parentOf(path), rules_.umask);
+    makeOwnersDirectories(targetOf(entry, path), ~entry.mode);
+    return true;
+  }
+  Descriptor file = openUsersFile(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!file) return false;
+  open_.emplace_back(items_.size(), std::move(file));
+  items_.push_back({{path, path, entry}, entries_ - 1});
+  return true;
+}
+
 void FileReceiver::begin(const Entry& entry, std::string path) {
+  if (rules_.unseen && entry.link.empty() && beginUnseen(entry, path)) return;
   if (!staysInside(entry.link))
     throw FileError(fmt::format("the link {} leads out of its directory", path), EPERM);
   path = targetOf(entry, path);
@@ -162,8 +180,8 @@ void FileReceiver::closeFiles() {
     const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {modified / perSecond, modified % perSecond}}};
     // A file that was private stays so.
     struct stat old{};
-    const mode_t allowed =
-        ::stat(draft.path.c_str(), &old) == 0 && (old.st_mode & 0044) != 0044 ? old.st_mode | 0700 : 0777;
+    const bool replaces = draft.file != draft.path && ::stat(draft.path.c_str(), &old) == 0;
+    const mode_t allowed = replaces && (old.st_mode & 0044) != 0044 ? old.st_mode | 0700 : 0777;
     ::fchmod(file.get(), draft.entry.mode & allowed & 0777);
     ::futimens(file.get(), times.data());
     closeWritten(std::move(file), draft.path);
@@ -187,6 +205,10 @@ void FileReceiver::fail(std::uint32_t number, const Error& error) {
 
 void FileReceiver::commitEach(const std::function<void(const Draft&)>& place) {
   for (auto& [draft, number] : items_) {
+    if (draft.file == draft.path) {
+      draft.file.clear();
+      continue;
+    }
     const auto make = [this](const std::string& directory, mode_t umask) {
       for (std::string& changed : makeOwnersDirectories(directory, umask))
         changedDirectories_.insert(std::move(changed));

@@ -33,6 +33,8 @@ class FileReceiver {
     std::function<void(std::size_t)> onData;
     // Called before the first draft is made in a directory.
     std::function<void(const std::string&)> onDirectory;
+    // Nobody looks before the commit, so a new file needs no hidden name, and directories are made at once.
+    bool unseen = false;
   };
 
   // `label` goes into the hidden names.
@@ -42,6 +44,8 @@ class FileReceiver {
 
   // Reads entries up to the End. Throws FileError if that has a problem, and LinkLost.
   void receive(const Link& link);
+  using Next = std::function<Message()>;
+  void receive(const Next& next);
 
   // Renames the drafts. Throws the first failure as a FileError, and then may have renamed none.
   void commit();
@@ -60,6 +64,8 @@ class FileReceiver {
   };
 
   void begin(const Entry& entry, std::string path);
+  // False if it needs a draft after all.
+  bool beginUnseen(const Entry& entry, const std::string& path);
   void write(std::string_view bytes);
   void closeFiles();
   // Deletes what has come of the current entry.

@@ -45,10 +45,23 @@ Link::Link(int socket, Session session, Duration timeout)
           overLink([&] { return std::make_unique<TlsConnection>(socket, std::move(session), timeout); })) {}
 
 void Link::send(const Message& message) const {
+  queue(message);
+  flush();
+  // An idle connection keeps no buffer.
+  queued_.shrink_to_fit();
+}
+
+void Link::flush() const {
+  overLink([&] { connection_->send(queued_); });
+  queued_.clear();
+}
+
+void Link::queue(const Message& message) const {
   const std::string payload = wire::pack(message);
   if (payload.size() > maxMessageBytes)
     throw FileError("the list of files is over 32 MiB; name their directory instead");
-  overLink([&] { connection_->sendFrame(payload); });
+  queued_ += frame(payload);
+  if (queued_.size() >= batchBytes) flush();
 }
 
 Message Link::receive() const {

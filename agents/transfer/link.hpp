@@ -1,6 +1,7 @@
 // What a node and the submit host say to each other about a job's files, and the blocking TLS connection that
 // carries it. The node connects, and opens each session with a message that has an Origin. A
-// session may be cut at any point and repeated from its start.
+// session may be cut at any point and repeated from its start. One that has ended well may be followed by
+// another on the same connection.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +22,15 @@ namespace gangway::transfer {
 
 // The most file data that is in memory at once, for each session and side.
 inline constexpr std::size_t chunkBytes = std::size_t{1} << 20;
+
+// Files move in pieces of this size, and small messages are gathered up to it. It is large enough that a
+// system call costs little, and small enough that each copy on the way stays in the CPU's cache.
+inline constexpr std::size_t batchBytes = std::size_t{64} << 10;
+
+// What a node asks for as it calls another for a gang's input.
+inline constexpr const char* inputService = "gangway-inputs";
+// For how long after its last use a gang's input can still be passed on.
+inline constexpr Duration gangInputLife = std::chrono::minutes(10);
 
 // The other side has gone, or broke the rules. Trying again may help, which is why this is no Error.
 class LinkLost : public std::runtime_error {
@@ -68,17 +78,86 @@ struct Source {
   }
 };
 
-// Answered with the sources' entries, each tagged with its source's index, and an End.
+// Answered with each source's entries, tagged with its index, or with an Offer for it; and then an End.
 struct Fetch {
   Origin origin;
   std::vector<Source> sources;
   // Whether the paths are ranks, whose files of earlier attempts are wanted.
   bool kept = false;
+  // Where the other nodes of the gang reach this one, as in wire::Hello. Empty if there are none.
+  std::string address;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & origin & sources & kept;
+    archive & origin & sources & kept & address;
   }
+};
+
+struct Agent {
+  // As in its certificate.
+  std::string name;
+  std::string address;
+
+  auto operator<=>(const Agent&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & name & address;
+  }
+};
+
+// Stands for a source that other jobs of the cluster, or other nodes of the gang, want too. The node may have
+// a copy under this key. If not, it asks the peers in turn, and at last the submit host.
+struct Offer {
+  std::uint32_t tag = 0;
+  std::string key;
+  // The most that its messages take.
+  std::int64_t bytes = 0;
+  // The submit host is not to be asked for it any sooner.
+  Duration delay{};
+  std::vector<Agent> peers;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & tag & key & bytes & delay & peers;
+  }
+};
+
+// Answered with the source's entries, perhaps a Changed, and an End.
+struct FetchOffered {
+  Origin origin;
+  Source source;
+  std::string key;
+  // Whether the Fetch had an address.
+  bool forGang = false;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & origin & source & key & forGang;
+  }
+};
+
+// What was sent is not what was offered. It serves the job that asked, and is not to be kept.
+struct Changed {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+};
+
+// From one node to another. Answered with the entries, with Pings between them, and an End. If that has the
+// problem EAGAIN, the peer has had to begin again, and may be asked again.
+struct FetchFromPeer {
+  std::string key;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & key;
+  }
+};
+
+// Shows that its sender is alive. Between two sessions, a submit host answers it with another.
+struct Ping {
+  template <class Archive>
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
 // Followed by entries, each tagged with its rank, and an End. Answered with a Receipt.
@@ -243,8 +322,8 @@ struct RemoteIo {
   }
 };
 
-using Message =
-    std::variant<Fetch, Deliver, Save, Restore, Append, Position, Receipt, Entry, Data, Drop, End, RemoteIo>;
+using Message = std::variant<Fetch, Deliver, Save, Restore, Append, Position, Receipt, Entry, Data, Drop, End,
+                             RemoteIo, Offer, FetchOffered, Changed, FetchFromPeer, Ping>;
 
 class Link {
  public:
@@ -252,13 +331,14 @@ class Link {
   // `timeout` is for the handshake, and for each silence after it. Throws LinkLost.
   Link(int socket, Session session, Duration timeout);
 
-  // From now on only the end of the connection ends a call.
-  void waitForEver() const { connection_->setTimeout(std::nullopt); }
+  // For each silence from now on. With none, only the end of the connection ends a call.
+  void setTimeout(std::optional<Duration> timeout) const { connection_->setTimeout(timeout); }
   // Reads until the other side hangs up, so that what was sent last is not lost to a reset.
   void drain() const;
 
-  // Throw LinkLost.
+  // Throw LinkLost. What is queued leaves with the next send(), or once there is enough of it.
   void send(const Message& message) const;
+  void queue(const Message& message) const;
   Message receive() const;
 
   // Also throws FileError, for an End with a problem.
@@ -271,7 +351,10 @@ class Link {
   }
 
  private:
+  void flush() const;
+
   std::unique_ptr<TlsConnection> connection_;
+  mutable std::string queued_;
 };
 
 }  // namespace gangway::transfer

@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "agents/keeper/messages.hpp"
+#include "agents/sandbox/scratch.hpp"
 #include "agents/transfer/consoles.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/outputs.hpp"
@@ -32,6 +34,14 @@ std::pair<RemoteIo, std::string> remoteIoOf(const agent::Staging::FileRequest& r
   return {std::move(remoteIo), request.details.substr(words[0].size() + words[1].size() + 2)};
 }
 
+InputCache::Disk scratchDisk(const NodeTransfers::Setting& setting) {
+  const auto directory = [agent = setting.directory] { return keeper::scratchRoot(agent); };
+  return {directory, [directory, reserve = setting.scratchReserve] {
+            const DiskRoom room = roomOn(directory());
+            return room.free.bytes - agent::reserveOn(room, reserve).bytes;
+          }};
+}
+
 }  // namespace
 
 struct NodeTransfers::Task {
@@ -41,8 +51,13 @@ struct NodeTransfers::Task {
   std::thread thread;
 };
 
-NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, OwnerRules owners)
-    : loop_(loop), credentials_(std::move(credentials)), owners_(std::move(owners)) {}
+NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, const Setting& setting)
+    : loop_(loop),
+      credentials_(std::move(credentials)),
+      owners_(setting.owners),
+      address_(setting.address),
+      cache_(scratchDisk(setting)),
+      peers_(loop, cache_) {}
 
 NodeTransfers::~NodeTransfers() {
   for (const auto& task : tasks_) task->client->cancel();
@@ -69,7 +84,7 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
       });
     };
   }
-  TransferClient& client = task->client.emplace(credentials_, std::move(callee));
+  TransferClient& client = task->client.emplace(credentials_, std::move(callee), &kept_);
   const auto end = [this, weak, then](const std::optional<Fault>& fault) {
     const std::shared_ptr<Task> ended = weak.lock();
     if (!ended) return;
@@ -116,9 +131,10 @@ bool NodeTransfers::cancel(AttemptId attempt) {
 void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
   const auto plan = std::make_shared<TransferPlan>();
   stagedIn_.insert(sandbox->order->attempt);
-  const auto work = [sandbox, plan](TransferClient& client) {
+  const auto work = [this, sandbox, plan](TransferClient& client) {
     TransferPlan planned = planTransfer(*sandbox);
-    fetchInputs(client, planned);
+    const std::optional<wire::Gang>& gang = sandbox->order->gang;
+    fetchInputs(client, planned, {cache_, gang && gang->nodes.size() > 1 ? address_ : ""});
     makeConsoles(planned);
     *plan = std::move(planned);
   };

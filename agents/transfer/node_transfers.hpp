@@ -7,10 +7,13 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "agents/sandbox/staging.hpp"
+#include "agents/transfer/kept_connections.hpp"
+#include "agents/transfer/peer_inputs.hpp"
 #include "core/process/owner_rules.hpp"
 #include "core/tls/credentials.hpp"
 #include "core/transport/loop.hpp"
@@ -21,12 +24,23 @@ class TransferClient;
 
 class NodeTransfers {
  public:
-  NodeTransfers(Loop& loop, Credentials credentials, OwnerRules owners);
+  struct Setting {
+    OwnerRules owners;
+    // The agent's own, and where other agents reach it.
+    std::string directory;
+    std::string address;
+    // As configured.
+    std::optional<MiB> scratchReserve;
+  };
+
+  NodeTransfers(Loop& loop, Credentials credentials, const Setting& setting);
   // Cuts what is under way and reports nothing; the next agent repeats it.
   ~NodeTransfers();
 
   // Valid for as long as this lives.
   agent::Staging staging();
+  // Takes the call of a node that has asked for the inputService.
+  void passOn(Accepted peer) { peers_.accept(std::move(peer)); }
 
  private:
   enum class Purpose : std::uint8_t { input, streaming, output, other };
@@ -50,6 +64,10 @@ class NodeTransfers {
   Loop& loop_;
   Credentials credentials_;
   OwnerRules owners_;
+  std::string address_;
+  KeptConnections kept_;
+  InputCache cache_;
+  PeerInputs peers_;
   std::function<void(AttemptId)> onWaiting_;
   std::list<std::shared_ptr<Task>> tasks_;
   // The attempts that this agent has staged in.

@@ -109,7 +109,7 @@ class OutputSession {
     client_.call([&](const Link& link) {
       unsent.clear();
       sent.clear();
-      link.send(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver, deleted_});
+      link.queue(Deliver{plan_.origin, keep, disposal_ == Disposal::deliver, deleted_});
       Sender consoles(link, std::nullopt);
       Sender others(link, plan_.outputByteLimit);
       for (const File& file : files) {

@@ -11,12 +11,6 @@
 #include "core/process/unix_user.hpp"
 
 namespace gangway::transfer {
-namespace {
-
-// Large enough that a frame costs nothing, small enough to stay in the cache.
-constexpr off_t dataBytes = off_t{256} << 10;
-
-}  // namespace
 
 FileState stateOf(const struct stat& facts) {
   constexpr std::int64_t perSecond = 1'000'000'000;
@@ -37,11 +31,11 @@ std::vector<std::string> childrenAt(const std::string& directory, const std::str
   return names;
 }
 
-void Sender::sendAt(const Source& source, std::uint32_t tag, int depth) {
+void walkTree(const Source& source, const std::function<void(const Source&)>& visit, int depth) {
   const std::string& path = source.path;
   struct stat facts{};
   if (::stat(path.c_str(), &facts) != 0) throw FileError::fromErrno("cannot read " + path);
-  if (S_ISREG(facts.st_mode)) return send(path, {tag, source.name}, path);
+  if (S_ISREG(facts.st_mode)) return visit(source);
   // Programs leave sockets and FIFOs among their files, and nobody wants those.
   if (!S_ISDIR(facts.st_mode) && depth > 0) return;
   if (!S_ISDIR(facts.st_mode))
@@ -51,13 +45,31 @@ void Sender::sendAt(const Source& source, std::uint32_t tag, int depth) {
                     ELOOP);
 
   const std::vector<std::string> names = childrenAt(path, path, depth);
-  if (!source.name.empty()) send(path, {tag, source.name}, path);
-  for (const std::string& name : names) sendAt({below(path, name), below(source.name, name)}, tag, depth + 1);
+  if (!source.name.empty()) visit(source);
+  for (const std::string& name : names)
+    walkTree({below(path, name), below(source.name, name)}, visit, depth + 1);
+}
+
+FileError tooManyFiles() {
+  return FileError(fmt::format("there are more than {} files; pack them with tar", maxSessionEntries));
+}
+
+void Sender::sendTree(const Source& source, std::uint32_t tag) {
+  walkTree(source, [&](const Source& each) { send(each.path, {tag, each.name}, each.path); });
+}
+
+void Sender::count(std::int64_t bytes, const std::string& shown) {
+  if (byteLimit_ && bytes_ + bytes > *byteLimit_) {
+    throw FileError(
+        fmt::format("with {} the files exceed the job's limit of {} MiB; raise it, or transfer less", shown,
+                    *byteLimit_ >> 20),
+        EFBIG);
+  }
+  bytes_ += bytes;
 }
 
 void Sender::send(const std::string& path, Entry entry, const std::string& shown) {
-  if (entries_ == maxSessionEntries)
-    throw FileError(fmt::format("there are more than {} files; pack them with tar", maxSessionEntries));
+  if (entries_ == maxSessionEntries) throw tooManyFiles();
   Descriptor file;
   struct stat facts{};
   if (entry.link.empty()) {
@@ -65,39 +77,34 @@ void Sender::send(const std::string& path, Entry entry, const std::string& shown
     if (!file || ::fstat(file.get(), &facts) != 0) throw FileError::fromErrno("cannot read " + shown);
   }
   const off_t size = S_ISREG(facts.st_mode) ? facts.st_size : 0;
-  if (byteLimit_ && bytes_ + size > *byteLimit_) {
-    throw FileError(
-        fmt::format("with {} the files exceed the job's limit of {} MiB; raise it, or transfer less", shown,
-                    *byteLimit_ >> 20),
-        EFBIG);
-  }
-  bytes_ += size;
+  count(size, shown);
+  if (beforeReading_) beforeReading_(entry.name, file.get(), facts);
   entry.directory = S_ISDIR(facts.st_mode);
   entry.mode = facts.st_mode & 0777;
   entry.modifiedNanoseconds = stateOf(facts).modifiedNanoseconds;
-  link_.send(std::move(entry));
+  link_.queue(std::move(entry));
   ++entries_;
   try {
     sendData(file.get(), shown, size);
   } catch (const FileError&) {
-    link_.send(Drop{});
+    link_.queue(Drop{});
     throw;
   }
 }
 
 void Sender::sendData(int file, const std::string& shown, off_t size) {
   // A file that grows meanwhile is sent as long as it was, so that the transfer ends.
-  while (size > 0) {
-    Data data{std::string(static_cast<std::size_t>(std::min(size, dataBytes)), '\0')};
-    const ssize_t got = ::read(file, data.bytes.data(), data.bytes.size());
+  for (off_t offset = 0; offset < size;) {
+    Data data{std::string(std::min(static_cast<std::size_t>(size - offset), batchBytes), '\0')};
+    const ssize_t got = ::pread(file, data.bytes.data(), data.bytes.size(), offset);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw FileError::fromErrno("cannot read " + shown);
     if (got == 0)
       throw FileError(shown + " shrank while it was being sent; leave it alone until the job has started");
     data.bytes.resize(static_cast<std::size_t>(got));
-    link_.send(std::move(data));
+    link_.queue(std::move(data));
     if (onData_) onData_(static_cast<std::size_t>(got));
-    size -= got;
+    offset += got;
   }
 }
 

@@ -1,15 +1,14 @@
 #include "agents/transfer/server.hpp"
 
-#include <fcntl.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
-#include <thread>
 
+#include "agents/transfer/callers.hpp"
 #include "agents/transfer/checkpoint_store.hpp"
 #include "agents/transfer/draft_log.hpp"
+#include "agents/transfer/input_offers.hpp"
 #include "agents/transfer/paths.hpp"
 #include "agents/transfer/remote_io.hpp"
 #include "agents/transfer/sender.hpp"
@@ -17,9 +16,9 @@
 #include "agents/transfer/transfer_state.hpp"
 #include "core/os/files.hpp"
 #include "core/os/log.hpp"
-#include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
 #include "core/text/strings.hpp"
+#include "core/transport/network.hpp"
 #include "core/transport/worker.hpp"
 
 namespace gangway::transfer {
@@ -27,26 +26,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A node that is stopped or cut off gives up its turn after this long.
-constexpr Duration silenceLimit = 120s;
 // How often the negotiator is asked which jobs have left the queue.
 constexpr Duration sweepPeriod = 5s;
-// Further callers are hung up on, and call again.
-constexpr std::size_t maxSessions = 4096;
-constexpr std::size_t maxSessionsOfNode = 512;
-
-struct Activity {
-  JobId job;
-  bool input = false;
-  std::int64_t bytes = 0;
-};
-
-struct OpenSession {
-  std::string node;
-  // While it has a turn.
-  std::optional<Activity> activity;
-  std::thread thread;
-};
 
 // Kept files lie on the disk of the agent's own files, which may be the store's.
 void checkRoomToKeep(const std::string& directory) {
@@ -55,6 +36,12 @@ void checkRoomToKeep(const std::string& directory) {
   const std::filesystem::space_info disk = std::filesystem::space(directory, failure);
   if (!failure && disk.available < std::min(disk.capacity / 10, largestReserve))
     throw FileError("the submit host has no room to keep the job's files; ask an admin to make some", ENOSPC);
+}
+
+// A node that listens on all its interfaces gives only ":port".
+std::string reachable(const std::string& address, int socket) {
+  if (!address.starts_with(':')) return address;
+  return HostPort{otherEnd(socket).host, HostPort::parse(address).port}.text();
 }
 
 Origin originOf(const Message& first) {
@@ -96,96 +83,45 @@ struct Server::State {
   // A node that repeats a delivery must not meet the thread that is still clearing up its last try.
   Turns deliveries;
 
-  mutable std::mutex mutex;
-  std::condition_variable changed;
-  bool stopping = false;
-  std::int64_t concurrency = 1;
-  std::int64_t turnsTaken = 0;
-  // By socket.
-  std::map<int, OpenSession> sessions;
-  // Each thread joins the one that ended before it, so that none is in OpenSSL when the process exits.
-  std::thread lastToEnd;
-  std::set<std::uint64_t> waiting;
-  std::uint64_t lastTicket = 0;
+  InputOffers offers;
+  // After all that its threads use.
+  Callers callers{std::bind_front(&State::serve, this)};
 
   TlsListener listener;
   Timer nextSweep;
   Worker sweeper;
 
+  using Counter = Callers::Counter;
+
   void accept(Accepted client) {
     const Identity peer = client.session.peer();
     if (peer.role == Role::submit && onSubmitHost) return onSubmitHost(std::move(client));
     if (peer.role != Role::node) return logWarning("{} asked for files, and is no node", peer.name);
-    const std::lock_guard lock(mutex);
-    const auto ofNode =
-        std::ranges::count(sessions, peer.name, [](const auto& entry) { return entry.second.node; });
-    if (sessions.size() >= maxSessions || static_cast<std::size_t>(ofNode) >= maxSessionsOfNode) return;
-    const int socket = client.socket.get();
-    sessions.emplace(
-        socket, OpenSession{.node = peer.name, .thread = std::thread(&State::work, this, std::move(client))});
+    callers.accept(std::move(client));
   }
 
-  void work(Accepted client) {
-    const int socket = client.socket.get();
-    try {
-      const std::string node = client.session.peer().name;
-      serve(socket, Link(socket, std::move(client.session), silenceLimit), node);
-    } catch (const std::exception& failure) {
-      logWarning("a file transfer was cut short: {}", failure.what());
-    }
-    std::unique_lock lock(mutex);
-    const auto session = sessions.extract(socket);
-    if (session.mapped().activity) --turnsTaken;
-    std::thread earlier = std::exchange(lastToEnd, std::move(session.mapped().thread));
-    changed.notify_all();
-    lock.unlock();
-    if (earlier.joinable()) earlier.join();
-  }
-
-  void serve(int socket, const Link& link, const std::string& node) {
-    const Message first = link.receive();
-    try {
-      const std::shared_ptr<const TransferGrant> held = grants.of(originOf(first), node);
-      const TransferGrant& grant = *held;
-      const Origin& origin = grant.plan.origin;
-      const ActingAs owner(grant.rights);
-      std::visit(
-          Overloaded{
-              [&](const Fetch& fetch) { send(link, grant, fetch, takeTurn(socket, origin, true)); },
-              [&](const Deliver& delivery) { take(link, grant, delivery, takeTurn(socket, origin, false)); },
-              [&](const Save&) { save(link, grant, takeTurn(socket, origin, false)); },
-              [&](const Restore& wanted) {
-                checkpoints.restore(link, grant, wanted.ranks, takeTurn(socket, origin, true));
-              },
-              [&](const Append& part) { append(link, grant, part); },
-
-              [&](const RemoteIo& remoteIo) {
-                serveRemoteIo(link, remoteIo, grant.remoteIoPath(remoteIo.path));
-              },
-              [](const auto& /*refusedAbove*/) {}},
-          first);
-    } catch (const Error& error) {
-      link.send(End::of(error));
-      link.drain();
-    }
-  }
-
-  using Counter = std::function<void(std::size_t)>;
-
-  // In order of arrival. The turn lasts until the session ends.
-  Counter takeTurn(int socket, const Origin& origin, bool input) {
-    std::unique_lock lock(mutex);
-    const std::uint64_t ticket = *waiting.insert(++lastTicket).first;
-    changed.wait(lock, [&] { return stopping || (turnsTaken < concurrency && *waiting.begin() == ticket); });
-    waiting.erase(ticket);
-    changed.notify_all();
-    if (stopping) throw LinkLost("the agent is stopping");
-    ++turnsTaken;
-    Activity& activity = sessions.at(socket).activity.emplace(Activity{origin.attempt.job, input});
-    return [this, &activity](std::size_t bytes) {
-      const std::lock_guard held(mutex);
-      activity.bytes += static_cast<std::int64_t>(bytes);
+  void serve(const Callers::Caller& caller, const Link& link, const Message& first) {
+    const std::shared_ptr<const TransferGrant> held = grants.of(originOf(first), caller.node);
+    const TransferGrant& grant = *held;
+    const auto turn = [&](bool input) {
+      return callers.takeTurn(caller, grant.plan.origin.attempt.job, input);
     };
+    const ActingAs owner(grant.rights);
+    std::visit(
+        Overloaded{[&](const Fetch& fetch) {
+                     if (fetch.kept) return sendKept(link, grant, fetch, turn(true));
+                     send(link, grant, fetch, reachable(fetch.address, caller.socket), turn(true));
+                   },
+                   [&](const FetchOffered& fetch) { send(link, grant, fetch, turn(true)); },
+                   [&](const Deliver& delivery) { take(link, grant, delivery, turn(false)); },
+                   [&](const Save&) { save(link, grant, turn(false)); },
+                   [&](const Restore& wanted) { checkpoints.restore(link, grant, wanted.ranks, turn(true)); },
+                   [&](const Append& part) { append(link, grant, part); },
+                   [&](const RemoteIo& remoteIo) {
+                     serveRemoteIo(link, remoteIo, grant.remoteIoPath(remoteIo.path));
+                   },
+                   [](const auto& /*refusedAbove*/) {}},
+        first);
   }
 
   std::string keptPath(const TransferGrant& grant, const std::string& name) const {
@@ -193,18 +129,28 @@ struct Server::State {
     return below(transferState.keptDirectory(grant.plan.origin.attempt.job), name);
   }
 
-  void send(const Link& link, const TransferGrant& grant, const Fetch& fetch, const Counter& count) {
-    if (!fetch.kept) grant.checkInputs(fetch.sources);
+  void send(const Link& link, const TransferGrant& grant, const Fetch& fetch, const std::string& address,
+            const Counter& count) {
+    grant.checkInputs(fetch.sources);
     transferState.begin(grant.plan.origin);
-    const TransferPlan& plan = grant.plan;
+    Sender sender(link, grant.plan.inputByteLimit, count);
+    offers.answer(link, grant, fetch, address, sender);
+    link.send(End{});
+  }
+
+  void send(const Link& link, const TransferGrant& grant, const FetchOffered& fetch, const Counter& count) {
+    grant.checkInputs({fetch.source});
+    Sender sender(link, grant.plan.inputByteLimit, count);
+    offers.send(link, grant, fetch, sender);
+    link.send(End{});
+  }
+
+  void sendKept(const Link& link, const TransferGrant& grant, const Fetch& fetch, const Counter& count) {
+    transferState.begin(grant.plan.origin);
     // Kept files are the agent's own, and no user can reach them.
-    const ActingAs reader(fetch.kept && !plan.returnsAll ? std::nullopt : grant.rights);
-    Sender sender(link, fetch.kept ? std::nullopt : plan.inputByteLimit, count);
+    const ActingAs reader(grant.plan.returnsAll ? grant.rights : std::nullopt);
+    Sender sender(link, std::nullopt, count);
     for (std::uint32_t index = 0; index < fetch.sources.size(); ++index) {
-      if (!fetch.kept) {
-        sender.sendTree(fetch.sources[index], index);
-        continue;
-      }
       for (const Source& source : earlierFiles(grant, fetch.sources[index].path)) {
         if (::access(source.path.c_str(), F_OK) == 0) sender.sendTree(source, index);
       }
@@ -294,19 +240,10 @@ Server::Server(Loop& loop, Descriptor listening, const Credentials& credentials,
 
 Server::~Server() {
   state_->grants.close();
-  std::unique_lock lock(state_->mutex);
-  state_->stopping = true;
-  for (const auto& [socket, session] : state_->sessions) ::shutdown(socket, SHUT_RDWR);
-  state_->changed.notify_all();
-  state_->changed.wait(lock, [this] { return state_->sessions.empty(); });
-  lock.unlock();
-  if (state_->lastToEnd.joinable()) state_->lastToEnd.join();
 }
 
 void Server::setConcurrency(std::int64_t sessions) {
-  const std::lock_guard lock(state_->mutex);
-  state_->concurrency = std::max<std::int64_t>(sessions, 1);
-  state_->changed.notify_all();
+  state_->callers.setConcurrency(sessions);
 }
 
 void Server::receive(wire::PlacementAnswer answer) {
@@ -323,16 +260,7 @@ void Server::receive(wire::QueueAnswer answer) {
 }
 
 std::string Server::report() const {
-  const std::lock_guard lock(state_->mutex);
-  nlohmann::json transfers = nlohmann::json::array();
-  for (const auto& [socket, session] : state_->sessions) {
-    if (!session.activity) continue;
-    transfers.push_back({{"job", session.activity->job.text()},
-                         {"node", session.node},
-                         {"direction", session.activity->input ? "input" : "output"},
-                         {"bytes", session.activity->bytes}});
-  }
-  return jsonText(nlohmann::json{{"transfers", transfers}});
+  return state_->callers.report();
 }
 
 }  // namespace gangway::transfer

@@ -1,5 +1,5 @@
-// The submit host's side of file transfer. Each session of a node runs on a thread of its own, within that
-// node's TransferGrant and with the rights of the job's owner. It may be killed at any moment.
+// The submit host's side of file transfer. Each session of a node runs on its connection's thread, within
+// that node's TransferGrant and with the rights of the job's owner. It may be killed at any moment.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Puts files on the disk. All of this blocks, and throws FileError.
+// Puts files on the disk. Threads that want the same file or directory synced at the same time share one
+// sync, as the jobs of a sweep do with their directory. All of this blocks, and throws FileError.
 #pragma once
 
 #include <set>

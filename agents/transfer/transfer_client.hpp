@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "agents/transfer/link.hpp"
+#include "agents/transfer/kept_connections.hpp"
 #include "core/text/quantities.hpp"
 #include "core/tls/credentials.hpp"
 
@@ -27,23 +27,34 @@ class TransferClient {
     std::function<void()> onAway;
   };
 
-  TransferClient(Credentials credentials, Callee callee)
-      : credentials_(std::move(credentials)), callee_(std::move(callee)) {}
+  // Without `kept`, each session has a connection of its own.
+  TransferClient(Credentials credentials, Callee callee, KeptConnections* kept = nullptr)
+      : credentials_(std::move(credentials)), callee_(std::move(callee)), kept_(kept) {}
 
-  // Runs `session` on a new connection, again and again until it returns or throws anything but LinkLost.
+  // Runs `session` again and again until it returns or throws anything but LinkLost. If it returns, it must
+  // have sent its last message and read all answers, since the next session may get the same connection.
   void call(const std::function<void(const Link&)>& session);
+  // Runs it once, with another node. Throws LinkLost.
+  void callPeer(const Agent& node, const std::function<void(const Link&)>& session);
   void pause(Duration duration);
+  void checkCancelled();
 
   // From any thread. Says whether call() had ever begun.
   bool cancel();
 
  private:
+  class Exposure;
+
   void callOnce(const std::function<void(const Link&)>& session);
+  Connection connect(const std::string& address, Expected expected, Duration timeout);
+  bool isAlive(const Connection& connection);
+  bool isCancelled();
   // Makes `socket`, or none, the one that cancel() shuts down.
   void expose(int socket);
 
   Credentials credentials_;
   Callee callee_;
+  KeptConnections* kept_;
   std::mutex mutex_;
   std::condition_variable wake_;
   bool cancelled_ = false;

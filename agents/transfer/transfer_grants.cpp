@@ -42,11 +42,11 @@ const SlotPlan& TransferGrant::slotOf(std::uint32_t rank) const {
 }
 
 void TransferGrant::checkInputs(const std::vector<Source>& sources) const {
-  std::set<Source> named;
-  for (const SlotPlan& slot : plan.slots) named.insert(slot.inputs.begin(), slot.inputs.end());
-  for (const Source& source : sources) {
-    if (!named.contains(source)) throw notNamed(source.path);
+  std::set<Source> unnamed(sources.begin(), sources.end());
+  for (const SlotPlan& slot : plan.slots) {
+    for (const Source& input : slot.inputs) unnamed.erase(input);
   }
+  if (!unnamed.empty()) throw notNamed(unnamed.begin()->path);
 }
 
 const Console& TransferGrant::consoleAt(const std::string& path) const {
@@ -100,8 +100,8 @@ std::shared_ptr<const TransferGrant> TransferGrants::of(const Origin& claimed, c
   if (!answer->start) refuse(key);
   const agent::Sandbox sandbox =
       agent::planSandbox({}, std::make_shared<const wire::Start>(*std::move(answer->start)));
-  auto grant = std::make_shared<const TransferGrant>(
-      TransferGrant{planTransfer(sandbox), owners_.rightsOf(agent::ownerOf(*sandbox.order))});
+  auto grant = std::make_shared<const TransferGrant>(TransferGrant{
+      planTransfer(sandbox), owners_.rightsOf(agent::ownerOf(*sandbox.order)), answer->inSweep});
   remember(key, grant);
   return grant;
 }

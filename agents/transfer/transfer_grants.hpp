@@ -19,6 +19,8 @@ struct TransferGrant {
   // The node's own, but for the paths on the node.
   TransferPlan plan;
   Rights rights;
+  // Whether its cluster has other jobs.
+  bool inSweep = false;
 
   const SlotPlan& slotOf(std::uint32_t rank) const;
   void checkInputs(const std::vector<Source>& sources) const;

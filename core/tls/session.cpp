@@ -80,6 +80,14 @@ SSL_SESSION* sharedKeySession(SSL* connection, const std::string& secret) {
   return nullptr;
 }
 
+// A caller names one service, by ALPN: a byte for the length, and the name.
+int acceptService(SSL* /*connection*/, const unsigned char** name, unsigned char* size,
+                  const unsigned char* offered, unsigned /*offeredSize*/, void* /*context*/) {
+  *size = offered[0];
+  *name = offered + 1;
+  return SSL_TLSEXT_ERR_OK;
+}
+
 // One for the process: keys and trust are set on each connection.
 SSL_CTX* sharedContext() {
   static SSL_CTX* const context = [] {
@@ -97,6 +105,7 @@ SSL_CTX* sharedContext() {
     SSL_CTX_set_options(made, SSL_OP_NO_TICKET);
     SSL_CTX_set_mode(made, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_max_cert_list(made, maxChainBytes);
+    SSL_CTX_set_alpn_select_cb(made, acceptService, nullptr);
     return made;
   }();
   return context;
@@ -312,6 +321,12 @@ Session Session::calling(const Credentials& credentials, Expected expected, Prot
   State& state = *session.state_;
   state.credentials = credentials;
   state.generation = credentials.generation();
+  if (!expected.service.empty()) {
+    const std::string list = static_cast<char>(expected.service.size()) + expected.service;
+    openssl::check(
+        SSL_set_alpn_protos(state.ssl(), openssl::bytesOf(list), static_cast<unsigned>(list.size())) == 0,
+        "cannot begin a TLS connection");
+  }
   state.expected = std::move(expected);
   state.protocols = protocols;
   credentials.applyTo(state.ssl());
@@ -403,6 +418,13 @@ std::optional<Certificate> Session::peerCertificate() const {
 
 const std::optional<TokenTerms>& Session::token() const {
   return state_->token;
+}
+
+std::string_view Session::service() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(state_->ssl(), &name, &size);
+  return {reinterpret_cast<const char*>(name), size};
 }
 
 std::uint16_t Session::protocol() const {

@@ -25,6 +25,8 @@ struct Expected {
   Role role = Role::negotiator;
   // Empty for any.
   std::string name;
+  // For a port that serves several kinds of call: which one this is, unless it is the usual one.
+  std::string service;
 };
 
 // One end will not have the other, and trying again will not change that.
@@ -66,6 +68,8 @@ class Session {
   // What the caller's token says, if it showed one. It may have expired.
   const std::optional<TokenTerms>& token() const;
   std::uint16_t protocol() const;
+  // As in the caller's Expected.
+  std::string_view service() const;
 
  private:
   struct State;

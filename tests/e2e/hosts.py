@@ -187,6 +187,11 @@ class Host(Namespaces):
         self.script(f"ip link add {interface} type veth peer name {interface}-end\nip link set {interface}-end up\n"
                     f"ip address add {address} dev {interface}\nip link set {interface} up")
 
+    def bytes_sent(self) -> int:
+        """All that has left on the host's interface, with the packets' headers."""
+        counters = Path(f"/proc/{self.holder.pid}/net/dev").read_text().partition("eth0:")[2].split()
+        return int(counters[8])
+
     def cut(self) -> None:
         """Drops every packet to and from the host, silently, until heal()."""
         self.network.switch.script(f"ip link set {self.port} nomaster")

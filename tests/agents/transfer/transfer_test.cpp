@@ -12,6 +12,7 @@
 
 #include "agents/transfer/consoles.hpp"
 #include "agents/transfer/file_receiver.hpp"
+#include "agents/transfer/input_cache.hpp"
 #include "agents/transfer/inputs.hpp"
 #include "agents/transfer/output_list.hpp"
 #include "agents/transfer/outputs.hpp"
@@ -184,6 +185,7 @@ class Transfer : public testing::Test {
   std::optional<Server> server;
   std::thread serving;
   TransferClient client = callerOf("n1");
+  InputCache cache{{[this] { return root; }, [] { return 0; }}};
 };
 
 TEST_F(Transfer, ANodeGetsOnlyTheInputsThatTheJobNames) {
@@ -249,7 +251,7 @@ TEST_F(Transfer, AnInputCrossesOnceForAllOfANodesSlots) {
          {Message(Entry{0, "in", false, 0644}), Message(Data{"text"}), Message(End{})})
       link.send(message);
   });
-  fetchInputs(client, plan);
+  fetchInputs(client, plan, {cache});
   for (const SlotPlan& slot : plan.slots) {
     EXPECT_EQ(readFile(slot.scratch + "/in"), "text");
     EXPECT_TRUE(listOutputs(plan, slot, false).outputs.empty());
@@ -264,7 +266,8 @@ TEST_F(Transfer, ANodeRefusesNamesThatLeaveItsSandbox) {
       for (const Message& message : {Message(Entry{0, name}), Message(Data{"text"}), Message(End{})})
         link.send(message);
     });
-    EXPECT_NE(failureOf([&] { fetchInputs(client, planOf(1, {{"/in", "in"}})); }), "no failure") << name;
+    EXPECT_NE(failureOf([&] { fetchInputs(client, planOf(1, {{"/in", "in"}}), {cache}); }), "no failure")
+        << name;
     EXPECT_EQ(namesIn(root + "/scratch"), Names{"0"});
     EXPECT_EQ(namesIn(root + "/scratch/0"), Names{});
   }
@@ -314,6 +317,46 @@ TEST_F(Transfer, ASessionBeyondTheLimitWaitsItsTurnButLiveOutputDoesNot) {
   reader.join();
 }
 
+TEST_F(Transfer, AConnectionServesOneSessionAfterAnotherUntilOneFails) {
+  KeptConnections kept;
+  TransferClient keeping(credentialsOf("n1"), {"login", [this] { return address; }}, &kept);
+  const auto fetchNothing = [](const Link& link) {
+    link.send(Fetch{attempt(1)});
+    link.receiveOnly<End>();
+  };
+  keeping.call(fetchNothing);
+  // No other connection can be made now. There is one turn, which each session must give back.
+  ASSERT_EQ(std::rename(address.c_str(), (address + ".away").c_str()), 0);
+  std::optional<Connection> connection = kept.take({"login", address});
+  ASSERT_TRUE(connection);
+  for (int session = 0; session < 3; ++session) fetchNothing(connection->link);
+  connection->link.send(Ping{});
+  connection->link.receiveOnly<Ping>();
+  kept.keep({"login", address}, *std::move(connection));
+  keeping.call(fetchNothing);
+
+  const auto ofAnotherJob = [](const Link& link) {
+    link.send(Fetch{{{{ClusterId{8}, 0}, 1}, "n1"}});
+    link.receiveOnly<End>();
+  };
+  EXPECT_NE(failureOf([&] { keeping.call(ofAnotherJob); }).find("not placed"), std::string::npos);
+  EXPECT_FALSE(kept.take({"login", address}));
+}
+
+TEST_F(Transfer, AKeptConnectionToAnAgentThatHasRestartedIsReplaced) {
+  KeptConnections kept;
+  TransferClient keeping(credentialsOf("n1"), {"login", [this] { return address; }}, &kept);
+  int tries = 0;
+  for (int round = 0; round < 2; ++round, restartServer()) {
+    keeping.call([&](const Link& link) {
+      ++tries;
+      link.send(Fetch{attempt(1)});
+      link.receiveOnly<End>();
+    });
+  }
+  EXPECT_EQ(tries, 2);
+}
+
 TEST_F(Transfer, ACutDeliveryLeavesTheOldFileAndNoDraft) {
   replaceFile(iwd + "/result", "old");
   client.call([&](const Link& link) {
@@ -359,7 +402,7 @@ TEST_F(Transfer, StoredRecordsSayWhoWroteAFileAndWhatAnAttemptReturned) {
   TransferPlan plan = planOf(1);
   plan.origin = attempt(2);
   plan.returnsAll = true;
-  fetchInputs(client, plan);
+  fetchInputs(client, plan, {cache});
   EXPECT_EQ(readFile(plan.slots.front().scratch + "/run/state"), "saved");
   deliverResult(attempt(2), 0, "zero");
   EXPECT_EQ(readFile(iwd + "/result.rank4"), "four");
@@ -503,14 +546,14 @@ TEST_F(Transfer, LoopsDepthAndSizeAreRefusedWithTheFile) {
                                     {"deep", "directories deep"},
                                     {"big", "big the files exceed"}}) {
     const TransferPlan plan = planOf(1, {{below(iwd, name), name}});
-    EXPECT_NE(failureOf([&] { fetchInputs(client, plan); }).find(cause), std::string::npos) << name;
+    EXPECT_NE(failureOf([&] { fetchInputs(client, plan, {cache}); }).find(cause), std::string::npos) << name;
   }
 }
 
 TEST_F(Transfer, ACallerThatWaitsForTheSubmitHostCanBeCancelled) {
   stopServer();
   const std::jthread canceller([this] { client.cancel(); });
-  EXPECT_THROW(fetchInputs(client, planOf(1)), Cancelled);
+  EXPECT_THROW(fetchInputs(client, planOf(1), {cache}), Cancelled);
 }
 
 TEST(Remaps, FollowTheLongestLeadingDirectory) {
