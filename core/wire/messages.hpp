@@ -2,6 +2,7 @@
 // at the end of a variant, and new members behind a class version, since positions are the wire format.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -353,6 +354,27 @@ struct Answer {
   }
 };
 
+// Has a submit host run `gangway` as `owner`, to queue jobs for a caller who has no shell there. It sends an
+// Answer.
+struct SubmitCommand {
+  // The command is killed after this long.
+  static constexpr std::chrono::seconds timeLimit{20};
+
+  std::uint64_t id = 0;
+  std::string owner;
+  std::vector<std::string> arguments;
+  // The text of its standard input.
+  std::string input;
+  std::string directory;
+  std::vector<std::string> environment;
+  std::uint32_t umask = 022;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & owner & arguments & input & directory & environment & umask;
+  }
+};
+
 // What a running job asks for itself, with condor_chirp. Only the attempt's nodes may send it. The Answer has
 // status 200 and, for `get`, the expression or UNDEFINED; or another status and the reason. Its body is plain
 // text.
@@ -509,9 +531,10 @@ struct Resume {
 using ToNegotiator =
     std::variant<Hello, Renewal, Leaving, Progress, Call, Cancel, Logged, JobRequest, Recertify, AuditAnswer,
                  PlacementQuery, Answer, Delivering, Health, QueueQuery, Seen, Clock, OwnerAnswer, LogAnswer>;
-using ToAgent = std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings,
-                             Certificate, AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume,
-                             Dispose, QueueAnswer, Thaw, Look, Clock, OwnerQuery, LogQuery, Recount>;
+using ToAgent =
+    std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
+                 AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw,
+                 Look, Clock, OwnerQuery, LogQuery, Recount, SubmitCommand>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

@@ -201,8 +201,8 @@ void Api::call(const Caller& caller, HttpRequest request, const Reply& reply) {
   });
 }
 
-void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {
-  constexpr Duration timeout = std::chrono::seconds(10);
+template <class Query>
+void Api::ask(const std::string& agent, Query query, Duration timeout, const Reply& reply) {
   const std::uint64_t id = questions_.add(engine_.loop(), agent, reply);
   query.id = id;
   if (!engine_.change().submitHosts().send(agent, std::move(query))) {
@@ -215,6 +215,14 @@ void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const
         HttpResponse::error(ErrorCode::submitHostSilent,
                             fmt::format("its submit host {} does not answer; try again later", agent)));
   });
+}
+
+void Api::askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply) {
+  ask(agent, std::move(query), std::chrono::seconds(10), reply);
+}
+
+void Api::askSubmitHost(const std::string& agent, wire::SubmitCommand command, const Reply& reply) {
+  ask(agent, std::move(command), wire::SubmitCommand::timeLimit + std::chrono::seconds(5), reply);
 }
 
 void Api::answered(const std::string& agent, wire::Answer answer) {

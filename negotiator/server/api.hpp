@@ -87,6 +87,7 @@ class Api {
 
   // Replies with what the submit host answers, or with why it does not.
   void askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply);
+  void askSubmitHost(const std::string& agent, wire::SubmitCommand command, const Reply& reply);
   void answered(const std::string& agent, wire::Answer answer);
 
   const std::vector<Route>& routes() const { return routes_; }
@@ -104,6 +105,8 @@ class Api {
     Timer giveUp;
   };
 
+  template <class Query>
+  void ask(const std::string& agent, Query query, Duration timeout, const Reply& reply);
   void route(const Caller& caller, HttpRequest request, const Reply& reply);
 
   Engine& engine_;
