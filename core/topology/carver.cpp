@@ -110,6 +110,21 @@ Cpus Carver::pickCpus(const Cpus& free, std::size_t count) const {
   return region;
 }
 
+// What pickCpus() would give `count` slots of one CPU, one after another. The fullest domain only gets fuller
+// by that, so it is chosen again until it is used up.
+Cpus Carver::pickSingles(Cpus free, std::size_t count) const {
+  if (free.size() == count) return free;
+  Cpus picked;
+  while (picked.size() < count) {
+    Cpus domain = smallestDomain(free, 1);
+    domain.resize(std::min(domain.size(), count - picked.size()));
+    picked.insert(picked.end(), domain.begin(), domain.end());
+    free = without(free, domain);
+  }
+  std::ranges::sort(picked);
+  return picked;
+}
+
 Cpus Carver::near(const Cpus& free, const Gpu& gpu) const {
   Cpus close;
   std::ranges::copy_if(free, std::back_inserter(close), [&](std::uint32_t cpu) {
@@ -152,6 +167,13 @@ std::vector<Binding> Carver::carve(FreeSet& freeSet, std::size_t slots, std::siz
   if (gpus == 0 && slots > 1 && !spreads) free = smallestDomain(free, slots * cpus);
 
   std::vector<Binding> bindings(slots);
+  if (gpus == 0 && cpus == 1 && slots > 1 && !spreads) {
+    for (auto slot = bindings.begin(); const auto cpu : pickSingles(std::move(free), slots)) {
+      (slot++)->cpus = {cpu};
+      freeSet.cpus[cpu] = false;
+    }
+    return bindings;
+  }
   for (Binding& slot : bindings) {
     Cpus close = spreads ? nextDomain(topology_, free, cpus, spread, turns) : Cpus();
     if (gpus > 0) slot.gpus = pickGpus(freeSet.gpus & allowedGpus, gpus, free, cpus);

@@ -52,6 +52,7 @@ class Carver {
 
   Cpus smallestDomain(const Cpus& free, std::size_t count) const;
   Cpus pickCpus(const Cpus& free, std::size_t count) const;
+  Cpus pickSingles(Cpus free, std::size_t count) const;
   Cpus near(const Cpus& free, const Gpu& gpu) const;
   std::vector<std::uint32_t> pickGpus(GpuSet free, std::size_t count, const Cpus& freeCpus,
                                       std::size_t cpus) const;

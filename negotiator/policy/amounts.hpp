@@ -46,13 +46,13 @@ struct Amounts {
     return combine(other, [](std::int64_t a, std::int64_t b) { return std::max(a, b); });
   }
 
-  bool covers(const Amounts& demand) const {
+  [[gnu::always_inline]] bool covers(const Amounts& demand) const {
     return cpus >= demand.cpus && memory >= demand.memory && disk >= demand.disk && gpus >= demand.gpus &&
            (demand.named.empty() || coversNamed(demand));
   }
 
   // How many times `demand`, which has a CPU at least, fits.
-  std::int64_t slotsOf(const Amounts& demand) const {
+  [[gnu::always_inline]] std::int64_t slotsOf(const Amounts& demand) const {
     if (!covers(demand)) return 0;
     std::int64_t slots = cpus;
     // Dividing is slow, and seldom needed.

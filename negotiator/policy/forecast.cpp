@@ -8,7 +8,9 @@ Forecast::Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable)
     : pool_(&pool),
       autocluster_(&autocluster),
       usable_(std::move(usable)),
-      plain_(autocluster.parts.size() == 1 && autocluster.parts.front().isPlain()),
+      plain_(autocluster.parts.size() == 1 && autocluster.parts.front().isPlain()
+                 ? &autocluster.parts.front().demand
+                 : nullptr),
       tallies_(autocluster.parts.begin(), autocluster.parts.end()) {
   const auto likely =
       std::min(pool.nodes().size(), 2 * static_cast<std::size_t>(autocluster.parts.front().slots));
@@ -25,37 +27,40 @@ Forecast::Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable)
 
 Forecast::Entry& Forecast::addEntry(Node& node) {
   node.forecastIndex = entries_.size();
-  Entry& entry = entries_.emplace_back();
-  entry.node = &node;
-  entry.room += node.free;
+  Entry& entry = entries_.emplace_back(node);
   if (node.free.cpus > 0) count(entry, 1);
   entry.slotsNow = entry.slots;
   return entry;
 }
 
-void Forecast::count(Entry& entry, std::int64_t sign) {
-  if (sign < 0 && tallies_.size() == 1) {
-    tallies_.front().count(entry.slots, sign);
-    return;
-  }
-  entry.slots = plain_ ? entry.room.slotsOf(autocluster_->parts.front().demand) : 0;
-  if (entry.slots > 0) tallies_.front().count(entry.slots);
-  for (std::size_t part = 0; !plain_ && part < tallies_.size(); ++part) {
-    const std::int64_t slots = autocluster_->parts[part].slotsIn(*entry.node, entry.room, When::later);
-    if (slots > 0) tallies_[part].count(slots, sign);
-    if (entry.slots == 0) entry.slots = slots;
+inline void Forecast::count(Entry& entry, std::int64_t sign) {
+  if (sign < 0 && tallies_.size() == 1) return tallies_.front().count(entry.slots, sign);
+  if (plain_) {
+    entry.slots = entry.room.slotsOf(*plain_);
+    if (entry.slots > 0) tallies_.front().count(entry.slots);
+  } else {
+    countParts(entry, sign);
   }
   if (entry.slots > 0 && !std::exchange(entry.listed, true)) fitting_.push_back(entry.node->forecastIndex);
 }
 
-void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) {
+void Forecast::countParts(Entry& entry, std::int64_t sign) {
+  entry.slots = 0;
+  for (std::size_t part = 0; part < tallies_.size(); ++part) {
+    const std::int64_t slots = autocluster_->parts[part].slotsIn(*entry.node, entry.room, When::later);
+    if (slots > 0) tallies_[part].count(slots, sign);
+    if (entry.slots == 0) entry.slots = slots;
+  }
+}
+
+inline void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) {
   if (entry.slots > 0) count(entry, -1);
   entry.room.add(amounts, times);
   entry.slots = 0;
   if (entry.room.cpus > 0) count(entry, 1);
 }
 
-void Forecast::release(const Allocation& allocation) {
+inline void Forecast::release(const Allocation& allocation) {
   if (!usable_.contains(allocation.node->id)) return;
   Entry& entry = entryOf(*allocation.node);
   change(entry, allocation.amounts, 1);
@@ -141,7 +146,7 @@ Forecast::Booking Forecast::book(const Layout& layout) {
     }
   };
   if (plain_) {
-    for (const auto& [node, part, slots] : layout) take(*node, autocluster_->parts.front().demand, slots);
+    for (const auto& [node, part, slots] : layout) take(*node, *plain_, slots);
   } else if (autocluster_->parts.size() == 1) {
     for (const auto& [node, part, slots] : layout)
       take(*node, autocluster_->parts.front().taken(*node, slots, When::later));

@@ -44,7 +44,9 @@ class Forecast {
   static constexpr std::size_t none = ~std::size_t{0};
 
   struct Entry {
-    Node* node = nullptr;
+    explicit Entry(Node& of) : node(&of) { room += of.free; }
+
+    Node* node;
     Amounts room;
     bool listed = false;
     bool booked = false;
@@ -60,16 +62,18 @@ class Forecast {
     return known ? entries_[node.forecastIndex] : addEntry(node);
   }
   Entry& addEntry(Node& node);
-  void count(Entry& entry, std::int64_t sign);
-  void change(Entry& entry, const Amounts& amounts, std::int64_t times);
-  void release(const Allocation& allocation);
+  // These three run for each node of each reservation in each pass.
+  [[gnu::always_inline]] inline void count(Entry& entry, std::int64_t sign);
+  [[gnu::always_inline]] inline void change(Entry& entry, const Amounts& amounts, std::int64_t times);
+  [[gnu::always_inline]] inline void release(const Allocation& allocation);
+  void countParts(Entry& entry, std::int64_t sign);
   Layout spread(bool keepFree) const;
 
   Pool* pool_;
   const Autocluster* autocluster_;
   NodeSet usable_;
-  // The autocluster has one part, which is plain.
-  bool plain_;
+  // If the autocluster has one part, which is plain: the demand of each slot. Else null.
+  const Amounts* plain_;
   std::vector<Entry> entries_;
   // The nodes with room for a slot, in the order in which they got it.
   std::vector<std::size_t> fitting_;

@@ -45,9 +45,9 @@ bool canBeKept(const State& state, const Guarantee& guarantee, const Profile& pr
   if (now > latest || !dependsOnRoomAlone(profile)) return false;
   const Part& part = profile.autocluster->parts.front();
   Tally tally(part);
-  for (const auto& [name, slots] : guarantee.slots) {
-    const Node* node = state.pool.find(name);
-    if (node == nullptr || !node->inService || !surelyClearsWindow(*node, profile, latest) ||
+  for (const auto& [node, slots, awaited] : guarantee.shares) {
+    if (node == nullptr || !node->inService ||
+        (node->hasWindows() && !surelyClearsWindow(*node, profile, latest)) ||
         part.slotsIn(*node, assuredRoom(*node, guarantee.freeBy), When::later) < slots) {
       return false;
     }
@@ -63,27 +63,55 @@ std::optional<Time> firstAssuredFit(const Part& part, const std::vector<Node*>& 
     for (const Node* node : nodes) tally.count(part.slotsIn(*node, assuredRoom(*node, time), When::later));
     return tally.suffices();
   };
-  if (!fitsAt(never - Duration(1))) return std::nullopt;
   std::vector<Time> limits;
   for (const Node* node : nodes) {
-    for (const Allocation* allocation : node->allocations) limits.push_back(allocation->job->limit);
+    for (const Allocation* allocation : node->allocations) {
+      const Time limit = allocation->job->limit;
+      if (limit != never && (limits.empty() || limits.back() != limit)) limits.push_back(limit);
+    }
   }
+  if (limits.empty()) return std::nullopt;
+  // A reservation has few nodes to spare, so this is nearly always the one.
+  const Time last = std::ranges::max(limits);
+  if (!fitsAt(last - Duration(1))) return fitsAt(last) ? std::optional(last) : std::nullopt;
   std::ranges::sort(limits);
-  const auto first = std::ranges::partition_point(limits, [&](Time limit) { return !fitsAt(limit); });
-  return first == limits.end() || *first == never ? std::nullopt : std::optional(*first);
+  return *std::ranges::partition_point(limits, [&](Time limit) { return !fitsAt(limit); });
 }
 
+// Where the part's slots go on those nodes at that time, at which they fit.
+std::optional<Layout> assuredLayout(const Autocluster& autocluster, const std::vector<Node*>& nodes,
+                                    Time time, const Pool& pool) {
+  const Part& part = autocluster.parts.front();
+  if (part.isPlain() && part.perNode == 0) {
+    Layout all;
+    all.reserve(nodes.size());
+    std::int64_t room = 0;
+    for (Node* node : nodes) {
+      const std::int64_t slots = part.slotsIn(*node, assuredRoom(*node, time), When::later);
+      if (slots > 0) all.push_back({node, 0, slots});
+      room += slots;
+    }
+    // There is nothing to choose.
+    if (room == part.slots) return all;
+  }
+  std::vector<Offer> offers;
+  offers.reserve(nodes.size());
+  for (Node* node : nodes) offers.push_back({node, assuredRoom(*node, time)});
+  return layOut(autocluster, std::move(offers), When::later, pool);
+}
+
+// Nothing if it would be later than the present one.
 std::optional<Guarantee> guaranteeOf(const State& state, const ReservationPlan& plan,
                                      const Autocluster& autocluster, Time now) {
   const auto freeBy = firstAssuredFit(autocluster.parts.front(), plan.nodes);
-  if (!freeBy) return std::nullopt;
-  std::vector<Offer> offers;
-  offers.reserve(plan.nodes.size());
-  for (Node* node : plan.nodes) offers.push_back({node, assuredRoom(*node, *freeBy)});
-  const auto layout = layOut(autocluster, std::move(offers), When::later, state.pool);
+  if (!freeBy || (state.guarantee && *freeBy > state.guarantee->freeBy)) return std::nullopt;
+  auto layout = assuredLayout(autocluster, plan.nodes, *freeBy, state.pool);
   if (!layout) return std::nullopt;
+  // A job's nodes come in order, so the layout is a few sorted stretches.
+  std::ranges::stable_sort(*layout, {}, [](const Allotment& allotment) { return allotment.node->order; });
   Guarantee guarantee{.job = plan.job, .freeBy = *freeBy, .made = now};
-  for (const Allotment& allotment : *layout) guarantee.slots[allotment.node->name] += allotment.slots;
+  guarantee.shares.reserve(layout->size());
+  for (const Allotment& allotment : *layout) guarantee.shares.emplace_back(allotment.node, allotment.slots);
   return guarantee;
 }
 
@@ -93,6 +121,10 @@ bool isDueAGuarantee(const State& state, const Bucket& bucket, Time now) {
 
 }  // namespace
 
+const std::string& Guarantee::Share::nodeName() const {
+  return node != nullptr ? node->name : awaitedNode;
+}
+
 Duration waitBeforeGuarantee(const State& state) {
   return 2 * state.config.scheduling.overdueAfter;
 }
@@ -100,6 +132,9 @@ Duration waitBeforeGuarantee(const State& state) {
 Bucket* reviewGuarantee(State& state, Time now) {
   if (!state.guarantee) return nullptr;
   Guarantee& guarantee = *state.guarantee;
+  for (Guarantee::Share& share : guarantee.shares) {
+    if (share.node == nullptr) share.node = state.pool.find(share.awaitedNode);
+  }
   Bucket* bucket = state.backlog.bucketOf(guarantee.job);
   if (bucket != nullptr && canBeKept(state, guarantee, *bucket->profile, now)) {
     guarantee.awaitedUntil.reset();
@@ -115,8 +150,7 @@ void protectGuarantee(State& state) {
   const Guarantee& guarantee = *state.guarantee;
   const Bucket* bucket = state.backlog.bucketOf(guarantee.job);
   if (bucket == nullptr && !guarantee.awaitedUntil) return state.guarantee.reset();
-  for (const auto& [name, slots] : guarantee.slots) {
-    Node* node = state.pool.find(name);
+  for (const auto& [node, slots, awaited] : guarantee.shares) {
     if (node == nullptr) continue;
     ReservationTerms reservationTerms{.byLimit = guarantee.freeBy, .byGuess = Time::min()};
     if (!guarantee.awaitedUntil) {
@@ -137,8 +171,7 @@ void renewGuarantee(State& state, Time now) {
   const auto& old = state.guarantee;
   if (old ? old->job != plan.job || now < old->made + pause : !isDueAGuarantee(state, *bucket, now)) return;
   auto next = guaranteeOf(state, plan, bucket->autocluster(), now);
-  if (next && (!old || next->freeBy <= old->freeBy) && canBeKept(state, *next, *bucket->profile, now))
-    state.guarantee = std::move(next);
+  if (next && canBeKept(state, *next, *bucket->profile, now)) state.guarantee = std::move(next);
 }
 
 std::vector<Reservation> reportReservations(const State& state) {
@@ -164,7 +197,7 @@ std::vector<Reservation> reportReservations(const State& state) {
     reserved->start = guarantee.freeBy;
     reserved->basis = Basis::limit;
     reserved->nodes.clear();
-    for (const auto& [name, slots] : guarantee.slots) reserved->nodes.push_back(name);
+    for (const Guarantee::Share& share : guarantee.shares) reserved->nodes.push_back(share.nodeName());
   }
   reserved->latest = latestStart(state, guarantee.freeBy);
   return all;

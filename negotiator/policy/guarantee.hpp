@@ -7,7 +7,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,14 +16,24 @@
 namespace gangway::policy {
 
 struct Bucket;
+struct Node;
 struct State;
 
 struct Guarantee {
+  struct Share {
+    // Null until the node of a restored guarantee is back. Only then is `awaitedNode` set.
+    Node* node = nullptr;
+    std::int64_t slots = 0;
+    std::string awaitedNode;
+
+    const std::string& nodeName() const;
+  };
+
   JobId job;
   // When the last job in its way reaches its limit.
   Time freeBy;
-  // By node name, since a restored guarantee is there before its nodes are.
-  std::map<std::string, std::int64_t> slots;
+  // In the order of their nodes' names.
+  std::vector<Share> shares;
   Time made;
   // After a restart its nodes and its job come back one by one. Until this time their absence does not end
   // it.

@@ -85,6 +85,7 @@ Domain chooseDomain(const Part& part, const std::vector<Candidate>& candidates,
     return candidate.node().hardware->kind() != candidates.front().node().hardware->kind();
   });
   std::vector<Domain> ofAnyKind(switches.size(), Domain(part));
+  ofAnyKind.front().members.reserve(candidates.size());
   std::map<std::pair<std::uint32_t, std::uint32_t>, Domain> ofOneKind;
   for (const Candidate& candidate : candidates) {
     for (std::uint32_t at = candidate.node().leaf;; at = switches[at].parent) {
@@ -119,7 +120,9 @@ using Choice = std::vector<std::pair<const Candidate*, std::int64_t>>;
 // one comes last; the others are in the order of the network.
 Choice fill(const Part& part, const Domain& domain) {
   Choice chosen;
+  chosen.reserve(domain.needed);
   std::vector<const Candidate*> unused;
+  unused.reserve(domain.members.size());
   std::int64_t left = part.slots;
   bool lastNode = false;
   for (const Candidate* candidate : domain.members) {
@@ -139,10 +142,12 @@ Choice fill(const Part& part, const Domain& domain) {
   });
   const bool shortOfFull = left < part.perNode;
   chosen.emplace_back(last, left);
-  std::sort(chosen.begin(), chosen.end() - (shortOfFull ? 1 : 0), [](const auto& a, const auto& b) {
+  const auto before = [](const auto& a, const auto& b) {
     return std::tie(a.first->node().leaf, a.first->node().order) <
            std::tie(b.first->node().leaf, b.first->node().order);
-  });
+  };
+  const auto end = chosen.end() - (shortOfFull ? 1 : 0);
+  if (!std::is_sorted(chosen.begin(), end, before)) std::sort(chosen.begin(), end, before);
   return chosen;
 }
 
@@ -161,6 +166,7 @@ std::size_t layParts(const Autocluster& autocluster, const std::vector<std::uint
     const auto candidates = rankCandidates(part, offers, shared, when, pool.switches().size());
     const Domain domain = chooseDomain(part, candidates, pool.switches());
     if (domain.needed == 0) return done;
+    if (done == 0) layout.reserve(domain.needed);
     for (const auto& [candidate, slots] : fill(part, domain)) {
       layout.push_back({&candidate->node(), order[done], slots});
       shared[static_cast<std::size_t>(candidate->offer - offers.data())] = true;

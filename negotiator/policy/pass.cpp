@@ -339,7 +339,7 @@ class Pass {
     slotsGiven_ += match.placement.size();
     const Time dueOut = placer_.occupy(job.allocations, outlook);
     if (dueOut < outlook.limit) job.dueOut = dueOut;
-    log(job, now_ - bucket.first().since, why, dueOut);
+    if (state_.running.isDetailed()) log(job, now_ - bucket.first().since, why, dueOut);
     if (bucket.owed > 0) --bucket.owed;
     state_.restarts.erase(job.id);
     state_.backlog.remove(JobRange::of(job.id));

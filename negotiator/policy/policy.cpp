@@ -53,6 +53,10 @@ Policy::Policy(const policy::Image& image, std::size_t sliceWork, Time now) : Po
 
 Policy::~Policy() = default;
 
+void Policy::omitDetails() {
+  state_->running.omitDetails();
+}
+
 std::shared_ptr<const policy::Image> Policy::image(std::size_t mostWaitingRanges, Time now) const {
   if (state_->backlog.waitingRanges() > mostWaitingRanges) return nullptr;
   auto image = std::make_shared<policy::Image>(policy::Image{config(), save(now), state_->pool.image()});

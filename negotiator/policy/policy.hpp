@@ -78,6 +78,10 @@ class Policy {
   Policy(const policy::Image& image, std::size_t sliceWork, Time now);
   ~Policy();
 
+  // For a replay, which needs only to know when each job starts: matches have no placement and the log no
+  // lines, so a job costs nothing for each of its slots. The decisions are the same, unless nodes have GPUs.
+  void omitDetails();
+
   // Null if more than `mostWaitingRanges` runs of like jobs wait.
   std::shared_ptr<const policy::Image> image(std::size_t mostWaitingRanges, Time now) const;
 

@@ -23,6 +23,7 @@ constexpr std::int64_t maxAmount = std::int64_t{1} << 40;
 constexpr std::int64_t orderGap = std::int64_t{1} << 40;
 
 void mark(Node& node, const Binding& binding, bool vacant) {
+  if (binding.cpus.empty() && binding.gpus.empty()) return;
   const auto& topology = node.hardware->topology();
   for (const auto cpu : binding.cpus) {
     if (cpu < topology.cpus.size()) node.freeSet.cpus[cpu] = vacant;
@@ -273,13 +274,21 @@ void Pool::updateService(Node& node, Time now) {
 }
 
 void Pool::unlist(const Node& node) {
-  if (node.free.cpus > 0 && open_.erase(fullness(node)) > 0) freeCpus_ -= node.free.cpus;
+  if (node.free.cpus <= 0) return;
+  auto entry = open_.extract(fullness(node));
+  if (!entry) return;
+  spareEntries_.push_back(std::move(entry));
+  freeCpus_ -= node.free.cpus;
 }
 
 void Pool::list(Node& node) {
   if (!node.inService || node.free.cpus <= 0) return;
-  open_.emplace(fullness(node), &node);
   freeCpus_ += node.free.cpus;
+  if (spareEntries_.empty()) return void(open_.emplace(fullness(node), &node));
+  spareEntries_.back().key() = fullness(node);
+  spareEntries_.back().mapped() = &node;
+  open_.insert(std::move(spareEntries_.back()));
+  spareEntries_.pop_back();
 }
 
 void Pool::attach(const Allocation& allocation) {

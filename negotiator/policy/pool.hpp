@@ -161,6 +161,8 @@ class Pool {
   std::map<std::string, Node*, ByName> sorted_;
   std::unordered_map<std::string, Node*> byName_;
   OpenNodes open_;
+  // Entries that have been taken out of it, to be used again.
+  std::vector<OpenNodes::node_type> spareEntries_;
   std::int64_t freeCpus_ = 0;
   NodeSet inService_;
   std::int64_t cpusInService_ = 0;

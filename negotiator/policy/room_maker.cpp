@@ -207,7 +207,7 @@ bool RoomMaker::reserve(Bucket& bucket, std::string_view why) {
   if (stands && promise.costly && attempt.overtaken) ++promise.timesLost;
   if (!promise.logged && (promise.costly || bucket.owed > 0 || !isSmall(autocluster, state_->pool))) {
     promise.logged = true;
-    log(attempt, why);
+    if (state_->running.isDetailed()) log(attempt, why);
   }
   bucket.promise = promise;
   state_->plannedAt = stood_ ? 0 : state_->changes();
@@ -437,6 +437,7 @@ void RoomMaker::evict(RunningJob& job, const std::string& reason) {
   if (job.evicted) return;
   state_->running.evict(job);
   decisions_->evictions.push_back({job.id, state_->config.killGrace, reason});
+  if (!state_->running.isDetailed()) return;
   decisions_->log.push_back(fmt::format("evict {} of {} after {}: {}", job.id.text(), job.account().user,
                                         formatDuration(now_ - job.started), reason));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <unordered_map>
 
 #include "negotiator/policy/policy.hpp"
 
@@ -97,6 +98,16 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
                  .allocations = allocationsOf(autocluster, layout, When::now),
                  .started = now,
                  .features = features};
+  if (detailed_) carve(layout, job, placement);
+  return add(std::move(job), now);
+}
+
+void Running::carve(const Layout& layout, RunningJob& job, Placement& placement) const {
+  const Autocluster& autocluster = *job.profile->autocluster;
+  std::unordered_map<const Node*, Allocation*> shared;
+  if (autocluster.parts.size() > 1) {
+    for (Allocation& allocation : job.allocations) shared[allocation.node] = &allocation;
+  }
   std::size_t slots = 0;
   for (const Part& part : autocluster.parts) slots += static_cast<std::size_t>(part.slots);
   placement.resize(slots);
@@ -105,9 +116,7 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
   for (std::size_t at = 0; at < layout.size(); ++at) {
     Node& node = *layout[at].node;
     const Part& part = autocluster.parts[layout[at].part];
-    Allocation& allocation = autocluster.parts.size() == 1
-                                 ? job.allocations[at]
-                                 : *std::ranges::find(job.allocations, &node, &Allocation::node);
+    Allocation& allocation = shared.empty() ? job.allocations[at] : *shared.at(&node);
     for (const auto& [count, each] : sharesOf(part, autocluster.gang, node, layout[at].slots)) {
       for (Binding& binding :
            node.hardware->carve(node.freeSet, static_cast<std::size_t>(count),
@@ -128,7 +137,6 @@ RunningJob& Running::start(JobId id, std::shared_ptr<const Profile> profile, con
     }
   }
   if (autocluster.mapping.distribution == Mapping::Distribution::cyclic) numberCyclically(placement);
-  return add(std::move(job), now);
 }
 
 void Running::adopt(const Jobs& adopted, std::shared_ptr<const Profile> profile, const Placement& placement,

@@ -45,6 +45,10 @@ class Running {
   Running(Pool& pool, Accounts& accounts, bool guesses)
       : pool_(&pool), accounts_(&accounts), guesses_(guesses) {}
 
+  // As in Policy.
+  void omitDetails() { detailed_ = false; }
+  bool isDetailed() const { return detailed_; }
+
   // Carves the layout's slots into `placement`.
   RunningJob& start(JobId id, std::shared_ptr<const Profile> profile, const JobFeatures& features,
                     const Layout& layout, Time now, Placement& placement);
@@ -72,6 +76,7 @@ class Running {
   const RunTimes& runTimes() const { return runTimes_; }
 
  private:
+  void carve(const Layout& layout, RunningJob& job, Placement& placement) const;
   RunningJob& add(RunningJob job, Time now);
   void estimate(RunningJob& job, Time now);
   void unlist(const RunningJob& job);
@@ -79,6 +84,7 @@ class Running {
   Pool* pool_;
   Accounts* accounts_;
   bool guesses_;
+  bool detailed_ = true;
   RunTimes runTimes_;
   std::map<JobId, RunningJob> jobs_;
   ByEnd byExpected_;

@@ -18,8 +18,10 @@ constexpr Duration returnOfAgents = std::chrono::seconds(30);
 
 json guaranteeRecord(const std::optional<Guarantee>& guarantee) {
   if (!guarantee) return {};
-  return json::array({number(guarantee->job.cluster), guarantee->job.proc,
-                      unixMilliseconds(guarantee->freeBy), guarantee->slots});
+  json slots = json::object();
+  for (const Guarantee::Share& share : guarantee->shares) slots[share.nodeName()] = share.slots;
+  return json::array(
+      {number(guarantee->job.cluster), guarantee->job.proc, unixMilliseconds(guarantee->freeBy), slots});
 }
 
 json historyRecord(const RunHistory& history) {
@@ -99,9 +101,10 @@ void restoreVersioned(State& state, const json& saved, Time now) {
   if (const json promised = saved.value("guarantee", json()); !promised.is_null()) {
     state.guarantee = {.job = {ClusterId{promised.at(0).get<std::uint32_t>()}, promised.at(1).get<ProcId>()},
                        .freeBy = fromUnixMilliseconds(promised.at(2)),
-                       .slots = promised.at(3).get<std::map<std::string, std::int64_t>>(),
                        .made = now,
                        .awaitedUntil = now + returnOfAgents};
+    for (const auto& [node, slots] : promised.at(3).get<std::map<std::string, std::int64_t>>())
+      state.guarantee->shares.push_back({.slots = slots, .awaitedNode = node});
   }
   restoreHistory(state.running.runTimes().wide, saved.at("run_times"));
   restoreHistory(state.running.runTimes().narrow, saved.value("narrow_run_times", json::array()));

@@ -35,6 +35,15 @@ void chooseMachine(const Trace& trace, const Setup& setup, Replay& into) {
   }
 }
 
+// One, unless that would be more slots than a gang may have. The job then asks for the fewest CPUs that
+// divide a node, as its user would. Nothing if whole nodes are still too many.
+std::optional<std::int64_t> cpusOfSlot(const TraceJob& job, const Replay& machine) {
+  for (std::int64_t cpus = 1; cpus <= machine.cpus; ++cpus) {
+    if (machine.cpus % cpus == 0 && job.processors <= cpus * maxGangSlots) return cpus;
+  }
+  return std::nullopt;
+}
+
 // Null for a job that is replayed.
 const char* reasonToDrop(const TraceJob& job, const Setup& setup, bool keepUnlimited, const Replay& machine) {
   if (job.partial) return "partial record";
@@ -42,8 +51,8 @@ const char* reasonToDrop(const TraceJob& job, const Setup& setup, bool keepUnlim
   if (job.run <= Duration()) return "no run time";
   if (job.processors <= 0) return "no processors";
   if (job.limit <= Duration() && !keepUnlimited) return "no requested time";
-  if (job.processors > std::min<std::int64_t>(machine.nodes * machine.cpus, maxGangSlots))
-    return "wider than the machine";
+  if (job.processors > machine.nodes * machine.cpus) return "wider than the machine";
+  if (!cpusOfSlot(job, machine)) return "more nodes than a gang may have";
   if (setup.memory && job.memory.count > 0 &&
       job.processors > machine.nodes * (setup.memory->count / job.memory.count)) {
     return "more memory than the machine has";
@@ -75,6 +84,7 @@ class Simulation {
         policy_(setup.config) {}
 
   void run() {
+    policy_.omitDetails();
     addNodes();
     std::size_t submitted = 0;
     std::optional<Time> nextPass;
@@ -123,9 +133,11 @@ class Simulation {
     ad->set(attr::cmd, Value(std::to_string(job.program)));
     ad->set(attr::jobUniverse,
             Value(static_cast<int>(job.processors > 1 ? Universe::parallel : Universe::vanilla)));
-    ad->set(attr::maxHosts, Value(job.processors));
+    const std::int64_t cpus = cpusOfSlot(job, into_).value();
+    ad->set(attr::maxHosts, Value((job.processors + cpus - 1) / cpus));
+    if (cpus > 1) ad->set(attr::requestCpus, Value(cpus));
     if (job.group >= 0) ad->set(attr::acctGroup, Value(nameOf(trace_.groups, job.group)));
-    if (setup_.memory && job.memory.count > 0) ad->set(attr::requestMemory, Value(job.memory.count));
+    if (setup_.memory && job.memory.count > 0) ad->set(attr::requestMemory, Value(job.memory.count * cpus));
     if (setup_.memory && job.memory.count <= 0) ad->set(attr::defaultRequestMemory, Value(true));
     if (declaresLimit(index, setup_) && job.limit > Duration()) {
       ad->set(attr::maxRuntime, Value(inSeconds(job.limit)));

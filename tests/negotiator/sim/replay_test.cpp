@@ -91,6 +91,14 @@ TEST(Replay, ReportsFiguresWorkedOutOnPaper) {
   EXPECT_DOUBLE_EQ(figuresOf(replayed(jobs, Kind::easy, 4)).meanWait, 90 / 3.0);
 }
 
+TEST(Replay, AJobOfMoreProcessorsThanAGangHasSlotsGetsSeveralForEach) {
+  const std::vector<TraceJob> jobs{{0s, 10s, 10s, 131'072}, {0s, 10s, 10s, 131'069}, {0s, 10s, 10s, 2}};
+  const Replay result = replayed(jobs, Kind::fcfs, 512, 256);
+  ASSERT_EQ(result.jobs.size(), 3U);
+  EXPECT_EQ(result.jobs[1].wait, 10s);
+  EXPECT_EQ(result.jobs[2].wait, 10s);
+}
+
 TEST(Replay, CountsMemoryOnlyWhenNodesHaveSome) {
   const Trace trace{{{0s, 10s, 10s, 1, MiB{600}}, {0s, 10s, 10s, 1, MiB{600}}, {0s, 10s, 10s, 2, MiB{600}}}};
   EXPECT_EQ(figuresOf(replay(trace, {.nodes = 1, .cpus = 4})).maxWait, 0);
