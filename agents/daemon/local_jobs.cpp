@@ -51,6 +51,7 @@ LocalJobs::LocalJobs(Loop& loop, const Options& options, std::function<void(cons
               {[this](const keeper::Report& news) {
                  if (const auto* inventory = std::get_if<keeper::Inventory>(&news)) adopt(*inventory);
                  if (const auto* record = std::get_if<keeper::Record>(&news)) attempts_.update(*record);
+                 if (const auto* answer = std::get_if<keeper::AuditAnswer>(&news)) attempts_.counted(*answer);
                  act();
                },
                [this](bool /*heard*/) { keeperLost(); },
@@ -93,6 +94,11 @@ void LocalJobs::keeperLost() {
   if (ready_) std::exchange(ready_, nullptr)();
   if (!attempts_.empty() || !backlog_.empty())
     keeperRetry_.after(std::chrono::milliseconds(200), [this] { openKeeper(); });
+}
+
+void LocalJobs::heartbeat(Duration lease) {
+  attempts_.heartbeat(lease);
+  act();
 }
 
 wire::OwnerAnswer LocalJobs::answer(const wire::OwnerQuery& query) const {

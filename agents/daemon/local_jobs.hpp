@@ -25,6 +25,8 @@ class LocalJobs {
   std::vector<Progress> all() const { return attempts_.all(); }
   // False if the message is not its business.
   bool receive(const wire::ToAgent& message);
+  // As in Attempts.
+  void heartbeat(Duration lease);
   wire::OwnerAnswer answer(const wire::OwnerQuery& query) const;
 
  private:

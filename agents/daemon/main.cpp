@@ -65,7 +65,8 @@ void serveUsers(Loop& loop, const Options& options, Membership& membership, Read
               [&] {
                 host.disconnected();
                 pathProber.negotiatorLost();
-              }});
+              },
+          .onHeartbeat = [&] { localJobs.heartbeat(negotiator->leaseLength()); }});
   const Signals signals(loop, {SIGTERM, SIGINT, SIGUSR1}, [&](int /*signal*/) { loop.stop(); });
   localJobs.open([&] { negotiator->open(); });
   loop.run();

@@ -160,8 +160,11 @@ void NegotiatorLink::awaitAction() {
     const Duration now = timeSinceBoot();
     const Lease::Action action = lease_.action(now);
     if (action == Lease::Action::leave) return fail("it does not answer");
-    if (action == Lease::Action::renew) send(wire::Renewal{now});
+    // First, since the handler may close the link.
     awaitAction();
+    if (action != Lease::Action::renew) return;
+    handlers_.onHeartbeat();
+    send(wire::Renewal{now});
   });
 }
 

@@ -30,6 +30,8 @@ class NegotiatorLink {
     std::function<void(wire::ToAgent)> onMessage;
     // Only after onWelcome.
     std::function<void()> onLoss;
+    // Comes before each request for a lease.
+    std::function<void()> onHeartbeat;
   };
 
   // Tells `readiness` how the first tries went, and stops `loop` if every negotiator refuses them. An agent

@@ -94,6 +94,11 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
                 desk_.negotiatorLost();
                 pathProber_.negotiatorLost();
                 continueShutdown();
+              },
+          .onHeartbeat =
+              [this] {
+                attempts_.heartbeat(site_.lease);
+                act();
               }};
 }
 
@@ -208,8 +213,8 @@ void Node::adopt(const keeper::Inventory& inventory) {
     };
     peerRelay_.emplace(
         loop_, membership_.listen(), membership_.credentials(),
-        PeerRelay::Handlers{gangOf, deliver, std::bind_front(&relay::JobRelay::accept, &jobRelay_),
-                            passInputsOn_});
+        PeerRelay::Handlers{gangOf, deliver, std::bind_front(&RosterRelay::receive, &rosters_),
+                            std::bind_front(&relay::JobRelay::accept, &jobRelay_), passInputsOn_});
   }
   meter_.wake();
   negotiator_.open();
@@ -252,9 +257,8 @@ void Node::post(const keeper::Relay& relay) {
   try {
     mpi::PeerMessage peerMessage = mpi::decodePeerMessage(relay.frame);
     const wire::Gang& gang = *order->gang;
-    const wire::Peer& peer = gang.nodes.at(peerMessage.peer);
-    peerRelay_->send(peer, relay.attempt, gang.nodeOfRank.at(order->slots.front().rank),
-                     std::move(peerMessage));
+    peerRelay_->send(gang.nodes.at(peerMessage.peer),
+                     {relay.attempt, gang.self, peerMessage.peer, std::move(peerMessage.bytes)});
   } catch (const std::exception& failure) {
     logWarning("dropped a peer message of {}: {}", relay.attempt.text(), failure.what());
   }
@@ -281,8 +285,9 @@ void Node::carryOut(Effect effect) {
   std::visit(Overloaded{[this](Progress& progress) { negotiator_.send(std::move(progress)); },
                         [this](wire::AuditAnswer& counted) { negotiator_.send(std::move(counted)); },
                         [this](keeper::KeeperOrder& order) { keeper_.send(order); },
-                        [this](Prepare& wanted) { prepare(wanted.order); },
+                        [this](Prepare& wanted) { complete(wanted.order); },
                         [this](Abandon& abandon) {
+                          rosters_.abandon(abandon.attempt);
                           pathProber_.abandon(abandon.attempt);
                           health_.abandon(abandon.attempt);
                           sandboxes_.abandon(abandon.attempt);
@@ -299,6 +304,24 @@ void Node::carryOut(Effect effect) {
                         [this](Discard& unwanted) { sandboxes_.discard(unwanted.attempt); },
                         [this](Finish& ending) { finish(ending); }},
              effect);
+}
+
+RosterRelay::Handlers Node::rosterHandlers() {
+  return {
+      .orderOf = [this](AttemptId attempt) { return attempts_.orderOf(attempt); },
+      .send = [this](const wire::Peer& to, const RoutedMessage& message) { peerRelay_->send(to, message); },
+      .timeout = [this] { return negotiator_.welcomed() ? std::optional(2 * site_.lease) : std::nullopt; }};
+}
+
+void Node::complete(const StartOrder& order) {
+  rosters_.complete(order, [this](const StartOrder& whole, std::optional<Fault> fault) {
+    attempts_.completed(whole);
+    if (!fault) return prepare(whole);
+    // Nothing has been asked of this node yet.
+    health_.excuse(whole->attempt);
+    attempts_.prepared(whole->attempt, std::move(fault));
+    act();
+  });
 }
 
 void Node::prepare(const StartOrder& order) {

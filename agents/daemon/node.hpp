@@ -11,6 +11,7 @@
 #include "agents/daemon/meter.hpp"
 #include "agents/daemon/negotiator_link.hpp"
 #include "agents/daemon/peer_relay.hpp"
+#include "agents/daemon/roster_relay.hpp"
 #include "agents/health/health.hpp"
 #include "agents/health/loader_check.hpp"
 #include "agents/health/scratch_guard.hpp"
@@ -49,6 +50,8 @@ class Node {
   // Carries out what the protocol has decided.
   void act();
   void carryOut(Effect effect);
+  RosterRelay::Handlers rosterHandlers();
+  void complete(const StartOrder& order);
   void prepare(const StartOrder& order);
   void finish(const Finish& effect);
   void stageOut(Finish effect);
@@ -77,6 +80,7 @@ class Node {
   relay::JobRelay jobRelay_;
   std::function<void(Accepted)> passInputsOn_;
   std::optional<PeerRelay> peerRelay_;
+  RosterRelay rosters_{loop_, rosterHandlers()};
   std::uint64_t incarnation_ = 0;
   Timer keeperRetry_;
   int keeperFailures_ = 0;

@@ -1,6 +1,5 @@
 #include "agents/daemon/peer_relay.hpp"
 
-#include "agents/daemon/routed_message.hpp"
 #include "agents/transfer/link.hpp"
 #include "core/os/log.hpp"
 #include "core/wire/archive.hpp"
@@ -35,8 +34,7 @@ bool PeerRelay::vouchFor(AttemptId attempt, mpi::NodeIndex index, const std::str
   throw Error(lie);
 }
 
-void PeerRelay::send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex from,
-                     mpi::PeerMessage peerMessage) {
+void PeerRelay::send(const wire::Peer& to, const RoutedMessage& message) {
   const std::pair key(to.name, to.address);
   Route& route = outgoing_[key];
   route.used = true;
@@ -55,8 +53,7 @@ void PeerRelay::send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex fro
                           TlsChannel::Handlers{onReturn, onClose}, peerMessageLimits);
   }
   if (route.channel->unsent() > mpi::maxReportBytes) return;
-  route.channel->send(
-      wire::pack(RoutedMessage{attempt, from, peerMessage.peer, std::move(peerMessage.bytes)}));
+  route.channel->send(wire::pack(message));
 }
 
 void PeerRelay::accept(Accepted caller) {
@@ -66,6 +63,8 @@ void PeerRelay::accept(Accepted caller) {
   if (caller.session.service() == transfer::inputService) return handlers_.onInputs(std::move(caller));
   const auto onPeerMessage = [this, name = peer.name](std::string_view frame) {
     auto envelope = wire::unpack<RoutedMessage>(frame);
+    if (envelope.kind != RoutedMessage::Kind::forSpawnLayer)
+      return handlers_.onRoster(name, std::move(envelope));
     if (vouchFor(envelope.attempt, envelope.from, name))
       return handlers_.deliver(envelope.attempt, mpi::PeerMessage{envelope.from, std::move(envelope.bytes)});
     incoming_.at(name).send(wire::pack(RoutedMessage{envelope.attempt, envelope.from, envelope.to, {}}));

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "agents/daemon/routed_message.hpp"
 #include "core/tls/tls_channel.hpp"
 #include "core/wire/messages.hpp"
 #include "mpi/link/orders.hpp"
@@ -23,6 +24,8 @@ class PeerRelay {
     std::function<const wire::Gang*(AttemptId)> gangOf;
     // Passes a PeerMessage or a Gone to that spawn layer.
     std::function<void(AttemptId, const mpi::SpawnOrder&)> deliver;
+    // Takes a roster, or a request for one, whichever node it is from.
+    std::function<void(const std::string& speaker, RoutedMessage)> onRoster;
     // Takes the calls of submit hosts, which come to the same port.
     std::function<void(Accepted)> onSubmitHost;
     // And those of nodes that want a gang's inputs.
@@ -31,8 +34,7 @@ class PeerRelay {
 
   PeerRelay(Loop& loop, Descriptor listening, const Credentials& credentials, Handlers handlers);
 
-  // `peerMessage.peer` is the index of `to`.
-  void send(const wire::Peer& to, AttemptId attempt, mpi::NodeIndex from, mpi::PeerMessage peerMessage);
+  void send(const wire::Peer& to, const RoutedMessage& message);
 
  private:
   struct Route {

@@ -19,13 +19,18 @@ PretendLink::PretendLink(Switchboard& board, const Identity& identity, Handlers 
       timer_(board.loop) {}
 
 void PretendLink::open() {
-  channel_.emplace(
-      board_->loop, board_->address, credentials_, Expected{Role::negotiator}, dialTimeout,
-      TlsChannel::Handlers{[this](std::string_view frame) { receive(wire::decodeToAgent(frame)); },
-                           [this](const std::string& why) {
-                             if (channel_->wasRejected()) board_->failure = "an agent was rejected: " + why;
-                             retry(why);
-                           }});
+  channel_.emplace(board_->loop, board_->address, credentials_, Expected{Role::negotiator}, dialTimeout,
+                   TlsChannel::Handlers{[this](std::string_view frame) {
+                                          const wire::ToAgent message = wire::decodeToAgent(frame);
+                                          if (std::holds_alternative<wire::Start>(message))
+                                            board_->startBytes += std::ssize(frame);
+                                          receive(message);
+                                        },
+                                        [this](const std::string& why) {
+                                          if (channel_->wasRejected())
+                                            board_->failure = "an agent was rejected: " + why;
+                                          retry(why);
+                                        }});
 }
 
 void PretendLink::retry(const std::string& problem) {

@@ -24,6 +24,8 @@ struct Switchboard {
   // How many are welcomed now, and how often one has been lost.
   std::int64_t present = 0;
   std::int64_t losses = 0;
+  // Of the start orders that have arrived in this phase.
+  std::int64_t startBytes = 0;
   // Why the last try failed, and why the trial cannot go on.
   std::string lastProblem;
   std::optional<std::string> failure;

@@ -83,7 +83,7 @@ void PretendNodes::start(Node& node, const wire::Start& order) {
   Share& share = entry->second;
   if (!isNew) return node.link->send(share.progress);
 
-  const Clock::time_point now = activity_.lastStart = Clock::now();
+  const Clock::time_point now = Clock::now();
   if (!node.vacancies.empty()) {
     const Vacancy& vacancy = node.vacancies.front();
     activity_.refilled.add(now - vacancy.since);
@@ -98,6 +98,7 @@ void PretendNodes::start(Node& node, const wire::Start& order) {
   job.nodes.push_back(&node);
   job.gang = order.gang.has_value();
   share.progress = {.attempt = order.attempt, .phase = Phase::prepared};
+  ++prepared_;
   share.hasRankZero = order.slots.at(0).rank == 0;
   share.began = now;
   if (job.gang) return node.link->send(share.progress);
@@ -108,6 +109,8 @@ void PretendNodes::run(Node& node, AttemptId attempt) {
   const auto share = node.shares.find(attempt);
   if (share == node.shares.end() || share->second.progress.phase != Phase::prepared) return;
   Job& job = jobs_.at(attempt);
+  activity_.lastStart = Clock::now();
+  --prepared_;
   share->second.progress.phase = Phase::running;
   share->second.progress.mpi = job.gang;
   if (job.over) return end(node, share->second, true);
@@ -137,6 +140,7 @@ void PretendNodes::setClock(AttemptId attempt, Job& job) {
 }
 
 void PretendNodes::end(Node& node, Share& share, bool exited) {
+  if (share.progress.phase == Phase::prepared) --prepared_;
   share.ended = Clock::now();
   share.progress.phase = Phase::ended;
   share.progress.runTime = std::chrono::floor<Duration>(share.ended - share.began);

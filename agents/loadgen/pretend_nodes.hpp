@@ -32,6 +32,7 @@ struct Activity {
   Samples refilledAfterSingle;
   // The other ends: the policy had nothing for the room, or keeps it for a reservation.
   std::int64_t leftIdle = 0;
+  // Of a single job, or of a gang's ranks on one node.
   Clock::time_point lastStart;
 };
 
@@ -48,6 +49,8 @@ class PretendNodes {
   // Jobs that have been ordered and not forgotten; and of those, the ones that have ended.
   std::int64_t jobs() const { return std::ssize(jobs_); }
   std::int64_t unacknowledged() const { return unacknowledged_; }
+  // Whether some node of a gang waits for its Go.
+  bool anyPrepared() const { return prepared_ > 0; }
 
  private:
   struct Node;
@@ -99,6 +102,7 @@ class PretendNodes {
   std::deque<Node> nodes_;
   std::map<AttemptId, Job> jobs_;
   std::int64_t unacknowledged_ = 0;
+  std::int64_t prepared_ = 0;
   bool clocksRun_ = false;
   std::mt19937_64 lengths_{1};
   Activity activity_;

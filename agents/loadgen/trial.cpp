@@ -101,6 +101,7 @@ void Trial::measure(const std::string& name, const std::function<void(json& phas
   nodes_.takeActivity();
   answers_ = {};
   const std::int64_t losses = board_.losses;
+  board_.startBytes = 0;
   const std::clock_t ownCpu = std::clock();
   phaseBegan_ = Clock::now();
   json phase;
@@ -111,6 +112,7 @@ void Trial::measure(const std::string& name, const std::function<void(json& phas
   if (!phase.contains("seconds")) phase["seconds"] = inSeconds(Clock::now() - phaseBegan_);
   phase["loadgen_cpu_seconds"] = static_cast<double>(std::clock() - ownCpu) / CLOCKS_PER_SEC;
   phase["disconnects"] = board_.losses - losses;
+  phase["start_order_bytes"] = board_.startBytes;
   phase["answer_ms"] = answers_.summary();
   addActivity(phase, nodes_.takeActivity());
   const Footprint used = pool_.footprint();
@@ -154,7 +156,7 @@ void Trial::fill(json& phase) {
   ask("POST", "/v1/nodes/resume", R"({"all": true})");
   // Passes follow one another at once, so the pool is full when a while brings nothing new.
   for (std::int64_t before = -1, now = 0; (now = totals().running) != before; before = now) {
-    await("the start orders", [&] { return nodes_.jobs() >= now; });
+    await("the start orders", [&] { return nodes_.jobs() >= now && !nodes_.anyPrepared(); });
     pause(50ms);
   }
   phase["seconds"] = inSeconds(std::max(nodes_.activity().lastStart, phaseBegan_) - phaseBegan_);

@@ -11,6 +11,12 @@ namespace {
 
 using Phase = Progress::Phase;
 
+// The id of the AuditQuery that only asks whether the keeper answers. No negotiator uses it.
+constexpr std::uint64_t keeperPing = 0;
+// How long it has to answer: a quarter of the lease, within these.
+constexpr Duration shortestPingTimeout{1'000};
+constexpr Duration longestPingTimeout{10'000};
+
 Usage mostOf(const Usage& a, const Usage& b) {
   return {std::max(a.userCpu, b.userCpu), std::max(a.systemCpu, b.systemCpu),
           std::max(a.peakMemory, b.peakMemory), std::max(a.peakDiskKib, b.peakDiskKib)};
@@ -129,6 +135,10 @@ void Attempts::count(std::uint64_t auditQuery) {
 }
 
 void Attempts::counted(const keeper::AuditAnswer& answer) {
+  if (answer.id == keeperPing) {
+    keeperAskedAt_.reset();
+    return setKeeperSilent(false);
+  }
   const auto asked = auditQueries_.extract(answer.id);
   if (!asked) return;
   wire::AuditAnswer counted{answer.id, answer.running};
@@ -142,15 +152,40 @@ void Attempts::leased(Duration until) {
   if (lapsed(clock_())) {
     for (auto& [id, attempt] : attempts_) {
       countTime(attempt);
-      if (attempt.progress.frozen) effects_.emplace_back(attempt.progress);
+      if (attempt.progress.frozen) effects_.emplace_back(progressAt(attempt, attempt.countedAt));
     }
   }
   leaseEnd_ = until;
   effects_.emplace_back(keeper::Lease{until});
 }
 
+void Attempts::heartbeat(Duration lease) {
+  const Duration now = clock_();
+  bool anyLaunched = false;
+  for (auto& [id, attempt] : attempts_) {
+    if (attempt.step == Step::preparing && !std::exchange(attempt.announced, true))
+      effects_.emplace_back(progressAt(attempt, now));
+    anyLaunched = anyLaunched || attempt.step == Step::launched;
+  }
+  if (keeperAskedAt_) {
+    if (now - *keeperAskedAt_ >= std::clamp(lease / 4, shortestPingTimeout, longestPingTimeout))
+      setKeeperSilent(true);
+  } else if (anyLaunched && keeperPresent_) {
+    keeperAskedAt_ = now;
+    effects_.emplace_back(keeper::AuditQuery{keeperPing});
+  }
+}
+
+void Attempts::setKeeperSilent(bool silent) {
+  if (std::exchange(keeperSilent_, silent) == silent) return;
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.step == Step::launched) effects_.emplace_back(progressAt(attempt, clock_()));
+  }
+}
+
 Progress Attempts::progressAt(const Attempt& attempt, Duration now) const {
   Progress progress = attempt.progress;
+  progress.keeperSilent = keeperSilent_ && attempt.step == Step::launched;
   if (attempt.step > Step::launched) return progress;
   const Duration since = std::min(attempt.countedAt, now);
   const Duration awakeUntil = progress.frozen ? since : std::clamp(leaseEnd_.value_or(now), since, now);
@@ -164,12 +199,14 @@ Progress Attempts::progressAt(const Attempt& attempt, Duration now) const {
 void Attempts::countTime(Attempt& attempt) {
   const Duration now = clock_();
   attempt.progress = progressAt(attempt, now);
+  attempt.progress.keeperSilent = false;
   attempt.countedAt = now;
 }
 
 void Attempts::keeperAway() {
   keeperPresent_ = false;
   auditQueries_.clear();
+  keeperAskedAt_.reset();
 }
 
 void Attempts::leave(Duration grace) {
@@ -190,6 +227,7 @@ void Attempts::recover(const Progress& end) {
 
 void Attempts::adopt(const keeper::Inventory& inventory) {
   keeperPresent_ = true;
+  keeperSilent_ = false;
   std::set<AttemptId> kept;
   for (const keeper::Record& record : inventory.records) {
     const AttemptId id = record.progress.attempt;
@@ -240,6 +278,10 @@ void Attempts::measured(AttemptId id, const Usage& usage) {
   report(*attempt, progress);
 }
 
+void Attempts::completed(StartOrder order) {
+  if (Attempt* attempt = find(order->attempt, Step::preparing)) attempt->order = std::move(order);
+}
+
 void Attempts::prepared(AttemptId id, std::optional<Fault> fault) {
   Attempt* attempt = find(id, Step::preparing);
   if (attempt == nullptr) return;
@@ -256,9 +298,8 @@ void Attempts::launch(Attempt& attempt) {
   Progress& progress = attempt.progress;
   attempt.step = Step::launched;
   effects_.emplace_back(Launch{progress.attempt, progress.age, progress.frozenTime, attempt.countdown});
-  if (attempt.order->gang) return;
-  progress.phase = Phase::running;
-  effects_.emplace_back(progress);
+  if (!attempt.order->gang) progress.phase = Phase::running;
+  if (!attempt.order->gang || keeperSilent_) effects_.emplace_back(progressAt(attempt, attempt.countedAt));
 }
 
 void Attempts::exited(Attempt& attempt) {

@@ -101,6 +101,9 @@ class Attempts {
   void count(std::uint64_t auditQuery);
   // Jobs may run until then.
   void leased(Duration until);
+  // Comes before each request for a lease of that length, which says only that the agent is alive. So the
+  // negotiator is first told of the orders that have had no answer yet, and whether the keeper is silent.
+  void heartbeat(Duration lease);
   // The node is shutting down: interrupts what it has, and all that it is given later.
   void leave(Duration grace);
   // The node can wait no longer: the outputs that have not gone stay on the node.
@@ -121,6 +124,8 @@ class Attempts {
   // Ends the attempt at once, for a fault that the node has found with it.
   void fail(AttemptId id, const Fault& fault);
 
+  // Replaces the order of a gang that is being prepared by one with its nodes.
+  void completed(StartOrder order);
   void prepared(AttemptId id, std::optional<Fault> fault);
   void finished(AttemptId id, Delivery delivery);
 
@@ -153,8 +158,11 @@ class Attempts {
     Duration toldAt{};
     // That of its order, or of a later Recount.
     Countdown countdown;
+    // Whether a heartbeat has reported that it is being prepared.
+    bool announced = false;
   };
 
+  void setKeeperSilent(bool silent);
   Attempt* find(AttemptId id, Step step);
   void halt(Attempt& attempt, Duration grace, bool interrupted, const wire::Stop& order = {});
   void exited(Attempt& attempt);
@@ -173,6 +181,9 @@ class Attempts {
   std::map<std::uint64_t, std::set<AttemptId>> auditQueries_;
   // Absent until this agent's first lease; the keeper knows the one before.
   std::optional<Duration> leaseEnd_;
+  // Since when the keeper has owed an answer to a heartbeat.
+  std::optional<Duration> keeperAskedAt_;
+  bool keeperSilent_ = false;
   bool keeperPresent_ = false;
   bool leaving_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "agents/keeper/messages.hpp"
@@ -120,10 +121,9 @@ void removePrivateDirectory(const Site& site, AttemptId attempt) {
 Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) {
   Sandbox sandbox{.directory = directoryOf(site, order->attempt)};
   if (order->slots.empty()) throw Error("the order to start names no slot");
-  std::vector<std::shared_ptr<const classad::Ad>> ads(order->parts.size());
+  std::map<std::uint32_t, std::shared_ptr<const classad::Ad>> ads;
   for (const Slot& slot : order->slots) {
-    if (slot.part >= ads.size()) throw Error("the order to start lacks a slot's part");
-    const wire::Part& part = order->parts[slot.part];
+    const wire::Part& part = order->partOf(slot);
     auto& job = ads[slot.part];
     if (!job) job = std::make_shared<const classad::Ad>(jobFromText(part.ad));
     // Few jobs use $$(), and parsing the node's ad would be a good part of the others' start.
@@ -161,7 +161,7 @@ void createSandbox(const Site& site, const Sandbox& sandbox) {
   }
   for (const SlotSetup& setup : sandbox.slots) {
     if (nestsScratch(order)) makeDirectories(setup.scratch);
-    std::string job = jobAdLines(order.parts[setup.slot.part].ad);
+    std::string job = jobAdLines(order.partOf(setup.slot).ad);
     if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
     writeNew(setup.scratch + "/.job.ad", job, sandbox.owner);
     writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);

@@ -180,6 +180,8 @@ struct Progress {
   // The node's lease ran out. The attempt's processes stand still, and none is started, until the negotiator
   // answers with Thaw or Stop.
   bool frozen = false;
+  // The node's keeper does not answer its agent, so the rest of this may be out of date.
+  bool keeperSilent = false;
   // The three times are counted up to the sending of this report, or to the end of the last process here.
   // Frozen time is no part of the other two.
   Duration frozenTime{};
@@ -209,7 +211,7 @@ struct Progress {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & attempt & phase & mpi & loneProgram & watch & leader & firstFailure & firstUnconnected & fault &
         distinctExits & allExited & warned & timedOut & missingLibrary & interrupted & usage & frozen &
-        frozenTime & age & runTime & delivery & redelivery & steps;
+        keeperSilent & frozenTime & age & runTime & delivery & redelivery & steps;
   }
 };
 

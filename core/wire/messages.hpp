@@ -134,10 +134,12 @@ struct Part {
   AdText ad;
   // For commandOf().
   std::string environment;
+  // As in Slot::part.
+  std::uint32_t number = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & ad & environment;
+    archive & ad & environment & number;
   }
 };
 
@@ -152,6 +154,8 @@ struct Peer {
   }
 };
 
+// The negotiator leaves `nodes`, `nodeOfRank` and `cpusOfNode` empty. The node fills them in from the roster
+// before it prepares anything (core/wire/roster.hpp).
 struct Gang {
   // In the order of their lowest ranks.
   std::vector<Peer> nodes;
@@ -162,10 +166,17 @@ struct Gang {
   WatchTerms watch;
   // How many CPUs it has on each of `nodes`.
   std::vector<std::uint32_t> cpusOfNode;
+  // This node's index into `nodes`.
+  std::uint32_t self = 0;
+  // Either the roster, or the node that passes it on to this one.
+  std::string roster;
+  std::optional<Peer> parent;
+  // Present if an address in the roster is a bare ":port": the host to put before it on this node.
+  std::optional<std::string> managerHost;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & nodes & nodeOfRank & nonce & watch & cpusOfNode;
+    archive & nodes & nodeOfRank & nonce & watch & cpusOfNode & self & roster & parent & managerHost;
   }
 };
 
@@ -188,7 +199,7 @@ struct Resumption {
 struct Start {
   AttemptId attempt;
   std::uint64_t epoch = 0;
-  // Indexed by Slot::part.
+  // The job's first part, and those of `slots`.
   std::vector<Part> parts;
   std::vector<std::string> inherited;
   // On this node, in rank order.
@@ -212,6 +223,9 @@ struct Start {
   Resumption resumption;
   // A batch job's, for the node of its first slot.
   std::string script;
+
+  // Throws Error.
+  const Part& partOf(const Slot& slot) const;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {

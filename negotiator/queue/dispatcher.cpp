@@ -9,7 +9,7 @@
 #include "core/model/stop_terms.hpp"
 #include "core/os/invariant.hpp"
 #include "core/text/strings.hpp"
-#include "negotiator/queue/gang_watch.hpp"
+#include "negotiator/queue/gang_orders.hpp"
 #include "negotiator/queue/time_limits.hpp"
 
 namespace gangway {
@@ -19,22 +19,6 @@ using Phase = Progress::Phase;
 
 // A failed MPI job has nothing left to save, and its ranks may be deaf to the soft signal.
 constexpr Duration brokenGangGrace = std::chrono::seconds(2);
-
-wire::Gang gangOf(const Attempt& attempt, const NodeTable& nodeTable) {
-  wire::Gang gang{.nonce = attempt.nonce};
-  std::map<std::string_view, std::uint32_t> indexes;
-  for (const Slot& slot : attempt.placement) {
-    const auto [found, isNew] = indexes.try_emplace(slot.node, gang.nodes.size());
-    if (isNew) {
-      const NodeRecord& record = nodeTable.at(slot.node).record;
-      gang.nodes.push_back({slot.node, record.address, record.offer.host});
-    }
-    gang.nodeOfRank.push_back(found->second);
-    gang.cpusOfNode.resize(gang.nodes.size());
-    gang.cpusOfNode[found->second] += static_cast<std::uint32_t>(slot.cpus.size());
-  }
-  return gang;
-}
 
 bool allReached(const Reports& reports, Phase phase) {
   return std::ranges::all_of(reports, [&](const auto& entry) { return entry.second.reached(phase); });
@@ -123,10 +107,8 @@ Dispatcher::Run& Dispatcher::track(const Span& job) {
 }
 
 void Dispatcher::start(const Span& job) {
-  Run& run = track(job);
-  std::vector<std::string> nodes;
-  for (const auto& [node, report] : run.reports) nodes.push_back(node);
-  sendStarts(run, nodes);
+  const Run& run = track(job);
+  for (const auto& [node, report] : run.reports) sendStart(run, node);
 }
 
 void Dispatcher::adopt(const Span& job) {
@@ -145,28 +127,28 @@ void Dispatcher::recount(const Span& job) {
   }
 }
 
-wire::Start Dispatcher::sharedStart(const Run& run) const {
+wire::Start Dispatcher::startOn(const Run& run, const std::string& node) const {
   const Cluster& cluster = *run.job.cluster;
   const Attempt& attempt = *run.job.state->attempt;
-  wire::Start shared{.attempt = run.id,
-                     .epoch = setting_.epoch,
-                     .inherited = cluster.inherited,
-                     .inPlace = attempt.inPlace,
-                     .carried = attempt.carried,
-                     .sharesOutput = run.sharesOutput,
-                     .sharesError = run.sharesError,
-                     .redelivery = run.redelivery,
-                     .submitAgent = cluster.origin.agent};
-  shared.countdown = run.countdown;
-  if (run.job.state->changes) shared.resumption = resumptionOf(*run.job.state);
-  const ProcId firstRow = run.id.job.proc;
-  for (ProcId row = firstRow; row < firstRow + cluster.parts(); ++row) {
-    shared.parts.push_back({jobToText(run.job.ad(row)), cluster.environment(row)});
+  wire::Start start{.attempt = run.id,
+                    .epoch = setting_.epoch,
+                    .inPlace = attempt.inPlace,
+                    .carried = attempt.carried,
+                    .sharesOutput = run.sharesOutput,
+                    .sharesError = run.sharesError,
+                    .redelivery = run.redelivery,
+                    .submitAgent = cluster.origin.agent};
+  start.countdown = run.countdown;
+  if (run.job.state->changes) start.resumption = resumptionOf(*run.job.state);
+  if (nodeTable_.nodes().contains(node)) start.machine = toText(setting_.nodeAd(node));
+  if (run.rule.gang) {
+    if (!run.gangOrders) run.gangOrders = std::make_shared<GangOrders>(run.job, nodeTable_, setting_.watch);
+    run.gangOrders->addShare(start, node);
+  } else {
+    start.parts.push_back({jobToText(run.job.ad()), cluster.environment(run.id.job.proc)});
+    start.slots = attempt.placement;
   }
-  // The gang's other nodes may have left the pool by the time of a redelivery.
-  if (run.rule.gang) shared.gang = run.redelivery > 0 ? wire::Gang{} : gangOf(attempt, nodeTable_);
-  if (shared.gang) shared.gang->watch = watchTermsOf(run.job.ad(), setting_.watch);
-  return shared;
+  return start;
 }
 
 std::optional<wire::Start> Dispatcher::describe(AttemptId attempt, const std::string& node) const {
@@ -176,13 +158,8 @@ std::optional<wire::Start> Dispatcher::describe(AttemptId attempt, const std::st
   const Run& run = found->second;
   if (const auto report = run.reports.find(node); report == run.reports.end() || report->second.over())
     return std::nullopt;
-  wire::Start start = sharedStart(run);
-  start.inherited.clear();
+  wire::Start start = startOn(run, node);
   for (wire::Part& part : start.parts) part.environment.clear();
-  if (start.gang) start.gang.emplace();
-  std::ranges::copy_if(run.job.state->attempt->placement, std::back_inserter(start.slots),
-                       [&](const Slot& slot) { return slot.node == node; });
-  start.machine = toText(setting_.nodeAd(node));
   return start;
 }
 
@@ -195,24 +172,22 @@ bool Dispatcher::delivering(const std::string& node, AttemptId attempt) {
   const auto idle = [&](const auto& entry) {
     return entry.second.over() || run.delivering.contains(entry.first);
   };
-  return std::ranges::all_of(run.reports, idle) && !std::exchange(run.vacated, true);
+  return !run.vacated && std::ranges::all_of(run.reports, idle) && !std::exchange(run.vacated, true);
 }
 
-void Dispatcher::sendStarts(Run& run, const std::vector<std::string>& nodes) {
+void Dispatcher::sendStart(const Run& run, const std::string& node) {
   const Attempt& attempt = *run.job.state->attempt;
-  const wire::Start shared = sharedStart(run);
-  std::map<std::string_view, std::vector<Slot>> slotsOn;
-  for (const Slot& slot : attempt.placement) slotsOn[slot.node].push_back(slot);
-  for (const std::string& node : nodes) {
-    wire::Start start = shared;
-    start.slots = std::move(slotsOn[node]);
-    if (node == attempt.placement.front().node) start.script = run.job.cluster->script;
-    if (nodeTable_.nodes().contains(node)) start.machine = toText(setting_.nodeAd(node));
-    if (const auto mounts = attempt.mounts.find(node); mounts != attempt.mounts.end() && run.redelivery == 0)
-      start.mounts = mounts->second;
+  wire::Start start = startOn(run, node);
+  start.inherited = run.job.cluster->inherited;
+  if (node == attempt.placement.front().node) start.script = run.job.cluster->script;
+  if (run.redelivery > 0) {
     order(node, std::move(start));
-    if (run.redelivery > 0) order(node, wire::Dispose{run.id, run.disposal});
+    return order(node, wire::Dispose{run.id, run.disposal});
   }
+  if (run.rule.gang) run.gangOrders->addMembers(start, node);
+  if (const auto mounts = attempt.mounts.find(node); mounts != attempt.mounts.end())
+    start.mounts = mounts->second;
+  order(node, std::move(start));
 }
 
 void Dispatcher::stop(const Span& job, Duration poolGrace, std::optional<Duration> notice) {
@@ -252,19 +227,24 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
   for (const JobId job : std::set(jobsOn_[hello.name])) {
     Run& run = runs_.at(job);
     NodeReport& known = run.reports.at(hello.name);
+    const NodeReport before = known;
     if (const auto had = unclaimed.extract(run.id); had && had.mapped()->redelivery == run.redelivery) {
       known.hear(withPlausibleFigures(*had.mapped()), now);
+      run.wasFrozen = run.wasFrozen || known.frozen();
     } else if (known.over()) {
       continue;
     } else if (run.redelivery > 0) {
       // The outputs are on the node's disk, and outlast its keeper.
-      sendStarts(run, {hello.name});
+      sendStart(run, hello.name);
       continue;
-    } else if (known.progress || hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
+    } else if (known.reached(Phase::prepared) ||
+               hello.incarnation != run.job.state->attempt->incarnations.at(hello.name)) {
       known.lost = true;
-    } else if (!run.stop) {
+    } else {
+      // Its keeper has never had the attempt. An agent that was only preparing it may have been restarted.
+      known.progress.reset();
       known.heard = now;
-      sendStarts(run, {hello.name});
+      if (!run.stop) sendStart(run, hello.name);
     }
     if (run.recounted && !known.idle()) order(hello.name, wire::Recount{run.id, run.countdown});
     answerFrozen(run);
@@ -275,7 +255,7 @@ void Dispatcher::reconcile(const wire::Hello& hello, Time now) {
     } else if (run.released && !known.lost && !known.reached(Phase::running)) {
       order(hello.name, wire::Go{run.id});
     }
-    review(run);
+    reviewChange(run, before, known);
   }
   for (const auto& [id, progress] : unclaimed) report(hello.name, *progress, now);
 }
@@ -295,8 +275,9 @@ void Dispatcher::report(const std::string& node, const Progress& progress, Time 
   NodeReport& known = run.reports.at(node);
   const NodeReport before = known;
   known.hear(withPlausibleFigures(progress), now);
+  run.wasFrozen = run.wasFrozen || progress.frozen;
   if (progress.frozen) answerFrozen(run);
-  if (run.phaseCounts.update(before, known, run.stop && run.stop->notice == Duration{})) review(run);
+  reviewChange(run, before, known);
 }
 
 void Dispatcher::lose(const std::string& node) {
@@ -304,9 +285,15 @@ void Dispatcher::lose(const std::string& node) {
     Run& run = runs_.at(job);
     NodeReport& report = run.reports.at(node);
     if (report.over()) continue;
+    const NodeReport before = report;
     report.lost = true;
-    review(run);
+    reviewChange(run, before, report);
   }
+}
+
+void Dispatcher::reviewChange(Run& run, const NodeReport& before, const NodeReport& after) {
+  const bool judged = run.stop && run.stop->notice == Duration{};
+  if (run.phaseCounts.update(before, after, judged) || (!judged && after.lost)) review(run);
 }
 
 void Dispatcher::review(Run& run) {
@@ -411,6 +398,18 @@ std::set<std::string> Dispatcher::involvedNodes() const {
 bool Dispatcher::confirmed(JobId job) const {
   return std::ranges::all_of(runs_.at(job).reports, [this](const auto& entry) {
     return entry.second.reached(Phase::ended) || (linkOf(entry.first) && !entry.second.frozen());
+  });
+}
+
+bool Dispatcher::vouchedFor(JobId job, Time now) const {
+  const Run& run = runs_.at(job);
+  // A redelivery is not reported before its end.
+  if (run.redelivery > 0) return true;
+  return std::ranges::all_of(run.reports, [&](const auto& entry) {
+    const NodeReport& report = entry.second;
+    if (report.idle()) return true;
+    return report.progress ? !report.progress->keeperSilent
+                           : now - report.heard < nodeTable_.terms().silence();
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -14,6 +15,8 @@
 #include "negotiator/queue/verdict.hpp"
 
 namespace gangway {
+
+class GangOrders;
 
 struct AttemptEnd {
   JobId job;
@@ -97,6 +100,9 @@ class Dispatcher {
   std::set<std::string> involvedNodes() const;
   // Whether all nodes of a placed job are connected, and none has it frozen.
   bool confirmed(JobId job) const;
+  // False if a node has said that its keeper is silent, or has long said nothing of its start order. Either
+  // node may still renew its lease.
+  bool vouchedFor(JobId job, Time now) const;
   // Whether its processes have ended, or are being stopped. No limit and no expression applies any more.
   bool decided(JobId job) const { return runs_.at(job).verdict || runs_.at(job).stop; }
   // Whether its processes have started on all its nodes.
@@ -139,14 +145,20 @@ class Dispatcher {
     std::set<std::string> delivering;
     bool vacated = false;
     std::uint32_t findingChanges = 0;
+    // Whether any node has reported it frozen.
+    bool wasFrozen = false;
+    // Null for a single job, and until an order is needed.
+    mutable std::shared_ptr<const GangOrders> gangOrders;
   };
 
   Run& track(const Span& job);
-  // What all nodes' orders have in common.
-  wire::Start sharedStart(const Run& run) const;
-  void sendStarts(Run& run, const std::vector<std::string>& nodes);
+  // What both the node and its submit host are told.
+  wire::Start startOn(const Run& run, const std::string& node) const;
+  void sendStart(const Run& run, const std::string& node);
   void sendStops(Run& run, const wire::Stop& stop);
   void answerFrozen(Run& run);
+  // Reviews the run if the change in one node's report can matter. May erase the run.
+  void reviewChange(Run& run, const NodeReport& before, const NodeReport& after);
   // May erase the run.
   void review(Run& run);
   // May erase the run.

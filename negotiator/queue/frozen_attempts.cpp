@@ -11,7 +11,7 @@ namespace gangway {
 
 void Dispatcher::answerFrozen(Run& run) {
   const auto asks = [](const auto& entry) { return entry.second.frozen() && !entry.second.answered; };
-  if (std::ranges::none_of(run.reports, asks)) return;
+  if (!run.wasFrozen || std::ranges::none_of(run.reports, asks)) return;
   // A gang goes on once all its nodes are back, or its ranks would spend their time waiting for the rest. One
   // that is being stopped is thawed to get its grace.
   const auto isBack = [this](const auto& entry) { return entry.second.idle() || linkOf(entry.first); };
@@ -39,8 +39,9 @@ void Dispatcher::loseOverdueOfStopped() {
       Run& run = runs_.at(job);
       NodeReport& report = run.reports.at(node);
       if (report.over()) continue;
+      const NodeReport before = report;
       report.lost = true;
-      review(run);
+      reviewChange(run, before, report);
     }
   }
 }

@@ -39,6 +39,15 @@ void showLiveUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& 
 }
 
 classad::Ad Span::ad(ProcId row) const {
+  classad::Ad ad = adWithoutHosts(row);
+  if (!state->attempt || !cluster->isGang()) return ad;
+  std::string hosts;
+  for (const Slot& slot : state->attempt->placement) hosts.append(hosts.empty() ? "" : ",").append(slot.node);
+  ad.set(attr::allRemoteHosts, std::move(hosts));
+  return ad;
+}
+
+classad::Ad Span::adWithoutHosts(ProcId row) const {
   classad::Ad ad = cluster->ad(row);
   if (state->changes) ad.merge(*state->changes);
   ad.set(attr::jobStatus, static_cast<int>(state->status));
@@ -55,12 +64,7 @@ classad::Ad Span::ad(ProcId row) const {
   const UsageTotals totals = attempt.totals();
   totals.showGrants(ad);
   if (attempt.result || state->placed) totals.showUse(ad);
-  if (cluster->isGang()) {
-    std::string hosts;
-    for (const Slot& slot : attempt.placement) hosts += (hosts.empty() ? "" : ",") + slot.node;
-    ad.set(attr::allRemoteHosts, std::move(hosts));
-    ad.set(attr::gangNodes, attempt.incarnations.size());
-  }
+  if (cluster->isGang()) ad.set(attr::gangNodes, attempt.incarnations.size());
   return ad;
 }
 

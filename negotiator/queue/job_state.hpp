@@ -110,6 +110,8 @@ struct Span {
   // A job's whole ad (docs/api.md). In a gang, `row` is the part.
   classad::Ad ad(ProcId row) const;
   classad::Ad ad() const { return ad(range.first); }
+  // Less a gang's AllRemoteHosts, which grows with its width.
+  classad::Ad adWithoutHosts(ProcId row) const;
 };
 
 // Adds to the ad of a running job what its attempt has used so far. As in HTCondor, RemoteWallClockTime grows
@@ -118,7 +120,8 @@ void showLiveUsage(classad::Ad& ad, const Attempt& attempt, const AttemptUsage& 
 
 // What only the dispatcher knows of a placed job, and nothing stores.
 struct LiveFacts {
-  // A node of it is away or has it frozen, or its start or end waits for a store that stalls.
+  // A node of it is away, has it frozen or cannot vouch for it; or its start or end waits for a stalled
+  // store.
   bool unconfirmed = false;
   // Absent while its nodes only deliver.
   std::optional<AttemptUsage> usage;

@@ -348,7 +348,8 @@ LiveFacts Queue::liveFacts(const Span& jobs, Time now) const {
   if (!jobs.state->placed) return {};
   const JobId id = jobs.range.front();
   const bool awaitsOrder = !dispatcher_.started(id) || dispatcher_.decided(id);
-  return {!dispatcher_.confirmed(id) || (storeStalls_ && awaitsOrder), dispatcher_.usage(id, now)};
+  return {!dispatcher_.confirmed(id) || !dispatcher_.vouchedFor(id, now) || (storeStalls_ && awaitsOrder),
+          dispatcher_.usage(id, now)};
 }
 
 std::vector<Ineligibility> Queue::whyKeptBack(const Span& job, Time now) const {

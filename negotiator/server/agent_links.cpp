@@ -20,8 +20,12 @@ bool lacksHost(const std::string& address) {
   return address.starts_with(':');
 }
 
+std::string beforePort(const std::string& host) {
+  return host.find(':') == std::string::npos ? host : "[" + host + "]";
+}
+
 void addHost(std::string& address, const std::string& host) {
-  if (lacksHost(address)) address.insert(0, host.find(':') == std::string::npos ? host : "[" + host + "]");
+  if (lacksHost(address)) address.insert(0, beforePort(host));
 }
 
 std::string encodeFor(const std::string& ownHost, const wire::ToAgent& message) {
@@ -32,11 +36,10 @@ std::string encodeFor(const std::string& ownHost, const wire::ToAgent& message) 
     return wire::encode(wire::ToAgent(std::move(hosts)));
   }
   const auto* order = std::get_if<wire::Start>(&message);
-  if (order == nullptr || !order->gang ||
-      std::ranges::none_of(order->gang->nodes, lacksHost, &wire::Peer::address))
-    return wire::encode(message);
+  if (order == nullptr || !order->gang || !order->gang->managerHost) return wire::encode(message);
   wire::Start start = *order;
-  for (wire::Peer& peer : start.gang->nodes) addHost(peer.address, host);
+  start.gang->managerHost = beforePort(host);
+  if (start.gang->parent) addHost(start.gang->parent->address, host);
   return wire::encode(wire::ToAgent(std::move(start)));
 }
 

@@ -19,7 +19,11 @@ Node::Node(World& world, std::deque<Negotiator>& negotiators, std::string itsNam
                 attempts_.leased(until + unseenLease());
                 act();
               },
-              [this] { welcomed(); }, [this](wire::ToAgent message) { fromNegotiator(std::move(message)); }}),
+              [this] { welcomed(); }, [this](wire::ToAgent message) { fromNegotiator(std::move(message)); },
+              [this](Duration lease) {
+                attempts_.heartbeat(lease);
+                act();
+              }}),
       world_(world),
       attempts_(freshAttempts()) {}
 
@@ -33,6 +37,7 @@ Duration Node::unseenLease() const {
 
 void Node::falsify(Progress& progress) const {
   if (world_.has(Bug::freezeUntold)) progress.frozen = false;
+  if (world_.has(Bug::silentKeeperUntold)) progress.keeperSilent = false;
   if (world_.has(Bug::frozenTimeCounts)) progress.runTime += progress.frozenTime;
 }
 

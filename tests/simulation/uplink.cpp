@@ -68,7 +68,10 @@ void Uplink::awaitAction() {
 void Uplink::doAction() {
   const agent::Lease::Action action = lease_->action(now());
   if (action == agent::Lease::Action::leave) return retry();
-  if (action == agent::Lease::Action::renew) send(wire::Renewal{now()});
+  if (action == agent::Lease::Action::renew) {
+    if (owner_.onHeartbeat) owner_.onHeartbeat(lease_->length());
+    send(wire::Renewal{now()});
+  }
   awaitAction();
 }
 

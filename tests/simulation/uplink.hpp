@@ -23,6 +23,8 @@ class Uplink {
     std::function<void(Duration until)> onLease;
     std::function<void()> onWelcome;
     std::function<void(wire::ToAgent)> onMessage;
+    // May be empty.
+    std::function<void(Duration lease)> onHeartbeat;
   };
 
   Uplink(World& world, std::deque<Negotiator>& negotiators, Owner owner)

@@ -86,6 +86,52 @@ TEST(Recovery, ASilentNodesJobIsUnconfirmedAndItGetsNoMore) {
   EXPECT_EQ(pool.text(id, "NumJobStarts"), "1");
 }
 
+TEST(Recovery, AJobIsUnconfirmedWhileItsKeeperIsSilent) {
+  ModelPool pool(1);
+  const ClusterId before = pool.submit(1);
+  pool.pass(30s);
+  EXPECT_FALSE(pool.unconfirmed(before));
+  pool.node("n1").keeper.freeze(30s);
+  const ClusterId meanwhile = pool.submit(1);
+  pool.pass(15s);
+  EXPECT_EQ(pool.running(), only(before, 1));
+  EXPECT_TRUE(pool.unconfirmed(before));
+  EXPECT_TRUE(pool.unconfirmed(meanwhile));
+  pool.pass(16s);
+  EXPECT_EQ(pool.running().size(), 2U);
+  EXPECT_FALSE(pool.unconfirmed(before));
+  EXPECT_FALSE(pool.unconfirmed(meanwhile));
+}
+
+TEST(Recovery, AJobIsUnconfirmedIfItsStartDoesNotReachANodeThatIsStillHeard) {
+  ModelPool pool(1);
+  pool.node("n1").uplink.connection()->sever();
+  const ClusterId id = pool.submit(1);
+  for (int second = 0; second < 21; ++second) {
+    pool.queue().renew("n1", pool.now());
+    EXPECT_FALSE(pool.unconfirmed(id) && second < 20) << second;
+    pool.node("n1").process.freeze(1s);
+    pool.pass(1s);
+  }
+  ASSERT_TRUE(pool.queue().nodeTable().at("n1").link);
+  EXPECT_TRUE(pool.running().empty());
+  EXPECT_TRUE(pool.unconfirmed(id));
+}
+
+TEST(Recovery, ALongPreparationIsConfirmedAndIsOrderedAgainAfterItsAgentsRestart) {
+  ModelPool pool(1);
+  simulation::Node& node = pool.node("n1");
+  node.preparation.delay = 40s;
+  const ClusterId id = pool.submit(1);
+  pool.pass(30s);
+  EXPECT_FALSE(pool.unconfirmed(id));
+  node.preparation.delay = 0s;
+  node.kill();
+  node.start();
+  pool.pass(1s);
+  EXPECT_EQ(pool.running(), only(id, 1));
+}
+
 TEST(Recovery, ARebootedNodesJobIsRequeuedAtOnce) {
   ModelPool pool(1);
   const ClusterId id = pool.submit(1);
