@@ -354,6 +354,70 @@ paths:
                   error: {type: string}
         default: *error
 
+  /v1/jobs/{id}/inspection:
+    get:
+      summary: Look at a running job's ranks, as gangway inspect --json does; for its owner and admins
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "2.0"}
+        - {name: stacks, in: query, schema: {type: boolean}, description: "Sample their stacks too, for 3 s instead of 0.5 s"}
+        - {name: step, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: docs/inspecting.md explains the fields
+          content:
+            application/json:
+              schema:
+                required: [job, ranks, steps, findings, problems]
+                properties:
+                  job: {type: string}
+                  ranks: {type: array, items: {required: [rank, step, node, pid, program, cores, cpu, memory, read_rate, write_rate]}}
+                  steps: {type: array, items: {type: [integer, "null"]}, description: "Those that run; null for a script's own mpirun"}
+                  findings: {type: array, items: {required: [kind, ranks, text]}}
+                  problems: *strings
+                  stacks: {type: array, items: {required: [ranks, frames, source, text]}}
+                  waited_for: {type: [object, "null"], required: [ranks, text]}
+        default: *error
+
+  /v1/jobs/{id}/graph:
+    get:
+      summary: Outline a DAG, with the state of its nodes; for its owner and admins
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, example: "5.0"}
+      responses:
+        "200":
+          description: FILE.dagman.graph, as the submit host reads it with the owner's rights
+          content:
+            application/json:
+              schema:
+                required: [cluster, queued, time, boxes]
+                properties:
+                  cluster: {type: integer}
+                  queued: {type: integer}
+                  time: {type: integer, description: When it was written}
+                  boxes:
+                    type: array
+                    description: In at most 30 rows of at most 8
+                    items:
+                      required: [label, row, layers, parents, size, counts, nodes]
+                      properties:
+                        label: {type: string}
+                        row: {type: integer}
+                        layers: {type: integer, description: How many layers of the DAG it spans}
+                        parents: {type: array, items: {type: integer}, description: "Earlier boxes, without those that come before another of them"}
+                        size: {type: integer}
+                        counts: {required: [failed, held, running, idle, waiting, futile, done]}
+                        nodes:
+                          type: array
+                          description: Up to 100, and 2,000 in all boxes, in the order of the states
+                          items:
+                            properties:
+                              name: {type: string, description: Its first 100 bytes}
+                              state: {enum: [failed, held, running, idle, waiting, futile, done]}
+                              cluster: {type: [integer, "null"]}
+                              retry: {type: integer}
+                              detail: {type: string}
+        default: *error
+
   /v1/caller:
     get:
       summary: Say who the caller is to the pool
@@ -892,6 +956,7 @@ paths:
         - {name: since, in: query, schema: {type: integer}, description: Unix seconds; by default from the first job}
         - {name: until, in: query, schema: {type: integer}, description: Unix seconds; by default now}
         - {name: by, in: query, schema: {enum: [user, group, queue]}, example: user}
+        - {name: split, in: query, schema: {type: boolean}, description: Give each point of the series `cpu_hours_of_rows` for the first 8 rows, example: "true"}
       responses:
         "200":
           description: The rows with the most CPU hours first, and the period as it was cut
@@ -1028,7 +1093,7 @@ components:
               code:
                 enum: [invalid_request, not_signed_in, forbidden, not_found, wrong_method, reservation_lost, no_longer_kept, too_large,
                        too_many_requests, too_many_jobs, header_too_large, internal_fault, submit_host_away, negotiator_away,
-                       no_leader, submit_host_silent, store_unavailable]
+                       no_leader, submit_host_silent, node_silent, store_unavailable]
               cause: {type: string}
               remedy: {type: string}
 
@@ -1102,7 +1167,7 @@ components:
         memory: {type: integer}
     Node:
       $ref: "#/components/schemas/Hardware"
-      required: [name, host, pretend, state, open, switch, slots]
+      required: [name, host, pretend, state, open, used, unused, switch, slots]
       properties:
         name: {type: string}
         host: {type: string}
@@ -1112,9 +1177,9 @@ components:
         reason: {type: string, description: Why it is unhealthy or drained}
         drain_ahead: {required: [start, reason], properties: {start: {type: integer}, reason: {type: string}}}
         reserved_for: {type: string, description: "A waiting job, as in \"job 12.0\", or the name of an admin's reservation"}
-        unreserved:
-          description: If it is reserved, what a job of any user and any length could have
-          properties: {cpus: {type: integer}, gpus: {type: integer}, memory: {type: integer}}
+        used: {description: What jobs hold, properties: &share {cpus: {type: integer}, gpus: {type: integer}, memory: {type: integer}}}
+        unused: {description: "The rest, whether or not the node is open", properties: *share}
+        unreserved: {description: "If it is reserved, what a job of any user and any length could have", properties: *share}
         whole_for: {type: string, description: The job that holds all of it}
         open: {type: boolean}
         switch: {type: string}

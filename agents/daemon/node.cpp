@@ -63,6 +63,8 @@ Node::Node(Loop& loop, const Options& options, Membership& membership, Discovery
             act();
           }),
       jobRelay_(loop, jobRelayHandlers()),
+      jobQuestions_(loop, jobRelayHandlers(),
+                    [this](const wire::Answer& answer) { negotiator_.send(answer); }),
       passInputsOn_(std::move(passInputsOn)),
       keeperRetry_(loop),
       timeout_(loop) {
@@ -93,6 +95,7 @@ NegotiatorLink::Handlers Node::negotiatorHandlers() {
               [this] {
                 desk_.negotiatorLost();
                 pathProber_.negotiatorLost();
+                jobQuestions_.negotiatorLost();
                 continueShutdown();
               },
           .onHeartbeat =
@@ -143,6 +146,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::OwnerQuery& query) {
                    negotiator_.send(whoseIs(query.attempt, attempts_.orderOf(query.attempt)));
                  },
+                 [this](wire::InspectQuery& query) { jobQuestions_.ask(std::move(query)); },
                  [this](wire::Resume&) { health_.resume(); },
                  [this](wire::AuditQuery& auditQuery) { attempts_.count(auditQuery.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },

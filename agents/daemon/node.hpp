@@ -16,6 +16,7 @@
 #include "agents/health/loader_check.hpp"
 #include "agents/health/scratch_guard.hpp"
 #include "agents/protocol/attempts.hpp"
+#include "agents/relay/job_questions.hpp"
 #include "agents/relay/job_relay.hpp"
 #include "agents/sandbox/sandboxes.hpp"
 #include "agents/sharing/path_prober.hpp"
@@ -78,6 +79,7 @@ class Node {
   sharing::PathProber pathProber_;
   Meter meter_;
   relay::JobRelay jobRelay_;
+  relay::JobQuestions jobQuestions_;
   std::function<void(Accepted)> passInputsOn_;
   std::optional<PeerRelay> peerRelay_;
   RosterRelay rosters_{loop_, rosterHandlers()};

@@ -14,8 +14,6 @@
 namespace gangway {
 namespace {
 
-constexpr std::int64_t maxOutputViewBytes = std::int64_t{64} << 10;
-
 struct OutputView {
   // The end of the file, from the start of a line where there is one.
   std::string text;
@@ -24,7 +22,7 @@ struct OutputView {
   std::string problem;
 };
 
-OutputView endOf(const std::string& path) {
+OutputView endOf(const std::string& path, std::int64_t limit) {
   if (path == "/dev/null") return {.problem = "the job names no file for it"};
   // O_PATH opens nothing: a FIFO's writer and a device do not notice.
   const Descriptor place = openUsersFile(path, O_PATH);
@@ -34,7 +32,7 @@ OutputView endOf(const std::string& path) {
     return {.problem = "it goes to a pipe or a device, as under \"gangway run\""};
 
   const Descriptor file = openUsersFile(path, O_RDONLY | O_NONBLOCK);
-  const std::int64_t skipped = std::max<std::int64_t>(status.st_size - maxOutputViewBytes, 0);
+  const std::int64_t skipped = std::max<std::int64_t>(status.st_size - limit, 0);
   OutputView view{.text = std::string(static_cast<std::size_t>(status.st_size - skipped), '\0'),
                   .size = status.st_size};
   const auto got = file ? ::pread(file.get(), view.text.data(), view.text.size(), skipped) : -1;
@@ -46,10 +44,10 @@ OutputView endOf(const std::string& path) {
   return view;
 }
 
-OutputView endAsOwner(const std::string& path, const std::string& owner, const OwnerRules& owners) {
+OutputView endAsOwner(const std::string& path, const wire::OutputQuery& query, const OwnerRules& owners) {
   try {
-    const ActingAs acting(owners.rightsOf(owner));
-    return endOf(path);
+    const ActingAs acting(owners.rightsOf(query.owner));
+    return endOf(path, query.limit);
   } catch (const Error& failure) {
     return {.problem = failure.what()};
   }
@@ -61,10 +59,10 @@ wire::Answer viewOutput(const wire::OutputQuery& query, const OwnerRules& owners
   using nlohmann::json;
   json streams = json::array();
   for (const std::string& path : query.paths) {
-    const OutputView view = endAsOwner(path, query.owner, owners);
+    const OutputView view = endAsOwner(path, query, owners);
     streams.push_back({{"path", path}, {"text", view.text}, {"size", view.size}, {"problem", view.problem}});
   }
-  const json body{{"streams", streams}, {"limit", maxOutputViewBytes}};
+  const json body{{"streams", streams}, {"limit", query.limit}};
   return {query.id, 200, jsonText(body)};
 }
 

@@ -1,1 +1,1 @@
-gangway_library(core_inspection core_wire)
+gangway_library(core_inspection core_wire nlohmann_json::nlohmann_json)

@@ -25,20 +25,19 @@ void readStanding(const json& entry, SurveyedNode& node) {
     node.wholeFor = HeldSlot{.job = job->get<std::string>(), .hasRank = false};
 }
 
+NodeShare shareIn(const json& share) {
+  return {share.at("cpus").get<std::int64_t>(), share.at("gpus").get<std::int64_t>(),
+          MiB{share.at("memory").get<std::int64_t>()}};
+}
+
 void countFree(const json& entry, SurveyedNode& node) {
-  const auto gpus = std::ssize(node.topology().gpus);
-  node.used = {node.cpus() - std::ranges::count(node.cpuHolders(), nullptr),
-               gpus - std::ranges::count(node.gpuHolders(), nullptr)};
-  for (const auto& slot : node.slots) node.used.memory += slot.memory;
-  if (node.wholeFor || node.used.memory > node.hardware.memory) node.used.memory = node.hardware.memory;
+  node.used = shareIn(entry.at("used"));
   if (!node.open) return;
-  node.freeCpus = node.cpus() - node.used.cpus;
-  node.freeGpus = gpus - node.used.gpus;
-  node.freeMemory = node.hardware.memory - node.used.memory;
-  if (const auto spare = entry.find("unreserved"); spare != entry.end()) {
-    node.unreserved = {spare->at("cpus").get<std::int64_t>(), spare->at("gpus").get<std::int64_t>(),
-                       MiB{spare->at("memory").get<std::int64_t>()}};
-  }
+  const NodeShare unused = shareIn(entry.at("unused"));
+  node.freeCpus = unused.cpus;
+  node.freeGpus = unused.gpus;
+  node.freeMemory = unused.memory;
+  if (const auto spare = entry.find("unreserved"); spare != entry.end()) node.unreserved = shareIn(*spare);
 }
 
 json countsOf(const Hardware& hardware) {

@@ -29,6 +29,7 @@ constexpr auto errorCodes = std::to_array<CodeFacts>({
     {ErrorCode::negotiatorAway, "negotiator_away", 503},
     {ErrorCode::noLeader, "no_leader", 503},
     {ErrorCode::submitHostSilent, "submit_host_silent", 504},
+    {ErrorCode::nodeSilent, "node_silent", 504},
     {ErrorCode::storeUnavailable, "store_unavailable", 507},
 });
 static_assert(std::ranges::is_sorted(errorCodes, {}, &CodeFacts::code) &&

@@ -517,10 +517,26 @@ struct OutputQuery {
   std::uint64_t id = 0;
   std::string owner;
   std::vector<std::string> paths;
+  // The most bytes of each.
+  std::int64_t limit = std::int64_t{64} << 10;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & id & owner & paths;
+    archive & id & owner & paths & limit;
+  }
+};
+
+// Asks a job's first node what its ranks are doing. With status 200, the body of the Answer is an encoded
+// inspection::Inspection.
+struct InspectQuery {
+  std::uint64_t id = 0;
+  AttemptId attempt;
+  // An encoded inspection::InspectRequest.
+  std::string request;
+
+  template <class Archive>
+  void serialize(Archive& archive, unsigned /*version*/) {
+    archive & id & attempt & request;
   }
 };
 
@@ -548,7 +564,7 @@ using ToNegotiator =
 using ToAgent =
     std::variant<Welcome, Refusal, Renewal, Start, Go, Stop, Forget, Answer, LogEvent, Settings, Certificate,
                  AuditQuery, SubmitHosts, PlacementAnswer, OutputQuery, Resume, Dispose, QueueAnswer, Thaw,
-                 Look, Clock, OwnerQuery, LogQuery, Recount, SubmitCommand>;
+                 Look, Clock, OwnerQuery, LogQuery, Recount, SubmitCommand, InspectQuery>;
 
 // One frame's payload. Decoding throws Error. Other message families use core/wire/archive.hpp.
 std::string encode(const ToNegotiator& message);

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/inspection/inspection_json.hpp"
 #include "launcher/client/job_link.hpp"
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/json_output.hpp"

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/attributes/node.hpp"
+#include "core/survey/node_use.hpp"
 #include "core/text/node_list.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/commands/verbs.hpp"
@@ -72,7 +73,7 @@ std::string totalsOf(const std::vector<classad::Ad>& nodes) {
   for (const classad::Ad& node : nodes) {
     absent += textOf(node, node_attr::state) == "Absent" ? 1 : 0;
     cpus += countOf(node, node_attr::totalCpus);
-    busy += countOf(node, node_attr::totalCpus) - countOf(node, node_attr::cpus);
+    busy += usedOn(node).cpus;
   }
   return fmt::format("{}{}; {} of {} in use.\n", counted(std::ssize(nodes), "node"),
                      absent > 0 ? fmt::format(", {} absent", absent) : "", busy, counted(cpus, "CPU"));

@@ -78,7 +78,7 @@ std::uint64_t countEdges(const Dag& dag) {
   return edges;
 }
 
-void checkAcyclic(const Dag& dag) {
+std::vector<std::uint32_t> layersOf(const Dag& dag) {
   std::vector<std::size_t> waiting;
   std::vector<NodeIndex> free;
   for (const Node& node : dag.nodes) {
@@ -86,18 +86,21 @@ void checkAcyclic(const Dag& dag) {
     waiting.push_back(node.in.size());
   }
   std::vector<std::size_t> arrived(dag.links.size());
-  std::size_t ordered = 0;
-  for (; !free.empty(); ++ordered) {
-    const Node& node = dag.nodes[free.back()];
-    free.pop_back();
-    for (const LinkIndex link : node.out) {
+  std::vector<std::uint32_t> layers(dag.nodes.size());
+  // First in, first out: a node is freed by a parent of the deepest layer among its parents.
+  for (std::size_t next = 0; next < free.size(); ++next) {
+    const NodeIndex node = free[next];
+    for (const LinkIndex link : dag.nodes[node].out) {
       if (++arrived[link] < dag.links[link].parents.size()) continue;
       for (const NodeIndex child : dag.links[link].children) {
-        if (--waiting[child] == 0) free.push_back(child);
+        if (--waiting[child] > 0) continue;
+        layers[child] = layers[node] + 1;
+        free.push_back(child);
       }
     }
   }
-  if (ordered < dag.nodes.size()) reportCycle(dag, waiting);
+  if (free.size() < dag.nodes.size()) reportCycle(dag, waiting);
+  return layers;
 }
 
 std::string parentNames(const Dag& dag, const Node& node) {

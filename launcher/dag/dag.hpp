@@ -154,8 +154,12 @@ struct Dag {
 // Pairs of a parent and a child, each counted once.
 std::uint64_t countEdges(const Dag& dag);
 
-// Throws Error at a line that closes a cycle, and names the nodes on it.
-void checkAcyclic(const Dag& dag);
+// For each node, the number of links on the longest way to it. Throws Error at a line that closes a cycle,
+// and names the nodes on it.
+std::vector<std::uint32_t> layersOf(const Dag& dag);
+inline void checkAcyclic(const Dag& dag) {
+  layersOf(dag);
+}
 
 // Separated by commas; empty if they take more than 2,000 bytes.
 std::string parentNames(const Dag& dag, const Node& node);

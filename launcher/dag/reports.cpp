@@ -16,6 +16,7 @@
 #include "core/os/system.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/dag/graph_file.hpp"
 #include "launcher/display/terminal.hpp"
 
 namespace gangway::dag {
@@ -86,6 +87,7 @@ void Reports::dagEvent(const std::string& event) {
 }
 
 void Reports::countJobs(const JobEvent& event) {
+  ++jobEvents_;
   if (event.kind == "submitted") jobsSubmitted_ += event.jobs.count;
   if (event.code) (event.code == 0 ? jobsSucceeded_ : jobsFailed_) += event.jobs.count;
 }
@@ -127,6 +129,17 @@ void Reports::update() {
     writeStatus(std::nullopt);
     nextStatus_ = pauseAfter(now, std::chrono::seconds(dag_.statusFile->seconds));
   }
+  if (const Duration now = timeSinceBoot();
+      now >= nextGraph_ && graphShows_ != flow_.version() + jobEvents_) {
+    writeGraph();
+    nextGraph_ = pauseAfter(now, std::chrono::seconds(1));
+  }
+}
+
+void Reports::writeGraph() {
+  if (!graphShows_) outline_ = outlineOf(dag_);
+  graphShows_ = flow_.version() + jobEvents_;
+  replace(run_.request.primary() + ".dagman.graph", graphText(run_.id, dag_, outline_, flow_, jobs_));
 }
 
 void Reports::writeDot() {
@@ -224,6 +237,7 @@ void Reports::writeStatus(std::optional<int> exitStatus) {
 void Reports::finish(int exitStatus, int rescueNumber) {
   if (dag_.dot && (dag_.dot->update || !dotShows_)) writeDot();
   if (dag_.statusFile) writeStatus(exitStatus);
+  writeGraph();
   const double now = static_cast<double>(unixMilliseconds(currentTime())) / 1000;
   const std::int64_t parent = attr::dagManJobId.of(run_.job);
   nlohmann::json metrics{{"client", "gangway-dagman"},

@@ -1,13 +1,15 @@
-// The files from which people and tools follow a DAG: FILE.dagman.out, FILE.metrics, and those that DOT,
-// NODE_STATUS_FILE and JOBSTATE_LOG ask for. The DAG goes on if one cannot be written.
+// The files from which people and tools follow a DAG: FILE.dagman.out, FILE.metrics, FILE.dagman.graph, and
+// those that DOT, NODE_STATUS_FILE and JOBSTATE_LOG ask for. The DAG goes on if one cannot be written.
 #pragma once
 
 #include <cstdint>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "launcher/dag/node_jobs.hpp"
 #include "launcher/dag/node_submit.hpp"
+#include "launcher/dag/outline.hpp"
 
 namespace gangway::dag {
 
@@ -32,6 +34,7 @@ class Reports {
   void append(const std::string& path, std::string& text);
   void replace(const std::string& path, const std::string& text);
   void writeDot();
+  void writeGraph();
   void writeStatus(std::optional<int> exitStatus);
 
   const RunFacts& run_;
@@ -54,6 +57,11 @@ class Reports {
   std::optional<std::uint64_t> statusShows_;
   Duration nextDot_{};
   Duration nextStatus_{};
+  // FILE.dagman.graph also shows what the nodes' jobs do, so its version adds their events to the flow's.
+  std::vector<Box> outline_;
+  std::uint64_t jobEvents_ = 0;
+  std::optional<std::uint64_t> graphShows_;
+  Duration nextGraph_{};
 };
 
 // "node B's POST script exited with status 1"

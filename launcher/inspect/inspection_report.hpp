@@ -1,7 +1,6 @@
 // What `gangway inspect` prints (docs/inspecting.md).
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "core/inspection/views.hpp"
@@ -11,6 +10,5 @@ namespace gangway {
 
 // Unless `everyRank`, more than 16 ranks are folded into at most 16 rows of ranks with like figures.
 std::string inspectionText(JobId job, const inspection::Inspection& seen, bool everyRank);
-nlohmann::json inspectionJson(JobId job, const inspection::Inspection& seen, bool stacks);
 
 }  // namespace gangway

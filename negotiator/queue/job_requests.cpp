@@ -58,6 +58,13 @@ std::string Queue::carryOut(const std::string& node, const wire::JobRequest& req
   return "";
 }
 
+bool Queue::tellNode(const std::string& node, wire::ToAgent message) {
+  const auto known = nodeTable_.nodes().find(node);
+  if (known == nodeTable_.nodes().end() || !known->second.link) return false;
+  orders_.push_back({*known->second.link, std::move(message)});
+  return true;
+}
+
 wire::Answer Queue::answer(const std::string& node, const wire::JobRequest& request, Time now) {
   try {
     return {request.id, 200, carryOut(node, request, now)};

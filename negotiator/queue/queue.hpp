@@ -110,6 +110,8 @@ class Queue {
   }
   // A running job's request, which `node` has passed on. Send the answer once the change is stored.
   wire::Answer answer(const std::string& node, const wire::JobRequest& request, Time now);
+  // False if the node is not connected.
+  bool tellNode(const std::string& node, wire::ToAgent message);
   SubmitHosts& submitHosts() { return hosts_; }
   void health(const std::string& node, const std::string& unhealthyReason, Time now);
   // An admin says that it is well again. False if it was not unhealthy.

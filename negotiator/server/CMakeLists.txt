@@ -1,1 +1,1 @@
-gangway_library(negotiator_server negotiator_store negotiator_portal core_submit core_tls)
+gangway_library(negotiator_server negotiator_store negotiator_portal core_inspection core_submit core_tls)

@@ -170,7 +170,7 @@ void AgentLinks::receive(LinkId id, wire::ToNegotiator message) {
           [&](const wire::Logged& logged) { engine_.change().logged(submitHost(), logged.number); },
           [&](const wire::PlacementQuery& query) { engine_.change().answer(submitHost(), query); },
           [&](const wire::QueueQuery& query) { engine_.change().answer(submitHost(), query); },
-          [&](wire::Answer& answer) { api_.answered(submitHost(), std::move(answer)); },
+          [&](wire::Answer& answer) { api_.answered(link.agent, std::move(answer)); },
           [&](wire::Seen& seen) { engine_.change().hear(link.agent, std::move(seen), engine_.now()); },
           [&](const wire::Clock& theirs) {
             // An agent on this host has the same clock.

@@ -225,6 +225,19 @@ void Api::askSubmitHost(const std::string& agent, wire::SubmitCommand command, c
   ask(agent, std::move(command), wire::SubmitCommand::timeLimit + std::chrono::seconds(5), reply);
 }
 
+void Api::askNode(const std::string& node, wire::InspectQuery query, const Reply& reply) {
+  // The node gives up on the job before this.
+  constexpr Duration timeout = std::chrono::seconds(27);
+  const std::uint64_t id = questions_.add(engine_.loop(), node, reply);
+  query.id = id;
+  const auto giveUp = [this, id, node] {
+    questions_.take(id).mapped().reply(HttpResponse::error(
+        ErrorCode::nodeSilent, fmt::format("its node {} does not answer; try again later", node)));
+  };
+  engine_.change().tellNode(node, std::move(query)) ? questions_.at(id).giveUp.after(timeout, giveUp)
+                                                    : giveUp();
+}
+
 void Api::answered(const std::string& agent, wire::Answer answer) {
   if (const Question* asked = questions_.find(answer.id); asked != nullptr && asked->agent == agent)
     questions_.take(answer.id).mapped().reply({answer.status, std::move(answer.body)});

@@ -88,6 +88,8 @@ class Api {
   // Replies with what the submit host answers, or with why it does not.
   void askSubmitHost(const std::string& agent, wire::OutputQuery query, const Reply& reply);
   void askSubmitHost(const std::string& agent, wire::SubmitCommand command, const Reply& reply);
+  // The same for a node.
+  void askNode(const std::string& node, wire::InspectQuery query, const Reply& reply);
   void answered(const std::string& agent, wire::Answer answer);
 
   const std::vector<Route>& routes() const { return routes_; }

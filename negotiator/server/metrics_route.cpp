@@ -4,6 +4,7 @@
 
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
+#include "core/survey/node_use.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
 
@@ -86,24 +87,24 @@ struct Tallies {
 
 void exposeNodes(Exposition& out, const Queue& queue) {
   struct Resource {
-    std::string attribute;
     std::string_view name;
-    std::int64_t unit;
+    std::int64_t (*of)(const NodeShare&);
     Amounts amounts{{"used", 0}, {"free", 0}, {"unavailable", 0}};
   };
-  std::vector<Resource> resources{{node_attr::cpus, "cpus", 1},
-                                  {node_attr::memory, "memory_bytes", 1 << 20},
-                                  {node_attr::gpus, "gpus", 1}};
+  std::vector<Resource> resources{
+      {"cpus", [](const NodeShare& share) { return share.cpus; }},
+      {"memory_bytes", [](const NodeShare& share) { return share.memory.count << 20; }},
+      {"gpus", [](const NodeShare& share) { return share.gpus; }}};
   Amounts nodes{{"idle", 0}, {"busy", 0}, {"draining", 0}, {"drained", 0}, {"unhealthy", 0}, {"absent", 0}};
   for (const classad::Ad& ad : queue.nodeAds()) {
     const std::string status = node_attr::status.of(ad);
-    const bool open = status == "Claimed" || status == "Unclaimed";
+    const bool open = takesJobs(ad);
     ++nodes[status == "Claimed" ? "busy" : open ? "idle" : lowerCase(status)];
+    const NodeShare used = usedOn(ad);
+    const NodeShare unused = unusedOn(ad);
     for (auto& resource : resources) {
-      const auto left = ad.get(resource.attribute).integer().value_or(0) * resource.unit;
-      resource.amounts["used"] +=
-          ad.get("Total" + resource.attribute).integer().value_or(0) * resource.unit - left;
-      resource.amounts[open ? "free" : "unavailable"] += left;
+      resource.amounts["used"] += resource.of(used);
+      resource.amounts[open ? "free" : "unavailable"] += resource.of(unused);
     }
   }
   out.family("nodes", "gauge", "Nodes, by state.");

@@ -4,6 +4,7 @@
 
 #include "core/attributes/node.hpp"
 #include "core/classad/json.hpp"
+#include "core/survey/node_use.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -51,11 +52,18 @@ bool isHeldWhole(const classad::Ad& node) {
          node_attr::memory.of(node) == 0 && node_attr::gpus.of(node) == 0;
 }
 
+json shareJson(const NodeShare& share) {
+  return {{"cpus", share.cpus}, {"gpus", share.gpus}, {"memory", share.memory.count}};
+}
+
 // Adds the fields that apply to the node. `entry` has its slots already.
 void describeStanding(const classad::Ad& ad, const Policy& policy, const std::string& forJob, Time now,
                       json& entry) {
   const std::string status = node_attr::status.of(ad);
   entry["status"] = status;
+  entry["open"] = takesJobs(ad);
+  entry["used"] = shareJson(usedOn(ad));
+  entry["unused"] = shareJson(unusedOn(ad));
   const bool hasDrain = ad.find(node_attr::drainStart) != nullptr;
   const bool drainAhead = hasDrain && node_attr::drainStart.of(ad) > unixSeconds(now);
   std::vector<std::string> reasons;
@@ -68,7 +76,7 @@ void describeStanding(const classad::Ad& ad, const Policy& policy, const std::st
   if (const std::string kept = ad.get(node_attr::reservedFor).string().value_or(forJob); !kept.empty())
     entry["reserved_for"] = kept;
   if (const auto room = policy.unreservedRoom(node_attr::machine.of(ad)))
-    entry["unreserved"] = {{"cpus", room->cpus}, {"gpus", room->gpus}, {"memory", room->memory.count}};
+    entry["unreserved"] = shareJson({room->cpus, room->gpus, room->memory});
   if (!isHeldWhole(ad)) return;
   // The slots of a job that only delivers its outputs are empty.
   for (const json& slot : entry.at("slots")) {
@@ -102,14 +110,12 @@ json survey(const Request& request, const Queue& queue, const SwitchTree& switch
     if (!wanted.empty() && !wanted.contains(name)) continue;
     const NodeRecord& record = node.record;
     const classad::Ad ad = queue.nodeAd(name, occupied.contains(name));
-    const std::string state = node_attr::state.of(ad);
     const auto itsSwitch = switches.switchOfNode.find(name);
     json entry = hardware(record.offer);
     entry["name"] = name;
     entry["host"] = record.offer.host;
     entry["pretend"] = record.offer.pretend;
-    entry["state"] = state;
-    entry["open"] = state != "Absent" && !state.starts_with("Drain");
+    entry["state"] = node_attr::state.of(ad);
     entry["switch"] = itsSwitch == switches.switchOfNode.end() ? "" : itsSwitch->second;
     entry["slots"] = slots.contains(name) ? std::move(slots[name]) : json::array();
     describeStanding(ad, queue.policy(), reservedFor[name], now, entry);

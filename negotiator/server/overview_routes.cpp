@@ -43,23 +43,24 @@ void addRunning(const Queue& queue, json& timeline) {
     const auto job = queue.jobs().find(expected.job);
     if (!job || !job->state->attempt) continue;
     std::set<std::string> nodes;
-    std::size_t cpus = 0;
-    for (const Slot& slot : job->state->attempt->placement) {
-      nodes.insert(slot.node);
-      cpus += slot.cpus.size();
-    }
+    const Attempt& attempt = *job->state->attempt;
+    for (const Slot& slot : attempt.placement) nodes.insert(slot.node);
     if (jobs.size() == mostRunning) {
       for (const std::string& node : nodes) {
         Longer& rest = longer[node];
-        ++rest.jobs;
-        rest.span = {{}, std::min(rest.span.started, expected.started), expected.end, expected.basis};
+        // One end that rests on nothing makes the last end unknown.
+        const bool unknown = rest.jobs++ > 0 && rest.span.basis == Basis::none;
+        rest.span = {{},
+                     std::min(rest.span.started, expected.started),
+                     expected.end,
+                     unknown ? Basis::none : expected.basis};
       }
       continue;
     }
     jobs.push_back({{"job", expected.job.text()},
                     {"user", queue.jobs().clusters().at(expected.job.cluster).owner},
                     {"nodes", nodes},
-                    {"cpus", cpus},
+                    {"cpus", attempt.wholeNodes.value_or(attempt.granted).cpus},
                     {"start", unixSeconds(expected.started)},
                     {"end", unixSeconds(expected.end)},
                     {"basis", nameOf(expected.basis)}});

@@ -14,6 +14,7 @@ void addWaitRoute(Api& api);
 void addTransitionRoute(Api& api);
 void addAttemptRoute(Api& api);
 void addStreamRoute(Api& api);
+void addInsideRoutes(Api& api);
 void addUsageRoute(Api& api);
 void addNodeRoutes(Api& api);
 void addProbeRoutes(Api& api);
@@ -34,6 +35,7 @@ inline void addRoutes(Api& api) {
   addTransitionRoute(api);
   addAttemptRoute(api);
   addStreamRoute(api);
+  addInsideRoutes(api);
   addUsageRoute(api);
   addNodeRoutes(api);
   addProbeRoutes(api);

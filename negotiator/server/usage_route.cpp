@@ -29,7 +29,8 @@ UsageQuery usageQueryOf(const Request& request) {
   const auto by = choices.find(request.parameter("by"));
   if (by == choices.end())
     throw Error(fmt::format("by \"{:.100}\" must be user, group or queue", request.parameter("by")));
-  UsageQuery query{edgeOfPeriod(request, "since"), edgeOfPeriod(request, "until"), by->second};
+  UsageQuery query{edgeOfPeriod(request, "since"), edgeOfPeriod(request, "until"), by->second,
+                   request.parameter("split") == "true"};
   if (query.since && query.until && query.since > query.until) throw Error("since is after until; swap them");
   return query;
 }

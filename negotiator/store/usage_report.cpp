@@ -199,6 +199,24 @@ json usageOverTime(const UsageSums& sums, const CapacityLog& capacity, std::int6
   return series;
 }
 
+// Gives each point of the report's series the CPU hours of the first rows, in their order.
+void splitSeries(json& report, const UsageSums& sums, UsageQuery::By by) {
+  constexpr std::size_t mostSplit = 8;
+  const json& rows = report.at("rows");
+  auto before = sums.byPayerBefore(report.at("since"));
+  for (json& point : report.at("series")) {
+    auto after = sums.byPayerBefore(point.at("until"));
+    const UsageByName parts = gatherUsage(before, after, by);
+    json& hours = point["cpu_hours_of_rows"] = json::array();
+    for (std::size_t row = 0; row < std::min(rows.size(), mostSplit); ++row) {
+      const auto part =
+          std::ranges::find(parts, rows[row].at("name").get<std::string>(), &UsageByName::value_type::first);
+      hours.push_back(part == parts.end() ? 0 : withoutNoise(part->second.amounts[heldCpus] / secondsInHour));
+    }
+    before = std::move(after);
+  }
+}
+
 // Those whose end the store has not seen. The others' charges are in it.
 std::vector<Charge> chargesOfRunning(Database& database, const UsageQuery& query) {
   std::vector<Charge> charges;
@@ -240,6 +258,7 @@ json reportUsage(Database& database, const UsageQuery& query) {
     report["offered"] = {{"cpu_hours", withoutNoise(offered.first / secondsInHour)},
                          {"gpu_hours", withoutNoise(offered.second / secondsInHour)}};
     report["series"] = usageOverTime(sums, capacity, since, until);
+    if (query.split) splitSeries(report, sums, query.by);
     const UsageByName users = gatherUsage(before, after, UsageQuery::By::user);
     for (const Flow held : {heldCpus, heldMemory}) addWaste(report["waste"], sums, users, held, since, until);
   });

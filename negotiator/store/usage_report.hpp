@@ -22,6 +22,8 @@ struct UsageQuery {
   std::optional<std::int64_t> since;
   std::optional<std::int64_t> until;
   By by = By::user;
+  // Whether each point of the series is shared out among the largest rows, which reads far more.
+  bool split = false;
   Time now{};
   // As the queue had them at `now`. The store may have seen some of them end since.
   std::vector<Running> running;

@@ -43,6 +43,7 @@ class Server(PoolTest):
         return self.pool.run("curl", "-sSf", "--unix-socket", self.pool.home / "api.sock", "http://localhost/metrics").stdout
 
     def test_every_route_is_described_and_answers_its_example_as_described(self):
+        self.pool.gangway("dag", "--wait", self.pool.write("five.dag", "JOB a a.sub NOOP\nJOB b b.sub NOOP\nPARENT a CHILD b\n"))
         served = self.pool.api("GET", "/v1")[1]["routes"]
         self.assertCountEqual([(route["method"], route["path"]) for route in served],
                               [(method, path) for method, path, _ in OPERATIONS])

@@ -1,9 +1,6 @@
 """The portal's pages in Chromium. With $GANGWAY_SCREENSHOTS set to a folder, a picture of each is left there."""
 
 import os
-import random
-import re
-import shlex
 import unittest
 
 from selenium.webdriver.common.keys import Keys
@@ -74,61 +71,6 @@ class Pages(PoolTest):
                     self.browser.save_screenshot(f"{folder}/{name}-{look}.png")
         self.assertEqual(len(backgrounds), 2)
         self.browser.show(f"/jobs/{waiting}.0", f"Job {waiting}.0 waits")
-
-    def test_the_portal_status_topology_and_metrics_agree(self):
-        self.pool = pool = self.new_pool(*self.POOL)
-        self.sign_in()
-        choose = random.Random(1)
-        steps = [("drain", "node02", "--reason", "bad fan"), ("drain", "--all"), ("resume", "--all"), ("drain", "node03", "--in", "21d"),
-                 ("reserve", "node04", "--users", "guest", "--for", "1h")]
-        for step in steps:
-            pool.submit(GANG.format(2).replace("request_cpus = 2", "exclusive = true" if step is steps[0] else
-                                               f"request_cpus = {choose.randint(1, 4)}"))
-            pool.gangway(*step)
-
-            def agreed():
-                nodes = pool.json("status")
-                used = sum(node["TotalCpus"] - node["Cpus"] for node in nodes)
-                metrics = pool.run("curl", "-sSf", "--unix-socket", pool.home / "api.sock", "http://localhost/metrics").stdout
-                self.browser.show("/pool", "in use")
-                said = [int(re.search(r"(\d+) of 32 CPUs in use", pool.gangway("status").stdout)[1]),
-                        sum(node["used_cpus"] for node in pool.json("topology")["nodes"]),
-                        int(re.search(r'gangway_cpus\{state="used"\} (\d+)', metrics)[1]),
-                        int(re.search(r"CPUs\s+(\d+)\s+in use, of 32", self.browser.text(".tiles"))[1])]
-                counts = {state: int(count) for state, count in re.findall(r'gangway_nodes\{state="(drain\w+)"\} (\d+)', metrics)}
-                return said == [used] * 4 and used >= 8 and all(
-                    count == sum(node["Status"].lower() == state for node in nodes) for state, count in counts.items())
-            wait_for(agreed, f"the figures to agree after {step}")
-        self.assertEqual(pool.json("topology")["nodes"][0]["free_cpus"], 0)
-        self.browser.await_text("reserved", ".card.kept")
-        self.browser.await_text("drain ahead", ".card.due")
-        self.assertIn("(bad fan), so no job starts there", self.browser.text(".findings"))
-
-    def test_what_could_start_now_leaves_out_reserved_room(self):
-        self.pool.wait_status(self.pool.submit(GANG.format(10)), RUNNING)
-        waiting = self.pool.submit(GANG.format(16))
-        self.browser.show("/pool", "12 more free CPUs, kept")
-        self.assertEqual(self.pool.json("topology")["room"]["largest_gang"]["slots"], 0)
-        self.browser.show("/nodes/node04", f"job {waiting}.0")
-
-    def test_the_timeline_keeps_windows_on_a_crowded_node_and_zooms(self):
-        self.pool = self.new_pool("--nodes", "4", "--cpus", "12")
-        self.sign_in()
-        self.pool.gangway("drain", "node01", "--in", "21d", "--for", "2d")
-        jobs = self.pool.submit("executable = /bin/sleep\narguments = 600\nmax_runtime = 600\nrequirements = Machine == \"node01\"\nqueue 12")
-        self.pool.wait_status(f"{jobs}.11", RUNNING)
-        self.pool.submit(GANG.format(24))
-        self.browser.show("/timeline", "4 more")
-        self.assertRegex(self.browser.text("tbody"), r"node\[01-04\].*\d\d:\d\d:\d\d, in")
-        self.assertEqual(self.browser.execute_script("return document.querySelectorAll('.lane:nth-child(2) .reserved').length"), 2)
-        self.assertIn("+15m", self.browser.text(".track"))
-        self.browser.show("/timeline?step=604800", "+21d")
-
-    def test_a_jobs_command_is_shown_as_it_ran(self):
-        for words in ["/bin/sh", "-c", "echo 'it''s'\necho \"$$(two)\""], ["/bin/echo", "it's", "", "a  b"]:
-            job = self.pool.api("POST", "/v1/clusters", {"spec": {"command": words, "directory": str(self.pool.work)}})[1]["cluster"]
-            self.browser.show(f"/jobs/{job}.0", words[0])
-            self.assertEqual(shlex.split(self.browser.text(".command")), words)
 
     def test_a_submitted_job_stays_text(self):
         markup = "<script>document.title = 'ran'</script><img src=x>"

@@ -6,13 +6,17 @@ import {h, render} from './dom.js';
 import * as job from './job.js';
 import * as node from './node.js';
 import * as pool from './pool.js';
+import * as probe from './probe.js';
 import * as queue from './queue.js';
 import * as share from './share.js';
+import * as site from './site.js';
 import * as submit from './submit.js';
 import * as timeline from './timeline.js';
+import * as usage from './usage.js';
 
-const pages = new Map(Object.entries({pool, nodes: node, queue, history: queue, jobs: job, timeline, share, submit}));
-const menu = {pool: 'Pool', queue: 'Queue', history: 'History', timeline: 'Timeline', share: 'Fair share', submit: 'Submit'};
+const pages = new Map(Object.entries({pool, nodes: node, queue, history: queue, jobs: job, timeline, usage, share, site, probe, submit}));
+const menu = {pool: 'Pool', queue: 'Queue', history: 'History', timeline: 'Timeline', usage: 'Usage', share: 'Fair share',
+  site: 'Site', probe: 'Probe', submit: 'Submit'};
 const main = document.querySelector('main');
 
 let visitor = null;

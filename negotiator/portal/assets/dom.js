@@ -34,6 +34,11 @@ function update(node, tree) {
   render(node, tree.children);
 }
 
+function create(tag, parent) {
+  if (!tag) return document.createTextNode('');
+  return tag === 'svg' || parent instanceof SVGElement ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
+}
+
 export function render(parent, ...children) {
   const trees = flatten(children);
   const spare = new Map();
@@ -41,8 +46,7 @@ export function render(parent, ...children) {
     const kind = `${node.localName} ${shown.get(node)?.key}`;
     spare.get(kind)?.push(node) ?? spare.set(kind, [node]);
   }
-  const nodes = trees.map(tree => spare.get(`${tree.tag} ${tree.props?.key}`)?.pop() ??
-      (tree.tag ? document.createElement(tree.tag) : document.createTextNode('')));
+  const nodes = trees.map(tree => spare.get(`${tree.tag} ${tree.props?.key}`)?.pop() ?? create(tree.tag, parent));
   for (const unused of spare.values()) unused.forEach(node => node.remove());
 
   let next = parent.firstChild;

@@ -2,8 +2,10 @@
 import {actionButtons} from './actions.js';
 import {get} from './api.js';
 import {h} from './dom.js';
-import {facts, faint, field, form, go, nodeLink, section, stateBadge, table} from './parts.js';
+import {findingsOf, insideOf, watch} from './inside.js';
+import {facts, faint, field, form, go, jobLink, nodeLink, section, stateBadge, table} from './parts.js';
 import {commandLine, counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
+import {workflowOf} from './workflow.js';
 
 const mostRanks = 256;
 const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove']};
@@ -13,12 +15,14 @@ export async function load({name, query}) {
   const id = jobId(job);
   // A part that is refused, such as another user's output, says so in its place.
   const part = (wanted, path, parameters) => wanted && get(path, parameters).catch(error => ({problem: error.message}));
-  const [why, ranks, output] = await Promise.all([
+  watch(job);
+  const [graph, why, ranks, output] = await Promise.all([
+    part(job.DAG_File !== undefined, `/v1/jobs/${id}/graph`),
     part(job.JobStatus === 1, `/v1/jobs/${id}/why`),
     part(slots.length > 0, `/portal/jobs/${id}/ranks`),
     part(slots.length > 0, `/portal/jobs/${id}/output`, {rank: query.rank}),
   ]);
-  return {job, slots: slots.length, why, ranks, output};
+  return {job, slots: slots.length, graph, why, ranks, output};
 }
 
 function summary(job) {
@@ -31,11 +35,14 @@ function summary(job) {
     ['Exit code', job.ExitCode],
     ['Name', jobTitle(job)],
     ['Owner', job.Owner],
+    ['Node of', job.DAGManJobId && [jobLink(`${job.DAGManJobId}.0`, `DAG ${job.DAGManJobId}`), `, as ${job.DAGNodeName}`]],
+    ['Queue', job.BatchQueue],
     ['Command', h('code', {class: 'command'}, commandLine(job))],
     ['Asks for', job.GangSlots ? `${counted(job.GangSlots, 'slot')}, each with ${each}` : each],
     ['Submitted', moment(job.QDate)],
     ['Running for', running && duration(Math.floor(now() - job.JobCurrentStartDate))],
     ['Ran for', !running && job.RunSeconds !== undefined && duration(job.RunSeconds)],
+    ['Busy CPUs', typeof job.CpusUsage === 'number' && `${job.CpusUsage.toFixed(1)} on average`],
     ['Peak memory', size(job.MemoryUsage)],
     ['Attempts', job.NumJobStarts > 1 && job.NumJobStarts],
   ]);
@@ -86,14 +93,17 @@ function outputOf(id, slots, rank, {streams, limit, problem}) {
   ];
 }
 
-export function view({job, slots, why, ranks, output}, {query}) {
+export function view({job, slots, graph, why, ranks, output}, {query}) {
   const id = jobId(job);
   const content = [
     summary(job),
     h('div', {class: 'buttons'}, actionButtons(verbs[jobState(job)] ?? [], [id])),
+    findingsOf(job),
+    graph && workflowOf(job, graph, query),
+    insideOf(job),
     why && section('Why it waits', explanation(why)),
     output && section('Output', outputOf(id, slots, query.rank, output)),
-    ranks && section(slots > 1 ? 'Ranks' : 'Slot', rankMap(ranks)),
+    ranks && section(slots > 1 ? 'Placement' : 'Slot', rankMap(ranks)),
     h('details', null, h('summary', null, 'All attributes'),
         facts(Object.entries(job).map(([name, value]) => [name, valueText(value)]))),
   ];

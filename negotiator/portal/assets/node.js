@@ -1,10 +1,11 @@
 // One node: its packages, NUMA nodes, caches and cores, with the job on each.
 import {get} from './api.js';
 import {h} from './dom.js';
-import {facts, hue, jobLink, section, table} from './parts.js';
+import {drainsOf, loadDrains} from './drains.js';
+import {facts, findings, hue, jobLink, section, table} from './parts.js';
 import {counted, moment, ranges, size} from './words.js';
 
-export const load = ({name}) => get(`/portal/nodes/${encodeURIComponent(name)}`);
+export const load = ({name}) => Promise.all([get(`/portal/nodes/${encodeURIComponent(name)}`), loadDrains()]);
 
 // Runs of neighbours with the same key.
 function runsOf(items, keyOf) {
@@ -16,9 +17,10 @@ function runsOf(items, keyOf) {
   return runs;
 }
 
-function core(cpu) {
+// `unused` is what a core without a job is called.
+function core(cpu, unused) {
   const title = `Core ${cpu.core}, threads ${ranges(cpu.pus)}`;
-  if (cpu.job === null) return h('span', {class: 'core', title}, h('small', null, cpu.core), 'free');
+  if (cpu.job === null) return h('span', {class: 'core', title}, h('small', null, cpu.core), unused);
   return h('a', {class: 'core taken', href: `#/jobs/${cpu.job}`, style: hue(cpu.job),
     title: `${title}: ${cpu.rank === null ? 'its job has the whole node' : `rank ${cpu.rank}`}`},
       h('small', null, cpu.core), cpu.job);
@@ -36,7 +38,7 @@ function packageBox(node, cpus) {
   return h('div', {class: 'package'}, h('h3', null, `Package ${cpus[0].package}`),
       runsOf(cpus, cpu => `${cpu.numa_node} ${shared && cpu.cache}`).map(group => [
         h('small', null, numaTitle(node, group[0].numa_node), level && ` · ${level} #${group[0].cache}`),
-        h('div', {class: 'cores'}, group.map(core)),
+        h('div', {class: 'cores'}, group.map(cpu => core(cpu, node.open ? 'free' : 'closed'))),
       ]));
 }
 
@@ -54,7 +56,7 @@ const networkColumns = [
   ['NUMA', card => ranges(card.numa_nodes)],
 ];
 
-export function view(node) {
+export function view([node, drains]) {
   const coreless = [...node.numa_list.keys()].filter(index => !node.cpu_list.some(cpu => cpu.numa_node === index));
   const content = [
     facts([
@@ -68,13 +70,15 @@ export function view(node) {
       ['Caches', node.words.caches],
       ['Memory', size(node.memory)],
       ['Memory without cores', coreless.map(index => numaTitle(node, index)).join(', ')],
+      ['In use', `${node.used_cpus} of ${counted(node.cpus, 'CPU')}, ${size(node.used_memory)}`],
       ['Free', `${counted(node.free_cpus, 'CPU')}, ${size(node.free_memory)}`],
     ]),
-    node.findings.length > 0 && h('ul', {class: 'findings'}, node.findings.map(words => h('li', null, words))),
+    findings(node.findings),
     section('Cores', h('div', {class: 'packages'},
         runsOf(node.cpu_list, cpu => cpu.package).map(cpus => packageBox(node, cpus)))),
     node.gpus > 0 && section('GPUs', table('GPUs', gpuColumns, node.gpu_list)),
     node.network_cards > 0 && section('Network', table('Network cards', networkColumns, node.network_list)),
+    drainsOf(drains, node),
   ];
   return {title: node.name, content};
 }

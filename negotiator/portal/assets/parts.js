@@ -9,6 +9,7 @@ export const nodeLink = name => h('a', {href: nodeHref(name)}, name);
 export const stateBadge = ad => h('span', {class: `badge ${jobState(ad)}`}, jobState(ad));
 export const faint = (...words) => h('p', {class: 'faint'}, words);
 export const section = (title, ...content) => h('section', {key: title}, h('h2', null, title), content);
+export const findings = items => items.length > 0 && h('ul', {class: 'findings'}, items.map(item => h('li', null, item)));
 
 // The same job or user has the same colour everywhere.
 export function hue(name) {

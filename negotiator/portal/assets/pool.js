@@ -1,8 +1,8 @@
 // The map of the pool: every node under its switch, filled as far as its CPUs are in use.
 import {get} from './api.js';
 import {h} from './dom.js';
-import {bar, facts, faint, field, form, go, nodeHref, section, table} from './parts.js';
-import {counted, moment, number, size} from './words.js';
+import {bar, facts, faint, field, findings, form, go, nodeHref, section, table} from './parts.js';
+import {counted, groupBy, moment, number, size} from './words.js';
 
 // With more nodes than this, each is a small square without words.
 const roomyNodes = 96;
@@ -18,7 +18,7 @@ const usage = node => `${node.used_cpus}/${node.cpus} CPUs`;
 // What sets a node apart, the gravest first: each is [class, a word, the details].
 function marksOf(node) {
   return [
-    !node.open && ['closed', node.status.toLowerCase(), node.reason],
+    !node.open && [node.status.startsWith('Drain') ? 'closed' : 'down', node.status.toLowerCase(), node.reason],
     node.reserved_for && ['kept', 'reserved', `for ${node.reserved_for}`],
     node.drain_ahead && ['due', 'drain ahead', `${moment(node.drain_ahead.start)}, ${node.drain_ahead.reason}`],
     node.odd && ['odd', 'odd', 'its hardware'],
@@ -61,14 +61,13 @@ function nodeSquare(node) {
     title: titleOf(node, marks), style: `--used: ${Math.round(100 * used(node))}%`});
 }
 
-const legend = () => faint([['closed', 'takes no jobs'], ['kept', 'reserved'], ['due', 'drain ahead'], ['odd', 'odd hardware']]
+const legend = () => faint([['down', 'absent or unhealthy'], ['closed', 'drained'], ['kept', 'reserved'], ['due', 'drain ahead'], ['odd', 'odd hardware']]
     .map(([name, words]) => h('span', {class: 'key'}, h('span', {class: `square ${name}`, style: '--used: 0%'}), words)));
 
 function map({nodes, switches}) {
   const parents = new Map(Object.entries(switches));
   const pathTo = name => parents.get(name) ? `${pathTo(parents.get(name))} › ${name}` : name;
-  const groups = new Map();
-  for (const node of nodes) groups.get(node.switch)?.push(node) ?? groups.set(node.switch, [node]);
+  const groups = groupBy(nodes, node => node.switch);
   const dense = nodes.length > roomyNodes;
   return [
     dense && form({class: 'filters'}, ({name}) => go(`/nodes/${encodeURIComponent(name.trim())}`),
@@ -90,8 +89,8 @@ const kindColumns = [
 export function view(pool) {
   const content = [
     tiles(pool),
-    pool.findings.length > 0 && section('Worth a look', h('ul', {class: 'findings'},
-        pool.findings.map(finding => h('li', null, h('b', null, finding.nodes), `: ${finding.words}`)))),
+    pool.findings.length > 0 && section('Worth a look',
+        findings(pool.findings.map(finding => [h('b', null, finding.nodes), `: ${finding.words}`]))),
     section('Map', pool.nodes.length ? map(pool) : faint('No node has joined yet.')),
     section('What could start now', facts(pool.room.words)),
     section('Hardware', table('Kinds of hardware', kindColumns, pool.kinds)),

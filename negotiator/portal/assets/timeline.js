@@ -1,10 +1,11 @@
 // What runs on each node and until when, with the reservations and drains that lie ahead.
-import {get} from './api.js';
+import {get, withQuery} from './api.js';
 import {h} from './dom.js';
 import {faint, hue, jobLink, nodeLink, section, table} from './parts.js';
-import {counted, duration, moment, nodeList, number} from './words.js';
+import {holders, reservationTable} from './site.js';
+import {byName, counted, duration, moment, nodeList, number} from './words.js';
 
-// These keep a large pool's picture readable. Reserved nodes are shown first, and only jobs' bars are ever left out.
+// These keep a large pool's picture readable. Reserved nodes are on the first page, and only jobs' bars are ever left out.
 const mostLanes = 64;
 const mostJobRows = 8;
 const rowRems = 1.5;
@@ -22,7 +23,6 @@ export async function load() {
 
 // An end that rests on nothing is not drawn as if it were known.
 const knownEnd = span => span.basis === 'none' ? null : span.end;
-const holders = one => [...one.users, ...one.groups.map(group => `group ${group}`)].join(', ');
 
 function ofJob(job, kind, end) {
   return {...job, end, kind, key: job.job, label: job.job, href: `#/jobs/${job.job}`, colour: hue(job.job),
@@ -91,37 +91,40 @@ function lane(name, spans, scale) {
       h('div', {class: 'track', style: `height: ${rowsOf(shown) * rowRems + 0.1}rem`}, bars));
 }
 
-function zoom({step}, chosen) {
-  const link = (label, query, current) => h('a', {href: `#/timeline${query}`, 'aria-current': current && 'true'}, label);
-  return h('p', {class: 'zoom', role: 'group', 'aria-label': 'How far ahead'}, 'Ahead:', link('fit jobs', '', !chosen),
-      steps.map(seconds => link(duration(4 * seconds), `?step=${seconds}`, Boolean(chosen) && seconds === step)));
+const link = (label, query, current) => h('a', {href: `#${withQuery('/timeline', query)}`, 'aria-current': current && 'true'}, label);
+
+function zoom({step}, query) {
+  return h('p', {class: 'zoom', role: 'group', 'aria-label': 'How far ahead'}, 'Ahead:', link('fit jobs', {...query, step: ''}, !query.step),
+      steps.map(seconds => link(duration(4 * seconds), {...query, step: seconds}, Boolean(query.step) && seconds === step)));
 }
 
-function chart(reserved, windows, jobs, now, chosen) {
+function pager(first, lanes, query) {
+  return lanes > mostLanes && h('p', {class: 'zoom'}, `Nodes ${number(first + 1)} to ${number(Math.min(first + mostLanes, lanes))} of ${number(lanes)}`,
+      first > 0 && link('previous', {...query, first: Math.max(first - mostLanes, 0)}),
+      first + mostLanes < lanes && link('next', {...query, first: first + mostLanes}));
+}
+
+function chart(reserved, windows, jobs, now, query) {
   const byNode = new Map();
   for (const span of [...reserved, ...windows, ...jobs]) {
     for (const node of span.nodes) byNode.get(node)?.push(span) ?? byNode.set(node, [span]);
   }
-  const names = [...byNode.keys()].slice(0, mostLanes).sort(new Intl.Collator('en', {numeric: true}).compare);
-  const scale = scaleOf(jobs.length ? [...reserved, ...jobs] : windows, now, chosen);
+  const marked = new Set([...reserved, ...windows].flatMap(span => span.nodes));
+  const first = query.first > 0 && query.first < byNode.size ? Math.floor(query.first) : 0;
+  const names = [...byNode.keys()].sort((a, b) => marked.has(b) - marked.has(a) || byName(a, b)).slice(first, first + mostLanes).sort(byName);
+  const scale = scaleOf(jobs.length ? [...reserved, ...jobs] : windows, now, query.step);
   const ticks = [0, 1, 2, 3].map(count => h('small', {style: `left: ${scale.place(now + count * scale.step)}%`},
       count ? `+${duration(count * scale.step)}` : 'now'));
   return [
-    zoom(scale, chosen),
+    zoom(scale, query),
+    pager(first, byNode.size, query),
     h('div', {style: `--now: ${scale.place(now)}%`},
         h('div', {class: 'lane'}, h('span'), h('div', {class: 'track'}, ticks)),
         names.map(name => lane(name, byNode.get(name), scale))),
     faint('Hatched bars are reservations and drains; one at the right edge lies further ahead. A bar that fades out has no known end. ',
-        `A node shows its ${mostJobRows} longest jobs.`, byNode.size > mostLanes && ` This shows ${mostLanes} of ${number(byNode.size)} nodes.`),
+        `A node shows its ${mostJobRows} longest jobs.`),
   ];
 }
-
-const keptColumns = [
-  ['Name', one => one.name],
-  ['Nodes', one => nodeList(one.nodes)],
-  ['For', holders, 'wide'],
-  ['When', one => `${moment(one.start)} for ${duration(one.end - one.start)}${one.weekly ? ', weekly' : ''}`],
-];
 
 export function view(timeline, {query}) {
   const reserved = timeline.reservations.map(job => ofJob(job, 'reserved', job.end));
@@ -136,8 +139,8 @@ export function view(timeline, {query}) {
   ];
   const content = [
     reserved.length > 0 && section('Reserved for jobs', table('Reserved for jobs', columns, timeline.reservations, job => job.job)),
-    timeline.kept.length > 0 && section('Reserved for users', table('Reserved for users', keptColumns, timeline.kept, one => one.name)),
-    section('Nodes', reserved.length + windows.length + jobs.length ? chart(reserved, windows, jobs, timeline.now, query.step) :
+    timeline.kept.length > 0 && section('Reserved for users', reservationTable(timeline.kept)),
+    section('Nodes', reserved.length + windows.length + jobs.length ? chart(reserved, windows, jobs, timeline.now, query) :
       faint('Nothing runs, and nothing is reserved.')),
   ];
   return {title: 'Timeline', content};

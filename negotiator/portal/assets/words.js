@@ -22,6 +22,16 @@ export function duration(seconds) {
 
 export const moment = seconds => seconds ? new Date(seconds * 1000).toLocaleString('sv') : '';
 
+// node9 comes before node10.
+export const byName = new Intl.Collator('en', {numeric: true}).compare;
+
+// A Map from each key to its items.
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+  return groups;
+}
+
 // "0-3,8" for sorted numbers.
 export function ranges(numbers) {
   const runs = [];
