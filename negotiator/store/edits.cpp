@@ -7,8 +7,8 @@
 #include "core/text/error.hpp"
 #include "negotiator/queue/attempt_numbers.hpp"
 #include "negotiator/store/charges.hpp"
-#include "negotiator/store/history.hpp"
 #include "negotiator/store/records.hpp"
+#include "negotiator/store/shared_states.hpp"
 #include "negotiator/store/transition_log.hpp"
 
 namespace gangway {
@@ -21,8 +21,13 @@ const char* statementOf(Edit::Kind kind) {
       return "INSERT INTO clusters VALUES (?, ?, ?, ?, ?)";
     case eraseSpan:
       return "DELETE FROM spans WHERE cluster = ? AND first = ?";
+    case eraseSpans:
+      return "DELETE FROM spans WHERE cluster = ? AND first IN (SELECT value FROM json_each(?))";
     case putSpan:
+    case putSpans:
       return "REPLACE INTO spans VALUES (?, ?, ?, ?)";
+    case addRemovals:
+      return "INSERT INTO history VALUES (NULL, ?, ?, ?, 2, ?)";
     case addEnd:
       return "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)";
     case finishCluster:
@@ -133,14 +138,11 @@ Edits editsOf(const Changes& changes) {
         toRecord(*cluster));
     add(reopenCluster, number(job.cluster));
   }
-  for (const JobId first : changes.erased) add(eraseSpan, number(first.cluster), first.proc);
-  for (const auto& [cluster, range, state] : changes.spans) {
-    add(putSpan, number(range.cluster), range.first, range.count, toRecord(*state));
-  }
+  addErasedSpans(edits, changes.erased);
+  addSpans(edits, changes.spans);
+  addEnds(edits, changes.ended);
   std::map<ClusterId, Time> lastEnds = changes.dismissed;
   for (const Span& jobs : changes.ended) {
-    add(addEnd, number(jobs.range.cluster), jobs.range.first, jobs.range.count,
-        static_cast<std::int64_t>(outcomeOf(jobs)), toRecord(*jobs.state));
     Time& last = lastEnds[jobs.range.cluster];
     last = std::max(last, jobs.state->entered);
   }
@@ -177,6 +179,8 @@ Edits editsOf(const Changes& changes) {
 }
 
 void applyEdit(Database& database, const Edit& edit) {
+  if (edit.kind == Edit::Kind::putSpans || edit.kind == Edit::Kind::addRemovals)
+    return applyRowsOfStates(database, edit, statementOf(edit.kind));
   if (edit.cells.empty()) return database.execute(statementOf(edit.kind));
   std::vector<SqlValue> values;
   values.reserve(edit.cells.size());

@@ -51,6 +51,10 @@ struct Edit {
     putUsageShapes,
     eraseEnd,
     reopenCluster,
+    // These take many rows of one cluster (shared_states.hpp).
+    eraseSpans,
+    putSpans,
+    addRemovals,
   };
   using Cell = std::variant<std::int64_t, std::string>;
 

@@ -6,6 +6,7 @@
 
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/store/records.hpp"
+#include "negotiator/store/shared_states.hpp"
 
 namespace gangway {
 
@@ -22,12 +23,13 @@ std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id) {
   return clusterFromRecord(rows.text(0));
 }
 
-Span readSpan(std::shared_ptr<const Cluster> cluster, JobRange range, std::string_view record) {
-  if (range.count == 0 || std::uint64_t{range.first} + range.count > cluster->jobs()) {
+Span checkedSpan(Span stored) {
+  const JobRange range = stored.range;
+  if (range.count == 0 || std::uint64_t{range.first} + range.count > stored.cluster->jobs()) {
     throw Error(
         fmt::format("the store has jobs that cluster {} does not; restore a copy", number(range.cluster)));
   }
-  return {std::move(cluster), range, stateFromRecord(record)};
+  return stored;
 }
 
 History::History(const std::string& path) : database_(path, Database::Access::read) {
@@ -48,7 +50,7 @@ Span History::spanOf(const Rows& rows) {
     found = recent_.emplace(range.cluster, readCluster(database_, range.cluster)).first;
     recentRows_ += found->second->rows + overhead;
   }
-  return readSpan(found->second, range, rows.text(3));
+  return checkedSpan({found->second, range, stateFromRecord(recordIn(database_, rows.text(3)))});
 }
 
 std::optional<Span> History::find(JobId job) {

@@ -77,6 +77,6 @@ class History {
 
 // Throw Error if the store is damaged.
 std::shared_ptr<const Cluster> readCluster(Database& database, ClusterId id);
-Span readSpan(std::shared_ptr<const Cluster> cluster, JobRange range, std::string_view record);
+Span checkedSpan(Span stored);
 
 }  // namespace gangway

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/attributes/job_dag.hpp"
+#include "negotiator/store/shared_states.hpp"
 
 namespace gangway {
 namespace {
@@ -105,15 +106,15 @@ Snapshot snapshotOf(Database& database) {
     addRows(edits, reopenCluster,
             database.query("SELECT DISTINCT cluster FROM spans WHERE instr(record, ?)", {retried}));
     addRows(edits, mergeEnd,
-            database.query("SELECT cluster, first, count, outcome, record FROM history WHERE position >= ? "
-                           "ORDER BY position",
+            database.query("SELECT cluster, first, count, outcome, coalesce((SELECT record FROM states WHERE "
+                           "id = history.record), record) FROM history WHERE position >= ? ORDER BY position",
                            {tail}));
     addAttempts(edits, database, clusters);
     addUsage(edits, database);
     addRows(edits, addTransitions,
             database.query("SELECT * FROM transitions WHERE last > (SELECT max(last) FROM transitions) - ?",
                            {snapshotEnds}));
-    addRows(edits, putSpan, database.query("SELECT * FROM spans"));
+    addStoredSpans(edits, database);
     addRows(edits, putNode, database.query("SELECT * FROM nodes"));
     addRows(edits, addEvent, database.query("SELECT * FROM events"));
     addRows(edits, putFact, database.query("SELECT * FROM facts"));

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -54,6 +56,7 @@ constexpr std::array migrations{R"(
   CREATE TABLE transitions (last INTEGER PRIMARY KEY, count INTEGER NOT NULL, record TEXT NOT NULL);
   CREATE TABLE attempts (position INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, proc INTEGER NOT NULL,
                          ordinal INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, proc, ordinal));
+  CREATE TABLE states (id INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, record));
   CREATE TABLE charges (position INTEGER PRIMARY KEY, record TEXT NOT NULL);
   CREATE TABLE usage (level INTEGER, time INTEGER, payer TEXT, sums TEXT NOT NULL, PRIMARY KEY (level, time, payer)) WITHOUT ROWID;
   CREATE TABLE usage_marks (level INTEGER PRIMARY KEY, value INTEGER NOT NULL);
@@ -147,10 +150,17 @@ Stored SqliteStore::load() {
 
   warm();
   const auto clusters = std::exchange(warm_, {});
+  std::map<std::string, std::shared_ptr<const JobState>, std::less<>> shared;
+  const auto stateIn = [&](std::string_view cell) {
+    if (!namesSharedState(cell)) return stateFromRecord(cell);
+    auto known = shared.find(cell);
+    if (known == shared.end()) known = shared.emplace(cell, stateFromRecord(recordIn(database_, cell))).first;
+    return known->second;
+  };
   for (Rows rows = database_.query("SELECT cluster, first, count, record FROM spans ORDER BY 1, 2");
        rows.next();) {
     const JobRange range{ClusterId{rows.count(0)}, rows.count(1), rows.count(2)};
-    stored.spans.push_back(readSpan(clusters.at(range.cluster), range, rows.text(3)));
+    stored.spans.push_back(checkedSpan({clusters.at(range.cluster), range, stateIn(rows.text(3))}));
   }
   for (Rows rows = database_.query(
            "SELECT number, path, cluster, first, count, type, node, time, text, agent, owner FROM events "
@@ -200,7 +210,7 @@ std::string SqliteStore::setAside() {
     applyEdit(database_, {Edit::Kind::clearQueue});
     database_.execute(
         "DELETE FROM clusters; DELETE FROM history; DELETE FROM attempts; DELETE FROM finished; "
-        "UPDATE counters SET last_cluster = 0; UPDATE origin SET batch = 0");
+        "DELETE FROM states; UPDATE counters SET last_cluster = 0; UPDATE origin SET batch = 0");
     applyEdit(database_, {Edit::Kind::clearUsage});
   });
   return kept;
@@ -231,9 +241,11 @@ bool SqliteStore::prune(const Retention& wanted) {
       database_.run("DELETE FROM history WHERE cluster = ?", {id});
       dropped += database_.integer("SELECT count(*) FROM attempts WHERE cluster = ?", {id});
       database_.run("DELETE FROM attempts WHERE cluster = ?", {id});
+      database_.run("DELETE FROM states WHERE cluster = ?", {id});
       database_.run("DELETE FROM clusters WHERE id = ?", {id});
       database_.run("DELETE FROM finished WHERE cluster = ?", {id});
     }
+    sweeper_.sweep(database_);
   });
   return dropped >= rowsInSlice;
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "negotiator/store/edits.hpp"
+#include "negotiator/store/shared_states.hpp"
 #include "negotiator/store/sqlite.hpp"
 #include "negotiator/store/store.hpp"
 
@@ -41,6 +42,7 @@ class SqliteStore : public Store {
   std::string path_;
   Database database_;
   std::map<ClusterId, std::shared_ptr<const Cluster>> warm_;
+  StateSweeper sweeper_;
 };
 
 }  // namespace gangway

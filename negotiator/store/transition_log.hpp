@@ -37,6 +37,7 @@ struct StoredTransition {
   std::string reason;
 };
 
+// One that differs from the one before only in its jobs has just their first and their count.
 std::string toRecord(std::span<const Transition> transitions);
 // `last` is the number of the row's last one. Throws Error.
 std::vector<StoredTransition> transitionsFromRecord(std::string_view text, std::uint64_t last);

@@ -180,7 +180,7 @@ bool chargeOldHistory(Database& database, std::vector<Charge>& charges) {
        rows.next();) {
     const JobRange range{ClusterId{rows.count(0)}, rows.count(1), rows.count(2)};
     if (!cluster || cluster->id != range.cluster) cluster = readCluster(database, range.cluster);
-    const Span job = readSpan(cluster, range, rows.text(3));
+    const Span job = checkedSpan({cluster, range, stateFromRecord(rows.text(3))});
     if (job.state->attempt) charges.push_back(chargeOfTotals(job, *job.state->attempt));
   }
   setUsageMark(database, historyMark, last);

@@ -31,6 +31,7 @@ INSERT INTO "transitions" VALUES(2,2,'[[0,1798699780156,1,0,1,"root",0,1,0,0,0,0
 INSERT INTO "transitions" VALUES(4,2,'[[5,1798699780190,1,0,1,"root",2,1,0,0,1,0,"it is tried again after it ended: exited with status 1"],[1,1798699780190,1,0,1,"root",1,2,1,0,2,0,""]]');
 INSERT INTO "transitions" VALUES(5,1,'[[7,1798699780207,1,0,1,"root",2,4,0,1,2,0,""]]');
 INSERT INTO "transitions" VALUES(7,2,'[[0,1798699780236,2,0,3,"root",0,1,0,0,0,0,""],[2,1798699780236,2,0,3,"root",1,5,0,0,0,15,"it was submitted on hold; start it with \"gangway release\""]]');
+CREATE TABLE states (id INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, record TEXT NOT NULL, UNIQUE (cluster, record));
 CREATE TABLE charges (position INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE usage (level INTEGER, time INTEGER, payer TEXT, sums TEXT NOT NULL, PRIMARY KEY (level, time, payer)) WITHOUT ROWID;
 CREATE TABLE usage_marks (level INTEGER PRIMARY KEY, value INTEGER NOT NULL);

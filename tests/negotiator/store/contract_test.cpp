@@ -2,8 +2,12 @@
 #include <gtest/gtest.h>
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "negotiator/store/history.hpp"
+#include "negotiator/store/records.hpp"
+#include "negotiator/store/snapshot.hpp"
 #include "tests/negotiator/store/etcd_server.hpp"
 #include "tests/negotiator/store/sample_jobs.hpp"
 
@@ -94,6 +98,103 @@ TEST_P(Contract, LaterBatchesReplaceAndDelete) {
   ASSERT_EQ(stored.nodes.size(), 1U);
   EXPECT_EQ(stored.nodes[0].offer.name, "kept");
   EXPECT_EQ(stored.facts, (Facts{{"kept", "1"}, {"changed", ""}}));
+}
+
+// Each job is a span of its own, in one of two states.
+std::vector<Span> alternating(const Span& even, const Span& odd) {
+  std::vector<Span> spans;
+  for (ProcId proc = 0; proc < even.cluster->rows; ++proc)
+    spans.push_back((proc % 2 == 0 ? even : odd).part(proc));
+  return spans;
+}
+
+TEST_P(Contract, ManySpansInAFewStatesCostAFewBytesEach) {
+  const AdText note{{"Note", '"' + std::string(1000, 'x') + '"'}};
+  std::uint32_t id = 0;
+  for (const std::uint32_t jobs : {20U, 200U, 2000U}) {
+    const auto sweep = clusterOf(++id, jobs);
+    store().commit(submitOf(sweep));
+    const Changes edit{.spans = alternating(jobsOf(sweep, 0, 1, JobStatus::idle, note),
+                                            jobsOf(sweep, 0, 1, JobStatus::held))};
+    store().commit(edit);
+    const auto storedBytes = [&](const char* sql) { return file->database().integer(sql, {id}); };
+    const Stored stored = succeed().load();
+    EXPECT_LE(storedBytes("SELECT sum(length(record)) FROM spans WHERE cluster = ?"), 2 * jobs);
+    ASSERT_EQ(stored.spans.size(), jobs);
+    EXPECT_EQ(stored.spans[0].state, stored.spans[jobs - 2].state);
+    for (const ProcId proc : {0U, 1U, jobs - 1})
+      EXPECT_EQ(toText(stored.spans[proc].ad()), toText(edit.spans[proc].ad()));
+
+    Changes removal{.ended = alternating(jobsOf(sweep, 0, 1, JobStatus::removed, note),
+                                         jobsOf(sweep, 0, 1, JobStatus::removed))};
+    removal.ended[7] = jobsOf(sweep, 7, 1, JobStatus::removed, {{"Note", "7"}});
+    for (const Span& job : removal.ended) removal.erased.push_back(job.range.front());
+    store().commit(removal);
+    EXPECT_TRUE(succeed().load().spans.empty());
+    EXPECT_LE(storedBytes("SELECT sum(length(record)) FROM history WHERE cluster = ?"), 200 + 2 * jobs);
+    EXPECT_EQ(storedBytes("SELECT count(*) FROM states WHERE cluster = ?"), 4);
+    History history(store().file());
+    EXPECT_EQ(history.count({sweep->id, 0, jobs}).at(Outcome::removed), jobs);
+    ProcId next = jobs;
+    history.scan(INT64_MAX, {sweep->id}, "", [&](History::Position, const Span& job) {
+      EXPECT_EQ(job.range.first, --next);
+      EXPECT_EQ(toRecord(*job.state), toRecord(*removal.ended[next].state));
+      return next > jobs - 20;
+    });
+  }
+}
+
+TEST_P(Contract, SharedStatesPassThroughASnapshotAndGoWhenNoRowNamesThem) {
+  const auto sweep = clusterOf(1, 40);
+  store().commit(submitOf(sweep));
+  const auto withNote = [&](JobStatus status, char letter) {
+    return jobsOf(sweep, 0, 1, status, {{"Note", '"' + std::string(200'000, letter) + '"'}});
+  };
+  Changes last;
+  for (const char letter : std::string("abcdef")) {
+    last.spans = alternating(withNote(JobStatus::idle, letter), withNote(JobStatus::held, 'z'));
+    store().commit(last);
+  }
+  const Span removed = jobsOf(sweep, 0, 1, JobStatus::removed, {{"Note", "1"}});
+  Changes removal;
+  for (ProcId proc = 20; proc < 40; ++proc) {
+    removal.erased.push_back({sweep->id, proc});
+    removal.ended.push_back(removed.part(proc));
+  }
+  store().commit(removal);
+  while (store().prune({})) {
+  }
+  EXPECT_EQ(file->database().integer("SELECT count(*) FROM states"), 3);
+
+  SqliteStore copy(path + "-copy");
+  copy.apply(snapshotOf(file->database()).edits);
+  const Stored stored = copy.load();
+  ASSERT_EQ(stored.spans.size(), 20U);
+  for (const ProcId proc : {18U, 19U})
+    EXPECT_TRUE(toRecord(*stored.spans[proc].state) == toRecord(*last.spans[proc].state));
+  EXPECT_EQ(History(copy.file()).find({sweep->id, 39})->ad().get("Note").integer(), 1);
+}
+
+TEST_P(Contract, TransitionsThatDifferOnlyInTheirJobsAreStoredShort) {
+  const auto sweep = clusterOf(1, 400);
+  Changes changes = submitOf(sweep);
+  for (ProcId proc = 0; proc < 400; ++proc) {
+    changes.transitions.push_back({.number = proc + 1,
+                                   .kind = Transition::Kind::held,
+                                   .from = JobStatus::idle,
+                                   .jobs = jobsOf(sweep, proc, 1, JobStatus::held,
+                                                  {{"HoldReason", proc == 200 ? R"("b")" : R"("a")"}})});
+  }
+  store().commit(changes);
+  const auto found = History(succeed().file()).transitions(0).following;
+  EXPECT_LT(file->database().integer("SELECT sum(length(record)) FROM transitions"), 400 * 10);
+  ASSERT_EQ(found.size(), 400U);
+  for (ProcId proc = 0; proc < 400; ++proc) {
+    EXPECT_EQ(found[proc].number, proc + 1);
+    EXPECT_EQ(found[proc].jobs, (JobRange{sweep->id, proc, 1}));
+    EXPECT_EQ(found[proc].from, JobStatus::idle);
+    EXPECT_EQ(found[proc].reason, proc == 200 ? "b" : "a");
+  }
 }
 
 TEST_P(Contract, EventsStayUntilTheirOwnHostHasLoggedThem) {
