@@ -73,7 +73,10 @@ void Trial::run() {
   measure("join", [this](json&) { join(); });
   // So that the queued jobs and the running ones are weighed apart.
   ask("POST", "/v1/nodes/drain", R"({"all": true})");
-  measure("submit", [this](json&) { submit(0); });
+  measure("submit", [this](json&) {
+    submit(0);
+    awaitMisfits();
+  });
   measure("fill", [this](json& phase) { fill(phase); });
   filled_ = true;
   if (options_.steady > 0s) measure("steady", [this](json&) { pause(options_.steady); });
@@ -160,6 +163,18 @@ void Trial::fill(json& phase) {
     pause(50ms);
   }
   phase["seconds"] = inSeconds(std::max(nodes_.activity().lastStart, phaseBegan_) - phaseBegan_);
+  awaitMisfits();
+}
+
+void Trial::awaitMisfits() {
+  if (options_.misfits == 0) return;
+  // While slices are left, one pass follows another.
+  for (Histogram before = histograms().passes;;) {
+    pause(100ms);
+    Histogram after = histograms().passes;
+    if (after.summarySince(before).at("count") == 0) return;
+    before = std::move(after);
+  }
 }
 
 void Trial::runCommand(const std::string& command, json& phase) {

@@ -40,6 +40,9 @@ class Trial {
   void join();
   void submit(std::int64_t first);
   void fill(nlohmann::json& phase);
+  // The negotiator reads and judges misfits in slices, long after it has answered. This keeps that work in
+  // the phase that caused it.
+  void awaitMisfits();
   void runCommand(const std::string& command, nlohmann::json& phase);
   void restart(nlohmann::json& phase);
   void runEmpty();

@@ -9,6 +9,19 @@
 #include "core/text/strings.hpp"
 
 namespace gangway::classad {
+namespace {
+
+// The first eight letters, in lower case, as a number that sorts as they do.
+std::uint64_t initialsOf(std::string_view name) {
+  std::uint64_t initials = 0;
+  for (std::size_t at = 0; at < sizeof initials; ++at) {
+    const unsigned letter = at < name.size() ? static_cast<unsigned char>(name[at]) : 0U;
+    initials = initials << 8U | (letter >= 'A' && letter <= 'Z' ? letter | 0x20U : letter);
+  }
+  return initials;
+}
+
+}  // namespace
 
 std::uint32_t nameHash(std::string_view name) {
   std::uint32_t hash = 2166136261U;  // FNV-1a
@@ -67,20 +80,33 @@ const Expr* Ad::find(std::string_view name, std::uint32_t hash) const {
 }
 
 std::vector<Attribute> Ad::attributes() const {
-  std::vector<const Attribute*> visible;
-  for (const Ad* ad = this; ad != nullptr; ad = ad->parent_.get()) {
-    for (const Entry& entry : ad->own_) {
-      if (ad == this || find(entry.attribute.name, entry.hash) == &entry.attribute.expr) {
-        visible.push_back(&entry.attribute);
-      }
-    }
+  struct Listed {
+    std::uint64_t initials;
+    std::size_t depth;
+    const Entry* entry;
+  };
+  std::vector<Listed> all;
+  std::size_t depth = 0;
+  for (const Ad* ad = this; ad != nullptr; ad = ad->parent_.get(), ++depth) {
+    all.reserve(all.size() + ad->own_.size());
+    for (const Entry& entry : ad->own_) all.push_back({initialsOf(entry.attribute.name), depth, &entry});
   }
-  std::sort(visible.begin(), visible.end(),
-            [](const Attribute* a, const Attribute* b) { return compareIgnoringCase(a->name, b->name) < 0; });
-  WorkMeter::add(8 * visible.size());
+  std::sort(all.begin(), all.end(), [](const Listed& a, const Listed& b) {
+    if (a.initials != b.initials) return a.initials < b.initials;
+    const int order = compareIgnoringCase(a.entry->attribute.name, b.entry->attribute.name);
+    return order != 0 ? order < 0 : a.depth < b.depth;
+  });
   std::vector<Attribute> result;
-  result.reserve(visible.size());
-  for (const Attribute* attribute : visible) result.push_back(*attribute);
+  result.reserve(all.size());
+  const Entry* last = nullptr;
+  for (const Listed& listed : all) {
+    const Entry& entry = *listed.entry;
+    const bool hidden = last != nullptr && last->hash == entry.hash &&
+                        equalIgnoringCase(last->attribute.name, entry.attribute.name);
+    if (!hidden) result.push_back(entry.attribute);
+    last = &entry;
+  }
+  WorkMeter::add(8 * result.size());
   return result;
 }
 

@@ -35,7 +35,18 @@ bool looksIntoAnAd(const Node& node) {
          isCallOf(node, "countMatches");
 }
 
-// Whether the value is the same at any time and against any target.
+// Nothing where eval() gives `error` without reading anything.
+std::optional<Expr> evalText(const Value& argument) {
+  try {
+    const auto text = toString(argument);
+    return text ? std::optional(Expr::parse(*text)) : std::nullopt;
+  } catch (const SyntaxError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
 bool isSettledBy(const Ad& my, const Expr& expr) {
   std::set<const Expr*> seen;
   for (std::vector<const Expr*> pending{&expr}; !pending.empty();) {
@@ -52,18 +63,6 @@ bool isSettledBy(const Ad& my, const Expr& expr) {
   }
   return true;
 }
-
-// Nothing where eval() gives `error` without reading anything.
-std::optional<Expr> evalText(const Value& argument) {
-  try {
-    const auto text = toString(argument);
-    return text ? std::optional(Expr::parse(*text)) : std::nullopt;
-  } catch (const SyntaxError&) {
-    return std::nullopt;
-  }
-}
-
-}  // namespace
 
 ExprInputs inputsOf(const Expr& expr, const Ad& my) {
   ExprInputs inputs;

@@ -20,4 +20,7 @@ struct ExprInputs {
 // agrees with `my` in `references` and in all that those refer to.
 ExprInputs inputsOf(const Expr& expr, const Ad& my);
 
+// Whether the value of `expr` in `my` is the same at any time and against any target.
+bool isSettledBy(const Ad& my, const Expr& expr);
+
 }  // namespace gangway::classad

@@ -31,6 +31,8 @@ struct Limit {
   // What the last pass kept for jobs that wait.
   double kept = 0;
 
+  bool hasRoomFor(double amount) const { return used + kept + amount <= capacity + 1e-9; }
+  bool isFull() const { return used + kept >= capacity; }
   // Such as "4 CPUs".
   std::string amount(double count) const;
 };

@@ -12,7 +12,7 @@ const Amounts& Part::demandOn(const Node& node) const {
 
 std::int64_t Part::countSlots(const Node& node, const Amounts& room, When when) const {
   if (exclusive && room.cpus < node.total.cpus) return 0;
-  if (!avoided.empty() && avoided.contains(node.name)) return 0;
+  if (!matcher->mayMatch(node) || (!avoided.empty() && avoided.contains(node.name))) return 0;
   const MatchResult& matchResult = matcher->matchResult(node);
   if (!matchResult.matches) return 0;
   const Amounts& each = matchResult.demand ? *matchResult.demand : demand;

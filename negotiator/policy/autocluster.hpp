@@ -69,6 +69,10 @@ struct Autocluster {
   bool suits(const Node& node) const;
   // No slot of it needs fewer CPUs, or less memory.
   Amounts leastSlot() const;
+  // The only nodes on which it could run, if it has one part that names them. Else null.
+  const std::vector<Node*>* namedNodes() const {
+    return parts.size() == 1 ? parts.front().matcher->namedNodes() : nullptr;
+  }
   bool isSingleSlot() const { return parts.size() == 1 && parts.front().slots == 1; }
 
   // What has been found out about it, so that it is not looked for again.

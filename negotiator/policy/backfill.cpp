@@ -23,6 +23,7 @@ std::vector<double> fairLoadsOf(const Accounts& accounts) {
 }
 
 bool isWithin(const BackfillCandidate& candidate, const RoomBound& room) {
+  if (candidate.onlyNode != nullptr && candidate.cpus > candidate.onlyNode->free.cpus) return false;
   return candidate.cpus <= room.cpus && candidate.slotCpus <= room.largest.cpus &&
          candidate.slotMemory <= room.largest.memory;
 }

@@ -1,6 +1,9 @@
 #include "negotiator/policy/backlog.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "core/classad/budget.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -24,8 +27,64 @@ void Backlog::enterLine(Bucket& bucket) {
 
 void Backlog::leaveLine(Bucket& bucket) {
   UserBacklog& own = backlogOf(bucket.account());
-  own.queue.erase(bucket.place());
-  own.shortlist.removed(bucket);
+  if (!bucket.parkedAt) {
+    own.queue.erase(bucket.place());
+    return own.shortlist.removed(bucket);
+  }
+  const auto [limit, amount] = *std::exchange(bucket.parkedAt, std::nullopt);
+  auto& byAmount = own.parked.at(limit);
+  UserQueue& line = byAmount.at(amount);
+  line.erase(bucket.place());
+  if (line.empty()) byAmount.erase(amount);
+  if (byAmount.empty()) own.parked.erase(limit);
+}
+
+void Backlog::park(Bucket& bucket, const Limit& limit, double amount) {
+  if (bucket.aside) return;
+  leaveLine(bucket);
+  bucket.parkedAt.emplace(&limit, amount);
+  backlogOf(bucket.account()).parked[&limit][amount].emplace(bucket.place(), &bucket);
+}
+
+void Backlog::unpark(Bucket& bucket) {
+  leaveLine(bucket);
+  enterLine(bucket);
+}
+
+Bucket* Backlog::unparkBefore(const Account& account, const Bucket* next) {
+  Bucket* first = nullptr;
+  for (const auto& [limit, byAmount] : backlogOf(account).parked) {
+    if (limit->isFull()) continue;
+    for (const auto& [amount, line] : byAmount) {
+      if (next == nullptr || line.begin()->first < next->place()) next = first = line.begin()->second;
+    }
+  }
+  if (first != nullptr) unpark(*first);
+  return first;
+}
+
+bool Backlog::unparkFitting(const Account& account, std::size_t most) {
+  std::vector<Bucket*> fitting;
+  for (const auto& [limit, byAmount] : backlogOf(account).parked) {
+    const std::size_t before = fitting.size();
+    const auto wantsMore = [&] { return fitting.size() - before < most; };
+    for (auto line = byAmount.begin();
+         line != byAmount.end() && limit->hasRoomFor(line->first) && wantsMore(); ++line) {
+      for (auto at = line->second.begin(); at != line->second.end() && wantsMore(); ++at)
+        fitting.push_back(at->second);
+    }
+  }
+  for (Bucket* bucket : fitting) unpark(*bucket);
+  return !fitting.empty();
+}
+
+std::vector<const UserQueue*> Backlog::lines(const Account& account) const {
+  std::vector<const UserQueue*> all{&queue(account)};
+  if (account.number >= backlogs_.size()) return all;
+  for (const auto& [limit, byAmount] : backlogs_[account.number]->parked) {
+    for (const auto& [amount, line] : byAmount) all.push_back(&line);
+  }
+  return all;
 }
 
 template <class Change>
@@ -40,7 +99,7 @@ void Backlog::update(Bucket& bucket, Change change) {
   if (bucket.autocluster().isVolatile)
     volatileBuckets_ = volatileBuckets_ + (before == 0 ? 1 : 0) - (bucket.jobs == 0 ? 1 : 0);
   if (bucket.jobs == 0) {
-    if (bucket.aside) aside_.erase(&bucket);
+    if (bucket.aside) backlogOf(account).aside.erase(*bucket.aside);
     buckets_.erase(bucket.profile.get());
   } else if (!bucket.aside) {
     enterLine(bucket);
@@ -48,17 +107,39 @@ void Backlog::update(Bucket& bucket, Change change) {
 }
 
 void Backlog::setAside(Bucket& bucket) {
-  if (std::exchange(bucket.aside, true)) return;
+  if (bucket.aside) return;
   leaveLine(bucket);
-  aside_.insert(&bucket);
+  std::list<Bucket*>& aside = backlogOf(bucket.account()).aside;
+  bucket.aside = aside.insert(aside.end(), &bucket);
 }
 
-void Backlog::recall(const std::function<bool(Bucket&)>& canRun) {
-  std::erase_if(aside_, [&](Bucket* bucket) {
-    bucket->aside = !canRun(*bucket);
-    if (!bucket->aside) enterLine(*bucket);
-    return !bucket->aside;
+void Backlog::doubtAside() {
+  inDoubt_.clear();
+  for (const auto& own : backlogs_) {
+    own->doubted = own->aside.size();
+    if (own->doubted > 0) inDoubt_.push_back(own.get());
+  }
+}
+
+bool Backlog::recall(const std::function<bool(Bucket&)>& canRun, std::size_t work) {
+  constexpr std::size_t workOfBucket = 10;
+  const std::size_t each = work / std::max<std::size_t>(inDoubt_.size(), 1);
+  std::erase_if(inDoubt_, [&](UserBacklog* own) {
+    own->doubted = std::min(own->doubted, own->aside.size());
+    for (const classad::WorkMeter meter; own->doubted > 0 && meter.work() <= each; --own->doubted) {
+      classad::WorkMeter::add(workOfBucket);
+      Bucket& bucket = *own->aside.front();
+      if (canRun(bucket)) {
+        own->aside.pop_front();
+        bucket.aside.reset();
+        enterLine(bucket);
+      } else {
+        own->aside.splice(own->aside.end(), own->aside, own->aside.begin());
+      }
+    }
+    return own->doubted == 0;
   });
+  return inDoubt_.empty();
 }
 
 void Backlog::add(WaitingRange waitingRange, const std::shared_ptr<const Profile>& profile) {

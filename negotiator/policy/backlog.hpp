@@ -1,12 +1,13 @@
 // The waiting jobs, kept as ranges. Jobs with one profile form a bucket, of which only the first job is ever
-// tried, and an account's buckets form its queue, but for those that are set aside.
+// tried, and an account's buckets form its queue, but for those that are set aside or parked.
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
-#include <unordered_set>
+#include <unordered_map>
 #include <utility>
 
 #include "negotiator/policy/policy.hpp"
@@ -88,7 +89,9 @@ struct Bucket {
   Suited suited;
   // For the backlog alone.
   std::optional<std::size_t> shortlistedAt;
-  bool aside = false;
+  std::optional<std::list<Bucket*>::iterator> aside;
+  // The limit at which it is parked, and how much of that it needs.
+  std::optional<std::pair<const Limit*, double>> parkedAt;
 
   const WaitingRange& first() const { return waitingRanges.begin()->second; }
   JobId front() const { return first().jobs.range.front(); }
@@ -119,8 +122,22 @@ class Backlog {
 
   // Takes a bucket that cannot run out of its queue, where each pass would step over it. Its jobs still wait.
   void setAside(Bucket& bucket);
-  // Puts back those that `canRun` accepts.
-  void recall(const std::function<bool(Bucket&)>& canRun);
+  // All that are set aside are to be judged again.
+  void doubtAside();
+  // Judges some of those, and puts back the ones that `canRun` accepts. The accounts share `work`
+  // (classad::WorkMeter). False if some are left.
+  bool recall(const std::function<bool(Bucket&)>& canRun, std::size_t work = SIZE_MAX);
+
+  // Takes a bucket out of its queue for which the limit has too little left. No pass looks at it while the
+  // limit is full. Any change of its jobs puts it back.
+  void park(Bucket& bucket, const Limit& limit, double amount);
+  // Puts back the first of the account's that come before `next` and whose limit is not full, and gives it.
+  // `next` and the result may be null.
+  Bucket* unparkBefore(const Account& account, const Bucket* next);
+  // Puts back up to `most` at each limit that has room for them, and says whether there were any.
+  bool unparkFitting(const Account& account, std::size_t most);
+  // The account's queue, and then the lines of its parked buckets.
+  std::vector<const UserQueue*> lines(const Account& account) const;
 
   // Null if the job does not wait.
   Bucket* bucketOf(JobId job) const;
@@ -146,11 +163,17 @@ class Backlog {
   struct UserBacklog {
     UserQueue queue;
     Shortlist shortlist;
+    // Those in doubt are among the first `doubted`.
+    std::list<Bucket*> aside;
+    std::size_t doubted = 0;
+    // By Bucket::parkedAt. None is empty.
+    std::map<const Limit*, std::map<double, UserQueue>> parked;
   };
 
   UserBacklog& backlogOf(const Account& account);
   void enterLine(Bucket& bucket);
   void leaveLine(Bucket& bucket);
+  void unpark(Bucket& bucket);
   // Takes the bucket out of its queue, lets `change` work, and puts it back or destroys it.
   template <class Change>
   void update(Bucket& bucket, Change change);
@@ -161,7 +184,7 @@ class Backlog {
   std::map<JobId, Bucket*> index_;
   // By the account's number.
   std::vector<std::unique_ptr<UserBacklog>> backlogs_;
-  std::unordered_set<Bucket*> aside_;
+  std::vector<UserBacklog*> inDoubt_;
   std::size_t volatileBuckets_ = 0;
 };
 

@@ -30,10 +30,12 @@ bool isInTheWay(const State& state, const Bucket& bucket, const classad::WorkMet
   return meter.work() >= state.sliceWork || state.isFeasible(bucket.autocluster());
 }
 
-std::int64_t runnableJobs(const State& state, const UserQueue& queue, const classad::WorkMeter& meter) {
+std::int64_t runnableJobs(const State& state, const Account& account, const classad::WorkMeter& meter) {
   std::int64_t count = 0;
-  for (const auto& [place, bucket] : queue) {
-    if (isInTheWay(state, *bucket, meter)) count += bucket->jobs;
+  for (const UserQueue* line : state.backlog.lines(account)) {
+    for (const auto& [place, bucket] : *line) {
+      if (isInTheWay(state, *bucket, meter)) count += bucket->jobs;
+    }
   }
   return count;
 }
@@ -55,6 +57,7 @@ std::int64_t jobsBefore(const State& state, const UserQueue& queue, const Place&
 
 // Why `other` goes before the account, or "" if it does not.
 std::string advantage(const State& state, const Account& other, const Profile& profile, Time now) {
+  if (state.backlog.queue(other).empty()) return "";
   const Account& own = *profile.account;
   if (state.isOverdue(*state.backlog.queue(other).begin()->second, now)) {
     return fmt::format("has a job that has waited more than {}",
@@ -86,14 +89,15 @@ std::vector<Explanation::Ahead> whoIsAhead(const State& state, const Bucket& buc
   std::vector<std::pair<double, Explanation::Ahead>> ranked;
   for (const auto& entry : state.accounts.active()) {
     const Account& other = *entry.second;
-    if (state.backlog.queue(other).empty()) continue;
     if (&other == &own || !state.isFairShare()) {
-      const auto before = jobsBefore(state, state.backlog.queue(other), place, meter);
+      std::int64_t before = 0;
+      for (const UserQueue* line : state.backlog.lines(other))
+        before += jobsBefore(state, *line, place, meter);
       const char* reason = state.isFairShare() ? "the same user's, of higher priority or submitted earlier"
                                                : "submitted earlier";
       if (before > 0) ranked.push_back({own.load(), {other.user, before, reason}});
     } else if (std::string reason = advantage(state, other, *bucket.profile, now); !reason.empty()) {
-      const std::int64_t jobs = runnableJobs(state, state.backlog.queue(other), meter);
+      const std::int64_t jobs = runnableJobs(state, other, meter);
       if (jobs > 0) ranked.push_back({other.load(), {other.user, jobs, std::move(reason)}});
     }
   }

@@ -67,7 +67,8 @@ const std::vector<FreeBounds::OfClass>& FreeBounds::byClass(NodeClasses& classes
 
 bool FreeBounds::mayFit(const Autocluster& autocluster, const Outlook& outlook) {
   if (!all_.forJob(outlook).hasRoomFor(autocluster)) return false;
-  if (missed_ <= pool_->open().size()) return true;
+  if (missed_ <= pool_->open().size() || autocluster.parts.front().matcher->namedNodes() != nullptr)
+    return true;
   const Part& part = autocluster.parts.front();
   std::int64_t wanted = part.slots * part.demand.cpus;
   for (const auto& [example, openings] : byClass(part.matcher->classes())) {

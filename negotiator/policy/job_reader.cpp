@@ -14,6 +14,7 @@
 #include "core/attributes/table.hpp"
 #include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
+#include "core/classad/required_texts.hpp"
 #include "core/model/long_run_terms.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/queue_rules.hpp"
@@ -30,7 +31,7 @@ constexpr std::size_t maxUnusedClasses = 64;
 // An expression that names more of a node is taken to read all of it.
 constexpr std::size_t maxNodeAttributesNamed = 200;
 // Besides the steps of its expressions, for a row that is read and for one that is like an earlier row.
-constexpr std::size_t workOfProfile = 200;
+constexpr std::size_t workOfProfile = 500;
 constexpr std::size_t workOfKnownRow = 1;
 // A matcher keeps the text of its expressions, which costs a step for each byte up to this many.
 constexpr std::size_t mostStepsForText = 200'000;
@@ -62,6 +63,22 @@ bool isCustomRequest(const std::string& name) {
   const std::string lower = lowerCase(name);
   return std::ranges::find(builtInRequests, lower) == builtInRequests.end() &&
          !lower.starts_with("requested") && lower != "requestvirtualmemory";
+}
+
+// Matcher::Traits::machines. A long list is no shorter to go through than the open nodes.
+std::optional<std::vector<std::string>> machinesNamedBy(const classad::Ad& job) {
+  constexpr std::size_t mostNamed = 128;
+  constexpr std::string_view slotPrefix = "slot1@";
+  const Expr* requirements = job.find(attr::requirements);
+  if (requirements == nullptr) return std::nullopt;
+  const auto texts = classad::requiredTexts(*requirements, job, {node_attr::machine, node_attr::name});
+  classad::Budget::blame(attr::requirements);
+  if (!texts || texts->size() > mostNamed) return std::nullopt;
+  std::set<std::string> names = *texts;
+  for (const std::string& text : *texts) {
+    if (text.starts_with(slotPrefix)) names.insert(text.substr(slotPrefix.size()));
+  }
+  return std::vector(names.begin(), names.end());
 }
 
 // NodeCount puts a row's slots on exactly that many nodes, as evenly as can be: 6 on 4 are 2, 2, 1 and 1.
@@ -256,6 +273,7 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
     traits.ranks = traits.ranks || (name == "rank" && expr.literal() == nullptr);
     ofNode.merge(job.readOfNode(inputs));
   });
+  if (ofNode.contains("machine") || ofNode.contains("name")) traits.machines = machinesNamedBy(job.ad);
   if (const auto steered = nodePreferences_.find(job.jobs.range.cluster); steered != nodePreferences_.end()) {
     traits.nodePreference = steered->second;
     traits.ranks =
@@ -273,8 +291,8 @@ std::shared_ptr<Matcher> JobReader::matcherOf(Reading& job, const std::optional<
   if (classad::Budget::isExceeded()) key += "too costly";
   return matchers_.get(key, [&] {
     classad::Budget::spend(std::min(key.size(), mostStepsForText));
-    return Matcher(job.ad, classesOf(ofNode, job.ad.find(attr::requireGpus) != nullptr), traits, *clock_,
-                   costs_, job.jobs.range.cluster);
+    return Matcher(job.ad, classesOf(ofNode, job.ad.find(attr::requireGpus) != nullptr), traits, *pool_,
+                   *clock_, costs_, job.jobs.range.cluster);
   });
 }
 
@@ -499,7 +517,7 @@ void JobReader::read(const Jobs& jobs, Time now, const Visit& visit) {
 
 ProcId JobReader::readOn(Reading& job, JobRange range, std::size_t work, Time now, const Visit& visit) {
   const auto profileOfRow = [&](ProcId row) {
-    if (range.count == 1 || job.eachRowDiffers()) return profileWithinAllowance(job, row, now);
+    if (job.jobs.cluster->jobs() == 1 || job.eachRowDiffers()) return profileWithinAllowance(job, row, now);
     const std::string key = job.keyOf(row);
     classad::WorkMeter::add(workOfKnownRow + key.size() / 16);
     if (const auto found = job.known.find(key); found != job.known.end()) return found->second;

@@ -235,6 +235,12 @@ bool fitsIdle(const Autocluster& autocluster, const Pool& pool,
   if (autocluster.parts.size() == 1) {
     const Part& part = autocluster.parts.front();
     Tally tally(part);
+    if (const auto* named = autocluster.namedNodes()) {
+      for (const Node* node : *named) {
+        if (counts(*node)) tally.count(part.slotsIn(*node, node->total, When::later));
+      }
+      return tally.suffices();
+    }
     const auto matches = [&part](const Node* node) { return part.matcher->matchResult(*node).matches; };
     for (const Node& node : pool.nodes()) {
       if (counts(node)) tally.count(part.slotsIn(node, node.total, When::later));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/policy/node_ad.hpp"
+#include "negotiator/policy/pool.hpp"
 
 namespace gangway::policy {
 namespace {
@@ -101,11 +103,59 @@ const std::vector<const Node*>& NodeClasses::examples(const std::deque<Node>& no
   return examples_;
 }
 
+const std::vector<NodeClasses::Group>* NodeClasses::groups(const Pool& pool) {
+  constexpr std::size_t mostGroups = 256;
+  const std::uint64_t known = std::exchange(groupsAt_, pool.version());
+  const auto changed = pool.changes().since(known);
+  if (changed &&
+      std::ranges::none_of(*changed, [known](const Node* node) { return node->adVersion > known; }))
+    return groups_ ? &*groups_ : nullptr;
+  groups_.reset();
+  std::vector<Group> all;
+  std::multimap<std::uint32_t, std::size_t> byClass;
+  for (const Node& node : pool.nodes()) {
+    const std::uint32_t number = of(node);
+    const auto [first, end] = byClass.equal_range(number);
+    auto alike = std::find_if(first, end, [&](const auto& entry) {
+      const Amounts& total = all[entry.second].example->total;
+      return total.covers(node.total) && node.total.covers(total);
+    });
+    if (alike == end) {
+      if (all.size() == mostGroups) return nullptr;
+      alike = byClass.emplace(number, all.size());
+      all.push_back({&node});
+    }
+    all[alike->second].nodes.set(node.id, true);
+  }
+  return &groups_.emplace(std::move(all));
+}
+
+const std::vector<Node*>& Matcher::findNamed() {
+  if (std::exchange(namedAmong_, pool_->nodes().size()) != pool_->nodes().size())
+    named_ = pool_->findIgnoringCase(*traits_.machines);
+  return named_;
+}
+
+bool Matcher::isNamed(const Node& node) {
+  return std::ranges::binary_search(findNamed(), node.id, {}, &Node::id);
+}
+
+MatchResult& Matcher::placeOf(std::uint32_t number) {
+  constexpr std::size_t sparseIsOneIn = 8;
+  if (number < matchResults_.size()) return matchResults_[number];
+  if (number >= 2 * matchResults_.size() + sparseIsOneIn * (scattered_.size() + 1)) return scattered_[number];
+  matchResults_.resize(number + std::size_t{1});
+  for (; !scattered_.empty() && scattered_.begin()->first <= number; scattered_.erase(scattered_.begin()))
+    matchResults_[scattered_.begin()->first] = std::move(scattered_.begin()->second);
+  return matchResults_[number];
+}
+
 const MatchResult& Matcher::judge(const Node& node, std::uint32_t number) {
-  if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile && !tooCostly_)
+  if (std::exchange(step_, clock_->step) != clock_->step && traits_.isVolatile && !tooCostly_) {
     matchResults_.clear();
-  if (matchResults_.size() <= number) matchResults_.resize(number + std::size_t{1});
-  MatchResult& matchResult = matchResults_[number];
+    scattered_.clear();
+  }
+  MatchResult& matchResult = placeOf(number);
   if (matchResult.judged) return matchResult;
   if (!tooCostly_)
     tooCostly_ =

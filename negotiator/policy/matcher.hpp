@@ -1,9 +1,10 @@
 // ClassAd matchmaking. Jobs that agree in all that any expression reads share one Matcher, and nodes that
-// agree in all that it reads share one match result. So a job that names a Machine is judged node by node,
-// and costs no other job anything.
+// agree in all that it reads share one match result. So a job that reads Machine is judged node by node, and
+// costs no other job anything. If it requires one of a few names, only those nodes are looked at.
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -11,8 +12,11 @@
 #include "negotiator/policy/allowances.hpp"
 #include "negotiator/policy/node.hpp"
 #include "negotiator/policy/node_preference.hpp"
+#include "negotiator/policy/node_set.hpp"
 
 namespace gangway::policy {
+
+class Pool;
 
 // In a set of attributes' names, it stands for all that an ad has.
 inline constexpr const char* everyAttribute = "*";
@@ -31,6 +35,14 @@ class NodeClasses {
   // One node of each class. `version` is that of the pool whose nodes they are.
   const std::vector<const Node*>& examples(const std::deque<Node>& nodes, std::uint64_t version);
 
+  // Nodes of one class with the same amounts, which suit the same jobs.
+  struct Group {
+    const Node* example = nullptr;
+    NodeSet nodes;
+  };
+  // All of the pool's nodes. Null if they fall into too many groups for that to save anything.
+  const std::vector<Group>* groups(const Pool& pool);
+
  private:
   struct Known {
     std::uint64_t adVersion = 0;
@@ -45,6 +57,8 @@ class NodeClasses {
   std::unordered_map<std::string, std::uint32_t> numbers_;
   std::vector<const Node*> examples_;
   std::uint64_t examplesAt_ = 0;
+  std::optional<std::vector<Group>> groups_;
+  std::uint64_t groupsAt_ = 0;
 };
 
 struct MatchResult {
@@ -91,14 +105,17 @@ class Matcher {
     std::shared_ptr<const NodePreference> nodePreference;
     // The job's queue, if that has only some nodes. The classes must then tell nodes apart by their queues.
     const QueueConfigs::value_type* queue = nullptr;
+    // If set, no node of another name can match. In lower case, and in order.
+    std::optional<std::vector<std::string>> machines;
   };
 
-  // `clock` and `costs` must outlive the matcher. Its match results are charged to `payer`.
-  Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const MatchClock& clock,
-          MatchCosts& costs, ClusterId payer)
+  // `pool`, `clock` and `costs` must outlive the matcher. Its match results are charged to `payer`.
+  Matcher(classad::Ad job, std::shared_ptr<NodeClasses> classes, Traits traits, const Pool& pool,
+          const MatchClock& clock, MatchCosts& costs, ClusterId payer)
       : job_(std::move(job)),
         classes_(std::move(classes)),
         traits_(std::move(traits)),
+        pool_(&pool),
         clock_(&clock),
         costs_(&costs),
         payer_(payer) {}
@@ -111,6 +128,11 @@ class Matcher {
                                                                    : judge(node, number);
   }
 
+  // The nodes that have the names in Traits::machines, in the order of their ids. Null if it names none.
+  const std::vector<Node*>* namedNodes() { return traits_.machines ? &findNamed() : nullptr; }
+  // False for a node that its name alone rules out.
+  bool mayMatch(const Node& node) { return !traits_.machines || isNamed(node); }
+
   // Once it is set, every node that has not been judged yet is taken not to match.
   const std::optional<TooCostly>& tooCostly() const { return tooCostly_; }
 
@@ -120,18 +142,28 @@ class Matcher {
   NodeClasses& classes() const { return *classes_; }
 
  private:
+  const std::vector<Node*>& findNamed();
+  bool isNamed(const Node& node);
+  MatchResult& placeOf(std::uint32_t number);
   const MatchResult& judge(const Node& node, std::uint32_t number);
   void evaluate(const Node& node, MatchResult& matchResult) const;
 
   classad::Ad job_;
   std::shared_ptr<NodeClasses> classes_;
   Traits traits_;
+  const Pool* pool_;
   const MatchClock* clock_;
   MatchCosts* costs_;
   ClusterId payer_;
   std::optional<TooCostly> tooCostly_;
   std::uint64_t step_ = 0;
+  // By the number of the class. A few with high numbers are kept apart, so that a job which has met three
+  // nodes of thousands has three results.
   std::vector<MatchResult> matchResults_;
+  std::map<std::uint32_t, MatchResult> scattered_;
+  // As of when the pool had so many nodes.
+  std::vector<Node*> named_;
+  std::size_t namedAmong_ = 0;
 };
 
 // A request rounded up; nothing if it is not a number, or is negative.

@@ -20,6 +20,11 @@ class NodeSet {
     word = member ? word | bitOf(id) : word & ~bitOf(id);
   }
 
+  void unite(const NodeSet& other) {
+    words_.resize(std::max(words_.size(), other.words_.size()));
+    for (std::size_t at = 0; at < other.words_.size(); ++at) words_[at] |= other.words_[at];
+  }
+
   void intersect(const NodeSet& other) {
     words_.resize(std::min(words_.size(), other.words_.size()));
     for (std::size_t at = 0; at < words_.size(); ++at) words_[at] &= other.words_[at];

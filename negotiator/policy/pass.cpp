@@ -25,6 +25,8 @@ using namespace std::chrono_literals;
 constexpr int maxTimesLost = 2;
 // How often expressions that read the time are evaluated, and estimates that have passed are revised.
 constexpr Duration clockStep = 1s;
+// Of an account's buckets that one limit stops in a pass, so many stay in its queue. The rest are parked.
+constexpr std::size_t mostStoppedInQueue = 8;
 constexpr std::string_view quickReason = "it is predicted to be far shorter than the job whose turn it is";
 
 class Pass {
@@ -130,7 +132,8 @@ class Pass {
   }
 
   // By a job of its own user with a higher priority, that could run.
-  bool isOutranked(const Bucket& bucket) const {
+  bool isOutranked(const Bucket& bucket) {
+    state_.backlog.unparkBefore(bucket.account(), &bucket);
     for (const auto& [place, other] : state_.backlog.queue(bucket.account())) {
       if (place.priority <= bucket.profile->priority || !slices_.allow(bucket.account())) return false;
       if (slices_.isFeasible(*other) && other->profile->exhausted(state_.pool) == nullptr) return true;
@@ -272,11 +275,23 @@ class Pass {
     auto at = passed == passedUpTo_.end() ? queue.begin() : queue.upper_bound(passed->second);
     for (; at != queue.end() && at->second->passedIn == state_.passes; ++at)
       passedUpTo_[&account] = at->first;
-    return at == queue.end() ? nullptr : at->second;
+    Bucket* next = at == queue.end() ? nullptr : at->second;
+    Bucket* unparked = state_.backlog.unparkBefore(account, next);
+    if (unparked == nullptr) return next;
+    const auto upTo = passedUpTo_.find(&account);
+    if (upTo != passedUpTo_.end() && unparked->place() < upTo->second) passedUpTo_.erase(upTo);
+    return unparked;
   }
 
-  // For a bucket that the nodes in service cannot hold. Unless time alone may change that, no pass looks at
-  // it again until a node changes.
+  // A bucket that is stopped in its turn keeps what the limit has left, so the limit is full for those
+  // behind.
+  void noteStopped(Bucket& bucket, const Profile::Use& use) {
+    if (++stopped_[{&bucket.account(), use.limit}] > mostStoppedInQueue)
+      state_.backlog.park(bucket, *use.limit, use.with(bucket.profile->leastHeld(state_.pool)));
+  }
+
+  // For a bucket that the nodes in service cannot hold, or for which a limit is too small. Unless time alone
+  // may change that, no pass looks at it again until a node changes.
   void passOver(Bucket& bucket) {
     bucket.passedIn = state_.passes;
     if (!bucket.autocluster().isVolatile) state_.backlog.setAside(bucket);
@@ -297,15 +312,15 @@ class Pass {
     overLimit_ = false;
     // A puzzle of several parts may come out on the free nodes and not on all.
     if ((autocluster.parts.size() > 1 || state_.isFeasible(autocluster)) && start(bucket, why)) return true;
-    if (!state_.isFeasible(autocluster)) {
+    const Profile& profile = *bucket.profile;
+    if (!state_.isFeasible(autocluster) || profile.exceeded(state_.pool) != nullptr) {
       passOver(bucket);
       return false;
     }
     bucket.passedIn = state_.passes;
-    const Profile& profile = *bucket.profile;
-    if (profile.exceeded(state_.pool) != nullptr) return false;
     if (const auto* use = profile.exhausted(state_.pool)) {
       use->limit->kept += use->with(profile.leastHeld(state_.pool));
+      noteStopped(bucket, *use);
       // Every job needs a CPU, so none of the account's is left that could start.
       if (use < profile.uses.data() + profile.usesOfAccount && use->limit->measure != Limit::Measure::gpus)
         capped_.insert(profile.account);
@@ -363,6 +378,21 @@ class Pass {
 
   void backfill() {
     if (!roomMaker_.isDone() || state_.pool.open().empty()) return;
+    // The first few usually take all that their limit has left.
+    unparkFitting(2 * mostStoppedInQueue);
+    while (backfillListed() && !state_.pool.open().empty() && unparkFitting(SIZE_MAX)) {
+    }
+  }
+
+  bool unparkFitting(std::size_t most) {
+    bool any = false;
+    for (const auto& entry : state_.accounts.active())
+      any = state_.backlog.unparkFitting(*entry.second, most) || any;
+    return any;
+  }
+
+  // False if the reservations must be made again first.
+  bool backfillListed() {
     Backfill order(state_, placer_.bounds(), quickJobs_, now_);
     while (Bucket* bucket = order.next()) {
       const Account& account = bucket->account();
@@ -373,9 +403,13 @@ class Pass {
       const bool replan = started && !state_.isFairShare() && state_.pool.largest().cpus > 1;
       // A start brings buckets into view that were too deep.
       again_ = again_ || replan || (started && state_.backlog.queue(account).size() >= order.depth());
-      if (replan) return;
+      if (replan) return false;
+      if (!started && bucket->passedIn != state_.passes) {
+        if (const auto* use = bucket->profile->exhausted(state_.pool)) noteStopped(*bucket, *use);
+      }
       order.tried(started, more);
     }
+    return true;
   }
 
   State& state_;
@@ -391,6 +425,7 @@ class Pass {
   std::unordered_map<const Account*, Place> passedUpTo_;
   // The accounts whose cap is used up, or kept for their first job.
   std::unordered_set<const Account*> capped_;
+  std::map<std::pair<const Account*, const Limit*>, std::size_t> stopped_;
   // The job that was tried last found room, but would have held too much there.
   bool overLimit_ = false;
   // When a waiting job becomes overdue or due a guarantee, or its tolerance ends.
@@ -407,18 +442,19 @@ Decisions runPass(State& state, Time now, std::size_t enoughSlots) {
   const Time nextRevision = state.running.advance(now);
   state.accounts.beginPass(now);
   AccountSlices slices(state);
-  if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version()) {
-    // A bucket that there is no time for goes back into its queue, and is judged in its turn.
-    state.backlog.recall(
-        [&slices](Bucket& bucket) { return !slices.allow(bucket.account()) || slices.isFeasible(bucket); });
-  }
+  if (std::exchange(state.reviewedAt, state.pool.version()) != state.pool.version())
+    state.backlog.doubtAside();
+  const auto canRun = [&](Bucket& bucket) {
+    return slices.isFeasible(bucket) && bucket.profile->exceeded(state.pool) == nullptr;
+  };
+  if (!state.backlog.recall(canRun, state.sliceWork / 2)) next = now;
 
   Decisions decisions;
   while (Pass(state, now, enoughSlots, slices, decisions).run()) ++state.passes;
   evictIntruders(state, decisions, now);
   if (std::exchange(state.reader.costs().anyTooCostly, false))
     decisions.tooCostly = state.backlog.tooCostly();
-  if (slices.anyCutShort() || !state.unread.empty()) next = now;
+  if (slices.anyCutShort() || !state.unread.empty() || state.running.hasRevisionsDue(now)) next = now;
 
   if (state.guarantee) next = std::min(next, state.guarantee->awaitedUntil.value_or(never));
   if (state.backlog.isVolatile()) next = std::min(next, now + clockStep);

@@ -15,6 +15,24 @@ Amounts roomFor(const Node& node, const Outlook& job) {
   return room;
 }
 
+// Pool::anyOpen(), but through the `named` nodes alone unless that is null.
+template <class Test>
+void searchOpen(const Pool& pool, const std::vector<Node*>* named, const Amounts& least, Test test,
+                const Pool::Fullness& from = {false, 0, Pool::lowest, Pool::lowest}) {
+  if (named == nullptr) {
+    pool.anyOpen(least, test, from);
+    return;
+  }
+  std::vector<Node*> open;
+  std::ranges::copy_if(*named, std::back_inserter(open), [&](const Node* node) {
+    return node->inService && node->free.cpus >= least.cpus && Pool::fullness(*node) >= from;
+  });
+  std::ranges::sort(open, {}, [](const Node* node) { return Pool::fullness(*node); });
+  for (Node* node : open) {
+    if (test(*node)) return;
+  }
+}
+
 // One search through the open nodes for one slot.
 class SlotSearch {
  public:
@@ -34,7 +52,9 @@ class SlotSearch {
   }
 
   void scan(const Pool& pool, const Pool::Fullness& from) {
-    pool.anyOpen(part_->demand, [this](Node& node) { return consider(node); }, from);
+    searchOpen(
+        pool, part_->matcher->namedNodes(), part_->demand, [this](Node& node) { return consider(node); },
+        from);
   }
 
   Node* best = nullptr;
@@ -115,7 +135,7 @@ std::optional<Layout> Placer::findGang(Autocluster& autocluster, const Outlook& 
   bool anyRoom = false;
   std::size_t steps = 0;
   std::vector<Node*> nodes;
-  pool_->anyOpen(autocluster.leastSlot(), [&](Node& node) {
+  searchOpen(*pool_, autocluster.namedNodes(), autocluster.leastSlot(), [&](Node& node) {
     ++steps;
     std::int64_t slots = first.slotsIn(node, node.free, When::now);
     anyRoom = anyRoom || slots > 0;

@@ -69,6 +69,7 @@ std::shared_ptr<const policy::Image> Policy::image(std::size_t mostWaitingRanges
 }
 
 void Policy::nodeUp(const NodeOffer& offer, Time now) {
+  state_->unread.forgetReadings();
   if (state_->pool.offer(offer, now) && !(state_->backlog.empty() && state_->unread.empty()))
     state_->stale = true;
 }

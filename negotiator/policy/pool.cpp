@@ -98,6 +98,7 @@ Node& Pool::add(const std::string& name) {
   node.id = static_cast<std::uint32_t>(nodes_.size() - 1);
   node.name = name;
   byName_[name] = &node;
+  byLowerName_.emplace(lowerCase(name), &node);
   const auto at = sorted_.emplace(name, &node).first;
   const std::int64_t before = at == sorted_.begin() ? 0 : std::prev(at)->second->order;
   const std::int64_t after =
@@ -341,6 +342,15 @@ std::vector<std::pair<Node*, ReservationTerms>> Pool::liftReservations() {
 Node* Pool::find(const std::string& name) const {
   const auto found = byName_.find(name);
   return found == byName_.end() ? nullptr : found->second;
+}
+
+std::vector<Node*> Pool::findIgnoringCase(const std::vector<std::string>& names) const {
+  std::vector<Node*> found;
+  for (const std::string& name : names) {
+    for (auto [at, end] = byLowerName_.equal_range(name); at != end; ++at) found.push_back(at->second);
+  }
+  std::ranges::sort(found, {}, &Node::id);
+  return found;
 }
 
 double Pool::weight(const Amounts& amounts) const {

@@ -85,6 +85,8 @@ class Pool {
   std::vector<std::pair<Node*, ReservationTerms>> liftReservations();
 
   Node* find(const std::string& name) const;
+  // `names` are in lower case, and distinct. In the order of their ids.
+  std::vector<Node*> findIgnoringCase(const std::vector<std::string>& names) const;
   const std::deque<Node>& nodes() const { return nodes_; }
   // The nodes in service with a free CPU.
   const OpenNodes& open() const { return open_; }
@@ -160,6 +162,7 @@ class Pool {
   std::deque<Node> nodes_;
   std::map<std::string, Node*, ByName> sorted_;
   std::unordered_map<std::string, Node*> byName_;
+  std::unordered_multimap<std::string, Node*> byLowerName_;
   OpenNodes open_;
   // Entries that have been taken out of it, to be used again.
   std::vector<OpenNodes::node_type> spareEntries_;

@@ -57,7 +57,7 @@ bool Profile::sharesLimits() const {
 const Profile::Use* Profile::exhaustedBy(const Amounts& held) const {
   for (const Use& use : uses) {
     const double amount = use.with(held);
-    if (amount > 0 && use.limit->used + use.limit->kept + amount > use.limit->capacity + 1e-9) return &use;
+    if (amount > 0 && !use.limit->hasRoomFor(amount)) return &use;
   }
   return nullptr;
 }

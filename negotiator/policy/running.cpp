@@ -228,15 +228,25 @@ void Running::finish(JobId id, bool completed, Time now) {
   if (completed && guesses_ && now >= job.started) {
     runTimes_.learn(job.features, now - job.started);
     ++job.account().lessons;
-    const auto program = job.features.program();
-    for (auto at = unguessed_.lower_bound({program, 0});
-         at != unguessed_.end() && at->first.first == program;) {
-      RunningJob& sibling = *(at++)->second;
-      unlist(sibling);
-      estimate(sibling, now);
-    }
+    taught_[job.features.program()] = 0;
+    reviseTaught(now);
   }
   jobs_.erase(found);
+}
+
+void Running::reviseTaught(Time now) {
+  for (std::size_t revised = 0; !taught_.empty() && revised < revisionsInSlice_; ++revised) {
+    auto& [program, serial] = *taught_.begin();
+    const auto next = unguessed_.lower_bound({program, serial});
+    if (next == unguessed_.end() || next->first.first != program) {
+      taught_.erase(taught_.begin());
+      continue;
+    }
+    RunningJob& job = *next->second;
+    serial = job.serial + 1;
+    unlist(job);
+    estimate(job, now);
+  }
 }
 
 void Running::evict(RunningJob& job) {
@@ -245,7 +255,10 @@ void Running::evict(RunningJob& job) {
 }
 
 Time Running::advance(Time now) {
-  while (!byExpected_.empty() && byExpected_.begin()->first.first <= now) {
+  reviseTaught(now);
+  for (std::size_t revised = 0;
+       revised < revisionsInSlice_ && !byExpected_.empty() && byExpected_.begin()->first.first <= now;
+       ++revised) {
     RunningJob& job = *byExpected_.begin()->second;
     unlist(job);
     estimate(job, now);

@@ -59,8 +59,15 @@ class Running {
   void finish(JobId id, bool completed, Time now);
   void evict(RunningJob& job);
 
-  // Revises the estimates that have passed. Returns when the next one does.
+  // Revises the estimates that have passed, and those whose program has had its first run. Returns when the
+  // next one passes.
   Time advance(Time now);
+  // From then on, advance() and finish() each revise at most so many. A pool that has just filled with one
+  // sweep has tens of thousands to revise at the first end.
+  void reviseInSlices(std::size_t jobs) { revisionsInSlice_ = jobs; }
+  bool hasRevisionsDue(Time now) const {
+    return !taught_.empty() || (!byExpected_.empty() && byExpected_.begin()->first.first <= now);
+  }
 
   std::optional<Prediction> predict(const JobFeatures& features) const;
 
@@ -80,6 +87,7 @@ class Running {
   RunningJob& add(RunningJob job, Time now);
   void estimate(RunningJob& job, Time now);
   void unlist(const RunningJob& job);
+  void reviseTaught(Time now);
 
   Pool* pool_;
   Accounts* accounts_;
@@ -93,6 +101,9 @@ class Running {
   BySerial evicted_;
   // The jobs with no limit whose program has no history, by its hash.
   std::map<std::pair<std::uint64_t, std::uint64_t>, RunningJob*> unguessed_;
+  // The programs among those that have had a run since, each with the serial of its next job to revise.
+  std::map<std::uint64_t, std::uint64_t> taught_;
+  std::size_t revisionsInSlice_ = SIZE_MAX;
   std::uint64_t nextSerial_ = 1;
 };
 

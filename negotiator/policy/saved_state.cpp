@@ -1,8 +1,10 @@
 #include "negotiator/policy/saved_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
 
 #include "core/text/error.hpp"
 #include "core/text/json_text.hpp"
@@ -24,13 +26,22 @@ json guaranteeRecord(const std::optional<Guarantee>& guarantee) {
       {number(guarantee->job.cluster), guarantee->job.proc, unixMilliseconds(guarantee->freeBy), slots});
 }
 
-json historyRecord(const RunHistory& history) {
-  json record = json::array();
+// Adds a member to the text of an object. It has up to 100,000 numbers, and a json of those would hold the
+// negotiator's loop for tens of milliseconds.
+void addHistory(std::string& object, std::string_view name, const RunHistory& history) {
+  const auto add = [&object](char before, auto number) {
+    const fmt::format_int digits(number);
+    object.append(1, before).append(digits.data(), digits.size());
+  };
+  object.back() = ',';
+  object += fmt::format(R"("{}":[)", name);
   for (const RunHistory::Family& family : history.families()) {
-    json& entry = record.emplace_back(json::array({family.hash}));
-    for (std::size_t run = 0; run < family.count; ++run) entry.push_back(family.runs[run].count());
+    if (object.back() == ']') object += ',';
+    add('[', family.hash);
+    for (std::size_t run = 0; run < family.count; ++run) add(',', family.runs[run].count());
+    object += ']';
   }
-  return record;
+  object += "]}";
 }
 
 void restoreHistory(RunHistory& history, const json& record) {
@@ -140,10 +151,11 @@ std::string saveState(const State& state, Time now) {
                    {"bars", state.accounts.bars()},
                    {"advance_reservations", reservationsRecord(state.pool)},
                    {"drain_deadlines", std::move(deadlines)},
-                   {"guarantee", guaranteeRecord(state.guarantee)},
-                   {"run_times", historyRecord(state.running.runTimes().wide)},
-                   {"narrow_run_times", historyRecord(state.running.runTimes().narrow)}};
-  return jsonText(saved);
+                   {"guarantee", guaranteeRecord(state.guarantee)}};
+  std::string text = jsonText(saved);
+  addHistory(text, "run_times", state.running.runTimes().wide);
+  addHistory(text, "narrow_run_times", state.running.runTimes().narrow);
+  return text;
 }
 
 void restoreState(State& state, const std::string& saved, Time now) {

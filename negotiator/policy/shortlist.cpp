@@ -7,7 +7,16 @@ namespace gangway::policy {
 BackfillCandidate BackfillCandidate::at(Bucket& bucket) {
   const Autocluster& autocluster = bucket.autocluster();
   const Amounts& slot = autocluster.parts.front().demand;
-  return {&bucket, bucket.place(), autocluster.demand.cpus, slot.cpus, slot.memory, bucket.profile->limit};
+  const auto* named = autocluster.namedNodes();
+  const bool namesOne = named != nullptr && named->size() == 1 &&
+                        autocluster.parts.front().matcher->traits().machines->size() == 1;
+  return {&bucket,
+          bucket.place(),
+          autocluster.demand.cpus,
+          slot.cpus,
+          slot.memory,
+          bucket.profile->limit,
+          namesOne ? named->front() : nullptr};
 }
 
 void Shortlist::list(Bucket& bucket) {

@@ -14,6 +14,7 @@
 namespace gangway::policy {
 
 struct Bucket;
+struct Node;
 
 // The highest priority first, then the first submitted.
 struct Place {
@@ -37,6 +38,8 @@ struct BackfillCandidate {
   std::int64_t slotCpus = 0;
   std::int64_t slotMemory = 0;
   std::optional<Duration> limit;
+  // Set if the job names one node.
+  const Node* onlyNode = nullptr;
   // For the bucket's first job, as of that many of the account's lessons.
   std::optional<Prediction> prediction;
   std::optional<std::uint64_t> predictedAt;

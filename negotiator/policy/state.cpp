@@ -13,6 +13,14 @@ constexpr double poolsInModestBacklog = 4;
 constexpr std::size_t shortlistPlaces = 10'000;
 constexpr std::size_t leastPlacesEach = 100;
 constexpr std::size_t renewalsPerLesson = 64;
+constexpr std::size_t revisionsInSlice = 100;
+
+// Null unless one node of each group can be judged for all of it.
+const std::vector<NodeClasses::Group>* nodeGroupsOf(const Autocluster& autocluster, const Pool& pool) {
+  const Part& part = autocluster.parts.front();
+  return autocluster.parts.size() == 1 && part.avoided.empty() ? part.matcher->classes().groups(pool)
+                                                               : nullptr;
+}
 
 }  // namespace
 
@@ -30,7 +38,9 @@ State::State(PoolConfig settings, std::size_t slice)
       reader(config, pool, accounts, clock),
       backlog(accounts),
       unread(reader, backlog, slice),
-      running(pool, accounts, isFairShare()) {}
+      running(pool, accounts, isFairShare()) {
+  if (slice != SIZE_MAX) running.reviseInSlices(revisionsInSlice);
+}
 
 bool State::isFeasible(Autocluster& autocluster) const {
   const std::uint64_t step = autocluster.isVolatile ? clock.step : 0;
@@ -38,6 +48,7 @@ bool State::isFeasible(Autocluster& autocluster) const {
   const auto stillHolds = [&] {
     if (known.clockStep != step) return false;
     if (known.feasible) return pool.lastLoss() <= known.poolVersion;
+    if (autocluster.namedNodes() != nullptr) return known.poolVersion == pool.version();
     const auto changed = pool.changes().since(known.poolVersion);
     return changed && std::ranges::none_of(*changed, [&](const Node* node) {
              return node->inService && autocluster.suits(*node);
@@ -58,8 +69,17 @@ const NodeSet& State::suited(Bucket& bucket) const {
     known.nodes.set(node.id, node.inService && autocluster.suits(node));
   };
   const std::uint64_t step = autocluster.isVolatile ? clock.step : 0;
-  if (const auto changed = pool.changes().since(known.poolVersion); changed && known.clockStep == step) {
+  if (const auto* named = autocluster.namedNodes()) {
+    for (const Node* node : *named) judge(*node);
+  } else if (const auto changed = pool.changes().since(known.poolVersion);
+             changed && known.clockStep == step) {
     for (const Node* node : *changed) judge(*node);
+  } else if (const auto* groups = nodeGroupsOf(autocluster, pool)) {
+    known.nodes = {};
+    for (const auto& [example, nodes] : *groups) {
+      if (autocluster.suits(*example)) known.nodes.unite(nodes);
+    }
+    known.nodes.intersect(pool.inService());
   } else {
     for (const Node& node : pool.nodes()) judge(node);
   }

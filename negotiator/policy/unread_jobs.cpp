@@ -35,12 +35,25 @@ void UnreadJobs::add(const WaitingRange& waitingRange, Time now) {
     if (finished) return;
   }
   task.hasPriority = statesPriority(waitingRange.jobs);
-  owners_[owner].tasks.emplace(lastJobOf(waitingRange), std::move(task));
+  Owner& own = owners_[owner];
+  own.tasksWithPriority += task.hasPriority ? 1 : 0;
+  own.tasks.emplace(lastJobOf(waitingRange), std::move(task));
+}
+
+std::shared_ptr<JobReader::Reading> UnreadJobs::readingOf(const Jobs& jobs, Time now) {
+  constexpr std::size_t mostReadings = 64;
+  if (jobs.range.count == jobs.cluster->jobs()) return JobReader::begin(jobs, now);
+  const std::pair key{jobs.cluster.get(), jobs.changes.get()};
+  if (const auto known = readings_.find(key); known != readings_.end()) return known->second;
+  if (readings_.size() == mostReadings) readings_.clear();
+  return readings_[key] = JobReader::begin(jobs, now);
 }
 
 bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
+  constexpr std::size_t workOfRange = 20;
+  classad::WorkMeter::add(workOfRange);
   JobRange& range = task.waitingRange.jobs.range;
-  if (!task.reading) task.reading = JobReader::begin(task.waitingRange.jobs, now);
+  if (!task.reading) task.reading = readingOf(task.waitingRange.jobs, now);
   const ProcId next = reader_->readOn(*task.reading, range, work, now,
                                       [&](JobRange alike, const std::shared_ptr<const Profile>& profile) {
                                         WaitingRange piece = task.waitingRange;
@@ -54,23 +67,26 @@ bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
 
 void UnreadJobs::readSlice(Time now) {
   workByOwner_.clear();
+  readings_.clear();
   // Another user's job passes the loop some twenty times on its way, and waits for one of these each time.
   const std::size_t work = sliceWork_ / 10 + 1;
   for (const classad::WorkMeter meter; !owners_.empty() && meter.work() < work;) {
     auto owner = owners_.upper_bound(served_);
     if (owner == owners_.end()) owner = owners_.begin();
     served_ = owner->first;
-    auto& [tasks, served] = owner->second;
+    auto& [tasks, served, tasksWithPriority] = owner->second;
     auto task = tasks.lower_bound({served, maxClusterRows});
     if (task == tasks.end()) task = tasks.begin();
     served = task->first.cluster;
-    if (read(task->second, work - meter.work(), now)) tasks.erase(task);
+    if (read(task->second, work - meter.work(), now)) {
+      tasksWithPriority -= task->second.hasPriority ? 1 : 0;
+      tasks.erase(task);
+    }
     if (tasks.empty()) owners_.erase(owner);
   }
   outranking_.clear();
   for (const auto& [name, owner] : owners_) {
-    if (std::ranges::any_of(owner.tasks, [](const auto& entry) { return entry.second.hasPriority; }))
-      outranking_.insert(name);
+    if (owner.tasksWithPriority > 0) outranking_.insert(name);
   }
 }
 
@@ -82,13 +98,16 @@ void UnreadJobs::remove(JobRange range) {
          at != tasks.end() && at->first.cluster == range.cluster;) {
       JobRange& held = at->second.waitingRange.jobs.range;
       if (held.first >= range.end()) break;
+      const std::size_t withPriority = at->second.hasPriority ? 1 : 0;
       if (held.first < range.first) {
         Task before = at->second;
         before.waitingRange.jobs.range.count = range.first - held.first;
         const JobId last = lastJobOf(before.waitingRange);
         tasks.emplace(last, std::move(before));
+        owner->second.tasksWithPriority += withPriority;
       }
       if (held.end() <= range.end()) {
+        owner->second.tasksWithPriority -= withPriority;
         at = tasks.erase(at);
       } else {
         held = {range.cluster, range.end(), held.end() - range.end()};
@@ -99,6 +118,7 @@ void UnreadJobs::remove(JobRange range) {
 }
 
 std::vector<WaitingRange> UnreadJobs::takeAll() {
+  readings_.clear();
   std::vector<WaitingRange> all;
   for (const auto& [name, owner] : std::exchange(owners_, {})) {
     for (const auto& [last, task] : owner.tasks) all.push_back(task.waitingRange);
@@ -107,6 +127,7 @@ std::vector<WaitingRange> UnreadJobs::takeAll() {
 }
 
 void UnreadJobs::refresh(ClusterId cluster) {
+  readings_.clear();
   for (auto& [name, owner] : owners_) {
     auto& tasks = owner.tasks;
     for (auto at = tasks.lower_bound({cluster, 0}); at != tasks.end() && at->first.cluster == cluster; ++at)

@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "negotiator/policy/backlog.hpp"
@@ -27,6 +28,8 @@ class UnreadJobs {
   std::vector<WaitingRange> takeAll();
   // Forgets what reading the cluster has shown so far, as its jobs would now be read otherwise.
   void refresh(ClusterId cluster);
+  // The same for all jobs that are added from now on.
+  void forgetReadings() { readings_.clear(); }
   bool empty() const { return owners_.empty(); }
   template <class Visit>
   void forEachWaitingRange(Visit visit) const {
@@ -50,10 +53,12 @@ class UnreadJobs {
     // By their last jobs.
     std::map<JobId, Task> tasks;
     ClusterId served{};
+    std::size_t tasksWithPriority = 0;
   };
 
   // Returns whether nothing is left of the task.
   bool read(Task& task, std::size_t work, Time now);
+  std::shared_ptr<JobReader::Reading> readingOf(const Jobs& jobs, Time now);
 
   JobReader* reader_;
   Backlog* backlog_;
@@ -63,6 +68,8 @@ class UnreadJobs {
   // Since the last slice.
   std::map<std::string, std::size_t> workByOwner_;
   std::set<std::string> outranking_;
+  // Some of those since the last slice, so that the many ranges of one cluster in one state are read once.
+  std::map<std::pair<const Cluster*, const classad::Ad*>, std::shared_ptr<JobReader::Reading>> readings_;
 };
 
 }  // namespace gangway::policy

@@ -145,7 +145,8 @@ TEST(Scale, AShortlistIsAlwaysTheHeadOfItsLine) {
           *std::next(queue.begin(), below(static_cast<std::uint32_t>(queue.size())))->second;
       below(5) == 0 ? state.backlog.setAside(bucket) : state.backlog.remove(JobRange::of(bucket.front()));
     }
-    if (below(10) == 0) state.backlog.recall([&](policy::Bucket&) { return below(2) == 0; });
+    if (below(10) == 0) state.backlog.doubtAside();
+    state.backlog.recall([&](policy::Bucket&) { return below(2) == 0; });
 
     const std::size_t depth = 1 + below(12);
     std::set<JobId> listed;
