@@ -49,15 +49,19 @@ void Eligibility::setPresent(const std::string& agent, bool present, Time now) {
   if (!changed) return;
   for (const auto& [id, entry] : table_.clusters()) {
     if (!entry.cluster->origin.needsAgent || entry.cluster->origin.agent != agent) continue;
+    if (!present) {
+      policy_.dequeue(entry.all());
+      continue;
+    }
     for (const Span& jobs : table_.within(entry.all())) {
-      if (jobs.state->waits()) present ? offer(jobs, now) : policy_.dequeue(jobs.range);
+      if (jobs.state->waits()) offer(jobs, now);
     }
   }
 }
 
 void Eligibility::offer(const Span& jobs, Time now) {
   if (lacksItsHost(*jobs.cluster) || awaitsParents(jobs)) return;
-  const ProcId frontier = hasLimit(*jobs.cluster) ? frontiers_[jobs.range.cluster] : jobs.range.end();
+  const ProcId frontier = hasLimit(*jobs.cluster) ? windows_[jobs.range.cluster].frontier : jobs.range.end();
   if (frontier <= jobs.range.first) return;
   const Span open = jobs.part(jobs.range.first, std::min(frontier, jobs.range.end()) - jobs.range.first);
   if (mayHave(open, attr::deferralTime)) return deferred_.set(now, open);
@@ -79,33 +83,43 @@ Time Eligibility::waitsSince(const Span& job) const {
   return std::max(since, deferralOf(job.ad(), *job.state).value_or(since));
 }
 
+void Eligibility::Window::add(const JobState& state, std::int64_t jobs) {
+  if (state.ended()) return;
+  queued += jobs;
+  if (!state.placed) unplaced += jobs;
+}
+
+void Eligibility::changed(const JobState* before, const Span& jobs) {
+  const auto found = windows_.find(jobs.range.cluster);
+  if (found == windows_.end() || found->second.frontier <= jobs.range.first) return;
+  Window& window = found->second;
+  const std::int64_t inside = std::min(window.frontier, jobs.range.end()) - jobs.range.first;
+  if (before != nullptr) window.add(*before, -inside);
+  window.add(*jobs.state, inside);
+}
+
 void Eligibility::widen(ClusterId cluster, Time now) {
   const auto entry = table_.clusters().find(cluster);
   if (entry == table_.clusters().end()) {
-    frontiers_.erase(cluster);
+    windows_.erase(cluster);
     admissions_.forget(cluster);
     return;
   }
   const Cluster& limited = *entry->second.cluster;
   if (!hasLimit(limited)) return;
-  std::int64_t room = limitOf(limited, attr::jobMaterializeLimit);
-  std::int64_t idleRoom = limitOf(limited, attr::jobMaterializeMaxIdle);
-  ProcId& frontier = frontiers_[cluster];
-  for (const Span& span : table_.within({cluster, 0, frontier})) {
-    room -= span.range.count;
-    if (!span.state->placed) idleRoom -= span.range.count;
-  }
+  const std::int64_t most = limitOf(limited, attr::jobMaterializeLimit);
+  const std::int64_t mostIdle = limitOf(limited, attr::jobMaterializeMaxIdle);
+  Window& window = windows_[cluster];
   // The first jobs are let through at the submit; after a restart, those that had been before it.
-  const bool late = frontier > 0;
-  while (room > 0 && idleRoom > 0) {
-    const auto next = table_.from({cluster, frontier});
+  const bool late = window.frontier > 0;
+  while (window.queued < most && window.unplaced < mostIdle) {
+    const auto next = table_.from({cluster, window.frontier});
     if (!next || next->range.cluster != cluster) return;
-    const auto count =
-        static_cast<std::uint32_t>(std::min<std::int64_t>({room, idleRoom, next->range.count}));
+    const auto count = static_cast<std::uint32_t>(
+        std::min<std::int64_t>({most - window.queued, mostIdle - window.unplaced, next->range.count}));
     if (late) admissions_.mark(next->range.front(), now);
-    frontier = next->range.first + count;
-    room -= count;
-    if (!next->state->placed) idleRoom -= count;
+    window.frontier = next->range.first + count;
+    window.add(*next->state, count);
     if (next->state->waits()) offer(next->part(next->range.first, count), now);
   }
 }
@@ -124,8 +138,8 @@ std::vector<Ineligibility> Eligibility::whyKeptBack(const Span& job, Time now) c
     reasons.push_back({Kind::submitHostAway, fmt::format("its submit host {}, which has its files, is away",
                                                          job.cluster->origin.agent)});
   }
-  const auto frontier = frontiers_.find(job.range.cluster);
-  if (frontier != frontiers_.end() && job.range.first >= frontier->second) {
+  const auto window = windows_.find(job.range.cluster);
+  if (window != windows_.end() && job.range.first >= window->second.frontier) {
     reasons.push_back(
         {Kind::clusterLimit,
          "its cluster is at its max_idle or max_materialize, so it waits for the jobs before it"});

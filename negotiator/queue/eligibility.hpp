@@ -28,6 +28,8 @@ class Eligibility {
 
   // The jobs have just got into a state in which they wait.
   void offer(const Span& jobs, Time now);
+  // Call for each change of the table, before widen(). `before` is null for jobs that were not in it.
+  void changed(const JobState* before, const Span& jobs);
   // Call after any change to the cluster.
   void widen(ClusterId cluster, Time now);
 
@@ -51,8 +53,19 @@ class Eligibility {
   Time waitsSince(const Span& job) const;
 
   void takeChanges(Changes& changes) { admissions_.takeChanges(changes); }
+  void checkInvariants() const;
 
  private:
+  // The jobs that have been let through, of a cluster with a limit.
+  struct Window {
+    // The first job that has not been. It never moves back.
+    ProcId frontier = 0;
+    std::int64_t queued = 0;
+    std::int64_t unplaced = 0;
+
+    void add(const JobState& state, std::int64_t jobs);
+  };
+
   void enqueue(const Span& jobs, Time notBefore, Time now);
 
   const JobTable& table_;
@@ -60,8 +73,7 @@ class Eligibility {
   Alarms deferred_;
   std::vector<Span> local_;
   std::set<std::string> presentHosts_;
-  // For each cluster with a limit, the first job that has not been let through. It never moves back.
-  std::map<ClusterId, ProcId> frontiers_;
+  std::map<ClusterId, Window> windows_;
   AdmissionTimes admissions_;
 };
 

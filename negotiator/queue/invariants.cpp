@@ -46,6 +46,7 @@ class SlotOwners {
 void JobTable::checkInvariants() const {
   std::map<ClusterId, JobCounts> byCluster;
   JobId free;
+  std::set<JobId> placed;
   for (const auto& [first, jobs] : spans_) {
     const JobState& state = *jobs.state;
     ensureOf(first, first == jobs.range.front() && first >= free, "spans are in order, and do not overlap");
@@ -54,9 +55,11 @@ void JobTable::checkInvariants() const {
     ensureOf(first, !state.ended(), "a job that has ended has left the table");
     ensureOf(first, !state.attempt || jobs.range.count == 1, "an attempt is of one job");
     ensureOf(first, state.placed || state.status != JobStatus::running, "a running job is placed");
+    if (state.placed) placed.insert(first);
     free = {first.cluster, jobs.range.end()};
     byCluster[first.cluster].*counterOf(state.status) += jobs.range.count;
   }
+  ensure(placed == placed_, "the table knows the jobs that are placed");
   ensure(byCluster.size() == clusters_.size(), "the table knows the clusters that have a span");
   std::map<std::string_view, Owned> byOwner;
   JobCounts all;
@@ -71,6 +74,16 @@ void JobTable::checkInvariants() const {
   for (const auto& [owner, owned] : owners_) {
     ensure(owned.clusters == byOwner[owner].clusters && sameCounts(owned.counts, byOwner[owner].counts),
            "a user's counts are those of their clusters");
+  }
+}
+
+void Eligibility::checkInvariants() const {
+  for (const auto& [cluster, window] : windows_) {
+    Window counted;
+    for (const Span& jobs : table_.within({cluster, 0, window.frontier}))
+      counted.add(*jobs.state, jobs.range.count);
+    ensureOf({cluster}, counted.queued == window.queued && counted.unplaced == window.unplaced,
+             "the jobs that have been let through are counted");
   }
 }
 
@@ -99,6 +112,7 @@ void Dispatcher::checkInvariants() const {
 void Queue::checkInvariants(Time now) const {
   table_.checkInvariants();
   dispatcher_.checkInvariants();
+  lifeCycle_.eligibility().checkInvariants();
 
   std::set<JobId> matched;
   for (const ExpectedEnd& end : policy_.expectedEnds(SIZE_MAX)) matched.insert(end.job);

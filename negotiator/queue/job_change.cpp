@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <initializer_list>
+#include <string_view>
+
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_long_runs.hpp"
 #include "core/attributes/job_record.hpp"
@@ -46,16 +49,16 @@ JobChange::JobChange(const Caller& caller, const std::map<std::string, std::stri
     if (const auto why = attr::whyNotWritable(attr::Writer::owner, name)) throw Error(*why);
     if (attr::hasTrait(name, attr::Facts::files)) fileAttribute_ = name;
     try {
-      attributes_.set(name, classad::Expr::parse(text));
+      attributes_->set(name, classad::Expr::parse(text));
     } catch (const classad::SyntaxError& failure) {
       throw Error(fmt::format("the value of {}, at character {}: {}; put a string in double quotes", name,
                               failure.offset + 1, failure.what()));
     }
   }
-  checkPlainAttributes(attributes_);
-  if (const auto queue = attributes_.get(attr::batchQueue).string())
-    attributes_.set(attr::batchQueue, lowerCase(*queue));
-  unsupportedReads_ = UnsupportedReads(attributes_);
+  checkPlainAttributes(*attributes_);
+  if (const auto queue = attributes_->get(attr::batchQueue).string())
+    attributes_->set(attr::batchQueue, lowerCase(*queue));
+  unsupportedReads_ = UnsupportedReads(*attributes_);
 }
 
 std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner,
@@ -71,7 +74,7 @@ std::optional<std::string> JobChange::objection(const Span& jobs, const std::str
     return fmt::format("was held by the admin {}, and only an admin can release it; ask them", heldBy);
   // condor_rm -forcex sets this, so that the job is not kept on view once it has stopped.
   const bool onlyLetsGo =
-      attributes_.find(attr::leaveJobInQueue) != nullptr && attributes_.attributes().size() == 1;
+      attributes_->find(attr::leaveJobInQueue) != nullptr && attributes_->attributes().size() == 1;
   if (status == JobStatus::removed && !onlyLetsGo) return "is being removed already";
   // An admin takes over any other hold, which its owner could end.
   if (verb_ == Verb::hold && status == JobStatus::held && (!heldBy.empty() || !isAdminsHoldOf(jobs)))
@@ -83,20 +86,29 @@ bool JobChange::isAdminsHoldOf(const Span& jobs) const {
   return caller_.admin && attr::owner.of(*jobs.cluster->common) != caller_.user;
 }
 
+bool JobChange::fits(const Span& jobs) const {
+  constexpr std::size_t mostRemembered = 64;
+  if (roomy_.contains(jobs.state)) return true;
+  if (!editFits(jobs, *attributes_)) return false;
+  if (roomy_.size() == mostRemembered) roomy_.clear();
+  roomy_.insert(jobs.state);
+  return true;
+}
+
 std::optional<std::string> JobChange::objectionToEdit(const Span& jobs, const PoolConfig& config,
                                                       Time now) const {
   const bool running = jobs.state->status == JobStatus::running;
-  if (!editFits(jobs, attributes_)) return "would be too large to send to a node; put the data in a file";
+  if (!fits(jobs)) return "would be too large to send to a node; put the data in a file";
   // The policy counts what an attempt holds by the last two.
-  for (const std::string& name :
-       {fileAttribute_, std::string(attr::exclusive), std::string(attr::concurrencyLimits)}) {
-    if (running && attributes_.find(name) != nullptr)
+  for (const std::string_view name :
+       std::initializer_list<std::string_view>{fileAttribute_, attr::exclusive, attr::concurrencyLimits}) {
+    if (running && attributes_->find(name) != nullptr)
       return fmt::format("is running, and its attempt uses {}; hold it first", name);
   }
-  if (!caller_.admin && lengthensRun(jobs, attributes_))
+  if (!caller_.admin && lengthensRun(jobs, *attributes_))
     return "is running, and only an admin can raise its time limit; ask them";
   if (auto why = policy::queueObjectionToEdit(config, *jobs.cluster, jobs.range, jobs.state->changes.get(),
-                                              attributes_, caller_.admin, now)) {
+                                              *attributes_, caller_.admin, now)) {
     return why;
   }
   return unsupportedReads_.objection(*jobs.cluster, jobs.state->changes.get(), config);

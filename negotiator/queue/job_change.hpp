@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "negotiator/queue/intake.hpp"
@@ -33,12 +35,16 @@ class JobChange {
  private:
   // An admin's own jobs are held as anyone's are.
   bool isAdminsHoldOf(const Span& jobs) const;
+  bool fits(const Span& jobs) const;
   std::optional<std::string> objectionToEdit(const Span& jobs, const PoolConfig& config, Time now) const;
 
   Verb verb_;
   Caller caller_;
   std::string reason_;
-  classad::Ad attributes_;
+  // Empty but for an edit.
+  std::shared_ptr<classad::Ad> attributes_ = std::make_shared<classad::Ad>();
+  // Some states with which they have been found not to be too large. Many spans may share each.
+  mutable std::set<std::shared_ptr<const JobState>> roomy_;
   // One of them that changes only between attempts, or empty.
   std::string fileAttribute_;
   UnsupportedReads unsupportedReads_;

@@ -5,6 +5,7 @@
 
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/table.hpp"
+#include "core/classad/budget.hpp"
 #include "core/classad/inputs.hpp"
 #include "core/text/strings.hpp"
 
@@ -23,6 +24,8 @@ class AttributesRead {
 
   // In lower case.
   const std::set<std::string>& names() const { return names_; }
+  bool isUnbounded() const { return unbounded_; }
+  bool isVolatile() const { return volatile_; }
 
   JobExprInputs exprInputs(const Span& jobs) const {
     const auto differs = [&](const std::string& name) {
@@ -81,6 +84,36 @@ bool readsExpressionsByRow(std::string_view attribute, const Span& jobs, const c
     return read.names().contains(lowerCase(column.name)) &&
            !std::all_of(first, first + jobs.range.count, isPlainLiteral);
   });
+}
+
+RowAds::RowAds(const classad::Expr& expr, const Span& jobs) : jobs_(jobs), ad_(jobs.ad()) {
+  const AttributesRead read(expr, ad_);
+  const auto reads = [&read](std::string_view name) { return read.names().contains(lowerCase(name)); };
+  readsProcId_ = reads(attr::procId);
+  const auto& changes = jobs.state->changes;
+  for (const Column& column : jobs.cluster->columns) {
+    if (reads(column.name) && !(changes && changes->find(column.name) != nullptr))
+      columns_.push_back(&column);
+  }
+  // eval() counts as volatile, and may read other attributes of each job.
+  whole_ = read.isUnbounded() || reads(attr::globalJobId) || (differ() && read.isVolatile()) ||
+           classad::Budget::isExceeded();
+}
+
+const classad::Ad& RowAds::of(ProcId row) {
+  constexpr std::size_t workOfWholeAd = 50;
+  constexpr std::size_t workOfCell = 8;
+  const auto isPlain = [row](const Column* column) {
+    return !column->values[row].empty() && isPlainLiteral(column->values[row]);
+  };
+  if (whole_ || !std::ranges::all_of(columns_, isPlain)) {
+    classad::WorkMeter::add(workOfWholeAd);
+    return wholeAd_ = jobs_.ad(row);
+  }
+  classad::WorkMeter::add(workOfCell * (1 + columns_.size()));
+  if (readsProcId_) ad_.set(attr::procId, row);
+  for (const Column* column : columns_) ad_.set(column->name, classad::Expr::parse(column->values[row]));
+  return ad_;
 }
 
 bool mayHave(const Span& jobs, std::string_view attribute) {

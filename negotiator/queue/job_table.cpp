@@ -20,7 +20,7 @@ auto holdingOrNext(Spans& spans, JobId job) {
 
 JobTable::JobTable(const std::vector<Span>& stored) {
   for (const Span& span : stored) span.state->ended() ? kept_.restore(span) : set(span);
-  touched_.clear();
+  touched_ = std::vector<JobId>();
 }
 
 void JobTable::set(const Span& jobs) {
@@ -31,20 +31,28 @@ void JobTable::set(const Span& jobs) {
     entry = {jobs.cluster, attr::owner.of(*jobs.cluster->common)};
     ++owners_[entry.owner].clusters;
   }
-  if (const auto found = holdingOrNext(spans_, range.front());
-      found != spans_.end() && found->first <= range.front()) {
-    const Span old = std::move(found->second);
-    spans_.erase(found);
-    touched_.insert(old.range.front());
-    count(old, -1);
-    insert(old.part(old.range.first, range.first - old.range.first));
-    insert(old.part(range.end(), old.range.end() - range.end()));
+  auto next = holdingOrNext(spans_, range.front());
+  const auto insert = [&](Span span) {
+    touched_.push_back(span.range.front());
+    next = spans_.emplace_hint(next, touched_.back(), std::move(span));
+  };
+  if (next != spans_.end() && next->first <= range.front()) {
+    const auto found = next++;
+    Span& old = found->second;
+    touched_.push_back(found->first);
+    count(entry, old.state->status, -std::int64_t{range.count});
+    if (old.state->placed && !jobs.state->placed) placed_.erase(range.front());
+    if (range.end() < old.range.end()) insert(old.part(range.end(), old.range.end() - range.end()));
+    old.range.count = range.first - old.range.first;
+    if (old.range.count == 0) spans_.erase(found);
   }
+  if (jobs.state->placed) placed_.insert(range.front());
   if (jobs.state->ended()) {
     ended_.push_back(jobs);
     kept_.offer(jobs);
   } else {
     insert(jobs);
+    count(entry, jobs.state->status, range.count);
   }
   if (entry.counts.total() > 0) return;
   if (--owners_.at(entry.owner).clusters == 0) owners_.erase(entry.owner);
@@ -56,13 +64,6 @@ void JobTable::revive(JobRange job, const std::shared_ptr<const Cluster>& cluste
   revived_.push_back({job.front(), clusters_.contains(job.cluster) ? nullptr : cluster});
 }
 
-void JobTable::insert(const Span& jobs) {
-  if (jobs.range.count == 0) return;
-  spans_.emplace(jobs.range.front(), jobs);
-  touched_.insert(jobs.range.front());
-  count(jobs, 1);
-}
-
 std::int64_t JobCounts::* JobTable::counterOf(JobStatus status) {
   return status == JobStatus::idle      ? &JobCounts::idle
          : status == JobStatus::running ? &JobCounts::running
@@ -70,10 +71,8 @@ std::int64_t JobCounts::* JobTable::counterOf(JobStatus status) {
                                         : &JobCounts::removing;
 }
 
-void JobTable::count(const Span& jobs, int sign) {
-  const auto counter = counterOf(jobs.state->status);
-  const std::int64_t change = sign * std::int64_t{jobs.range.count};
-  Entry& entry = clusters_.at(jobs.range.cluster);
+void JobTable::count(Entry& entry, JobStatus status, std::int64_t change) {
+  const auto counter = counterOf(status);
   entry.counts.*counter += change;
   owners_.at(entry.owner).counts.*counter += change;
   counts_.*counter += change;
@@ -102,8 +101,18 @@ std::vector<Span> JobTable::within(JobRange range) const {
   return spans;
 }
 
+std::vector<Span> JobTable::placed() const {
+  std::vector<Span> jobs;
+  jobs.reserve(placed_.size());
+  for (const JobId job : placed_) jobs.push_back(spans_.at(job));
+  return jobs;
+}
+
 void JobTable::takeChanges(Changes& changes) {
-  for (const JobId first : std::exchange(touched_, {})) {
+  std::vector<JobId> touched = std::exchange(touched_, {});
+  std::ranges::sort(touched);
+  touched.erase(std::ranges::unique(touched).begin(), touched.end());
+  for (const JobId first : touched) {
     if (const auto found = spans_.find(first); found != spans_.end()) {
       changes.spans.push_back(found->second);
     } else {

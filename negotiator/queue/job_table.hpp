@@ -40,11 +40,14 @@ class JobTable {
   const std::map<std::string, Owned>& owners() const { return owners_; }
   // The counts of all clusters together.
   const JobCounts& counts() const { return counts_; }
+  std::size_t spans() const { return spans_.size(); }
   std::optional<Span> find(JobId job) const;
   // The span that holds `job`, from there on, or else the next one.
   std::optional<Span> from(JobId job) const;
   // Cut to the range.
   std::vector<Span> within(JobRange range) const;
+  // The jobs that hold slots, in order.
+  std::vector<Span> placed() const;
 
   // The jobs that have left the table and stay on view. Nothing above counts them.
   const KeptJobs& kept() const { return kept_; }
@@ -56,14 +59,15 @@ class JobTable {
 
  private:
   static std::int64_t JobCounts::* counterOf(JobStatus status);
-  void insert(const Span& jobs);
-  void count(const Span& jobs, int sign);
+  void count(Entry& entry, JobStatus status, std::int64_t change);
 
   std::map<ClusterId, Entry> clusters_;
   std::map<std::string, Owned> owners_;
   JobCounts counts_;
   std::map<JobId, Span> spans_;
-  std::set<JobId> touched_;
+  std::set<JobId> placed_;
+  // The first jobs of the spans that have come, gone or changed; some more than once.
+  std::vector<JobId> touched_;
   std::vector<Span> ended_;
   std::vector<RevivedJob> revived_;
   KeptJobs kept_;

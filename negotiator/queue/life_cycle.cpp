@@ -146,6 +146,7 @@ void LifeCycle::record(const JobState* before, Transition transition) {
   ensure(state.placed || state.status != JobStatus::running, "a running job is placed");
 
   transition.number = ++lastTransition_;
+  eligibility_.changed(before, jobs);
   parts_.table.set(jobs);
   parts_.events.add(transition);
   mail_.add(transition);
@@ -156,12 +157,18 @@ void LifeCycle::record(const JobState* before, Transition transition) {
 void LifeCycle::takeChanges(Changes& changes) {
   eligibility_.takeChanges(changes);
   mail_.takeChanges(changes);
+  nextStates_.forget();
   changes.transitions = std::exchange(transitions_, {});
   changes.attempts = std::exchange(earlierAttempts_, {});
 }
 
 Span LifeCycle::move(const Span& jobs, Kind kind, JobState next, Time now, std::vector<Exit> rankExits) {
-  Span moved = withState(jobs, std::move(next));
+  return move(jobs, kind, std::make_shared<const JobState>(std::move(next)), now, std::move(rankExits));
+}
+
+Span LifeCycle::move(const Span& jobs, Kind kind, std::shared_ptr<const JobState> next, Time now,
+                     std::vector<Exit> rankExits) {
+  Span moved{jobs.cluster, jobs.range, std::move(next)};
   if (jobs.state->waits()) parts_.policy.dequeue(jobs.range);
   if (moved.state->stopping()) parts_.dispatcher.stop(moved, killGrace_);
   record(jobs.state.get(), {.kind = kind, .time = now, .jobs = moved, .rankExits = std::move(rankExits)});
@@ -184,11 +191,17 @@ void LifeCycle::watch(const Span& jobs, Time now) {
 }
 
 void LifeCycle::hold(const Span& jobs, const Hold& hold, Time now) {
-  move(jobs, Kind::held, held(*jobs.state, hold, now), now);
+  const auto make = [&] { return held(*jobs.state, hold, now); };
+  move(jobs, Kind::held, nextStates_.after(jobs, {Kind::held, now, hold}, make), now);
 }
 
 void LifeCycle::release(const Span& jobs, const std::string& reason, Time now) {
-  const JobState next = released(*jobs.state, reason, now);
+  const auto make = [&] { return released(*jobs.state, reason, now); };
+  if (!jobs.state->attempt) {
+    move(jobs, Kind::released, nextStates_.after(jobs, {Kind::released, now, {.reason = reason}}, make), now);
+    return;
+  }
+  const JobState next = make();
   const bool redelivers = !next.placed && wantsRedelivery(next);
   const Span moved =
       move(jobs, Kind::released, next.placed || redelivers ? next : withoutUndelivered(jobs, next), now);
@@ -196,8 +209,11 @@ void LifeCycle::release(const Span& jobs, const std::string& reason, Time now) {
 }
 
 void LifeCycle::remove(const Span& jobs, const std::string& reason, Time now) {
-  const JobState next = removed(*jobs.state, reason, now);
-  move(jobs, Kind::removed, next.placed ? next : withoutUndelivered(jobs, next), now);
+  const auto make = [&] {
+    const JobState next = removed(*jobs.state, reason, now);
+    return next.placed ? next : withoutUndelivered(jobs, next);
+  };
+  move(jobs, Kind::removed, nextStates_.after(jobs, {Kind::removed, now, {.reason = reason}}, make), now);
 }
 
 void LifeCycle::requeue(const Span& job, const std::string& reason, Time now) {
@@ -207,7 +223,13 @@ void LifeCycle::requeue(const Span& job, const std::string& reason, Time now) {
 }
 
 void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) {
-  const Span moved = move(jobs, Kind::edited, edited(*jobs.state, attributes), now);
+  edit(jobs, std::make_shared<const classad::Ad>(attributes), now);
+}
+
+void LifeCycle::edit(const Span& jobs, const std::shared_ptr<const classad::Ad>& attributes, Time now) {
+  const auto make = [&] { return edited(*jobs.state, *attributes); };
+  const Span moved =
+      move(jobs, Kind::edited, nextStates_.after(jobs, {Kind::edited, now, {}, attributes}, make), now);
   const JobState& state = *moved.state;
   const auto deadlineOf = [&](const Span& job) {
     const auto limit = timeLimit(job, state.attempt->matched, state.attempt->matched);
@@ -219,7 +241,7 @@ void LifeCycle::edit(const Span& jobs, const classad::Ad& attributes, Time now) 
     parts_.policy.adopt({moved.cluster, moved.range, state.changes}, state.attempt->placement,
                         state.attempt->stayBegan(), now);
   }
-  if (state.placed && affectsCountdown(attributes)) parts_.dispatcher.recount(moved);
+  if (state.placed && affectsCountdown(*attributes)) parts_.dispatcher.recount(moved);
 }
 
 void LifeCycle::start(const Span& job, Attempt attempt, Time now) {
@@ -246,17 +268,13 @@ void LifeCycle::setSubmitHostPresent(const std::string& agent, bool present, Tim
   eligibility_.setPresent(agent, present, now);
   news_ = true;
   if (present) return;
-  for (const auto& [id, entry] : parts_.table.clusters()) {
-    if (entry.counts.running == 0 || !eligibility_.lacksItsHost(*entry.cluster)) continue;
-    for (const Span& job : parts_.table.within(entry.all())) {
-      const JobId one = job.range.front();
-      if (job.state->placed && parts_.dispatcher.confirmed(one) && !parts_.dispatcher.started(one))
-        evict(job,
-              {one,
-               {},
-               fmt::format("its submit host {} went away before it started", job.cluster->origin.agent)},
-              now);
-    }
+  for (const Span& job : parts_.table.placed()) {
+    const JobId one = job.range.front();
+    if (job.state->status != JobStatus::running || !eligibility_.lacksItsHost(*job.cluster) ||
+        !parts_.dispatcher.confirmed(one) || parts_.dispatcher.started(one))
+      continue;
+    const std::string& host = job.cluster->origin.agent;
+    evict(job, {one, {}, fmt::format("its submit host {} went away before it started", host)}, now);
   }
 }
 

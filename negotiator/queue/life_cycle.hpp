@@ -17,6 +17,7 @@
 #include "negotiator/queue/event_outbox.hpp"
 #include "negotiator/queue/job_rules.hpp"
 #include "negotiator/queue/mail_notices.hpp"
+#include "negotiator/queue/next_states.hpp"
 #include "negotiator/queue/round_robin.hpp"
 
 namespace gangway {
@@ -52,6 +53,8 @@ class LifeCycle {
   // Stops a running job without a warning, and lets it wait again. One that has exited keeps its end.
   void requeue(const Span& job, const std::string& reason, Time now);
   void edit(const Span& jobs, const classad::Ad& attributes, Time now);
+  // Spans that are given the same `attributes` at one time keep sharing their states.
+  void edit(const Span& jobs, const std::shared_ptr<const classad::Ad>& attributes, Time now);
   // After a restore: the jobs, which are not placed, have ended as their event log shows.
   void endAsLogged(const Span& jobs, const wire::LogFinding& end, Time now);
   // Adds a line of the job's own to its log.
@@ -105,6 +108,8 @@ class LifeCycle {
   // Records the change, and tells the policy, the nodes and the alarms of it. Gives the jobs in their new
   // state.
   Span move(const Span& jobs, Kind kind, JobState next, Time now, std::vector<Exit> rankExits = {});
+  Span move(const Span& jobs, Kind kind, std::shared_ptr<const JobState> next, Time now,
+            std::vector<Exit> rankExits = {});
   void watch(const Span& jobs, Time now);
   void reviewTimeLimit(const Span& job, Time now);
   void conclude(const Span& job, const Span& after, const AttemptEnd& end, Time now);
@@ -160,6 +165,7 @@ class LifeCycle {
   Alarms avoidances_;
   std::map<std::string, std::string> avoidedByDagNode_;
   MailNotices mail_;
+  NextStates nextStates_;
   std::function<void(const Transition&)> observer_;
   bool news_ = false;
   std::uint64_t lastTransition_;

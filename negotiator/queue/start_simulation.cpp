@@ -225,13 +225,9 @@ StartEstimate playUntilStart(PlayedPool& pool, const Jobs& job, bool warned,
 
 StartSimulation::StartSimulation(const Queue& queue, Time now) : now_(now), counters_(queue.counters()) {
   const JobTable& table = queue.jobs();
-  std::size_t records = 0;
-  for (const auto& [id, entry] : table.clusters()) {
-    for (Span& jobs : table.within(entry.all())) {
-      if (++records > mostRecords) return;
-      if (jobs.state->placed && !isLocal(*jobs.cluster)) placed_.push_back(std::move(jobs));
-    }
-  }
+  if (table.spans() > mostRecords) return;
+  placed_ = table.placed();
+  std::erase_if(placed_, [](const Span& job) { return isLocal(*job.cluster); });
   image_ = queue.policy().image(mostRecords, now);
 }
 

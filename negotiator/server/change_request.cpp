@@ -7,12 +7,14 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/classad/budget.hpp"
+#include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
 namespace {
@@ -20,9 +22,14 @@ namespace {
 constexpr std::size_t maxProblems = 20;
 // Longer than other slices, since between two of them a job may start that the next is to remove.
 constexpr std::size_t changeSliceWork = 1'000'000;
-// Besides the steps of a constraint, for making a job's ad.
+// Besides the steps of a constraint: for finding a span, for making a job's ad, and for changing a span.
+constexpr std::size_t workOfFinding = 5;
 constexpr std::size_t workOfJobAd = 50;
+constexpr std::size_t workOfChange = 400;
+// The loop works on one slice while the store commits another, and gets no further ahead than that.
+constexpr int mostUnstoredSlices = 2;
 
+// First it chooses all the jobs, so that a constraint which is too costly changes none. Then it changes them.
 class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
  public:
   ChangeRequest(Api& api, Caller caller, Selection selection, JobChange change, Reply reply)
@@ -31,35 +38,65 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
         caller_(std::move(caller)),
         selection_(std::move(selection)),
         change_(std::move(change)),
-        reply_(std::move(reply)) {
+        reply_(std::move(reply)),
+        lastCluster_(api.engine().queue().counters().lastCluster) {
     noteMissingNames();
-    for (JobId next; const auto jobs = selection_.from(table_, next);) {
-      next = {jobs->range.cluster, jobs->range.end()};
-      // Others' jobs would be passed over, and their attributes may be costly.
-      if (selection_.names.empty() && !change_.isAllowedFor(table_.clusters().at(jobs->range.cluster).owner))
-        continue;
-      (selection_.constraint ? untested_ : selected_).push_back(*jobs);
-    }
   }
 
   void runSlice() {
     const classad::WorkMeter slice;
-    const auto isDone = [this] { return untested_.empty() && selected_.empty(); };
+    const std::int64_t changedBefore = changed_;
+    now_ = api_.engine().now();
+    rowAds_.clear();
     try {
-      while (!isDone() && slice.work() < (untested_.empty() ? changeSliceWork : requestSliceWork))
-        untested_.empty() ? changeNext() : testNext(slice);
+      while (!isDone() && slice.work() < (isChoosing() ? requestSliceWork : changeSliceWork)) {
+        if (!untested_.empty()) {
+          testNext(slice);
+        } else {
+          cursor_ ? findNext() : changeNext();
+        }
+      }
     } catch (const Error& failure) {
       if (changed_ == 0) return reply_(HttpResponse::error(ErrorCode::invalidRequest, failure.what()));
       problems_.emplace_back(failure.what());
       return answer();
     }
     if (isDone()) return answer();
+    if (changed_ > changedBefore) {
+      ++unstoredSlices_;
+      api_.engine().whenStored([self = shared_from_this()] {
+        if (self->unstoredSlices_-- == mostUnstoredSlices) self->goOnLater();
+      });
+    }
+    if (unstoredSlices_ < mostUnstoredSlices) goOnLater();
+  }
+
+ private:
+  bool isChoosing() const { return cursor_ || !untested_.empty(); }
+  bool isDone() const { return !isChoosing() && selected_.empty() && placed_.empty(); }
+
+  void goOnLater() {
     // Once a job is changed, the rest follow even if the caller has gone.
     if (reply_.wanted() || changed_ > 0)
       api_.loopTurns().runLater(caller_.user, [self = shared_from_this()] { self->runSlice(); });
   }
 
- private:
+  void findNext() {
+    classad::WorkMeter::add(workOfFinding);
+    const auto jobs = selection_.from(table_, *cursor_);
+    if (!jobs || number(jobs->range.cluster) > lastCluster_) {
+      cursor_.reset();
+      placedGoLast_ = selected_.size() > changeSliceWork / workOfChange;
+      return;
+    }
+    const ClusterId cluster = jobs->range.cluster;
+    // Others' jobs would be passed over, and their attributes may be costly.
+    const bool passedOver =
+        selection_.names.empty() && !change_.isAllowedFor(table_.clusters().at(cluster).owner);
+    cursor_ = {cluster, passedOver ? maxClusterRows : jobs->range.end()};
+    if (!passedOver) (selection_.constraint ? untested_ : selected_).push_back(*jobs);
+  }
+
   void noteMissingNames() {
     for (const JobName& name : selection_.names) {
       const auto first = table_.from(rangeOf(name).front());
@@ -74,21 +111,36 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   void testNext(const classad::WorkMeter& slice) {
     const Span jobs = std::move(untested_.front());
     untested_.pop_front();
-    const Time now = api_.engine().now();
-    const bool byRow = selection_.differsByRow(jobs, now);
-    // As a listing shows it, if the job has not moved on since it was selected.
-    const auto current = table_.find(jobs.range.front());
-    const LiveFacts live =
-        current && current->state == jobs.state ? api_.engine().queue().liveFacts(jobs, now) : LiveFacts();
+    if (jobs.state->attempt || jobs.cluster->jobs() == 1) return testOne(jobs);
+    RowAds& ads = rowAdsOf(jobs);
     const ProcId end = jobs.range.end();
     ProcId proc = jobs.range.first;
     do {
-      classad::WorkMeter::add(workOfJobAd);
-      const std::uint32_t count = byRow ? 1 : end - proc;
-      if (selection_.admits(live.ad(jobs, proc), now)) select(jobs.part(proc, count));
+      const std::uint32_t count = ads.differ() ? 1 : end - proc;
+      if (selection_.admits(ads.of(proc), now_)) select(jobs.part(proc, count));
       proc += count;
     } while (proc < end && slice.work() < requestSliceWork);
     if (proc < end) untested_.push_front(jobs.part(proc, end - proc));
+  }
+
+  void testOne(const Span& job) {
+    classad::WorkMeter::add(workOfJobAd);
+    // As a listing shows it, if the job has not moved on since it was found.
+    const auto current = table_.find(job.range.front());
+    const LiveFacts live =
+        current && current->state == job.state ? api_.engine().queue().liveFacts(job, now_) : LiveFacts();
+    if (selection_.admits(live.ad(job, job.range.first), now_)) select(job);
+  }
+
+  RowAds& rowAdsOf(const Span& jobs) {
+    auto known = rowAds_.find(jobs.state.get());
+    if (known != rowAds_.end()) return known->second;
+    classad::WorkMeter::add(workOfJobAd);
+    // If this costs too much, so does the evaluation that follows, which refuses the request.
+    selection_.allowances.run({}, stepsPerJob, now_, [&] {
+      known = rowAds_.try_emplace(jobs.state.get(), *selection_.constraint, jobs).first;
+    });
+    return known->second;
   }
 
   void select(const Span& jobs) {
@@ -110,6 +162,11 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   // Changes the first selected span. Jobs that have got into another state since they were tested are tested
   // again.
   void changeNext() {
+    if (selected_.empty()) {
+      selected_.swap(placed_);
+      placedGoLast_ = false;
+    }
+    classad::WorkMeter::add(workOfFinding);
     const Span chosen = std::move(selected_.front());
     selected_.pop_front();
     const auto next = table_.from(chosen.range.front());
@@ -118,12 +175,14 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     const Span jobs = next->part(next->range.first, std::min(next->range.end(), end) - next->range.first);
     if (jobs.range.end() < end) selected_.push_front(chosen.part(jobs.range.end(), end - jobs.range.end()));
     if (selection_.constraint && jobs.state != chosen.state) return untested_.push_back(jobs);
+    if (placedGoLast_ && jobs.state->placed) return placed_.push_back(jobs);
+    classad::WorkMeter::add(workOfChange);
 
     // A broad selection passes over the jobs that it does not apply to. A name must apply to at least one.
     const std::string name = selection_.names.empty()              ? ""
                              : namesSingleJobs(jobs.range.cluster) ? jobs.range.front().text()
                                                                    : JobName{jobs.range.cluster}.text();
-    if (auto objection = api_.engine().change().change(jobs, change_, api_.engine().now())) {
+    if (auto objection = api_.engine().change().change(jobs, change_, now_)) {
       objections_[name] = *std::move(objection);
     } else {
       changed_ += jobs.range.count;
@@ -151,9 +210,20 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   Selection selection_;
   JobChange change_;
   Reply reply_;
+  // Jobs that are submitted while the request runs are not meant.
+  std::uint32_t lastCluster_;
+  // The first job that has not been looked at, until all have been.
+  std::optional<JobId> cursor_ = JobId{};
   // Each with the state that it had when it was put there.
   std::deque<Span> untested_;
   std::deque<Span> selected_;
+  // In a change of several slices, the jobs that hold slots go last. Else the others would start in those.
+  std::deque<Span> placed_;
+  bool placedGoLast_ = false;
+  // For one slice, whose changes all have one time so that they can share states.
+  Time now_{};
+  std::map<const JobState*, RowAds> rowAds_;
+  int unstoredSlices_ = 0;
   std::int64_t changed_ = 0;
   std::vector<std::string> problems_;
   std::map<std::string, std::string> objections_;

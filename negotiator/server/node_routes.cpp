@@ -31,12 +31,9 @@ void listNodes(Api& api, const Request& request, const Reply& reply) {
 
 std::map<std::string, json> slotsByNode(const JobTable& table) {
   std::map<std::string, json> slots;
-  JobId next;
-  while (const auto jobs = table.from(next)) {
-    next = {jobs->range.cluster, jobs->range.end()};
-    if (!jobs->state->placed) continue;
-    for (const Slot& slot : jobs->state->attempt->placement) {
-      slots[slot.node].push_back({{"job", jobs->range.front().text()},
+  for (const Span& job : table.placed()) {
+    for (const Slot& slot : job.state->attempt->placement) {
+      slots[slot.node].push_back({{"job", job.range.front().text()},
                                   {"rank", slot.rank},
                                   {"cpus", slot.cpus},
                                   {"gpus", slot.gpus},

@@ -13,6 +13,7 @@
 
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
+#include "core/classad/budget.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -21,6 +22,7 @@ namespace gangway {
 namespace {
 
 constexpr std::size_t retriesInPage = 200;
+constexpr std::size_t releasesInSlice = 2000;
 constexpr std::size_t mostRetryProblems = 20;
 
 std::optional<std::int64_t> amountIn(const nlohmann::json& body, const char* name) {
@@ -34,7 +36,11 @@ std::optional<std::int64_t> amountIn(const nlohmann::json& body, const char* nam
 class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
  public:
   RetryRequest(Api& api, const Request& request, Reply reply)
-      : api_(api), engine_(api.engine()), caller_(request.caller), reply_(std::move(reply)) {
+      : api_(api),
+        engine_(api.engine()),
+        caller_(request.caller),
+        reply_(std::move(reply)),
+        releasing_(JobChange::Verb::release, caller_, "retried by " + caller_.user) {
     const nlohmann::json body = request.json();
     const Selection selection = Selection::ofBody(body, caller_);
     if (selection.names.empty() || selection.constraint || body.contains("owner"))
@@ -59,14 +65,16 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
     HttpResponse response;
   };
 
-  std::optional<JobChange> editOf(const Span& jobs) const {
+  const std::optional<JobChange>& editOf(const Span& jobs) {
     std::map<std::string, std::string> set;
     if (memory_) set[attr::requestMemory] = std::to_string(*memory_);
     for (const attr::Name limit : attr::timeLimits) {
       if (seconds_ && (limit == attr::maxRuntime || mayHave(jobs, limit)))
         set[limit] = std::to_string(*seconds_);
     }
-    return set.empty() ? std::nullopt : std::make_optional<JobChange>(caller_, set);
+    const auto [edit, isNew] = edits_.try_emplace(set);
+    if (isNew && !set.empty()) edit->second.emplace(caller_, set);
+    return edit->second;
   }
 
   void note(const Span& jobs, const std::optional<std::string>& objection) {
@@ -88,35 +96,45 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
     served_ = false;
     objections_.clear();
     const Queue& queue = engine_.queue();
-    for (const Span& jobs : queue.jobs().within(rangeOf(names_.front()))) {
-      if (jobs.state->status == JobStatus::held) held_.push_back(jobs);
-      if (!runsDag(*jobs.cluster)) continue;
-      for (const Span& node : queue.dagNodes().jobsOf(jobs.range.cluster)) held_.push_back(node);
+    const JobRange named = rangeOf(names_.front());
+    unreleased_.push_back(named);
+    if (const auto first = queue.jobs().find(named.front()); first && runsDag(*first->cluster)) {
+      for (const Span& node : queue.dagNodes().jobsOf(named.cluster)) unreleased_.push_back(node.range);
     }
     releaseSome();
   }
 
   void releaseSome() {
-    for (std::size_t count = 0; count < retriesInPage && !held_.empty(); ++count) {
-      const Span chosen = std::move(held_.front());
-      held_.pop_front();
-      for (const Span& jobs : engine_.queue().jobs().within(chosen.range)) {
-        if (heldForGood(jobs) && !awaitsParents(jobs)) note(jobs, release(jobs));
+    const Time now = engine_.now();
+    const classad::WorkMeter slice;
+    for (std::size_t count = 0;
+         count < releasesInSlice && slice.work() < requestSliceWork && !unreleased_.empty(); ++count) {
+      JobRange& left = unreleased_.front();
+      const auto next = engine_.queue().jobs().from(left.front());
+      if (left.count == 0 || !next || next->range.cluster != left.cluster ||
+          next->range.first >= left.end()) {
+        unreleased_.pop_front();
+        continue;
       }
+      const ProcId end = std::min(next->range.end(), left.end());
+      const Span jobs = next->part(next->range.first, end - next->range.first);
+      left = {left.cluster, end, left.end() - end};
+      if (heldForGood(jobs) && !awaitsParents(jobs)) note(jobs, release(jobs, now));
     }
-    if (held_.empty()) return readPage(rangeOf(names_.front()));
-    api_.loopTurns().runLater(caller_.user, [self = shared_from_this()] { self->releaseSome(); });
+    if (unreleased_.empty()) return readPage(rangeOf(names_.front()));
+    engine_.whenStored([self = shared_from_this()] {
+      self->api_.loopTurns().runLater(self->caller_.user, [self] { self->releaseSome(); });
+    });
   }
 
-  std::optional<std::string> release(const Span& jobs) {
+  std::optional<std::string> release(const Span& jobs, Time now) {
     Queue& queue = engine_.change();
-    const JobChange releasing(JobChange::Verb::release, caller_, "retried by " + caller_.user);
     const std::string& owner = queue.jobs().clusters().at(jobs.range.cluster).owner;
-    if (auto objection = releasing.objection(jobs, owner, api_.config(), engine_.now())) return objection;
-    if (const auto edit = editOf(jobs)) {
-      if (auto objection = queue.change(jobs, *edit, engine_.now())) return objection;
+    if (auto objection = releasing_.objection(jobs, owner, api_.config(), now)) return objection;
+    if (const auto& edit = editOf(jobs)) {
+      if (auto objection = queue.change(jobs, *edit, now)) return objection;
     }
-    return queue.change(queue.jobs().within(jobs.range).front(), releasing, engine_.now());
+    return queue.change(queue.jobs().within(jobs.range).front(), releasing_, now);
   }
 
   void readPage(JobRange range) {
@@ -167,6 +185,9 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
   Engine& engine_;
   Caller caller_;
   Reply reply_;
+  JobChange releasing_;
+  // By what each sets.
+  std::map<std::map<std::string, std::string>, std::optional<JobChange>> edits_;
   std::function<void()> ended_;
   std::deque<JobName> names_;
   std::optional<std::int64_t> memory_;
@@ -174,7 +195,7 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
   std::int64_t changed_ = 0;
   std::vector<std::string> problems_;
   // For the first of `names_`.
-  std::deque<Span> held_;
+  std::deque<JobRange> unreleased_;
   std::set<std::string> objections_;
   bool served_ = false;
 };

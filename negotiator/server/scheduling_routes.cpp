@@ -108,18 +108,26 @@ json whyOfJob(const Queue& queue, const Span& job, const std::vector<Ineligibili
 }
 
 // For a cluster: its first job that is idle, or else held, or else its first.
+std::optional<Span> jobToExplain(const JobTable& table, JobName name) {
+  const auto entry = table.clusters().find(name.cluster);
+  if (name.proc || entry == table.clusters().end()) return table.find(rangeOf(name).front());
+  const JobCounts& counts = entry->second.counts;
+  const JobStatus wanted = counts.idle > 0 ? JobStatus::idle : JobStatus::held;
+  auto jobs = table.from({name.cluster, 0});
+  while (counts.idle + counts.held > 0 && jobs->state->status != wanted)
+    jobs = table.from({name.cluster, jobs->range.end()});
+  return jobs->part(jobs->range.first);
+}
+
 json answerWhy(const Request& request, const Engine& engine) {
   const JobName name = JobName::parse(request.name);
-  const auto spans = engine.queue().jobs().within(rangeOf(name));
-  if (spans.empty()) {
+  const auto found = jobToExplain(engine.queue().jobs(), name);
+  if (!found) {
     throw ApiError(
         ErrorCode::notFound,
         fmt::format("job {} is not in the queue; \"gangway history\" shows ended jobs", name.text()));
   }
-  const Span& span = *std::ranges::min_element(spans, {}, [](const Span& jobs) {
-    return std::pair(jobs.state->status != JobStatus::idle, jobs.state->status != JobStatus::held);
-  });
-  const Span job = span.part(span.range.first);
+  const Span& job = *found;
   const std::vector<Ineligibility> kept = engine.queue().whyKeptBack(job, engine.now());
   json answer = whyOfJob(engine.queue(), job, kept, engine.now());
   json& reasons = answer["ineligible"] = json::array();

@@ -36,12 +36,9 @@ UsageQuery usageQueryOf(const Request& request) {
 }
 
 void addRunningJobs(UsageQuery& query, const Queue& queue) {
-  for (const auto& [id, entry] : queue.jobs().clusters()) {
-    if (isLocal(*entry.cluster)) continue;
-    for (const Span& job : queue.jobs().within(entry.all())) {
-      if (!job.state->placed || job.state->attempt->result) continue;
-      if (const auto used = queue.liveFacts(job, query.now).usage) query.running.push_back({job, *used});
-    }
+  for (const Span& job : queue.jobs().placed()) {
+    if (isLocal(*job.cluster) || job.state->attempt->result) continue;
+    if (const auto used = queue.liveFacts(job, query.now).usage) query.running.push_back({job, *used});
   }
 }
 
