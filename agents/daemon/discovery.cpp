@@ -33,10 +33,6 @@ std::string literal(const std::string& text) {
   return classad::Value(text).text();
 }
 
-std::string readIfThere(const std::string& path) {
-  return ::access(path.c_str(), R_OK) == 0 ? readFile(path) : "";
-}
-
 void describeDistribution(AdText& ad, std::string_view osRelease) {
   static const std::map<std::string, std::string> names = {
       {"almalinux", "AlmaLinux"}, {"centos", "CentOS"}, {"rhel", "RedHat"}, {"opensuse-leap", "openSUSE"}};

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <array>
 #include <cerrno>
 
 #include "agents/isolation/freezer.hpp"
@@ -15,12 +14,7 @@
 namespace gangway::isolation {
 
 std::string readControl(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 4096> buffer;
-  for (ssize_t count = 0; file && (count = ::read(file.get(), buffer.data(), buffer.size())) > 0;)
-    text.append(buffer.data(), static_cast<std::size_t>(count));
-  return std::string(trim(text));
+  return std::string(trim(readIfThere(path)));
 }
 
 bool tryWriteControl(const std::string& path, std::string_view value) {

@@ -69,6 +69,19 @@ std::string readFile(const std::string& path, std::size_t limit) {
   }
 }
 
+std::string readIfThere(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents;
+  std::array<char, 4096> buffer;
+  while (file) {
+    const auto count = ::read(file.get(), buffer.data(), buffer.size());
+    if (count == 0) return contents;
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) contents.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return "";
+}
+
 void replaceFile(const std::string& path, std::string_view contents, mode_t mode) {
   writeThroughDraft(path, contents, mode, /*sync=*/false, ::rename);
 }

@@ -16,6 +16,10 @@ Descriptor openFile(const std::string& path, int flags, mode_t mode = 0666);
 // Refuses a file of more than `limit` bytes without reading the rest.
 std::string readFile(const std::string& path, std::size_t limit = std::size_t{256} << 20);
 
+// For the small files of /proc, /sys and the like, which come and go. Empty if it cannot be read; it never
+// throws.
+std::string readIfThere(const std::string& path);
+
 // Readers see the old contents or the new, never a part.
 void replaceFile(const std::string& path, std::string_view contents, mode_t mode = 0600);
 

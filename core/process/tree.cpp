@@ -17,15 +17,6 @@
 namespace gangway {
 namespace {
 
-// Empty once the process has gone.
-std::string readProcFile(const std::string& path) {
-  try {
-    return readFile(path);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 std::vector<pid_t> pidsAmong(const std::vector<std::string>& words) {
   std::vector<pid_t> pids;
   for (const std::string& word : words) {
@@ -39,7 +30,7 @@ std::vector<pid_t> childrenByScan(pid_t parent) {
   const std::string line = fmt::format("\nPPid:\t{}\n", parent);
   std::vector<pid_t> pids = pidsAmong(namesIn("/proc"));
   std::erase_if(pids, [&](pid_t pid) {
-    return readProcFile(fmt::format("/proc/{}/status", pid)).find(line) == std::string::npos;
+    return readIfThere(fmt::format("/proc/{}/status", pid)).find(line) == std::string::npos;
   });
   return pids;
 }
@@ -65,7 +56,7 @@ std::vector<pid_t> childrenOf(pid_t parent) {
   if (!listed) return childrenByScan(parent);
   std::string children;
   for (const std::string& thread : namesIn(fmt::format("/proc/{}/task", parent))) {
-    children += readProcFile(fmt::format("/proc/{}/task/{}/children", parent, thread));
+    children += readIfThere(fmt::format("/proc/{}/task/{}/children", parent, thread));
   }
   return pidsAmong(split(children, " "));
 }
@@ -90,7 +81,7 @@ Usage measureTree(pid_t root) {
   std::int64_t systemTicks = 0;
   std::int64_t pages = 0;
   for (const pid_t pid : treeOf(root)) {
-    const std::string stat = readProcFile(fmt::format("/proc/{}/stat", pid));
+    const std::string stat = readIfThere(fmt::format("/proc/{}/stat", pid));
     const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
     if (fields.size() <= residentPages) continue;
     const auto number = [&fields](Field field) { return parseInteger(fields[field]).value_or(0); };
@@ -130,7 +121,7 @@ std::vector<pid_t> processesWithVariable(std::string_view prefix) {
   const std::string entry = '\0' + std::string(prefix);
   std::vector<pid_t> pids = pidsAmong(namesIn("/proc"));
   std::erase_if(pids, [&](pid_t pid) {
-    const std::string environment = '\0' + readProcFile(fmt::format("/proc/{}/environ", pid));
+    const std::string environment = '\0' + readIfThere(fmt::format("/proc/{}/environ", pid));
     return pid == ::getpid() || environment.find(entry) == std::string::npos;
   });
   return pids;

@@ -286,20 +286,18 @@ void inputFiles(Job& job) {
 void inputSizes(Job& job, FileSizes& sizes) {
   if (!job.options().checkFiles || job.options().sealed) return;
   const auto program = job.get("executable");
-  const std::int64_t programKib = program ? sizes.kibOf(pathFrom(job.options().directory, program->text)) : 0;
-  std::int64_t kib = job.flag("transfer_executable", true) ? programKib : 0;
+  std::vector<std::string> inputs;
   for (const std::string_view command : {"transfer_input_files", "public_input_files"}) {
     const auto setting = job.get(command);
     if (!setting) continue;
     const std::string directory = directoryOf(job);
     for (const std::string& name : fileList(*setting))
-      kib += sizes.kibOf(
+      inputs.push_back(
           pathFrom(directory, name.substr(name.starts_with(localScheme) ? localScheme.size() : 0)));
   }
-  job.set(attr::executableSize, programKib);
-  job.set(attr::imageSize, programKib);
-  job.set(attr::diskUsage, kib);
-  job.set(attr::transferInputSizeMb, (kib + 1023) / 1024);
+  const std::string path = program ? pathFrom(job.options().directory, program->text) : "";
+  for (const auto& [name, value] : sizes.attributesOf(path, job.flag("transfer_executable", true), inputs))
+    job.set(name, value);
 }
 
 void outputFiles(Job& job) {

@@ -3,16 +3,24 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace gangway::submit {
 
 class FileSizes {
  public:
+  // Those attributes with their values, for a job that brings `inputs`. `program` is a path, or empty.
+  std::vector<std::pair<std::string_view, std::int64_t>> attributesOf(const std::string& program,
+                                                                      bool programTravels,
+                                                                      const std::vector<std::string>& inputs);
+
+ private:
   // The size of a file or a whole directory, rounded up; 0 if it is missing. Each path is measured once.
   std::int64_t kibOf(const std::string& path);
 
- private:
   std::unordered_map<std::string, std::int64_t> known_;
 };
 

@@ -23,15 +23,6 @@ bool isThere(const std::string& path) {
   return ::access(path.c_str(), F_OK) == 0;
 }
 
-// Empty if the driver has no such file, or refuses it, as AMD's does for a card outside the container.
-std::string driverText(const std::string& path) {
-  try {
-    return readFile(path);
-  } catch (const Error&) {
-    return "";
-  }
-}
-
 std::int64_t numberIn(std::string_view text, std::string_view name, char separator) {
   return parseInteger(valueIn(text, name, separator)).value_or(0);
 }
@@ -50,7 +41,7 @@ std::vector<std::int64_t> numberedIn(const std::string& directory, std::string_v
 // A host's /dev is the kernel's own. A container gets another file system there, with only its own devices.
 bool hasAllDevices(const std::string& root) {
   std::string type;
-  for (const std::string& line : split(driverText(root + "/proc/self/mounts"), "\n")) {
+  for (const std::string& line : split(readIfThere(root + "/proc/self/mounts"), "\n")) {
     const auto fields = split(line, " ");
     if (fields.size() > 2 && fields[1] == "/dev") type = fields[2];
   }
@@ -65,7 +56,7 @@ std::vector<GpuCard> nvidiaCards(const std::string& root) {
   std::ranges::sort(addresses);
   std::vector<GpuCard> cards;
   for (const std::string& address : addresses) {
-    const std::string facts = driverText(fmt::format("{}/gpus/{}/information", driver, address));
+    const std::string facts = readIfThere(fmt::format("{}/gpus/{}/information", driver, address));
     const auto number = parseInteger(valueIn(facts, "Device Minor", ':'));
     if (!number || valueIn(facts, "GPU Excluded", ':') == "Yes") continue;
     if (!isThere(fmt::format("{}/dev/nvidia{}", root, *number)) && !hasAllDevices(root)) continue;
@@ -105,14 +96,14 @@ std::vector<GpuCard> amdCards(const std::string& root) {
   const std::string nodes = root + "/sys/class/kfd/kfd/topology/nodes";
   std::vector<GpuCard> cards;
   for (const std::int64_t node : numberedIn(nodes, "")) {
-    const std::string facts = driverText(fmt::format("{}/{}/properties", nodes, node));
+    const std::string facts = readIfThere(fmt::format("{}/{}/properties", nodes, node));
     const auto fact = [&](std::string_view name) { return numberIn(facts, name, ' '); };
     const std::int64_t render = fact("drm_render_minor");
     if (fact("simd_count") == 0 || !isThere(fmt::format("{}/dev/dri/renderD{}", root, render))) continue;
     const std::string device = fmt::format("{}/sys/class/drm/renderD{}/device", root, render);
     const std::int64_t location = fact("location_id");
     const std::int64_t target = fact("gfx_target_version");
-    const std::string bank = driverText(fmt::format("{}/{}/mem_banks/0/properties", nodes, node));
+    const std::string bank = readIfThere(fmt::format("{}/{}/mem_banks/0/properties", nodes, node));
     cards.push_back(
         {.vendor = GpuVendor::amd,
          // A partition has its number where the PCI function would be.
@@ -138,7 +129,7 @@ std::vector<GpuCard> intelCards(const std::string& root) {
   std::vector<GpuCard> cards;
   for (const std::int64_t render : numberedIn(root + "/sys/class/drm", "renderD")) {
     const std::string device = fmt::format("{}/sys/class/drm/renderD{}/device", root, render);
-    const std::string facts = driverText(device + "/uevent");
+    const std::string facts = readIfThere(device + "/uevent");
     const std::string driver = valueIn(facts, "DRIVER", '=');
     if ((driver != "i915" && driver != "xe") || !isThere(fmt::format("{}/dev/dri/renderD{}", root, render)))
       continue;

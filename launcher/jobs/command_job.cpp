@@ -87,18 +87,6 @@ void checkImage(submit::JobSpec& job) {
   job.attributes.set(attr::containerImageStamp, imageStampOf(image));
 }
 
-// A spec's builder looks at no file.
-void stateSizes(submit::JobSpec& job) {
-  submit::FileSizes sizes;
-  const std::int64_t programKib = sizes.kibOf(job.command.front());
-  std::int64_t kib = programKib;
-  for (const std::string& path : job.files) kib += sizes.kibOf(path);
-  job.attributes.set(attr::executableSize, programKib);
-  job.attributes.set(attr::imageSize, programKib);
-  job.attributes.set(attr::diskUsage, kib);
-  job.attributes.set(attr::transferInputSizeMb, (kib + 1023) / 1024);
-}
-
 }  // namespace
 
 bool startsMpirun(const submit::JobSpec& job) {
@@ -158,7 +146,9 @@ Cluster clusterOf(submit::JobSpec job, ClusterId id) {
   if (job.mayTravel)
     std::copy_if(job.command.begin() + 1, job.command.end(), std::back_inserter(job.files),
                  namesFileBelowHere);
-  stateSizes(job);
+  // A spec's builder looks at no file.
+  for (const auto& [name, value] : submit::FileSizes().attributesOf(job.command.front(), true, job.files))
+    job.attributes.set(name, value);
   return submit::buildCluster(job, id);
 }
 

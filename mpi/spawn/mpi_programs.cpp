@@ -15,23 +15,15 @@ namespace {
 // Long enough for a tool that only asks the server something.
 constexpr Duration nestedTimeout{5'000};
 
-// Empty if the process has gone.
-std::string procFile(pid_t process, const char* name) {
-  try {
-    return readFile(fmt::format("/proc/{}/{}", process, name));
-  } catch (const Error&) {
-    return "";
-  }
-}
-
 // The processes at and below `root` that have loaded an MPI library, parents first.
 std::vector<pid_t> mpiProcessesUnder(pid_t root) {
   std::vector<pid_t> tree{root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
     for (const pid_t child : childrenOf(tree[next])) tree.push_back(child);
   }
-  std::erase_if(tree,
-                [](pid_t process) { return procFile(process, "maps").find("/libmpi") == std::string::npos; });
+  std::erase_if(tree, [](pid_t process) {
+    return readIfThere(fmt::format("/proc/{}/maps", process)).find("/libmpi") == std::string::npos;
+  });
   return tree;
 }
 
@@ -65,7 +57,7 @@ void NestedPrograms::judge(std::uint32_t rank) {
 std::string mpiProgramOfScript(pid_t root) {
   const std::vector<pid_t> found = mpiProcessesUnder(root);
   if (found.empty() || found.front() == root) return "";
-  const std::string words = procFile(found.front(), "cmdline");
+  const std::string words = readIfThere(fmt::format("/proc/{}/cmdline", found.front()));
   return words.substr(0, words.find('\0'));
 }
 
