@@ -14,7 +14,6 @@
 #include <cstdlib>
 
 #include "core/os/files.hpp"
-#include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::watch {
@@ -44,11 +43,7 @@ std::string addressAtEnd(int socket, decltype(&::getsockname) end) {
 }  // namespace
 
 std::string procText(pid_t process, std::string_view name) {
-  try {
-    return readFile(fmt::format("/proc/{}/{}", process, name));
-  } catch (const Error&) {
-    return "";
-  }
+  return readIfThere(fmt::format("/proc/{}/{}", process, name));
 }
 
 std::string procLink(pid_t process, std::string_view name) {
@@ -133,12 +128,16 @@ std::vector<OpenFile> openFilesOf(pid_t process) {
   return files;
 }
 
-std::vector<TcpConnection> connectionsOf(pid_t process, const std::vector<OpenFile>& files) {
+Descriptor copyOfDescriptor(pid_t process, int descriptor) {
   const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  return Descriptor(static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), descriptor, 0)));
+}
+
+std::vector<TcpConnection> connectionsOf(pid_t process, const std::vector<OpenFile>& files) {
   std::vector<TcpConnection> connections;
   for (const OpenFile& file : files) {
     if (!file.target.starts_with("socket:")) continue;
-    const Descriptor copy(static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), file.descriptor, 0)));
+    const Descriptor copy = copyOfDescriptor(process, file.descriptor);
     tcp_info facts{};
     socklen_t length = sizeof facts;
     if (::getsockopt(copy.get(), IPPROTO_TCP, TCP_INFO, &facts, &length) != 0) continue;

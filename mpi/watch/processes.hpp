@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/os/descriptor.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::watch {
@@ -67,6 +68,8 @@ struct OpenFile {
   std::string target;
 };
 std::vector<OpenFile> openFilesOf(pid_t process);
+// As by dup(2).
+Descriptor copyOfDescriptor(pid_t process, int descriptor);
 
 struct TcpConnection {
   std::string localAddress;

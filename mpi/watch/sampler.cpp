@@ -72,15 +72,14 @@ void Sampler::pauseUntil(Duration time) const {
 }
 
 NodeView Sampler::glance(const Started& started, Duration interval) {
-  traceFromOwnThread([&] {
-    if (stillness_.stillMoves()) return;
+  if (!stillness_.stillMoves()) {
     const std::vector<RankTree> trees = ranksOf(started);
     stillness_.look(trees, 2 * interval);
     if (gpusSeen_.size() < allocation_.gpus) {
       NodeView unused;
       describeDevices(trees, unused);
     }
-  });
+  }
   return {.name = allocation_.node, .still = stillness_.still(), .waits = stillness_.waits()};
 }
 
@@ -164,7 +163,7 @@ NodeView Sampler::view(const Started& started, Duration span, bool stacks) {
     if (tree.rank) view.ranks.emplace_back();
   }
   if (stacks) {
-    traceFromOwnThread([&] { sampleThrough(span, trees, view); });
+    sampleThrough(span, trees, view);
   } else {
     pauseUntil(timeSinceBoot() + span);
   }
@@ -199,15 +198,13 @@ NodeView Sampler::view(const Started& started, Duration span, bool stacks) {
 std::vector<RankView> Sampler::lastPlaces(const Started& started) {
   const std::vector<RankTree> trees = ranksOf(started);
   std::vector<std::vector<Snapshot>> snapshots(trees.size());
-  traceFromOwnThread([&] {
-    for (std::size_t at = 0; at < trees.size(); ++at) {
-      try {
-        if (trees[at].rank) snapshots[at] = snapshotsOf(trees[at]);
-      } catch (const Error&) {
-        // Ignored: the record goes without that rank.
-      }
+  for (std::size_t at = 0; at < trees.size(); ++at) {
+    try {
+      if (trees[at].rank) snapshots[at] = snapshotsOf(trees[at]);
+    } catch (const Error&) {
+      // Ignored: the record goes without that rank.
     }
-  });
+  }
   std::vector<RankView> ranks;
   for (std::size_t at = 0; at < trees.size(); ++at) {
     const RankTree& tree = trees[at];
@@ -228,14 +225,12 @@ void Sampler::profile(const Started& started, inspection::Shares& shares) {
   const RankTree tree = std::move(unprofiled_.back());
   unprofiled_.pop_back();
   try {
-    traceFromOwnThread([&] {
-      const auto position = locate(unwinder_, tree.mpiProcess, tree.mpiProcess, tree.builtInMpi);
-      // Starting and ending MPI is no part of the program's work.
-      const auto isPart = [](const std::string& call) {
-        return !call.starts_with("MPI_Init") && call != "MPI_Finalize";
-      };
-      if (position && isPart(position->place.frames.front())) shares.count(position->place.activity);
-    });
+    const auto position = locate(unwinder_, tree.mpiProcess, tree.mpiProcess, tree.builtInMpi);
+    // Starting and ending MPI is no part of the program's work.
+    const auto isPart = [](const std::string& call) {
+      return !call.starts_with("MPI_Init") && call != "MPI_Finalize";
+    };
+    if (position && isPart(position->place.frames.front())) shares.count(position->place.activity);
   } catch (const Error&) {
     // Ignored: a rank that may not be traced gives no sample.
   }

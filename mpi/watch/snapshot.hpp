@@ -1,14 +1,13 @@
 // Copies a thread's registers and the top of its stack, so that it can be unwound while it runs on.
 //
-// A running thread is stopped with ptrace for some microseconds. Yama allows that to an ancestor, which the
-// job shell is. A stop wakes a thread that sleeps in a system call, and the kernel resumes only some calls
-// unnoticed: a write would come back short, and epoll_wait would fail. A thread in any other call is not
-// stopped. Its stack is then found from the two registers that /proc shows, which may not lead to main.
+// A running thread is stopped for that (tracer.hpp), and so is one that sleeps in a call which the kernel
+// resumes by itself. Any other call would have to be mended, and its timeout would start anew, so such a
+// sleeper is left alone. Its stack is then found from the two registers that /proc shows, which may not lead
+// to main.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -32,12 +31,7 @@ struct Snapshot {
   std::string stack;
 };
 
-// Nothing if the thread has gone, or does not stop in time. Throws Error if it may not be traced. Call it
-// only within traceFromOwnThread().
+// Nothing if the thread has gone, or does not stop in time. Throws Error if it may not be traced.
 std::optional<Snapshot> takeSnapshot(pid_t process, pid_t thread);
-
-// Runs `work` on a thread that ends with it. ptrace lets go only of a thread that has stopped, or of all that
-// a tracer holds when it ends, so this frees one that was too slow to stop.
-void traceFromOwnThread(const std::function<void()>& work);
 
 }  // namespace gangway::watch

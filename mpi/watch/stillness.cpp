@@ -62,13 +62,9 @@ std::int64_t packetsOfFabric() {
   std::int64_t packets = 0;
   for (const std::string& device : namesIn(devices)) {
     for (const std::string& port : namesIn(devices + device + "/ports")) {
-      try {
-        const std::string file =
-            fmt::format("{}{}/ports/{}/counters/port_rcv_packets", devices, device, port);
-        packets += parseInteger(trim(readFile(file))).value_or(0);
-      } catch (const Error&) {
-        // Ignored: some drivers keep no such counter.
-      }
+      // Some drivers keep no such counter.
+      const std::string file = fmt::format("{}{}/ports/{}/counters/port_rcv_packets", devices, device, port);
+      packets += parseInteger(trim(readIfThere(file))).value_or(0);
     }
   }
   return packets;

@@ -1,5 +1,6 @@
 // MPI programs that look alike from outside, of which only some have something wrong. Rank 1 is the odd one.
 //   watched HOW [GATE]     those that end do so once the file GATE is there
+#include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -91,6 +92,28 @@ static void make_fragile_calls(void) {
   }
 }
 
+static void* drain_at_once(void* end) {
+  static char bytes[1 << 16];
+  while (read(*(int*)end, bytes, sizeof bytes) > 0) continue;
+  return NULL;
+}
+
+// It runs most of the time, and so is stopped for samples, but is never long without a call that a stop cuts
+// short.
+static void write_in_bursts(void) {
+  static char bytes[4 << 20];
+  const int zeros = open("/dev/zero", O_RDONLY);
+  int ends[2];
+  pthread_t reader;
+  if (pipe(ends) != 0 || pthread_create(&reader, NULL, drain_at_once, ends) != 0) exit(9);
+  while (!gate_is_open()) {
+    for (int turn = 0; turn < 10; ++turn) {
+      if (read(zeros, bytes, sizeof bytes) != sizeof bytes) exit(10);
+    }
+    if (write(ends[1], bytes, 1 << 18) != 1 << 18) exit(11);
+  }
+}
+
 static void send_much(void) {
   static char bytes[4 << 20];
   MPI_Bcast(bytes, sizeof bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
@@ -109,6 +132,7 @@ int main(int argc, char** argv) {
   fflush(stdout);
   if (strcmp(how, "exchange") == 0) exchange_for_ever();
   if (strcmp(how, "fragile") == 0) make_fragile_calls();
+  if (strcmp(how, "bursts") == 0) write_in_bursts();
   if (strcmp(how, "send") == 0) send_much();
   if (rank == 1 && strcmp(how, "thread") == 0) wait_for_thread();
   if (rank == 1 && strcmp(how, "crowd") == 0) crowd();
