@@ -1,1 +1,1 @@
-gangway_library(agents_submit_host core_config core_process core_transport core_wire nlohmann_json::nlohmann_json)
+gangway_library(agents_submit_host core_config core_portal core_process core_transport core_wire nlohmann_json::nlohmann_json)

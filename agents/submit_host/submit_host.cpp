@@ -12,6 +12,7 @@
 #include "agents/submit_host/event_logs.hpp"
 #include "agents/submit_host/job_output.hpp"
 #include "agents/submit_host/log_search.hpp"
+#include "agents/submit_host/portal_relay.hpp"
 #include "core/stream/request.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
@@ -47,6 +48,8 @@ struct SubmitHost::State {
     // The answers to a submit and to a wait are kept back until the jobs' event logs are up to date.
     bool isSubmit = false;
     std::optional<std::string> waitRequest;
+    bool isPortalLink = false;
+    bool isPortalStop = false;
     // For a call of the agent's own.
     std::function<void(const HttpResponse&)> then;
   };
@@ -61,6 +64,7 @@ struct SubmitHost::State {
                if (connected) send(wire::Logged{event});
              }),
         outputReader(loop),
+        portal(loop, std::bind_front(&State::relay, this)),
         api(loop, home.apiSocket(), owners,
             {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
                ask(id, user, std::move(request));
@@ -83,9 +87,28 @@ struct SubmitHost::State {
     Pending& call = pending.try_emplace(id, loop).first->second;
     call.isSubmit = route == "POST /v1/clusters";
     if (route == "POST /v1/jobs/wait") call.waitRequest = request.body;
+    call.isPortalLink = route == "POST /v1/portal/links";
+    call.isPortalStop = route == "POST /v1/portal/stop";
+    if (call.isPortalLink) request.target = portal.linkTarget();
     call.unsent = {id, user, std::move(request.method), std::move(request.target), std::move(request.body)};
     call.unsent->unixGroups = api.unixGroupsOf(id);
     dispatch(id, call);
+  }
+
+  // `request` needs no id.
+  std::uint64_t callItself(wire::Call request, std::function<void(const HttpResponse&)> then) {
+    const std::uint64_t id = request.id = ++lastOwnCall;
+    Pending& call = pending.try_emplace(id, loop).first->second;
+    call.then = std::move(then);
+    call.unsent = std::move(request);
+    dispatch(id, call);
+    return id;
+  }
+
+  // A page asks again by itself, and should say meanwhile that the negotiator is away.
+  void relay(std::string target, std::string body, portal::WebReply then) {
+    if (!connected) return then(negotiatorAway("is not running"));
+    callItself({.method = "POST", .target = std::move(target), .body = std::move(body)}, std::move(then));
   }
 
   void dispatch(std::uint64_t id, Pending& call) {
@@ -113,6 +136,8 @@ struct SubmitHost::State {
     const auto call = pending.find(given.id);
     if (call == pending.end() || response.status != 200) return answer(given.id, response);
     if (call->second.isSubmit) return answerSubmit(given.id, nlohmann::json::parse(response.body));
+    if (call->second.isPortalLink) return answer(given.id, portal.completeLink(response));
+    if (call->second.isPortalStop) portal.close();
     if (!call->second.waitRequest) return answer(given.id, response);
     std::set<ClusterId> clusters;
     const auto request = nlohmann::json::parse(*call->second.waitRequest);
@@ -169,6 +194,7 @@ struct SubmitHost::State {
   Worker outputReader;
   // Only after a restore.
   std::optional<Worker> logReader;
+  PortalRelay portal;
   ApiListener api;
 };
 
@@ -188,12 +214,7 @@ void SubmitHost::serveStreams(StreamHeir heir) {
 
 std::uint64_t SubmitHost::get(const std::string& user, const std::string& target,
                               std::function<void(const HttpResponse&)> then) {
-  const std::uint64_t id = ++state_->lastOwnCall;
-  State::Pending& call = state_->pending.try_emplace(id, state_->loop).first->second;
-  call.then = std::move(then);
-  call.unsent = wire::Call{id, user, "GET", target};
-  state_->dispatch(id, call);
-  return id;
+  return state_->callItself({.user = user, .method = "GET", .target = target}, std::move(then));
 }
 
 void SubmitHost::cancel(std::uint64_t call) {

@@ -86,7 +86,7 @@ HostConfig parseHostConfig(std::string_view text, const std::string& path) {
   HostConfig config;
   Setting(file, root)
       .refuse({"admins", "jobs", "history", "mpi", "transfer", "security", "scheduling", "groups", "limits",
-               "switches", "nodes"},
+               "switches", "nodes", "portal"},
               "the manager's pool.toml");
   Setting(file, root)
       .read({

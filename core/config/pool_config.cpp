@@ -238,6 +238,7 @@ PoolConfig parsePoolConfig(std::string_view text, const std::string& path) {
              table.read(
                  {{"certificate_life", [&](const Setting& s) { config.certificateLife = s.duration(4s); }}});
            }},
+          {"portal", [&](const Setting& table) { config.portal = readPortal(table); }},
           {"scheduling", [&](const Setting& table) { readScheduling(table, config.scheduling); }},
           {"users", [&](const Setting& table) { config.users = readUsers(table, config.groups); }},
           {"groups", [](const Setting& /*table*/) {}},

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/config/portal_config.hpp"
 #include "core/config/rules_config.hpp"
 #include "core/model/node_offer.hpp"
 #include "core/model/watch.hpp"
@@ -86,6 +87,7 @@ struct PoolConfig {
   // The life of a joined host's certificate, which is renewed after a third of it.
   Duration certificateLife = std::chrono::days(365);
 
+  PortalConfig portal;
   SchedulingConfig scheduling;
   UserConfigs users;
   GroupConfigs groups;

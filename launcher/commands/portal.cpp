@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "core/config/portal_config.hpp"
 #include "core/os/files.hpp"
 #include "core/text/strings.hpp"
 #include "launcher/client/submission.hpp"
@@ -16,25 +17,13 @@ namespace {
 
 constexpr std::size_t maxPemBytes = std::size_t{1} << 20;
 
-// "8080", "127.0.0.1", "127.0.0.1:8080", "::1" or "[::1]:8080".
 nlohmann::json parseListen(const std::string& text) {
-  std::string ip = text;
-  std::string port = "0";
-  const auto colon = text.rfind(':');
-  if (parseInteger(text)) {
-    ip = "";
-    port = text;
-  } else if (colon != std::string::npos && (text.find(':') == colon || text[colon - 1] == ']')) {
-    ip = text.substr(0, colon);
-    port = text.substr(colon + 1);
+  try {
+    const HostPort address = parseListenAddress(text);
+    return {{"ip", address.host}, {"port", address.port}};
+  } catch (const Error& mistake) {
+    throw UsageError(fmt::format("--listen: {}", mistake.what()));
   }
-  if (ip.starts_with('[') && ip.ends_with(']')) ip = ip.substr(1, ip.size() - 2);
-  const auto number = parseInteger(port).value_or(-1);
-  if (number < 0 || number > UINT16_MAX) {
-    throw UsageError(
-        fmt::format("--listen {}: give a port up to 65535, or an address such as 127.0.0.1:8080", text));
-  }
-  return {{"ip", ip.empty() || ip == "localhost" ? "127.0.0.1" : ip}, {"port", number}};
 }
 
 // What a job submitted from the portal needs to find programs. The rest of the environment may hold secrets.
@@ -57,14 +46,17 @@ int portal(CommandLine& line) {
   bool stop = false;
   bool json = false;
   line.option("--expires", expires, "how long the link works; 10m by default, and at most 1d");
-  line.option("--listen", "[ADDRESS:]PORT", listen, "where to listen; a free port of 127.0.0.1 by default");
+  line.option("--listen", "[ADDRESS:]PORT", listen,
+              "for admins: where to listen until a restart, in place of [portal] in pool.toml");
   line.option("--tls-cert", "FILE", certificate,
               "a PEM certificate chain, needed for any address but loopback");
   line.option("--tls-key", "FILE", key, "its PEM key");
   line.option("--host", "NAME", host, "the name in the link, one that the certificate is for");
   line.flag("--stop", stop, "stop listening, and sign everyone out");
   line.json(json);
-  line.note("A link works once. The portal listens from the first link until the negotiator stops.");
+  line.note(
+      "A link works once, from this host. Unless the pool's portal has TLS, it leads to a port of 127.0.0.1 "
+      "here.");
   line.example("gangway portal --listen 8080", "for `ssh -L 8080:127.0.0.1:8080` from your own machine");
   line.parse();
   if (certificate.has_value() != key.has_value()) throw UsageError("--tls-cert and --tls-key go together");

@@ -41,6 +41,9 @@ const char* const poolFileText =
 
 # The rest are examples.
 
+# Keeps the portal and /metrics on one port. Any address but loopback needs portal.certificate and portal.key.
+#portal.listen = "127.0.0.1:8080"
+
 # Holds a gang that has hung for this long.
 #mpi.stop_hung_after = "1h"
 

@@ -40,6 +40,7 @@ bool serveTerm(Service& service, Term term, etcd::Election* election) {
   term.stored = {};
   Api api(engine, service.config);
   addRoutes(api);
+  addPortalRoutes(api, service.host.name);
 
   // It outlives the connections, so that agents can turn elsewhere while a stalled disk holds its thread up.
   std::optional<etcd::PeriodicThread> watch;

@@ -1,5 +1,4 @@
-find_package(OpenSSL REQUIRED)
-gangway_library(negotiator_portal core_survey core_transport OpenSSL::SSL)
+gangway_library(negotiator_portal core_config core_portal core_survey)
 
 # Builds the files of assets/ into the program, as the table that assets.hpp declares.
 file(GLOB assets CONFIGURE_DEPENDS assets/*)

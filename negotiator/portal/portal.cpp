@@ -19,6 +19,13 @@ std::string headerOf(const HttpRequest& request, const std::string& name) {
   return found == request.headers.end() ? "" : found->second;
 }
 
+// The secret comes in a header that only the portal's own script adds. A cookie would go along with other
+// sites' requests, and to every other port of this host.
+std::string sessionOf(const HttpRequest& request) {
+  const auto given = headerOf(request, "authorization");
+  return given.starts_with(bearer) ? given.substr(bearer.size()) : "";
+}
+
 // "[::1]:80" gives "::1".
 std::string withoutPort(const std::string& host) {
   if (host.starts_with('[')) return host.substr(1, host.find(']') - 1);
@@ -41,54 +48,30 @@ std::optional<HttpResponse> assetAt(const std::string& path) {
 
 }  // namespace
 
-void Portal::listen(const WebAddress& address) {
-  if (server_ && address == address_) return;
-  if (server_ && address.port == server_->port()) server_.reset();
-  server_ = std::make_unique<WebServer>(address, [this](HttpRequest request, WebReply reply) {
-    loop_.post([this, request = std::move(request), reply = std::move(reply)] {
-      answering(reply, [&] { handle(request, reply); });
-    });
-  });
-  address_ = address;
-  if (!views_) views_ = std::make_unique<Views>(loop_, api_);
-}
-
-void Portal::stop() {
-  server_.reset();
-  sessions_ = {};
-}
-
-std::string Portal::link(const PortalUser& visitor, Duration lifetime,
-                         const std::optional<std::string>& host) {
-  auto name = host.value_or(address_.ip);
-  if (!host && address_.secure() && !server_->certifies(name)) {
-    name = server_->certifies(hostName()) ? hostName() : server_->certifies("localhost") ? "localhost" : name;
-  }
-  if (name.find(':') != std::string::npos) name = "[" + name + "]";
-  // A fragment reaches no server's or proxy's log.
-  return fmt::format("{}://{}:{}/#sign-in={}", address_.secure() ? "https" : "http", name, server_->port(),
-                     sessions_.invite(visitor, timeSinceBoot(), lifetime));
-}
-
-void Portal::checkAddressing(const HttpRequest& request) const {
+void Portal::checkAddressing(const HttpRequest& request, bool relayed) const {
   // A site that points its own name at this address (DNS rebinding) still sends that name. Any port will do,
   // for the sake of ssh -L.
   const auto host = lowerCase(withoutPort(headerOf(request, "host")));
-  if (host != "localhost" && host != "127.0.0.1" && host != "::1" && host != address_.ip &&
-      !server_->certifies(host)) {
+  if (host != "localhost" && host != "127.0.0.1" && host != "::1" &&
+      (relayed || (host != address_.ip && !server_->certifies(host)))) {
     throw ApiError(
         ErrorCode::forbidden,
         "the portal is not served under this host name; use the link that \"gangway portal\" prints");
   }
-  const auto own = (address_.secure() ? "https://" : "http://") + headerOf(request, "host");
+  const auto own = (!relayed && address_.secure() ? "https://" : "http://") + headerOf(request, "host");
   if (const auto origin = headerOf(request, "origin"); !origin.empty() && !equalIgnoringCase(origin, own)) {
     throw ApiError(ErrorCode::forbidden, "the portal takes no requests from other sites' pages");
   }
 }
 
-void Portal::handle(const HttpRequest& request, const WebReply& reply) {
-  if (!server_) return;
-  checkAddressing(request);
+void Portal::handle(const HttpRequest& request, const std::string& relay, const WebReply& reply) {
+  answering(reply, [&] { route(request, relay, reply); });
+}
+
+void Portal::route(const HttpRequest& request, const std::string& relay, const WebReply& reply) {
+  if (relay.empty() ? !server_ : stopped_)
+    throw ApiError(ErrorCode::notSignedIn, "the portal has been stopped; \"gangway portal\" starts it again");
+  checkAddressing(request, !relay.empty());
   const auto target = Target::parse(request.target);
   if (!target.path.starts_with('/'))
     throw ApiError(ErrorCode::invalidRequest, "a request's target must begin with /");
@@ -98,20 +81,24 @@ void Portal::handle(const HttpRequest& request, const WebReply& reply) {
     if (target.path == "/metrics") return api_({}, request, reply);
   }
   if (request.method == "POST" && target.path == "/portal/session") {
-    const auto session = sessions_.signIn(request.body, timeSinceBoot());
+    const auto session = sessions_.signIn(request.body, relay, timeSinceBoot(), config_.sessionLife);
     if (!session)
       throw ApiError(ErrorCode::notSignedIn, "this sign-in link has expired, or has been used already");
+    // The browser is about to forget it, and could then never sign it out.
+    sessions_.signOut(sessionOf(request));
     return reply(jsonResponse({{"session", *session}}));
   }
-  handleSignedIn(request, target, reply);
+  if (request.method == "POST" && target.path == "/portal/sign-out") {
+    sessions_.signOutByHash(request.body);
+    return reply({200, "{}"});
+  }
+  handleSignedIn(request, relay, target, reply);
 }
 
-void Portal::handleSignedIn(const HttpRequest& request, const Target& target, const WebReply& reply) {
-  // The secret comes in a header that only the portal's own script adds. A cookie would go along with other
-  // sites' requests, and to every other port of this host.
-  const auto given = headerOf(request, "authorization");
-  const auto session = given.starts_with(bearer) ? given.substr(bearer.size()) : "";
-  const auto visitor = sessions_.visitor(session, timeSinceBoot());
+void Portal::handleSignedIn(const HttpRequest& request, const std::string& relay, const Target& target,
+                            const WebReply& reply) {
+  const auto session = sessionOf(request);
+  const auto visitor = sessions_.visitor(session, relay, timeSinceBoot());
   if (!visitor) throw ApiError(ErrorCode::notSignedIn, "you are not signed in");
 
   if (target.path == "/portal/session") {

@@ -14,7 +14,7 @@ namespace {
 std::string hashOf(const std::string& secret) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(secret.data()), secret.size(), digest.data());
-  return {digest.begin(), digest.end()};
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace
@@ -36,21 +36,30 @@ std::string Sessions::invite(const PortalUser& visitor, Duration now, Duration l
   return grant(links_, visitor, now, lifetime);
 }
 
-std::optional<std::string> Sessions::signIn(const std::string& link, Duration now) {
+std::optional<std::string> Sessions::signIn(const std::string& link, const std::string& relay, Duration now,
+                                            Duration lifetime) {
   const auto used = links_.extract(hashOf(link));
-  if (used.empty() || used.mapped().expires <= now) return std::nullopt;
-  return grant(sessions_, used.mapped().visitor, now, sessionLifetime);
+  if (used.empty() || used.mapped().expires <= now || used.mapped().visitor.relay != relay)
+    return std::nullopt;
+  return grant(sessions_, used.mapped().visitor, now, lifetime);
 }
 
-std::optional<PortalUser> Sessions::visitor(const std::string& session, Duration now) const {
+std::optional<PortalUser> Sessions::visitor(const std::string& session, const std::string& relay,
+                                            Duration now) const {
   const auto found = sessions_.find(hashOf(session));
-  if (found == sessions_.end() || found->second.expires <= now) return std::nullopt;
+  if (found == sessions_.end() || found->second.expires <= now || found->second.visitor.relay != relay)
+    return std::nullopt;
   return found->second.visitor;
 }
 
-void Sessions::end(const std::optional<std::string>& agent) {
+void Sessions::end(const std::function<bool(const PortalUser&)>& whose) {
   for (Grants* grants : {&links_, &sessions_})
-    std::erase_if(*grants, [&](const auto& entry) { return !agent || entry.second.visitor.agent == *agent; });
+    std::erase_if(*grants, [&](const auto& entry) { return whose(entry.second.visitor); });
+}
+
+void Sessions::shorten(Duration lifetime) {
+  for (auto& [hash, session] : sessions_)
+    session.expires = std::min(session.expires, session.made + lifetime);
 }
 
 void Sessions::signOut(const std::string& session) {

@@ -3,6 +3,7 @@
 // timeSinceBoot().
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,7 +13,6 @@
 
 namespace gangway::portal {
 
-inline constexpr Duration sessionLifetime = std::chrono::hours(12);
 // Beyond this many links, or sessions, a user's oldest ends.
 inline constexpr std::size_t maxSecretsPerUser = 64;
 
@@ -27,6 +27,8 @@ struct PortalUser {
   std::string agent;
   // That of `gangway portal`, for the form's jobs.
   int umask = 022;
+  // The way by which the browser must come: a RelayedRequest::relay, or empty for the negotiator's own port.
+  std::string relay;
 };
 
 class Sessions {
@@ -34,11 +36,16 @@ class Sessions {
   // Gives the link's secret.
   std::string invite(const PortalUser& visitor, Duration now, Duration lifetime);
   // Gives the session's secret, or nothing if the link is unknown, used or expired.
-  std::optional<std::string> signIn(const std::string& link, Duration now);
-  std::optional<PortalUser> visitor(const std::string& session, Duration now) const;
+  std::optional<std::string> signIn(const std::string& link, const std::string& relay, Duration now,
+                                    Duration lifetime);
+  std::optional<PortalUser> visitor(const std::string& session, const std::string& relay, Duration now) const;
   void signOut(const std::string& session);
-  // Ends the links and sessions that this submit host has vouched for, or all.
-  void end(const std::optional<std::string>& agent);
+  // For a browser that could not say so at the time, and has kept only the secret's SHA-256, in hex.
+  void signOutByHash(const std::string& hash) { sessions_.erase(hash); }
+  // Ends the links and sessions of these visitors.
+  void end(const std::function<bool(const PortalUser&)>& whose);
+  // No session that has begun lasts longer than this.
+  void shorten(Duration lifetime);
 
  private:
   struct Grant {

@@ -5,10 +5,10 @@
 #include <functional>
 #include <nlohmann/json_fwd.hpp>
 
+#include "core/portal/web_server.hpp"
 #include "core/survey/survey_json.hpp"
 #include "core/transport/worker.hpp"
 #include "negotiator/portal/sessions.hpp"
-#include "negotiator/portal/web_server.hpp"
 
 namespace gangway::portal {
 

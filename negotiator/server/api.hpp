@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -92,6 +93,11 @@ class Api {
   void askNode(const std::string& node, wire::InspectQuery query, const Reply& reply);
   void answered(const std::string& agent, wire::Answer answer);
 
+  // `observer` is called once config() has been replaced, and may give a warning for the admin.
+  using ReloadObserver = std::function<std::optional<std::string>()>;
+  void observeReloads(ReloadObserver observer) { reloadObservers_.push_back(std::move(observer)); }
+  const std::vector<ReloadObserver>& reloadObservers() const { return reloadObservers_; }
+
   const std::vector<Route>& routes() const { return routes_; }
   Engine& engine() const { return engine_; }
   const PoolConfig& config() const { return config_; }
@@ -117,6 +123,7 @@ class Api {
   std::string host_;
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> unixGroups_;
   std::vector<Route> routes_;
+  std::vector<ReloadObserver> reloadObservers_;
   PendingRequests<Question> questions_;
   LoopTurns loopTurns_;
   ThreadTurns threadTurns_;

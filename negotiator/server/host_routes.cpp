@@ -94,6 +94,9 @@ void AgentListener::reload(const Reply& reply) {
     config_ = std::move(reading->config);
     links_.sendSettings();
     logInfo("reloaded {}", home_.config());
+    for (const auto& observer : api_.reloadObservers()) {
+      if (auto warning = observer()) warnings.push_back(*std::move(warning));
+    }
     for (const std::string& warning : nodeWarnings()) {
       logWarning("{}", warning);
       warnings.push_back(warning);

@@ -1,9 +1,11 @@
 // GET /metrics, in Prometheus's text format. The portal serves it without a sign-in, so no metric may name a
-// user, a job or a node.
+// user, a job or a node. The names of queues are the admin's own.
 #include <fmt/core.h>
 
+#include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
+#include "core/model/local_universe.hpp"
 #include "core/survey/node_use.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/server/routes.hpp"
@@ -12,6 +14,15 @@ namespace gangway {
 namespace {
 
 using Amounts = std::map<std::string, std::int64_t>;
+
+std::string labelText(std::string_view name, const std::string& value) {
+  return fmt::format("{}=\"{}\"", name,
+                     replaceAll(replaceAll(replaceAll(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"));
+}
+
+Amounts amountsOf(const JobCounts& jobs) {
+  return {{"idle", jobs.idle}, {"running", jobs.running}, {"held", jobs.held}, {"removing", jobs.removing}};
+}
 
 class Exposition {
  public:
@@ -22,7 +33,7 @@ class Exposition {
   // `tail` follows the family's name: a suffix, labels, or nothing.
   void sample(std::string_view tail, auto value) { text_ += fmt::format("{}{} {}\n", name_, tail, value); }
   void samples(std::string_view label, const Amounts& amounts) {
-    for (const auto& [value, amount] : amounts) sample(fmt::format("{{{}=\"{}\"}}", label, value), amount);
+    for (const auto& [value, amount] : amounts) sample("{" + labelText(label, value) + "}", amount);
   }
   const std::string& text() const { return text_; }
 
@@ -115,20 +126,67 @@ void exposeNodes(Exposition& out, const Queue& queue) {
   }
 }
 
+struct QueueLoad {
+  JobCounts jobs;
+  Grant held;
+};
+
+// For each of the site's queues, and "" for the jobs that are in none of them.
+std::map<std::string, QueueLoad> loadsOfQueues(const Queue& queue) {
+  std::map<std::string, QueueLoad> loads{{"", {}}};
+  for (const auto& [name, config] : queue.policy().config().queues) loads[name];
+  for (const auto& [id, entry] : queue.jobs().clusters()) {
+    const std::string submittedTo = attr::batchQueue.of(*entry.cluster->common);
+    for (const Span& jobs : queue.jobs().within(entry.all())) {
+      const JobState& state = *jobs.state;
+      const std::string movedTo = changedText(state, attr::batchQueue);
+      const auto named = loads.find(movedTo.empty() ? submittedTo : movedTo);
+      QueueLoad& load = named != loads.end() ? named->second : loads.at("");
+      load.jobs.*JobTable::counterOf(state.status) += jobs.range.count;
+      if (!state.placed || state.attempt->freed || state.attempt->undelivered || isLocal(*entry.cluster))
+        continue;
+      const Grant& held = state.attempt->wholeNodes ? *state.attempt->wholeNodes : state.attempt->granted;
+      load.held.cpus += held.cpus;
+      load.held.gpus += held.gpus;
+      load.held.memory.count += held.memory.count;
+    }
+  }
+  if (loads.at("").jobs.total() == 0) loads.erase("");
+  return loads;
+}
+
+void exposeQueues(Exposition& out, const Queue& queue) {
+  if (queue.policy().config().queues.empty()) return;
+  Amounts cpus;
+  Amounts memory;
+  Amounts gpus;
+  out.family("queue_jobs", "gauge", "Jobs, by queue and state.");
+  for (const auto& [name, load] : loadsOfQueues(queue)) {
+    for (const auto& [state, count] : amountsOf(load.jobs))
+      out.sample(fmt::format("{{{},{}}}", labelText("queue", name), labelText("state", state)), count);
+    cpus[name] = load.held.cpus;
+    memory[name] = load.held.memory.count << 20;
+    gpus[name] = load.held.gpus;
+  }
+  for (const auto& [name, amounts] :
+       {std::pair{"queue_cpus", &cpus}, {"queue_memory_bytes", &memory}, {"queue_gpus", &gpus}}) {
+    out.family(name, "gauge", "What the jobs of each queue hold.");
+    out.samples("queue", *amounts);
+  }
+}
+
 std::string metrics(const Engine& engine, const Tallies& tallies) {
   const Queue& queue = engine.queue();
-  const JobCounts jobs = queue.jobs().counts();
   Exposition out;
   out.family("jobs", "gauge", "Jobs in the queue, by state.");
-  out.samples(
-      "state",
-      {{"idle", jobs.idle}, {"running", jobs.running}, {"held", jobs.held}, {"removing", jobs.removing}});
+  out.samples("state", amountsOf(queue.jobs().counts()));
   out.family("jobs_submitted_total", "counter", "Jobs submitted.");
   out.sample("", tallies.submitted);
   out.family("jobs_ended_total", "counter", "Jobs that have left the queue, by outcome.");
   out.samples("outcome", tallies.ended);
   tallies.waits.expose(out, "job_wait_seconds", "From submit to match, of jobs that have completed.");
   exposeNodes(out, queue);
+  exposeQueues(out, queue);
   out.family("reservations", "gauge", "Waiting jobs for which nodes are being freed.");
   out.sample("", queue.policy().reservations().size());
   tallies.passes.expose(out, "pass_seconds", "How long each round of matching took, with making its orders.");

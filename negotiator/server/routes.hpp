@@ -20,7 +20,8 @@ void addNodeRoutes(Api& api);
 void addProbeRoutes(Api& api);
 void addOverviewRoutes(Api& api);
 void addMetricsRoute(Api& api);
-void addPortalRoutes(Api& api);
+// `ownHost` is this manager's name in the pool. It is not among addRoutes(), since it may open a port.
+void addPortalRoutes(Api& api, const std::string& ownHost);
 void addSchedulingRoutes(Api& api);
 void addRuleRoutes(Api& api);
 void addCheckRoute(Api& api);
@@ -41,7 +42,6 @@ inline void addRoutes(Api& api) {
   addProbeRoutes(api);
   addOverviewRoutes(api);
   addMetricsRoute(api);
-  addPortalRoutes(api);
   addSchedulingRoutes(api);
   addRuleRoutes(api);
   addCheckRoute(api);

@@ -69,7 +69,7 @@ NEEDS: list[tuple[str, Callable[..., object]]] = [
     # It is too large for .ci/run to fetch, so its test runs only where someone has set the variable.
     (r"set (GANGWAY_PYTORCH) to the prefix", os.environ.get),
     (r"set (GANGWAY_\w+) to the prefix", was_provided),
-    (r"^(?:needs )?(etcd|promtool)\b", was_unpacked),
+    (r"^(?:needs )?(etcd|promtool|prometheus)\b", was_unpacked),
     (r"^needs sshd", (BUILD / "tools/usr/sbin/sshd").exists),
     (r"^needs Slurm$", lambda: shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin")),
     (r"^systemd is not installed", Path("/lib/systemd/systemd").exists),

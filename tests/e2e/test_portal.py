@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import hashlib
 import http.client
 import json
 import os
@@ -82,6 +83,21 @@ class Portal(PoolTest):
         self.assertEqual(visit.ask("POST", "/v1/portal/links")[0], 403)
         visit.ask("DELETE", "/portal/session")
         self.assertEqual(visit.ask("GET", "/v1/jobs")[0], 401)
+
+    def test_a_browsers_next_link_ends_its_session_and_no_other(self):
+        first, elsewhere, second, spent = self.visit().sign_in(), self.visit().sign_in(), self.visit(), self.visit()
+        spent.use_link()
+        spent.headers, second.headers = dict(first.headers), dict(first.headers)
+        self.assertEqual((spent.use_link()[0], first.ask("GET", "/v1/jobs")[0]), (401, 200))
+        second.sign_in()
+        self.assertEqual([visit.ask("GET", "/v1/jobs")[0] for visit in (first, elsewhere, second)], [401, 200, 200])
+
+    def test_the_hash_of_a_sessions_secret_ends_it_and_opens_nothing(self):
+        visit, stranger = self.visit().sign_in(), self.visit()
+        digest = hashlib.sha256(visit.headers["Authorization"].removeprefix("Bearer ").encode()).hexdigest()
+        self.assertEqual(stranger.ask("GET", "/v1/jobs", Authorization=f"Bearer {digest}")[0], 401)
+        self.assertEqual((stranger.ask("POST", "/portal/sign-out", "0" * 64)[0], visit.ask("GET", "/v1/jobs")[0]), (200, 200))
+        self.assertEqual((stranger.ask("POST", "/portal/sign-out", digest)[0], visit.ask("GET", "/v1/jobs")[0]), (200, 401))
 
     def test_a_link_expires(self):
         visit = self.visit("--expires", "1ms")

@@ -12,6 +12,7 @@ from pathlib import Path
 from hosts import DRIVE, HOME, PROGRAMS, Host, HostsTest, Login
 from leaders import linger
 from pool import COMPLETED, PATIENCE, PoolTest, wait_for
+from portal_tls import CERTIFICATE, KEY, certify
 
 FAKETIME = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
 RING = PROGRAMS / "examples/ring/ring"
@@ -81,7 +82,7 @@ class SmallCluster(HostsTest):
 
     def test_revoking_a_submit_host_ends_the_portal_sessions_that_it_vouched_for(self) -> None:
         def ask(link: str, target: str, *options: str) -> str:
-            return self.alice.run("curl", "--silent", *options, link.partition("/#")[0] + target).stdout
+            return self.alice.run("curl", "--silent", "--cacert", CERTIFICATE, *options, link.partition("/#")[0] + target).stdout
 
         def link_of(user: Login) -> str:
             return user.api("POST", "/v1/portal/links", {})[1]["url"]
@@ -92,6 +93,9 @@ class SmallCluster(HostsTest):
         def visitor(link: str, session: str) -> str | None:
             return json.loads(ask(link, "/portal/session", "--header", f"Authorization: Bearer {session}")).get("user")
 
+        # On the manager's own port, since a revoked host passes nothing on anyway.
+        certify(self.head, f"IP:{self.head.address}")
+        self.head.root.gangway("portal", "--listen", "0.0.0.0:8443", "--tls-cert", CERTIFICATE, "--tls-key", KEY)
         bob = self.network.join("login", "--submit-only").user("bob")
         links = [link_of(self.alice), link_of(bob)]
         unused = link_of(bob)

@@ -37,8 +37,7 @@ struct Negotiator {
     } catch (const Error&) {
       // Ignored: the API must refuse it too.
     }
-    // The portal would open a port, and some of an admin's routes write files.
-    if (path.find("portal") != std::string::npos) return;
+    // Some of an admin's routes write files.
     const bool asAdmin = path.starts_with("/v1/nodes") || path.starts_with("/v1/users");
     const Reply reply([this](const HttpResponse& response) {
       require(response.status != 500, "no request is an internal error");

@@ -35,6 +35,28 @@ TEST(PoolConfig, ReadsWindowsFilesInAnyLetterCase) {
   EXPECT_TRUE(config.scheduling.evict);
 }
 
+TEST(PoolConfig, ThePortalLeavesLoopbackOnlyWithTls) {
+  const auto address = [](const std::string& lines) {
+    return parsePoolConfig("[portal]\n" + lines, "").portal.listen.value().text();
+  };
+  const std::string tls = "\ncertificate = '/etc/cert.pem'\nkey = '/etc/key.pem'";
+  EXPECT_EQ(address("listen = 8080"), "127.0.0.1:8080");
+  EXPECT_EQ(address("Listen = ' LocalHost:8080 '"), "127.0.0.1:8080");
+  EXPECT_EQ(address("listen = '[::1]:8080'"), "[::1]:8080");
+  EXPECT_EQ(address("listen = '0.0.0.0:8443'" + tls), "0.0.0.0:8443");
+  for (const auto& [lines, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"listen = '0.0.0.0:8443'", "only with TLS"},
+           {"listen = '127.0.0.1'", "needs a port"},
+           {"listen = 'head:8443'" + tls, "not an IP address"},
+           {"listen = 8443\nkey = '/etc/key.pem'", "go together"},
+           {"listen = 8443\ncertificate = 'cert.pem'", "absolute path"},
+           {"listen = 8443\nhost = 'head'", "add certificate"},
+           {tls, "no address"}}) {
+    const std::string said = refusal("[portal]\n" + lines);
+    EXPECT_TRUE(said.starts_with("pool.toml:") && said.find(cause) != std::string::npos) << said;
+  }
+}
+
 TEST(PoolConfig, LaterNodeTablesLieOverEarlierOnes) {
   const auto config = parsePoolConfig(R"toml(
     [[nodes]]

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "core/text/host_port.hpp"
 #include "core/transport/http.hpp"
 
 namespace gangway::portal {
@@ -31,6 +32,11 @@ struct WebAddress {
   bool secure() const { return !certificate.empty(); }
 };
 
+// Throws Error if no server could be made for it, even were the port free.
+void checkWebAddress(const WebAddress& address);
+
+std::string signInLink(bool secure, const HostPort& site, const std::string& secret);
+
 class WebServer {
  public:
   // `handler` runs on the server's thread. Throws Error, also for any address but loopback without TLS.
@@ -41,6 +47,9 @@ class WebServer {
   std::uint16_t port() const;
   // Whether the certificate is for this host name or address. From any thread.
   bool certifies(const std::string& host) const;
+  // The first host name or address that the certificate is for, other than a wildcard or loopback; or
+  // nothing.
+  std::string certifiedName() const;
 
  private:
   struct State;

@@ -1,9 +1,10 @@
-#include "negotiator/portal/web_server.hpp"
+#include "core/portal/web_server.hpp"
 
 #include <fmt/format.h>
 #include <openssl/x509v3.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <csignal>
 #include <mutex>
 #include <optional>
@@ -188,6 +189,16 @@ Tcp::endpoint endpointOf(const WebAddress& address) {
 
 }  // namespace
 
+void checkWebAddress(const WebAddress& address) {
+  endpointOf(address);
+  if (address.secure()) makeTls(address);
+}
+
+std::string signInLink(bool secure, const HostPort& site, const std::string& secret) {
+  // A fragment reaches no server's or proxy's log.
+  return fmt::format("{}://{}/#sign-in={}", secure ? "https" : "http", site.text(), secret);
+}
+
 struct WebServer::State {
   void accept() {
     acceptor.async_accept([this](error_code error, Tcp::socket socket) {
@@ -233,8 +244,8 @@ WebServer::WebServer(const WebAddress& address, std::function<void(HttpRequest, 
   try {
     state_->acceptor = Tcp::acceptor(state_->context, endpoint);
   } catch (const boost::system::system_error& error) {
-    throw Error(fmt::format("the portal cannot listen on {} port {}: {}; choose another with --listen",
-                            address.ip, address.port, error.code().message()));
+    throw Error(fmt::format("the portal cannot listen on {} port {}: {}; choose another", address.ip,
+                            address.port, error.code().message()));
   }
   state_->port = state_->acceptor.local_endpoint().port();
   state_->site = {std::move(handler), std::make_shared<Mailbox>(state_->context)};
@@ -257,6 +268,27 @@ bool WebServer::certifies(const std::string& host) const {
   X509* certificate = SSL_CTX_get0_certificate(state_->tls->native_handle());
   return X509_check_host(certificate, host.data(), host.size(), 0, nullptr) == 1 ||
          X509_check_ip_asc(certificate, host.c_str(), 0) == 1;
+}
+
+std::string WebServer::certifiedName() const {
+  if (!state_->tls) return "";
+  const std::unique_ptr<GENERAL_NAMES, decltype(&GENERAL_NAMES_free)> names(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(SSL_CTX_get0_certificate(state_->tls->native_handle()),
+                                                   NID_subject_alt_name, nullptr, nullptr)),
+      GENERAL_NAMES_free);
+  for (int at = 0; at < sk_GENERAL_NAME_num(names.get()); ++at) {
+    int type = 0;
+    const void* value = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(names.get(), at), &type);
+    if (type != GEN_DNS && type != GEN_IPADD) continue;
+    const auto* bytes = static_cast<const ASN1_STRING*>(value);
+    std::string name(bytes->data, bytes->data + bytes->length);
+    if (type == GEN_DNS && !name.starts_with('*') && name != "localhost") return name;
+    if (asio::ip::address_v4::bytes_type ip{}; type == GEN_IPADD && name.size() == ip.size()) {
+      std::copy_n(bytes->data, ip.size(), ip.begin());
+      if (const asio::ip::address_v4 address(ip); !address.is_loopback()) return address.to_string();
+    }
+  }
+  return "";
 }
 
 }  // namespace gangway::portal
