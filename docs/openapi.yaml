@@ -659,6 +659,7 @@ paths:
                         end: {type: [integer, "null"]}
                         deadline: {type: [integer, "null"]}
                         jobs: {type: integer}
+                        undelivered: {type: array, items: {type: string}, description: Up to 20 held jobs whose outputs wait there}
                         state: {enum: [ahead, draining, drained]}
         default: *error
 
@@ -1056,6 +1057,17 @@ paths:
               schema:
                 required: [url, user, seconds]
                 properties: {url: {type: string}, user: {type: string}, seconds: {type: number}}
+        default: *error
+
+  /v1/portal/relay:
+    post:
+      summary: Pass a browser's request on to the portal; only for a submit host's agent
+      responses:
+        "200":
+          description: What the portal answers
+          content:
+            "*/*":
+              schema: {type: string}
         default: *error
 
   /v1/portal/stop:

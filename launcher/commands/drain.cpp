@@ -21,17 +21,34 @@ namespace {
 
 using nlohmann::json;
 
+// A line for each of these nodes that keeps the outputs of held jobs.
+std::set<std::string> notesOnOutputs(const json& drains, const std::set<std::string>& nodes) {
+  std::set<std::string> notes;
+  for (const json& drain : drains) {
+    const std::string node = drain.at("node");
+    const auto jobs = drain.value("undelivered", std::vector<std::string>());
+    if (jobs.empty() || !nodes.contains(node)) continue;
+    notes.insert(printable(fmt::format(
+        "{} has undelivered outputs of {}; it is not Drained until those jobs are released or removed", node,
+        join(jobs, ", "))));
+  }
+  return notes;
+}
+
 void printDrains(const json& drains) {
   const auto moment = [](const json& seconds) {
     return seconds.is_null() ? "resumed"
                              : formatTime(Time(std::chrono::seconds(seconds.get<std::int64_t>())));
   };
   Table table({"NODE", "FROM", "UNTIL", {"JOBS", Align::right}, "REASON"});
+  std::set<std::string> nodes;
   for (const json& drain : drains) {
+    nodes.insert(drain.at("node").get<std::string>());
     table.add({drain.at("node").get<std::string>(), moment(drain.at("start")), moment(drain.at("end")),
                drain.at("jobs").dump(), drain.at("reason").get<std::string>()});
   }
   print(table.size() > 0 ? table.text() : "No node is drained or due to be.\n");
+  for (const std::string& note : notesOnOutputs(drains, nodes)) printLine(note);
 }
 
 std::set<std::string> nodesUnderDrain(const Client& client) {
@@ -46,7 +63,7 @@ std::set<std::string> nodesUnderDrain(const Client& client) {
 // Until all are so at one moment. Throws Error if one is left without a drain.
 void waitUntilDrained(const Client& client, const std::set<std::string>& nodes) {
   const auto pause = std::chrono::milliseconds(250 + nodes.size() / 2);
-  for (;; std::this_thread::sleep_for(pause)) {
+  for (std::set<std::string> told;; std::this_thread::sleep_for(pause)) {
     const json answer = client.get("/v1/drains", {}, Retries::endless);
     // A negotiator that does not lead may not know of the latest starts.
     if (answer.contains("stale")) continue;
@@ -63,6 +80,9 @@ void waitUntilDrained(const Client& client, const std::set<std::string>& nodes) 
                       foldNodeList({withoutDrain.begin(), withoutDrain.end()})));
     }
     if (busy.empty()) return;
+    for (const std::string& note : notesOnOutputs(answer.at("drains"), busy)) {
+      if (told.insert(note).second) printNote(note);
+    }
   }
 }
 
@@ -116,7 +136,7 @@ int drain(CommandLine& line) {
     if (deadline)
       printLine(fmt::format("Jobs that still run there at {} are evicted.", formatTime(start + *deadline)));
     if (start == now && answer.at("busy") > 0)
-      printLine(fmt::format("Jobs still run on {}.", counted(answer.at("busy"), "node")));
+      printLine(fmt::format("Jobs or their outputs are still on {}.", counted(answer.at("busy"), "node")));
   }
   if (wait) {
     std::fflush(stdout);

@@ -60,8 +60,7 @@ json withGangRecord(const Client& client, json why) {
   for (std::size_t at = 0; const std::string& text : textsOf(job, attr::findings)) {
     why["findings"].push_back({{"kind", at < kinds.size() ? kinds[at] : ""}, {"text", text}});
     ++at;
-    if (!why.at("summary").get<std::string>().ends_with(text))
-      why["notes"].push_back("Gangway noticed: " + text + ".");
+    why["notes"].push_back("Gangway noticed: " + text + ".");
   }
   if (cause == "running" && why.contains("findings"))
     why["notes"].push_back(fmt::format("\"gangway inspect {} --stacks\" shows each rank.", name.text()));

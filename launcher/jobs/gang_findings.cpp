@@ -46,7 +46,7 @@ struct FindingNotices::State {
       forEachJob(client,
                  {.selection = {.ids = {job.text()}},
                   .history = ended,
-                  .attributes = {attr::findings, attr::stacks, attr::holdReason, attr::holdReasonCode}},
+                  .attributes = {attr::findings, attr::stacks, attr::holdReasonCode}},
                  [&](const classad::Ad& ad) { found = ad; });
     } catch (const Error&) {
       // Ignored: see above.
@@ -57,9 +57,7 @@ struct FindingNotices::State {
   // With the mutex held.
   void tell(const classad::Ad& ad) {
     for (const std::string& text : textsOf(ad, attr::findings)) {
-      // The job's last words will have it.
-      if (textOf(ad, attr::holdReason).ends_with(text) || !told.insert(text).second) continue;
-      printWarning(fmt::format("job {}: {}", job.text(), text));
+      if (told.insert(text).second) printWarning(fmt::format("job {}: {}", job.text(), text));
     }
   }
 };

@@ -63,7 +63,7 @@ void BadNodes::observe(const Span& job, const AttemptEnd& end, Time now) {
   // What a person has mended in between says nothing of the node.
   const auto after = parts_.table.find(end.job);
   if (!after || (after->state->status != JobStatus::idle && after->state->status != JobStatus::running)) {
-    awaited_.erase(end.job);
+    stopAwaiting(end.job);
   } else if (counts) {
     addWitness(job, owner, *failure, now);
   }
@@ -82,15 +82,21 @@ void BadNodes::observe(const Span& job, const AttemptEnd& end, Time now) {
 
 void BadNodes::noteSuccess(const std::string& node, const Span& job, const std::string& owner, Time now) {
   Successes& known = successes_[node];
+  const Successes before = known;
   if (known.owner != owner) known = {owner, now, known.latest};
   known.latest = now;
   const auto witnesses = witnesses_.find(node);
   if (witnesses == witnesses_.end()) return;
   const std::string program = programOf(job);
-  std::erase_if(witnesses->second, [&](const Witness& witness) {
+  const auto cleared = std::erase_if(witnesses->second, [&](const Witness& witness) {
     return witness.failure.kind == NodeFailure::Kind::exit ||
            (witness.owner == owner && witness.program == program);
   });
+  // Only the first success after a witness, and the first of another user, say something new of it.
+  const auto isAnswered = [&](const Witness& witness) {
+    return before.latest <= witness.time || (before.owner != owner && before.ofAnother <= witness.time);
+  };
+  if (cleared > 0 || std::ranges::any_of(witnesses->second, isAnswered)) unstored_.insert(node);
   if (witnesses->second.empty()) witnesses_.erase(witnesses);
 }
 
@@ -116,11 +122,16 @@ void BadNodes::addWitness(const Span& job, const std::string& owner, const NodeF
              (!awaited_.contains(witness.job) || !parts_.table.find(witness.job));
     });
     if (spent == witnesses.end()) return;
-    awaited_.erase(spent->job);
+    stopAwaiting(spent->job);
     witnesses.erase(spent);
   }
   witnesses.push_back({id, owner, programOf(job), failure, now});
   awaited_[id].insert(failure.node);
+  unstored_.insert(failure.node);
+}
+
+void BadNodes::stopAwaiting(JobId job) {
+  if (auto awaited = awaited_.extract(job)) unstored_.merge(awaited.mapped());
 }
 
 void BadNodes::hearWitnesses(JobId job, const AttemptEnd& end, bool succeeded, Time now) {
@@ -134,6 +145,7 @@ void BadNodes::hearWitnesses(JobId job, const AttemptEnd& end, bool succeeded, T
         !(succeeded || witness->failure.kind == NodeFailure::Kind::start))
       continue;
     witness->succeededElsewhere = true;
+    unstored_.insert(node);
     judgeWitnesses(node, now);
   }
 }
@@ -146,11 +158,13 @@ void BadNodes::commandFailed(const Span& job, const std::string& owner, const No
   };
   if (failingCommands_.size() == mostFailingCommands) failingCommands_.erase(failingCommands_.begin());
   const std::string before = std::exchange(failingCommands_[{owner, program}], failure.node);
-  if (const auto others = witnesses_.find(before); before != failure.node && others != witnesses_.end())
-    std::erase_if(others->second, isOfCommand);
+  if (const auto others = witnesses_.find(before); before != failure.node && others != witnesses_.end()) {
+    if (std::erase_if(others->second, isOfCommand) > 0) unstored_.insert(before);
+  }
 
   addWitness(job, owner, failure, now);
-  awaited_.erase(job.range.front());
+  stopAwaiting(job.range.front());
+  unstored_.insert(failure.node);
   for (Witness& witness : witnesses_.at(failure.node)) {
     witness.ended = witness.ended || witness.job == job.range.front();
     if (isOfCommand(witness) && witness.hasStandIn) witness.succeededElsewhere = true;
@@ -168,7 +182,9 @@ void BadNodes::commandSucceeded(const Span& job, const std::string& owner) {
   const auto waiting = std::ranges::find_if(witnesses->second, [&](const Witness& witness) {
     return witness.ended && !witness.hasStandIn && witness.owner == owner && witness.program == program;
   });
-  if (waiting != witnesses->second.end()) waiting->hasStandIn = true;
+  if (waiting == witnesses->second.end()) return;
+  waiting->hasStandIn = true;
+  unstored_.insert(witnesses->first);
 }
 
 void BadNodes::judgeWitnesses(const std::string& node, Time now) {
@@ -216,6 +232,7 @@ bool BadNodes::takeOut(const std::string& node, bool bySeveralUsers, const std::
   parts_.policy.drain(node, {reason, now}, now);
   parts_.decisions.push_back(fmt::format("node {} is taken out: {}", node, reason));
   witnesses_.erase(node);
+  unstored_.insert(node);
   news_ = true;
   return true;
 }

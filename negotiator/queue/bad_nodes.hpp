@@ -10,8 +10,8 @@
 //   later job has succeeded elsewhere, the node gets another try, and only a failure of that counts against
 //   it.
 //
-// A node is taken out by an ordinary drain, which is stored. The evidence is not: a negotiator that restarts
-// gathers it anew.
+// A node is taken out by an ordinary drain, which is stored. So is the first kind of evidence, which may take
+// a day to gather. A sweep gives the second anew within a few jobs.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,8 @@ class BadNodes {
     std::vector<std::string>& decisions;
   };
 
-  explicit BadNodes(Parts parts) : parts_(parts) {}
+  // Throws Error if a fact is damaged.
+  BadNodes(Parts parts, const Facts& facts);
 
   // After the life cycle has dealt with the end. `job` is as that found it.
   void observe(const Span& job, const AttemptEnd& end, Time now);
@@ -46,6 +47,7 @@ class BadNodes {
   std::optional<Time> nextWake() const;
   // Whether the policy has been changed since the last call.
   bool takeNews() { return std::exchange(news_, false); }
+  void takeChanges(Changes& changes);
 
  private:
   // A job that has failed on a node.
@@ -103,10 +105,14 @@ class BadNodes {
   bool isVouchedFor(const std::string& node, const std::string& owner, Time since) const;
 
   void addWitness(const Span& job, const std::string& owner, const NodeFailure& failure, Time now);
+  void stopAwaiting(JobId job);
   void hearWitnesses(JobId job, const AttemptEnd& end, bool succeeded, Time now);
   void commandFailed(const Span& job, const std::string& owner, const NodeFailure& failure, Time now);
   void commandSucceeded(const Span& job, const std::string& owner);
   void judgeWitnesses(const std::string& node, Time now);
+
+  // In bad_node_records.cpp.
+  void restore(const std::string& node, const std::string& text);
 
   // In bad_node_sweeps.cpp.
   void sweepSucceeded(const Span& job, const AttemptEnd& end, Time now);
@@ -121,6 +127,8 @@ class BadNodes {
   Parts parts_;
   std::map<std::string, Successes> successes_;
   std::map<std::string, std::vector<Witness>> witnesses_;
+  // The nodes whose witnesses have changed since the last batch.
+  std::set<std::string> unstored_;
   // The nodes at which a job that is still in the queue is a witness.
   std::map<JobId, std::set<std::string>> awaited_;
   // By owner and command: the node on which it has last failed for good.

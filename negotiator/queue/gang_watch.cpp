@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/attributes/job_record.hpp"
 #include "core/attributes/job_watch.hpp"
 #include "core/text/strings.hpp"
 #include "negotiator/queue/queue.hpp"
@@ -91,6 +92,17 @@ void forgetWatch(classad::Ad& changes) {
     changes.erase(name);
 }
 
+bool hasHiddenFindings(const classad::Ad& job, const Caller& reader) {
+  return !reader.admin && (job.find(attr::findings) != nullptr || job.find(attr::stacks) != nullptr) &&
+         attr::owner.of(job) != reader.user;
+}
+
+classad::Ad asReadBy(classad::Ad job, const Caller& reader) {
+  if (!hasHiddenFindings(job, reader)) return job;
+  for (const attr::Name name : {attr::findings, attr::findingKinds, attr::stacks}) job.erase(name);
+  return job;
+}
+
 bool Dispatcher::countFindingChange(JobId job) {
   return ++runs_.at(job).findingChanges <= mostFindingChanges;
 }
@@ -119,8 +131,9 @@ void Queue::hearFindings(const std::string& node, const Progress& progress, Time
   const auto hung = std::ranges::find(seen.findings, GangFinding::Kind::hung, &GangFinding::kind);
   if (seen.stopHung && hung != seen.findings.end() && progress.phase == Progress::Phase::running &&
       !dispatcher_.decided(id)) {
+    // Every user can read the reason, so it leaves the place to the finding.
     lifeCycle_.hold(table_.find(id).value(),
-                    {HoldCode::jobPolicy, 0, "stop_hung_after has ended it, since " + hung->text}, now);
+                    {HoldCode::jobPolicy, 0, "stop_hung_after has ended it, since the gang has hung"}, now);
   }
 }
 

@@ -38,12 +38,16 @@ classad::Ad changeOf(const Span& job, const wire::JobRequest& request) {
 
 }  // namespace
 
+std::optional<Span> Queue::runningOn(const std::string& node, AttemptId attempt) const {
+  auto job = table_.find(attempt.job);
+  const bool runs = job && job->state->placed && job->state->attempt->number == attempt.number &&
+                    job->state->attempt->incarnations.contains(node);
+  return runs ? job : std::nullopt;
+}
+
 std::string Queue::carryOut(const std::string& node, const wire::JobRequest& request, Time now) {
-  const auto job = table_.find(request.attempt.job);
-  if (!job || !job->state->placed || job->state->attempt->number != request.attempt.number ||
-      !job->state->attempt->incarnations.contains(node)) {
-    throw Error("this attempt of the job is no longer running");
-  }
+  const auto job = runningOn(node, request.attempt);
+  if (!job) throw Error("this attempt of the job is no longer running");
   if (request.verb == wire::JobRequest::Verb::get) {
     const classad::Ad ad = jobAd(*job, now);
     const classad::Expr* expr = ad.find(request.name);

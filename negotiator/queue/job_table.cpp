@@ -47,6 +47,11 @@ void JobTable::set(const Span& jobs) {
     if (old.range.count == 0) spans_.erase(found);
   }
   if (jobs.state->placed) placed_.insert(range.front());
+  if (!jobs.state->ended() && jobs.state->attempt && jobs.state->attempt->undelivered) {
+    undelivered_.insert(range.front());
+  } else {
+    undelivered_.erase(range.front());
+  }
   if (jobs.state->ended()) {
     ended_.push_back(jobs);
     kept_.offer(jobs);

@@ -48,6 +48,8 @@ class JobTable {
   std::vector<Span> within(JobRange range) const;
   // The jobs that hold slots, in order.
   std::vector<Span> placed() const;
+  // Those whose attempt has Undelivered outputs.
+  const std::set<JobId>& undelivered() const { return undelivered_; }
 
   // The jobs that have left the table and stay on view. Nothing above counts them.
   const KeptJobs& kept() const { return kept_; }
@@ -57,8 +59,9 @@ class JobTable {
   void takeChanges(Changes& changes);
   void checkInvariants() const;
 
- private:
   static std::int64_t JobCounts::* counterOf(JobStatus status);
+
+ private:
   void count(Entry& entry, JobStatus status, std::int64_t change);
 
   std::map<ClusterId, Entry> clusters_;
@@ -66,6 +69,7 @@ class JobTable {
   JobCounts counts_;
   std::map<JobId, Span> spans_;
   std::set<JobId> placed_;
+  std::set<JobId> undelivered_;
   // The first jobs of the spans that have come, gone or changed; some more than once.
   std::vector<JobId> touched_;
   std::vector<Span> ended_;

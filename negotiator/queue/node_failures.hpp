@@ -10,6 +10,7 @@
 namespace gangway {
 
 struct NodeFailure {
+  // The numbers are stored: only append.
   enum class Kind : std::uint8_t {
     start,        // the program never began there, so it is safe to try it elsewhere
     environment,  // it ended as programs do that miss a command, an instruction or shared memory

@@ -64,6 +64,7 @@ Queue::Queue(const PoolConfig& config, const Stored& stored, Time now)
       dependencies_(table_, lifeCycle_, stored.facts),
       sharing_({table_, nodeTable_, hosts_, lifeCycle_.eligibility(), policy_, welcomes_}),
       audit_(nodeTable_, dispatcher_, orders_, millisecondsOf(now) * 1000),
+      badNodes_({table_, nodeTable_, policy_, decisions_}, stored.facts),
       recovery_({table_, dispatcher_, attemptNumbers_, lifeCycle_, events_, hosts_, orders_}, stored.facts,
                 now) {
   if (counters_.lastEvent == 0) {
@@ -324,6 +325,7 @@ Effects Queue::gatherEffects(Time now) {
   table_.takeChanges(effects.changes);
   lifeCycle_.takeChanges(effects.changes);
   dependencies_.takeChanges(effects.changes);
+  badNodes_.takeChanges(effects.changes);
   nodeTable_.takeChanges(effects.changes);
   events_.takeChanges(effects.changes);
   if (batches_ == 1 || !effects.changes.nodes.empty() || !effects.changes.forgottenNodes.empty()) {

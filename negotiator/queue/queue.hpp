@@ -158,7 +158,11 @@ class Queue {
   const Audit& audit() const { return audit_; }
   const StoppedJobs& stoppedByRestore() const { return recovery_.stopped(); }
   const Counters& counters() const { return counters_; }
-  // Those that a reboot would cost work: a job has slots there, or its outputs are on their way from there.
+  // The job, if that attempt of it has slots on the node.
+  std::optional<Span> runningOn(const std::string& node, AttemptId attempt) const;
+  // By node, the held jobs whose outputs wait there for a release.
+  std::map<std::string, std::vector<JobId>> undeliveredOutputs() const;
+  // Those whose loss would cost work: a job has slots there, or outputs that have not been delivered.
   std::set<std::string> occupiedNodes() const;
   // As listings show a node, with its Status. `occupied` is as occupiedNodes() has it.
   classad::Ad nodeAd(const std::string& node, bool occupied) const;
@@ -218,7 +222,7 @@ class Queue {
   LocalStarts localStarts_{table_, dagNodes_, lifeCycle_.eligibility()};
   Sharing sharing_;
   Audit audit_;
-  BadNodes badNodes_{{table_, nodeTable_, policy_, decisions_}};
+  BadNodes badNodes_;
   RestoreRecovery recovery_;
 
   // By owner, what the starts of very large jobs have taken of this advance(). Past a slice, that owner's

@@ -22,11 +22,8 @@ constexpr std::array routesOfJobs{"GET /v1/caller",        "GET /v1/history",   
 void callAsOwner(Api& api, const Queue& queue, const std::string& node, const wire::JobRequest& request,
                  const Reply& reply) {
   const auto refuse = [&](const std::string& why) { reply(HttpResponse::error(ErrorCode::forbidden, why)); };
-  const auto job = queue.jobs().find(request.attempt.job);
-  if (!job || !job->state->placed || job->state->attempt->number != request.attempt.number ||
-      !job->state->attempt->incarnations.contains(node)) {
-    return refuse("this attempt of the job is no longer running");
-  }
+  const auto job = queue.runningOn(node, request.attempt);
+  if (!job) return refuse("this attempt of the job is no longer running");
   const classad::Ad& submitted = *job->cluster->common;
   const std::string_view route = std::string_view(request.name).substr(0, request.name.find('?'));
   if (!attr::batchJob.of(submitted) || std::ranges::find(routesOfJobs, route) == routesOfJobs.end())

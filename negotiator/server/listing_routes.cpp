@@ -10,6 +10,7 @@
 #include "core/classad/json.hpp"
 #include "core/os/system.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/queue/gang_watch.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -38,7 +39,8 @@ bool folds(const Request& request) {
   throw Error(fmt::format("fold \"{}\" must be true or false", text));
 }
 
-json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes) {
+json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes, const Caller& reader) {
+  if (hasHiddenFindings(ad, reader)) return chosenOf(asReadBy(ad, reader), attributes, reader);
   json job = attributes.empty() ? classad::toJson(ad) : json::object();
   for (const std::string& name : attributes) {
     if (const classad::Expr* expr = ad.find(name)) job[name] = classad::toJson(*expr);
@@ -50,10 +52,12 @@ json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes)
 class Page {
  public:
   explicit Page(const Request& request)
-      : attributes_(split(request.parameter("attributes"), ", ")), limit_(limitOf(request, mostJobsInPage)) {}
+      : reader_(request.caller),
+        attributes_(split(request.parameter("attributes"), ", ")),
+        limit_(limitOf(request, mostJobsInPage)) {}
 
   void add(const classad::Ad& ad) {
-    json job = chosenOf(ad, attributes_);
+    json job = chosenOf(ad, attributes_, reader_);
     for (const json& value : job)
       bytes_ += value.is_string() ? value.get_ref<const std::string&>().size() : 0;
     jobs_.push_back(std::move(job));
@@ -70,6 +74,7 @@ class Page {
   json finish(const json& next) { return {{"jobs", std::move(jobs_)}, {"next", next}}; }
 
  private:
+  Caller reader_;
   std::vector<std::string> attributes_;
   std::size_t limit_;
   Duration deadline_ = timeSinceBoot() + std::chrono::milliseconds(250);
@@ -264,7 +269,7 @@ json summarize(const Request& request, const Excerpt& excerpt, Time /*now*/) {
     row["held"] = entry.counts.held;
     row["removing"] = entry.counts.removing;
     row["done"] = cluster.jobs() - entry.counts.total();
-    row["ad"] = chosenOf(entry.ad(entry.jobs.range.first), attributes);
+    row["ad"] = chosenOf(entry.ad(entry.jobs.range.first), attributes, request.caller);
   }
   json answer;
   answer["clusters"] = std::move(clusters);
@@ -283,7 +288,7 @@ void addExcerptRoute(Api& api, std::string path, Excerpt (*pick)(const Request&,
   });
 }
 
-json describe(const Span& job, const classad::Ad& ad) {
+json describe(const Span& job, const classad::Ad& ad, const Caller& reader) {
   json slots = json::array();
   for (const Slot& slot : job.state->attempt ? job.state->attempt->placement : Placement()) {
     slots.push_back({{"rank", slot.rank},
@@ -295,9 +300,9 @@ json describe(const Span& job, const classad::Ad& ad) {
   }
   json parts = json::array();
   for (ProcId row = 0; job.cluster->hasParts() && row < job.cluster->rows; ++row) {
-    parts.push_back(classad::toJson(job.ad(row)));
+    parts.push_back(chosenOf(job.ad(row), {}, reader));
   }
-  return {{"job", classad::toJson(ad)}, {"slots", std::move(slots)}, {"parts", std::move(parts)}};
+  return {{"job", chosenOf(ad, {}, reader)}, {"slots", std::move(slots)}, {"parts", std::move(parts)}};
 }
 
 }  // namespace
@@ -324,11 +329,12 @@ void addListingRoutes(Api& api) {
     const JobId id = rangeOf(JobName::parse(request.name)).front();
     const Queue& queue = api.engine().queue();
     if (const auto job = queue.jobs().find(id))
-      return reply(responseOf([&] { return describe(*job, queue.jobAd(*job, api.engine().now())); }));
-    api.answerFromHistory(reply, [id](History& history) {
+      return reply(
+          responseOf([&] { return describe(*job, queue.jobAd(*job, api.engine().now()), request.caller); }));
+    api.answerFromHistory(reply, [id, reader = request.caller](History& history) {
       const auto job = history.find(id);
       if (!job) throw noSuchJob({id.cluster, id.proc});
-      return describe(*job, job->ad());
+      return describe(*job, job->ad(), reader);
     });
   });
 }

@@ -209,9 +209,15 @@ json drainNodes(const Request& request, Engine& engine) {
 json describeDrains(const Engine& engine, const std::vector<std::string>& nodes) {
   const Policy& policy = engine.queue().policy();
   const std::set<std::string> occupied = engine.queue().occupiedNodes();
+  auto undelivered = engine.queue().undeliveredOutputs();
   const Time now = engine.now();
   json drains = json::array();
   for (const std::string& node : nodes) {
+    constexpr std::size_t mostNamedJobs = 20;
+    json withOutputs = json::array();
+    for (const JobId job : undelivered[node]) {
+      if (withOutputs.size() < mostNamedJobs) withOutputs.push_back(job.text());
+    }
     for (const Drain& drain : policy.drainsOf(node)) {
       drains.push_back({{"node", node},
                         {"state", drain.from > now          ? "ahead"
@@ -221,7 +227,8 @@ json describeDrains(const Engine& engine, const std::vector<std::string>& nodes)
                         {"start", unixSeconds(drain.from)},
                         {"end", drain.until ? json(unixSeconds(*drain.until)) : json()},
                         {"deadline", drain.deadline ? json(unixSeconds(*drain.deadline)) : json()},
-                        {"jobs", node_attr::numJobs.of(policy.nodeAd(node))}});
+                        {"jobs", node_attr::numJobs.of(policy.nodeAd(node))},
+                        {"undelivered", withOutputs}});
     }
   }
   return drains;

@@ -8,6 +8,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/node.hpp"
 #include "core/text/strings.hpp"
+#include "negotiator/queue/gang_watch.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
@@ -84,13 +85,19 @@ std::optional<classad::Expr> parseConstraint(const std::string& text) {
 }
 
 Selection Selection::ofQuery(const Request& request) {
-  return {parseNames(split(request.parameter("ids"), ", ")), request.parameter("owner"),
-          parseConstraint(request.parameter("constraint"))};
+  return {parseNames(split(request.parameter("ids"), ", ")),
+          request.parameter("owner"),
+          parseConstraint(request.parameter("constraint")),
+          {},
+          request.caller};
 }
 
 Selection Selection::ofBody(const nlohmann::json& body, const Caller& caller) {
-  Selection selection{parseNames(body.value("ids", std::vector<std::string>())), body.value("owner", ""),
-                      parseConstraint(body.value("constraint", ""))};
+  Selection selection{parseNames(body.value("ids", std::vector<std::string>())),
+                      body.value("owner", ""),
+                      parseConstraint(body.value("constraint", "")),
+                      {},
+                      caller};
   if (body.value("all", false) && selection.owner.empty()) selection.owner = caller.user;
   if (selection.names.empty() && selection.owner.empty() && !selection.constraint) {
     throw Error(R"(no job is selected; give "ids", "owner", "constraint" or "all": true)");
@@ -121,6 +128,7 @@ bool Selection::differsByRow(const Span& jobs, Time now) const {
 
 bool Selection::admits(const classad::Ad& ad, Time now) const {
   if (!constraint) return true;
+  if (hasHiddenFindings(ad, reader)) return admits(asReadBy(ad, reader), now);
   bool holds = false;
   if (allowances.run({}, stepsPerJob, now, [&] { holds = ad.evaluate(*constraint, {.now = now}).isTrue(); }))
     throw constraintTooCostly(ad);

@@ -23,6 +23,8 @@ struct Selection {
   std::optional<classad::Expr> constraint;
   // The constraint may cost what one cluster's expressions may.
   mutable Allowances allowances;
+  // The constraint sees no more of a job than they may.
+  Caller reader;
 
   static Selection ofQuery(const Request& request);
   // Must select by something.

@@ -11,6 +11,7 @@
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
 #include "core/model/transfer_mode.hpp"
+#include "negotiator/queue/gang_watch.hpp"
 #include "negotiator/server/attendance.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -25,8 +26,8 @@ constexpr std::size_t shownJobs = 20;
 struct Waiter {
   std::vector<JobName> names;
   Reply reply;
-  // The caller's submit host, whose logs are those that the caller can read.
-  std::string agent;
+  // The logs that they can read are those of their submit host.
+  Caller caller;
   // How many of the names have wholly left the queue.
   std::size_t gone = 0;
   // Once all are settled: the last event that must be in its log before the answer.
@@ -71,7 +72,8 @@ void addNotes(json& notes, History& history, JobRange range) {
   }
 }
 
-json tally(const std::vector<JobName>& names, const std::vector<Span>& held, History& history) {
+json tally(const std::vector<JobName>& names, const std::vector<Span>& held, History& history,
+           const Caller& reader) {
   std::map<Outcome, std::int64_t> counts;
   std::vector<Span> shown;
   std::int64_t unknown = 0;
@@ -98,7 +100,7 @@ json tally(const std::vector<JobName>& names, const std::vector<Span>& held, His
                                unknown - heldJobs));
   }
   json ads = json::array();
-  for (const Span& job : shown) ads.push_back(classad::toJson(job.ad()));
+  for (const Span& job : shown) ads.push_back(classad::toJson(asReadBy(job.ad(), reader)));
   json answer{{"succeeded", counts[Outcome::succeeded]},
               {"failed", counts[Outcome::failed]},
               {"removed", counts[Outcome::removed]},
@@ -118,10 +120,9 @@ bool serve(Waiter& waiter, Api& api) {
     return false;
   }
   if (!waiter.lastEvent) waiter.lastEvent = queue.counters().lastEvent;
-  if (!queue.events().logged(waiter.agent, *waiter.lastEvent)) return false;
-  api.answerFromHistory(waiter.reply, [names = waiter.names, held = *std::move(held)](History& history) {
-    return tally(names, held, history);
-  });
+  if (!queue.events().logged(waiter.caller.agent, *waiter.lastEvent)) return false;
+  api.answerFromHistory(waiter.reply, [names = waiter.names, held = *std::move(held), reader = waiter.caller](
+                                          History& history) { return tally(names, held, history, reader); });
   return true;
 }
 
@@ -174,8 +175,8 @@ void addWaitRoute(Api& api) {
       for (const JobName& name : names) attendance->attend(name.cluster, request.caller, reply);
     }
     Engine& engine = api.engine();
-    const auto begin = [&api, waiters, names, reply, agent = request.caller.agent] {
-      Waiter waiter{names, reply, agent};
+    const auto begin = [&api, waiters, names, reply, caller = request.caller] {
+      Waiter waiter{names, reply, caller};
       if (!serve(waiter, api)) waiters->push_back(std::move(waiter));
     };
     std::vector<JobName> unsure;

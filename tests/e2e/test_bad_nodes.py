@@ -71,6 +71,18 @@ class BadNodes(HostsTest):
             self.alice.gangway("wait", cluster, status=None)
         self.assertRegex(self.drains()["n1"], "exited with status 127")
 
+    def test_evidence_outlasts_restarts_of_the_negotiator(self) -> None:
+        self.alice.write("job.sh", "#!/bin/sh\n[ $GANGWAY_NODE != n1 ] || exit 127\n")
+        for number, node in enumerate(["n1", "n2"] * 3 + ["n1"]):
+            self.assertEqual(self.drains(), {})
+            if number in (3, 6):
+                self.manager.root.gangway("pool", "stop")
+                self.manager.root.gangway("pool", "start")
+            cluster = self.alice.submit(f'executable = job.sh\nrequirements = Machine == "{node}"\nqueue')
+            self.alice.gangway("wait", cluster, status=None)
+        self.assertRegex(self.drains()["n1"], "exited with status 127")
+        wait_for(lambda: all(node["Status"] != "Absent" for node in self.alice.json("status")), "the nodes to be back")
+
     def gangs(self, count: int, more: str = "") -> list[Ad]:
         program = self.alice.work / "ring"
         program.write_bytes(compiled(RING).read_bytes())

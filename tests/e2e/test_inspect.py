@@ -3,6 +3,7 @@
 import os
 import unittest
 from typing import Any
+from urllib.parse import quote
 
 from hosts import PROGRAMS, Host, HostsTest, Login, Network
 from mpi_libraries import LIBRARIES, OPEN_MPI_4, Library, prefixes
@@ -127,9 +128,31 @@ class Gangs(Watching):
                 job = self.start(f"watched{number}", "deadlock", 3, 2, f'stop_hung_after = 1\nenvironment = "{settings}"')
                 ad = wait_for(lambda: "Stacks" in (ad := self.alice.job(job)) and ad, "the stacks")
                 self.assertEqual(ad["JobStatus"], HELD)
-                self.assertIn("rank 1 on n1 waits in MPI_Recv, called from read_mesh", ad["HoldReason"])
+                self.assertIn("the gang has hung", ad["HoldReason"])
+                self.assertIn("rank 1 on n1 waits in MPI_Recv, called from read_mesh", ad["Findings"][0])
                 self.assertEqual(ad["Stacks"], ["0,2: MPI_Barrier < main", "1: MPI_Recv < read_mesh < main"])
                 self.assertEqual(self.alice.read(f"{job}.log").count("Gangway noticed: the gang has hung"), 1)
+
+    def test_only_its_owner_and_admins_see_a_gangs_findings_and_stacks(self) -> None:
+        job = self.start("watched", "deadlock", more="stop_hung_after = 1")
+        wait_for(lambda: "Stacks" in self.alice.job(job), "the stacks")
+        guess = "constraint=" + quote('regexp("read_mesh", Stacks[1]) || regexp("read_mesh", Findings[0])')
+
+        def check(*requests: tuple[str, str, object]) -> None:
+            for user, sees in (self.alice, True), (self.manager.root, True), (self.manager.user("bob"), False):
+                for method, target, body in requests:
+                    status, answer = user.api(method, target, body)
+                    self.assertEqual(status, 200, answer)
+                    self.assertEqual("read_mesh" in str(answer), sees, (user.name, target))
+                    if guess in target:
+                        self.assertEqual(bool(answer["jobs"]), sees, (user.name, target))
+                self.assertEqual("read_mesh" in user.gangway("why", job).stdout, sees, user.name)
+
+        always = [("GET", f"/v1/jobs/{job}.0", None), ("POST", "/v1/jobs/wait", {"ids": [str(job)]})]
+        check(*always, *(("GET", f"/v1/{route}", None) for route in ["jobs", "summary", "jobs?attributes=Stacks", f"jobs?{guess}"]))
+        self.alice.empty()
+        check(*always, ("GET", f"/v1/history?ids={job}", None), ("GET", f"/v1/history?ids={job}&{guess}", None))
+        self.assertNotIn("read_mesh", str(self.manager.user("bob").api("GET", "/v1/transitions?after=oldest")))
 
     def test_a_rank_that_is_blocked_outside_mpi_hangs_the_gang(self) -> None:
         job = self.start("watched", "blocked", more=HASTY)
@@ -179,6 +202,11 @@ class Gangs(Watching):
     def test_sampling_cuts_no_call_short(self) -> None:
         job = self.ready(self.start("watched", "fragile GATE", more=HASTY))
         self.assertIn("make_fragile_calls", self.stacks(job, "--for", "2s")["stacks"][0]["frames"])
+        self.end_well(job)
+
+    def test_a_rank_that_computes_and_writes_by_turns_loses_no_byte_to_samples(self) -> None:
+        job = self.ready(self.start("watched", "bursts GATE", more=HASTY))
+        self.assertIn("write_in_bursts", self.stacks(job)["stacks"][0]["frames"])
         self.end_well(job)
 
     def test_a_time_limit_and_a_crash_leave_the_stacks(self) -> None:

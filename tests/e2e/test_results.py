@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hosts import HOME, Host, HostsTest, Login, Network
 from mpi_programs import compiled, gang
-from pool import HELD, ROOT, wait_for
+from pool import HELD, PATIENCE, ROOT, wait_for
 from user_guide import follow_guide
 
 CRASHING_RANK = """
@@ -198,6 +198,32 @@ class WithoutASharedHome(Results):
         job = self.alice.job(cluster)
         self.assertEqual((job["NumJobStarts"], job["ExitCode"], self.alice.read("large").split()[-1]), (1, 3, "50000"))
         self.assertEqual(self.left_on(self.nodes[0]), [])
+
+    def test_a_node_is_not_drained_while_it_has_undelivered_outputs(self) -> None:
+        def status() -> str:
+            return next(node["Status"] for node in self.alice.json("status") if node["Machine"] == "n1")
+
+        self.small_disk()
+        admin = self.manager.root
+        jobs = [self.start(f"seq 50000 > large{number}", 'requirements = Machine == "n1"') for number in range(3)]
+        self.alice.refusal("wait", *jobs)
+        self.addCleanup(admin.gangway, "resume", "n1")
+        admin.gangway("drain", "n1")
+        self.assertEqual(status(), "Draining")
+        self.assertIn(f"n1 has undelivered outputs of {jobs[0]}.0, {jobs[1]}.0, {jobs[2]}.0", admin.gangway("drain").stdout)
+        admin.gangway("pool", "stop")
+        admin.gangway("pool", "start")
+        wait_for(lambda: status() != "Absent", "the node to be back")
+        waiting = admin.spawn("drain", "--wait")
+        self.assertIn("undelivered outputs", waiting.stderr.readline())
+
+        self.alice.gangway("rm", jobs[0])
+        self.alice.gangway("edit", jobs[1], "UndeliveredOn=undefined")
+        self.assertEqual([(drain["state"], drain["undelivered"]) for drain in admin.json("drain")], [("draining", [f"{jobs[2]}.0"])])
+        (self.alice.work / "filler").unlink()
+        self.alice.gangway("release", jobs[2])
+        self.assertEqual(waiting.wait(PATIENCE), 0)
+        self.assertEqual((status(), self.alice.read("large2").split()[-1]), ("Drained", "50000"))
 
     def test_run_leaves_a_job_whose_outputs_did_not_fit_to_be_released(self) -> None:
         self.small_disk()
