@@ -72,6 +72,30 @@ paths:
                   warnings: &strings {type: array, items: {type: string}}
         default: *error
 
+  /v1/submissions:
+    post:
+      summary: Have the caller's submit host run `gangway run --detach`, `batch` or `submit` in the caller's name
+      requestBody:
+        content:
+          application/json:
+            schema:
+              required: [command, directory]
+              properties:
+                command: {enum: [run, batch, submit]}
+                arguments: *strings
+                input: {type: string, description: Its standard input}
+                directory: {type: string}
+                environment: *strings
+                umask: {type: integer}
+            example: {command: submit, arguments: ["-"], input: "executable = /bin/true\nqueue", directory: /tmp}
+      responses:
+        "200":
+          description: What the command prints with --json. With --estimate that is the answer of /v1/estimates
+          content:
+            application/json:
+              schema: {properties: {cluster: {type: integer}, jobs: {type: integer}, warnings: *strings}}
+        default: *error
+
   /v1/estimates:
     post:
       summary: Say when a cluster's first job would start, and queue nothing
@@ -120,6 +144,7 @@ paths:
         - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
         - &after {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
         - {name: fold, in: query, schema: {type: boolean}, description: List consecutive jobs in one state by the first, example: "true"}
+        - &count {name: count, in: query, schema: {type: boolean}, description: Count the page's jobs and list none}
         - {name: kept, in: query, schema: {enum: [also, only]}, description: The ended jobs that leave_in_queue keeps on view, example: also}
       responses: &page
         "200":
@@ -131,13 +156,14 @@ paths:
                 properties:
                   jobs: &ads {type: array, items: {$ref: "#/components/schemas/Ad"}}
                   counts: {type: array, items: {type: integer}, description: "With `fold`, how many jobs each ad stands for"}
+                  count: {type: integer, description: "With `count`; add up those of all pages"}
                   next: {type: [string, "null"]}
         default: *error
 
   /v1/history:
     get:
       summary: List ended jobs, the latest first
-      parameters: [*ids, *owner, *constraint, *attributes, *limit, *after]
+      parameters: [*ids, *owner, *constraint, *attributes, *limit, *after, *count]
       responses: *page
 
   /v1/summary:
@@ -547,7 +573,15 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {required: [ids], properties: {ids: *strings, memory: {type: integer}, time_limit: {type: integer}}}
+            schema:
+              description: With more than `ids`, it takes only the ended jobs that have failed
+              properties:
+                ids: *strings
+                owner: {type: string}
+                constraint: {type: string}
+                all: {type: boolean}
+                memory: {type: integer}
+                time_limit: {type: integer}
             example: {ids: ["1"]}
       responses: *changed
 

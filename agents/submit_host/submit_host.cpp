@@ -13,6 +13,7 @@
 #include "agents/submit_host/job_output.hpp"
 #include "agents/submit_host/log_search.hpp"
 #include "agents/submit_host/portal_relay.hpp"
+#include "agents/submit_host/submit_commands.hpp"
 #include "core/stream/request.hpp"
 #include "core/text/json_text.hpp"
 #include "core/text/overloaded.hpp"
@@ -64,6 +65,7 @@ struct SubmitHost::State {
                if (connected) send(wire::Logged{event});
              }),
         outputReader(loop),
+        commands(loop, home.root, owners),
         portal(loop, std::bind_front(&State::relay, this)),
         api(loop, home.apiSocket(), owners,
             {[this](std::uint64_t id, const std::string& user, HttpRequest request) {
@@ -167,6 +169,14 @@ struct SubmitHost::State {
                      });
   }
 
+  void run(wire::SubmitCommand command) {
+    const std::uint64_t id = command.id;
+    commands.run(std::move(command), [this, id, askedOn = connections](const HttpResponse& response) {
+      if (connected && askedOn == connections)
+        send(wire::Answer{id, static_cast<std::uint16_t>(response.status), response.body});
+    });
+  }
+
   void search(const wire::LogQuery& query) {
     std::set<ClusterId> clusters;
     for (const wire::LogQuery::Item& item : query.items) clusters.insert(item.jobs.cluster);
@@ -192,6 +202,7 @@ struct SubmitHost::State {
   std::map<std::uint64_t, Pending> pending;
   EventLogs logs;
   Worker outputReader;
+  SubmitCommands commands;
   // Only after a restore.
   std::optional<Worker> logReader;
   PortalRelay portal;
@@ -241,6 +252,7 @@ void SubmitHost::disconnected() {
 void SubmitHost::receive(wire::ToAgent message) {
   std::visit(Overloaded{[this](wire::Answer& answer) { state_->pass(answer); },
                         [this](wire::LogEvent& event) { state_->logs.add(std::move(event)); },
+                        [this](wire::SubmitCommand& command) { state_->run(std::move(command)); },
                         [this](wire::LogQuery& query) { state_->search(query); },
                         [this](wire::OutputQuery& query) { state_->show(query); }, [](auto& /*other*/) {}},
              message);

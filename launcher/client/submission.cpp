@@ -85,8 +85,11 @@ classad::Ad dryRunAd(const Cluster& cluster, ProcId row) {
   return ad;
 }
 
-Submitted submitCluster(const Client& client, const Cluster& cluster) {
-  nlohmann::json body{{"token", fmt::format("{:016x}{:016x}", randomNumber(), randomNumber())}};
+Submitted submitCluster(const Client& client, const Cluster& cluster,
+                        const std::optional<std::string>& token) {
+  if (token && token->empty()) throw Error("the token is empty; give a random text, or none");
+  nlohmann::json body{
+      {"token", token.value_or(fmt::format("{:016x}{:016x}", randomNumber(), randomNumber()))}};
   body["cluster"] = toJson(cluster);
   if (cluster.common->find(attr::jobUmask) == nullptr && !cluster.varies(attr::jobUmask))
     body["cluster"]["common"][std::string(attr::jobUmask)] = callerUmask();
@@ -103,11 +106,12 @@ Submitted submitCluster(const Client& client, const Cluster& cluster) {
   return submitted;
 }
 
-Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build) {
+Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build,
+                                const std::optional<std::string>& token) {
   for (int reservations = 1;; ++reservations) {
     const nlohmann::json reserved = client.post("/v1/cluster-ids", nlohmann::json::object(), Retries::brief);
     try {
-      return submitCluster(client, build(ClusterId{reserved.at("cluster").get<std::uint32_t>()}));
+      return submitCluster(client, build(ClusterId{reserved.at("cluster").get<std::uint32_t>()}), token);
     } catch (const ApiError& error) {
       if (error.code != ErrorCode::reservationLost || reservations == mostReservations) throw;
     }
@@ -115,7 +119,7 @@ Submitted submitUnderReservedId(const Client& client, const std::function<Cluste
 }
 
 Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
-                     const std::function<void(Cluster&)>& adjust) {
+                     const std::function<void(Cluster&)>& adjust, const std::optional<std::string>& token) {
   // Expanding comes first, so that a wrong file uses up no id and is reported even with no pool.
   submit::Expansion expansion = submit::expand(source, options);
   expansion.cluster.id = {};
@@ -129,8 +133,8 @@ Submitted submitFile(const Client& client, const submit::Source& source, submit:
     expansion.cluster.id = id;
     return adjusted();
   };
-  Submitted submitted = expansion.usesClusterId ? submitUnderReservedId(client, expandedUnder)
-                                                : submitCluster(client, adjusted());
+  Submitted submitted = expansion.usesClusterId ? submitUnderReservedId(client, expandedUnder, token)
+                                                : submitCluster(client, adjusted(), token);
   submitted.warnings.insert(submitted.warnings.begin(), expansion.warnings.begin(), expansion.warnings.end());
   return submitted;
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,14 +32,18 @@ struct Submitted {
   std::vector<std::string> warnings;
 };
 
-// The jobs get this process's umask, unless they state one.
-Submitted submitCluster(const Client& client, const Cluster& cluster);
+// The jobs get this process's umask, unless they state one. A user's submits with one `token` queue only
+// once.
+Submitted submitCluster(const Client& client, const Cluster& cluster,
+                        const std::optional<std::string>& token = {});
 
 // For a cluster that needs to know its id.
-Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build);
+Submitted submitUnderReservedId(const Client& client, const std::function<Cluster(ClusterId)>& build,
+                                const std::optional<std::string>& token = {});
 
 // Reserves an id first if the file needs to know it. `adjust` may change the cluster before it is sent.
 Submitted submitFile(const Client& client, const submit::Source& source, submit::Options options,
-                     const std::function<void(Cluster&)>& adjust = {});
+                     const std::function<void(Cluster&)>& adjust = {},
+                     const std::optional<std::string>& token = {});
 
 }  // namespace gangway

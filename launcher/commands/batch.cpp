@@ -54,7 +54,8 @@ int batch(CommandLine& line) {
   const Cluster cluster = batchCluster(job, ClusterId{1});
   if (report.dryRun) return report.printAds(cluster);
   if (report.estimate) return printEstimate(client, batchCluster(job, {}), {}, report.json);
-  return report.printSubmitted(client, submitBatch(client, job), counted(cluster.jobs(), "batch job"));
+  return report.printSubmitted(client, submitBatch(client, job, report.token),
+                               counted(cluster.jobs(), "batch job"));
 }
 
 }  // namespace gangway::verbs

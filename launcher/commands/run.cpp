@@ -1,7 +1,8 @@
-// gangway run: a command on the pool, in the foreground.
+// gangway run: a command on the pool, in the foreground or detached.
 #include "launcher/commands/verbs.hpp"
 #include "launcher/display/terminal.hpp"
 #include "launcher/jobs/after_options.hpp"
+#include "launcher/jobs/detached.hpp"
 #include "launcher/jobs/estimate.hpp"
 #include "launcher/jobs/foreground.hpp"
 #include "launcher/jobs/job_options.hpp"
@@ -13,8 +14,8 @@ namespace gangway::verbs {
 int run(CommandLine& line) {
   submit::JobSpec job;
   ForegroundOptions streams;
-  bool estimate = false;
-  bool json = false;
+  SubmitReport report;
+  bool detach = false;
   line.command(job.command, "the program and its arguments; an MPI program needs no mpirun");
   JobOptions options(line, job);
   AfterOptions after(line);
@@ -22,8 +23,12 @@ int run(CommandLine& line) {
   line.flag("-l,--label", streams.label, "start each line of output with its rank");
   line.flag("--pty", streams.terminal, "give rank 0 a terminal, which then gets Ctrl-C too");
   StepOptions step(line);
-  line.flag("--estimate", estimate, "say when the job would start, and queue nothing");
-  line.json(json);
+  line.flag("--detach", detach, "queue the job and return; its output goes to files named gangway-JOB.*");
+  line.option("--copies", "COUNT", job.copies, "with --detach: this many jobs, numbered in $GANGWAY_COPY", 1,
+              submit::maxCopies);
+  report.declareToken(line);
+  line.flag("--estimate", report.estimate, "say when the job would start, and queue nothing");
+  line.json(report.json);
   line.misnomer("--test-only", "--estimate");
   line.note(
       "The job runs in this directory with this environment and these limits, and rank 0 reads standard "
@@ -41,7 +46,12 @@ int run(CommandLine& line) {
   line.parse();
   job.after = after.dependencies();
   longRun.applyTo(job.longRun);
-  if (json && !estimate) throw UsageError("--json goes only with --estimate; a job's output is its own");
+  if (report.json && !report.estimate && !detach)
+    throw UsageError("--json goes only with --estimate or --detach; a job's output is its own");
+  if ((job.copies || report.token) && !detach)
+    throw UsageError("--copies and --token are for jobs that run without you; add --detach");
+  if (streams.terminal && detach)
+    throw UsageError("a detached job has no terminal; leave out --pty or --detach");
   options.finish();
   // With one slot of several cores, it starts a rank on each of them.
   if (startsMpirun(job) && (job.slots.value_or(job.nodes.value_or(1)) > 1 || !job.cpus)) {
@@ -50,11 +60,12 @@ int run(CommandLine& line) {
         "RANKS -- PROGRAM\"");
   }
   try {
-    if (!estimate && step.wanted())
+    if (!report.estimate && step.wanted(detach))
       return runStep(step.requestFor(job, options.mappingOver(allocationMapping())),
                      {.label = streams.label, .terminal = streams.terminal});
     const Client client;
-    if (estimate) return printEstimate(client, foregroundCluster(client, job), {}, json);
+    if (detach) return runDetached(client, job, streams.label, report);
+    if (report.estimate) return printEstimate(client, foregroundCluster(client, job), {}, report.json);
     return runInForeground(client, job, streams);
   } catch (const ProgramError& error) {
     printNote(error.what());

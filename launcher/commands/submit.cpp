@@ -74,10 +74,11 @@ int submit(CommandLine& line) {
   }
   StatusLine progress;
   std::string what;
-  const Submitted submitted = submitFile(client, source, options, [&](const Cluster& cluster) {
+  const auto describe = [&](const Cluster& cluster) {
     what = cluster.isGang() ? "1 parallel job" : counted(cluster.jobs(), "job");
     if (cluster.rows >= rowsWorthProgress) progress.show(fmt::format("Expanded {}; queuing them…", what));
-  });
+  };
+  const Submitted submitted = submitFile(client, source, options, describe, report.token);
   progress.clear();
   return report.printSubmitted(client, submitted, what);
 }

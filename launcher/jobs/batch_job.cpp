@@ -97,8 +97,9 @@ Cluster batchCluster(submit::JobSpec job, ClusterId id) {
   return clusterOf(std::move(job), id);
 }
 
-Submitted submitBatch(const Client& client, const submit::JobSpec& job) {
-  return submitUnderReservedId(client, [&job](ClusterId id) { return batchCluster(job, id); });
+Submitted submitBatch(const Client& client, const submit::JobSpec& job,
+                      const std::optional<std::string>& token) {
+  return submitUnderReservedId(client, [&job](ClusterId id) { return batchCluster(job, id); }, token);
 }
 
 }  // namespace gangway

@@ -1,6 +1,7 @@
 // Queuing a batch script: an allocation, on whose first node the script runs once.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,7 @@ class Client;
 struct Submitted;
 
 // Reserves an id, and queues that cluster.
-Submitted submitBatch(const Client& client, const submit::JobSpec& job);
+Submitted submitBatch(const Client& client, const submit::JobSpec& job,
+                      const std::optional<std::string>& token = {});
 
 }  // namespace gangway

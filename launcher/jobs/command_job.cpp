@@ -68,14 +68,14 @@ std::string findProgram(const std::string& name, const std::string& directory) {
                      notFound);
 }
 
-namespace {
-
 bool namesFileBelowHere(const std::string& word) {
   struct stat facts{};
   return !word.starts_with('/') && submit::fitsInFileList(word) &&
          std::ranges::count(split(word, "/"), "..") == 0 && ::stat(word.c_str(), &facts) == 0 &&
          S_ISREG(facts.st_mode) && ::access(word.c_str(), R_OK) == 0;
 }
+
+namespace {
 
 void checkImage(submit::JobSpec& job) {
   const std::string& image = *job.container;

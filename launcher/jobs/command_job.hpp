@@ -19,6 +19,9 @@ class ProgramError : public Error {
   int status;
 };
 
+// Whether the word is the relative path of a readable file that could be sent with a job.
+bool namesFileBelowHere(const std::string& word);
+
 // For each argument that names something else on a node that does not see the caller's directory, a warning.
 std::vector<std::string> argumentsThatStayBehind(const submit::JobSpec& job);
 

@@ -15,8 +15,8 @@ StepOptions::StepOptions(CommandLine& line) {
   line.misnomer("--nodelist", "--on");
 }
 
-bool StepOptions::wanted() const {
-  const bool step = insideAllocation() && !newJob_;
+bool StepOptions::wanted(bool detached) const {
+  const bool step = insideAllocation() && !newJob_ && !detached;
   if (!step && (nodeList_ || overlap_)) {
     throw UsageError(
         "--on and --overlap are for a step, under \"gangway batch\"; choose a job's nodes with --constraint");

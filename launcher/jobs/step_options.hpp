@@ -17,7 +17,7 @@ class StepOptions {
 
   // Whether the command is to be a step, and not a job. Both throw UsageError for an option of the other
   // kind.
-  bool wanted() const;
+  bool wanted(bool detached = false) const;
   steps::StepRequest requestFor(const submit::JobSpec& job, Mapping mapping) const;
 
  private:

@@ -16,8 +16,13 @@ void SubmitReport::declare(CommandLine& line) {
   line.flag("--terse", terse, "print only the cluster's number");
   line.flag("--dry-run", dryRun, "print the jobs' ads and queue nothing; needs no pool");
   line.flag("--estimate", estimate, "say when the first job would start, and queue nothing");
+  declareToken(line);
   line.json(json);
   line.misnomer("--test-only", "--estimate");
+}
+
+void SubmitReport::declareToken(CommandLine& line) {
+  line.option("--token", "TEXT", token, "queue nothing more if you have submitted with this token before");
 }
 
 void SubmitReport::check() const {

@@ -1,6 +1,7 @@
 // What `submit` and `batch` print of the jobs that they queue, and the options that choose it.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "launcher/client/submission.hpp"
@@ -14,8 +15,10 @@ struct SubmitReport {
   bool dryRun = false;
   bool estimate = false;
   bool json = false;
+  std::optional<std::string> token;
 
   void declare(CommandLine& line);
+  void declareToken(CommandLine& line);
   // Call after CommandLine::parse(). Throws UsageError.
   void check() const;
 

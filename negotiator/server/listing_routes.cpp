@@ -32,11 +32,15 @@ std::size_t limitOf(const Request& request, std::size_t most) {
   return std::min(most, static_cast<std::size_t>(*limit));
 }
 
+bool flagOf(const Request& request, const std::string& name) {
+  const std::string text = request.parameter(name);
+  if (text.empty() || text == "false" || text == "true") return text == "true";
+  throw Error(fmt::format("{} \"{}\" must be true or false", name, text));
+}
+
 // Whether consecutive jobs in one state are to be listed as one, with their count.
 bool folds(const Request& request) {
-  const std::string text = request.parameter("fold");
-  if (text.empty() || text == "false" || text == "true") return text == "true";
-  throw Error(fmt::format("fold \"{}\" must be true or false", text));
+  return flagOf(request, "fold") || flagOf(request, "count");
 }
 
 json chosenOf(const classad::Ad& ad, const std::vector<std::string>& attributes, const Caller& reader) {
@@ -54,7 +58,12 @@ class Page {
   explicit Page(const Request& request)
       : reader_(request.caller),
         attributes_(split(request.parameter("attributes"), ", ")),
-        limit_(limitOf(request, mostJobsInPage)) {}
+        limit_(limitOf(request, mostJobsInPage)),
+        onlyCounts_(flagOf(request, "count")) {}
+
+  // Such a page is given numbers by count(), and no ads.
+  bool onlyCounts() const { return onlyCounts_; }
+  void count(std::uint32_t jobs) { count_ += jobs; }
 
   void add(const classad::Ad& ad) {
     json job = chosenOf(ad, attributes_, reader_);
@@ -71,12 +80,18 @@ class Page {
                                            meter_.work() > mostWork || timeSinceBoot() > deadline_);
   }
 
-  json finish(const json& next) { return {{"jobs", std::move(jobs_)}, {"next", next}}; }
+  json finish(const json& next) {
+    json answer{{"jobs", std::move(jobs_)}, {"next", next}};
+    if (onlyCounts_) answer["count"] = count_;
+    return answer;
+  }
 
  private:
   Caller reader_;
   std::vector<std::string> attributes_;
   std::size_t limit_;
+  bool onlyCounts_;
+  std::int64_t count_ = 0;
   Duration deadline_ = timeSinceBoot() + std::chrono::milliseconds(250);
   classad::WorkMeter meter_;
   json jobs_ = json::array();
@@ -183,7 +198,7 @@ json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
   std::vector<std::uint32_t> counts;
   const auto finish = [&](const json& next) {
     json answer = page.finish(next);
-    if (fold) answer["counts"] = counts;
+    if (fold && !page.onlyCounts()) answer["counts"] = counts;
     return answer;
   };
   for (const Excerpt::Entry& entry : excerpt.entries) {
@@ -195,7 +210,9 @@ json listQueue(const Request& request, const Excerpt& excerpt, Time now) {
       const classad::Ad ad = entry.ad(job.proc);
       const bool follows =
           std::exchange(admitted, keeping.admits(entry.jobs, ad) && excerpt.selection.admits(ad, now));
-      if (admitted && fold && follows) {
+      if (admitted && page.onlyCounts()) {
+        page.count(byRow ? 1 : range.count);
+      } else if (admitted && fold && follows) {
         ++counts.back();
       } else if (admitted) {
         page.add(ad);
@@ -228,10 +245,13 @@ json listHistory(const Request& request, History& history, Time now) {
           return false;
         }
         const classad::Ad ad = jobs.ad(proc);
-        if (selection.admits(ad, now)) {
+        if (!selection.admits(ad, now)) {
+          if (!byRow) return true;
+        } else if (page.onlyCounts()) {
+          page.count(byRow ? 1 : range.end() - proc);
+          if (!byRow) break;
+        } else {
           page.add(ad);
-        } else if (!byRow) {
-          return true;
         }
       }
     }

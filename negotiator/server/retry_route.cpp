@@ -1,10 +1,12 @@
 // POST /v1/jobs/retry: queues failed jobs again under their own ids, and releases those that are held after a
 // failure. Requests are served one at a time, a page of the history after another, so that no job is queued
-// from a record that another request has made stale.
+// from a record that another request has made stale. One that searches the history gives up its turn between
+// pages.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -14,6 +16,7 @@
 #include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/classad/budget.hpp"
+#include "core/os/system.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 #include "negotiator/server/routes.hpp"
 #include "negotiator/server/selection.hpp"
@@ -33,35 +36,61 @@ std::optional<std::int64_t> amountIn(const nlohmann::json& body, const char* nam
   return found->get<std::int64_t>();
 }
 
+// Adds a page of the selected jobs that have failed, from `latest` back. Gives where the search goes on.
+std::optional<History::Position> findFailures(History& history, const Selection& selection,
+                                              History::Position latest, Time now, std::vector<Span>& found) {
+  const Duration deadline = timeSinceBoot() + std::chrono::milliseconds(250);
+  std::vector<ClusterId> clusters;
+  clusters.reserve(selection.names.size());
+  for (const JobName& name : selection.names) clusters.push_back(name.cluster);
+  std::optional<History::Position> rest;
+  history.scan(latest, clusters, selection.owner, [&](History::Position position, const Span& job) {
+    // A job that has failed has run, and so is a span of its own.
+    if (outcomeOf(job) == Outcome::failed && !selection.named(job.range).empty() &&
+        selection.admits(job.ad(), now))
+      found.push_back(job);
+    if (found.size() == retriesInPage || timeSinceBoot() > deadline) rest = position - 1;
+    return !rest;
+  });
+  return rest;
+}
+
 class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
  public:
-  RetryRequest(Api& api, const Request& request, Reply reply)
+  RetryRequest(Api& api, ThreadTurns& turns, const Request& request, Reply reply)
       : api_(api),
         engine_(api.engine()),
+        turns_(turns),
         caller_(request.caller),
         reply_(std::move(reply)),
         releasing_(JobChange::Verb::release, caller_, "retried by " + caller_.user) {
     const nlohmann::json body = request.json();
-    const Selection selection = Selection::ofBody(body, caller_);
-    if (selection.names.empty() || selection.constraint || body.contains("owner"))
-      throw Error(R"(name the jobs to retry in "ids", and select by nothing else)");
-    names_.assign(selection.names.begin(), selection.names.end());
+    Selection selection = Selection::ofBody(body, caller_);
+    if (selection.owner.empty() && !selection.constraint) {
+      names_.assign(selection.names.begin(), selection.names.end());
+    } else {
+      // Others' jobs would be passed over, and their attributes may be costly.
+      if (selection.owner.empty() && !caller_.admin) selection.owner = caller_.user;
+      search_ = std::move(selection);
+    }
     memory_ = amountIn(body, "memory");
     seconds_ = amountIn(body, "time_limit");
     if (const auto& failure = engine_.storeFailure())
       throw ApiError(ErrorCode::storeUnavailable, "nothing can be changed now: " + *failure);
   }
 
-  // Calls `ended` once it has answered.
-  void run(std::function<void()> ended) {
-    ended_ = std::move(ended);
-    beginName();
+  void awaitTurn() {
+    turns_.run("", [self = shared_from_this()](std::function<void()> ended) {
+      self->ended_ = std::move(ended);
+      self->search_ ? self->searchPage() : self->beginName();
+    });
   }
 
  private:
   struct Page {
     bool known = false;
     std::vector<Span> jobs;
+    std::optional<History::Position> rest;
     HttpResponse response;
   };
 
@@ -86,13 +115,43 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
     }
   }
 
-  void beginName() {
-    if (names_.empty()) {
-      const HttpResponse response =
-          responseOf([this] { return nlohmann::json{{"changed", changed_}, {"problems", problems_}}; });
-      engine_.whenStored([reply = reply_, response] { reply(response); });
+  void answer() {
+    const HttpResponse response =
+        responseOf([this] { return nlohmann::json{{"changed", changed_}, {"problems", problems_}}; });
+    engine_.whenStored([reply = reply_, response] { reply(response); });
+    ended_();
+  }
+
+  void searchPage() {
+    const auto page = std::make_shared<Page>();
+    engine_.readHistory(
+        [page, self = shared_from_this(), now = engine_.now()](History& history) {
+          page->response = responseOf([&] {
+            page->rest = findFailures(history, *self->search_, self->latest_, now, page->jobs);
+            return nlohmann::json();
+          });
+        },
+        [self = shared_from_this(), page] { self->takeFound(*page); });
+  }
+
+  void takeFound(const Page& page) {
+    if (page.response.status != 200 && changed_ == 0) {
+      reply_(page.response);
       return ended_();
     }
+    if (page.response.status != 200)
+      problems_.push_back(nlohmann::json::parse(page.response.body).at("error"));
+    for (const Span& job : page.jobs) note(job, retry(job));
+    // Once a job is queued, the rest follow even if the caller has gone.
+    if (!page.rest || (!reply_.wanted() && changed_ == 0)) return answer();
+    latest_ = *page.rest;
+    const auto ended = std::move(ended_);
+    awaitTurn();
+    ended();
+  }
+
+  void beginName() {
+    if (names_.empty()) return answer();
     served_ = false;
     objections_.clear();
     const Queue& queue = engine_.queue();
@@ -183,13 +242,17 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
 
   Api& api_;
   Engine& engine_;
+  ThreadTurns& turns_;
   Caller caller_;
   Reply reply_;
   JobChange releasing_;
   // By what each sets.
   std::map<std::map<std::string, std::string>, std::optional<JobChange>> edits_;
   std::function<void()> ended_;
+  // Either it has only names, or it searches the history from `latest_` back.
   std::deque<JobName> names_;
+  std::optional<Selection> search_;
+  History::Position latest_ = std::numeric_limits<History::Position>::max();
   std::optional<std::int64_t> memory_;
   std::optional<std::int64_t> seconds_;
   std::int64_t changed_ = 0;
@@ -205,8 +268,7 @@ class RetryRequest : public std::enable_shared_from_this<RetryRequest> {
 void addRetryRoute(Api& api) {
   const auto turns = std::make_shared<ThreadTurns>();
   api.add("POST", "/v1/jobs/retry", [&api, turns](const Request& request, const Reply& reply) {
-    const auto retry = std::make_shared<RetryRequest>(api, request, reply);
-    turns->run("", [retry](std::function<void()> ended) { retry->run(std::move(ended)); });
+    std::make_shared<RetryRequest>(api, *turns, request, reply)->awaitTurn();
   });
 }
 

@@ -6,6 +6,7 @@
 namespace gangway {
 
 void addSubmitRoutes(Api& api);
+void addSubmissionRoute(Api& api);
 void addListingRoutes(Api& api);
 void addChangeRoutes(Api& api);
 void addRetryRoute(Api& api);
@@ -28,6 +29,7 @@ void addCheckRoute(Api& api);
 
 inline void addRoutes(Api& api) {
   addSubmitRoutes(api);
+  addSubmissionRoute(api);
   addListingRoutes(api);
   addChangeRoutes(api);
   addRetryRoute(api);

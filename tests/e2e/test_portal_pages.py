@@ -86,9 +86,10 @@ class Pages(PoolTest):
     def test_the_form_submits_a_gang(self):
         self.browser.show("/submit", "MPI ranks")
         self.browser.one("[name=command]").send_keys("echo 'rank' $_CONDOR_PROCNO of $_CONDOR_NPROCS")
-        self.browser.one("[name=ranks]").clear()
-        self.browser.one("[name=ranks]").send_keys("3", Keys.ENTER)
-        self.browser.await_text("rank 2 of 3", "pre")
+        self.browser.one("[name=slots]").send_keys("3")
+        self.browser.find_element("xpath", "//summary[starts-with(., 'Files')]").click()
+        self.browser.one("[name=label]").send_keys(Keys.SPACE, Keys.ENTER)
+        self.browser.await_text("2: rank 2 of 3", "pre")
 
     def test_the_keyboard_alone_holds_a_job_while_the_page_updates(self):
         job = f"{self.pool.submit(GANG.format(1))}.0"

@@ -1,7 +1,7 @@
 // Signs in, shows the page that the address names, and keeps it live. A page is a module with load(route), which
 // fetches its data, and view(data, route), which gives its title and content.
 import {notify} from './actions.js';
-import {get, signIn, signOut} from './api.js';
+import {reportSignOuts, signIn, signOut, whoIsSignedIn} from './api.js';
 import {h, render} from './dom.js';
 import * as job from './job.js';
 import * as node from './node.js';
@@ -20,6 +20,7 @@ const menu = {pool: 'Pool', queue: 'Queue', history: 'History', timeline: 'Timel
 const main = document.querySelector('main');
 
 let visitor = null;
+let live = true;
 let shownPath = null;
 let generation = 0;
 let timer;
@@ -31,7 +32,8 @@ function currentRoute() {
   return {page: page || 'pool', name: decodeURIComponent(name), query: Object.fromEntries(address.searchParams), visitor};
 }
 
-function showHeader(page, live) {
+function showHeader() {
+  const page = location.hash.match(/^#\/(\w+)/)?.[1] ?? 'pool';
   render(document.querySelector('header'),
       h('button', {class: 'skip', onclick: () => main.focus()}, 'Skip to content'),
       h('strong', null, h('img', {src: 'icon.svg', alt: ''}), 'Gangway'),
@@ -40,7 +42,15 @@ function showHeader(page, live) {
       visitor && h('span', {class: 'visitor'},
           h('span', {class: `badge ${live ? 'running' : 'failed'}`}, live ? 'live' : 'offline'),
           visitor.user,
-          h('button', {onclick: () => signOut().finally(show)}, 'Sign out')));
+          h('button', {onclick: () => signOut().then(showAnew).then(reportSignOuts)}, 'Sign out')));
+}
+
+// Whatever went wrong during an outage ends with it.
+function setLive(answers) {
+  if (!answers) notify('The negotiator does not answer, so this page is out of date. After a restart, run gangway portal again.', 'bad');
+  else if (!live && document.querySelector('#notice .bad')) notify('');
+  live = answers;
+  showHeader();
 }
 
 function showPage(path, {title, content}) {
@@ -57,7 +67,8 @@ function showPage(path, {title, content}) {
 
 function showSignedOut() {
   visitor = null;
-  showHeader();
+  redraw = () => {};
+  setLive(true);
   const content = h('p', null, 'Run ', h('code', null, 'gangway portal'), ' and open the link that it prints.');
   showPage('signed out', {title: 'Sign in', content});
 }
@@ -67,27 +78,46 @@ async function show() {
   const began = performance.now();
   const path = location.hash.split('?')[0];
   clearTimeout(timer);
-  let route;
   try {
-    visitor ??= await get('/portal/session');
-    route = currentRoute();
+    visitor ??= await whoIsSignedIn();
+    const route = currentRoute();
     const page = pages.get(route.page);
     if (!page) throw new Error('there is no such page');
     const data = await page.load(route);
     if (own !== generation) return;
-    showHeader(route.page, true);
+    setLive(true);
     redraw = () => showPage(path, page.view(data, route));
     redraw();
   } catch (error) {
     if (own !== generation) return;
     if (error.status === 401) return showSignedOut();
-    showHeader(route?.page, error.status !== 0);
-    if (error.status === 0 && path === shownPath) notify(error.message, 'bad');
-    else showPage(path, {title: 'Nothing to show', content: h('p', {class: 'bad'}, error.message)});
+    setLive(error.status !== 0);
+    if (live || path !== shownPath) {
+      redraw = () => {};
+      showPage(path, {title: 'Nothing to show', content: h('p', {class: 'bad'}, error.message)});
+    }
   }
   // A page that is costly to make is asked for less often.
   const pause = Math.min(Math.max(1000, 10 * (performance.now() - began)), 15000);
   if (!document.hidden) timer = setTimeout(show, pause);
+}
+
+function showAnew() {
+  visitor = null;
+  return show();
+}
+
+// A page's own requests may take long for good reasons, so this asks apart from them whether the negotiator is
+// there. It also finds that the session has ended, or that another tab has begun a new one.
+async function watch() {
+  await reportSignOuts();
+  if (!document.hidden) {
+    const answer = await whoIsSignedIn().catch(error => ({status: error.status}));
+    if (answer.status === 0) setLive(false);
+    else if (answer.user !== visitor?.user) showAnew();
+    else if (!live) show();
+  }
+  setTimeout(watch, 2000);
 }
 
 async function arrive() {
@@ -96,14 +126,15 @@ async function arrive() {
   const link = location.hash.match(/^#sign-in=(.*)/)?.[1];
   if (link !== undefined) {
     history.replaceState(null, '', '#/pool');
-    visitor = null;
     await signIn(link).catch(error => notify(error.message, 'bad'));
+    visitor = null;
   }
   await show();
 }
 
 addEventListener('hashchange', arrive);
-addEventListener('refresh', show);
+addEventListener('refresh', ({detail: shown}) => show().then(shown));
 addEventListener('redraw', () => redraw());
 document.addEventListener('visibilitychange', () => document.hidden || show());
 arrive();
+setTimeout(watch, 2000);

@@ -3,12 +3,14 @@ import {actionButtons} from './actions.js';
 import {get} from './api.js';
 import {h} from './dom.js';
 import {findingsOf, insideOf, watch} from './inside.js';
-import {facts, faint, field, form, go, jobLink, nodeLink, section, stateBadge, table} from './parts.js';
+import {loadOutput, outputView} from './output.js';
+import {facts, faint, jobLink, nodeLink, section, stateBadge, table} from './parts.js';
 import {commandLine, counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
 import {workflowOf} from './workflow.js';
 
 const mostRanks = 256;
-const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove']};
+const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove'],
+  failed: ['Retry'], removed: ['Retry']};
 
 export async function load({name, query}) {
   const {job, slots} = await get(`/v1/jobs/${encodeURIComponent(name)}`);
@@ -20,7 +22,7 @@ export async function load({name, query}) {
     part(job.DAG_File !== undefined, `/v1/jobs/${id}/graph`),
     part(job.JobStatus === 1, `/v1/jobs/${id}/why`),
     part(slots.length > 0, `/portal/jobs/${id}/ranks`),
-    part(slots.length > 0, `/portal/jobs/${id}/output`, {rank: query.rank}),
+    slots.length > 0 && loadOutput(job, slots.length, query),
   ]);
   return {job, slots: slots.length, graph, why, ranks, output};
 }
@@ -79,20 +81,6 @@ function rankMap({ranks, problem}) {
   ];
 }
 
-function outputOf(id, slots, rank, {streams, limit, problem}) {
-  const stream = ({path, text, size: bytes, problem: missing}, index) => [
-    h('h3', null, index ? 'Standard error' : 'Standard output'),
-    h('small', null, missing ? `Nothing to show: ${missing}.` : path, bytes === 0 && !missing && ' is empty',
-        bytes > limit && `, the end of ${number(bytes)} bytes`),
-    text && h('pre', {key: index, tabindex: 0}, h('span', null, text)),
-  ];
-  return [
-    slots > 1 && form({class: 'filters'}, fields => go(`/jobs/${id}`, fields),
-        field('Rank', {name: 'rank', type: 'number', min: 0, max: slots - 1, value: rank ?? 0}), h('button', null, 'Show')),
-    problem ? faint(problem) : streams.map(stream),
-  ];
-}
-
 export function view({job, slots, graph, why, ranks, output}, {query}) {
   const id = jobId(job);
   const content = [
@@ -102,7 +90,7 @@ export function view({job, slots, graph, why, ranks, output}, {query}) {
     graph && workflowOf(job, graph, query),
     insideOf(job),
     why && section('Why it waits', explanation(why)),
-    output && section('Output', outputOf(id, slots, query.rank, output)),
+    output && section('Output', outputView(output)),
     ranks && section(slots > 1 ? 'Placement' : 'Slot', rankMap(ranks)),
     h('details', null, h('summary', null, 'All attributes'),
         facts(Object.entries(job).map(([name, value]) => [name, valueText(value)]))),

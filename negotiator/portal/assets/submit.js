@@ -1,66 +1,185 @@
-// A form that queues a command. For more than it offers there is `gangway submit`.
-import {notify} from './actions.js';
-import {post} from './api.js';
+// A form that queues a command, a batch script or a submit file.
+import {notify, redraw} from './actions.js';
+import {get} from './api.js';
 import {h} from './dom.js';
-import {faint, field, form, go} from './parts.js';
+import {field, form, go} from './parts.js';
+import {estimate, kindOf, submit} from './submission.js';
+import {counted} from './words.js';
 
-export const load = async () => null;
+const kinds = {
+  run: ['a shell command', 'Run by bash in each slot, with the PATH of your sign-in. Output goes to gangway-JOB.out and .err, a pair for each rank.'],
+  batch: ['a batch script', 'It runs once, on the first node. Its #SBATCH lines count, and the fields below hold against them.'],
+  submit: ['a submit file', 'Read on your submit host, as gangway submit would read it.'],
+};
 
-// Makes a second press of the button, or a repeat after a lost answer, queue nothing more.
-let token = crypto.randomUUID();
+// The commands' options by their names, in groups. One is for a command and a script, unless it says `only`.
+const count = {type: 'number', min: 1};
+const anyKind = {only: Object.keys(kinds), placeholder: '12 or 12.3'};
+const groups = {
+  '': {
+    name: {label: 'Name'},
+    queue: {label: 'Queue', choices: site => site.queues.map(queue => queue.name)},
+    nodes: {label: 'Nodes', ...count, hint: 'Nodes or ranks make a gang.'},
+    slots: {label: 'MPI ranks', ...count, hint: 'In all. No mpirun is needed.'},
+    cpus: {label: 'CPUs', ...count, hint: 'For each rank or copy.'},
+    memory: {label: 'Memory', placeholder: '512M or 4G', hint: 'For each rank or copy.'},
+    gpus: {label: 'GPUs', ...count, min: 0, hint: 'For each rank or copy.'},
+    time: {label: 'Time limit', placeholder: '10m or 01:30:00', hint: 'A limit lets it start in gaps.'},
+    copies: {label: 'Copies', ...count, only: ['run'], hint: 'Numbered in $GANGWAY_COPY.'},
+    array: {label: 'Array', only: ['batch'], placeholder: '0-99%10'},
+  },
+  'Placement': {
+    'per-node': {label: 'Ranks on each node', ...count},
+    'distribution': {label: 'Number the ranks', choices: () => ['block', 'cyclic']},
+    'spread': {label: 'Spread over', choices: () => ['packed', 'sockets', 'numa']},
+    'bind': {label: 'Bind to', choices: () => ['cores', 'threads', 'none']},
+    'constraint': {label: 'Constraint', placeholder: 'Arch == "X86_64"'},
+    'exclusive': {label: 'Whole nodes', type: 'checkbox'},
+    'local-memory': {label: 'Only local memory', type: 'checkbox'},
+    'show-map': {label: 'Print the rank map', type: 'checkbox'},
+  },
+  'Files and account': {
+    container: {label: 'Container', placeholder: 'docker://debian:12'},
+    send: {label: 'Further files', list: true, hint: 'With commas, for nodes that share no drive.'},
+    group: {label: 'Group to charge'},
+    label: {label: 'One output for all ranks, labelled', type: 'checkbox', only: ['run']},
+  },
+  'Waiting for other jobs': {
+    'after': {label: 'After the success of', ...anyKind},
+    'after-any': {label: 'After the end of', ...anyKind},
+    'after-failure': {label: 'After the failure of', ...anyKind},
+    'after-each': {label: 'Each after its like in', ...anyKind, placeholder: '12'},
+    'after-start': {label: 'After the start of', ...anyKind},
+  },
+  'Warnings and mail': {
+    'warn': {label: 'Signal before the limit', placeholder: 'USR1@5m'},
+    'mail': {label: 'Mail at', placeholder: 'begin,end,failure'},
+    'mail-to': {label: 'Mail to'},
+  },
+};
+const allOptions = Object.assign({}, ...Object.values(groups));
+const optionsFor = (kind, options) => Object.entries(options).filter(([, {only = ['run', 'batch']}]) => only.includes(kind));
 
-const number = text => text ? Number(text) : null;
+// What is typed outlasts a look at another page, a reload and a new sign-in, until it is queued.
+const draftKey = visitor => `draft ${visitor.user}`;
+const draftOf = visitor => JSON.parse(sessionStorage.getItem(draftKey(visitor))) ?? {};
 
-function specOf(fields, visitor) {
-  const command = fields.command.replaceAll('\r\n', '\n').trim();
-  const gang = Number(fields.ranks) > 1;
-  return {
-    command: ['/bin/sh', '-c', command],
-    name: fields.name.trim() || command.split('\n')[0].slice(0, 80),
-    directory: fields.directory.trim(),
-    environment: visitor.environment,
-    umask: visitor.umask,
-    copies: number(fields.copies),
-    slots: gang ? number(fields.ranks) : null,
-    cpus: number(fields.cpus),
-    memory: number(fields.memory),
-    gpus: number(fields.gpus) || null,
-    time_limit: 60 * number(fields.minutes) || null,
-    output: 'gangway-$(Cluster).$(Process).out',
-    error: 'gangway-$(Cluster).$(Process).err',
-    transfer: false,
-  };
+// "sent" lasts until the form is opened again.
+let stage = 'editing';
+// What the last press came to: {words, kind, option}.
+let outcome = null;
+
+export function load() {
+  if (stage === 'sent') stage = 'editing';
+  return get('/v1/queues');
 }
 
-async function submit(fields, visitor) {
-  const own = token;
+function jobOf(fields) {
+  const text = fields.command.replaceAll('\r\n', '\n');
+  const kind = fields.kind || kindOf(text);
+  const valueOf = ({type, list}, given = '') =>
+    type === 'checkbox' ? given !== '' : list ? given.split(',').map(item => item.trim()) : given.trim();
+  const options = Object.fromEntries(optionsFor(kind, allOptions).map(([name, option]) => [name, valueOf(option, fields[name])]));
+  return {kind, text, directory: fields.directory.trim(), options};
+}
+
+// The commands call the text standard input, and a field by its option.
+const placeInText = /^(warning: )?(?:<stdin>|standard input|-):(\d+):/gm;
+
+function inFormsWords(message) {
+  const named = message.search(placeInText) < 0
+    ? message.replace(/--([a-z-]+)/g, (word, name) => allOptions[name === 'mem' ? 'memory' : name]?.label ?? word) : message;
+  return named.replace(placeInText, '$1Line $2:').replace(/^standard input/gm, 'The text');
+}
+
+function showRefusal({message, status}, queuing) {
+  const unknown = queuing && [0, 504].includes(status);
+  const words = unknown ? 'No answer came, so the job may or may not be queued. Submit it again: it will not run twice.' : inFormsWords(message);
+  outcome = {words, kind: 'bad', option: message.match(/^--([a-z-]+)/)?.[1].replace(/^mem$/, 'memory')};
+  const text = document.querySelector('[name=command]');
+  const line = [...message.matchAll(placeInText)].find(([, warning]) => !warning)?.[2];
+  const wrong = outcome.option && document.querySelector(`main [name=${outcome.option}]`);
+  wrong?.closest('details')?.setAttribute('open', '');
+  wrong?.focus();
+  if (!text || !line) return;
+  const lines = text.value.split('\n');
+  const end = lines.slice(0, line).join('\n').length;
+  text.setSelectionRange(end - (lines[line - 1]?.length ?? 0), end);
+  text.focus();
+}
+
+function showQueued({cluster, jobs, warnings}) {
+  const tell = () => notify([`Submitted ${counted(jobs, 'job')} as cluster ${cluster}.`, ...warnings.map(inFormsWords)].join('\n'),
+      warnings.length ? 'warn' : 'good');
+  if (!location.hash.startsWith('#/submit')) return tell();
+  // A move clears the notice.
+  addEventListener('hashchange', tell, {once: true});
+  if (jobs === 1) go(`/jobs/${cluster}.0`);
+  else go('/queue', {find: cluster});
+}
+
+async function send(fields, visitor, queuing) {
+  if (stage !== 'editing') return;
+  [stage, outcome] = ['sending', null];
+  redraw();
   try {
-    const queued = await post('/v1/clusters', {spec: specOf(fields, visitor), token: own});
-    token = crypto.randomUUID();
-    if (queued.jobs === 1) go(`/jobs/${queued.cluster}.0`);
-    else go('/queue', {find: queued.cluster});
+    if (queuing) {
+      const queued = await submit(jobOf(fields), visitor);
+      sessionStorage.removeItem(draftKey(visitor));
+      stage = 'sent';
+      showQueued(queued);
+    } else {
+      const {summary, warnings} = await estimate(jobOf(fields), visitor);
+      outcome = {words: [`${summary}.`, ...warnings.map(inFormsWords)].join('\n'), kind: 'plain'};
+    }
   } catch (error) {
-    notify(error.message, 'bad');
+    showRefusal(error, queuing);
   }
+  if (stage === 'sending') stage = 'editing';
+  redraw();
 }
 
-export function view(_, {visitor}) {
-  const count = (label, name, value, min, max, hint) =>
-    field(label, {name, value, min, max, type: 'number', required: value !== undefined}, hint);
-  const content = form({class: 'submit'}, fields => submit(fields, visitor),
-      h('label', {class: 'whole'}, 'Command',
-          h('textarea', {name: 'command', required: true, rows: 3, spellcheck: 'false', placeholder: './solver --steps 100'}),
-          h('small', null, 'Run by /bin/sh, with the PATH of your sign-in.')),
-      h('div', {class: 'whole'}, field('Directory', {name: 'directory', value: visitor.directory, required: true},
-          'Output goes to gangway-JOB.out and .err there.')),
-      field('Name', {name: 'name'}),
-      count('Copies', 'copies', 1, 1, 10000, 'Each has its number in $GANGWAY_COPY.'),
-      count('MPI ranks', 'ranks', 1, 1, 65536, 'More than 1 makes a gang.'),
-      count('CPUs', 'cpus', 1, 1, 8192, 'For each copy or rank.'),
-      count('Memory (MiB)', 'memory', undefined, 1, 1e9),
-      count('GPUs', 'gpus', 0, 0, 1024),
-      count('Time limit (minutes)', 'minutes', undefined, 1, 1e6, 'A limit lets it start in gaps.'),
-      h('div', {class: 'whole'}, h('button', {class: 'primary'}, 'Submit'),
-          faint('For a submit file, use gangway submit.')));
+function choice(label, name, value, pairs) {
+  return h('label', {key: name}, label, h('select', {name},
+      pairs.map(([word, text = word]) => h('option', {value: word, selected: word === (value ?? '')}, text))));
+}
+
+function control(name, {label, hint, choices, type, min, placeholder}, value, site) {
+  if (choices) return choice(label, name, value, [['', 'default'], ...choices(site).map(word => [word])]);
+  if (type === 'checkbox') return h('label', {key: name, class: 'flag'}, h('input', {name, type, checked: Boolean(value)}), label);
+  const labelled = field(label, {name, type, min, placeholder, value, 'aria-invalid': outcome?.option === name && 'true'}, hint);
+  return {...labelled, props: {key: name}};
+}
+
+export function view(site, {visitor}) {
+  const draft = draftOf(visitor);
+  const guess = kindOf(draft.command ?? '');
+  const kind = draft.kind || guess;
+  const oninput = ({target}) => {
+    const value = target.type === 'checkbox' ? target.checked : target.value;
+    sessionStorage.setItem(draftKey(visitor), JSON.stringify({...draftOf(visitor), [target.name]: value}));
+    redraw();
+  };
+  const group = ([title, options]) => {
+    const offered = optionsFor(kind, options);
+    const controls = h('div', {key: title, class: 'fields'}, offered.map(([name, option]) => control(name, option, draft[name], site)));
+    const set = offered.filter(([name]) => draft[name]).length;
+    return offered.length > 0 && (title ? h('details', {key: title}, h('summary', null, title, set > 0 && ` (${set} set)`), controls) : controls);
+  };
+  const askEstimate = ({target}) => target.form.reportValidity() && send(Object.fromEntries(new FormData(target.form)), visitor, false);
+  const idle = stage === 'editing';
+  const content = form({class: 'submit', oninput, onchange: oninput}, fields => send(fields, visitor, true),
+      h('label', null, 'Command, batch script or submit file',
+          h('textarea', {name: 'command', required: true, rows: kind === 'run' ? 3 : 12, spellcheck: 'false',
+            placeholder: './solver --steps 100', value: draft.command}),
+          h('small', null, kinds[kind][1])),
+      h('div', {class: 'fields'},
+          choice('The text is', 'kind', draft.kind, [['', `${kinds[guess][0]}, it seems`], ...Object.entries(kinds).map(([word, [text]]) => [word, text])]),
+          h('div', {class: 'rest'}, field('Directory', {name: 'directory', value: draft.directory ?? visitor.directory, required: true}))),
+      Object.entries(groups).map(group),
+      outcome && h('div', {key: 'outcome', class: outcome.kind === 'bad' ? 'problem' : 'estimate', role: 'alert'}, outcome.words),
+      h('div', {key: 'buttons', class: 'buttons'},
+          h('button', {class: 'primary', 'aria-disabled': !idle && 'true'}, 'Submit'),
+          h('button', {type: 'button', 'aria-disabled': !idle && 'true', onclick: askEstimate}, 'When would it start?')));
   return {title: 'Submit a job', content};
 }
