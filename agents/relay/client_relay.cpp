@@ -81,7 +81,7 @@ void ClientRelay::dial(std::uint64_t id, const HttpResponse& location) {
       TlsChannel::Handlers{toClient,
                            [this, id, agent](const std::string& reason) { farClosed(id, agent, reason); },
                            [&connection] { connection.opened = true; }},
-      ChannelLimits{stream::maxFrameBytes, maxUnsentBytes});
+      relayLimits);
   connection.far->send(wire::pack(
       Introduction{{{job.cluster, job.proc.value_or(0)}, where.value("attempt", 0U)}, connection.user}));
   if (connection.request) connection.far->send(*std::exchange(connection.request, std::nullopt));

@@ -8,9 +8,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "agents/relay/introduction.hpp"
-#include "core/wire/archive.hpp"
-
 namespace gangway::relay {
 namespace {
 
@@ -30,11 +27,9 @@ Descriptor connectToOwned(const std::string& path, uid_t owner) {
 
 void JobRelay::accept(Accepted caller) {
   const std::uint64_t id = ++accepted_;
-  connections_.try_emplace(id, loop_).first->second.far.emplace(
-      loop_, std::move(caller),
-      TlsChannel::Handlers{[this, id](std::string_view frame) { fromClient(id, frame); },
-                           [this, id](const std::string& /*reason*/) { connections_.erase(id); }},
-      ChannelLimits{stream::maxFrameBytes, maxUnsentBytes});
+  connections_.try_emplace(id, loop_).first->second.client.emplace(
+      loop_, std::move(caller), std::bind_front(&JobRelay::fromClient, this, id),
+      [this, id] { connections_.erase(id); });
 }
 
 void JobRelay::fromClient(std::uint64_t id, std::string_view frame) {
@@ -42,8 +37,6 @@ void JobRelay::fromClient(std::uint64_t id, std::string_view frame) {
   if (connection.entrance) {
     if (connection.entrance->unsent() > maxUnsentBytes) throw Error("the job takes nothing");
     connection.entrance->send(frame);
-  } else if (!connection.attempt) {
-    connection.attempt = wire::unpack<Introduction>(frame).attempt;
   } else if (!connection.request) {
     connection.request = frame;
     connect(id, {});
@@ -55,19 +48,20 @@ void JobRelay::fromClient(std::uint64_t id, std::string_view frame) {
 void JobRelay::connect(std::uint64_t id, Duration waited) {
   using stream::Reply;
   Connection& connection = connections_.at(id);
-  if (Descriptor socket = handlers_.connect(*connection.attempt)) {
+  const AttemptId attempt = connection.client->introduction().attempt;
+  if (Descriptor socket = handlers_.connect(attempt)) {
     connection.entrance.emplace(
         loop_, std::move(socket),
-        Channel::Handlers{[&connection](std::string_view frame) { connection.far->send(frame); },
+        Channel::Handlers{[&connection](std::string_view frame) { connection.client->send(frame); },
                           [this, id](const std::string& /*reason*/) { connections_.erase(id); }},
         stream::maxFrameBytes);
     return connection.entrance->send(*std::exchange(connection.request, std::nullopt));
   }
-  const std::string job = connection.attempt->job.text();
-  if (handlers_.hasExited(*connection.attempt))
-    return connection.far->send(Reply{Reply::Kind::gone, fmt::format("job {} has ended", job)}.encode());
+  const std::string job = attempt.job.text();
+  if (handlers_.hasExited(attempt))
+    return connection.client->send(Reply{Reply::Kind::gone, fmt::format("job {} has ended", job)}.encode());
   if (waited >= entranceTimeout)
-    return connection.far->send(Reply::notYet(fmt::format("job {} is still starting", job)).encode());
+    return connection.client->send(Reply::notYet(fmt::format("job {} is still starting", job)).encode());
   const Duration pause = std::clamp(waited / 16, shortestEntrancePause, longestEntrancePause);
   connection.retry.after(pause, [this, id, next = waited + pause] { connect(id, next); });
 }

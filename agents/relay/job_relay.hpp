@@ -9,8 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "core/model/ids.hpp"
-#include "core/tls/tls_channel.hpp"
+#include "agents/relay/introduction.hpp"
 
 namespace gangway::relay {
 
@@ -30,8 +29,7 @@ class JobRelay {
  private:
   struct Connection {
     explicit Connection(Loop& loop) : retry(loop) {}
-    std::optional<TlsChannel> far;
-    std::optional<AttemptId> attempt;
+    std::optional<RelayedClient> client;
     std::optional<Channel> entrance;
     // The client's request, until `entrance` is there.
     std::optional<std::string> request;

@@ -6,8 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "agents/relay/client_relay.hpp"
-#include "agents/relay/introduction.hpp"
-#include "core/wire/archive.hpp"
 
 namespace gangway::relay {
 namespace {
@@ -26,26 +24,19 @@ OutputFiles::OutputFiles(Loop& loop, std::string agent, OwnerRules owners, Negot
 
 void OutputFiles::accept(Accepted caller) {
   const std::uint64_t id = ++accepted_;
-  connections_[id].far.emplace(
-      loop_, std::move(caller),
-      TlsChannel::Handlers{[this, id](std::string_view frame) { receive(id, frame); },
-                           [this, id](const std::string& /*reason*/) { connections_.erase(id); }},
-      ChannelLimits{stream::maxFrameBytes, maxUnsentBytes});
+  connections_[id].client.emplace(loop_, std::move(caller), std::bind_front(&OutputFiles::receive, this, id),
+                                  [this, id] { connections_.erase(id); });
 }
 
 void OutputFiles::receive(std::uint64_t id, std::string_view frame) {
   Connection& connection = connections_.at(id);
-  if (!connection.user) {
-    connection.user = wire::unpack<Introduction>(frame).user;
-    return;
-  }
   const auto asked = stream::Request::decode(frame);
   if (asked.verb != stream::ReadRequest::verb || std::exchange(connection.busy, true))
     throw Error("a submit host takes only requests to read, one at a time");
   const auto request = stream::ReadRequest::decode(asked.body);
   if (const auto known = connection.files.find({request.job, request.rank}); known != connection.files.end())
     return read(id, request, known->second);
-  negotiator_.get(*connection.user,
+  negotiator_.get(connection.client->introduction().user,
                   fmt::format("/v1/jobs/{}/stream?files=true&rank={}", request.job.text(), request.rank),
                   [this, id, request](const HttpResponse& response) { learn(id, request, response); });
 }
@@ -82,7 +73,7 @@ void OutputFiles::reply(std::uint64_t id, const stream::Reply& reply) {
   const auto connection = connections_.find(id);
   if (connection == connections_.end()) return;
   connection->second.busy = false;
-  connection->second.far->send(reply.encode());
+  connection->second.client->send(reply.encode());
 }
 
 }  // namespace gangway::relay

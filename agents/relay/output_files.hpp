@@ -9,11 +9,11 @@
 #include <string>
 #include <utility>
 
+#include "agents/relay/introduction.hpp"
 #include "agents/relay/negotiator_calls.hpp"
 #include "core/process/owner_rules.hpp"
 #include "core/stream/file_piece.hpp"
 #include "core/stream/request.hpp"
-#include "core/tls/tls_channel.hpp"
 #include "core/transport/worker.hpp"
 
 namespace gangway::relay {
@@ -33,8 +33,7 @@ class OutputFiles {
     std::string error;
   };
   struct Connection {
-    std::optional<TlsChannel> far;
-    std::optional<std::string> user;
+    std::optional<RelayedClient> client;
     // By job and rank.
     std::map<std::pair<JobId, std::uint32_t>, Files> files;
     // It has one request at a time.
