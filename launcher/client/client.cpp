@@ -14,6 +14,7 @@
 #include "core/text/json_text.hpp"
 #include "core/transport/http.hpp"
 #include "core/transport/job_call.hpp"
+#include "launcher/client/job_on_node.hpp"
 #include "launcher/display/terminal.hpp"
 
 namespace gangway {
@@ -27,14 +28,6 @@ constexpr Duration briefTimeout = 15s;
 constexpr Duration restartAllowance = 10s;
 constexpr Duration failoverAllowance = 8s;
 constexpr int mostRereads = 3;
-
-constexpr const char* agentSocketVariable = "GANGWAY_AGENT_SOCKET";
-
-// A node serves no users, but passes on what its batch jobs ask.
-bool isInJobOnNode(const Home& home) {
-  return !ownVariable("GANGWAY_GANG_BATCH").empty() && !ownVariable(agentSocketVariable).empty() &&
-         ::access(home.apiSocket().c_str(), F_OK) != 0;
-}
 
 nlohmann::json bodyOf(const HttpResponse& response) {
   nlohmann::json body = nlohmann::json::parse(response.body, nullptr, false);

@@ -21,6 +21,7 @@
 #include "core/process/environment.hpp"
 #include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
+#include "launcher/client/job_on_node.hpp"
 #include "launcher/client/submission.hpp"
 #include "launcher/jobs/attachment.hpp"
 #include "launcher/jobs/ending_signals.hpp"
@@ -235,6 +236,7 @@ classad::Ad streamAttributes(bool single, const ForegroundOptions& options) {
 // `afterwards` is called once the job has ended.
 int attend(const Client& client, const SubmitWith& submit, bool single, const ForegroundOptions& options,
            const std::function<void(JobId)>& afterwards) {
+  refuseForegroundOnNode(client.home());
   // From before the job exists, so that no signal can leave it behind.
   const sigset_t signals = blockEndingSignals();
   const Submitted submitted = submit(streamAttributes(single, options));
