@@ -45,10 +45,11 @@ std::vector<ResourceLimit> resourceLimitsOf(const classad::Ad& job) {
   return limits;
 }
 
+// What the ad states already stands.
 void passOnResourceLimits(classad::Ad& job) {
   for (const auto& [name, resource, otherwise] : limitAttributes) {
     rlimit own{};
-    if (::getrlimit(resource, &own) != 0) continue;
+    if (job.find(name) != nullptr || ::getrlimit(resource, &own) != 0) continue;
     if (resource == RLIMIT_NOFILE && own.rlim_cur == stockOpenFiles) continue;
     // An unlimited stack is stated too, so that the job's threads get the stacks that they would get here.
     if (own.rlim_cur != otherwise || resource == RLIMIT_STACK)

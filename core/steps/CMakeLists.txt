@@ -1,1 +1,1 @@
-gangway_library(core_steps core_process core_transport core_wire)
+gangway_library(core_steps core_stream)

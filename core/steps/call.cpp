@@ -52,7 +52,8 @@ void Call::hangUp() const {
 
 Ended Call::follow(const Handlers& handlers) {
   while (true) {
-    const bool wanted = inputWanted_ && !inputEnded_ && handlers.input >= 0;
+    const bool wanted =
+        handlers.input >= 0 && !streams_.empty() && streams_.front().room(stream::Lane::input) > 0;
     const bool postponed = wanted && isInBackgroundOf(handlers.input);
     std::array<pollfd, 3> interests{{{socket_.get(), POLLIN},
                                      {wanted && !postponed ? handlers.input : -1, POLLIN},
@@ -80,26 +81,42 @@ std::optional<Ended> Call::take(const ToCaller& message, const Handlers& handler
                         [](const Refusal& refusal) { throw Error(refusal.reason); },
                         [&](const Started& started) {
                           waitingFor_.reset();
-                          inputWanted_ = true;
+                          // A remote shell has one node, which is not listed.
+                          openStreams(std::max<std::size_t>(started.nodes.size(), 1), handlers);
                           if (handlers.onStarted) handlers.onStarted(started);
                         },
-                        [&](const RankOutput& output) {
-                          if (handlers.onOutput) handlers.onOutput(output);
-                        },
-                        [this](const InputTaken& /*taken*/) { inputWanted_ = true; },
+                        [this](const StreamFrame& piece) { streams_.at(piece.node).receive(piece.bytes); },
                         [&](const Ended& ended) { end = ended; }},
              message);
   return end;
 }
 
+void Call::openStreams(std::size_t nodes, const Handlers& handlers) {
+  for (std::uint32_t node = 0; node < nodes; ++node) {
+    auto onBytes = [this, node, onOutput = handlers.onOutput, records = FrameReader()](
+                       stream::Lane lane, std::string_view bytes) mutable {
+      records.add(bytes);
+      while (const auto record = records.next(maxStepFrameBytes)) {
+        if (onOutput) onOutput(RankOutput::decode(*record));
+      }
+      streams_[node].taken(lane, bytes.size());
+    };
+    streams_.emplace_back(stream::LaneSet::Events{.onBytes = std::move(onBytes)}, windowOnNodes(nodes))
+        .attach([this, node](std::string_view bytes) { send(StreamFrame{node, std::string(bytes)}); });
+  }
+}
+
+void Call::resize(stream::WindowSize size) {
+  if (!streams_.empty()) streams_.front().note({.kind = stream::Note::Kind::resize, .size = size});
+}
+
 void Call::passInput(int input) {
-  std::string piece(pieceBytes, '\0');
-  const ssize_t count = ::read(input, piece.data(), piece.size());
+  stream::LaneSet& first = streams_.front();
+  std::array<char, stream::pieceBytes> piece;
+  const ssize_t count = ::read(input, piece.data(), first.room(stream::Lane::input));
   if (count < 0 && (errno == EINTR || errno == EAGAIN)) return;
-  piece.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-  inputEnded_ = piece.empty();
-  inputWanted_ = false;
-  send(Input{std::move(piece)});
+  count > 0 ? first.write(stream::Lane::input, {piece.data(), static_cast<std::size_t>(count)})
+            : first.end(stream::Lane::input);
 }
 
 std::vector<std::string> ownEnvironment() {

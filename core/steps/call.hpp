@@ -1,12 +1,16 @@
 // The caller's end of one step. It blocks, and needs no loop.
 #pragma once
 
+#include <cstddef>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/os/descriptor.hpp"
 #include "core/steps/frames.hpp"
+#include "core/stream/lane_set.hpp"
 #include "core/transport/frames.hpp"
 
 namespace gangway::steps {
@@ -31,6 +35,8 @@ class Call {
 
   // First the StepRequest. A job shell that has gone shows in follow().
   void send(const FromCaller& message) const;
+  // For rank 0's terminal. It does nothing before the step has started.
+  void resize(stream::WindowSize size);
   // Until the step has ended. Throws Error if it is refused, or the job ends first.
   Ended follow(const Handlers& handlers);
   pid_t shellProcess() const;
@@ -39,13 +45,14 @@ class Call {
 
  private:
   std::optional<Ended> take(const ToCaller& message, const Handlers& handlers);
+  void openStreams(std::size_t nodes, const Handlers& handlers);
   void passInput(int input);
 
   Descriptor socket_;
   FrameReader received_;
   std::optional<std::string> waitingFor_;
-  bool inputWanted_ = false;
-  bool inputEnded_ = false;
+  // To each of the step's nodes, once it has started.
+  std::deque<stream::LaneSet> streams_;
 };
 
 // This process's environment.

@@ -1,6 +1,10 @@
 // Between the caller of a step and its node's job shell. The caller sends a StepRequest, and gets at most one
-// Waiting, then Started, the ranks' Output, and Ended. A Refusal takes the place of Started. Closing the
-// connection stops the step.
+// Waiting, then Started, and last Ended. A Refusal takes the place of Started. Closing the connection stops
+// the step.
+//
+// From Started on, the caller has a stream (core/stream/lane_set.hpp) to each of the step's nodes, whose
+// frames the job shells pass on unread. The input lane and the notes of the first are for rank 0. The output
+// lane of each carries RankOutput, all of which arrives before Ended.
 #pragma once
 
 #include <cstddef>
@@ -14,16 +18,19 @@
 
 namespace gangway::steps {
 
-inline constexpr std::size_t pieceBytes = std::size_t{64} << 10;
 inline constexpr std::size_t maxStepFrameBytes = std::size_t{32} << 20;
 
-// For rank 0; empty at its end. The next may follow once InputTaken has come.
-struct Input {
+// The window of each stream of a step on so many nodes. All of them together keep about 16 MiB under way.
+std::size_t windowOnNodes(std::size_t nodes);
+
+struct StreamFrame {
+  // Counts the step's nodes from 0.
+  std::uint32_t node = 0;
   std::string bytes;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & bytes;
+    archive & node & bytes;
   }
 };
 
@@ -46,7 +53,7 @@ struct LauncherExit {
   }
 };
 
-using FromCaller = std::variant<StepRequest, Input, Signal, TerminalSize, LauncherExit>;
+using FromCaller = std::variant<StepRequest, StreamFrame, Signal, LauncherExit>;
 
 struct Waiting {
   std::string reason;
@@ -87,17 +94,12 @@ struct Started {
 struct RankOutput {
   std::uint32_t rank = 0;
   bool error = false;
-  std::string bytes;
+  std::string_view bytes;
 
-  template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & rank & error & bytes;
-  }
-};
-
-struct InputTaken {
-  template <class Archive>
-  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
+  // As it is written to a lane: one frame of core/transport/frames.hpp.
+  std::string framed() const;
+  // The result points into `payload`. Throws Error.
+  static RankOutput decode(std::string_view payload);
 };
 
 struct Ended {
@@ -112,7 +114,7 @@ struct Ended {
   }
 };
 
-using ToCaller = std::variant<Waiting, Refusal, Started, RankOutput, InputTaken, Ended>;
+using ToCaller = std::variant<Waiting, Refusal, Started, StreamFrame, Ended>;
 
 std::string encodeFromCaller(const FromCaller& frame);
 std::string encodeToCaller(const ToCaller& frame);

@@ -8,6 +8,7 @@
 
 #include "core/model/mapping.hpp"
 #include "core/process/resource_limits.hpp"
+#include "core/stream/request.hpp"
 #include "core/text/quantities.hpp"
 
 namespace gangway::steps {
@@ -40,13 +41,22 @@ struct Program {
   }
 };
 
-struct TerminalSize {
-  std::uint16_t rows = 24;
-  std::uint16_t columns = 80;
+// Which GPUs a rank sees, by its place among the step's ranks on its node (mpi/steps/gpu_binding.hpp).
+struct GpuBinding {
+  enum class Kind : std::uint8_t {
+    none,
+    masks,    // those whose bits are set in its mask; the ranks take the masks in turn
+    closest,  // those that are near its cores
+    perRank,  // the next `count`
+    single,   // one that is near its cores, which `count` ranks share
+  };
+  Kind kind = Kind::none;
+  std::vector<std::uint64_t> masks;
+  std::uint32_t count = 1;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & rows & columns;
+    archive & kind & masks & count;
   }
 };
 
@@ -94,15 +104,18 @@ struct StepRequest {
   bool overlap = false;
   // Each rank sees all of the job's GPUs on its node, and the step keeps none from others.
   bool shareGpus = false;
+  GpuBinding gpuBinding;
   // Without MPI, the status is the highest of the ranks', and not that of the first to fail.
   bool highestStatus = false;
   // Without MPI too, the first rank that fails ends the others.
   bool stopOnFailure = false;
+  // The others are stopped so long after the first rank has exited, however it did.
+  std::optional<Duration> waitAfterFirstExit;
   std::optional<Duration> timeLimit;
 
   // Whether rank 0 reads what the caller sends, and whether it has a terminal for all three streams.
   bool input = false;
-  std::optional<TerminalSize> terminal;
+  std::optional<stream::WindowSize> terminal;
   // Each line of output starts with its rank.
   bool label = false;
   std::optional<Parent> parent;
@@ -111,7 +124,8 @@ struct StepRequest {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive & kind & command & others & directory & environment & umask & limits & name & ranks & nodes &
         ranksPerNode & cpus & gpus & memory & nodeList & excludedNodes & mapping & overlap & shareGpus &
-        highestStatus & stopOnFailure & timeLimit & input & terminal & label & parent;
+        gpuBinding & highestStatus & stopOnFailure & waitAfterFirstExit & timeLimit & input & terminal &
+        label & parent;
   }
 };
 

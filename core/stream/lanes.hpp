@@ -16,7 +16,7 @@
 
 namespace gangway::stream {
 
-// How far a sender may be ahead of the acknowledgements, and of the consumer.
+// How far a sender may be ahead of the acknowledgements, and of the consumer, unless it is given less.
 inline constexpr std::size_t windowBytes = std::size_t{1} << 20;
 // How much further it may get ahead of the consumer once its writers have ended.
 inline constexpr std::size_t flushBytes = std::size_t{64} << 20;
@@ -38,6 +38,9 @@ struct Acknowledgement {
 
 class LaneSender {
  public:
+  LaneSender() = default;
+  explicit LaneSender(std::size_t window) : window_(window), latest_{0, window} {}
+
   // How many bytes write() should be given now.
   std::size_t room() const;
   void write(std::string_view bytes);
@@ -46,7 +49,7 @@ class LaneSender {
   void flush() { extraCredit_ = flushBytes; }
 
   // The next piece to put on the connection, or null. It is valid until the next call.
-  const Piece* next();
+  const Piece* next(std::size_t mostUnderWay = maxPiecesUnderWay);
   // There is a new connection.
   void rewind() { underWay_ = 0; }
   // Throws Error if it is for what was never sent.
@@ -60,6 +63,7 @@ class LaneSender {
   bool used() const { return written_ > (ended_ ? 1U : 0U); }
 
  private:
+  std::size_t window_ = windowBytes;
   std::deque<Piece> kept_;
   // How many of `kept_` the present connection has had.
   std::size_t underWay_ = 0;
@@ -73,6 +77,9 @@ class LaneSender {
 
 class LaneReceiver {
  public:
+  LaneReceiver() = default;
+  explicit LaneReceiver(std::size_t window) : window_(window), told_{0, window} {}
+
   // False for a piece that it has had. Throws Error on a gap, and on a sender that ignores its credit.
   bool accept(std::uint64_t offset, std::size_t size);
   // The consumer is done with so many bytes.
@@ -87,6 +94,7 @@ class LaneReceiver {
   bool used() const { return received_ > (ended_ ? 1U : 0U); }
 
  private:
+  std::size_t window_ = windowBytes;
   std::uint64_t received_ = 0;
   std::uint64_t taken_ = 0;
   Acknowledgement told_;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
@@ -23,12 +22,12 @@
 #include "launcher/display/terminal.hpp"
 #include "launcher/jobs/command_job.hpp"
 #include "launcher/jobs/ending_signals.hpp"
+#include "launcher/jobs/following.hpp"
+#include "launcher/jobs/own_streams.hpp"
 #include "launcher/jobs/raw_terminal.hpp"
 
 namespace gangway {
 namespace {
-
-struct StepReaderGone {};
 
 // Where each rank's output goes. This process is the only writer of its files.
 class StepFiles {
@@ -50,18 +49,7 @@ class StepFiles {
   void write(const steps::RankOutput& output) const {
     const int standard = output.error ? STDERR_FILENO : STDOUT_FILENO;
     const int file = ofRank_.empty() ? standard : ofRank_.at(output.rank).at(output.error ? 1 : 0);
-    for (std::string_view rest = output.bytes; !rest.empty();) {
-      const ssize_t count = ::write(file, rest.data(), rest.size());
-      if (count >= 0) {
-        rest.remove_prefix(static_cast<std::size_t>(count));
-      } else if (errno == EAGAIN) {
-        awaitReady(file, POLLOUT, std::chrono::seconds(1));
-      } else if (errno == EPIPE) {
-        throw StepReaderGone{};
-      } else if (errno != EINTR) {
-        throw systemError("cannot write the step's output");
-      }
-    }
+    writeOut(file, output.bytes);
   }
 
  private:
@@ -90,6 +78,7 @@ void addCaller(steps::StepRequest& request) {
   environment.add(request.environment);
   request.environment = environment.entries();
   request.umask = callerUmask();
+  if (!request.limits.empty()) return;
   classad::Ad limits;
   passOnResourceLimits(limits);
   request.limits = resourceLimitsOf(limits);
@@ -104,11 +93,6 @@ Descriptor takeStepSignals() {
   Descriptor events(::signalfd(-1, &signals, SFD_CLOEXEC));
   if (!events) throw systemError("cannot watch for signals");
   return events;
-}
-
-steps::TerminalSize stepTerminalSize() {
-  const stream::WindowSize size = windowSize();
-  return {size.rows, size.columns};
 }
 
 }  // namespace
@@ -128,9 +112,9 @@ Mapping allocationMapping() {
 int runStep(steps::StepRequest request, const StepStreams& streams) {
   addCaller(request);
   const Descriptor file = streams.input ? openFile(*streams.input, O_RDONLY) : Descriptor();
-  request.input = file || ::fcntl(STDIN_FILENO, F_GETFD) >= 0;
+  request.input = file || (::fcntl(STDIN_FILENO, F_GETFD) >= 0 && (streams.terminal || !inputIsNull()));
   request.label = streams.label;
-  if (streams.terminal) request.terminal = stepTerminalSize();
+  if (streams.terminal) request.terminal = windowSize();
   const Descriptor signals = takeStepSignals();
   steps::Call call(ownVariable(steps::socketVariable));
   call.send(request);
@@ -143,7 +127,7 @@ int runStep(steps::StepRequest request, const StepStreams& streams) {
     signalfd_siginfo cause{};
     if (::read(signals.get(), &cause, sizeof cause) <= 0) return;
     const auto signal = static_cast<int>(cause.ssi_signo);
-    if (signal == SIGWINCH) return call.send(stepTerminalSize());
+    if (signal == SIGWINCH) return streams.terminal ? call.resize(windowSize()) : void();
     // The job shell signals the ranks itself.
     if (number != 0 && static_cast<pid_t>(cause.ssi_pid) == call.shellProcess()) return;
     // A step that waits would be ended by it.
@@ -154,7 +138,10 @@ int runStep(steps::StepRequest request, const StepStreams& streams) {
     number = step.number;
     files.open(step);
     fmt::print(stderr, "{}", step.map);
-    if (streams.terminal) raw.emplace();
+    if (!streams.terminal) return;
+    raw.emplace();
+    // It may have changed while the step waited.
+    call.resize(windowSize());
   };
   try {
     const steps::Ended end = call.follow(
@@ -169,7 +156,7 @@ int runStep(steps::StepRequest request, const StepStreams& streams) {
     raw.reset();
     if (!end.reason.empty() && !interrupted) printNote(fmt::format("step {} failed: {}", number, end.reason));
     return end.status;
-  } catch (const StepReaderGone&) {
+  } catch (const ReaderGone&) {
     return 128 + SIGPIPE;
   }
 }

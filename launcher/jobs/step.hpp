@@ -31,9 +31,9 @@ struct StepStreams {
   bool terminal = false;
 };
 
-// Finds the program on the PATH, and adds the caller's directory (unless one is given), umask and limits. The
-// request's environment is added to the caller's. Returns the step's status as a shell would give it, after
-// saying on standard error why it failed. Throws ProgramError and Error.
+// Finds the program on the PATH, and adds the caller's umask, and its directory and limits unless they are
+// given. The request's environment is added to the caller's. Returns the step's status as a shell would give
+// it, after saying on standard error why it failed. Throws ProgramError and Error.
 int runStep(steps::StepRequest request, const StepStreams& streams = {});
 
 }  // namespace gangway

@@ -176,6 +176,7 @@ constexpr Unsupported refused[] = {
 constexpr std::pair<const char*, const char*> inputVariables[] = {
     {"ACCOUNT", "account"},
     {"CONSTRAINT", "constraint"},
+    {"GPU_BIND", "gpu-bind"},
     {"GPUS", "gpus"},
     {"GPUS_PER_NODE", "gpus-per-node"},
     {"GPUS_PER_TASK", "gpus-per-task"},

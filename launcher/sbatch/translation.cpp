@@ -13,6 +13,8 @@
 #include "launcher/jobs/batch_job.hpp"
 #include "launcher/sbatch/directives.hpp"
 #include "launcher/sbatch/file_patterns.hpp"
+#include "launcher/sbatch/gpu_binding.hpp"
+#include "launcher/sbatch/limits.hpp"
 #include "launcher/sbatch/placement.hpp"
 #include "launcher/sbatch/resources.hpp"
 #include "launcher/sbatch/timing.hpp"
@@ -96,6 +98,9 @@ std::vector<std::string> translate(Options options, Command command, const Site&
   askForPlace(options, site, job, notes);
   askForTiming(options, site, job, notes);
   if (job.mapping == Mapping()) job.mapping = mappingOf(options, job.mapping);
+  // It is for the job's steps, and a wrong one is better refused now.
+  if (const Option* binding = options.find("gpu-bind")) gpuBindingOf(*binding);
+  withholdLimits(options, job.attributes);
   if (command == Command::sbatch) askForFiles(options, job);
   if (const auto comment = options.text("comment")) job.attributes.set(attr::jobDescription, *comment);
   if (const auto licenses = options.text("licenses"))

@@ -125,6 +125,7 @@ std::vector<std::string> submitVariables(const Options& options, const Site& sit
   copy("GPUS", "gpus");
   copy("GPUS_PER_NODE", "gpus-per-node");
   copy("GPUS_PER_TASK", "gpus-per-task");
+  copy("GPU_BIND", "gpu-bind");
   if (appendsToFiles(options)) set("OPEN_MODE", "a");
   if (options.has("overcommit")) set("OVERCOMMIT", 1);
   if (const Option* memory = options.lastOf({"mem", "mem-per-cpu", "mem-per-gpu"})) {

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/classad/ad.hpp"
 #include "core/os/files.hpp"
 #include "core/os/system.hpp"
 #include "core/process/environment.hpp"
@@ -16,7 +17,9 @@
 #include "launcher/jobs/command_job.hpp"
 #include "launcher/jobs/step.hpp"
 #include "launcher/sbatch/file_patterns.hpp"
+#include "launcher/sbatch/gpu_binding.hpp"
 #include "launcher/sbatch/job_ids.hpp"
+#include "launcher/sbatch/limits.hpp"
 #include "launcher/sbatch/placement.hpp"
 #include "launcher/sbatch/resources.hpp"
 #include "launcher/sbatch/values.hpp"
@@ -29,6 +32,13 @@ namespace {
 
 std::optional<std::int64_t> countInVariable(const char* name) {
   return parseInteger(ownVariable(name));
+}
+
+// The option, or else what stands in for it in the environment.
+std::optional<Option> optionOrVariable(const Options& options, const char* name, const char* variable) {
+  if (const Option* option = options.find(name)) return *option;
+  const std::string value = ownVariable(variable);
+  return value.empty() ? std::nullopt : std::optional(Option{name, value, fmt::format("${}: ", variable)});
 }
 
 // What the options leave open is as in the job, whose variables say it.
@@ -87,7 +97,12 @@ void chooseResources(const Options& options, steps::StepRequest& step) {
     step.shareGpus =
         ownVariable("SLURM_GPUS_PER_TASK").empty() && ownVariable("SLURM_NTASKS_PER_GPU").empty();
   }
-  if (options.text("gpu-bind") == "none") step.shareGpus = true;
+  if (const auto option = optionOrVariable(options, "gpu-bind", "SLURM_GPU_BIND")) {
+    const auto binding = gpuBindingOf(*option);
+    if (binding && binding->kind == steps::GpuBinding::Kind::none && step.gpus != 0) step.shareGpus = true;
+    // Slurm does not bind a lone task.
+    if (binding && step.ranks != 1 && step.gpus != 0) step.gpuBinding = *binding;
+  }
   if (step.shareGpus) step.gpus.reset();
 }
 
@@ -149,6 +164,12 @@ int runAsStep(const Parsed& line) {
   if (const Option* time = options.find("time")) step.timeLimit = timeLimitOf(*time);
   step.stopOnFailure = options.has("kill-on-bad-exit") ? options.text("kill-on-bad-exit") != "0"
                                                        : ownVariable("SLURM_KILL_BAD_EXIT") == "1";
+  if (const auto wait = optionOrVariable(options, "wait", "SLURM_WAIT"); wait && wait->count(0) > 0)
+    step.waitAfterFirstExit = std::chrono::seconds(wait->count(0));
+  classad::Ad limits;
+  withholdLimits(options, limits);
+  passOnResourceLimits(limits);
+  step.limits = resourceLimitsOf(limits);
   if (options.has("cpus-per-task"))
     step.environment.push_back(fmt::format("SLURM_CPUS_PER_TASK={}", *step.cpus));
   if (const auto perNode = options.text("ntasks-per-node"))

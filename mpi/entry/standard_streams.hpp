@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/stream/endpoint.hpp"
+#include "mpi/entry/conduits.hpp"
 
 namespace gangway::mpi {
 
@@ -15,10 +16,10 @@ class StandardStreams {
   StandardStreams(Loop& loop, const std::optional<stream::WindowSize>& terminal);
 
   // The processes' ends, which block. They stay open for as long as this lives.
-  int input() const { return isTerminal() ? output_.get() : input_.get(); }
-  int output() const { return output_.get(); }
-  int error() const { return isTerminal() ? output_.get() : error_.get(); }
-  bool isTerminal() const { return static_cast<bool>(master_); }
+  int input() const { return terminal_ ? terminal_->device() : input_.get(); }
+  int output() const { return terminal_ ? terminal_->device() : output_.get(); }
+  int error() const { return terminal_ ? terminal_->device() : error_.get(); }
+  bool isTerminal() const { return terminal_.has_value(); }
 
   // Nothing more will be written. Calls `then` once the client has every byte, and `status` if there is one.
   void finish(std::optional<int> status, std::function<void()> then = {});
@@ -31,18 +32,14 @@ class StandardStreams {
   std::function<void()> onAbandoned;
 
  private:
-  void openTerminal(stream::WindowSize size);
-  void openPipes();
   void obey(const stream::Note& note);
-  void typeEndOfInput();
   void announceIfOver();
 
   stream::Endpoint endpoint_;
   Descriptor input_;
   Descriptor output_;
   Descriptor error_;
-  Descriptor master_;
-  Timer endOfInput_;
+  std::optional<Terminal> terminal_;
   std::function<void()> whenOver_;
   bool finished_ = false;
   bool hasStatus_ = false;

@@ -1,5 +1,7 @@
 // gangway-mpirun: makes a batch script's mpirun or mpiexec a step. It gets cores that no other step has, and
-// runs the next program of its own name on the PATH, with host files that list only those.
+// runs the real launcher with host files that list only those. Under a launcher's name, it runs the next
+// program of that name on the PATH. Under its own, as exec_hook.c calls it, the arguments are the launcher's
+// path and then all its words.
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -74,34 +76,37 @@ int runLauncher(const std::string& path, const std::vector<std::string>& words, 
 }
 
 int launchAsStep(std::vector<std::string> words) {
+  leavePath();
   // Open MPI takes a launcher's whole path for the prefix of its installation.
   words.front() = std::filesystem::path(words.front()).filename();
-  leavePath();
-  const std::string path = realLauncher(words.front());
+  const bool hooked = words.front() == "gangway-mpirun" && words.size() > 2;
+  const std::string path = hooked ? words[1] : realLauncher(words.front());
+  if (hooked) words.erase(words.begin(), words.begin() + 2);
+  const std::string name = std::filesystem::path(words.front()).filename();
   if (path.empty()) {
-    fmt::print(stderr, "gangway: no {} is on the PATH; load an MPI library, or use \"gangway run\"\n",
-               words.front());
+    fmt::print(stderr, "gangway: no {} is on the PATH; load an MPI library, or use \"gangway run\"\n", name);
     return 127;
   }
   const LauncherLine line = LauncherLine::parse({words.begin() + 1, words.end()});
   // Inside a step, its own cores are all that a launcher can have.
-  const bool inScript =
-      !ownVariable(steps::batchVariable).empty() && ownVariable(steps::numberVariable).empty();
+  const bool inScript = !ownVariable(steps::batchVariable).empty() &&
+                        ownVariable(steps::numberVariable).empty() &&
+                        ownVariable(steps::launcherVariable).empty();
   if (!inScript || (line.program.empty() && !line.placesItself))
     becomeLauncher(path, words, steps::ownEnvironment());
 
   const auto ranks = line.ranks ? line.ranks : parseInteger(ownVariable(slurmJobVariable));
   steps::Call call(ownVariable(steps::socketVariable));
-  call.send(steps::StepRequest{
-      .kind = steps::Kind::launcher,
-      .command = {path},
-      .directory = std::filesystem::current_path(),
-      .environment = steps::ownEnvironment(),
-      .name = fmt::format("{} {}", words.front(), line.program.substr(line.program.rfind('/') + 1)),
-      .ranks = line.placesItself ? std::nullopt : ranks,
-      .overlap = line.placesItself});
+  call.send(
+      steps::StepRequest{.kind = steps::Kind::launcher,
+                         .command = {path},
+                         .directory = std::filesystem::current_path(),
+                         .environment = steps::ownEnvironment(),
+                         .name = fmt::format("{} {}", name, line.program.substr(line.program.rfind('/') + 1)),
+                         .ranks = line.placesItself ? std::nullopt : ranks,
+                         .overlap = line.placesItself});
   const auto onWaiting = [&](const std::string& reason) {
-    fmt::print(stderr, "gangway: {} waits, as {}\n", words.front(), reason);
+    fmt::print(stderr, "gangway: {} waits, as {}\n", name, reason);
   };
   const auto onStarted = [&](const steps::Started& step) {
     call.send(steps::LauncherExit{runLauncher(path, words, step)});

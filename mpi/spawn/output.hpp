@@ -6,20 +6,18 @@
 
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <thread>
-#include <vector>
+#include <utility>
 
 #include "core/model/progress.hpp"
 #include "core/os/descriptor.hpp"
-#include "core/stream/line_cutter.hpp"
+#include "mpi/spawn/output_reader.hpp"
 
 namespace gangway::mpi {
 
@@ -38,9 +36,7 @@ class Output {
     // After close(), and behind the last fault.
     std::function<void()> onClosed;
   };
-  // libc, Python and Fortran's runtime write each line to a terminal at once, but keep what is for a pipe
-  // until they have some KiB, which a crash then loses.
-  enum class Conduit : std::uint8_t { pipe, terminal };
+  using Conduit = OutputReader::Through;
 
   explicit Output(Handlers handlers) : handlers_(std::move(handlers)) {}
   ~Output();
@@ -52,11 +48,11 @@ class Output {
   // Opens and empties the file, once for each path. Every node does so before any rank starts. Empty, with
   // errno set, on failure; else what the rank is to write to.
   Descriptor direct(const std::string& path);
-  // Without `lines`, the bytes are passed on as they come. A node that has no terminal left gives a pipe.
+  // The same, through an OutputReader.
   Descriptor relayed(const std::string& path, std::optional<LineCutter> lines, Conduit conduit);
 
-  // Ranks that print for the files `elsewhere` wait while more than `window` bytes are held. Throws Error.
-  void start(const std::set<std::string>& elsewhere, std::size_t window);
+  // Ranks that print for the files `elsewhere` wait while more than `window` bytes are held.
+  void start(std::set<std::string> elsewhere, std::size_t window);
   // None of these four waits. `done` is called on the thread; OutputRoutes says what a batch is.
   void append(std::string batch, std::function<void()> done);
   void release(std::size_t bytes);
@@ -69,44 +65,25 @@ class Output {
   std::string latestFile() const;
 
  private:
-  struct Source {
-    Descriptor pipe;
-    std::optional<LineCutter> lines;
-    std::string path;
-    bool elsewhere = false;
-  };
-  struct Append {
-    std::string batch;
-    std::function<void()> done;
-  };
-
   int fileAt(const std::string& path);
-  void wake() const;
   void startThread();
-  void relay();
-  void pumpWhatIsReady();
-  void appendBatches();
-  // False if there was nothing to read.
-  bool pump(Source& source);
-  void end(Source& source);
-  void pass(const Source& source, std::string lines);
+  void pass(const std::string& path, std::string lines);
   void write(const std::string& path, std::string_view lines);
   void fail(const std::string& path, int cause) const;
 
   Handlers handlers_;
-  std::map<std::string, Descriptor> files_;
   std::set<std::string> kept_;
   bool adopted_ = false;
-  std::vector<Source> sources_;
+  bool draining_ = false;
+  // A key of `files_`.
+  std::atomic<const std::string*> latestFile_ = nullptr;
+  // These belong to the thread once it has started.
+  Loop loop_;
+  OutputReader reader_{loop_};
+  std::map<std::string, Descriptor> files_;
+  std::set<std::string> elsewhere_;
   std::size_t window_ = 0;
-  std::atomic<std::size_t> held_ = 0;
-  std::atomic<std::size_t> latestSource_ = 0;
-  std::atomic<bool> draining_ = false;
-  std::atomic<bool> closing_ = false;
-  std::mutex mutex_;
-  // Guarded by `mutex_`.
-  std::vector<Append> inbox_;
-  Descriptor wakeUps_;
+  std::size_t held_ = 0;
   std::thread thread_;
 };
 

@@ -12,6 +12,7 @@
 #include "core/text/stable_hash.hpp"
 #include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
+#include "mpi/mpirun/hook_carriers.h"
 #include "mpi/steps/rank_binding.hpp"
 
 namespace gangway::mpi {
@@ -164,6 +165,12 @@ void addScriptSettings(Environment& environment, const GangPlan& plan, const Mac
   for (const char* name : {"mpirun", "mpiexec"}) {
     environment.suggest(fmt::format("BASH_FUNC_{}%%", name),
                         fmt::format("() {{ '{}/{}' \"$@\"; }}", replaceAll(folder, "'", R"('\'')"), name));
+  }
+  // The loader would split the list at either character.
+  if (canCarryHook(plan.ranks.front().process.executable.c_str()) != 0 &&
+      folder.find_first_of(" :") == std::string::npos) {
+    const auto own = environment.find("LD_PRELOAD");
+    environment.set("LD_PRELOAD", (own ? *own + ":" : "") + folder + "/exec_hook.so");
   }
 }
 

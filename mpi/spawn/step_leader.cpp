@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "core/os/system.hpp"
@@ -13,18 +14,21 @@
 #include "core/text/strings.hpp"
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/link/fields.hpp"
-#include "mpi/spawn/step_streams.hpp"
 
 namespace gangway::mpi {
 
 StepLeader::StepLeader(const JobParts& job, std::uint64_t serial, Descriptor socket, Handlers handlers)
-    : job_(job), serial_(serial), handlers_(std::move(handlers)), limitTimer_(job.loop) {
+    : job_(job),
+      serial_(serial),
+      handlers_(std::move(handlers)),
+      limitTimer_(job.loop),
+      firstExitTimer_(job.loop) {
   const auto onClose = [this](const std::string& /*reason*/) {
     caller_.reset();
     if (stage_ == Stage::over) return handlers_.onOver();
     if (stage_ != Stage::running) return close(steps::Refusal{});
     // Ranks that wait to write could not heed the signal.
-    tellNodes(OutputCredit{SIZE_MAX});
+    tellNodes(CallerGone{});
     if (!jobStopping_ || request_.kind != steps::Kind::ranks) stop({128 + SIGKILL, "its caller has gone"});
   };
   caller_.emplace(
@@ -34,14 +38,12 @@ StepLeader::StepLeader(const JobParts& job, std::uint64_t serial, Descriptor soc
 }
 
 void StepLeader::take(const steps::FromCaller& message) {
-  const auto toRankZero = [this](const auto& part) {
-    if (launched()) handlers_.post(*nodes_.begin(), {serial_, ForRanks(part)});
-  };
   std::visit(Overloaded{[this](const steps::StepRequest& request) {
                           if (stage_ == Stage::connected) begin(request);
                         },
-                        [&](const steps::Input& input) { toRankZero(input); },
-                        [&](const steps::TerminalSize& size) { toRankZero(size); },
+                        [this](const steps::StreamFrame& piece) {
+                          if (launched()) handlers_.post(nodes_.at(piece.node), {serial_, ForRanks(piece)});
+                        },
                         [this](const steps::Signal& signal) {
                           if (stage_ == Stage::asking) close(steps::Ended{128 + signal.number});
                           if (launched() && !jobStopping_) tellNodes(signal);
@@ -100,6 +102,7 @@ void StepLeader::launch(RoomGranted room) {
     launch.nodeOfRank.push_back(slot.node);
     slotsOn[slot.node].push_back(std::move(slot));
   }
+  launch.window = steps::windowOnNodes(slotsOn.size());
   steps::Started started{.number = room.number, .map = std::move(room.map)};
   if (request_.kind != steps::Kind::remoteShell) {
     launch.request.environment = inheritable(environment_);
@@ -114,11 +117,11 @@ void StepLeader::launch(RoomGranted room) {
     started.nodeOfRank = std::move(plan.nodeOfRank);
   }
   for (auto& [node, slots] : slotsOn) {
-    nodes_.insert(node);
+    nodes_.push_back(node);
+    unfinished_.insert(node);
     launch.room.slots = std::move(slots);
     handlers_.post(node, {serial_, ForRanks(launch)});
   }
-  unfinished_ = nodes_;
   verdict_.emplace(request_, launch.nodeOfRank.size());
   stage_ = Stage::running;
   tellCaller(started);
@@ -143,7 +146,7 @@ std::vector<std::string> StepLeader::launcherEnvironment(const GangPlan& plan, b
   return environment.entries();
 }
 
-void StepLeader::receive(NodeIndex from, const ForLeader& message) {
+void StepLeader::receive(NodeIndex from, ForLeader message) {
   if (stage_ == Stage::over) return;
   const auto granted = [this](const RoomGranted& room) {
     try {
@@ -154,26 +157,26 @@ void StepLeader::receive(NodeIndex from, const ForLeader& message) {
   };
   std::visit(Overloaded{granted, [this](const steps::Waiting& waiting) { tellCaller(waiting); },
                         [this](const steps::Refusal& refusal) { close(refusal); },
-                        [&](const steps::RankOutput& output) { pass(from, output); },
-                        [this](const steps::InputTaken& taken) { tellCaller(taken); },
+                        [&](steps::StreamFrame& piece) {
+                          piece.node = static_cast<std::uint32_t>(std::ranges::lower_bound(nodes_, from) -
+                                                                  nodes_.begin());
+                          tellCaller(std::move(piece));
+                        },
                         [&](const StepStatus& status) { hear(from, status); }},
              message);
-}
-
-void StepLeader::pass(NodeIndex from, const steps::RankOutput& output) {
-  tellCaller(output);
-  std::size_t& uncredited = uncredited_[from];
-  uncredited += output.bytes.size();
-  if (uncredited < stepOutputWindow / 4) return;
-  const auto credit = [this, from, bytes = std::exchange(uncredited, 0)] {
-    handlers_.post(from, {serial_, ForRanks(OutputCredit{bytes})});
-  };
-  caller_ ? caller_->whenSent(credit) : credit();
 }
 
 void StepLeader::hear(NodeIndex from, const StepStatus& status) {
   verdict_->take(job_.plan.nodes.at(from), status);
   if (status.progress.phase == Progress::Phase::ended) unfinished_.erase(from);
+  if (const auto wait = request_.waitAfterFirstExit;
+      wait && status.anyExited && !std::exchange(anyExited_, true)) {
+    firstExitTimer_.after(*wait, [this, wait] {
+      stop({128 + SIGKILL, fmt::format("its other ranks still ran {} after the first had exited; give it a "
+                                       "longer --wait",
+                                       formatDuration(*wait))});
+    });
+  }
   advance();
 }
 
@@ -204,6 +207,7 @@ void StepLeader::close(const steps::ToCaller& last, const ReturnRoom& end) {
   const bool asked = stage_ != Stage::connected && request_.kind != steps::Kind::remoteShell;
   stage_ = Stage::over;
   limitTimer_.cancel();
+  firstExitTimer_.cancel();
   // Before the caller hears, so that its next step finds the room free.
   if (asked) handlers_.post(0, {serial_, ForFirstNode(end)});
   tellCaller(last);

@@ -2,12 +2,11 @@
 // It stays until the step has ended on all its nodes, even if the caller has gone.
 #pragma once
 
-#include <cstddef>
 #include <functional>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "core/transport/channel.hpp"
 #include "mpi/spawn/gang_port.hpp"
@@ -28,7 +27,7 @@ class StepLeader {
 
   StepLeader(const JobParts& job, std::uint64_t serial, Descriptor socket, Handlers handlers);
 
-  void receive(NodeIndex from, const ForLeader& message);
+  void receive(NodeIndex from, ForLeader message);
   void gone(NodeIndex peer);
   // The job's own signal reaches the ranks, so none is passed on from the caller. A step that waits is
   // refused.
@@ -43,7 +42,6 @@ class StepLeader {
   NodeIndex nodeOfHost(std::string_view host) const;
   void launch(RoomGranted room);
   std::vector<std::string> launcherEnvironment(const GangPlan& plan, bool leadsJob);
-  void pass(NodeIndex from, const steps::RankOutput& output);
   void hear(NodeIndex from, const StepStatus& status);
   void stop(steps::Ended end);
   void advance();
@@ -66,13 +64,14 @@ class StepLeader {
   std::string directory_;
   std::optional<GangPort> port_;
   std::optional<StepVerdict> verdict_;
-  // The first has rank 0.
-  std::set<NodeIndex> nodes_;
+  // Ascending. The first has rank 0.
+  std::vector<NodeIndex> nodes_;
   std::set<NodeIndex> unfinished_;
-  std::map<NodeIndex, std::size_t> uncredited_;
+  bool anyExited_ = false;
   bool stopping_ = false;
   bool jobStopping_ = false;
   Timer limitTimer_;
+  Timer firstExitTimer_;
 };
 
 }  // namespace gangway::mpi

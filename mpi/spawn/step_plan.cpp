@@ -9,7 +9,7 @@
 #include "mpi/exchange/rank_map.hpp"
 #include "mpi/spawn/rank_variables.hpp"
 #include "mpi/spawn/settings.hpp"
-#include "mpi/steps/rank_binding.hpp"
+#include "mpi/steps/gpu_binding.hpp"
 
 namespace gangway::mpi {
 namespace {
@@ -23,7 +23,7 @@ Environment stepEnvironment(const RankPlan& slot, const Environment& callers) {
 }
 
 void describeStepRank(Environment& environment, const Environment& callers, const GangPlan& plan,
-                      const RankPlan& rank, bool sharesGpus) {
+                      const RankPlan& rank, const Indexes& gpus) {
   environment.set(steps::numberVariable, std::to_string(plan.step));
   environment.set("PWD", rank.process.directory);
   environment.set("_CONDOR_PROCNO", std::to_string(rank.rank));
@@ -34,8 +34,6 @@ void describeStepRank(Environment& environment, const Environment& callers, cons
     if (callers.find(name)) continue;
     choosesThreads ? environment.erase(name) : environment.set(name, std::to_string(rank.cpus.size()));
   }
-  Indexes gpus = rank.gpus;
-  for (std::uint32_t gpu = 0; sharesGpus && gpu < plan.share.gpus.size(); ++gpu) gpus.push_back(gpu);
   environment.add(variablesOfGpus(plan.share, gpus));
   std::vector<std::string> names;
   for (const std::uint32_t gpu : gpus) names.push_back(plan.share.gpus.at(gpu).name);
@@ -74,6 +72,7 @@ GangPlan stepPlanOf(const GangPlan& job, const RankPlan& slot, const LaunchStep&
   const Environment callers(request.environment);
   const Environment common = stepEnvironment(slot, callers);
   const std::vector<std::uint32_t> programs = programsOfRanks(launch);
+  const std::vector<Indexes> seen = gpusSeenBy(launch.room.slots, plan.share, request);
   Indexes gpus;
   for (std::uint32_t number = 0; number < plan.nodeOfRank.size(); ++number) {
     if (plan.nodeOfRank[number] != plan.self) continue;
@@ -92,7 +91,7 @@ GangPlan stepPlanOf(const GangPlan& job, const RankPlan& slot, const LaunchStep&
     if (request.umask) rank.process.umask = request.umask;
     if (!request.limits.empty()) rank.process.limits = request.limits;
     Environment environment = common;
-    describeStepRank(environment, callers, plan, rank, request.shareGpus);
+    describeStepRank(environment, callers, plan, rank, seen.at(plan.ranks.size() - 1));
     if (request.parent) environment.set("PMI_SPAWNED", "1");
     markProvided(environment, callers);
     rank.process.environment = environment.entries();

@@ -14,14 +14,17 @@
 
 namespace gangway::mpi {
 
-StepRanks::StepRanks(const JobParts& job, Machine machine, std::function<void(ForLeader)> send)
+StepRanks::StepRanks(const JobParts& job, Machine machine, std::size_t window,
+                     std::function<void(ForLeader)> send)
     : job_(job),
       machine_(std::move(machine)),
       send_(std::move(send)),
-      streams_(job.loop, send_,
-               [this] {
-                 if (kind_ == steps::Kind::remoteShell) report();
-               }),
+      streams_(
+          job.loop, window,
+          [this](std::string_view frame) { send_(steps::StreamFrame{.bytes = std::string(frame)}); },
+          [this] {
+            if (kind_ == steps::Kind::remoteShell) report();
+          }),
       nested_(job.loop, std::bind_front(&StepRanks::processOf, this),
               [this](std::uint32_t rank) { blame(rank, Exit::Kind::nested, 1); }),
       spawns_(job.loop, plan_,
@@ -62,6 +65,7 @@ RankEvents StepRanks::rankEvents() {
 void StepRanks::launch(const RankPlan& slot, const LaunchStep& launch) {
   try {
     kind_ = launch.request.kind;
+    tellsOfFirstExit_ = launch.request.waitAfterFirstExit.has_value();
     plan_ = stepPlanOf(job_.plan, slot, launch);
     makeDirectories(ownDirectory(plan_));
     if (kind_ == steps::Kind::ranks) startRanks(launch);
@@ -96,6 +100,14 @@ void StepRanks::runShell(const ProcessPlan& process, const steps::StepRequest& r
   try {
     const StepStreams::Ends ends = streams_.open(0, request, false);
     alive_[job_.starter.start(process, {ends.input.get(), ends.output.get(), ends.error.get()})] = 0;
+  } catch (const Error& failure) {
+    fail({HoldCode::cannotStart, 0, failure.what()});
+  }
+}
+
+void StepRanks::receive(std::string_view frame) {
+  try {
+    streams_.receive(frame);
   } catch (const Error& failure) {
     fail({HoldCode::cannotStart, 0, failure.what()});
   }
@@ -138,6 +150,7 @@ pid_t StepRanks::processOf(std::uint32_t rank) const {
 bool StepRanks::reaped(const Reaped& child, const std::optional<Fault>& fault) {
   const auto entry = alive_.extract(child.pid);
   if (entry.empty()) return false;
+  anyExited_ = true;
   status_.charge(child.usage);
   if (fault) status_.fail(*fault);
   Exit exit = child.exit;
@@ -167,7 +180,7 @@ void StepRanks::report() {
     streams_.drain();
     status_.advance(Progress::Phase::ended);
   }
-  StepStatus status{status_.status(), highest_};
+  StepStatus status{status_.status(), highest_, tellsOfFirstExit_ && anyExited_};
   if (std::exchange(reported_, status) != status) send_(std::move(status));
 }
 

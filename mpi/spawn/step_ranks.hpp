@@ -27,8 +27,8 @@ inline constexpr Duration stepGrace{5'000};
 
 class StepRanks {
  public:
-  // `machine` has the transports for the step's program.
-  StepRanks(const JobParts& job, Machine machine, std::function<void(ForLeader)> send);
+  // `machine` has the transports for the step's program, and `window` is that of its stream.
+  StepRanks(const JobParts& job, Machine machine, std::size_t window, std::function<void(ForLeader)> send);
   ~StepRanks();
 
   // A failure of these is reported to the leader.
@@ -46,7 +46,10 @@ class StepRanks {
   // For a rank of its launcher.
   void charge(const Usage& usage) { status_.charge(usage); }
 
-  StepStreams& streams() { return streams_; }
+  // A frame of its stream. One that makes no sense fails the step.
+  void receive(std::string_view frame);
+  void discardOutput() { streams_.discardOutput(); }
+
   const GangPlan& plan() const { return plan_; }
   const Machine& machine() const { return machine_; }
   // The rank of each process that has not exited.
@@ -68,6 +71,8 @@ class StepRanks {
   GangPlan plan_;
   RankStatus status_;
   int highest_ = 0;
+  bool tellsOfFirstExit_ = false;
+  bool anyExited_ = false;
   StepStatus reported_;
   StepStreams streams_;
   NestedPrograms nested_;

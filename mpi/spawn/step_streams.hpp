@@ -1,23 +1,18 @@
-// The standard streams of a step's processes on one node. What they print goes to the step's leader, and they
-// wait once too much of it is under way.
+// One node's end of a step's stream (core/steps/frames.hpp): the standard streams of the step's processes
+// there. The other end is the step's caller.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <optional>
-#include <string>
+#include <string_view>
 
-#include "core/os/descriptor.hpp"
-#include "core/stream/line_cutter.hpp"
-#include "core/transport/loop.hpp"
-#include "mpi/steps/messages.hpp"
+#include "core/steps/frames.hpp"
+#include "mpi/entry/conduits.hpp"
+#include "mpi/spawn/output_reader.hpp"
 
 namespace gangway::mpi {
-
-// What one node may have under way. The leader gives credit in pieces of a quarter of it.
-inline constexpr std::size_t stepOutputWindow = std::size_t{512} << 10;
 
 class StepStreams {
  public:
@@ -28,49 +23,29 @@ class StepStreams {
     Descriptor error;
   };
 
-  // `onClosed` is called whenever the last output has closed.
-  StepStreams(Loop& loop, std::function<void(ForLeader)> send, std::function<void()> onClosed)
-      : loop_(loop), send_(std::move(send)), onClosed_(std::move(onClosed)), flushTimer_(loop) {}
+  // `send` must deliver once and in order. `onClosed` is called whenever the last output has closed.
+  StepStreams(Loop& loop, std::size_t window, stream::LaneSet::Send send, std::function<void()> onClosed);
 
   // With `lines`, its output is a terminal, and is cut so that it can be mixed with others'. Throws Error.
   Ends open(std::uint32_t rank, const steps::StepRequest& request, bool lines);
 
-  void write(std::string input);
-  void resize(steps::TerminalSize size) const;
-  void credit(std::size_t bytes);
-  bool closed() const { return sources_.empty(); }
-  // Passes on what has been written so far, and closes them.
+  // Throws Error on a frame that makes no sense.
+  void receive(std::string_view frame) { endpoint_.receive(frame); }
+  // The caller has gone, so what the processes print from now on is dropped.
+  void discardOutput();
+  bool closed() const { return reader_.closed(); }
+  // Sends what has been written so far, and closes them.
   void drain();
 
  private:
-  struct Source {
-    std::uint32_t rank = 0;
-    bool error = false;
-    Descriptor pipe;
-    std::optional<stream::LineCutter> lines;
-    std::optional<Watch> watch;
-    bool awaited = false;
-  };
-
-  void follow(std::uint32_t rank, bool error, Descriptor pipe, std::optional<stream::LineCutter> lines);
-  void await(Source& source);
-  // How much it has read; nothing at the end.
-  std::optional<std::size_t> pump(Source& source);
-  void pass(const Source& source, std::string bytes);
-  void flushLater();
-  void writeOn();
+  OutputReader::Destination destinationOf(std::uint32_t rank, bool error);
 
   Loop& loop_;
-  std::function<void(ForLeader)> send_;
-  std::function<void()> onClosed_;
-  std::list<Source> sources_;
-  std::size_t underWay_ = 0;
-  Timer flushTimer_;
-  bool flushDue_ = false;
-  Descriptor input_;
-  std::optional<Watch> inputWatch_;
-  std::string unwritten_;
-  bool terminal_ = false;
+  stream::Endpoint endpoint_;
+  OutputReader reader_;
+  // Rank 0's.
+  std::optional<Terminal> terminal_;
+  bool discarding_ = false;
 };
 
 }  // namespace gangway::mpi

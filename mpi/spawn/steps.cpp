@@ -104,7 +104,7 @@ void Steps::receive(NodeIndex from, std::string_view bytes) {
                         [&](ForRanks& body) { obey(id, std::move(body)); },
                         [&](ForLeader& body) {
                           if (const auto leader = leaders_.find(id.second); leader != leaders_.end())
-                            leader->second.receive(from, body);
+                            leader->second.receive(from, std::move(body));
                         }},
              message.body);
 }
@@ -115,10 +115,9 @@ void Steps::obey(StepId id, ForRanks order) {
   if (found == ranks_.end()) return;
   StepRanks& step = found->second;
   std::visit(Overloaded{[](LaunchStep& /*handled*/) {},
-                        [&](steps::Input& input) { step.streams().write(std::move(input.bytes)); },
+                        [&](steps::StreamFrame& piece) { step.receive(piece.bytes); },
                         [&](steps::Signal& signal) { step.signal(signal.number); },
-                        [&](steps::TerminalSize& size) { step.streams().resize(size); },
-                        [&](OutputCredit& credit) { step.streams().credit(credit.bytes); },
+                        [&](CallerGone& /*news*/) { step.discardOutput(); },
                         [&](StopStep& /*order*/) { step.stop(); },
                         [&](ForgetStep& forget) {
                           if (forget.keepsNamespace) step.keepNamespace();
@@ -130,7 +129,8 @@ void Steps::obey(StepId id, ForRanks order) {
 
 void Steps::launch(StepId id, const LaunchStep& launch) {
   const auto send = [this, id](ForLeader message) { post(id.first, {id.second, std::move(message)}); };
-  StepRanks& step = ranks_.try_emplace(id, job_, machineFor(launch.programTraits), send).first->second;
+  StepRanks& step =
+      ranks_.try_emplace(id, job_, machineFor(launch.programTraits), launch.window, send).first->second;
   if (stopped_) return step.fail({HoldCode::cannotStart, 0, "the job is being stopped"});
   const steps::StepRequest& request = launch.request;
   if (request.kind != steps::Kind::remoteShell) return step.launch(firstSlot_, launch);

@@ -78,8 +78,7 @@ struct ReturnRoom {
   }
 };
 
-// From the leader to each of the step's nodes. Also steps::Input, steps::Signal and steps::TerminalSize
-// follow.
+// From the leader to each of the step's nodes. Also steps::StreamFrame and steps::Signal follow.
 struct LaunchStep {
   steps::StepRequest request;
   std::string name;
@@ -93,21 +92,19 @@ struct LaunchStep {
   std::uint16_t port = 0;
   // The leader's directory for the job, which is a scratch directory if the job's files have been sent.
   std::string leadersDirectory;
+  // Of the stream to the caller.
+  std::uint64_t window = 0;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & request & name & room & nodeOfRank & programTraits & address & port & leadersDirectory;
+    archive & request & name & room & nodeOfRank & programTraits & address & port & leadersDirectory & window;
   }
 };
 
-// The caller has taken so much more of this node's output.
-struct OutputCredit {
-  std::uint64_t bytes = 0;
-
+// The caller will take no more output.
+struct CallerGone {
   template <class Archive>
-  void serialize(Archive& archive, unsigned /*version*/) {
-    archive & bytes;
-  }
+  void serialize(Archive& /*archive*/, unsigned /*version*/) {}
 };
 
 struct StopStep {
@@ -126,25 +123,26 @@ struct ForgetStep {
   }
 };
 
-// To the leader, among steps::RankOutput and steps::InputTaken. One whose phase is `ended` comes last.
+// To the leader, among steps::StreamFrame. One whose phase is `ended` comes last.
 struct StepStatus {
   Progress progress;
   // The highest of its ranks' statuses.
   std::int32_t highest = 0;
+  // Whether one of them has exited. It is told only to a step with waitAfterFirstExit.
+  bool anyExited = false;
 
   bool operator==(const StepStatus&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & progress & highest;
+    archive & progress & highest & anyExited;
   }
 };
 
 using ForFirstNode = std::variant<NodeShare, AskRoom, ReturnRoom>;
-using ForRanks = std::variant<LaunchStep, steps::Input, steps::Signal, steps::TerminalSize, OutputCredit,
-                              StopStep, ForgetStep>;
-using ForLeader = std::variant<RoomGranted, steps::Waiting, steps::Refusal, steps::RankOutput,
-                               steps::InputTaken, StepStatus>;
+using ForRanks =
+    std::variant<LaunchStep, steps::StreamFrame, steps::Signal, CallerGone, StopStep, ForgetStep>;
+using ForLeader = std::variant<RoomGranted, steps::Waiting, steps::Refusal, steps::StreamFrame, StepStatus>;
 
 struct StepMessage {
   std::uint64_t serial = 0;

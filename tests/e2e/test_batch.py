@@ -9,9 +9,10 @@ from unittest.mock import ANY
 
 from batch_pool import BatchTest
 from hosts import DRIVE, HostsTest
-from mpi_libraries import DEBIANS_MPICH, OPEN_MPI_4
+from mpi_libraries import DEBIANS_MPICH, LIBRARIES, OPEN_MPI_4, prefixes
 from mpi_programs import RING, example
 from pool import COMPLETED, REMOVED, ROOT, PoolTest, is_alive, wait_for
+from test_streams import restart_agent
 
 # Prints its tag and place, and returns once so many ranks of all steps have come this far.
 MEET = """#!/bin/sh
@@ -49,6 +50,8 @@ class WithoutAPool(PoolTest):
 
 
 class Scripts(BatchTest):
+    visible = staticmethod(prefixes)
+
     def test_a_copy_runs_once_in_the_callers_directory_and_environment(self):
         blocker = self.queue("sleep 1000", "-n", 4)
         self.alice.write("once.sh", '#!/bin/sh\n# secret\necho "$1 $WORD $PWD $(id -un)"; echo loud >&2; exit 3\n')
@@ -107,6 +110,15 @@ class Scripts(BatchTest):
             gangway run echo free | uniq
             """), ["same", " ".join(f"30000 {rank}-a-line-of-some-length" for rank in range(4)), "y", "141", "free"])
 
+    def test_a_step_waits_for_a_slow_reader_and_ends_without_one(self):
+        self.assertEqual(self.batch("""
+            # Each line is a piece of its own, and there are more of them than may be under way.
+            gangway run -N 2 sh -c 'head -c 100000 /dev/zero; for n in $(seq 400); do /bin/echo $n; done; touch done$RANK' |
+              { until [ -e done0 -a -e done1 ]; do sleep 0.05; done; gangway run echo room < /dev/null | uniq; tr -d '\\0' | wc -l; }
+            gangway run -N 2 sh -c 'yes $(seq 30) | head -c 4000000; touch full' | { head -c 1000000 > /dev/null; ls full 2> /dev/null; cat; } |
+              wc -c
+            """), ["room", "800", "7000000"])
+
     def test_steps_side_by_side_share_nothing_and_one_too_many_waits(self):
         self.alice.write("meet", MEET)
         self.assertEqual(self.batch("""
@@ -152,6 +164,30 @@ class Scripts(BatchTest):
                 self.assertEqual([(step["ranks"], step["exit_code"]) for step in steps], [(4, 0), (2, 0), (2, 0), (1, 3)])
                 self.assertGreater(steps[0]["peak_memory"], 0)
 
+    def test_launchers_that_are_named_by_their_whole_path_do_not_collide(self):
+        self.alice.write("meet", MEET)
+        for library in LIBRARIES:
+            with self.subTest(library.name):
+                self.alice.write("inner", f'#!/usr/bin/env sh\ntimeout 80 {library.command("mpiexec")} "$@"')
+                self.assertEqual(self.batch(f"""
+                    : > arrived
+                    {library.command("mpirun")} -np 2 ./meet a 4 & ./inner -np 2 ./meet b 4 && wait $!
+                    """, env=library.environment()), [])
+                self.assertIn(set(self.alice.read("arrived").splitlines()), [{"a n1", "b n2"}, {"a n2", "b n1"}])
+                steps = self.alice.json("history", "--steps", self.job)
+                self.assertEqual([(step["ranks"], step["exit_code"]) for step in steps], [(2, 0), (2, 0)])
+
+    def test_only_the_scripts_shells_are_loaded_with_what_finds_its_launchers(self):
+        self.alice.write("plain", "echo no first line")
+        script = """
+            echo ${LD_PRELOAD-none}; sh -c 'printenv LD_PRELOAD || echo none'
+            timeout 60 env sh -c 'grep -q exec_hook /proc/$$/maps && echo shell; grep -c exec_hook /proc/self/maps /proc/self/environ'
+            chmod +x plain; env ./plain; env no-such-program 2> /dev/null; echo $?
+            """
+        rest = ["shell", "/proc/self/maps:0", "/proc/self/environ:0", "no first line", "127"]
+        self.assertEqual(self.batch(script, "-n", 1), ["none"] * 2 + rest)
+        self.assertEqual(self.batch("export LD_PRELOAD=libm.so.6" + script.replace("\n            ", "\n"), "-n", 1), ["libm.so.6"] * 2 + rest)
+
     def test_steps_without_mpi_leave_their_namespace_to_the_next(self):
         OPEN_MPI_4.compile(RING, self.alice.work / "ring")
         names = self.batch("""
@@ -195,6 +231,27 @@ class Scripts(BatchTest):
         self.network.first.root.gangway("pool", "start")
         self.alice.gangway("wait", job)
         self.assertEqual(self.alice.read("out").split(), ["back"] * 4 + ["next"] * 2)
+
+    def test_a_steps_input_and_output_lose_nothing_when_an_agent_dies_in_mid_flow(self):
+        job = self.queue("""
+            { seq 300000; until [ -e back ]; do echo 0; sleep 0.05; done; seq 300001 600000; } |
+              gangway run --on n2 -n 1 cat > copy
+            grep -vx 0 copy | cmp - <(seq 600000) && echo same
+            """, "-N", 2)
+        wait_for(lambda: self.alice.read("copy"), "the first bytes")
+        for name in "n2", "n1":
+            restart_agent(self.network.host(name))
+        self.alice.write("back", "")
+        self.alice.gangway("wait", job)
+        self.assertEqual(self.alice.read("out"), "same\n")
+
+    def test_a_node_refuses_a_job_in_the_foreground_before_it_is_queued(self):
+        said = self.batch("""
+            gangway run --new-job true; echo status $?
+            printf '#!/bin/sh\\necho inner' | gangway batch --terse --wait -o inner - && cat inner
+            """, "-n", 1)
+        self.assertIn('queue that job with "gangway batch --wait"', said[0])
+        self.assertEqual(said[1:], ["status 1", str(self.job + 1), "inner"])
 
     def test_an_option_for_jobs_is_refused_for_a_step(self):
         self.assertIn("add --new-job", self.batch("! gangway run --constraint true true", "-n", 1)[0])

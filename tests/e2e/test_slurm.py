@@ -7,7 +7,7 @@ from pathlib import Path
 from hosts import PROGRAMS
 from mpi_libraries import LIBRARIES
 from mpi_programs import FEATURES
-from pool import wait_for
+from pool import ROOT, wait_for
 from slurm_pool import SlurmPoolTest, await_end, output_of, submit
 
 
@@ -153,6 +153,18 @@ class Scripts(SlurmPoolTest):
         job = self.running("echo; exec sleep 600", "-N", 2)
         self.assertEqual(self.said("srun", "--jobid", job, "--overlap", "-w", "n2", "-n1", "hostname"), ["n2"])
 
+    def test_wait_ends_the_tasks_that_outlast_the_first(self) -> None:
+        said = output_of(self.alice, "srun --wait=1 sh -c 'exec sleep $((SLURM_PROCID * 600))'; echo $?\nsrun -W 600 true; echo $?", "-N", 2)
+        self.assertRegex(said, "^.*its other ranks still ran 1s after the first had exited.*\n137\n0\n$")
+
+    def test_propagate_chooses_among_the_callers_limits(self) -> None:
+        show = "sh -c 'echo $(ulimit -t) $(ulimit -n)'"
+        self.alice.write("limits.sh", f"#!/bin/sh\n{show}\nulimit -St 500; ulimit -Sn 300\nsrun {show}\nsrun --propagate=CPU,stack {show}")
+        self.alice.run("sh", "-c", "ulimit -St 700; ulimit -Sn 400; sbatch --wait --propagate=NOFILE -o limits limits.sh")
+        job, step, chosen = self.alice.read("limits").splitlines()
+        self.assertEqual((job, step, chosen.split()[0]), ("unlimited 400", "500 300", "500"))
+        self.assertGreater(int(chosen.split()[1]), 400)
+
     def test_multi_prog_gives_each_task_its_command(self) -> None:
         self.alice.write("tasks.conf", "# ocean first\r\n0,2 echo ocean %t %o\r\n*\techo 'air  %t'\r\n")
         said = output_of(self.alice, "srun --multi-prog tasks.conf more | sort", "-n", 3)
@@ -184,6 +196,23 @@ class Site(SlurmPoolTest):
     def test_a_constraint_names_features(self) -> None:
         self.assertEqual(self.said("srun", "-C", "ib&(rome|icelake)", "hostname"), ["n1"])
         self.assertEqual(self.said("srun", "-x", "n1", "hostname"), ["n2"])
+
+
+class Gpus(SlurmPoolTest):
+    NODES = 0
+
+    def test_gpu_bind_chooses_what_each_task_sees(self) -> None:
+        self.network.join("n1", "--topology", ROOT / "tests/topologies/two-packages-4gpus.xml")
+        said = output_of(self.alice, """
+            show() { srun -l "$@" printenv CUDA_VISIBLE_DEVICES | sort | cut -d' ' -f2 | xargs; }
+            srun -n 1 printenv CUDA_VISIBLE_DEVICES | tr , ' '
+            show; show --gpu-bind=none -n 2; show --gpu-bind=per_task:2 -n 2; show --gpu-bind=verbose,mask_gpu:0x9,2 -n 2
+            srun --gpu-bind=map_gpu:4 true; echo $?
+            """, "-n", 4, "--gpus-per-node", 4, "--gpu-bind=map_gpu:3,1*2").splitlines()
+        a, b, c, d = said[0].split()
+        self.assertEqual(said[1:5], [f"{d} {b} {b} {d}", f"{a},{b},{c},{d} {a},{b},{c},{d}", f"{a},{b} {c},{d}", f"{a},{d} {b}"])
+        self.assertIn("--gpu-bind names GPU 4, and the step has 4 GPUs there", said[5])
+        self.assertEqual(said[6:], ["126"])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import unittest
+from pathlib import Path
 
 from hosts import DRIVE, HostsTest
 from mpi_programs import example, gang
@@ -94,6 +95,21 @@ class SubmitHosts(HostsTest):
         self.assertEqual(self.manager.user("alice").gangway("logs", job).stdout, "early\n")
         self.sharer.write("heard", "")
         self.assertEqual(logs.communicate()[0], "late\n")
+
+    def test_streamed_output_opens_no_connection_for_each_batch(self):
+        def calls_made():
+            tables = [Path(f"/proc/{node.holder.pid}/net/snmp").read_text().splitlines() for node in self.nodes]
+            rows = [[line.split() for line in table if line.startswith("Tcp:")] for table in tables]
+            return sum(int(values[names.index("ActiveOpens")]) for names, values in rows)
+
+        self.alice.write("count", f"#!/bin/sh\nfor n in $(seq 9); do echo $n; until [ -e {DRIVE}/seen$n ]; do sleep 0.05; done; done")
+        self.alice.submit("executable = count\noutput = counted\nstream_output = true\nqueue")
+        calls = []
+        for number in range(1, 10):
+            wait_for(lambda: self.alice.read("counted").endswith(f"{number}\n"), "the next line")
+            calls.append(calls_made())
+            self.sharer.write(f"seen{number}", "")
+        self.assertEqual(calls[-1], calls[0])
 
     def test_scale_runs_a_command(self):
         shutil.copy(example("hello"), self.alice.work)

@@ -124,6 +124,21 @@ class Terminals(HostsTest):
         self.assertEqual(self.alice.gangway("shell", input="hostname | tr -d 12; exit 4", status=4).stdout, "n\n")
         self.assertIn("/dev/pts/", self.alice.gangway("run", "--pty", "sh", "-c", "tty; cat", input="partial").stdout)
 
+    def test_a_step_on_another_node_has_a_terminal_with_its_size_and_ctrl_c(self) -> None:
+        self.enter("gangway shell -N 2")
+        self.type("gangway run --pty -n 1 --on n2 bash --norc; echo step $?")
+        self.type("echo on $GANGWAY_NODE $(stty size)")
+        self.see("^on n2 30 100$")
+        self.tmux("resize-window", "-x", 90, "-y", 25)
+        self.type("sh -c 'until [ \"$(stty size)\" = \"25 90\" ]; do sleep 0.05; done; echo resized; exec sleep 600'")
+        self.see("^resized$")
+        self.keys("C-c")
+        self.see(r"^\^C$")
+        self.type("exit 3")
+        self.see("^step 3$")
+        self.type("printf partial | gangway run --pty -n 1 --on n2 wc -c")
+        self.see("^partial7$")
+
     def test_the_other_ranks_print_to_the_terminal_too(self) -> None:
         self.type("gangway run --pty -N 2 -- sh -c 'echo rank $_CONDOR_PROCNO; echo and $_CONDOR_PROCNO'; echo status $?")
         for line in "rank 0", "rank 1", "and 0", "and 1", "status 0":

@@ -94,6 +94,16 @@ TEST(Lanes, AFlushGoesBeyondTheCreditButNotWithoutBound) {
   EXPECT_EQ(wire.fill(), flushBytes);
 }
 
+TEST(Lanes, ASmallerWindowHoldsAndStillLetsEverythingPass) {
+  constexpr std::size_t window = 16'384;
+  Wire wire{LaneSender(window), LaneReceiver(window)};
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(wire.fill(), window);
+    wire.take(window);
+    wire.deliverWord();
+  }
+}
+
 TEST(Lanes, TinyWritesAreJoinedOnceManyAreUnderWay) {
   Wire wire;
   for (int count = 0; count < 10'000; ++count) {

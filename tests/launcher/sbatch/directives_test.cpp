@@ -125,6 +125,16 @@ TEST(Translation, LetsGangwaysOwnFlagsHold) {
   EXPECT_EQ(job.name, "ours");
 }
 
+TEST(Translation, RefusesAWrongGpuBindingOrLimitAtTheSubmit) {
+  for (const char* directive :
+       {"--gpu-bind=nearest", "--gpu-bind=map_gpu:", "--gpu-bind=map_gpu:64", "--gpu-bind=map_gpu:0*0",
+        "--gpu-bind=map_gpu:0*999999999999", "--gpu-bind=mask_gpu:0", "--gpu-bind=mask_gpu:0xfg",
+        "--gpu-bind=single", "--gpu-bind=per_task:0", "--propagate=STAKC"}) {
+    EXPECT_THAT([directive] { jobWith(directive); }, ThrowsMessage<UsageError>(HasSubstr("job.sh:2: ")))
+        << directive;
+  }
+}
+
 TEST(Translation, NotesTheNamesOfAnotherSite) {
   submit::JobSpec job{.command = {"job.sh"}};
   job.batch.emplace().script =

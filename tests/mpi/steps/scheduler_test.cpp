@@ -4,6 +4,8 @@
 #include <random>
 #include <set>
 
+#include "core/text/error.hpp"
+#include "mpi/steps/gpu_binding.hpp"
 #include "mpi/steps/rank_binding.hpp"
 #include "mpi/steps/step_scheduler.hpp"
 
@@ -153,6 +155,33 @@ TEST(RankBinding, JoinsTheVariablesOfAmdsGpus) {
   EXPECT_EQ(variablesOfGpus(share, {0, 1}), variables("1,3", "0,1"));
   EXPECT_EQ(variablesOfGpus(share, {1}), variables("3", "0"));
   EXPECT_EQ(variablesOfGpus(share, {}), variables("", ""));
+}
+
+TEST(GpuBinding, ChoosesByPlaceOrByNearness) {
+  using Kind = steps::GpuBinding::Kind;
+  using Seen = std::vector<Indexes>;
+  // Two domains, each with three cores and two GPUs.
+  NodeShare share;
+  std::vector<StepSlot> slots;
+  for (std::uint32_t cpu = 0; cpu < 6; ++cpu) {
+    share.cpus.push_back({.numa = cpu / 3});
+    slots.push_back({.cpus = {cpu}});
+  }
+  for (std::uint32_t gpu = 0; gpu < 4; ++gpu) share.gpus.push_back({.nearNuma = {gpu / 2}});
+  const auto seen = [&](steps::GpuBinding binding, bool shared = true) {
+    return gpusSeenBy(slots, share, {.shareGpus = shared, .gpuBinding = std::move(binding)});
+  };
+  EXPECT_EQ(seen({}), Seen(6, {0, 1, 2, 3}));
+  EXPECT_EQ(seen({Kind::closest}), (Seen{{0, 1}, {0, 1}, {0, 1}, {2, 3}, {2, 3}, {2, 3}}));
+  EXPECT_EQ(seen({Kind::single, {}, 2}), (Seen{{0}, {0}, {1}, {2}, {2}, {3}}));
+  EXPECT_EQ(seen({Kind::perRank, {}, 1}), (Seen{{0}, {1}, {2}, {3}, {0}, {1}}));
+  EXPECT_EQ(seen({Kind::masks, {0b1000, 0b0101}}), (Seen{{3}, {0, 2}, {3}, {0, 2}, {3}, {0, 2}}));
+
+  // GPUs 0 and 1 are another step's.
+  slots = {{.cpus = {3}, .gpus = {2}}, {.cpus = {4}, .gpus = {3}}};
+  EXPECT_EQ(seen({Kind::closest}, false), (Seen{{2}, {3}}));
+  EXPECT_EQ(seen({Kind::masks, {0b10, 0b01}}, false), (Seen{{3}, {2}}));
+  EXPECT_THROW(seen({Kind::masks, {0b100}}, false), Error);
 }
 
 }  // namespace
