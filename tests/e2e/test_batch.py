@@ -110,7 +110,7 @@ class Scripts(BatchTest):
             gangway run echo free | uniq
             """), ["same", " ".join(f"30000 {rank}-a-line-of-some-length" for rank in range(4)), "y", "141", "free"])
 
-    def test_a_step_waits_for_a_slow_reader_and_ends_without_one(self):
+    def test_a_slow_reader_slows_a_step_but_keeps_no_cores_once_it_has_ended(self):
         self.assertEqual(self.batch("""
             # Each line is a piece of its own, and there are more of them than may be under way.
             gangway run -N 2 sh -c 'head -c 100000 /dev/zero; for n in $(seq 400); do /bin/echo $n; done; touch done$RANK' |
@@ -181,12 +181,13 @@ class Scripts(BatchTest):
         self.alice.write("plain", "echo no first line")
         script = """
             echo ${LD_PRELOAD-none}; sh -c 'printenv LD_PRELOAD || echo none'
+            gangway run -N 2 sh -c 'echo ${LD_PRELOAD-none}'
             timeout 60 env sh -c 'grep -q exec_hook /proc/$$/maps && echo shell; grep -c exec_hook /proc/self/maps /proc/self/environ'
             chmod +x plain; env ./plain; env no-such-program 2> /dev/null; echo $?
             """
         rest = ["shell", "/proc/self/maps:0", "/proc/self/environ:0", "no first line", "127"]
-        self.assertEqual(self.batch(script, "-n", 1), ["none"] * 2 + rest)
-        self.assertEqual(self.batch("export LD_PRELOAD=libm.so.6" + script.replace("\n            ", "\n"), "-n", 1), ["libm.so.6"] * 2 + rest)
+        self.assertEqual(self.batch(script), ["none"] * 4 + rest)
+        self.assertEqual(self.batch(script, env={"LD_PRELOAD": "libm.so.6"}), ["libm.so.6"] * 4 + rest)
 
     def test_steps_without_mpi_leave_their_namespace_to_the_next(self):
         OPEN_MPI_4.compile(RING, self.alice.work / "ring")
