@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
+
+#include "negotiator/policy/named_amounts.hpp"
 
 namespace gangway::policy {
 
@@ -13,13 +14,13 @@ struct Amounts {
   std::int64_t memory = 0;
   std::int64_t disk = 0;
   std::int64_t gpus = 0;
-  // Custom resources, by the pool's number for each. Those past the end are 0.
-  std::vector<std::int64_t> named;
+  // Those past the end are 0.
+  NamedAmounts named;
 
   std::int64_t namedAt(std::size_t index) const { return index < named.size() ? named[index] : 0; }
 
   void setNamed(std::size_t index, std::int64_t count) {
-    if (named.size() <= index) named.resize(index + 1);
+    named.growTo(index + 1);
     named[index] = count;
   }
 
@@ -71,7 +72,7 @@ struct Amounts {
   // Few pools have custom resources. Keeping these apart lets the rest be inlined.
   template <class Operation>
   [[gnu::noinline]] void combineNamed(const Amounts& other, Operation operation) {
-    if (named.size() < other.named.size()) named.resize(other.named.size());
+    named.growTo(other.named.size());
     for (std::size_t i = 0; i < named.size(); ++i) named[i] = operation(named[i], other.namedAt(i));
   }
 

@@ -4,7 +4,8 @@
 
 namespace gangway::policy {
 
-Forecast::Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable)
+// A unity file is too large for the compiler to inline by itself, so the loops over nodes ask for that.
+[[gnu::flatten]] Forecast::Forecast(Pool& pool, const Autocluster& autocluster, NodeSet usable)
     : pool_(&pool),
       autocluster_(&autocluster),
       usable_(std::move(usable)),
@@ -33,7 +34,7 @@ Forecast::Entry& Forecast::addEntry(Node& node) {
   return entry;
 }
 
-inline void Forecast::count(Entry& entry, std::int64_t sign) {
+void Forecast::count(Entry& entry, std::int64_t sign) {
   if (sign < 0 && tallies_.size() == 1) return tallies_.front().count(entry.slots, sign);
   if (plain_) {
     entry.slots = entry.room.slotsOf(*plain_);
@@ -44,7 +45,7 @@ inline void Forecast::count(Entry& entry, std::int64_t sign) {
   if (entry.slots > 0 && !std::exchange(entry.listed, true)) fitting_.push_back(entry.node->forecastIndex);
 }
 
-void Forecast::countParts(Entry& entry, std::int64_t sign) {
+[[gnu::noinline]] void Forecast::countParts(Entry& entry, std::int64_t sign) {
   entry.slots = 0;
   for (std::size_t part = 0; part < tallies_.size(); ++part) {
     const std::int64_t slots = autocluster_->parts[part].slotsIn(*entry.node, entry.room, When::later);
@@ -53,21 +54,21 @@ void Forecast::countParts(Entry& entry, std::int64_t sign) {
   }
 }
 
-inline void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) {
+void Forecast::change(Entry& entry, const Amounts& amounts, std::int64_t times) {
   if (entry.slots > 0) count(entry, -1);
   entry.room.add(amounts, times);
   entry.slots = 0;
   if (entry.room.cpus > 0) count(entry, 1);
 }
 
-inline void Forecast::release(const Allocation& allocation) {
+void Forecast::release(const Allocation& allocation) {
   if (!usable_.contains(allocation.node->id)) return;
   Entry& entry = entryOf(*allocation.node);
   change(entry, allocation.amounts, 1);
   released_.emplace_back(&allocation, std::exchange(entry.lastReleased, released_.size()));
 }
 
-void Forecast::release(const RunningJob& job) {
+[[gnu::flatten]] void Forecast::release(const RunningJob& job) {
   for (const Allocation& allocation : job.allocations) {
     if (releasedEarly_.empty() || !releasedEarly_.contains(&allocation)) release(allocation);
   }
@@ -78,7 +79,7 @@ void Forecast::releaseEarly(const Allocation& allocation) {
 }
 
 // Slots that may go anywhere are booked one by one, which leaves others exactly what the job can spare.
-Layout Forecast::spread(bool keepFree) const {
+[[gnu::flatten]] Layout Forecast::spread(bool keepFree) const {
   std::vector<std::int64_t> taken(fitting_.size());
   std::int64_t left = autocluster_->parts.front().slots;
   const auto takeUpTo = [&](auto available) {
@@ -97,7 +98,7 @@ Layout Forecast::spread(bool keepFree) const {
   Layout layout;
   layout.reserve(fitting_.size());
   for (std::size_t i = 0; i < fitting_.size(); ++i) {
-    if (taken[i] > 0) layout.push_back({entries_[fitting_[i]].node, 0, taken[i]});
+    if (taken[i] > 0) layout.emplace_back(entries_[fitting_[i]].node, 0, taken[i]);
   }
   return layout;
 }
@@ -130,7 +131,7 @@ std::optional<Layout> Forecast::chooseAnotherNode() {
   return std::nullopt;
 }
 
-Forecast::Booking Forecast::book(const Layout& layout) {
+[[gnu::flatten]] Forecast::Booking Forecast::book(const Layout& layout) {
   Booking booking;
   booking.nodes.reserve(layout.size());
   booking.awaited.reserve(layout.size());

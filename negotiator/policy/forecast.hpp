@@ -44,7 +44,7 @@ class Forecast {
   static constexpr std::size_t none = ~std::size_t{0};
 
   struct Entry {
-    explicit Entry(Node& of) : node(&of) { room += of.free; }
+    explicit Entry(Node& of) : node(&of), room(of.free) {}
 
     Node* node;
     Amounts room;
@@ -62,11 +62,10 @@ class Forecast {
     return known ? entries_[node.forecastIndex] : addEntry(node);
   }
   Entry& addEntry(Node& node);
-  // These three run for each node of each reservation in each pass.
-  [[gnu::always_inline]] inline void count(Entry& entry, std::int64_t sign);
-  [[gnu::always_inline]] inline void change(Entry& entry, const Amounts& amounts, std::int64_t times);
-  [[gnu::always_inline]] inline void release(const Allocation& allocation);
+  void count(Entry& entry, std::int64_t sign);
   void countParts(Entry& entry, std::int64_t sign);
+  void change(Entry& entry, const Amounts& amounts, std::int64_t times);
+  void release(const Allocation& allocation);
   Layout spread(bool keepFree) const;
 
   Pool* pool_;

@@ -23,7 +23,7 @@ bool dependsOnRoomAlone(const Profile& profile) {
 }
 
 // What the node is sure to have free at that time.
-Amounts assuredRoom(const Node& node, Time time) {
+[[gnu::always_inline]] inline Amounts assuredRoom(const Node& node, Time time) {
   Amounts room = node.free;
   for (const Allocation* allocation : node.allocations) {
     if (allocation->job->limit <= time) room += allocation->amounts;
@@ -88,7 +88,7 @@ std::optional<Layout> assuredLayout(const Autocluster& autocluster, const std::v
     std::int64_t room = 0;
     for (Node* node : nodes) {
       const std::int64_t slots = part.slotsIn(*node, assuredRoom(*node, time), When::later);
-      if (slots > 0) all.push_back({node, 0, slots});
+      if (slots > 0) all.emplace_back(node, 0, slots);
       room += slots;
     }
     // There is nothing to choose.

@@ -168,7 +168,7 @@ std::size_t layParts(const Autocluster& autocluster, const std::vector<std::uint
     if (domain.needed == 0) return done;
     if (done == 0) layout.reserve(domain.needed);
     for (const auto& [candidate, slots] : fill(part, domain)) {
-      layout.push_back({&candidate->node(), order[done], slots});
+      layout.emplace_back(&candidate->node(), order[done], slots);
       shared[static_cast<std::size_t>(candidate->offer - offers.data())] = true;
       Amounts& room = candidate->offer->room;
       room -= part.perNode > 0 ? Amounts(room) : part.taken(candidate->node(), slots, when);

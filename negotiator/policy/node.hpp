@@ -72,47 +72,48 @@ struct ReservationTerms {
   }
 };
 
-struct Node {
+// The members that a pass reads of each node of a reservation come first, and share a few cache lines.
+struct alignas(64) Node {
   // Dense, and fixed for the node's life.
   std::uint32_t id = 0;
-  std::string name;
+  // Up, healthy, and not within a drain.
+  bool inService = false;
+  // Whether it has GPUs or custom resources, which plain jobs should leave reachable.
+  bool special = false;
+  // A job has ended under a reservation and none has started since: giving the reservation up would waste the
+  // wait.
+  bool partlyDrained = false;
+  bool up = false;
+  // Where a Forecast keeps this node.
+  std::size_t forecastIndex = 0;
+  // Pool::version() when the ad was made.
+  std::uint64_t adVersion = 0;
+  Amounts free;
+
+  // As the last pass left it.
+  std::optional<ReservationTerms> reservationTerms;
+  std::vector<const Allocation*> allocations;
   // Rises with the name.
   std::int64_t order = 0;
+  // The serial number of the last job to start here.
+  std::uint64_t lastStart = 0;
   // Into Pool::switches().
   std::uint32_t leaf = 0;
+
+  // In the order of their next periods.
+  std::vector<const LiveReservation*> advanceReservations;
+  // The node's present or next time out of service, which may consist of several drains.
+  std::optional<Drain> drain;
+  // Why it has taken itself out, if it has.
+  std::string unhealthyReason;
+
+  std::string name;
   std::shared_ptr<const Carver> hardware;
   // As jobs see it: Cpus, Memory and the like are those of the idle node, so that a match does not depend on
   // the load and can be waited for.
   std::shared_ptr<const classad::Ad> ad;
-  // Pool::version() when the ad was made.
-  std::uint64_t adVersion = 0;
-  // Whether it has GPUs or custom resources, which plain jobs should leave reachable.
-  bool special = false;
-
-  bool up = false;
-  // The node's present or next time out of service, which may consist of several drains.
-  std::optional<Drain> drain;
-  // In the order of their next periods.
-  std::vector<const LiveReservation*> advanceReservations;
-  // Why it has taken itself out, if it has.
-  std::string unhealthyReason;
-  // Up, healthy, and not within a drain.
-  bool inService = false;
-
   Amounts total;
-  Amounts free;
   FreeSet freeSet;
-  std::vector<const Allocation*> allocations;
-  // The serial number of the last job to start here.
-  std::uint64_t lastStart = 0;
-
-  // As the last pass left it.
-  std::optional<ReservationTerms> reservationTerms;
-  // A job has ended under a reservation and none has started since: giving the reservation up would waste the
-  // wait.
-  bool partlyDrained = false;
-  // Where a Forecast keeps this node.
-  std::size_t forecastIndex = 0;
 
   // A window is a drain, or a period of an advance reservation that is for others.
   bool hasWindows() const { return drain || !advanceReservations.empty(); }

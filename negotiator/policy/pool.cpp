@@ -313,7 +313,7 @@ void Pool::detach(const Allocation& allocation) {
   gains_.add(node);
 }
 
-void Pool::reserveNode(Node& node, const ReservationTerms& reservationTerms) {
+[[gnu::flatten]] void Pool::reserveNode(Node& node, const ReservationTerms& reservationTerms) {
   if (!node.reservationTerms) {
     node.reservationTerms = reservationTerms;
     reservedNodes_.push_back(&node);
@@ -328,7 +328,7 @@ void Pool::reserveNode(Node& node, const ReservationTerms& reservationTerms) {
   node.reservationTerms->spare.lowerTo(reservationTerms.spare);
 }
 
-std::vector<std::pair<Node*, ReservationTerms>> Pool::liftReservations() {
+[[gnu::flatten]] std::vector<std::pair<Node*, ReservationTerms>> Pool::liftReservations() {
   std::vector<std::pair<Node*, ReservationTerms>> termsByNode;
   termsByNode.reserve(reservedNodes_.size());
   for (Node* node : reservedNodes_) {

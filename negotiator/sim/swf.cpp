@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -113,16 +114,23 @@ void readComment(std::string_view comment, Trace& trace) {
 }
 
 Fields readFields(std::string_view line, const Lines& lines) {
-  const auto words = split(line, " \t");
+  const auto isBlank = [](char c) { return c == ' ' || c == '\t'; };
+  std::array<std::string_view, fieldNames.size()> words;
+  std::size_t count = 0;
+  for (auto end = line.begin(); end != line.end();) {
+    const auto begin = std::find_if_not(end, line.end(), isBlank);
+    end = std::find_if(begin, line.end(), isBlank);
+    if (begin != end && count++ < words.size()) words[count - 1] = {begin, end};
+  }
   Fields fields{};
-  if (words.size() != fields.size()) {
+  if (count != fields.size()) {
     lines.fail(
         fmt::format("malformed line: it has {}, and a job has {}, separated by spaces; correct it, or put "
                     "\";\" before it",
-                    counted(std::ssize(words), "field"), fields.size()));
+                    counted(static_cast<std::int64_t>(count), "field"), fields.size()));
   }
   for (std::size_t at = 0; at < fields.size(); ++at) {
-    const std::string& word = words[at];
+    const std::string_view word = words[at];
     double& value = fields[at];
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     const bool isTime = at == submit || at == run || at == limit;
