@@ -127,8 +127,9 @@ Sandbox planSandbox(const Site& site, std::shared_ptr<const wire::Start> order) 
     auto& job = ads[slot.part];
     if (!job) job = std::make_shared<const classad::Ad>(jobFromText(part.ad));
     // Few jobs use $$(), and parsing the node's ad would be a good part of the others' start.
-    const classad::Ad machine =
-        refersToMachine(part) ? adFromText(slotAd(site, *order, slot)) : classad::Ad();
+    const bool refers = refersToMachine(part);
+    sandbox.refersToMachine |= refers;
+    const classad::Ad machine = refers ? adFromText(slotAd(site, *order, slot)) : classad::Ad();
     sandbox.slots.push_back(
         {slot, job,
          nestsScratch(*order) ? fmt::format("{}/{}", sandbox.directory, slot.rank) : sandbox.directory,

@@ -38,6 +38,8 @@ struct Sandbox {
   Rights owner;
   // Whether the node has the job's container image, so that no transfer need bring it.
   bool hasImage = false;
+  // Whether any of its slots uses $$().
+  bool refersToMachine = false;
 };
 
 // What an image is called in the first slot's scratch directory, from its transfer until it is unpacked.

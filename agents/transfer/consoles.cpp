@@ -18,8 +18,6 @@ using namespace std::chrono_literals;
 
 // Streamed output goes in batches, so that a talkative job costs the submit host little.
 constexpr Duration streamPeriod = 200ms;
-// Nobody may be looking at one that is only watched.
-constexpr Duration watchPeriod = 2s;
 
 // The next piece to append. Where other nodes write too, it ends with a line if it can.
 std::string pieceAt(const Console& console, std::int64_t offset, off_t size, bool last) {
@@ -109,12 +107,12 @@ void makeConsoles(const TransferPlan& plan) {
   }
 }
 
-void streamConsoles(TransferClient& client, const TransferPlan& plan) {
+void streamConsoles(TransferClient& client, const TransferPlan& plan, Duration age) {
   const bool anyStreamed = std::ranges::any_of(plan.consoles, &Console::streamed);
   if (!anyStreamed && std::ranges::none_of(plan.consoles, &Console::watched)) return;
   const Duration period = anyStreamed ? streamPeriod : watchPeriod;
   std::vector<off_t> seen(plan.consoles.size(), -1);
-  for (Duration age{};; client.pause(period), age += period) {
+  for (;; client.pause(period), age += period) {
     const bool watching = age > Duration{} && age % watchPeriod == Duration{};
     for (std::size_t index = 0; index < seen.size(); ++index) {
       const Console& console = plan.consoles[index];

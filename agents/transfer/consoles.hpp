@@ -9,12 +9,15 @@
 
 namespace gangway::transfer {
 
+// How often a console is passed on that is only watched. Nobody may be looking at it.
+inline constexpr Duration watchPeriod = std::chrono::seconds(2);
+
 // Before the job starts: makes the files that collect them.
 void makeConsoles(const TransferPlan& plan);
 
 // While the job runs: passes on what it writes to the consoles that are streamed or watched, until cancelled.
-// Returns at once if none is.
-void streamConsoles(TransferClient& client, const TransferPlan& plan);
+// Returns at once if none is. `age` is for how long the job has run.
+void streamConsoles(TransferClient& client, const TransferPlan& plan, Duration age);
 
 // Once no process is left: passes on the rest of one that grows. False if it has to be sent whole after all.
 bool finishConsole(TransferClient& client, const TransferPlan& plan, const Console& console);

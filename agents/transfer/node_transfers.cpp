@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <thread>
+#include <system_error>
 #include <utility>
 
 #include "agents/keeper/messages.hpp"
@@ -18,6 +18,8 @@
 
 namespace gangway::transfer {
 namespace {
+
+constexpr std::size_t mostIdleWorkers = 16;
 
 // "MODE PERMISSIONS LOCAL", where either of the first two may be "-".
 std::pair<RemoteIo, std::string> remoteIoOf(const agent::Staging::FileRequest& request) {
@@ -48,7 +50,9 @@ struct NodeTransfers::Task {
   AttemptId attempt;
   Purpose purpose = Purpose::other;
   std::optional<TransferClient> client;
-  std::thread thread;
+  std::optional<Fault> fault;
+  // Last, since its thread uses the others.
+  std::unique_ptr<Worker> worker;
 };
 
 NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, const Setting& setting)
@@ -61,7 +65,7 @@ NodeTransfers::NodeTransfers(Loop& loop, Credentials credentials, const Setting&
 
 NodeTransfers::~NodeTransfers() {
   for (const auto& task : tasks_) task->client->cancel();
-  for (const auto& task : tasks_) task->thread.join();
+  tasks_.clear();
 }
 
 std::string NodeTransfers::addressOf(const std::string& submitHost) const {
@@ -85,40 +89,40 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
     };
   }
   TransferClient& client = task->client.emplace(credentials_, std::move(callee), &kept_);
-  const auto end = [this, weak, then](const std::optional<Fault>& fault) {
-    const std::shared_ptr<Task> ended = weak.lock();
-    if (!ended) return;
-    ended->thread.join();
-    tasks_.remove(ended);
-    then(fault);
-  };
   const auto faultFor = [purpose](const std::exception& failure) {
     if (purpose == Purpose::other) return Fault{.reason = failure.what()};
     return transferFault(purpose == Purpose::input ? HoldCode::inputTransfer : HoldCode::outputTransfer,
                          failure);
   };
   try {
-    task->thread =
-        std::thread([this, &client, owner = agent::ownerOf(order), work = std::move(work), faultFor, end] {
-          std::optional<Fault> fault;
-          try {
-            const ActingAs acting(owners_.rightsOf(owner));
-            work(client);
-          } catch (const Cancelled&) {
-            // Ignored: whoever cancels knows why.
-          } catch (const std::exception& failure) {
-            fault = faultFor(failure);
-          }
-          loop_.post([end, fault] { end(fault); });
-        });
+    if (idle_.empty()) idle_.push_back(std::make_unique<Worker>(loop_));
   } catch (const std::system_error& failure) {
     return then(faultFor(failure));
   }
-  tasks_.push_back(task);
+  task->worker = std::move(idle_.back());
+  idle_.pop_back();
+  const auto place = tasks_.insert(tasks_.end(), task);
+  task->worker->run(
+      [this, &client, &fault = task->fault, owner = agent::ownerOf(order), work = std::move(work), faultFor] {
+        try {
+          const ActingAs acting(owners_.rightsOf(owner));
+          work(client);
+        } catch (const Cancelled&) {
+          // Ignored: whoever cancels knows why.
+        } catch (const std::exception& failure) {
+          fault = faultFor(failure);
+        }
+      },
+      [this, place, then] {
+        const std::shared_ptr<Task> ended = *place;
+        tasks_.erase(place);
+        if (idle_.size() < mostIdleWorkers) idle_.push_back(std::move(ended->worker));
+        then(ended->fault);
+      });
 }
 
 bool NodeTransfers::cancel(AttemptId attempt) {
-  bool nothingStreamed = false;
+  bool nothingStreamed = unwatched_.erase(attempt) > 0;
   for (const auto& task : tasks_) {
     if (task->attempt != attempt) continue;
     const bool used = task->client->cancel();
@@ -148,16 +152,25 @@ void NodeTransfers::stageIn(const SharedSandbox& sandbox, const Done& done) {
 }
 
 void NodeTransfers::stream(const SharedSandbox& planned) {
-  const wire::Start& order = *planned->order;
-  const auto warn = [attempt = order.attempt](const std::optional<Fault>& fault) {
-    // The delivery at its end tries again, and holds the job if that fails too.
-    if (fault) logWarning("{} streams no more: {}", attempt.text(), fault->reason);
+  if (asksToStream(*planned)) return streamFrom(planned, {});
+  if (!mayStream(*planned)) return;
+  // A short job is gone before its first look is due, and needs no thread for that.
+  const AttemptId attempt = planned->order->attempt;
+  unwatched_.try_emplace(attempt, loop_).first->second.after(watchPeriod, [this, planned, attempt] {
+    streamFrom(planned, watchPeriod);
+    unwatched_.erase(attempt);
+  });
+}
+
+void NodeTransfers::streamFrom(const SharedSandbox& planned, Duration age) {
+  const auto work = [planned, age](TransferClient& client) {
+    streamConsoles(client, planTransfer(*planned), age);
   };
-  if (mayStream(*planned)) {
-    start(
-        order, Purpose::streaming,
-        [planned](TransferClient& client) { streamConsoles(client, planTransfer(*planned)); }, warn);
-  }
+  start(*planned->order, Purpose::streaming, work,
+        [attempt = planned->order->attempt](const std::optional<Fault>& fault) {
+          // The delivery at its end tries again, and holds the job if that fails too.
+          if (fault) logWarning("{} streams no more: {}", attempt.text(), fault->reason);
+        });
 }
 
 void NodeTransfers::stageOut(const SharedSandbox& planned, Disposal disposal,

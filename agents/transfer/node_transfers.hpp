@@ -10,13 +10,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "agents/sandbox/staging.hpp"
 #include "agents/transfer/kept_connections.hpp"
 #include "agents/transfer/peer_inputs.hpp"
 #include "core/process/owner_rules.hpp"
 #include "core/tls/credentials.hpp"
-#include "core/transport/loop.hpp"
+#include "core/transport/worker.hpp"
 
 namespace gangway::transfer {
 
@@ -57,6 +58,7 @@ class NodeTransfers {
 
   void stageIn(const SharedSandbox& sandbox, const Done& done);
   void stream(const SharedSandbox& planned);
+  void streamFrom(const SharedSandbox& planned, Duration age);
   void stageOut(const SharedSandbox& planned, Disposal disposal, const agent::Staging::Delivered& done);
   void remoteIo(const wire::Start& order, const agent::Staging::FileRequest& request,
                 const agent::Staging::Answer& answer);
@@ -70,6 +72,10 @@ class NodeTransfers {
   PeerInputs peers_;
   std::function<void(AttemptId)> onWaiting_;
   std::list<std::shared_ptr<Task>> tasks_;
+  // Threads that have served a task, and wait for the next.
+  std::vector<std::unique_ptr<Worker>> idle_;
+  // The attempts whose consoles are only watched, until that begins.
+  std::map<AttemptId, Timer> unwatched_;
   // The attempts that this agent has staged in.
   std::set<AttemptId> stagedIn_;
   mutable std::mutex addressMutex_;

@@ -234,16 +234,20 @@ bool usesTransfer(const agent::Sandbox& sandbox) {
 }
 
 bool mayStream(const agent::Sandbox& sandbox) {
-  return sandbox.order->inPlace || std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
-           const classad::Ad& job = *setup.job;
-           return transfersIfNeeded(job) || attr::streamOut.of(job) || attr::streamErr.of(job);
-         });
+  return sandbox.order->inPlace || asksToStream(sandbox) ||
+         std::ranges::any_of(sandbox.slots, [](const auto& setup) { return transfersIfNeeded(*setup.job); });
+}
+
+bool asksToStream(const agent::Sandbox& sandbox) {
+  return std::ranges::any_of(sandbox.slots, [](const agent::SlotSetup& setup) {
+    return attr::streamOut.of(*setup.job) || attr::streamErr.of(*setup.job);
+  });
 }
 
 TransferPlan planTransfer(const agent::Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
   const classad::Ad& job = *sandbox.slots.front().job;
-  const classad::Ad machine = adFromText(order.machine);
+  const classad::Ad machine = sandbox.refersToMachine ? adFromText(order.machine) : classad::Ad();
   const std::string when = upperCase(attr::whenToTransferOutput.of(job));
   TransferPlan plan{
       .origin = {order.attempt, sandbox.slots.front().slot.node, order.gang.has_value(), order.redelivery},

@@ -87,6 +87,8 @@ struct TransferPlan {
 bool usesTransfer(const agent::Sandbox& sandbox);
 // False if no console is passed on while the job runs.
 bool mayStream(const agent::Sandbox& sandbox);
+// By stream_output or stream_error.
+bool asksToStream(const agent::Sandbox& sandbox);
 
 // `sandbox` as planSandbox() made it. Throws Error.
 TransferPlan planTransfer(const agent::Sandbox& sandbox);
