@@ -49,7 +49,7 @@ static void leavePreload(void) {
   if (last != NULL) {
     *last = '\0';
   } else {
-    memmove(environ + index, environ + index + 1, (count - index) * sizeof *environ);
+    for (size_t each = index; each < count; ++each) environ[each] = environ[each + 1];
   }
 }
 
@@ -84,7 +84,8 @@ static int runAsStep(const char* path, char* const argv[], char* const environme
   char* words[count + 3];
   words[0] = program;
   words[1] = (char*)path;
-  memcpy(words + 2, argv, (count + 1) * sizeof *argv);
+  for (size_t each = 0; each < count; ++each) words[each + 2] = argv[each];
+  words[count + 2] = NULL;
   return nextExecve(program, words, environment);
 }
 
