@@ -169,10 +169,11 @@ class Scripts(BatchTest):
         for library in LIBRARIES:
             with self.subTest(library.name):
                 self.alice.write("inner", f'#!/usr/bin/env sh\ntimeout 80 {library.command("mpiexec")} "$@"')
-                self.assertEqual(self.batch(f"""
+                # What it prints is not compared: Open MPI 5 warns whenever its remote shell starts before it has called setpgid().
+                self.batch(f"""
                     : > arrived
                     {library.command("mpirun")} -np 2 ./meet a 4 & ./inner -np 2 ./meet b 4 && wait $!
-                    """, env=library.environment()), [])
+                    """, env=library.environment())
                 self.assertIn(set(self.alice.read("arrived").splitlines()), [{"a n1", "b n2"}, {"a n2", "b n1"}])
                 steps = self.alice.json("history", "--steps", self.job)
                 self.assertEqual([(step["ranks"], step["exit_code"]) for step in steps], [(2, 0), (2, 0)])
