@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -128,19 +131,8 @@ class InputFetch {
         }
       });
     };
-    for (auto peer = offer.peers.begin(); peer != offer.peers.end();) {
-      std::string problem;
-      try {
-        return client_.callPeer(*peer, [&](const Link& link) { session(link, FetchFromPeer{offer.key}); });
-      } catch (const Refusal& refusal) {
-        if (refusal.end.errorNumber == EAGAIN) continue;
-        problem = refusal.end.problem;
-      } catch (const LinkLost& loss) {
-        problem = loss.what();
-      }
-      client_.checkCancelled();
-      logInfo("an input of {} does not come from {}: {}", plan_.origin.attempt.text(), peer->name, problem);
-      ++peer;
+    for (const Agent& peer : offer.peers) {
+      if (askPeer(peer, [&](const Link& link) { session(link, FetchFromPeer{offer.key}); })) return;
     }
     client_.pause(offered_ + offer.delay - timeSinceBoot());
     try {
@@ -149,6 +141,25 @@ class InputFetch {
     } catch (const Refusal& refusal) {
       refusal.end.raise();
     }
+  }
+
+  bool askPeer(const Agent& peer, const std::function<void(const Link&)>& session) {
+    if (lostPeers_.contains(peer.name)) return false;
+    std::string problem;
+    while (problem.empty()) {
+      try {
+        client_.callPeer(peer, session);
+        return true;
+      } catch (const Refusal& refusal) {
+        if (refusal.end.errorNumber != EAGAIN) problem = refusal.end.problem;
+      } catch (const LinkLost& loss) {
+        problem = loss.what();
+        lostPeers_.insert(peer.name);
+      }
+      client_.checkCancelled();
+    }
+    logInfo("an input of {} does not come from {}: {}", plan_.origin.attempt.text(), peer.name, problem);
+    return false;
   }
 
   struct Refusal {
@@ -164,6 +175,8 @@ class InputFetch {
   // For each path, the last of the sources that have put a file there. Its file stays, whichever comes first.
   std::unordered_map<std::string, std::uint32_t> lastSources_;
   Duration offered_{};
+  // Each has cost a timeout, perhaps, and is not asked for the job's other inputs.
+  std::set<std::string> lostPeers_;
 };
 
 }  // namespace

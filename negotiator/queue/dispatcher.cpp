@@ -140,7 +140,6 @@ wire::Start Dispatcher::startOn(const Run& run, const std::string& node) const {
                     .submitAgent = cluster.origin.agent};
   start.countdown = run.countdown;
   if (run.job.state->changes) start.resumption = resumptionOf(*run.job.state);
-  if (nodeTable_.nodes().contains(node)) start.machine = toText(setting_.nodeAd(node));
   if (run.rule.gang) {
     if (!run.gangOrders) run.gangOrders = std::make_shared<GangOrders>(run.job, nodeTable_, setting_.watch);
     run.gangOrders->addShare(start, node);
@@ -160,6 +159,12 @@ std::optional<wire::Start> Dispatcher::describe(AttemptId attempt, const std::st
     return std::nullopt;
   wire::Start start = startOn(run, node);
   for (wire::Part& part : start.parts) part.environment.clear();
+  const auto fillsIn = [](const wire::Part& part) {
+    return std::ranges::any_of(
+        part.ad, [](const auto& entry) { return entry.second.find("$$(") != std::string::npos; });
+  };
+  // The submit host needs the node's ad only for the names of files.
+  if (std::ranges::any_of(start.parts, fillsIn)) start.machine = toText(setting_.nodeAd(node));
   return start;
 }
 
@@ -178,6 +183,7 @@ bool Dispatcher::delivering(const std::string& node, AttemptId attempt) {
 void Dispatcher::sendStart(const Run& run, const std::string& node) {
   const Attempt& attempt = *run.job.state->attempt;
   wire::Start start = startOn(run, node);
+  if (nodeTable_.nodes().contains(node)) start.machine = toText(setting_.nodeAd(node));
   start.inherited = run.job.cluster->inherited;
   if (node == attempt.placement.front().node) start.script = run.job.cluster->script;
   if (run.redelivery > 0) {

@@ -63,6 +63,12 @@ class Transfer(TransferTest):
         self.assertEqual(self.files() - {"whole/a", "whole/deep/b", "contents/c", "contents/deep/d"}, {"s/x", "u/y"})
         self.assertTrue((self.pool.work / "empty").is_dir())
 
+    def test_the_names_of_files_may_depend_on_the_node(self):
+        self.pool.write("for.node02", "text")
+        self.complete("cp for.* copy", 'requirements = Machine == "node02"\ntransfer_input_files = for.$$(Machine)\n'
+                      'transfer_output_remaps = "copy = from.$$(Machine)"')
+        self.assertEqual(self.pool.read("from.node02"), "text")
+
     def test_relative_paths_can_be_preserved(self):
         self.pool.write("a/b/in", "text")
         self.complete("cp a/b/in a/copy", "transfer_input_files = a/b/in\ntransfer_output_files = a/copy\npreserve_relative_paths = true")
