@@ -23,6 +23,7 @@ namespace {
 
 // The kernel's MAX_RW_COUNT: no call moves more.
 constexpr std::uint64_t mostBytesInCall = 0x7ffff000;
+constexpr unsigned repeatableFlags = MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_WAITALL | MSG_CMSG_CLOEXEC;
 
 // Laid out as an iovec is.
 struct Buffer {
@@ -91,6 +92,13 @@ bool blocksOn(pid_t process, int descriptor) {
   return !flags.empty() && (std::strtol(flags.c_str(), nullptr, 8) & O_NONBLOCK) == 0;
 }
 
+// 0 if it is no socket.
+int optionOf(const Descriptor& socket, int name) {
+  int value = 0;
+  socklen_t length = sizeof value;
+  return ::getsockopt(socket.get(), SOL_SOCKET, name, &value, &length) == 0 ? value : 0;
+}
+
 // How many bytes a read waits for, if its buffers hold as many.
 std::uint64_t leastRead(pid_t process, int descriptor, FileKind kind, unsigned flags) {
   if (kind == FileKind::memoryDevice) return mostBytesInCall;
@@ -104,18 +112,13 @@ std::uint64_t leastRead(pid_t process, int descriptor, FileKind kind, unsigned f
     return counts && !procLink(process, fmt::format("fd/{}", descriptor)).ends_with("ptmx") ? modes.c_cc[VMIN]
                                                                                             : 0;
   }
-  const auto option = [&copy](int name) {
-    int value = 0;
-    socklen_t length = sizeof value;
-    return ::getsockopt(copy.get(), SOL_SOCKET, name, &value, &length) == 0 ? value : 0;
-  };
-  if (option(SO_TYPE) != SOCK_STREAM) return 0;
-  return (flags & MSG_WAITALL) != 0 ? mostBytesInCall : static_cast<std::uint64_t>(option(SO_RCVLOWAT));
+  if (optionOf(copy, SO_TYPE) != SOCK_STREAM) return 0;
+  return (flags & MSG_WAITALL) != 0 ? mostBytesInCall
+                                    : static_cast<std::uint64_t>(optionOf(copy, SO_RCVLOWAT));
 }
 
 std::optional<SystemCall> restOfTransfer(pid_t process, int descriptor, const Transfer& transfer,
                                          std::uint64_t done) {
-  constexpr unsigned repeatableFlags = MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_WAITALL | MSG_CMSG_CLOEXEC;
   auto buffer = transfer.buffers.begin();
   std::uint64_t offset = done;
   for (; buffer != transfer.buffers.end() && offset >= buffer->bytes; ++buffer) offset -= buffer->bytes;
@@ -143,6 +146,21 @@ std::optional<SystemCall> withCountLess(SystemCall call, std::size_t argument, s
   return done < count ? std::optional(call) : std::nullopt;
 }
 
+// Of sendmmsg(2) and recvmmsg(2), which count datagrams.
+std::optional<SystemCall> restOfDatagrams(pid_t process, int descriptor, SystemCall call,
+                                          std::uint64_t done) {
+  auto& [socket, messages, count, flags, timeout, unused] = call.arguments;
+  count = std::min<std::uint64_t>(static_cast<unsigned>(count), IOV_MAX);
+  if (done >= count || (static_cast<unsigned>(flags) & ~repeatableFlags) != 0 ||
+      (call.number == SYS_recvmmsg && timeout != 0) || !blocksOn(process, descriptor))
+    return std::nullopt;
+  const int type = optionOf(copyOfDescriptor(process, descriptor), SO_TYPE);
+  if (type != SOCK_DGRAM && type != SOCK_SEQPACKET) return std::nullopt;
+  messages += done * sizeof(mmsghdr);
+  count -= done;
+  return call;
+}
+
 }  // namespace
 
 std::optional<SystemCall> restOf(pid_t process, const SystemCall& call, std::uint64_t done) {
@@ -159,6 +177,9 @@ std::optional<SystemCall> restOf(pid_t process, const SystemCall& call, std::uin
           kindOfFile(process, static_cast<int>(call.arguments[1])) == FileKind::socket)
         return std::nullopt;
       return withCountLess(rest, 3, done);
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+      return restOfDatagrams(process, descriptor, call, done);
     case SYS_io_getevents:
       rest.arguments[2] -= done;
       rest.arguments[3] += done * sizeof(io_event);

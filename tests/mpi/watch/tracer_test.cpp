@@ -19,6 +19,7 @@
 #include <cstdlib>
 #include <functional>
 #include <thread>
+#include <vector>
 
 #include "core/os/files.hpp"
 #include "mpi/watch/processes.hpp"
@@ -158,6 +159,26 @@ TEST_F(Tracing, AReadThatWaitsForAllIsFinished) {
     const int least = 4;
     ::setsockopt(end, SOL_SOCKET, SO_RCVLOWAT, &least, sizeof least);
     return ::read(end, bytes, 7);
+  });
+}
+
+TEST_F(Tracing, ABatchOfDatagramsIsFinished) {
+  constexpr std::size_t size = 4096;
+  std::vector<iovec> parts(data.size() / size);
+  std::vector<mmsghdr> messages(parts.size());
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    parts[at] = {&data[at * size], size};
+    messages[at].msg_hdr = {.msg_iov = &parts[at], .msg_iovlen = 1};
+  }
+  makeSockets(SOCK_SEQPACKET);
+  expectAllToArrive([&](int end) {
+    return ssize_t{size} * ::sendmmsg(end, messages.data(), static_cast<unsigned>(messages.size()), 0);
+  });
+  makeSockets(SOCK_DGRAM);
+  expectAReadToWait([&](int end, char* bytes) {
+    parts[0] = {bytes, 2};
+    parts[1] = {bytes + 2, 2};
+    return 2 * ::recvmmsg(end, messages.data(), 2, 0, nullptr);
   });
 }
 
