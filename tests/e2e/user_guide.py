@@ -18,5 +18,6 @@ def follow_guide(test: unittest.TestCase, session: Session, own_pool: bool) -> N
     output = session.run("bash", "-e", "-c", commands, timeout=300).stdout
     shown = re.findall(r" # (.*)", commands)
     test.assertEqual([line for line in output.splitlines() if line in shown], shown)
-    test.assertEqual(len(shown), 5)
+    test.assertEqual(len(shown), 7)
     test.assertIn("request_memory = 1 TiB rules out every node", output)
+    test.assertIn(guide[guide.index("Where its ranks were"):].partition("```")[0], output)
