@@ -151,7 +151,10 @@ int status(CommandLine& line) {
   } else if (watch) {
     watchScreen([&] { return report(nodes()); });
   } else {
-    print(report(nodes()));
+    const std::vector<classad::Ad> found = nodes();
+    print(found.empty() && !constraint
+              ? "The pool has no nodes yet; \"gangway pool join\" on a host adds it.\n"
+              : report(found));
   }
   return 0;
 }

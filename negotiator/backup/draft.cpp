@@ -21,7 +21,9 @@ void syncPath(const std::string& path) {
 
 StoreDraft::StoreDraft(std::string target, const std::optional<std::string>& source)
     : target_(std::move(target)), path_(fmt::format("{}.draft-{}", target_, ::getpid())) {
-  openFile(path_, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
+    throw Error(fmt::format("{}; its directory must exist and be writable",
+                            systemError("cannot write " + target_).what()));
   try {
     if (source) Database(*source, Database::Access::read).run("VACUUM INTO ?", {path_});
     store_.emplace(path_);

@@ -100,7 +100,7 @@ class Backup(PoolTest):
             (pool.work / name).write_bytes(contents)
             self.assertIn(f"{name} is damaged, or is not a Gangway backup", pool.refusal("admin", "restore", name))
         self.assertIn("missing", pool.refusal("admin", "restore", "missing"))
-        self.assertIn("nowhere", pool.refusal("admin", "backup", "nowhere/saved"))
+        self.assertIn("nowhere/saved: No such file or directory; its directory must exist", pool.refusal("admin", "backup", "nowhere/saved"))
         for precious in "text", pool.home / "negotiator" / "queue.db":
             self.assertIn("not a backup", pool.refusal("admin", "backup", precious))
         self.assertEqual((pool.pid("negotiator"), len(pool.json("q", held))), (pid, 2))

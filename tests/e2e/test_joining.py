@@ -40,8 +40,12 @@ class Joining(HostsTest):
         super().setUpClass()
         cls.network = cls.class_network()
         cls.manager = cls.network.manager()
+        cls.first_status = cls.manager.root.gangway("status").stdout
         cls.node = cls.network.join("n1", "--cpus", 2)
         cls.stranger = cls.network.host("stranger").root
+
+    def test_a_new_pool_says_how_it_gets_nodes(self):
+        self.assertIn('no nodes yet; "gangway pool join"', self.first_status)
 
     def token(self, *options):
         return self.manager.root.gangway("pool", "token", *options).stdout
