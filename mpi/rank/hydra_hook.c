@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static const char proxyName[] = "hydra_pmi_proxy";
@@ -21,6 +22,14 @@ static void stopPreloading(const char* self) {
   } else {
     own[-1] = '\0';
   }
+}
+
+/* A proxy gives up if it cannot enter its launcher's directory. Where that is in another node's scratch
+   directory, the spawn layer names it, and has started the proxy in this node's counterpart. */
+int chdir(const char* path) {
+  if (syscall(SYS_chdir, path) == 0) return 0;
+  const char* launchers = getenv("GANGWAY_GANG_CALLERS_DIRECTORY");
+  return launchers != NULL && strcmp(path, launchers) == 0 ? 0 : -1;
 }
 
 /* A proxy calls it in a child that already has the rank's environment. */

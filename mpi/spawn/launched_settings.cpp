@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <string>
 
 #include "core/os/files.hpp"
 #include "core/process/provided_variables.hpp"
 #include "core/steps/request.hpp"
 #include "core/text/strings.hpp"
+#include "mpi/link/callers_directory.hpp"
 #include "mpi/spawn/rank_variables.hpp"
 
 namespace gangway::mpi {
@@ -81,12 +83,24 @@ void separateSegments(Environment& environment, const GangPlan& plan, const Rank
 }  // namespace
 
 ProcessPlan shellProcess(const GangPlan& plan, const Machine& machine, std::string_view host,
-                         std::string_view command, const Environment& caller) {
+                         std::string_view command, Environment caller, const std::string& folder) {
   const Share share = shareOf(plan, parseInteger(host), true);
   const ProcessPlan& slot = share.slot.process;
   Environment environment = shareEnvironment(plan, machine, share);
-  // Where mpirun's own directory is missing, its daemons fall back to HOME.
-  if (slot.directory == environment.find("_CONDOR_SCRATCH_DIR")) environment.set("HOME", slot.directory);
+  std::string directory = slot.directory;
+  const auto scratch = environment.find("_CONDOR_SCRATCH_DIR");
+  if (scratch && (directory + "/").starts_with(*scratch + "/")) {
+    // The launcher's own directory is missing here, so its daemons are to work in this node's counterpart.
+    if (caller.find(callersDirectoryVariable)) directory = *scratch + folder;
+    // If this fails, so does the start, which says why.
+    std::error_code ignored;
+    std::filesystem::create_directories(directory, ignored);
+    // Open MPI's fall back to HOME. The ranks get the job's own back, as with all that is provided.
+    environment.set("HOME", directory);
+    caller.erase("HOME");
+  } else {
+    caller.erase(callersDirectoryVariable);
+  }
   if (command.find("hydra_") != std::string_view::npos) {
     const auto own = environment.find("LD_PRELOAD");
     environment.set("LD_PRELOAD", (own ? *own + ":" : "") + machine.libexec + "/hydra_hook.so");
@@ -100,7 +114,7 @@ ProcessPlan shellProcess(const GangPlan& plan, const Machine& machine, std::stri
   return {.executable = "/bin/sh",
           .arguments = {"-c", std::string(command)},
           .environment = environment.entries(),
-          .directory = slot.directory,
+          .directory = directory,
           .threads = share.oneSlot ? slot.threads : nodeThreads(plan),
           .limits = slot.limits};
 }

@@ -138,7 +138,7 @@ void Steps::launch(StepId id, const LaunchStep& launch) {
   const auto number = parseInteger(caller.find(steps::launcherVariable).value_or(""));
   const StepRanks* launcher = find(static_cast<std::uint32_t>(number.value_or(0)));
   step.runShell(shellProcess(launcher != nullptr ? launcher->plan() : job_.plan, job_.machine,
-                             request.command.front(), request.command.back(), caller),
+                             request.command.front(), request.command.back(), caller, request.directory),
                 request);
 }
 

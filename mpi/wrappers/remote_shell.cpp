@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "core/os/files.hpp"
 #include "core/process/provided_variables.hpp"
 #include "core/steps/call.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
+#include "mpi/link/callers_directory.hpp"
 
 namespace gangway::mpi {
 namespace {
@@ -24,7 +27,18 @@ std::vector<std::string> variablesToPassOn() {
   for (const std::string& name : providedNames(own)) own.erase(name);
   if (const std::string step = ownVariable(steps::launcherVariable); !step.empty())
     own.set(steps::launcherVariable, step);
+  own.erase(callersDirectoryVariable);
   return own.entries();
+}
+
+// If the working directory is in the scratch directory, tells the other node which it is.
+void nameDirectory(steps::StepRequest& request) {
+  std::error_code ignored;
+  const std::string scratch = std::filesystem::canonical(ownVariable("_CONDOR_SCRATCH_DIR"), ignored);
+  const std::string here = std::filesystem::current_path(ignored);
+  if (scratch.empty() || !(here + "/").starts_with(scratch + "/")) return;
+  request.directory = here.substr(scratch.size());
+  request.environment.push_back(callersDirectoryVariable + ("=" + here));
 }
 
 }  // namespace
@@ -50,10 +64,12 @@ ShellRequest ShellRequest::parse(const std::vector<std::string>& words) {
 
 int runRemoteShell(const std::string& gangSocket, const ShellRequest& request) {
   steps::Call call(gangSocket);
-  call.send(steps::StepRequest{.kind = steps::Kind::remoteShell,
-                               .command = {request.host, request.command},
-                               .environment = variablesToPassOn(),
-                               .input = request.readsInput});
+  steps::StepRequest shell{.kind = steps::Kind::remoteShell,
+                           .command = {request.host, request.command},
+                           .environment = variablesToPassOn(),
+                           .input = request.readsInput};
+  nameDirectory(shell);
+  call.send(shell);
   const auto write = [](const steps::RankOutput& output) {
     if (!writeAll(output.error ? STDERR_FILENO : STDOUT_FILENO, output.bytes))
       throw systemError("cannot pass on the output");

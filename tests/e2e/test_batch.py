@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import unittest
+from pathlib import Path
 from unittest.mock import ANY
 
 from batch_pool import BatchTest
@@ -273,6 +274,21 @@ class NoSharedHome(HostsTest):
         self.assertTrue((alice.work / "made").exists())
         alice.gangway("batch", "--wait", "-o", "out", "job.sh", status=1)
         self.assertRegex(alice.read("out"), r"with --send\n.*cat: data: No such file")
+
+    def test_a_launchers_ranks_work_in_the_scripts_folder_on_each_node(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        for name in "n1", "n2":
+            network.join(name, "--cpus", 1)
+        alice.write("case/rank", "#!/bin/sh\necho $HOME > $1.$GANGWAY_NODE\n")
+        for library in OPEN_MPI_4, DEBIANS_MPICH:
+            with self.subTest(library.name):
+                launcher, tag = Path(library.command("mpirun")).name, library.suffix
+                alice.write("job.sh", f"#!/bin/sh -e\n{launcher} case/rank {tag}\ncd case\n{launcher} ./rank {tag}\n")
+                waited = alice.gangway("batch", "--wait", "-N", 2, "--send", "case", "-o", "out", "job.sh", status=None)
+                self.assertEqual(waited.returncode, 0, alice.read("out"))
+                self.assertEqual([alice.read(f"{folder}/{tag}.{node}") for folder in (".", "case") for node in ("n1", "n2")],
+                                 [alice.env["HOME"] + "\n"] * 4)
 
     def test_a_script_waits_for_the_node_that_sees_its_directory(self):
         network = self.new_network()
