@@ -93,7 +93,13 @@ paths:
           description: What the command prints with --json. With --estimate that is the answer of /v1/estimates
           content:
             application/json:
-              schema: {properties: {cluster: {type: integer}, jobs: {type: integer}, warnings: *strings}}
+              schema:
+                required: [messages]
+                properties:
+                  cluster: {type: integer}
+                  jobs: {type: integer}
+                  warnings: *strings
+                  messages: {type: string, description: "Its standard error, which has those warnings and others"}
         default: *error
 
   /v1/estimates:

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <exception>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "core/os/files.hpp"
 #include "core/process/environment.hpp"
 #include "core/process/tree.hpp"
+#include "core/text/json_text.hpp"
 #include "core/text/remedy.hpp"
 #include "core/text/strings.hpp"
 
@@ -49,10 +51,10 @@ class Capture {
 };
 
 // Without the program's name and its pointer to --help.
-std::string complaintIn(const std::string& errors) {
+std::string messagesIn(const std::string& errors) {
   std::string text = replaceAll("\n" + errors, "\ngangway: ", "\n");
   text.resize(std::min(text.size(), text.rfind("\nSee \"gangway ")));
-  return trim(text).empty() ? "the command ended without a word; try it at a shell" : std::string(trim(text));
+  return std::string(trim(text));
 }
 
 }  // namespace
@@ -145,10 +147,15 @@ void SubmitCommands::reap(pid_t child) {
                                                            partsOfMessage(fault->reason).cause)
                                              : fault->reason));
   }
-  // An estimate of "never" is an answer too, although the command fails.
+  const std::string messages = messagesIn(ended->errors.written());
+  // An estimate of "never" is an answer too, although the command fails. It is passed on as text, since the
+  // user's process could nest it too deep to print.
   if (std::string answer = ended->output.written(); answer.starts_with('{') && nlohmann::json::accept(answer))
-    return ended->then({200, std::move(answer)});
-  ended->then(HttpResponse::error(ErrorCode::invalidRequest, complaintIn(ended->errors.written())));
+    return ended->then(
+        {200, answer.insert(1, fmt::format("\"messages\":{},", jsonText(nlohmann::json(messages))))});
+  ended->then(HttpResponse::error(
+      ErrorCode::invalidRequest,
+      messages.empty() ? "the command ended without a word; try it at a shell" : messages));
 }
 
 }  // namespace gangway

@@ -26,10 +26,13 @@ class Jobs(PortalTest):
     def setUp(self) -> None:
         super().setUp()
         self.sign_in(self.alice)
+        # What the test before left in the form.
+        self.browser.show("/submit", "Submit a job")
+        self.click("Clear")
 
     def fill(self, **fields: object) -> None:
         """Opens the form, and pastes into it."""
-        self.browser.show("/submit", "MPI ranks")
+        self.browser.show("/submit", "Submit a job")
         for name, value in fields.items():
             self.browser.execute_script("""
                 const control = document.querySelector(`main [name=${arguments[0]}]`);
@@ -84,6 +87,7 @@ class Jobs(PortalTest):
         self.alice.gangway("hold", job)
         self.browser.await_text("held", "main .badge")
         self.click("Release", twice=True)
+        self.browser.await_text("Released", "#notice")
         self.browser.await_text("idle", "main .badge")
         self.assertEqual(self.browser.text("#notice"), "Released 1 job.")
         self.assertFalse(self.browser.one("dialog").is_displayed())
@@ -178,7 +182,8 @@ class Jobs(PortalTest):
         text = "#!/bin/bash\n#SBATCH --nodes=2\n#SBATCH {}\necho \"$SLURM_JOB_NAME on\" $(gangway run -- hostname | sort)"
         self.assertRegex(self.refusal(command=text.format("--time=soon")), "^Line 3: .*soon")
         self.assertRegex(self.refusal(command=text.format("").partition("\n")[2]), "^Line 1: .*interpreter")
-        self.submit(command=text.format("--job-name=ocean"))
+        self.submit(command=text.format("--job-name=ocean") + "\n#SBATCH --time=5")
+        self.assertIn("warning: Line 5:", self.browser.text("#notice"))
         self.browser.await_text("ocean on n1 n2", "pre")
 
     def test_a_shell_command_stays_text(self) -> None:

@@ -1,6 +1,7 @@
 """gangway run: a job that behaves like a child process."""
 
 import collections
+import json
 import signal
 import subprocess
 import unittest
@@ -32,6 +33,15 @@ class Run(PoolTest):
         self.assertEqual(self.pool.gangway("run", "cat", input="").stdout, "")
         counts = self.pool.gangway("run", "-N", 2, "--label", "wc", "-l", input=text).stdout
         self.assertEqual(sorted(counts.splitlines()), ["0: 100000", "1: 0"])
+
+    def test_a_detached_job_writes_to_files_and_a_token_queues_it_once(self) -> None:
+        first, again = (self.shell("echo copy $GANGWAY_COPY", "--detach", "--copies", 2, "--token", "t1", "--json").stdout for _ in range(2))
+        self.assertEqual(first, again)
+        cluster = json.loads(first)["cluster"]
+        self.pool.gangway("wait", cluster)
+        self.assertEqual(self.pool.read(f"gangway-{cluster}.1.out"), "copy 1\n")
+        self.assertIn("leave mpirun out", self.shell("cd . && mpirun ./a", "--detach", "--estimate", "-n", 2).stderr)
+        self.assertIn("add --detach", self.pool.refusal("run", "--copies", 2, "true"))
 
     def test_an_input_that_cannot_be_read_is_reported(self):
         self.assertIn("cannot read standard input", self.pool.run("sh", "-c", "gangway run cat < .").stderr)

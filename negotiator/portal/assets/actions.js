@@ -4,8 +4,26 @@ import {h, render} from './dom.js';
 import {field} from './parts.js';
 import {counted, number} from './words.js';
 
+let notice = null;
+let outage = false;
+
+function showNotices() {
+  render(document.getElementById('notice'),
+      outage && h('p', {key: 'outage', class: 'bad'},
+          'The negotiator does not answer, so this page is out of date. After a restart, run gangway portal again.'),
+      notice && h('p', {class: notice.kind}, notice.words));
+}
+
 export function notify(words, kind = 'good') {
-  render(document.getElementById('notice'), words && h('p', {class: kind}, words));
+  notice = words ? {words, kind} : null;
+  showNotices();
+}
+
+// Whatever went wrong during an outage ends with it.
+export function noteOutage(lasts) {
+  if (outage && !lasts && notice?.kind === 'bad') notice = null;
+  outage = lasts;
+  showNotices();
 }
 
 // These have the page load its data again now, and show the data that it has again.

@@ -1,6 +1,6 @@
 // Signs in, shows the page that the address names, and keeps it live. A page is a module with load(route), which
 // fetches its data, and view(data, route), which gives its title and content.
-import {notify} from './actions.js';
+import {noteOutage, notify} from './actions.js';
 import {reportSignOuts, signIn, signOut, whoIsSignedIn} from './api.js';
 import {h, render} from './dom.js';
 import * as job from './job.js';
@@ -45,11 +45,9 @@ function showHeader() {
           h('button', {onclick: () => signOut().then(showAnew).then(reportSignOuts)}, 'Sign out')));
 }
 
-// Whatever went wrong during an outage ends with it.
 function setLive(answers) {
-  if (!answers) notify('The negotiator does not answer, so this page is out of date. After a restart, run gangway portal again.', 'bad');
-  else if (!live && document.querySelector('#notice .bad')) notify('');
   live = answers;
+  noteOutage(!live);
   showHeader();
 }
 

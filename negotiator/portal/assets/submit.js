@@ -7,9 +7,9 @@ import {estimate, kindOf, submit} from './submission.js';
 import {counted} from './words.js';
 
 const kinds = {
-  run: ['a shell command', 'Run by bash in each slot, with the PATH of your sign-in. Output goes to gangway-JOB.out and .err, a pair for each rank.'],
-  batch: ['a batch script', 'It runs once, on the first node. Its #SBATCH lines count, and the fields below hold against them.'],
-  submit: ['a submit file', 'Read on your submit host, as gangway submit would read it.'],
+  run: ['command', 'Run by bash in each slot, with the PATH of your sign-in. Output goes to gangway-JOB.out and .err, a pair for each rank.'],
+  batch: ['batch script', 'It runs once, on the first node. Its #SBATCH lines count, and the fields below hold against them.'],
+  submit: ['submit file', 'Read on your submit host, as gangway submit would read it.'],
 };
 
 // The commands' options by their names, in groups. One is for a command and a script, unless it says `only`.
@@ -24,7 +24,7 @@ const groups = {
     cpus: {label: 'CPUs', ...count, hint: 'For each rank or copy.'},
     memory: {label: 'Memory', placeholder: '512M or 4G', hint: 'For each rank or copy.'},
     gpus: {label: 'GPUs', ...count, min: 0, hint: 'For each rank or copy.'},
-    time: {label: 'Time limit', placeholder: '10m or 01:30:00', hint: 'A limit lets it start in gaps.'},
+    time: {label: 'Time limit', placeholder: '10m or 01:30:00', pattern: '.*[a-zA-Z:].*', hint: 'With a unit. Lets it start in gaps.'},
     copies: {label: 'Copies', ...count, only: ['run'], hint: 'Numbered in $GANGWAY_COPY.'},
     array: {label: 'Array', only: ['batch'], placeholder: '0-99%10'},
   },
@@ -85,17 +85,17 @@ function jobOf(fields) {
 
 // The commands call the text standard input, and a field by its option.
 const placeInText = /^(warning: )?(?:<stdin>|standard input|-):(\d+):/gm;
+const leadingOption = /^--([a-z-]+)(?=:)/m;
 
 function inFormsWords(message) {
-  const named = message.search(placeInText) < 0
-    ? message.replace(/--([a-z-]+)/g, (word, name) => allOptions[name === 'mem' ? 'memory' : name]?.label ?? word) : message;
-  return named.replace(placeInText, '$1Line $2:').replace(/^standard input/gm, 'The text');
+  return message.replace(leadingOption, (word, option) => allOptions[option]?.label ?? word)
+      .replace(placeInText, '$1Line $2:').replace(/^standard input/gm, 'The text');
 }
 
 function showRefusal({message, status}, queuing) {
   const unknown = queuing && [0, 504].includes(status);
   const words = unknown ? 'No answer came, so the job may or may not be queued. Submit it again: it will not run twice.' : inFormsWords(message);
-  outcome = {words, kind: 'bad', option: message.match(/^--([a-z-]+)/)?.[1].replace(/^mem$/, 'memory')};
+  outcome = {words, kind: 'bad', option: message.match(leadingOption)?.[1]};
   const text = document.querySelector('[name=command]');
   const line = [...message.matchAll(placeInText)].find(([, warning]) => !warning)?.[2];
   const wrong = outcome.option && document.querySelector(`main [name=${outcome.option}]`);
@@ -108,9 +108,8 @@ function showRefusal({message, status}, queuing) {
   text.focus();
 }
 
-function showQueued({cluster, jobs, warnings}) {
-  const tell = () => notify([`Submitted ${counted(jobs, 'job')} as cluster ${cluster}.`, ...warnings.map(inFormsWords)].join('\n'),
-      warnings.length ? 'warn' : 'good');
+function showQueued({cluster, jobs, messages}) {
+  const tell = () => notify(`Submitted ${counted(jobs, 'job')} as cluster ${cluster}.\n${inFormsWords(messages)}`.trim(), messages ? 'warn' : 'good');
   if (!location.hash.startsWith('#/submit')) return tell();
   // A move clears the notice.
   addEventListener('hashchange', tell, {once: true});
@@ -129,14 +128,15 @@ async function send(fields, visitor, queuing) {
       stage = 'sent';
       showQueued(queued);
     } else {
-      const {summary, warnings} = await estimate(jobOf(fields), visitor);
-      outcome = {words: [`${summary}.`, ...warnings.map(inFormsWords)].join('\n'), kind: 'plain'};
+      const {summary, messages} = await estimate(jobOf(fields), visitor);
+      outcome = {words: `${summary}.\n${inFormsWords(messages)}`.trim(), kind: 'plain'};
     }
   } catch (error) {
     showRefusal(error, queuing);
   }
   if (stage === 'sending') stage = 'editing';
   redraw();
+  document.querySelector('.submit [role=alert]')?.scrollIntoView({block: 'nearest'});
 }
 
 function choice(label, name, value, pairs) {
@@ -144,10 +144,10 @@ function choice(label, name, value, pairs) {
       pairs.map(([word, text = word]) => h('option', {value: word, selected: word === (value ?? '')}, text))));
 }
 
-function control(name, {label, hint, choices, type, min, placeholder}, value, site) {
+function control(name, {label, hint, choices, type, min, placeholder, pattern}, value, site) {
   if (choices) return choice(label, name, value, [['', 'default'], ...choices(site).map(word => [word])]);
   if (type === 'checkbox') return h('label', {key: name, class: 'flag'}, h('input', {name, type, checked: Boolean(value)}), label);
-  const labelled = field(label, {name, type, min, placeholder, value, 'aria-invalid': outcome?.option === name && 'true'}, hint);
+  const labelled = field(label, {name, type, min, placeholder, pattern, value, 'aria-invalid': outcome?.option === name && 'true'}, hint);
   return {...labelled, props: {key: name}};
 }
 
@@ -167,6 +167,11 @@ export function view(site, {visitor}) {
     return offered.length > 0 && (title ? h('details', {key: title}, h('summary', null, title, set > 0 && ` (${set} set)`), controls) : controls);
   };
   const askEstimate = ({target}) => target.form.reportValidity() && send(Object.fromEntries(new FormData(target.form)), visitor, false);
+  const clear = () => {
+    sessionStorage.removeItem(draftKey(visitor));
+    outcome = null;
+    redraw();
+  };
   const idle = stage === 'editing';
   const content = form({class: 'submit', oninput, onchange: oninput}, fields => send(fields, visitor, true),
       h('label', null, 'Command, batch script or submit file',
@@ -174,12 +179,13 @@ export function view(site, {visitor}) {
             placeholder: './solver --steps 100', value: draft.command}),
           h('small', null, kinds[kind][1])),
       h('div', {class: 'fields'},
-          choice('The text is', 'kind', draft.kind, [['', `${kinds[guess][0]}, it seems`], ...Object.entries(kinds).map(([word, [text]]) => [word, text])]),
+          choice('Kind of text', 'kind', draft.kind, [['', `${kinds[guess][0]} (auto)`], ...Object.entries(kinds).map(([word, [text]]) => [word, text])]),
           h('div', {class: 'rest'}, field('Directory', {name: 'directory', value: draft.directory ?? visitor.directory, required: true}))),
       Object.entries(groups).map(group),
       outcome && h('div', {key: 'outcome', class: outcome.kind === 'bad' ? 'problem' : 'estimate', role: 'alert'}, outcome.words),
       h('div', {key: 'buttons', class: 'buttons'},
           h('button', {class: 'primary', 'aria-disabled': !idle && 'true'}, 'Submit'),
-          h('button', {type: 'button', 'aria-disabled': !idle && 'true', onclick: askEstimate}, 'When would it start?')));
+          h('button', {type: 'button', 'aria-disabled': !idle && 'true', onclick: askEstimate}, 'When would it start?'),
+          h('button', {type: 'button', onclick: clear}, 'Clear')));
   return {title: 'Submit a job', content};
 }
