@@ -35,7 +35,7 @@ class InputCache {
   class Writer {
    public:
     Writer(InputCache& cache, std::shared_ptr<Copy> copy) : cache_(&cache), copy_(std::move(copy)) {}
-    Writer(Writer&&) = default;
+    Writer(Writer&&) noexcept = default;
     ~Writer() { giveUp(); }
 
     // The copy is whole with an End that has no problem.

@@ -94,8 +94,9 @@ def inputs(options: argparse.Namespace) -> None:
                                     ("small", options.files, f"{options.files:,} files of 4 KiB")):
             ours, plain = medians({"gangway": functools.partial(seconds_to_start, user, source, files),
                                    "tar": functools.partial(seconds_of_tar, user, there, source)}, options.rounds)
-            row(f"{work} to a node", f"{ours:.2f} s from submit to start: {plain / ours:.2f} of the rate of tar through socat's TLS "
-                f"({plain:.2f} s)", "0.7 of tar", plain >= 0.7 * ours)
+            row(f"{work} to a node",
+                f"{ours:.2f} s from submit to start: {plain / ours:.2f} of the rate of tar through socat's TLS ({plain:.2f} s)",
+                "0.7 of tar", plain >= 0.7 * ours)
 
 
 def shared(options: argparse.Namespace) -> None:
@@ -119,8 +120,8 @@ def shared(options: argparse.Namespace) -> None:
         row(f"{mib} MiB to a gang of {options.nodes} nodes", f"the submit host sends it {copies:.2f} times; {took:.1f} s",
             "about once", copies < 1.2)
         copies, took = copies_sent(f"queue {5 * options.nodes}")
-        row(f"{mib} MiB to {5 * options.nodes} jobs on {options.nodes} nodes", f"the submit host sends it {copies:.2f} times; {took:.1f} s",
-            "once for each node", copies < 1.1 * options.nodes)
+        row(f"{mib} MiB to {5 * options.nodes} jobs on {options.nodes} nodes",
+            f"the submit host sends it {copies:.2f} times; {took:.1f} s", "once for each node", copies < 1.1 * options.nodes)
 
 
 def main() -> int:

@@ -100,7 +100,7 @@ class SharedInputs : public testing::Test {
 
   // Gives the job's scratch directory. `address` is the node's, for a gang.
   std::string fetch(Node& node, JobId job, const std::string& address = "") {
-    const std::string scratch = root + "/scratch-" + node.name + "-" + job.text();
+    std::string scratch = root + "/scratch-" + node.name + "-" + job.text();
     makeDirectories(scratch);
     TransferPlan plan{.origin = {{job, 1}, node.name}, .slots = {{.scratch = scratch}}};
     for (const std::string& name : listed) plan.slots.front().inputs.push_back(sourceOf(name));
