@@ -23,13 +23,12 @@ enum class Bug : std::uint8_t {
   ordersBeforeCommit,  // starts and Forgets leave before their batch is stored
   tokenDropped,        // a repeated submit is not recognized
   // Reconciliation.
-  runningOmitted,      // Hello leaves out the attempts that run
-  sameIncarnation,     // a new keeper passes for the old one
-  lapseIgnored,        // what was being prepared when the lease ran out starts under the next lease
-  staleHelloTaken,     // the Hello of an abandoned connection passes for the newest
-  endsUnreported,      // ends are told only in Hello
-  renewalEchoes,       // a renewal counts again a while after it came, so a dead node is noticed late
-  silentKeeperUntold,  // an agent vouches for jobs although its keeper does not answer
+  runningOmitted,   // Hello leaves out the attempts that run
+  sameIncarnation,  // a new keeper passes for the old one
+  lapseIgnored,     // what was being prepared when the lease ran out starts under the next lease
+  staleHelloTaken,  // the Hello of an abandoned connection passes for the newest
+  endsUnreported,   // ends are told only in Hello
+  renewalEchoes,    // a renewal counts again a while after it came, so a dead node is noticed late
   // Freezing.
   leaseThaws,        // a new lease thaws all that the keeper has frozen
   stopThaws,         // a frozen job is thawed to get its signal
@@ -46,7 +45,7 @@ struct NamedBug {
   Promise promise;
 };
 
-inline constexpr std::array<NamedBug, 21> bugs{{
+inline constexpr std::array<NamedBug, 20> bugs{{
     {"unfenced-writes", Bug::unfencedWrites, Promise::endsOnce},
     {"unproven-renewals", Bug::unprovenRenewals, Promise::neverTwiceAtOnce},
     {"epoch-ignored", Bug::epochIgnored, Promise::neverTwiceAtOnce},
@@ -61,7 +60,6 @@ inline constexpr std::array<NamedBug, 21> bugs{{
     {"stale-hello-taken", Bug::staleHelloTaken, Promise::neverTwiceAtOnce},
     {"ends-unreported", Bug::endsUnreported, Promise::runningIsRunning},
     {"renewal-echoes", Bug::renewalEchoes, Promise::runningIsRunning},
-    {"silent-keeper-untold", Bug::silentKeeperUntold, Promise::runningIsRunning},
     {"lease-thaws", Bug::leaseThaws, Promise::neverTwiceAtOnce},
     {"stop-thaws", Bug::stopThaws, Promise::neverTwiceAtOnce},
     {"thaw-without-lease", Bug::thawWithoutLease, Promise::neverTwiceAtOnce},

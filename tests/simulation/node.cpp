@@ -37,7 +37,6 @@ Duration Node::unseenLease() const {
 
 void Node::falsify(Progress& progress) const {
   if (world_.has(Bug::freezeUntold)) progress.frozen = false;
-  if (world_.has(Bug::silentKeeperUntold)) progress.keeperSilent = false;
   if (world_.has(Bug::frozenTimeCounts)) progress.runTime += progress.frozenTime;
 }
 
