@@ -171,7 +171,7 @@ class Figures(PortalTest):
     def test_the_map_marks_each_node_with_its_reason_and_keeps_its_jobs(self) -> None:
         job = self.alice.submit(gang(3, "slots_per_node = 1\nexclusive = true"))
         self.alice.wait_status(job, RUNNING)
-        self.browser.show(f"/jobs/{job}.0", "sleep (")
+        self.alice.gangway("exec", job, "--all", "--", "true")
         self.admin.gangway("drain", "big", "--in", "21d", "--reason", "new firmware")
         self.admin.gangway("reserve", "big", "--users", "carol", "--for", "1h", "--name", "course")
         self.drain("n1")

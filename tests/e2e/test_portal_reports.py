@@ -51,6 +51,7 @@ priority = 10
                                 "machine_count = 3\nslots_per_node = 1\nnotice_after = 3\nqueue")
         self.sign_in(self.alice)
         self.browser.show(f"/jobs/{job}.0", "the gang has hung")
+        self.assertEqual(self.browser.text("main .badge"), "hung")
         ranks = wait_for(lambda: len(rows := self.rows("Use by rank")) == 3 and all("stuck" in row[-1] for row in rows) and rows)
         self.assertEqual([(row[0], row[1], row[-1]) for row in ranks],
                          [(str(rank["rank"]), rank["node"], f"stuck ({rank['pid']})") for rank in self.alice.json("inspect", job)["ranks"]])
@@ -66,7 +67,7 @@ priority = 10
         self.assertEqual(self.alice.api("GET", f"/v1/jobs/{job}.0/inspection?step=x")[0], 400)
         self.sign_in(self.bob)
         self.browser.show(f"/jobs/{job}.0", "only alice and admins may inspect this job")
-        self.assertNotIn("stuck (", self.browser.text())
+        self.assertNotRegex(self.browser.text(), r"stuck \(|MPI_|Sample stacks")
 
         self.sign_in(self.alice)
         self.alice.gangway("hold", job)
@@ -174,12 +175,12 @@ priority = 10
             report = self.bob.api("GET", f"/v1/usage?by={by}&split=true")[1]
             self.assertEqual([row[:2] for row in self.rows("Sums")],
                              [[row["name"] or "(none)", str(row["jobs"])] for row in report["rows"]] + [["All", str(report["total"]["jobs"])]])
-            top = float(self.browser.text(".scale small"))
             for index, row in enumerate(report["rows"]):
                 self.assertAlmostEqual(sum(point["cpu_hours_of_rows"][index] for point in report["series"]), row["cpu_hours"], 6)
                 # The area of a row's colour is its CPU hours.
-                area = sum(self.each(f".columns .series-{index}", "parseFloat(it.style.height) / 100 * it.parentNode.style.flexGrow"))
-                self.assertAlmostEqual(area * top / 3600 / row["cpu_hours"], 1, 3)
+                area = sum(self.each(f".columns .series-{index}", "parseFloat(it.style.height) / 100 * it.parentNode.style.flexGrow * "
+                                                                  "document.querySelector('.scale small').innerText"))
+                self.assertAlmostEqual(area / 3600 / row["cpu_hours"], 1, 3)
             if by == "user":
                 check_looks(self.browser, "usage")
         for period in "hour", "day", "week", "month", "year":
@@ -202,9 +203,49 @@ priority = 10
         for row, node in enumerate(probed["nodes"]):
             for link in node["links"]:
                 self.assertAlmostEqual(cells[row, int(link["peer"][1]) - 1][1] / link["bandwidth"], 1, delta=0.01)
-        # The two links of n2 are the darker.
-        self.assertLess(max(cells[0, 1][0], cells[1, 2][0]), cells[0, 2][0])
+        # The slower, the darker.
+        lightness = [light for light, _ in sorted(cells.values(), key=lambda cell: cell[::-1])]
+        self.assertEqual((lightness, lightness[-1]), (sorted(lightness), 85))
         check_looks(self.browser, "probe")
+
+    def pretend(self, path: str, answer: object) -> None:
+        """Until the next sign-in, the page gets `answer` for `path`. It is for sizes that no test's pool has."""
+        self.browser.execute_script("""const [path, answer] = arguments, real = fetch;
+            fetch = (target, ...rest) => target.split('?')[0] === path ? Promise.resolve(Response.json(answer)) : real(target, ...rest)""",
+                                    path, answer)
+
+    def test_pages_fold_hundreds_of_nodes_and_ranks(self) -> None:
+        names = [f"node{number}" for number in range(300)]
+        self.sign_in(self.alice)
+        self.pretend("/v1/probes", {"nodes": [
+            {"name": name, "time": 1, "user": "bob", "domains": [], "findings": [{"kind": "slow_network", "text": "it is slow"}] * (at == 250),
+             "links": [{"peer": names[peer], "latency": 2, "bandwidth": 1 if 250 in (at, peer) else 12}
+                       for peer in ((at + step) % 300 for step in (1, 7, 40, 120))]} for at, name in enumerate(names)]})
+        self.browser.show("/probe", "100 of 300")
+        self.assertEqual(self.rows("Nodes")[0][0], "node250 slow network")
+        slow = self.each(".maps > :first-child rect[fill]", "[it.x.baseVal.value, it.y.baseVal.value, it.textContent]")
+        slow = [(x, y) for x, y, title in slow if title.endswith(": 1 GB/s")]
+        # Five nodes share a cell.
+        self.assertCountEqual(slow, {cell for other in (26, 42, 48, 49, 50, 51, 58, 14) for cell in ((50, other), (other, 50))})
+        check_looks(self.browser, "large-probe")
+
+        self.pretend("/v1/timeline", {"now": 1000, "reservations": [], "longer": [], "running": [
+            {"job": f"9.{at}", "user": "bob", "nodes": [name], "cpus": 1, "start": 900, "end": 2000, "basis": "limit"}
+            for at, name in enumerate(names)]})
+        self.browser.show("/timeline", "Nodes 1 to 64 of 300")
+        self.browser.press("next")
+        self.browser.await_text("Nodes 65 to 128 of 300")
+        self.assertEqual(self.each(".lane > span > a", "it.innerText"), names[64:128])
+
+        job = self.alice.submit(f"universe = parallel\n{SLEEPER}machine_count = 1\nqueue")
+        self.pretend(f"/v1/jobs/{job}.0/inspection", {"steps": [0], "problems": [], "findings": [], "ranks": [
+            {"rank": at, "step": 0, "node": name, "pid": 1, "program": "solver", "cpu": 0.1 if at == 200 else 1, "memory": 100,
+             "read_rate": 0, "write_rate": 3 << 20} for at, name in enumerate(names)]})
+        self.browser.show(f"/jobs/{job}.0", "32 of 300 ranks")
+        self.browser.press("least CPU")
+        ranks = self.rows("Use by rank")
+        self.assertEqual((len(ranks), ranks[0][:6]), (32, ["200", "node200", "10%", "100 MiB", "0", "3 MiB/s"]))
+        check_looks(self.browser, "large-gang")
 
     def test_a_user_sees_the_queues_and_reservations_and_only_an_admin_drains_and_resumes(self) -> None:
         self.admin.gangway("reserve", "n[2-3]", "--users", "bob", "--in", "2d", "--for", "2h", "--weekly", "--name", "course")
@@ -236,9 +277,8 @@ priority = 10
         self.sign_in(self.alice)
         self.browser.show("/site", "<i>bad fan</i>")
         self.assertCountEqual(self.rows("Queues"), [
-            ["main the default", "n[1-3] 2 of 6 CPUs free", "A job runs at most 2d", "4h", "everyone"],
-            ["debug priority 10", "n[1-2] 0 of 4 CPUs free", "A job runs at most 15m A job has at most 2 CPUs A user has at most 2 jobs", "15m",
-             "group physics"]])
+            ["main the default", "n[1-3] 2 of 6 CPUs free", "A job: 2d", "4h", "everyone"],
+            ["debug priority 10", "n[1-2] 0 of 4 CPUs free", "A job: 15m, 2 CPUs A user: 2 jobs", "15m", "group physics"]])
         self.assertEqual(self.rows("Groups"), [["physics your default", "1", "32 CPUs", "alice"]])
         self.assertIn("Your jobs may hold at once: 64 CPUs.", self.browser.text())
         self.assertRegex(" ".join(self.rows("Reserved for users")[0]), r"^course n\[2-3\] bob [\d :-]+ for 2h, weekly$")

@@ -27,11 +27,11 @@ export function noteOutage(lasts) {
 }
 
 // These have the page load its data again now, and show the data that it has again.
-const refresh = () => new Promise(shown => dispatchEvent(new CustomEvent('refresh', {detail: shown})));
+export const refresh = () => new Promise(shown => dispatchEvent(new CustomEvent('refresh', {detail: shown})));
 export const redraw = () => dispatchEvent(new Event('redraw'));
 
 // By the second click of a double click, another button may lie under the pointer.
-function onSingleClick(act = () => {}) {
+export function onSingleClick(act = () => {}) {
   return event => event.detail > 1 ? event.preventDefault() : act();
 }
 

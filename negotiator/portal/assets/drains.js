@@ -1,5 +1,5 @@
 // The drains of some nodes, and for an admin the means to drain and to resume.
-import {notify} from './actions.js';
+import {notify, onSingleClick, refresh} from './actions.js';
 import {get, post} from './api.js';
 import {h} from './dom.js';
 import {faint, field, form, section, table} from './parts.js';
@@ -23,7 +23,7 @@ async function change(verb, body, tell) {
     notify(error.message, 'bad');
   }
   busy = false;
-  dispatchEvent(new Event('refresh'));
+  refresh();
 }
 
 function drain({nodes, reason, start, hours}) {
@@ -40,7 +40,7 @@ function drain({nodes, reason, start, hours}) {
 function resumeButton(label, body) {
   const tell = ({nodes, drains}) => (nodes.length ? `Resumed ${nodeList(nodes)}` : 'There was nothing to resume') +
       (drains.length ? `; ${counted(drains.length, 'other drain')} ${drains.length === 1 ? 'stays' : 'stay'}.` : '.');
-  return h('button', {type: 'button', 'aria-label': label, onclick: ({detail}) => detail < 2 && change('resume', body, tell)}, 'Resume');
+  return h('button', {type: 'button', 'aria-label': label, onclick: onSingleClick(() => change('resume', body, tell))}, 'Resume');
 }
 
 function drainForm(node) {
@@ -49,7 +49,7 @@ function drainForm(node) {
       field('Reason', {name: 'reason'}),
       field('From (now if empty)', {name: 'start', type: 'datetime-local'}),
       field('Hours (until resumed if empty)', {name: 'hours', type: 'number', min: 0.01, step: 'any'}),
-      h('button', {onclick: ({detail}) => detail < 2}, 'Drain'));
+      h('button', {onclick: onSingleClick()}, 'Drain'));
 }
 
 function periodsOf(drains) {

@@ -3,41 +3,46 @@ import {redraw} from './actions.js';
 import {get} from './api.js';
 import {h} from './dom.js';
 import {bar, faint, findings, nodeLink, section, table} from './parts.js';
-import {counted, duration, jobId, moment, now, number, percent, ranges, size} from './words.js';
+import {counted, duration, jobId, moment, now, number, onSubmitHost, percent, ranges, size} from './words.js';
 
 const mostRows = 32;
 const mostSquares = 2048;
 const mostStacks = 16;
 const gangUniverse = 11;
-const onSubmitHost = job => [7, 12].includes(job.JobUniverse);
 
-// A look takes from half a second to many, so the page does not wait for it. These are the latest, of one attempt.
+// A look takes from half a second to many, so the page does not wait for it. These are the latest, of one attempt
+// and for one user.
 let looks = {};
 
 async function look(job, stacks) {
   const own = looks;
   own.busy = stacks ? 'stacks' : 'figures';
   own.stacksWanted = false;
-  const seen = await get(`/v1/jobs/${jobId(job)}/inspection`, {stacks, step: own.step}).catch(error => ({problem: error.message}));
+  const seen = await get(`/v1/jobs/${jobId(job)}/inspection`, {stacks, step: own.step})
+      .catch(error => ({problem: error.message, forbidden: error.status === 403}));
   own[own.busy] = {...seen, time: now()};
   own.busy = null;
   // A wide gang is asked less often.
-  own.next = now() + Math.max(2, (seen.ranks?.length ?? 0) / 100);
+  own.next = seen.forbidden ? Infinity : now() + Math.max(2, (seen.ranks?.length ?? 0) / 100);
   if (own === looks) redraw();
 }
 
-// A look at a single job starts a process there, which counts as the job's. So that is left to its user.
-export function watch(job) {
-  const attempt = `${jobId(job)} ${job.JobStatus} ${job.NumJobStarts}`;
-  if (looks.attempt !== attempt) looks = {attempt, next: 0, order: 'rank', wanted: job.JobUniverse === gangUniverse};
+function lookIfDue(job) {
   if (job.JobStatus !== 2 || looks.busy) return;
   if (looks.stacksWanted || (looks.wanted && now() >= looks.next)) look(job, looks.stacksWanted);
+}
+
+// A look at a single job starts a process there, which counts as the job's. So that is left to its user.
+export function watch(job, user) {
+  const key = `${user} ${jobId(job)} ${job.JobStatus} ${job.NumJobStarts}`;
+  if (looks.key !== key) looks = {key, next: 0, order: 'rank', wanted: job.JobUniverse === gangUniverse};
+  lookIfDue(job);
 }
 
 function choice(job, label, change, props) {
   const onclick = () => {
     change();
-    watch(job);
+    lookIfDue(job);
     redraw();
   };
   return h('button', {key: label, type: 'button', onclick, ...props}, label);
@@ -149,7 +154,7 @@ export function insideOf(job) {
   const live = job.JobStatus === 2 && !onSubmitHost(job);
   return [
     live && section('Use now', liveUse(job)),
-    live && section('Stacks', liveStacks(job)),
+    live && !looks.figures?.forbidden && section('Stacks', liveStacks(job)),
     listed(job.Stacks).length > 0 && section('Where its ranks were at the end',
         h('ul', {class: 'stacks'}, job.Stacks.map(line => h('li', null, h('code', null, line))))),
     listed(job.Steps).length > 0 && section('Steps', table('Steps', stepColumns, job.Steps, step => step.step)),

@@ -5,23 +5,23 @@ import {h} from './dom.js';
 import {findingsOf, insideOf, watch} from './inside.js';
 import {loadOutput, outputView} from './output.js';
 import {facts, faint, jobLink, nodeLink, section, stateBadge, table} from './parts.js';
-import {commandLine, counted, duration, jobId, jobState, jobTitle, moment, now, number, ranges, size, valueText} from './words.js';
+import {commandLine, counted, duration, jobId, jobState, jobTitle, moment, now, number, onSubmitHost, ranges, size, valueText} from './words.js';
 import {workflowOf} from './workflow.js';
 
 const mostRanks = 256;
-const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], held: ['Release', 'Remove'],
-  failed: ['Retry'], removed: ['Retry']};
+const verbs = {idle: ['Hold', 'Remove'], running: ['Hold', 'Remove'], unconfirmed: ['Hold', 'Remove'], hung: ['Hold', 'Remove'],
+  held: ['Release', 'Remove'], failed: ['Retry'], removed: ['Retry']};
 
-export async function load({name, query}) {
+export async function load({name, query, visitor}) {
   const {job, slots} = await get(`/v1/jobs/${encodeURIComponent(name)}`);
   const id = jobId(job);
   // A part that is refused, such as another user's output, says so in its place.
   const part = (wanted, path, parameters) => wanted && get(path, parameters).catch(error => ({problem: error.message}));
-  watch(job);
+  watch(job, visitor.user);
   const [graph, why, ranks, output] = await Promise.all([
     part(job.DAG_File !== undefined, `/v1/jobs/${id}/graph`),
     part(job.JobStatus === 1, `/v1/jobs/${id}/why`),
-    part(slots.length > 0, `/portal/jobs/${id}/ranks`),
+    part(slots.length > 0 && !onSubmitHost(job), `/portal/jobs/${id}/ranks`),
     slots.length > 0 && loadOutput(job, slots.length, query),
   ]);
   return {job, slots: slots.length, graph, why, ranks, output};
@@ -40,11 +40,12 @@ function summary(job) {
     ['Node of', job.DAGManJobId && [jobLink(`${job.DAGManJobId}.0`, `DAG ${job.DAGManJobId}`), `, as ${job.DAGNodeName}`]],
     ['Queue', job.BatchQueue],
     ['Command', h('code', {class: 'command'}, commandLine(job))],
-    ['Asks for', job.GangSlots ? `${counted(job.GangSlots, 'slot')}, each with ${each}` : each],
+    onSubmitHost(job) ? ['Runs on', `its submit host, ${job.SubmitHost}`] :
+      ['Asks for', job.GangSlots ? `${counted(job.GangSlots, 'slot')}, each with ${each}` : each],
     ['Submitted', moment(job.QDate)],
     ['Running for', running && duration(Math.floor(now() - job.JobCurrentStartDate))],
     ['Ran for', !running && job.RunSeconds !== undefined && duration(job.RunSeconds)],
-    ['Busy CPUs', typeof job.CpusUsage === 'number' && `${job.CpusUsage.toFixed(1)} on average`],
+    ['Busy CPUs', !onSubmitHost(job) && typeof job.CpusUsage === 'number' && `${job.CpusUsage.toFixed(1)} on average`],
     ['Peak memory', size(job.MemoryUsage)],
     ['Attempts', job.NumJobStarts > 1 && job.NumJobStarts],
   ]);

@@ -6,7 +6,7 @@ import {faint, field, form, go, jobLink, stateBadge, table} from './parts.js';
 import {searchFor, states} from './search.js';
 import {counted, duration, jobId, jobTitle, moment, now, number, size, valueText} from './words.js';
 
-const attributes = 'ClusterId,ProcId,Owner,JobStatus,ExitCode,Unconfirmed,Cmd,Arguments,JobBatchName,RequestCpus,' +
+const attributes = 'ClusterId,ProcId,Owner,JobStatus,ExitCode,Unconfirmed,FindingKinds,Cmd,Arguments,JobBatchName,RequestCpus,' +
     'RequestMemory,GangSlots,QDate,EnteredCurrentStatus,RunSeconds,RemoteHost,LastRemoteHost';
 const verbs = {queue: ['Hold', 'Release', 'Remove'], history: ['Retry']};
 

@@ -19,7 +19,7 @@ function bounds(rules, prefix) {
 }
 
 export const holders = one => [...one.users, ...one.groups.map(group => `group ${group}`)].join(', ');
-const said = (label, value) => value && h('div', null, `${label} ${value}`);
+const said = (label, ...values) => values.some(Boolean) && h('div', null, `${label}: ${values.filter(Boolean).join(', ')}`);
 
 function queueColumns(nodes) {
   const nodeNamed = new Map(nodes.map(node => [node.name, node]));
@@ -28,10 +28,9 @@ function queueColumns(nodes) {
     ['Queue', queue => [h('b', null, queue.name), queue.default && h('small', null, 'the default'),
       queue.priority !== 0 && h('small', null, `priority ${queue.priority}`)]],
     ['Nodes', queue => [nodeList(queue.nodes) || 'none', h('small', null, `${sum(queue, 'free_cpus')} of ${counted(sum(queue, 'cpus'), 'CPU')} free`)]],
-    ['Limits', queue => [
-      said('A job runs at most', queue.max_time && duration(queue.max_time)),
-      said('A job has at most', bounds(queue, 'max_job_')),
-      said('A user has at most', bounds(queue.per_user, 'max_')),
+    ['At most', queue => [
+      said('A job', queue.max_time && duration(queue.max_time), bounds(queue, 'max_job_')),
+      said('A user', bounds(queue.per_user, 'max_')),
     ]],
     ['Defaults', queue => [queue.default_time && duration(queue.default_time), queue.default_memory && `${size(queue.default_memory)} a core`]
         .filter(Boolean).join(', '), 'wide'],

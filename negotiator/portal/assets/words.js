@@ -88,8 +88,12 @@ export function jobTitle(ad) {
   return ad.JobBatchName === undefined ? [program.split('/').pop(), ...words].join(' ') : valueText(ad.JobBatchName);
 }
 
+// The local and the scheduler universe take no slot of any node.
+export const onSubmitHost = ad => [7, 12].includes(ad.JobUniverse);
+
 export function jobState(ad) {
   if (ad.JobStatus === 2 && ad.Unconfirmed) return 'unconfirmed';
+  if (ad.JobStatus === 2 && ad.FindingKinds?.includes?.('hung')) return 'hung';
   if (ad.JobStatus === 4) return ad.ExitCode === 0 ? 'done' : 'failed';
   return {1: 'idle', 2: 'running', 3: 'removed', 5: 'held'}[ad.JobStatus];
 }

@@ -8,6 +8,7 @@ import {counted, jobId, moment, number} from './words.js';
 // In the order of a box's bar.
 const states = ['done', 'running', 'idle', 'held', 'failed', 'futile', 'waiting'];
 const meanings = {futile: 'cannot run', waiting: 'waiting for a parent'};
+const shortly = state => state === 'futile' ? meanings.futile : state;
 // In rem. A line that passes through a row takes a lane there.
 const boxWidth = 8.5;
 const boxHeight = 3.5;
@@ -68,12 +69,11 @@ function progress(counts) {
 
 function boxAt({box, index, x, y}, width, href, chosen) {
   const state = gravest(box.counts);
-  const words = box.size === 1 ? state : state === 'done' ? `${number(box.size)} done` :
-    `${number(box.counts[state])} of ${number(box.size)} ${state}`;
+  const count = box.size === 1 ? '' : `${box.counts[state] < box.size ? `${number(box.counts[state])} of ` : ''}${number(box.size)} `;
   return h('a', {key: index, href: href(index), class: `box is-${state}`, 'aria-current': index === chosen && 'true',
     title: `${box.label}: ${inWords(box.counts).join(', ')}${box.layers > 1 ? `; in ${counted(box.layers, 'layer')}` : ''}`,
     style: `left: ${x + (width - boxWidth) / 2}rem; top: ${y}rem; width: ${boxWidth}rem; height: ${boxHeight}rem`},
-  h('b', null, box.label), h('small', null, words), progress(box.counts));
+  h('b', null, box.label), h('small', null, count, shortly(state)), progress(box.counts));
 }
 
 function picture(boxes, href, chosen) {
@@ -85,7 +85,7 @@ function picture(boxes, href, chosen) {
 
 const nodeColumns = [
   ['Node', node => [node.name, node.detail && h('small', null, node.detail)]],
-  ['State', node => h('span', {class: `badge ${node.state}`}, node.state)],
+  ['State', node => h('span', {class: `badge ${node.state}`}, shortly(node.state))],
   ['Job', node => node.cluster !== null && [jobLink(`${node.cluster}.0`, node.cluster), node.retry > 0 && h('small', null, `retry ${node.retry}`)]],
 ];
 
@@ -94,7 +94,7 @@ function nodesOf(box, boxes) {
       h('h3', null, box.label),
       faint(inWords(box.counts).join(', '), box.layers > 1 && `; in ${counted(box.layers, 'layer')}, one after the other`,
           box.parents.length > 0 && `. After ${box.parents.map(parent => boxes[parent].label).join('; ')}`, '.',
-          box.nodes.length < box.size && ` These are the ${box.nodes.length} that matter most.`),
+          box.nodes.length < box.size && ` These are the first ${box.nodes.length}, by state.`),
       table('Nodes of the DAG', nodeColumns, box.nodes));
 }
 
