@@ -1059,8 +1059,9 @@ paths:
                     description: For each node, its other running jobs taken together
                     type: array
                     items:
-                      required: [node, jobs, start, end, basis]
+                      required: [node, jobs, last_job, start, end, basis]
                       properties:
+                        last_job: {type: string, description: The one that ends last}
                         node: {type: string}
                         jobs: {type: integer}
                         start: {type: integer}

@@ -50,9 +50,7 @@ void addRunning(const Queue& queue, json& timeline) {
         Longer& rest = longer[node];
         // One end that rests on nothing makes the last end unknown.
         const bool unknown = rest.jobs++ > 0 && rest.span.basis == Basis::none;
-        rest.span = {{},
-                     std::min(rest.span.started, expected.started),
-                     expected.end,
+        rest.span = {expected.job, std::min(rest.span.started, expected.started), expected.end,
                      unknown ? Basis::none : expected.basis};
       }
       continue;
@@ -69,6 +67,7 @@ void addRunning(const Queue& queue, json& timeline) {
   for (const auto& [node, rest] : longer) {
     sums.push_back({{"node", node},
                     {"jobs", rest.jobs},
+                    {"last_job", rest.span.job.text()},
                     {"start", unixSeconds(rest.span.started)},
                     {"end", unixSeconds(rest.span.end)},
                     {"basis", nameOf(rest.span.basis)}});

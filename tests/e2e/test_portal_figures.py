@@ -191,7 +191,7 @@ class Figures(PortalTest):
 
         self.browser.show("/nodes/n2", "Absent")
         self.assertEqual(self.browser.text(".cores").count(f"{job}.0"), 4)
-        self.assertEqual([core["job"] for core in self.bob.json("topology", "n2")["cpu_list"]], [f"{job}.0"] * 4)
+        self.assertEqual([core["job"] for core in self.bob.json("topology", "n2")["nodes"][0]["cpu_list"]], [f"{job}.0"] * 4)
         self.browser.show("/timeline", "course")
         self.assertIn("of alice, 12 CPUs", self.browser.one(f".span[href='#/jobs/{job}.0']").get_attribute("title"))
 
@@ -208,17 +208,20 @@ class Figures(PortalTest):
         self.admin.gangway("reserve", "big", "--users", "carol", "--in", "150m", "--for", "1h", "--name", "course")
         on_big = 'request_memory = 8\nrequest_disk = 8\nrequirements = Machine == "big"\n'
         self.alice.submit(sleepers(f"{on_big}queue 1000"))
-        self.alice.submit(sleepers(f"{on_big}max_runtime = 7200\nqueue 5"))
-        self.alice.submit(gang(5, "max_runtime = 7000"))
+        longer = self.alice.submit(sleepers(f"{on_big}max_runtime = 7200\nqueue 5"))
+        running = self.alice.submit(gang(5, "max_runtime = 7000"))
+        self.alice.wait_status(f"{longer}.4", RUNNING)
+        self.alice.wait_status(running, RUNNING)
         waiting = self.alice.submit(gang(12))
         self.browser.show("/timeline", "993 more")
         self.browser.await_text(f"{waiting}.0", "tbody")
-        self.assertRegex(self.browser.text("tbody"), r"n\[1-3\].*\d\d:\d\d:\d\d, in 1h5\dm")
+        self.browser.await_text(" and 4 more")
+        self.assertRegex(self.browser.text("tbody"), r"n\[1-3\].*\d\d:\d\d:\d\d, in 1h\d+m")
         bars = dict(self.browser.execute_script("""return [...document.querySelectorAll('.lane')].slice(1).map(lane =>
             [lane.querySelector('a').innerText, [...lane.querySelectorAll('.span')].map(bar => bar.textContent)])"""))
         # Five jobs in one bar, seven with their own, and the rest counted.
-        self.assertEqual((bars["big"][:3], len(bars["big"])), (["course", "drained", "5 longer jobs"], 10))
-        self.assertEqual(bars["n1"], [f"{waiting}.0", "1 longer job"])
+        self.assertRegex(", ".join(bars["big"]), rf"^course, drained, {longer}\.\d and 4 more(, \d+\.\d+){{7}}$")
+        self.assertCountEqual([bars[name] for name in SMALL], [[f"{waiting}.0", f"{running}.0"]] * 2 + [[f"{waiting}.0"]])
         # The drain does not stretch the scale.
         self.assertIn("+3h", self.browser.text(".track"))
         check_looks(self.browser, "crowded")

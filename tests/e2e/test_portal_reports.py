@@ -241,10 +241,10 @@ priority = 10
         self.pretend(f"/v1/jobs/{job}.0/inspection", {"steps": [0], "problems": [], "findings": [], "ranks": [
             {"rank": at, "step": 0, "node": name, "pid": 1, "program": "solver", "cpu": 0.1 if at == 200 else 1, "memory": 100,
              "read_rate": 0, "write_rate": 3 << 20} for at, name in enumerate(names)]})
-        self.browser.show(f"/jobs/{job}.0", "32 of 300 ranks")
+        self.browser.show(f"/jobs/{job}.0", "16 of 300 ranks")
         self.browser.press("least CPU")
         ranks = self.rows("Use by rank")
-        self.assertEqual((len(ranks), ranks[0][:6]), (32, ["200", "node200", "10%", "100 MiB", "0", "3 MiB/s"]))
+        self.assertEqual((len(ranks), ranks[0][:6]), (16, ["200", "node200", "10%", "100 MiB", "0", "3 MiB/s"]))
         check_looks(self.browser, "large-gang")
 
     def test_a_user_sees_the_queues_and_reservations_and_only_an_admin_drains_and_resumes(self) -> None:

@@ -5,7 +5,7 @@ import {h} from './dom.js';
 import {bar, faint, findings, nodeLink, section, table} from './parts.js';
 import {counted, duration, jobId, moment, now, number, onSubmitHost, percent, ranges, size} from './words.js';
 
-const mostRows = 32;
+const mostRows = 16;
 const mostSquares = 2048;
 const mostStacks = 16;
 const gangUniverse = 11;

@@ -42,13 +42,14 @@ function windowsOf({drains, kept}) {
   ];
 }
 
-function jobsOf({running, longer}) {
-  return [
-    ...longer.map(sum => ({...sum, end: knownEnd(sum), nodes: [sum.node], key: 'longer', count: sum.jobs, kind: '',
-      label: counted(sum.jobs, 'longer job'), colour: '--hue: 200', words: counted(sum.jobs, 'longer job')})),
-    ...running.map(job => ofJob(job, '', knownEnd(job))),
-  ];
+// Of the jobs beyond the 1,000 that end soonest, a node has one bar, named for the last to end.
+function ofLonger(sum) {
+  const label = sum.last_job + (sum.jobs > 1 ? ` and ${number(sum.jobs - 1)} more` : '');
+  return {...sum, end: knownEnd(sum), nodes: [sum.node], key: 'longer', count: sum.jobs, kind: '', label,
+    href: `#/jobs/${sum.last_job}`, colour: hue(sum.last_job), words: `Job ${label}`};
 }
+
+const jobsOf = ({running, longer}) => [...longer.map(ofLonger), ...running.map(job => ofJob(job, '', knownEnd(job)))];
 
 // Round steps, so that the picture does not shift with every update.
 function scaleOf(spans, now, chosen) {
