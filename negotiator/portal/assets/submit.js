@@ -94,7 +94,8 @@ function inFormsWords(message) {
 
 function showRefusal({message, status}, queuing) {
   const unknown = queuing && [0, 504].includes(status);
-  const words = unknown ? 'No answer came, so the job may or may not be queued. Submit it again: it will not run twice.' : inFormsWords(message);
+  const words = unknown ? `The job may or may not be queued: ${message.split(';')[0]}. Submit it again: it will not run twice.`
+    : inFormsWords(message);
   outcome = {words, kind: 'bad', option: message.match(leadingOption)?.[1]};
   const text = document.querySelector('[name=command]');
   const line = [...message.matchAll(placeInText)].find(([, warning]) => !warning)?.[2];
