@@ -42,6 +42,7 @@ std::map<std::string, Setter> settersOf(Options& options) {
           {"--submits", countInto(options.submits, 1, mostJobs)},
           {"--kinds", countInto(options.kinds, 1, mostJobs)},
           {"--misfits", countInto(options.misfits, 0, maxClusterRows)},
+          {"--misfit-limit", [&options](const std::string& value) { options.misfitLimit = value; }},
           {"--gangs", countInto(options.gangs, 0, 1'000'000)},
           {"--narrowest", countInto(options.narrowest, 1, maxGangSlots)},
           {"--widest", countInto(options.widest, 1, maxGangSlots)},
@@ -106,7 +107,10 @@ The queue:
   --submits N        how many submits they come in (100)
   --kinds N          distinct requirements among the submits (one for each)
   --all-different    every job has requirements of its own
+  --name-nodes       every job requires one node by its name, each in turn
   --misfits N        more jobs, ahead of those, that differ and match no node (0)
+  --misfit-limit L   they match instead, and wait for the concurrency limit L, which
+                     --config sets
   --gangs N          MPI jobs (0)
   --narrowest N      the least slots of a gang (2), and
   --widest N         the most (512, or the pool); widths double from one to the other
@@ -129,6 +133,7 @@ Example:
 Options Options::parse(const std::vector<std::string>& words) {
   Options options;
   const std::map<std::string, bool*> flags{{"--all-different", &options.allDifferent},
+                                           {"--name-nodes", &options.nameNodes},
                                            {"--restart", &options.restart},
                                            {"--json", &options.json},
                                            {"--help", &options.help},

@@ -26,7 +26,10 @@ struct Options {
   std::int64_t submits = 0;
   std::int64_t kinds = 0;
   bool allDifferent = false;
+  bool nameNodes = false;
   std::int64_t misfits = 0;
+  // If not empty, the concurrency limit for which the misfits wait.
+  std::string misfitLimit;
   std::int64_t gangs = 0;
   std::int64_t narrowest = 2;
   std::int64_t widest = 0;

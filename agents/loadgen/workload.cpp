@@ -26,13 +26,22 @@ std::int64_t scattered(std::int64_t number, std::int64_t below) {
 }
 
 std::string misfitsFile(const Options& options, std::int64_t number) {
-  return fmt::format("requirements = TARGET.Rack == -{}.$(Process)1\nqueue {}\n", number,
-                     portion(options.misfits, misfitSubmits(options), number));
+  const bool limited = !options.misfitLimit.empty();
+  return fmt::format("{}requirements = TARGET.Rack {} -{}.$(Process)1\nqueue {}\n",
+                     limited ? "concurrency_limits = " + options.misfitLimit + "\n" : "",
+                     limited ? ">" : "==", number, portion(options.misfits, misfitSubmits(options), number));
 }
 
 // Half of the kinds avoid one rack. They ask for 2 GiB on average, which is what a core has, so nodes are
 // left with spare cores or spare memory.
 std::string singlesFile(const Options& options, std::int64_t number) {
+  if (options.nameNodes) {
+    // The names have five digits, and the submits' jobs are dealt out in turn.
+    return fmt::format(
+        "requirements = Machine == strcat(\"node\", substr(string(100001 + ({} + ProcId * {}) % {}), "
+        "1))\nqueue {}\n",
+        number, options.submits, options.nodes, portion(options.jobs, options.submits, number));
+  }
   const std::int64_t kind = number % options.kinds;
   return fmt::format(
       "arguments = --seed $(Process)\nrequest_memory = {}\n"
