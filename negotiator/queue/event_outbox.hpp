@@ -6,6 +6,8 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,11 +40,24 @@ class EventOutbox {
   // Whether the agent has written all its events up to `number`.
   bool logged(const std::string& agent, std::uint64_t number) const;
 
+  // The last event of jobs that have never run is kept back, as the jobs next to them may join it. Call this
+  // before the orders are taken.
+  void sendKeptBack();
   void takeChanges(Changes& changes);
 
  private:
-  void add(const Span& job, const std::vector<JobEvent>& events, Time now);
+  // What the log says of any jobs that have come into one state, which many spans may share.
+  struct SharedEvent {
+    Transition::Kind kind{};
+    // Absent if the jobs have different logs, or there is not exactly one event.
+    std::optional<wire::LogEvent> event;
+  };
 
+  void add(const Span& job, const std::vector<JobEvent>& events, Time now);
+  // Null unless the transition is of some of a cluster's jobs, which have never run and have one log.
+  const wire::LogEvent* sharedEventOf(const Transition& transition);
+  void postOrExtend(const wire::LogEvent& shared, const Transition& transition);
+  void keep(wire::LogEvent event);
   void post(wire::LogEvent event);
 
   bool muted_ = false;
@@ -51,6 +66,10 @@ class EventOutbox {
   // By agent; none is empty.
   std::map<std::string, std::deque<wire::LogEvent>> unlogged_;
   std::vector<wire::LogEvent> unstored_;
+  // Whether the last of those has yet to be sent.
+  bool keptBack_ = false;
+  // Since the last batch.
+  std::map<std::shared_ptr<const JobState>, SharedEvent> shared_;
   std::map<std::string, std::uint64_t> acknowledged_;
 };
 

@@ -311,6 +311,7 @@ Effects Queue::takeEffects(Time now) {
 Effects Queue::gatherEffects(Time now) {
   ++batches_;
   counters_.lease = nodeTable_.longestLease(now);
+  events_.sendKeptBack();
   orders_.insert(orders_.begin(), welcomes_.begin(), welcomes_.end());
   welcomes_.clear();
   Effects effects{.orders = std::exchange(orders_, {}), .decisions = std::exchange(decisions_, {})};

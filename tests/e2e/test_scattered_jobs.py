@@ -1,6 +1,7 @@
 """Changes of every other job of a sweep, and jobs that all differ, in a joined pool."""
 
 import os
+import re
 import signal
 import unittest
 from typing import Any
@@ -43,7 +44,7 @@ class ScatteredJobs(HostsTest):
 
     def test_scattered_changes_outlast_a_crash_and_reach_the_history(self) -> None:
         alice = self.alice
-        sweep = alice.submit(f"executable = /bin/true\nrequirements = false\n+Seed = $(Process)\nqueue {JOBS}")
+        sweep = alice.submit(f"executable = /bin/true\nrequirements = false\nlog = log\n+Seed = $(Process)\nqueue {JOBS}")
         alice.gangway("edit", "--constraint", "ProcId % 2 == 0", "Parity", '"even"')
         self.assertEqual(self.change("hold", constraint="Seed % 3 == 0"), JOBS // 3)
         self.assertEqual(self.change("release", constraint='Parity == "even"'), JOBS // 6)
@@ -58,6 +59,9 @@ class ScatteredJobs(HostsTest):
         self.assertEqual(alice.json("q"), [])
         self.assertEqual([alice.job(f"{sweep}.{proc}").get("Parity") for proc in procs], [each[1] for each in expected])
         self.assertEqual(alice.api("POST", "/v1/jobs/wait", {"ids": [str(sweep)]})[1]["removed"], JOBS)
+        events = re.findall(rf"^(\d+) \(0*{sweep}\.(\d+)\.", alice.read("log"), re.MULTILINE)
+        for kind, step in ("012", 3), ("013", 6), ("009", 1):
+            self.assertEqual([int(proc) for code, proc in events if code == kind], list(range(0, JOBS, step)), kind)
 
     def test_a_large_removal_frees_no_slot_for_the_jobs_that_it_has_yet_to_reach(self) -> None:
         alice = self.alice

@@ -69,6 +69,24 @@ TEST(ScatteredChange, ChangesOfOneMomentThatDifferShareNoState) {
   }
 }
 
+TEST(ScatteredChange, NeighboursInDifferentStatesShareTheEventOfTheirRemoval) {
+  for (const ProcId jobs : {10U, 100U, 1000U}) {
+    for (const bool oneLog : {true, false}) {
+      ModelPool pool(1);
+      const ClusterId cluster = pool.submit(
+          jobs, {{"RequestCpus", "99"}, {"UserLog", oneLog ? R"("log")" : R"(strcat("log", ProcId))"}});
+      changeEach(pool, cluster, jobs, 2, JobChange(scatterer, {{"Label", "1"}}));
+      pool.settle();
+      const std::uint64_t before = pool.queue().counters().lastEvent;
+      changeEach(pool, cluster, jobs, 1, JobChange(Verb::remove, scatterer, ""));
+      const std::uint64_t last = pool.queue().counters().lastEvent;
+      EXPECT_EQ(last - before, oneLog ? 1 : jobs);
+      pool.settle();
+      EXPECT_TRUE(pool.queue().events().logged(pool.submitHost().name, last));
+    }
+  }
+}
+
 TEST(ScatteredChange, RemovalsMakeRoomUnderMaxIdle) {
   ModelPool pool(1);
   const ClusterId cluster = pool.submit(100, {{"RequestCpus", "99"}, {"JobMaterializeMaxIdle", "10"}});
