@@ -188,9 +188,22 @@ std::vector<WaitingRange> Backlog::takeAll() {
   return all;
 }
 
-std::vector<WaitingRange> Backlog::take(ClusterId cluster) {
+std::vector<ClusterId> Backlog::clusters() const {
+  std::vector<ClusterId> all;
+  for (auto at = index_.begin(); at != index_.end(); at = index_.lower_bound({all.back(), maxClusterRows}))
+    all.push_back(at->first.cluster);
+  return all;
+}
+
+Bucket* Backlog::bucketFrom(JobId job) const {
+  const auto at = index_.lower_bound(job);
+  return at != index_.end() && at->first.cluster == job.cluster ? at->second : nullptr;
+}
+
+std::vector<WaitingRange> Backlog::take(JobId from, std::size_t most) {
   std::vector<WaitingRange> all;
-  for (auto at = index_.lower_bound({cluster, 0}); at != index_.end() && at->first.cluster == cluster; ++at)
+  for (auto at = index_.lower_bound(from);
+       all.size() < most && at != index_.end() && at->first.cluster == from.cluster; ++at)
     all.push_back(at->second->waitingRanges.at(at->first));
   for (const WaitingRange& waitingRange : all) remove(waitingRange.jobs.range);
   return all;

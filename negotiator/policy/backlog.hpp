@@ -118,7 +118,11 @@ class Backlog {
   void remove(JobRange range);
   // Empties the backlog.
   std::vector<WaitingRange> takeAll();
-  std::vector<WaitingRange> take(ClusterId cluster);
+  // Takes up to `most` ranges of one cluster, from that job on.
+  std::vector<WaitingRange> take(JobId from, std::size_t most);
+  std::vector<ClusterId> clusters() const;
+  // That of the cluster's first waiting range from that job on, or null.
+  Bucket* bucketFrom(JobId job) const;
 
   // Takes a bucket that cannot run out of its queue, where each pass would step over it. Its jobs still wait.
   void setAside(Bucket& bucket);

@@ -22,12 +22,6 @@ std::vector<policy::WaitingRange> takeWaiting(policy::State& state) {
   return all;
 }
 
-void readAgain(policy::State& state, ClusterId cluster, Time now) {
-  state.unread.refresh(cluster);
-  for (const policy::WaitingRange& waitingRange : state.backlog.take(cluster))
-    state.unread.add(waitingRange, now);
-}
-
 std::shared_ptr<const policy::Profile> unsteeredProfile(policy::State& state, const Jobs& job, Time now) {
   const auto nodePreference = state.reader.steer(job.range.cluster, nullptr);
   std::shared_ptr<const policy::Profile> profile;
@@ -131,12 +125,12 @@ void Policy::steer(ClusterId cluster, const NodePreference& nodePreference, Time
   state_->reader.steer(cluster, nodePreference == NodePreference{}
                                     ? nullptr
                                     : std::make_shared<NodePreference>(nodePreference));
-  readAgain(*state_, cluster, now);
+  state_->unread.readAgain(cluster, now);
 }
 
 void Policy::ban(ClusterId cluster, const std::set<std::string>& nodes, Time now) {
   state_->reader.ban(cluster, nodes);
-  readAgain(*state_, cluster, now);
+  state_->unread.readAgain(cluster, now);
 }
 
 bool Policy::fitsWithout(const Jobs& job, const std::set<std::string>& nodes, Time now) {
@@ -189,9 +183,7 @@ void Policy::reconfigure(const PoolConfig& config, const std::vector<const NodeO
 }
 
 Decisions Policy::pass(Time now, std::size_t enoughSlots) {
-  if (std::exchange(state_->stale, false)) {
-    for (const auto& waitingRange : takeWaiting(*state_)) state_->unread.add(waitingRange, now);
-  }
+  if (std::exchange(state_->stale, false)) state_->unread.readAllAgain(now);
   state_->unread.readSlice(now);
   return policy::runPass(*state_, now, enoughSlots);
 }

@@ -11,6 +11,10 @@
 namespace gangway::policy {
 namespace {
 
+// How many of a cluster's waiting ranges are taken back from the backlog at once, and then in each slice.
+constexpr std::size_t rangesTakenAtOnce = 10'000;
+constexpr std::size_t rangesTakenInSlice = 2000;
+
 JobId lastJobOf(const WaitingRange& waitingRange) {
   return {waitingRange.jobs.range.cluster, waitingRange.jobs.range.end() - 1};
 }
@@ -68,6 +72,8 @@ bool UnreadJobs::read(Task& task, std::size_t work, Time now) {
 void UnreadJobs::readSlice(Time now) {
   workByOwner_.clear();
   readings_.clear();
+  if (const auto first = outdated_.begin(); first != outdated_.end())
+    takeBack({first->first, first->second}, rangesTakenInSlice, now);
   // Another user's job passes the loop some twenty times on its way, and waits for one of these each time.
   const std::size_t work = sliceWork_ / 10 + 1;
   for (const classad::WorkMeter meter; !owners_.empty() && meter.work() < work;) {
@@ -87,6 +93,10 @@ void UnreadJobs::readSlice(Time now) {
   outranking_.clear();
   for (const auto& [name, owner] : owners_) {
     if (owner.tasksWithPriority > 0) outranking_.insert(name);
+  }
+  for (const auto& [cluster, proc] : outdated_) {
+    if (const Bucket* bucket = backlog_->bucketFrom({cluster, proc}))
+      outranking_.insert(bucket->account().user);
   }
 }
 
@@ -118,6 +128,7 @@ void UnreadJobs::remove(JobRange range) {
 }
 
 std::vector<WaitingRange> UnreadJobs::takeAll() {
+  outdated_.clear();
   readings_.clear();
   std::vector<WaitingRange> all;
   for (const auto& [name, owner] : std::exchange(owners_, {})) {
@@ -126,13 +137,29 @@ std::vector<WaitingRange> UnreadJobs::takeAll() {
   return all;
 }
 
-void UnreadJobs::refresh(ClusterId cluster) {
+void UnreadJobs::takeBack(JobId from, std::size_t most, Time now) {
+  const std::vector<WaitingRange> taken = backlog_->take(from, sliceWork_ == SIZE_MAX ? SIZE_MAX : most);
+  outdated_.erase(from.cluster);
+  if (taken.size() == most) outdated_[from.cluster] = taken.back().jobs.range.end();
+  for (const WaitingRange& waitingRange : taken) add(waitingRange, now);
+}
+
+void UnreadJobs::readAllAgain(Time now) {
+  readings_.clear();
+  for (auto& [name, owner] : owners_) {
+    for (auto& [last, task] : owner.tasks) task.reading.reset();
+  }
+  for (const ClusterId cluster : backlog_->clusters()) takeBack({cluster, 0}, rangesTakenAtOnce, now);
+}
+
+void UnreadJobs::readAgain(ClusterId cluster, Time now) {
   readings_.clear();
   for (auto& [name, owner] : owners_) {
     auto& tasks = owner.tasks;
     for (auto at = tasks.lower_bound({cluster, 0}); at != tasks.end() && at->first.cluster == cluster; ++at)
       at->second.reading.reset();
   }
+  takeBack({cluster, 0}, rangesTakenAtOnce, now);
 }
 
 }  // namespace gangway::policy

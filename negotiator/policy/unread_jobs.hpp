@@ -26,11 +26,13 @@ class UnreadJobs {
   void add(const WaitingRange& waitingRange, Time now);
   void remove(JobRange range);
   std::vector<WaitingRange> takeAll();
-  // Forgets what reading the cluster has shown so far, as its jobs would now be read otherwise.
-  void refresh(ClusterId cluster);
-  // The same for all jobs that are added from now on.
+  // The waiting jobs of the cluster, or all, would now be read otherwise. Those of a cluster that is in very
+  // many ranges leave the backlog in slices, and their user's jobs wait for that.
+  void readAgain(ClusterId cluster, Time now);
+  void readAllAgain(Time now);
+  // So would the jobs that are added from now on.
   void forgetReadings() { readings_.clear(); }
-  bool empty() const { return owners_.empty(); }
+  bool empty() const { return owners_.empty() && outdated_.empty(); }
   template <class Visit>
   void forEachWaitingRange(Visit visit) const {
     for (const auto& [name, owner] : owners_) {
@@ -39,7 +41,8 @@ class UnreadJobs {
   }
 
   void readSlice(Time now);
-  // Whether, after the last slice, the user had unread jobs that may have a higher priority than those read.
+  // Whether, after the last slice, the user had unread jobs that may have a higher priority than those read,
+  // or jobs that are yet to be read again.
   bool mayOutrank(const std::string& user) const { return outranking_.contains(user); }
 
  private:
@@ -58,12 +61,15 @@ class UnreadJobs {
 
   // Returns whether nothing is left of the task.
   bool read(Task& task, std::size_t work, Time now);
+  void takeBack(JobId from, std::size_t most, Time now);
   std::shared_ptr<JobReader::Reading> readingOf(const Jobs& jobs, Time now);
 
   JobReader* reader_;
   Backlog* backlog_;
   std::size_t sliceWork_;
   std::map<std::string, Owner> owners_;
+  // For each such cluster, the first job that the backlog still has as it was read before.
+  std::map<ClusterId, ProcId> outdated_;
   std::string served_;
   // Since the last slice.
   std::map<std::string, std::size_t> workByOwner_;

@@ -131,6 +131,30 @@ TEST(ManyKinds, TheLastOfThoseThatWaitedForALimitBackfills) {
   EXPECT_TRUE(pool.isRunning(small));
 }
 
+TEST(ManyKinds, ASweepInManyRangesIsReadAgainInSlicesAndStartsNowhereMeanwhile) {
+  constexpr std::uint32_t ranges = 13'000;
+  Scenario pool;
+  pool.policy = std::make_unique<Policy>(pool.config, 1'000'000);
+  pool.add({.names = "node[1-2]", .topology = "core:1 pu:1"});
+  const auto cluster = std::make_shared<const Cluster>(
+      Cluster{ClusterId{1}, 2 * ranges, std::make_shared<classad::Ad>(Work().ad)});
+  for (ProcId range = 0; range < ranges; ++range)
+    pool.policy->enqueue({cluster, {cluster->id, 2 * range, 1}}, pool.now());
+  pool.policy->ban(cluster->id, {"node1"}, pool.now());
+  std::vector<Match> matches;
+  int passes = 0;
+  for (bool more = true; more; ++passes) {
+    const Decisions decisions = pool.policy->pass(pool.now());
+    matches.insert(matches.end(), decisions.matches.begin(), decisions.matches.end());
+    more = decisions.nextPass == pool.now();
+  }
+  EXPECT_GT(passes, 1);
+  ASSERT_EQ(matches.size(), 1U);
+  EXPECT_EQ(matches[0].job.proc, 0U);
+  EXPECT_EQ(matches[0].placement.at(0).node, "node2");
+  EXPECT_EQ(pool.policy->waiting().size(), ranges - 1);
+}
+
 TEST(ManyKinds, TheFirstEndOfASweepRevisesItsOtherJobsInSlices) {
   Scenario pool;
   pool.policy = std::make_unique<Policy>(pool.config, 1'000'000);

@@ -73,8 +73,12 @@ TEST(ScatteredChange, NeighboursInDifferentStatesShareTheEventOfTheirRemoval) {
   for (const ProcId jobs : {10U, 100U, 1000U}) {
     for (const bool oneLog : {true, false}) {
       ModelPool pool(1);
-      const ClusterId cluster = pool.submit(
-          jobs, {{"RequestCpus", "99"}, {"UserLog", oneLog ? R"("log")" : R"(strcat("log", ProcId))"}});
+      Cluster made = simulation::singleJobs(jobs, {{"RequestCpus", "99"}, {"UserLog", R"("log")"}});
+      if (!oneLog) made.columns.push_back({"UserLog"});
+      for (ProcId proc = 0; !oneLog && proc < jobs; ++proc)
+        made.columns.back().values.push_back('"' + std::to_string(proc) + '"');
+      const Caller caller{"user", true, "host", pool.submitHost().name, true};
+      const ClusterId cluster = pool.queue().submit(made, caller, "", pool.now()).cluster;
       changeEach(pool, cluster, jobs, 2, JobChange(scatterer, {{"Label", "1"}}));
       pool.settle();
       const std::uint64_t before = pool.queue().counters().lastEvent;
