@@ -192,10 +192,13 @@ void keep(const Client& client, const Probe& probe) {
           findings[node.name].push_back({{"kind", finding.kind}, {"text", finding.text}});
       }
     }
-    // The best link is the node's own figure, so the slowest go.
-    while (node.links.size() > mostLinks)
-      node.links.erase(
-          std::ranges::min_element(node.links, {}, [](const auto& to) { return to.second.bandwidth; }));
+    // The best link is the node's own figure, and a heat map must show the worst. So those between go.
+    std::vector<std::pair<double, std::string>> bySpeed;
+    bySpeed.reserve(node.links.size());
+    for (const auto& [peer, link] : node.links) bySpeed.emplace_back(link.bandwidth, peer);
+    std::ranges::sort(bySpeed);
+    for (std::size_t at = mostLinks / 2; at + mostLinks / 2 < bySpeed.size(); ++at)
+      node.links.erase(bySpeed[at].second);
     nlohmann::json& entry = nodes.emplace_back(toJson(node));
     entry["findings"] = findings.contains(node.name) ? findings[node.name] : nlohmann::json::array();
   }

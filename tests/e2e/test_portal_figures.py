@@ -195,6 +195,16 @@ class Figures(PortalTest):
         self.browser.show("/timeline", "course")
         self.assertIn("of alice, 12 CPUs", self.browser.one(f".span[href='#/jobs/{job}.0']").get_attribute("title"))
 
+    def test_a_job_on_an_absent_node_says_why_its_use_is_missing(self) -> None:
+        job = self.bob.submit(sleepers('universe = parallel\nmachine_count = 1\nrequirements = Machine == "n2"\nqueue'))
+        self.browser.show(f"/jobs/{job}.0", "sleep (")
+        self.take_away("n2")
+        self.await_status("n2", "Absent")
+        self.assertEqual(self.bob.api("GET", f"/v1/jobs/{job}.0/inspection")[1]["code"], "node_silent")
+        self.browser.await_text("its node n2 does not answer")
+        self.bring_back()
+        self.browser.await_text("sleep (")
+
     def test_what_could_start_now_leaves_out_room_that_is_kept_for_a_gang(self) -> None:
         self.drain("big")
         self.alice.wait_status(self.alice.submit(gang(5)), RUNNING)

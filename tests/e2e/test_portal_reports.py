@@ -229,6 +229,15 @@ priority = 10
         self.assertCountEqual(slow, {cell for other in (26, 42, 48, 49, 50, 51, 58, 14) for cell in ((50, other), (other, 50))})
         check_looks(self.browser, "large-probe")
 
+        pool = self.alice.json("topology")
+        marks = [{"open": False, "status": "Absent"}, {"open": False, "status": "Draining"}, {"reserved_for": "course"},
+                 {"drain_ahead": {"start": 1, "reason": "firmware"}}, {"odd": True}, *[{}] * 295]
+        self.pretend("/portal/pool", pool | {"nodes": [pool["nodes"][0] | {"name": name, "used_cpus": at % 3} | marks[at]
+                                                       for at, name in enumerate(names)]})
+        self.browser.show("/pool", "absent or unhealthy")
+        self.assertEqual(self.each("a.square", "it.className"), [f"square {mark}" for mark in ("down", "closed", "kept", "due", "odd")] + ["square"] * 295)
+        check_looks(self.browser, "large-pool")
+
         self.pretend("/v1/timeline", {"now": 1000, "reservations": [], "longer": [], "running": [
             {"job": f"9.{at}", "user": "bob", "nodes": [name], "cpus": 1, "start": 900, "end": 2000, "basis": "limit"}
             for at, name in enumerate(names)]})
