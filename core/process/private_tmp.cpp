@@ -26,7 +26,7 @@ using PathBuffer = std::array<char, PATH_MAX>;
 std::string_view physicalPath(const std::string& path, PathBuffer& buffer) {
   // Most paths have no link, and a new process's first look into /proc is dear.
   const open_how direct{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  if (path.find("/.") == std::string::npos && path.find("//") == std::string::npos) {
+  if (path.find("/.") == std::string::npos && path.find("//") == std::string::npos && !path.ends_with('/')) {
     if (Descriptor(static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &direct, sizeof direct))))
       return path;
     if (errno == ENOENT) return {};

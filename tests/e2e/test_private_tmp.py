@@ -64,6 +64,9 @@ class PrivateTmp(HostsTest):
         self.assertEqual(self.alice.run("cat", "link/copy").stdout, "linked\n")
         self.manager.user("alice", Path("/tmp")).gangway("run", "touch", "made-in-tmp")
         self.assertTrue(self.node.path("/tmp/made-in-tmp").exists())
+        for number, spelling in enumerate(["/tmp/", "/tmp/.", "//tmp", "/tmp/target/.."]):
+            self.alice.gangway("wait", self.alice.submit(f"executable = /bin/touch\narguments = spelt{number}\ninitialdir = {spelling}\nqueue"))
+            self.assertTrue(self.node.path(f"/tmp/spelt{number}").exists(), spelling)
 
     def test_a_job_finds_its_files_there(self):
         top = self.manager.user("alice", Path("/tmp"))
