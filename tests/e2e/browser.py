@@ -56,7 +56,12 @@ class Browser(webdriver.Chrome):
 
     def show(self, route, words):
         """Goes to a page such as "/queue", and waits until it says `words`."""
-        self.execute_script("location.hash = arguments[0]", route)
+        self.execute_async_script("""
+            const [route, done] = arguments, before = location.href;
+            location.hash = route;
+            if (location.href === before) done(); else addEventListener('hashchange', () => done(), {once: true});""", route)
+        # The page before may say them too.
+        wait_for(lambda: self.execute_script("return document.querySelector('main').ariaBusy !== 'true'"), f"the page {route}")
         self.await_text(words)
 
     def one(self, selector):

@@ -117,7 +117,7 @@ class Figures(PortalTest):
             "curl", "-sSf", "--unix-socket", HOME / "api.sock", "http://localhost/metrics").stdout, re.M)}
         cards = self.browser.execute_script("return [...document.querySelectorAll('.card')].map(card => card.title)")
         tiles = " ".join(self.browser.text(".tiles").split())
-        gib = f"{round(memory / 1024, 1):g} GiB" if memory >= 1024 else f"{memory} MiB"
+        gib = f"{(memory * 10 + 512) // 1024 / 10:g} GiB" if memory >= 1024 else f"{memory} MiB"
         said = [
             ("status --json", {ad["Machine"]: (ad["Status"], ad["TotalCpus"] - ad["Cpus"], ad["TotalMemory"] - ad["Memory"])
                                for ad in self.bob.json("status")}, nodes),

@@ -194,7 +194,8 @@ class Jobs(PortalTest):
 
     def test_a_crash_keeps_its_signal_and_an_exit_its_code(self) -> None:
         self.alice.write("crash", "#!/bin/sh\nkill -SEGV $$\n")
-        ends = {"./crash": (11, None), "echo 'a; b'\ncd . && ./crash 'x > y' > log 2>&1": (11, None), "true && exit 139": (None, 139)}
+        ends = {"./crash": (11, None), "echo 'a; b'\ncd . && ./crash 'x > y' > log 2>&1": (11, None), "true && exit 139": (None, 139),
+                "pushd . && popd": (None, 0)}
         for cluster, end in [(self.submit(command=command), end) for command, end in ends.items()]:
             ad = self.alice.wait_status(cluster, COMPLETED)
             self.assertEqual((ad.get("ExitSignal"), ad.get("ExitCode")), end, ad["Arguments"])

@@ -1,5 +1,6 @@
 """The portal's pages for what goes on inside a job, workflows, usage, the probe and the site's rules."""
 
+import json
 import re
 import unittest
 from typing import Any
@@ -154,6 +155,11 @@ priority = 10
         self.browser.show(f"/jobs/{second}.0", "1 done")
         self.assertEqual(self.each(".box", "it.title"), ["a: 1 done"])
         self.browser.show(f"/jobs/{first}.0", "another run of the DAG has written it")
+        graph = json.loads(self.alice.read("w.dag.dagman.graph"))
+        graph["boxes"][0]["label"] = {"tag": "hr", "props": {}, "children": []}
+        self.alice.write("w.dag.dagman.graph", json.dumps(graph))
+        self.browser.show(f"/jobs/{second}.0", '"tag":"hr"')
+        self.assertEqual(self.each(".box hr", "it"), [])
         self.alice.write("w.dag.dagman.graph", "[" * 100_000)
         self.browser.show(f"/jobs/{second}.0", "it is not as the DAG wrote it")
         self.bob.write("secret", "{}")

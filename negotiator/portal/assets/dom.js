@@ -1,13 +1,17 @@
 // Pages describe themselves as trees, and render() changes only what differs, so that a live update disturbs neither
 // the focus nor what is being typed. Strings only ever become text nodes and attribute values, never markup.
 
+// No JSON has it, so an object in a user's data never passes for an element.
+const isElement = Symbol();
+
 // `props` are attributes, but for `on…` handlers, `style`, and `key`, which ties an element to its row of data.
 export function h(tag, props, ...children) {
-  return {tag, props: props ?? {}, children: flatten(children)};
+  return {[isElement]: true, tag, props: props ?? {}, children: flatten(children)};
 }
 
 function flatten(children) {
-  return children.flat(Infinity).filter(child => child !== null && child !== undefined && child !== false);
+  return children.flat(Infinity).filter(child => child !== null && child !== undefined && child !== false)
+      .map(child => typeof child === 'object' && !child[isElement] ? JSON.stringify(child) : child);
 }
 
 const shown = new WeakMap();

@@ -7,18 +7,20 @@ export function kindOf(text) {
   return /^[ \t]*(queue(\s|$)|(executable|universe)[ \t]+=)/im.test(text) ? 'submit' : 'run';
 }
 
-const shellsOwn = ['.', 'alias', 'cd', 'command', 'declare', 'done', 'echo', 'esac', 'eval', 'exec', 'exit', 'export', 'fi', 'hash',
-  'help', 'kill', 'let', 'printf', 'read', 'set', 'source', 'time', 'type', 'ulimit', 'umask', 'unset', 'wait'];
+const shellsOwn = `. alias bg bind break builtin caller cd command compgen complete compopt continue coproc declare dirs disown
+  do done echo else enable esac eval exec exit export fc fg fi getopts hash help history jobs kill let local logout mapfile popd printf
+  pushd pwd read readarray readonly return set shift shopt source suspend test then time times trap type typeset ulimit umask unalias
+  unset wait`.split(/\s+/);
 
 // When a program crashes under a shell, the shell only exits with 128 and the signal's number. Bash lets its last
 // program take its place, so that the job ends by the signal itself, but not always after "&&", and never with a
 // redirection. There it is told to, if the text is so simple that this changes nothing else.
-function keepingSignals(text) {
+function keepingSignals(text, environment) {
   const bare = text.replace(/'[^']*'|"[^"\\]*"/g, quoted => '_'.repeat(quoted.length)).replace(/>&|&>/g, '>>');
   const last = bare.match(/(?<=(?:^|\n|;|&&) *)([a-z.~\/][\w.\/+-]*)(?: [^\n;&|]*)?$/i);
-  if (!last || /['"\\`(#]|<<|\|\s*\n|\btrap\b/.test(bare) || !/[<>]|&&/.test(bare)) return text;
-  // After "source", a name may be a function's.
-  const isProgram = last[1].includes('/') || !shellsOwn.includes(last[1]) && !/(^|[\s;&])(source|\.) /.test(bare);
+  if (!last || /['"\\`(#]|<<|\|\s*\n|\b(trap|function)\b/.test(bare) || !/[<>]|&&/.test(bare)) return text;
+  const mayBeFunction = /(^|[\s;&])(source|eval|\.) /.test(bare) || /BASH_(ENV|FUNC_)/.test(JSON.stringify(environment));
+  const isProgram = last[1].includes('/') || !shellsOwn.includes(last[1]) && !mayBeFunction;
   return isProgram ? `${text.slice(0, last.index)}exec ${text.slice(last.index)}` : text;
 }
 
@@ -29,7 +31,7 @@ function requestOf({kind, text, directory, options}, {environment, umask}) {
   const words = Object.entries(options).flatMap(([name, values]) =>
     [values].flat().filter(Boolean).map(value => value === true ? `--${name}` : `--${name}=${value}`));
   const shell = options.container ? '/bin/sh' : '/bin/bash';
-  const last = {run: ['--', shell, '-c', keepingSignals(command)], batch: ['--', '-'], submit: ['-']}[kind];
+  const last = {run: ['--', shell, '-c', keepingSignals(command, environment)], batch: ['--', '-'], submit: ['-']}[kind];
   return {command: kind, arguments: [...words, ...last], input: kind === 'run' ? '' : `${text}\n`, directory, environment, umask};
 }
 
