@@ -286,6 +286,8 @@ class Pass {
   // A bucket that is stopped in its turn keeps what the limit has left, so the limit is full for those
   // behind.
   void noteStopped(Bucket& bucket, const Profile::Use& use) {
+    // GPUs that it only gets with whole nodes fall to none once a node without any joins.
+    if (use.limit->measure == Limit::Measure::gpus && use.with(bucket.autocluster().demand) == 0) return;
     if (++stopped_[{&bucket.account(), use.limit}] > mostStoppedInQueue)
       state_.backlog.park(bucket, *use.limit, use.with(bucket.profile->leastHeld(state_.pool)));
   }

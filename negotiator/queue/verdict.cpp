@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cerrno>
+
 #include "core/attributes/job.hpp"
 #include "core/model/exit_words.hpp"
 #include "core/model/node_fault.hpp"
@@ -34,6 +37,10 @@ std::optional<Verdict> problemOfNodes(const Reports& reports) {
     // What a lost node reports on its return may follow from its loss.
     if (report.lost || !report.progress || !report.progress->fault) continue;
     const auto& fault = report.progress->fault;
+    // The node that it could not hear may be the lost one.
+    if (fault->code == HoldCode::outOfResources && fault->errorNumber == EHOSTUNREACH &&
+        std::ranges::any_of(reports, [](const auto& entry) { return entry.second.lost; }))
+      continue;
     if (!isNodeFault(fault)) return Faulted{*fault, node};
     return Interrupted{fmt::format("node {} could not start it: {}", node, fault->reason)};
   }

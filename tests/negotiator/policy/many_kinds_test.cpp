@@ -114,6 +114,18 @@ TEST(ManyKinds, ThoseThatWaitForALimitStartInTheirOrder) {
     EXPECT_LE(pool.job(jobs[at - 1]).started.value(), pool.job(jobs[at]).started.value()) << at;
 }
 
+TEST(ManyKinds, ThoseThatOnlyWholeNodesGaveGpusStartOnNodesWithoutAny) {
+  Scenario pool("users.ana.max_gpus = 4");
+  pool.add({"gpu[1-2]", "tests/topologies/two-packages-4gpus.xml"});
+  pool.submit(Work("ana").gpus(4).limit(100h));
+  for (int kind = 1; kind <= 20; ++kind)
+    pool.submit(Work("ana").set("Exclusive", "true").set("RequestMemory", std::to_string(kind)));
+  EXPECT_EQ(pool.running("ana"), 1);
+  pool.add({"plain[1-20]"});
+  pool.pass();
+  EXPECT_EQ(pool.running("ana"), 21);
+}
+
 TEST(ManyKinds, TheLastOfThoseThatWaitedForALimitBackfills) {
   Scenario pool("[limits]\nlicence = 1");
   pool.add({"node[1-2]"});

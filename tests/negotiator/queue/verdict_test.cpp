@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cerrno>
+
 namespace gangway {
 namespace {
 
@@ -76,6 +78,13 @@ TEST(Verdict, RanksThatFailBecauseANodeWentOrWasStoppedAreNotBlamed) {
   const Progress crashed{.mpi = true, .firstFailure = Exit{.code = 1}};
   EXPECT_EQ(verdictOn(crashed, {.interrupted = true}), "node b stopped it");
   EXPECT_EQ(verdictOn(crashed, {}, {.gang = true, .stopped = true}), "it was stopped");
+}
+
+TEST(Verdict, NotHearingALostNodeHoldsNoJob) {
+  const Progress deaf{.phase = Progress::Phase::ended,
+                      .fault = Fault{HoldCode::outOfResources, EHOSTUNREACH, "no answer from node b"}};
+  const auto verdict = judge({{"a", {deaf}}, {"b", {.lost = true}}}, {.gang = true});
+  EXPECT_EQ(std::get<Interrupted>(verdict.value()).reason, "node b was lost");
 }
 
 TEST(Verdict, WhatALostNodeReportsOnItsReturnHoldsNoJob) {
