@@ -50,6 +50,8 @@ class SharedInputs(HostsTest):
         return (self.manager.bytes_sent() - before) // SIZE
 
     def test_a_sweep_gets_it_once_for_each_node_and_no_job_spoils_anothers(self) -> None:
+        if self.alice.run("stat", "--file-system", "--format=%T", ".").stdout == "tmpfs\n":
+            self.skipTest("the temporary directory is in memory, of which a sweep keeps nothing")
         checksum, before = self.write_input(1), self.manager.bytes_sent()
         cluster = self.submit(self.alice, 'requirements = Machine == "n1" || Machine == "n2"\nqueue 10')
         self.assertEqual(self.sums(cluster, 10), [checksum] * 10)

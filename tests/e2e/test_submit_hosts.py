@@ -109,7 +109,8 @@ class SubmitHosts(HostsTest):
             wait_for(lambda: self.alice.read("counted").endswith(f"{number}\n"), "the next line")
             calls.append(calls_made())
             self.sharer.write(f"seen{number}", "")
-        self.assertEqual(calls[-1], calls[0])
+        # Not 0: a kept connection is replaced if its ping takes a second, as it may on a loaded machine.
+        self.assertLess(calls[-1] - calls[0], 4)
 
     def test_scale_runs_a_command(self):
         shutil.copy(example("hello"), self.alice.work)

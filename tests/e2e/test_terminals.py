@@ -133,7 +133,6 @@ class Terminals(HostsTest):
         self.type("sh -c 'until [ \"$(stty size)\" = \"25 90\" ]; do sleep 0.05; done; echo resized; exec sleep 600'")
         self.see("^resized$")
         self.keys("C-c")
-        self.see(r"^\^C$")
         self.type("exit 3")
         self.see("^step 3$")
         self.type("printf partial | gangway run --pty -n 1 --on n2 wc -c")

@@ -16,6 +16,7 @@
 #include "agents/transfer/server.hpp"
 #include "core/classad/value.hpp"
 #include "core/os/files.hpp"
+#include "core/os/system.hpp"
 #include "core/text/strings.hpp"
 #include "core/transport/network.hpp"
 
@@ -261,10 +262,14 @@ TEST_F(SharedInputs, TheCacheKeepsToAQuarterOfTheRoomAndYieldsItToJobs) {
 
   // With what the copies take, that is room for two and not for three.
   node.room = 9 * inputBytes;
-  for (const std::uint32_t cluster : {20U, 21U, 20U, 22U}) fetch(node, {ClusterId{cluster}, 0});
+  for (const std::uint32_t cluster : {20U, 21U, 20U, 22U}) {
+    // No two uses may fall in one tick of the cache's clock.
+    for (const Duration before = timeSinceBoot(); timeSinceBoot() == before;) std::this_thread::yield();
+    fetch(node, {ClusterId{cluster}, 0});
+  }
   EXPECT_EQ(node.cache.bytes() / static_cast<std::int64_t>(inputBytes), 2);
   sessions = 0;
-  fetch(node, {ClusterId{22}, 1});
+  for (const std::uint32_t cluster : {20U, 22U}) fetch(node, {ClusterId{cluster}, 1});
   EXPECT_EQ(sessions, 0);
 
   node.room = 0;
