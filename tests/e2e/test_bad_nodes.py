@@ -72,16 +72,22 @@ class BadNodes(HostsTest):
         self.assertRegex(self.drains()["n1"], "exited with status 127")
 
     def test_evidence_outlasts_restarts_of_the_negotiator(self) -> None:
-        self.alice.write("job.sh", "#!/bin/sh\n[ $GANGWAY_NODE != n1 ] || exit 127\n")
+        # The class's pool has evidence against n1 from other tests.
+        network = self.new_network(shared_home=True)
+        manager = network.manager()
+        for name in "n1", "n2":
+            network.join(name, "--cpus", 1)
+        alice = manager.user("alice")
+        alice.write("job.sh", "#!/bin/sh\n[ $GANGWAY_NODE != n1 ] || exit 127\n")
         for number, node in enumerate(["n1", "n2"] * 3 + ["n1"]):
-            self.assertEqual(self.drains(), {})
+            self.assertEqual(alice.json("drain"), [])
             if number in (3, 6):
-                self.manager.root.gangway("pool", "stop")
-                self.manager.root.gangway("pool", "start")
-            cluster = self.alice.submit(f'executable = job.sh\nrequirements = Machine == "{node}"\nqueue')
-            self.alice.gangway("wait", cluster, status=None)
-        self.assertRegex(self.drains()["n1"], "exited with status 127")
-        wait_for(lambda: all(node["Status"] != "Absent" for node in self.alice.json("status")), "the nodes to be back")
+                manager.root.gangway("pool", "stop")
+                manager.root.gangway("pool", "start")
+                wait_for(lambda: all(ad["Status"] != "Absent" for ad in alice.json("status")), "the nodes to be back")
+            alice.gangway("wait", alice.submit(f'executable = job.sh\nrequirements = Machine == "{node}"\nqueue'), status=None)
+        [drain] = alice.json("drain")
+        self.assertRegex(drain["reason"], "1.0, 3.0, 5.0 of alice.*exited with status 127")
 
     def gangs(self, count: int, more: str = "") -> list[Ad]:
         program = self.alice.work / "ring"
