@@ -146,7 +146,7 @@ void Node::fromNegotiator(wire::ToAgent message) {
                  [this](wire::OwnerQuery& query) {
                    negotiator_.send(whoseIs(query.attempt, attempts_.orderOf(query.attempt)));
                  },
-                 [this](wire::InspectQuery& query) { jobQuestions_.ask(std::move(query)); },
+                 [this](wire::InspectQuery& query) { jobQuestions_.ask(query); },
                  [this](wire::Resume&) { health_.resume(); },
                  [this](wire::AuditQuery& auditQuery) { attempts_.count(auditQuery.id); },
                  [this](wire::SubmitHosts& news) { sandboxes_.staging().locate(news); },

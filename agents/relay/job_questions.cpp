@@ -26,10 +26,10 @@ HttpResponse jobIsSilent(const std::string& job, std::string_view how) {
 
 }  // namespace
 
-void JobQuestions::ask(wire::InspectQuery query) {
+void JobQuestions::ask(const wire::InspectQuery& query) {
   const std::uint64_t id = query.id;
   const AttemptId attempt = query.attempt;
-  if (!questions_.try_emplace(id, loop_, std::move(query)).second) return;
+  if (!questions_.try_emplace(id, loop_, query).second) return;
   const auto isOfJob = [attempt](const auto& entry) { return entry.second.query.attempt == attempt; };
   if (std::ranges::count_if(questions_, isOfJob) <= mostQuestionsOfJob) return connect(id, {});
   answer(id, HttpResponse::error(ErrorCode::tooManyRequests,

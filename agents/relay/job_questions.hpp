@@ -19,7 +19,7 @@ class JobQuestions {
   JobQuestions(Loop& loop, JobRelay::Handlers jobs, std::function<void(wire::Answer)> send)
       : loop_(loop), jobs_(std::move(jobs)), send_(std::move(send)) {}
 
-  void ask(wire::InspectQuery query);
+  void ask(const wire::InspectQuery& query);
   // Another negotiator may give the same numbers to other users' questions.
   void negotiatorLost() { questions_.clear(); }
 

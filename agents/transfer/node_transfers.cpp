@@ -114,7 +114,7 @@ void NodeTransfers::start(const wire::Start& order, Purpose purpose, Work work, 
         }
       },
       [this, place, then] {
-        const std::shared_ptr<Task> ended = *place;
+        const std::shared_ptr<Task> ended = std::move(*place);
         tasks_.erase(place);
         if (idle_.size() < mostIdleWorkers) idle_.push_back(std::move(ended->worker));
         then(ended->fault);

@@ -11,6 +11,7 @@
 
 #include "core/text/error.hpp"
 #include "negotiator/store/history.hpp"
+#include "negotiator/store/records.hpp"
 
 namespace gangway {
 namespace {
