@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Gangway VERSION 0.1.0 LANGUAGES C CXX)
+project(Gangway VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GANGWAY_TESTS "Build the tests" ON)
 option(GANGWAY_UNITY "Compile a folder's files together" ON)

@@ -3,7 +3,7 @@
 openapi: 3.1.0
 info:
   title: Gangway
-  version: 0.1.0
+  version: 0.2.0
   description: >-
     Served on the Unix socket $GANGWAY_HOME/api.sock, where the caller is known from the socket, and by the portal to
     its sessions. Memory is in MiB, and times are Unix seconds.
