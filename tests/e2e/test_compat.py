@@ -35,7 +35,7 @@ class CondorCommands(PoolTest):
         said = self.out("submit", "word=hello", self.pool.write("job.sub", HELD_SWEEP), "-batch-name", "greeting")
         self.assertRegex(said, r"^Submitting job\(s\)\.\.\.\n3 job\(s\) submitted to cluster \d+\.\n$")
         cluster = int(said.split()[-1].rstrip("."))
-        self.assertRegex(self.out("q"), rf"greeting +\S+ \S+ +_ +_ +_ +3 +3 {cluster}\.0-2\n\nTotal for query: 3 jobs;.* 3 held")
+        self.assertRegex(self.out("q"), rf"greeting +\d+/\d+ +\d\d:\d\d +_ +_ +_ +3 +3 {cluster}\.0-2\n\nTotal for query: 3 jobs;.* 3 held")
         self.assertRegex(self.out("q", "-nobatch"), rf"{cluster}\.1 .* H .* echo hello 1\n")
         self.assertIn("submitted on hold", self.out("q", "-hold"))
         self.assertEqual(self.out("wait", "-wait", 0, "events.log", status=1), "Time expired.\n")
