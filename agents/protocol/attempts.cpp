@@ -141,7 +141,12 @@ void Attempts::counted(const keeper::AuditAnswer& answer) {
   }
   const auto asked = auditQueries_.extract(answer.id);
   if (!asked) return;
-  wire::AuditAnswer counted{answer.id, answer.running};
+  wire::AuditAnswer counted{answer.id};
+  for (const AttemptId id : answer.running) {
+    // One that the queue has given up is killed as the node returns, which takes a moment.
+    const Attempt* attempt = find(id, Step::launched);
+    (attempt != nullptr && attempt->stopped ? counted.busy : counted.running).push_back(id);
+  }
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.step != Step::launched || !asked.mapped().contains(id)) counted.busy.push_back(id);
   }

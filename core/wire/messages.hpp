@@ -317,9 +317,9 @@ struct AuditQuery {
 
 struct AuditAnswer {
   std::uint64_t id = 0;
-  // The attempts of which the keeper has processes.
+  // The attempts of which the keeper has processes, and that it has not been told to stop.
   std::vector<AttemptId> running;
-  // The attempts that the agent is preparing or finishing, or has only just launched.
+  // The attempts that the agent is preparing, stopping or finishing, or has only just launched.
   std::vector<AttemptId> busy;
 
   template <class Archive>

@@ -179,7 +179,10 @@ void Keeper::kill(Job& job) {
     world_.note("{} is killed on {}", id.text(), node_);
     world_.witness.ended(id, node_, std::nullopt);
   }
-  reap(job);
+  // The kernel takes a moment.
+  process_.after(world_.weather == Weather::still ? 0ms : 20ms, [this, id = job.record.progress.attempt] {
+    if (Job* killed = live(id)) reap(*killed);
+  });
 }
 
 void Keeper::renew(Duration until) {

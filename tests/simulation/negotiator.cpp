@@ -157,6 +157,8 @@ void Negotiator::greet(LinkId id, const wire::Hello& hello) {
   links_.at(id).agent = hello.name;
   links_.at(id).isNode = hello.offer.has_value();
   hooks_.onJoin(hello.name);
+  // The queue and a node differ most just then.
+  if (world_.weather == Weather::stormy && !hello.attempts.empty()) audit();
 }
 
 void Negotiator::submit(LinkId id, const wire::Call& call) {

@@ -95,6 +95,21 @@ TEST_F(AttemptsTest, ARepeatedAuditQueryMissesNoAttemptThatWasLaunchedAfterTheFi
   EXPECT_EQ(std::get<wire::AuditAnswer>(node.takeEffects().at(0)).busy, std::vector{id});
 }
 
+TEST_F(AttemptsTest, AnAuditDoesNotCountAnAttemptThatIsBeingKilled) {
+  const auto audit = [this] {
+    node.count(7);
+    effects();
+    node.counted(keeper::AuditAnswer{7, {id}});
+    return std::get<wire::AuditAnswer>(node.takeEffects().at(0));
+  };
+  launch();
+  EXPECT_EQ(audit().running, std::vector{id});
+  node.stop({id, 0s});
+  const wire::AuditAnswer answer = audit();
+  EXPECT_TRUE(answer.running.empty());
+  EXPECT_EQ(answer.busy, std::vector{id});
+}
+
 TEST_F(AttemptsTest, ASingleJobEndsOnlyOnceItsOutputIsDelivered) {
   node.start(order());
   EXPECT_EQ(effects(), "Prepare");
