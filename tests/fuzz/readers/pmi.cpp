@@ -35,7 +35,9 @@ void pmiRequests(const std::string& input) {
       require(answer.ends_with('\n') || answer.ends_with(';'), "an answer is whole");
     });
     accepts([&] {
-      for (std::string_view rest = bytes; const std::size_t taken = session.take(rest);) {
+      for (std::string_view rest = bytes;;) {
+        const std::size_t taken = session.take(rest);
+        if (taken == 0) return;
         require(taken <= rest.size(), "the server takes only what it was given");
         rest.remove_prefix(taken);
       }

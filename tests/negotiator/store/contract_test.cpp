@@ -103,6 +103,7 @@ TEST_P(Contract, LaterBatchesReplaceAndDelete) {
 // Each job is a span of its own, in one of two states.
 std::vector<Span> alternating(const Span& even, const Span& odd) {
   std::vector<Span> spans;
+  spans.reserve(even.cluster->rows);
   for (ProcId proc = 0; proc < even.cluster->rows; ++proc)
     spans.push_back((proc % 2 == 0 ? even : odd).part(proc));
   return spans;

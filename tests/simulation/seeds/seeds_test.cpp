@@ -37,7 +37,7 @@ class PlantedBug : public testing::TestWithParam<NamedBug> {};
 TEST_P(PlantedBug, BreaksItsPromiseAndReplays) {
   const auto& [name, bug, promise] = GetParam();
   // The seeds that find the rarest bugs come first. A change may outdate them, which costs only time.
-  std::vector<std::uint64_t> seeds{3442, 431};
+  std::vector<std::uint64_t> seeds{3442, 431, 1686};
   for (std::uint64_t seed = 0; seed < 20'000; ++seed) seeds.push_back(seed);
   for (const std::uint64_t seed : seeds) {
     const Outcome outcome = runSeed(seed, bug);
