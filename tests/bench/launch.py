@@ -112,10 +112,13 @@ def mpi(options: argparse.Namespace) -> None:
 
 
 def floor(alice: Login, nodes: int, rounds: int) -> None:
-    """From the start of the first rank's process to the end of the last, which no launcher can save."""
+    """From the start of the first rank's process to the end of the last, which no launcher can save.
+
+    Gangway does not see the library behind the shell that times a rank, so the tuning is set here.
+    """
     def trial() -> tuple[float, float]:
         said = alice.run("bash", "-c", STOPWATCH, "bash", "gangway", "run", "-N", nodes, "bash", "-c", STOPWATCH, "bash", PROGRAMS / HELLO,
-                         env={"LC_ALL": "C"}).stdout
+                         env={"LC_ALL": "C"} | TUNED).stdout
         *ranks, whole = [(float(began), float(ended)) for began, ended in re.findall(r"^([\d.]+) ([\d.]+)$", said, re.M)]
         return max(ended for _, ended in ranks) - min(began for began, _ in ranks), whole[1] - whole[0]
     inside, whole = map(statistics.median, zip(*(trial() for _ in range(rounds))))
