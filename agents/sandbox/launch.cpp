@@ -106,7 +106,7 @@ std::vector<std::string> environmentOf(const Site& site, const Sandbox& sandbox,
   describeSlot(environment, site, order, setup);
   markProvided(environment, own);
   // They are the script's own, as under Slurm: its steps inherit them, with whatever it has changed.
-  addSlurmVariables(environment, site, order, *setup.job);
+  addSlurmVariables(environment, site, order, setup);
   return environment.entries();
 }
 

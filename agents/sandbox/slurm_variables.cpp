@@ -36,8 +36,12 @@ void putCommandsOnPath(Environment& environment, const Site& site) {
 
 // Its marker gets the number of tasks, which is a launcher's default.
 void addSlurmVariables(Environment& environment, const Site& site, const wire::Start& order,
-                       const classad::Ad& job) {
+                       const SlotSetup& setup) {
   if (!order.gang || !environment.find(slurmJobVariable)) return;
+  const classad::Ad& job = *setup.job;
+  // Scripts begin with a cd to it, and here that name is another directory or none.
+  if (!order.inPlace && environment.find("SLURM_SUBMIT_DIR") == attr::iwd.of(job))
+    environment.set("SLURM_SUBMIT_DIR", setup.command.directory);
   const wire::Gang& gang = *order.gang;
   const JobId id = order.attempt.job;
   const auto index = job.get(attr::arrayIndex).integer();

@@ -9,6 +9,6 @@ namespace gangway::agent {
 
 // Does nothing for another job. `environment` has Gangway's own variables already.
 void addSlurmVariables(Environment& environment, const Site& site, const wire::Start& order,
-                       const classad::Ad& job);
+                       const SlotSetup& setup);
 
 }  // namespace gangway::agent

@@ -138,8 +138,10 @@ OutputNames::Placed OutputNames::placeAt(const std::string& path, const Origin& 
   const ClusterId cluster = origin.attempt.job.cluster;
   const Writer writer{origin.attempt.job.proc, draft.entry.tag, origin.attempt.number};
   const auto nameFor = [&](const Writer& whose) {
-    return origin.gang ? fmt::format("{}.rank{}", path, whose.rank)
-                       : fmt::format("{}.job{}", path, JobId{cluster, whose.proc}.text());
+    // Only an array of batch jobs has gangs beyond its first job.
+    if (origin.gang && whose.proc == 0) return fmt::format("{}.rank{}", path, whose.rank);
+    const std::string ofJob = fmt::format("{}.job{}", path, JobId{cluster, whose.proc}.text());
+    return whose.rank == 0 ? ofJob : fmt::format("{}.rank{}", ofJob, whose.rank);
   };
   const auto noteOn = [&](const std::string& moved) {
     return fmt::format("another {} is kept as {}", baseName(path), moved);

@@ -64,7 +64,7 @@ class LogFiles {
                     {attr::clusterId, attr::procId, attr::jobUniverse, attr::iwd, attr::out, attr::err,
                      attr::owner, attr::submitHost, attr::fileSystemDomain, attr::inPlace, attr::numJobStarts,
                      attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps,
-                     attr::relayStreams}},
+                     attr::relayStreams, attr::batchJob}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -121,7 +121,7 @@ class LogFiles {
   void addJob(const classad::Ad& job) {
     if (!caller_.is_null()) checkOwner(job);
     ++jobs_;
-    if (!isGang(job)) return addRank(job, job, 0);
+    if (!isGang(job) || attr::batchJob.of(job)) return addRank(job, job, 0);
     const JobDetail detail = describeJob(client_, idOf(job));
     std::uint32_t rank = 0;
     for (const classad::Ad& part : detail.parts) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import unittest
@@ -62,6 +63,7 @@ class Scripts(BatchTest):
         self.alice.gangway("rm", blocker)
         self.assertEqual(self.alice.wait_status(job, COMPLETED)["ExitCode"], 3)
         self.assertEqual(self.alice.read(f"gangway-{job}.out"), f"-a b kept {self.alice.directory} alice\nloud\n")
+        self.assertEqual(self.alice.gangway("logs", job).stdout, self.alice.read(f"gangway-{job}.out"))
 
     def test_each_job_of_an_array_is_an_allocation(self):
         self.alice.write("each.sh", "#!/bin/sh\nmkdir alone && gangway run printenv GANGWAY_ARRAY_INDEX && rmdir alone\n")
@@ -274,6 +276,18 @@ class NoSharedHome(HostsTest):
         self.assertTrue((alice.work / "made").exists())
         alice.gangway("batch", "--wait", "-o", "out", "job.sh", status=1)
         self.assertRegex(alice.read("out"), r"with --send\n.*cat: data: No such file")
+
+    def test_an_arrays_results_and_logs_come_from_its_scratch_directories(self):
+        network = self.new_network()
+        alice = network.manager().user("alice")
+        elsewhere = network.join("login", "--submit-only").user("alice")
+        network.join("n1", "--cpus", 2)
+        alice.write("job.sh", "#!/bin/sh\n#SBATCH --array=0-2\ncd $SLURM_SUBMIT_DIR\necho task $SLURM_ARRAY_TASK_ID | tee sum\n")
+        job = int(alice.gangway("batch", "--terse", "--wait", "job.sh").stdout)
+        self.assertEqual({path.name: path.read_text() for path in alice.work.glob("sum*")},
+                         {"sum": "task 0\n", f"sum.job{job}.1": "task 1\n", f"sum.job{job}.2": "task 2\n"})
+        for reader in alice, elsewhere:
+            self.assertEqual(re.findall(r"task \d", reader.gangway("logs", "-f", job).stdout), ["task 0", "task 1", "task 2"])
 
     def test_a_launchers_ranks_work_in_the_scripts_folder_on_each_node(self):
         network = self.new_network()
