@@ -71,7 +71,7 @@ int dag(CommandLine& line) {
   for (const std::string& warning : graph.warnings) printWarning(warning);
   if (!rescueFile.empty()) {
     printNote(printable(
-        fmt::format("{} has {} as done, which are left out; --force begins anew", rescueFile,
+        fmt::format("{} has {} as done, so only the rest will run; --force begins anew", rescueFile,
                     counted(std::ranges::count_if(graph.nodes, &gangway::dag::Node::done), "node"))));
   }
   if (dry) {

@@ -62,7 +62,7 @@ void printTable(const Client& client, JobQuery query) {
   query.attributes = listedAttributes(
       {attr::owner, attr::completionDate, attr::enteredCurrentStatus, attr::numJobStarts, attr::remoteUserCpu,
        attr::remoteSysCpu, attr::numShadowStarts, attr::totalRunSeconds, attr::grantedCpuSeconds,
-       attr::peakMemoryUsage, attr::memoryUsage, attr::exitReason, attr::removeReason});
+       attr::peakMemoryUsage, attr::memoryUsage, attr::exitReason, attr::removeReason, attr::dagNodeName});
   Table table({"ID",
                "OWNER",
                "RESULT",
@@ -76,8 +76,9 @@ void printTable(const Client& client, JobQuery query) {
   forEachJob(client, query, [&](const classad::Ad& job) {
     more = cut && table.size() == defaultTableRows;
     if (more) return;
+    const std::string node = textOf(job, attr::dagNodeName);
     table.add({idOf(job).text(), textOf(job, attr::owner), stateOf(job), endOf(job), runTimeOf(job),
-               cpuUseOf(job), memoryUseOf(job), titleOf(job)});
+               cpuUseOf(job), memoryUseOf(job), titleOf(job) + (node.empty() ? "" : " " + node)});
     if (!hasSucceeded(job) && !query.selection.ids.empty()) trouble += printable(troubleOf(job)) + "\n";
   });
   print(table.size() > 0 ? table.text() : "No ended jobs match.\n");

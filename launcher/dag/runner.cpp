@@ -314,9 +314,12 @@ void Runner::finish() {
   const int status = flow_.exitStatus();
   if (const std::string text = message(); !text.empty()) reports_.log(text);
   reports_.log(fmt::format("{} of {} done", flow_.count(Flow::Stage::done), counted(flow_.total(), "node")));
-  if (status != 0 || flow_.status() == Status::removed)
-    reports_.log("Wrote " + writeRescueFile(run_.request, run_.workflow, flow_));
+  const bool succeeded = status == 0 && flow_.status() != Status::removed;
+  if (!succeeded) reports_.log("Wrote " + writeRescueFile(run_.request, run_.workflow, flow_));
   journal_.end(status);
+  // Or the next run would leave out their nodes, and build on stale results. Until the end is in the journal,
+  // a restart needs them.
+  if (succeeded) setRescueFilesAside(run_.request, 0);
   reports_.finish(status, rescueNumberOf(journal_.header()->rescueFile));
   // Behind the changes that are under way.
   ending_ = true;

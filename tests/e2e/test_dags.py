@@ -134,6 +134,11 @@ class Dags(HostsTest):
         self.alice.gangway("retry", dag)
         self.finish(after)
         self.assertEqual(sorted(self.starts()), ["B", "D", "I2", "I2", "after"])
+        self.assertRegex(self.alice.gangway("history", "--failed").stdout, rf"w\.dag\+{dag} B\n")
+
+        self.remove("starts")
+        self.alice.gangway("dag", "--wait", "w.dag")
+        self.assertEqual(sorted(self.starts()), ["A", "B", "C", "D", "I1", "I2"])
 
     def test_it_is_one_row_and_is_held_released_and_removed_whole(self) -> None:
         self.touch("B.gate", "I.gate")
