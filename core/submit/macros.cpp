@@ -242,6 +242,7 @@ void Macros::appendReference(std::string& out, const Piece& piece) {
       macro->term->name().starts_with("request_"))
     macro = macro->alias;
   if (macro != nullptr && macro->definition) append(out, *macro);
+  if (macro != nullptr && !macro->definition && piece.fallback.empty()) macro->missed = true;
   if (macro == nullptr || !macro->hasValue()) append(out, piece.fallback);
 }
 

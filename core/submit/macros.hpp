@@ -57,6 +57,8 @@ struct Macro {
   // The file refers to it, and so means a variable of its own rather than the command of that name.
   bool isVariable = false;
   bool expanding = false;
+  // A reference without a default has found it undefined.
+  bool missed = false;
 
   bool hasValue() const { return definition && !definition->text.empty(); }
 };

@@ -60,9 +60,22 @@ class JobVariables {
     const auto isUsed = [](const Hidden& one) { return one.macro->used; };
     if (!statement_.hasHeader || std::ranges::any_of(hidden_, isUsed)) return;
     throw Error(
-        fmt::format("the table's first line names the columns {}, and the jobs use none of them; make "
-                    "its first line the header, with no title above it",
+        fmt::format("the table's first line names the columns {}, and the jobs use none of them; check the "
+                    "commands that should, and that no title stands above the header",
                     shown(join(statement_.variables, ", "))));
+  }
+
+  // Either alone is common, but an undefined macro beside a variable that nothing reads is a slip.
+  std::string slip() const {
+    const auto unused = std::ranges::find_if(hidden_, [](const Hidden& one) { return !one.macro->used; });
+    const auto missed =
+        std::ranges::find_if(macros_.all(), [](const Macro& one) { return one.missed && !one.definition; });
+    if (unused == hidden_.end() || missed == macros_.all().end()) return {};
+    const bool unnamed = statement_.variables == std::vector<std::string>{"Item"};
+    return fmt::format(
+        "$({}) is not defined, so it is empty, and no job uses $({}); {}", missed->name, unused->macro->name,
+        unnamed ? "name the items, as in queue a, b from FILE, or write from TABLE to read a header"
+                : "the items' names are " + shown(join(statement_.variables, ", ")));
   }
 
   void enterJob(std::size_t step, std::uint32_t row) {
@@ -173,6 +186,7 @@ void queueJobs(const QueueStatement& statement, Job& job) {
       if (job.row == first) {
         varying = describeFirstJob(job, first + static_cast<std::uint32_t>(count));
         variables.checkHeadingsUsed();
+        if (const std::string slip = variables.slip(); !slip.empty()) job.warnings.add(job.statement, slip);
       } else {
         for (const Rule& rule : varying) rule(job);
       }

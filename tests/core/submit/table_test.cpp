@@ -94,5 +94,19 @@ TEST(Tables, WhatCouldBeMisreadIsRefused) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, jobsFrom(statement, contents)) << contents;
 }
 
+TEST(Tables, AnUndefinedMacroBesideAnUnusedVariableGetsAWarning) {
+  const auto warnings = [](const std::string& arguments, const std::string& statement) {
+    const std::string file = "executable = /bin/true\narguments = " + arguments + "\nqueue " + statement;
+    return join(expand({"job.sub", file}, {.directory = "/"}).warnings, "\n");
+  };
+  const std::string table = "from TABLE (\na,b\n1,2\n)";
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "$(bb) is not defined, so it is empty, and no job uses $(b)",
+                      warnings("$(a) $(bb)", table));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "from TABLE", warnings("$(a)", "from (\na\n1\n)"));
+  EXPECT_EQ(warnings("$(a) $(bb:0)", table), "");
+  EXPECT_EQ(warnings("$(a) $(b) $(more)", table), "");
+  EXPECT_EQ(warnings("$(more)", "3"), "");
+}
+
 }  // namespace
 }  // namespace gangway::submit
