@@ -66,9 +66,11 @@ void addNotes(json& notes, History& history, JobRange range) {
     notes.push_back({{"job", job.range.front().text()}, {"text", attr::renamedOutputs.of(job.ad())}});
   for (const Span& job : history.having(range, attr::leftBehind, shownJobs - notes.size())) {
     const classad::Ad ad = job.ad();
-    if (asksForTransfer(ad)) continue;
-    notes.push_back({{"job", job.range.front().text()},
-                     {"text", "this did not return from its node: " + attr::leftBehind.of(ad)}});
+    if (ad.get(attr::transferOutput).string()) continue;
+    notes.push_back(
+        {{"job", job.range.front().text()},
+         {"text", "this did not return from its node: " + attr::leftBehind.of(ad) +
+                      (asksForTransfer(ad) ? "; name what should in transfer_output_files" : "")}});
   }
 }
 

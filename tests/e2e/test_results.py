@@ -98,7 +98,7 @@ class Results(HostsTest):
     def test_a_submit_file_that_asks_for_transfer_gets_htcondors_rules(self) -> None:
         self.alice.write("data/in", "given\n")
         cluster = self.start("mkdir software; touch software/tool; cp in result", "transfer_input_files = data/in")
-        self.alice.gangway("wait", cluster)
+        self.assertIn("software/; name what should in transfer_output_files", self.alice.gangway("wait", cluster).stderr)
         self.assertEqual(self.files(), {"data/in": "given\n", "result": "given\n"})
         self.assertEqual(self.alice.job(cluster)["LeftBehind"], "software/")
 
