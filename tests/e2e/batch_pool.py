@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 from hosts import HostsTest, Login, Network
+from mpi_libraries import without_setpgid_warning
 
 
 class BatchTest(HostsTest):
@@ -45,4 +46,4 @@ class BatchTest(HostsTest):
         self.job = self.queue(script, *(options or ("-n", 4)), env=env)
         waited = self.alice.gangway("wait", "--timeout", timeout, self.job, status=None, timeout=timeout + 30)
         self.assertEqual(waited.returncode, 0, waited.stderr + self.alice.read("out"))
-        return self.alice.read("out").splitlines()
+        return without_setpgid_warning(self.alice.read("out")).splitlines()

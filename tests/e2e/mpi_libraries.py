@@ -1,6 +1,7 @@
 """The MPI libraries of the table in docs/mpi.md: how to compile a program with each, and what its launcher is."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,3 +55,8 @@ LIBRARIES = [OPEN_MPI_4, DEBIANS_MPICH, OPEN_MPI_5, MPICH_4, MPICH_5, MVAPICH, I
 
 def prefixes() -> list[Path]:
     return [library.prefix() for library in LIBRARIES if os.environ.get(library.variable)]
+
+
+def without_setpgid_warning(output: str) -> str:
+    """Open MPI's mpirun prints it whenever a remote shell, ssh too, wins a race with its own setpgid()."""
+    return re.sub(r"\[\S+\] plm:[rs]sh: Warning: setpgid\(\d+,\d+\) failed in parent with errno=Permission denied\(13\)\n+", "", output)

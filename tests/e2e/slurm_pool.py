@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from hosts import PROGRAMS, HostsTest, Login, Network
+from mpi_libraries import without_setpgid_warning
 from pool import Session, wait_for
 
 
@@ -20,7 +21,7 @@ def await_end(session: Session, job: str) -> None:
 def output_of(session: Session, script: str, *options: object, shell: str = "/bin/bash") -> str:
     job = submit(session, script, *options, shell=shell)
     await_end(session, job)
-    return session.read(f"slurm-{job}.out")
+    return without_setpgid_warning(session.read(f"slurm-{job}.out"))
 
 
 class SlurmPoolTest(HostsTest):

@@ -172,7 +172,6 @@ class Scripts(BatchTest):
         for library in LIBRARIES:
             with self.subTest(library.name):
                 self.alice.write("inner", f'#!/usr/bin/env sh\ntimeout 80 {library.command("mpiexec")} "$@"')
-                # What it prints is not compared: Open MPI 5 warns whenever its remote shell starts before it has called setpgid().
                 self.batch(f"""
                     : > arrived
                     {library.command("mpirun")} -np 2 ./meet a 4 & ./inner -np 2 ./meet b 4 && wait $!
