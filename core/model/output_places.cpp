@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "core/attributes/job.hpp"
+#include "core/attributes/job_record.hpp"
+#include "core/attributes/node.hpp"
 #include "core/model/command.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
@@ -93,12 +95,19 @@ OutputPlaces outputPlacesOf(const classad::Ad& job, const classad::Ad& machine, 
 
 std::string streamFile(const classad::Ad& job, std::string_view attribute, std::uint32_t rank) {
   std::string path = jobFile(job, attribute, rank);
-  if (!equalIgnoringCase(attr::shouldTransferFiles.of(job), "YES")) return path;
+  classad::Ad machine;
+  if (path.find("$$(") != std::string::npos) {
+    const std::vector<std::string> nodes = split(attr::allRemoteHosts.of(job), ",");
+    if (rank >= nodes.size()) return path;
+    machine.set(node_attr::machine, nodes[rank]);
+  }
   try {
-    return outputPlacesOf(job, {}, rank)
-        .ofStream(fillIn(job.get(attribute).string().value_or(""), job, {}, rank), path);
+    path = fillIn(path, job, machine, rank);
+    if (!equalIgnoringCase(attr::shouldTransferFiles.of(job), "YES")) return path;
+    return outputPlacesOf(job, machine, rank)
+        .ofStream(fillIn(job.get(attribute).string().value_or(""), job, machine, rank), path);
   } catch (const Error&) {
-    // Only its node can fill in what it says of a machine.
+    // Only its node can fill in more of a machine than its name.
     return path;
   }
 }

@@ -64,7 +64,7 @@ class LogFiles {
                     {attr::clusterId, attr::procId, attr::jobUniverse, attr::iwd, attr::out, attr::err,
                      attr::owner, attr::submitHost, attr::fileSystemDomain, attr::inPlace, attr::numJobStarts,
                      attr::shouldTransferFiles, attr::outputDirectory, attr::transferOutputRemaps,
-                     attr::relayStreams, attr::batchJob}},
+                     attr::relayStreams, attr::batchJob, attr::allRemoteHosts}},
                    [&](const classad::Ad& job) { addJob(job); });
       }
       if (jobs_ == before)
@@ -193,7 +193,7 @@ class LogPrinter {
   const LogFile* last_ = nullptr;
 };
 
-void follow(const Client& client, const std::vector<std::string>& ids, std::vector<LogFile>& files) {
+Outcome follow(const Client& client, const std::vector<std::string>& ids, std::vector<LogFile>& files) {
   FileEvents events;
   for (const LogFile& log : files) {
     events.watch(log.file.path().substr(0, log.file.path().rfind('/') + 1), IN_MODIFY | IN_MOVED_TO);
@@ -207,7 +207,7 @@ void follow(const Client& client, const std::vector<std::string>& ids, std::vect
     events.discard();
     printer.copyNews();
   }
-  reportTrouble(pending.take());
+  return pending.take();
 }
 
 void printAsJson(std::vector<LogFile>& files) {
@@ -248,7 +248,17 @@ int logs(CommandLine& line) {
   if (json) {
     printAsJson(files);
   } else if (following) {
-    follow(client, ids, files);
+    const Outcome outcome = follow(client, ids, files);
+    // A file that is named after its node is known only once the job has one.
+    if (std::ranges::any_of(
+            files, [](const LogFile& log) { return log.file.path().find("$$(") != std::string::npos; })) {
+      std::set<std::string> shown;
+      for (const LogFile& log : files) shown.insert(log.file.path());
+      files = LogFiles(client, ids, rank, Retries::brief).files;
+      std::erase_if(files, [&shown](const LogFile& log) { return shown.contains(log.file.path()); });
+      LogPrinter(files).copyNews();
+    }
+    reportTrouble(outcome);
   } else if (std::ranges::none_of(files, &GrowingFile::exists, &LogFile::file)) {
     printNote(
         fmt::format("the job has not written {}; if it has not ended, \"gangway logs -f {}\" waits for it",

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -15,6 +14,7 @@
 #include "core/attributes/job_usage.hpp"
 #include "core/model/dependency.hpp"
 #include "core/model/long_run_terms.hpp"
+#include "core/model/output_places.hpp"
 #include "core/model/raw_id.hpp"
 #include "core/os/system.hpp"
 #include "core/text/node_list.hpp"
@@ -163,7 +163,7 @@ std::string Job::dependency() const {
 }
 
 std::string Job::file(attr::Text stream) const {
-  return std::filesystem::path(attr::iwd.of(ad)) / orElse(stream.of(ad), "/dev/null");
+  return stream.of(ad).empty() ? "/dev/null" : streamFile(ad, stream, 0);
 }
 
 std::string Job::nodeList() const {

@@ -44,6 +44,17 @@ class Scripts(SlurmPoolTest):
         self.alice.run("sbatch", "--wait", "-N", 2, "-o", "on-%N", "--wrap", "srun -o task-%N true")
         self.assertEqual(self.said("sh", "-c", "ls on-* task-*"), ["on-n1", "task-n1", "task-n2"])
 
+    def test_an_output_that_is_named_after_its_node_is_found(self) -> None:
+        job = submit(self.alice, "echo hello; until [ -e seen ]; do sleep 0.05; done", "--hold", "--exclusive", "-o", "at-%N", "-w", "n2")
+        early = self.alice.spawn("logs", "-f", job)
+        self.alice.run("scontrol", "release", job)
+        wait_for(lambda: self.alice.gangway("logs", job).stdout == "hello\n", "the job's output")
+        self.assertIn(f"StdOut={self.alice.directory}/at-n2\n", self.alice.run("scontrol", "show", "job", job).stdout)
+        self.assertRegex(self.alice.gangway("q").stdout, rf"running +\S+ +1 +{self.CPUS} ")
+        self.alice.write("seen", "")
+        self.assertEqual(early.communicate()[0], "hello\n")
+        self.assertEqual(self.alice.gangway("logs", job).stdout, "hello\n")
+
     def test_only_a_job_that_is_submitted_this_way_has_the_variables(self) -> None:
         self.alice.write("plain.sh", "#!/bin/sh\nenv | grep SLURM\necho none\n")
         self.alice.write("marked.sh", "#!/bin/sh\n#SBATCH -n 2 -J marked\necho $SLURM_NTASKS $SLURM_JOB_NAME\ngangway batch -o inner plain.sh\n")
