@@ -153,7 +153,7 @@ Hindrance hindrance(const State& state, const Autocluster& autocluster, const No
                         formatDuration(std::max(plan->second->start - outlook.now, Duration()))),
             true};
   }
-  return {autocluster.isSingleSlot() ? "free" : "free, but not enough for the whole gang"};
+  return {"free"};
 }
 
 void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Explanation& into) {
@@ -166,9 +166,12 @@ void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Expl
   }
   std::map<std::string, std::vector<std::string>> nodes;
   bool couldBackfill = false;
+  const bool lacksNodes =
+      !bucket.autocluster().isSingleSlot() && bucket.profile->exhausted(state.pool) == nullptr;
   for (const Node& node : state.pool.nodes()) {
     if (!bucket.autocluster().suits(node)) continue;
     Hindrance why = hindrance(state, bucket.autocluster(), node, outlook, plans);
+    if (why.text == "free" && lacksNodes) why.text += ", but not enough for the whole gang";
     couldBackfill = couldBackfill || why.wantsShorterJob;
     nodes[std::move(why.text)].push_back(node.name);
   }

@@ -248,7 +248,7 @@ std::optional<std::string> adviceOnQueues(const PoolConfig& config, const Submit
       names.push_back(queue.first);
   }
   if (names.empty()) return std::nullopt;
-  return fmt::format(R"(queue {0} would take it: add "--queue {1}", or "batch_queue = {1}" in a submit file)",
+  return fmt::format(R"(queue {0} would take it: add "-p {1}", or "batch_queue = {1}" in a submit file)",
                      join(names, " or "), names.front());
 }
 

@@ -144,6 +144,15 @@ TEST(Caps, HoldHoweverAUserLabelsTheJobs) {
   EXPECT_TRUE(says(refusalOf(pool, Work("cy").set("Exclusive", "true")), "the cap of user cy is 3 CPUs"));
 }
 
+TEST(Caps, AGangAtItsCapIsNotSaidToLackNodes) {
+  Scenario pool("users.ana.max_cpus = 2");
+  pool.add({"n[1-2]"});
+  pool.submit(Work("ana"));
+  const std::string why = pool.why(pool.submit(Work("ana").gang(2)));
+  EXPECT_TRUE(says(why, "cap of user ana"));
+  EXPECT_TRUE(says(why, ": free."));
+}
+
 TEST(Caps, CountWholeNodesAndReserveNothingForAJobAtItsCap) {
   Scenario pool("users.ana.max_cpus = 6");
   pool.add({"n[1-2]"});
