@@ -100,8 +100,11 @@ class Recovery(PoolTest):
             self.assertEqual(len(pool.json("status")), 1)
         finally:
             resource.prlimit(negotiator, resource.RLIMIT_FSIZE, limits)
-        self.assertEqual(first.wait(timeout=90), 0)
-        self.assertEqual(len(pool.json("history")), 1)
+        # It waits for the store, unless a commit of the negotiator's own has failed before it came.
+        refused = "no job can be queued now" in first.communicate(timeout=90)[1]
+        self.assertEqual(first.returncode, int(refused))
+        wait_for(lambda: pool.gangway("submit", "--wait", "job.sub", status=None).returncode == 0, "the store to recover")
+        self.assertEqual(len(pool.json("history")), 1 if refused else 2)
 
     def test_a_damaged_store_stops_the_start_and_is_kept(self):
         pool = self.new_pool("--nodes", "1", "--cpus", "1")
