@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <cmath>
 
+#include "core/attributes/job.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/attributes/job_usage.hpp"
 #include "launcher/commands/verbs.hpp"
