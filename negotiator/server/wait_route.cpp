@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/attributes/job.hpp"
 #include "core/attributes/job_dag.hpp"
 #include "core/attributes/job_record.hpp"
 #include "core/classad/json.hpp"
