@@ -85,9 +85,9 @@ class Writer {
 
   void write(const Selection& selection) {
     write(selection.base);
-    // A dot right after a digit would read as a decimal point.
+    // A dot right after a digit would read as a decimal point. An infinity is written as a call.
     const Value* literal = selection.base.literal();
-    out_ += literal != nullptr && literal->number() ? " ." : ".";
+    out_ += literal != nullptr && literal->number() && out_.back() != ')' ? " ." : ".";
     writeName(selection.name);
   }
 

@@ -258,5 +258,10 @@ TEST(Words, SurviveJoiningAndSplitting) {
   EXPECT_THROW(splitWords("'open"), Error);
 }
 
+TEST(Unparse, ASelectionFromAnInfinityReadsBackTheSame) {
+  const std::string text = Expr::parse("1e999 .w").text();
+  EXPECT_EQ(Expr::parse(text).text(), text);
+}
+
 }  // namespace
 }  // namespace gangway::classad
