@@ -90,7 +90,10 @@ std::string byJob(const Client& client, JobQuery query, const std::set<ClusterId
                                       : all.running);
     reasons.add(job);
     const bool running = status == JobStatus::running;
-    const std::optional<std::int64_t> asked = job.get(attr::requestCpus).integer();
+    std::optional<std::int64_t> cpus = job.get(attr::requestCpus).integer();
+    if (cpus) *cpus *= slotsOf(job);
+    // A job that takes whole nodes holds more than it asks for.
+    if (running) cpus = cpusOf(job);
     const double cpuSeconds = attr::remoteUserCpu.of(job) + attr::remoteSysCpu.of(job);
     const MiB memory{running ? countOf(job, attr::memoryUsage) : 0};
     table.add({idOf(job).text(), textOf(job, attr::owner),
@@ -98,7 +101,7 @@ std::string byJob(const Client& client, JobQuery query, const std::set<ClusterId
                    ? Cell("hung", Colour::red)
                    : stateOf(job),
                timeSince(countOf(job, attr::enteredCurrentStatus)), std::to_string(slotsOf(job)),
-               running || asked ? std::to_string(running ? cpusOf(job) : *asked * slotsOf(job)) : "-",
+               cpus ? std::to_string(*cpus) : "-",
                cpuSeconds > 0 ? formatDuration(durationOfSeconds(cpuSeconds)) : "-",
                memory.count > 0 ? formatSize(memory) : "-", running ? nodesOf(job) : "-", titleOf(job)});
   });

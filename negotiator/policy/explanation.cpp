@@ -117,7 +117,7 @@ struct Hindrance {
 // What keeps the job from one node that suits it.
 Hindrance hindrance(const State& state, const Autocluster& autocluster, const Node& node,
                     const Outlook& outlook,
-                    const std::unordered_map<const Node*, const ReservationPlan*>& plans) {
+                    const std::unordered_map<const Node*, const ReservationPlan*>& plans, bool lacksNodes) {
   if (!node.up) return {"absent"};
   if (!node.unhealthyReason.empty()) return {"unhealthy (" + node.unhealthyReason + ")"};
   const std::string reason = !node.drain || node.drain->reason.empty() ? "" : " (" + node.drain->reason + ")";
@@ -153,7 +153,7 @@ Hindrance hindrance(const State& state, const Autocluster& autocluster, const No
                         formatDuration(std::max(plan->second->start - outlook.now, Duration()))),
             true};
   }
-  return {"free"};
+  return {lacksNodes ? "free, but not enough for the whole gang" : "free"};
 }
 
 void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Explanation& into) {
@@ -170,8 +170,7 @@ void describeNodes(const State& state, Bucket& bucket, JobId job, Time now, Expl
       !bucket.autocluster().isSingleSlot() && bucket.profile->exhausted(state.pool) == nullptr;
   for (const Node& node : state.pool.nodes()) {
     if (!bucket.autocluster().suits(node)) continue;
-    Hindrance why = hindrance(state, bucket.autocluster(), node, outlook, plans);
-    if (why.text == "free" && lacksNodes) why.text += ", but not enough for the whole gang";
+    Hindrance why = hindrance(state, bucket.autocluster(), node, outlook, plans, lacksNodes);
     couldBackfill = couldBackfill || why.wantsShorterJob;
     nodes[std::move(why.text)].push_back(node.name);
   }
