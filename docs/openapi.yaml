@@ -1,5 +1,5 @@
-# docs/api.md explains these routes. tests/e2e/test_openapi.py compares this file with the server's table of routes,
-# sends each route's example, and checks the answer against its schema.
+# docs/api.md is the guide to these routes. tests/e2e/test_openapi.py compares this file with the server's table of
+# routes, sends each route's example, and checks the answer against its schema.
 openapi: 3.1.0
 info:
   title: Gangway
@@ -75,6 +75,7 @@ paths:
   /v1/submissions:
     post:
       summary: Have the caller's submit host run `gangway run --detach`, `batch` or `submit` in the caller's name
+      description: One at a time for each user, for at most 20 s, with at most 1 MiB of request. Its complaint is a 400
       requestBody:
         content:
           application/json:
@@ -147,7 +148,7 @@ paths:
         - &owner {name: owner, in: query, schema: {type: string}}
         - &constraint {name: constraint, in: query, schema: {type: string}, example: "true"}
         - &attributes {name: attributes, in: query, schema: {type: string}, example: "ClusterId,ProcId,JobStatus"}
-        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, example: 2}
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, default: 1000}, description: A page has at most 1000, example: 2}
         - &after {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
         - {name: fold, in: query, schema: {type: boolean}, description: List consecutive jobs in one state by the first, example: "true"}
         - &count {name: count, in: query, schema: {type: boolean}, description: Count the page's jobs and list none}
@@ -178,7 +179,7 @@ paths:
       parameters: [*ids, *owner, *attributes, *after, {name: limit, in: query, schema: {type: integer, minimum: 1}, example: 2}]
       responses:
         "200":
-          description: The clusters that have jobs in the queue
+          description: The clusters that have jobs in the queue; all of them without `limit`
           content:
             application/json:
               schema:
@@ -194,7 +195,7 @@ paths:
                         cluster: {type: integer}
                         jobs: {type: integer}
                         done: {type: integer}
-                        ad: {$ref: "#/components/schemas/Ad"}
+                        ad: {$ref: "#/components/schemas/Ad", description: That of its first job in the queue}
         default: *error
 
   /v1/totals:
@@ -258,7 +259,7 @@ paths:
         - {name: after, in: query, schema: {type: string}, description: The "next" of the page before}
       responses:
         "200":
-          description: Up to 100, the first attempt first
+          description: Up to 100, the first attempt first. A job's last 10,000 are kept for as long as its history
           content:
             application/json:
               schema:
@@ -273,13 +274,14 @@ paths:
                         attempt: {type: integer}
                         started: {type: number}
                         ended: {type: [number, "null"]}
-                        outcome: {enum: [running, exited, signalled, faulted, interrupted, unknown]}
+                        outcome: {enum: [running, exited, signalled, faulted, interrupted, unknown], description: Unknown if an earlier release ran it}
                         exit_code: {type: integer}
                         exit_signal: {type: integer}
                         hold_code: {type: integer}
                         reason: {type: string}
                         nodes: {type: string}
                         granted:
+                          description: Over all its slots, with disk in MiB
                           required: [slots, cpus, gpus, memory, disk, resources]
                           properties:
                             slots: {type: integer}
@@ -307,7 +309,7 @@ paths:
         - {name: ids, in: query, schema: {type: string}}
         - {name: owner, in: query, schema: {type: string}}
         - {name: timeout, in: query, schema: {type: integer, minimum: 0, maximum: 600, default: 30}}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: The pieces that `ids` cuts one into stay on one page}
       responses:
         "200":
           description: As soon as there is one, or at the timeout. Without "after", only the present cursor
@@ -323,17 +325,22 @@ paths:
                       required: [time, kind, cluster, first, count, owner, from, to, placed, ended, attempts]
                       properties:
                         time: {type: number}
-                        kind: {enum: [submitted, started, held, released, removed, requeued, stopped, completed, edited, freed, redelivering, checkpointed]}
+                        kind:
+                          enum: [submitted, started, held, released, removed, requeued, stopped, completed, edited, freed, redelivering, checkpointed]
+                          description: >-
+                            submitted is also a retry, and edited also dependencies that are met. A job that ran is still placed
+                            when held, removed or requeued, until it is stopped. freed has given up its slots while its outputs wait,
+                            and redelivering tries them again. checkpointed has begun its next attempt in the same slots
                         cluster: {type: integer}
                         first: {type: integer}
-                        count: {type: integer}
+                        count: {type: integer, description: It stands for this many jobs from `first` on}
                         owner: {type: string}
                         from: {enum: [null, idle, running, removed, completed, held]}
                         to: {enum: [idle, running, removed, completed, held]}
-                        placed: {type: boolean}
-                        ended: {type: boolean}
+                        placed: {type: boolean, description: It is on nodes}
+                        ended: {type: boolean, description: It has left the queue}
                         attempts: {type: integer}
-                        reason: {type: string}
+                        reason: {type: string, description: Cut to 500 bytes}
                         hold_code: {type: integer}
                         exit_code: {type: integer}
                         exit_signal: {type: integer}
@@ -347,7 +354,7 @@ paths:
         - {name: rank, in: query, schema: {type: integer}, example: 0}
       responses:
         "200":
-          description: Output, then error, as the submit host reads them with the owner's rights
+          description: The last 64 KiB of output, then of error, as the submit host reads them with the owner's rights
           content:
             application/json:
               schema:
@@ -467,7 +474,7 @@ paths:
     get:
       summary: Explain why a queued job is not running
       parameters:
-        - {name: id, in: path, required: true, schema: {type: string}, example: "3.0"}
+        - {name: id, in: path, required: true, schema: {type: string}, example: "3.0", description: A cluster's id means its first idle job}
       responses:
         "200":
           description: The cause, in a word and in sentences
@@ -484,9 +491,13 @@ paths:
                       properties:
                         kind: {enum: [held, stopping, restore, directory_check, submit_host_stuck, submit_host_away, cluster_limit, deferred, dependency, local_limit]}
                         text: {type: string}
-                        until: {type: integer}
+                        until: {type: integer, description: Only for deferred}
                   job: {type: string}
-                  cause: {enum: [impossible, unavailable, limit, reserved, queued, kept_back, running, held, ending]}
+                  cause:
+                    enum: [impossible, unavailable, limit, reserved, queued, kept_back, running, held, ending]
+                    description: >-
+                      unavailable means that its nodes are absent, drained, unhealthy or due for maintenance;
+                      kept_back that it is deferred, over max_idle, or its submit host is away
                   summary: {type: string}
                   notes: *strings
                   nodes: {type: integer}
@@ -553,7 +564,7 @@ paths:
 
   /v1/jobs/requeue:
     post:
-      summary: Stop running jobs, and let them wait again
+      summary: Stop running jobs without a warning, and let them wait again
       requestBody: *withReason
       responses: *changed
 
@@ -587,21 +598,26 @@ paths:
                 constraint: {type: string}
                 all: {type: boolean}
                 memory: {type: integer}
-                time_limit: {type: integer}
+                time_limit: {type: integer, description: Seconds}
             example: {ids: ["1"]}
       responses: *changed
 
   /v1/jobs/wait:
     post:
       summary: Wait until jobs have ended, or are held after a failure
+      description: An id that was never queued or has left the history is a 404, and one that this negotiator's history lacks a 410
       requestBody:
         content:
           application/json:
-            schema: {required: [ids], properties: {ids: *strings, attend: {type: boolean}}}
+            schema:
+              required: [ids]
+              properties:
+                ids: *strings
+                attend: {type: boolean, description: A job is removed once its owner has had no such request open for its ClientTimeout}
             example: {ids: ["1"]}
       responses:
         "200":
-          description: How they ended, and the first 20 that did not succeed
+          description: How they ended, and the first 20 that did not succeed. Their event logs on this host are written, unless stuck
           content:
             application/json:
               schema:
@@ -900,6 +916,7 @@ paths:
   /v1/hosts/revoke:
     post:
       summary: Revoke hosts, every join token made so far, or the pool's authority; for admins
+      description: If one host cannot be revoked, none is. Revoking a manager replaces the authority
       requestBody:
         content:
           application/json:
@@ -1037,7 +1054,7 @@ paths:
           application/json:
             schema:
               required: [user]
-              properties: {user: {type: string}, factor: {type: [number, "null"]}, reset_usage: {type: boolean}}
+              properties: {user: {type: string}, factor: {type: [number, "null"], description: Null for the configured one}, reset_usage: {type: boolean}}
             example: {user: guest, factor: 2}
       responses: *standings
 
@@ -1158,16 +1175,16 @@ components:
     Spec:
       required: [command, directory]
       properties:
-        command: *strings
-        directory: {type: string}
-        environment: *strings
+        command: {type: array, items: {type: string}, description: "The program's path and its arguments, none of them interpreted"}
+        directory: {type: string, description: An absolute path}
+        environment: {type: array, items: {type: string}, description: Each is NAME=value}
         umask: {type: integer, minimum: 0, maximum: 511}
-        copies: {type: integer, minimum: 1, maximum: 100000}
-        slots: {type: integer, minimum: 1, maximum: 65536}
+        copies: {type: integer, minimum: 1, maximum: 100000, description: Single jobs; each has its number in $GANGWAY_COPY}
+        slots: {type: integer, minimum: 1, maximum: 65536, description: A gang's ranks in all}
         nodes: {type: integer, minimum: 1, maximum: 65536}
-        cpus: {type: integer, minimum: 1}
-        memory: {type: integer, minimum: 1, description: MiB}
-        gpus: {type: integer, minimum: 0}
+        cpus: {type: integer, minimum: 1, description: For each slot}
+        memory: {type: integer, minimum: 1, description: MiB for each slot}
+        gpus: {type: integer, minimum: 0, description: For each slot}
         time_limit: {type: integer, minimum: 1, description: Seconds}
         on_time_limit: {type: string, enum: [hold, requeue, end]}
         warning_signal: {type: string}
@@ -1180,30 +1197,34 @@ components:
         name: {type: string}
         queue: {type: string}
         group: {type: string}
-        constraint: {type: string}
-        container: {type: string}
-        input: {type: string}
-        output: {type: string}
-        error: {type: string}
-        log: {type: string}
-        transfer: {type: boolean}
-        send: *strings
-        after: *strings
-        attributes: {$ref: "#/components/schemas/Ad"}
+        constraint: {type: string, description: A ClassAd expression for its nodes}
+        container: {type: string, description: An image}
+        input: &file
+          type: string
+          description: Only $(Cluster), $(Process), $(Node) and $(Host) are expanded; $(Process,3) has at least three digits
+        output: *file
+        error: *file
+        log: *file
+        transfer: {type: boolean, description: False to run only in place}
+        send: {type: array, items: {type: string}, description: The files for a node that does not see the directory}
+        after: {type: array, items: {type: string}, description: "Dependencies such as success:12; an unknown job is a 404"}
+        attributes: {$ref: "#/components/schemas/Ad", description: These have the last word}
     Cluster:
+      description: With JobUniverse 11 the rows are one gang's parts, each of MaxHosts slots; with BatchJob each is a batch job
       required: [rows, common]
       properties:
         id: {type: integer, description: A reserved id or 0}
         rows: {type: integer, minimum: 1, maximum: 1000000}
         common: {$ref: "#/components/schemas/Ad"}
-        columns: {type: object, additionalProperties: *strings}
+        columns: {type: object, additionalProperties: *strings, description: "An expression's text for each row, or empty where it has none"}
         inherited: *strings
         script: {type: string, description: "With BatchJob = true, the text that runs in place of Cmd."}
-        environments: *strings
+        environments: {type: array, items: {type: string}, description: "None, one for all rows, or one for each, such as A=1 B='two words'"}
     Counts:
       required: [idle, running, held, removing]
       properties: {idle: {type: integer}, running: {type: integer}, held: {type: integer}, removing: {type: integer}}
     Selection:
+      description: Any of the first three, or `all` for all of the caller's jobs
       properties: {ids: *strings, owner: {type: string}, constraint: {type: string}, all: {type: boolean}}
     Slot:
       required: [rank, cpus, gpus, memory]
@@ -1278,8 +1299,8 @@ components:
         Priority: {type: number}
         RealPriority: {type: number}
         PriorityFactor: {type: number}
-        Share: {type: number}
-        WeightedResourcesUsed: {type: number}
-        WeightedAccumulatedUsage: {type: number}
+        Share: {type: number, description: A fraction of the pool}
+        WeightedResourcesUsed: {type: number, description: In CPUs' worth}
+        WeightedAccumulatedUsage: {type: number, description: In seconds of that}
         RunningJobs: {type: integer}
         IdleJobs: {type: integer}

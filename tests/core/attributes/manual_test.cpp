@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -18,19 +19,17 @@
 namespace gangway::attr {
 namespace {
 
-using Rows = std::set<std::string>;
+using Rows = std::multiset<std::string>;
 
-// The first cells of each row of the section's tables, but for headings.
-Rows documented(const std::string& section, std::size_t cells) {
+// The names with which the list items under that heading begin, each with its mark and its default.
+Rows documented(const std::string& heading) {
   Rows rows;
   bool inside = false;
   for (const std::string& line : split(readFile("docs/attributes.md"), "\n")) {
-    if (line.starts_with("## ")) inside = line == "## " + section;
-    if (!inside || !line.starts_with("| `")) continue;
-    std::vector<std::string> first = split(line, "|");
-    first.resize(cells);
-    for (std::string& cell : first) cell = replaceAll(std::string(trim(cell)), "`", "");
-    rows.insert(join(first, " | "));
+    if (line.starts_with("#")) inside = line == heading;
+    if (!inside || !line.starts_with("- ")) continue;
+    for (const std::string& name : split(line.substr(0, line.find(": ")).substr(2), ","))
+      rows.emplace(trim(name));
   }
   return rows;
 }
@@ -46,34 +45,41 @@ void expectSameRows(const Rows& manual, const Rows& table) {
   EXPECT_THAT(missingFrom(table, manual), testing::IsEmpty()) << "the table lacks these";
 }
 
-std::string nameAndType(const Facts& facts) {
-  constexpr std::array types{"string", "integer", "real", "boolean", "expression"};
-  return fmt::format("{} | {}{}", std::string_view(facts.name), facts.has(Facts::plain) ? "plain " : "",
-                     types.at(static_cast<std::size_t>(facts.name.type)));
+std::string entryOf(const Facts& facts) {
+  return fmt::format("`{}`{}{}", std::string_view(facts.name), facts.has(Facts::plain) ? "†" : "",
+                     facts.byDefault.empty() ? "" : fmt::format(" ({})", facts.byDefault));
 }
 
 TEST(AttributeManual, ListsTheAttributesOfJobs) {
-  constexpr std::array writers{"queue", "submit", "owner", "job"};
-  Rows rows;
+  constexpr std::array writers{"by the queue", "at submit", "by the owner", "by the job"};
+  std::map<std::string, Rows> sections;
   for (const Facts& facts : jobTable()) {
-    rows.insert(fmt::format("{} | {} | {}{}", nameAndType(facts), facts.byDefault,
-                            writers.at(static_cast<std::size_t>(facts.writer)),
-                            facts.has(Facts::files) ? ", between attempts" : ""));
+    const std::string heading =
+        fmt::format("### Set {}{}", writers.at(static_cast<std::size_t>(facts.writer)),
+                    facts.has(Facts::files) ? ", between attempts" : "");
+    sections[heading].insert(entryOf(facts));
   }
-  expectSameRows(documented("Jobs", 4), rows);
+  for (const auto& [heading, rows] : sections) {
+    SCOPED_TRACE(heading);
+    expectSameRows(documented(heading), rows);
+  }
 }
 
 TEST(AttributeManual, ListsTheAttributesOfNodes) {
   Rows rows;
-  for (const Facts& facts : nodeTable()) rows.insert(nameAndType(facts));
-  expectSameRows(documented("Nodes", 2), rows);
+  for (const Facts& facts : nodeTable()) rows.insert(entryOf(facts));
+  expectSameRows(documented("## Nodes"), rows);
 }
 
 TEST(AttributeManual, ListsWhatIsRefused) {
-  Rows rows;
-  for (const Unsupported& kind : unsupportedAttributes())
-    rows.insert(fmt::format("{} | {}", join(split(kind.names, " "), ", "), kind.ofNode ? "node" : "job"));
-  expectSameRows(documented("What is refused", 2), rows);
+  Rows ofJobs;
+  Rows ofNodes;
+  for (const Unsupported& kind : unsupportedAttributes()) {
+    for (const std::string& name : split(kind.names, " "))
+      (kind.ofNode ? ofNodes : ofJobs).insert(fmt::format("`{}`", name));
+  }
+  expectSameRows(documented("### Of jobs"), ofJobs);
+  expectSameRows(documented("### Of nodes"), ofNodes);
 }
 
 }  // namespace
