@@ -196,7 +196,7 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
   site.gpuDevices = gpuDevicesOf(site.gpuCards);
   describeUnusable(offer.attributes, cards);
   site.wantsPrivateTmp = options.host.joined() && options.host.isolation.privateTmp;
-  site.privateTmp = site.wantsPrivateTmp && makeMountNamespace();
+  site.privateTmp = site.wantsPrivateTmp && MountNamespace::make();
   site.imageCache = options.host.isolation.imageCache;
   tryApptainer(options.host.isolation, site, offer.attributes);
   site.scratchReserve = options.host.scratch.reserve;

@@ -365,7 +365,8 @@ void Node::stageOut(Finish effect) {
     attempts_.finished(id, delivery);
     act();
   };
-  sandboxes_.finish({std::move(effect.order), effect.launched, effect.disposal}, std::move(delivered), done);
+  sandboxes_.finish({std::move(effect.order), effect.launched, effect.disposal, effect.progress.age},
+                    std::move(delivered), done);
 }
 
 void Node::shutDown(Duration grace) {

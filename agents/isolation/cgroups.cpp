@@ -124,12 +124,16 @@ std::optional<Cgroup> Cgroups::acquire(Limits limits) {
   return cgroup;
 }
 
-void Cgroups::release(Cgroup cgroup, bool empty) {
+bool Cgroups::release(Cgroup cgroup, bool empty) {
   node_.dismiss(cgroup.limits());
-  if (!empty || spares_.size() == mostSpares || !cgroup.clean()) return discard(cgroup);
+  if (!empty || spares_.size() == mostSpares || !cgroup.clean()) {
+    discard(cgroup);
+    return false;
+  }
   const Duration now = timeSinceBoot();
   spares_.push_back({std::move(cgroup), now});
   if (!nextTidy_) nextTidy_ = now + spareLife;
+  return true;
 }
 
 void Cgroups::discard(const Cgroup& cgroup) {

@@ -36,8 +36,8 @@ class Cgroups {
 
   // Nothing without cgroups. Throws Error.
   std::optional<Cgroup> acquire(Limits limits);
-  // If any process is left in it, it is removed once that has gone.
-  void release(Cgroup cgroup, bool empty);
+  // If any process is left in it, it is removed once that has gone. True if it is clean, and is kept.
+  bool release(Cgroup cgroup, bool empty);
 
   // When tidy() is due, on timeSinceBoot().
   std::optional<Duration> nextTidy() const { return nextTidy_; }

@@ -72,8 +72,11 @@ void Jobs::sweep() {
 
 void Jobs::end(Job& job) {
   Progress& progress = job.record.progress;
-  // This frees its /dev/shm, which is charged to its cgroup.
-  job.mountNamespace = Descriptor();
+  // Dropping it frees the job's /dev/shm, which is charged to its cgroup.
+  SpareNamespaces::Held mounts = std::move(job.mounts);
+  // A process that was stopped, or did not start, may have mounted only a part.
+  const bool ranItsCourse =
+      !job.gang && !progress.fault && progress.leader && progress.leader->kind == Exit::Kind::exited;
   if (job.stoppedFor) progress.fault = job.stoppedFor;
   if (auto cgroup = std::exchange(job.cgroup, std::nullopt)) {
     cgroup->settle(progress.usage);
@@ -86,13 +89,15 @@ void Jobs::end(Job& job) {
                                        : "the node ran out of memory and the job was",
                       formatSize(progress.usage.peakMemory), job.gang ? killedRankOf(progress) : "")};
     }
-    cgroups_.release(std::move(*cgroup), unkillables_.empty());
+    const bool clean = cgroups_.release(std::move(*cgroup), unkillables_.empty());
+    if (clean && ranItsCourse) namespaces_.release(progress.attempt, std::move(mounts));
   }
   job.deadline = job.giveUpAt = std::nullopt;
   const Progress counted = job.current().progress;
   progress.age = counted.age;
   progress.frozenTime = counted.frozenTime;
   progress.phase = Progress::Phase::ended;
+  mounts = {};
   report(job);
 }
 
@@ -119,6 +124,7 @@ std::optional<Duration> Jobs::nextDeadline() const {
   considerEach(ending_);
   consider(unkillables_.nextPoll());
   consider(cgroups_.nextTidy());
+  consider(namespaces_.nextTidy());
   return first;
 }
 
@@ -141,6 +147,7 @@ void Jobs::killOverdue() {
   sweep();
   if (due(unkillables_.nextPoll()) && unkillables_.poll()) report_(Unkillable{unkillables_.reason()});
   cgroups_.tidy();
+  namespaces_.tidy();
 }
 
 void Jobs::giveUp(pid_t process, const Job& job) {

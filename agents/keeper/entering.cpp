@@ -53,7 +53,7 @@ void Jobs::enter(const Enter& order) {
                       .error = STDERR_FILENO,
                       .channel = listening.get(),
                       .adoptsOrphans = true};
-    handover.mountNamespace = job.mountNamespace.get();
+    if (job.mounts.space) handover.mountNamespace = &job.mounts.space;
     if (job.cgroup) handover.killPriority = isolation::killPriorityOf(job.cgroup->limits());
     const auto wayIn = job.cgroup ? job.cgroup->open(handover) : std::vector<Descriptor>();
     ProcessPlan plan{.executable = siblingProgram("gangway-enter"),

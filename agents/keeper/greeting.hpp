@@ -14,7 +14,7 @@ namespace gangway::keeper {
 
 // The version of agents/keeper/messages.hpp. Raise it with any change that the release before could not read
 // or write.
-inline constexpr std::uint32_t linkVersion = 2;
+inline constexpr std::uint32_t linkVersion = 3;
 
 struct Greeting {
   std::uint32_t version = linkVersion;

@@ -64,9 +64,8 @@ void Jobs::launch(Launch order) {
     }
     Handover handover{.error = job.gang ? STDERR_FILENO : -1, .channel = theirs.get(), .adoptsOrphans = true};
     if (order.privateTmp) {
-      job.mountNamespace = makeMountNamespace();
-      if (!job.mountNamespace) throw systemError("cannot make a mount namespace for the job's /tmp");
-      handover.mountNamespace = job.mountNamespace.get();
+      job.mounts = namespaces_.acquire(order.predecessor);
+      handover.mountNamespace = &job.mounts.space;
       handover.privateTmp = &*order.privateTmp;
     }
     handover.killPriority = isolation::killPriorityOf(order.limits);

@@ -15,6 +15,7 @@
 #include "agents/isolation/stopped_trees.hpp"
 #include "agents/keeper/link.hpp"
 #include "agents/keeper/messages.hpp"
+#include "agents/keeper/spare_namespaces.hpp"
 #include "agents/keeper/stopwatch.hpp"
 #include "agents/keeper/unkillables.hpp"
 #include "core/process/tree.hpp"
@@ -101,7 +102,7 @@ class Jobs {
     std::string entranceSocket;
     std::optional<isolation::Cgroup> cgroup;
     // With its private /tmp and /dev/shm; empty if it has none.
-    Descriptor mountNamespace;
+    SpareNamespaces::Held mounts;
     bool overRequest = false;
     // From the order that stopped it.
     std::optional<Fault> stoppedFor;
@@ -144,6 +145,7 @@ class Jobs {
   isolation::Cgroups& cgroups_;
   std::function<void(const Report&)> report_;
   Starter starter_;
+  SpareNamespaces namespaces_;
   isolation::StoppedTrees stoppedTrees_;
   Unkillables unkillables_;
   // The fingerprint of gangway-spawn, when this keeper started.

@@ -61,11 +61,13 @@ struct Launch {
   Duration age{};
   Duration frozenTime{};
   std::optional<PrivateTmp> privateTmp;
+  // The same user's earlier attempt, whose private directory this one has got.
+  std::optional<AttemptId> predecessor;
   Countdown countdown;
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive & privateTmp & countdown;
+    archive & privateTmp & predecessor & countdown;
     archive & attempt & process & killSignal & spawnPlan & note & limits & timeout & age & frozenTime;
   }
 };

@@ -250,7 +250,8 @@ keeper::Launch launchOf(const Site& site, const Sandbox& sandbox) {
                         .killSignal = stopSignalOf(*sandbox.slots.front().job),
                         .note = wire::encode(wire::ToAgent(*sandbox.order)),
                         .limits = limitsOf(site, sandbox),
-                        .timeout = site.unkillableAfter};
+                        .timeout = site.unkillableAfter,
+                        .predecessor = sandbox.predecessor};
   std::vector<ProcessPlan> processes;
   processes.reserve(sandbox.slots.size());
   for (const SlotSetup& setup : sandbox.slots) processes.push_back(processOf(site, sandbox, setup));

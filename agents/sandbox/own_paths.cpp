@@ -47,7 +47,7 @@ std::vector<std::string> inputsInPlace(const Sandbox& sandbox, const SlotSetup& 
 
 PrivateTmp privateTmpOf(const Site& site, const Sandbox& sandbox, std::span<const ProcessPlan> processes) {
   using Kind = KeptPath::Kind;
-  PrivateTmp plan{privateDirectory(site, sandbox.order->attempt)};
+  PrivateTmp plan{sandbox.privateDirectory()};
   std::set<std::pair<std::string, Kind>> seen;
   const auto keep = [&](const std::string& path, Kind kind) {
     if (path.starts_with('/') && path != "/dev/null" && seen.emplace(path, kind).second)

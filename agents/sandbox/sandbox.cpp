@@ -66,12 +66,20 @@ std::string adLines(const AdText& ad) {
 }
 
 std::string jobAdLines(const AdText& ad) {
-  static const AdText defaults = toText(*attr::jobDefaults());
-  std::set<std::string> stated;
-  for (const auto& [name, text] : ad) stated.insert(lowerCase(name));
+  // The line of each default, by its name in lower case.
+  static const auto defaults = [] {
+    std::map<std::string, std::string> all;
+    for (const auto& entry : toText(*attr::jobDefaults())) all[lowerCase(entry.first)] = adLines({entry});
+    return all;
+  }();
+  std::vector<const std::string*> stated;
+  for (const auto& [name, text] : ad) {
+    if (const auto found = defaults.find(lowerCase(name)); found != defaults.end())
+      stated.push_back(&found->second);
+  }
   std::string lines = adLines(ad);
-  for (const auto& [name, text] : defaults) {
-    if (!stated.contains(lowerCase(name))) lines.append(name).append(" = ").append(text).append("\n");
+  for (const auto& [name, line] : defaults) {
+    if (std::ranges::count(stated, &line) == 0) lines += line;
   }
   return lines;
 }
@@ -86,6 +94,19 @@ void writeNew(const std::string& path, std::string_view contents, const Rights& 
     throw systemError("cannot write " + path);
   }
   giveTo(owner, path);
+}
+
+// An earlier job had the file, and may have put anything in its place or linked it elsewhere.
+void writeOver(const std::string& path, std::string_view contents, const Rights& owner) {
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat facts{};
+  if (file && ::fstat(file.get(), &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_nlink == 1 &&
+      facts.st_uid == (owner ? owner->uid : ::geteuid()) && (facts.st_mode & 07733) == 0600 &&
+      writeAll(file.get(), contents) &&
+      (facts.st_size <= std::ssize(contents) || ::ftruncate(file.get(), std::ssize(contents)) == 0))
+    return;
+  removeTree(path);
+  writeNew(path, contents, owner);
 }
 
 }  // namespace
@@ -112,6 +133,10 @@ std::string sessionDirectory(const Site& site, AttemptId attempt) {
 
 std::string privateDirectory(const Site& site, AttemptId attempt) {
   return directoryOf(site, attempt).append(privateSuffix);
+}
+
+std::string Sandbox::privateDirectory() const {
+  return std::string(directory).append(privateSuffix);
 }
 
 void removePrivateDirectory(const Site& site, AttemptId attempt) {
@@ -156,16 +181,20 @@ void openSiteToOwners(const Site& site) {
 
 void createSandbox(const Site& site, const Sandbox& sandbox) {
   const wire::Start& order = *sandbox.order;
-  if (::mkdir(sandbox.directory.c_str(), 0700) != 0) {
+  if (!sandbox.predecessor && ::mkdir(sandbox.directory.c_str(), 0700) != 0) {
     removeTree(sandbox.directory);
     makeDirectories(sandbox.directory);
   }
   for (const SlotSetup& setup : sandbox.slots) {
-    if (nestsScratch(order)) makeDirectories(setup.scratch);
+    if (!sandbox.predecessor && nestsScratch(order)) makeDirectories(setup.scratch);
+    const auto write = [&](std::string_view name, const std::string& lines) {
+      const std::string path = fmt::format("{}/{}", setup.scratch, name);
+      sandbox.predecessor ? writeOver(path, lines, sandbox.owner) : writeNew(path, lines, sandbox.owner);
+    };
     std::string job = jobAdLines(order.partOf(setup.slot).ad);
     if (order.gang) job = replaceAll(std::move(job), nodePlaceholder, std::to_string(setup.slot.rank));
-    writeNew(setup.scratch + "/.job.ad", job, sandbox.owner);
-    writeNew(setup.scratch + "/.machine.ad", adLines(slotAd(site, order, setup.slot)), sandbox.owner);
+    write(jobAdName, job);
+    write(machineAdName, adLines(slotAd(site, order, setup.slot)));
     if (nestsScratch(order)) giveTo(sandbox.owner, setup.scratch);
   }
   if (!order.script.empty())

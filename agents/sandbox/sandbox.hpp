@@ -40,7 +40,14 @@ struct Sandbox {
   bool hasImage = false;
   // Whether any of its slots uses $$().
   bool refersToMachine = false;
+  // The attempt whose emptied directories it has got, if it is not made anew.
+  std::optional<AttemptId> predecessor;
+
+  std::string privateDirectory() const;
 };
+
+inline constexpr std::string_view jobAdName = ".job.ad";
+inline constexpr std::string_view machineAdName = ".machine.ad";
 
 // What an image is called in the first slot's scratch directory, from its transfer until it is unpacked.
 inline constexpr const char* sentImageName = ".container-image";

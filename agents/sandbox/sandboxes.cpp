@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "agents/sandbox/launch.hpp"
 #include "core/model/node_fault.hpp"
@@ -34,6 +35,8 @@ Sandboxes::Sandboxes(Loop& loop, const Site& site, Staging staging)
       containers_(loop, site),
       exits_(site.directory),
       expiry_(loop),
+      spares_(site),
+      sparesExpiry_(loop),
       maker_(loop),
       remover_(loop) {
   expireUndelivered();
@@ -57,6 +60,7 @@ void Sandboxes::prepare(std::shared_ptr<const wire::Start> order, Done done) {
           sandbox->owner = site_.owners.rightsOf(ownerOf(*order));
         });
         if (*fault) return;
+        sandbox->predecessor = spares_.take(*sandbox);
         *fault = faultFrom([&] { createSandbox(site_, *sandbox); }, "; see to the node's scratch disk");
         // A quota is the user's own; any other job would have failed too.
         if (const int cause = errno; *fault && cause != EDQUOT) *fault = nodeFault((*fault)->reason, cause);
@@ -128,12 +132,14 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
   const wire::Start& order = *ending.order;
   const AttemptId attempt = order.attempt;
   const auto sandbox = ending.launched ? stagedOf(ending.order) : nullptr;
-  entries_.erase(attempt);
-  const auto clear = [this, attempt, sandbox, gang = order.gang.has_value(), done](const Delivery& delivery) {
+  const auto entry = entries_.extract(attempt);
+  const bool brief = entry && ending.launched && ending.age < SpareSandboxes::life;
+  const auto clear = [this, attempt, sandbox, spare = brief ? entry.mapped().launched : nullptr,
+                      gang = order.gang.has_value(), done](const Delivery& delivery) {
     const bool retained = delivery.disposal == Disposal::checkpoint && !delivery.fault;
     if (retained) retain(attempt);
     remover_.run(
-        [this, attempt, sandbox, gang, retained, keep = sandbox && delivery.fault] {
+        [this, attempt, sandbox, spare, gang, retained, keep = sandbox && delivery.fault] {
           if ((keep || retained) && gang) removeTree(sessionDirectory(site_, attempt));
           if (keep) {
             removePrivateDirectory(site_, attempt);
@@ -141,9 +147,12 @@ void Sandboxes::finish(const Ending& ending, const Staging::Delivered& delivered
             return closeSandbox(*sandbox);
           }
           if (sandbox) exits_.remove(attempt);
-          if (!retained) removeSandbox(site_, attempt, gang);
+          if (!retained && !(spare && spares_.keep(*spare))) removeSandbox(site_, attempt, gang);
         },
-        [done, delivery] { done(delivery); });
+        [this, spare, done, delivery] {
+          if (spare) expireSpares();
+          done(delivery);
+        });
   };
   const auto settle = [delivered, clear](const Delivery& delivery) {
     delivered(delivery);
@@ -198,6 +207,18 @@ void Sandboxes::expireUndelivered() {
     }
   });
   expiry_.after(std::chrono::hours(1), [this] { expireUndelivered(); });
+}
+
+void Sandboxes::expireSpares() {
+  if (std::exchange(sparesExpire_, true)) return;
+  sparesExpiry_.after(SpareSandboxes::life, [this] {
+    sparesExpire_ = false;
+    const auto anyLeft = std::make_shared<bool>();
+    remover_.run([this, anyLeft] { *anyLeft = spares_.expire(timeSinceBoot() - SpareSandboxes::life); },
+                 [this, anyLeft] {
+                   if (*anyLeft) expireSpares();
+                 });
+  });
 }
 
 void Sandboxes::removeAllBut(std::vector<AttemptId> kept) {

@@ -9,6 +9,7 @@
 #include "agents/keeper/messages.hpp"
 #include "agents/sandbox/containers.hpp"
 #include "agents/sandbox/exit_records.hpp"
+#include "agents/sandbox/spare_sandboxes.hpp"
 #include "agents/sandbox/staging.hpp"
 #include "core/transport/worker.hpp"
 
@@ -38,6 +39,8 @@ class Sandboxes {
     bool launched = false;
     // Absent if the outputs are to stay on the node.
     std::optional<Disposal> disposal;
+    // As in its Progress.
+    Duration age = Duration::max();
   };
   // Stages out, then calls `done`. The sandbox is removed first, unless outputs are left in it. If anything
   // was staged, `delivered` is called before the removal, since after that the staging cannot be repeated.
@@ -67,6 +70,7 @@ class Sandboxes {
   // The sandbox as planned, or null if the attempt has nothing to stage.
   std::shared_ptr<Sandbox> stagedOf(const std::shared_ptr<const wire::Start>& order) const;
   void expireUndelivered();
+  void expireSpares();
   bool staged(const Sandbox& sandbox) const { return staging_.wanted && staging_.wanted(sandbox); }
 
   const Site& site_;
@@ -74,6 +78,9 @@ class Sandboxes {
   Containers containers_;
   ExitRecords exits_;
   Timer expiry_;
+  SpareSandboxes spares_;
+  Timer sparesExpiry_;
+  bool sparesExpire_ = false;
   std::map<AttemptId, Entry> entries_;
   // Each with its timeSinceBoot().
   std::map<AttemptId, Duration> retained_;

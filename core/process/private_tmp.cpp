@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,13 +14,18 @@
 #include <charconv>
 #include <climits>
 #include <string_view>
-#include <system_error>
-#include <thread>
 
 namespace gangway {
 namespace {
 
 using PathBuffer = std::array<char, PATH_MAX>;
+
+constexpr const char* diskPlace = "/tmp";
+constexpr const char* memoryPlace = "/dev/shm";
+
+bool mayBeCovered(std::string_view path) {
+  return path.starts_with(diskPlace) || path.starts_with(memoryPlace);
+}
 
 // Without symbolic links. Empty if it does not exist.
 std::string_view physicalPath(const std::string& path, PathBuffer& buffer) {
@@ -55,7 +60,7 @@ class PrivateDirectory {
     return !node_ || worksThere_ || ::mount(draftName_, place_, nullptr, how, nullptr) == 0;
   }
 
-  bool holds(std::string_view path) const { return path.starts_with(place_); }
+  bool exists() const { return static_cast<bool>(node_); }
 
   bool keep(std::string_view path, KeptPath::Kind kind) {
     if (!node_) return true;
@@ -109,9 +114,20 @@ class PrivateDirectory {
   bool worksThere_ = false;
 };
 
-}  // namespace
+// Calls `visit` with each kept path, and with the place that it leads to, until that gives false.
+template <class Visit>
+bool forEachKept(const PrivateTmp& plan, const Visit& visit) {
+  return std::ranges::all_of(plan.kept, [&](const KeptPath& kept) {
+    if (!visit(kept.path, kept.kind)) return false;
+    // Following a mere word could wait for a file system that the job never uses.
+    if (kept.kind == KeptPath::Kind::mention && !mayBeCovered(kept.path)) return true;
+    PathBuffer buffer;
+    const std::string_view physical = physicalPath(kept.path, buffer);
+    return physical == kept.path || visit(physical, kept.kind);
+  });
+}
 
-bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
+bool mountAnew(const MountNamespace& space, const PrivateTmp& plan, const Rights& user, mode_t outputMode) {
   const auto make = [](const char* path) { return ::mkdir(path, 0700) == 0 || errno == EEXIST; };
   // The memory is mounted over the directory itself, which saves one on the disk. The working directory stays
   // beneath that mount.
@@ -119,37 +135,41 @@ bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMo
   if (!make(directory) || ::chdir(directory) != 0 || !make("tmp") || ::chmod("tmp", 01777) != 0 ||
       ::mount("tmpfs", directory, "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777") != 0)
     return false;
-  PrivateDirectory memory("/dev/shm", directory, user, outputMode);
-  PrivateDirectory disk("/tmp", "tmp", user, outputMode);
+  PrivateDirectory memory(memoryPlace, directory, user, outputMode);
+  PrivateDirectory disk(diskPlace, "tmp", user, outputMode);
+  bool plain = memory.exists() && disk.exists();
   const auto keep = [&](std::string_view path, KeptPath::Kind kind) {
+    plain = plain && !mayBeCovered(path);
     return memory.keep(path, kind) && disk.keep(path, kind);
   };
-  for (const auto& [path, kind] : plan.kept) {
-    if (!keep(path, kind)) return false;
-    // Following a mere word could wait for a file system that the job never uses.
-    if (kind == KeptPath::Kind::mention && !memory.holds(path) && !disk.holds(path)) continue;
-    PathBuffer buffer;
-    const std::string_view physical = physicalPath(path, buffer);
-    if (physical != path && !keep(physical, kind)) return false;
-  }
-  return memory.cover(MS_MOVE) && disk.cover(MS_BIND | MS_REC);
+  if (!forEachKept(plan, keep) || !memory.cover(MS_MOVE) || !disk.cover(MS_BIND | MS_REC)) return false;
+  // Otherwise these mounts count as changes, and so no other job gets the namespace.
+  if (plain) space.mounts.changed();
+  return true;
 }
 
-Descriptor makeMountNamespace() {
-  Descriptor made;
-  int cause = 0;
-  try {
-    // Only this thread moves into it.
-    std::thread([&] {
-      if (::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0)
-        made = Descriptor(::open("/proc/thread-self/ns/mnt", O_RDONLY | O_CLOEXEC));
-      cause = errno;
-    }).join();
-  } catch (const std::system_error& failure) {
-    cause = failure.code().value();
-  }
-  errno = cause;
-  return made;
+// Whether what an earlier job had is as good as new: /tmp is this plan's, and /dev/shm is empty.
+bool isAsPlanned(const PrivateTmp& plan) {
+  struct stat own{};
+  struct stat mounted{};
+  struct statfs memory{};
+  return ::chdir(plan.directory.c_str()) == 0 && ::stat("tmp", &own) == 0 &&
+         ::stat(diskPlace, &mounted) == 0 && own.st_dev == mounted.st_dev && own.st_ino == mounted.st_ino &&
+         ::statfs(memoryPlace, &memory) == 0 && memory.f_files - memory.f_ffree == 1;
+}
+
+}  // namespace
+
+bool enterPrivateTmp(const MountNamespace& space, const PrivateTmp& plan, const Rights& user,
+                     mode_t outputMode) {
+  // Links are followed while the node's own directories can be seen.
+  const bool keepsNothing =
+      space.used && forEachKept(plan, [](std::string_view path, auto) { return !mayBeCovered(path); });
+  if (!space.enter()) return false;
+  if (keepsNothing && isAsPlanned(plan)) return true;
+  if (space.used && (::umount2(diskPlace, MNT_DETACH) != 0 || ::umount2(memoryPlace, MNT_DETACH) != 0))
+    return false;
+  return mountAnew(space, plan, user, outputMode);
 }
 
 }  // namespace gangway

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/process/mount_namespace.hpp"
 #include "core/process/unix_user.hpp"
 
 namespace gangway {
@@ -42,13 +43,9 @@ struct PrivateTmp {
   }
 };
 
-// A copy of the caller's mount namespace, which gets the node's later mounts and passes none back. It lasts
-// while this is open, also if the job moves on into one of its own, as Apptainer does. Empty, with errno set,
-// if the caller has no right to.
-Descriptor makeMountNamespace();
-
-// Mounts them, for a process that has entered such a namespace. It takes root, changes the working directory,
-// may block on any of the paths, and is async-signal-safe. False, with errno set, on failure.
-[[nodiscard]] bool mountPrivateTmp(const PrivateTmp& plan, const Rights& user, mode_t outputMode);
+// Moves the process into `space`, and mounts them there unless they are. It takes root, changes the working
+// directory, may block on any of the paths, and is async-signal-safe. False, with errno set, on failure.
+[[nodiscard]] bool enterPrivateTmp(const MountNamespace& space, const PrivateTmp& plan, const Rights& user,
+                                   mode_t outputMode);
 
 }  // namespace gangway

@@ -57,6 +57,8 @@ class Child {
     for (const std::string& entry : plan.environment) environment_.push_back(entry.c_str());
     environment_.push_back(nullptr);
     kept_ = {failures, handover.input, handover.output, handover.error, handover.channel};
+    if (const MountNamespace* space = handover.mountNamespace)
+      kept_.insert(kept_.end(), {space->handle.get(), space->mounts.descriptor()});
     std::ranges::sort(kept_);
     for (const ResourceLimit& limit : plan.limits) {
       if (limit.resource == RLIMIT_MEMLOCK) earlyLimits_.push_back(limit);
@@ -71,12 +73,8 @@ class Child {
     if (handover_.cgroup >= 0 && !bornInCgroup)
       join(::openat(handover_.cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC));
     for (const int tasks : handover_.cgroupTasks) join(tasks);
-    if (handover_.mountNamespace >= 0 && ::setns(handover_.mountNamespace, CLONE_NEWNS) != 0)
-      fail(StartStep::privateTmp, plan_.executable);
     closeTheRest();
-    if (const PrivateTmp* own = handover_.privateTmp;
-        own != nullptr && !mountPrivateTmp(*own, plan_.user, 0666 & ~plan_.umask.value_or(022)))
-      fail(StartStep::privateTmp, plan_.executable);
+    if (handover_.mountNamespace != nullptr) enter(*handover_.mountNamespace);
     if (handover_.killPriority != 0) setKillPriority();
     // While it may still lift a hard limit.
     applyResourceLimits(earlyLimits_);
@@ -115,6 +113,15 @@ class Child {
 
   void join(int members) const {
     if (members < 0 || ::write(members, "0", 1) != 1) fail(StartStep::cgroup, plan_.executable);
+  }
+
+  void enter(const MountNamespace& space) const {
+    const PrivateTmp* own = handover_.privateTmp;
+    const mode_t outputMode = 0666 & ~plan_.umask.value_or(022);
+    if (!(own != nullptr ? enterPrivateTmp(space, *own, plan_.user, outputMode) : space.enter()))
+      fail(StartStep::privateTmp, plan_.executable);
+    ::close(space.handle.get());
+    ::close(space.mounts.descriptor());
   }
 
   // While it is still root, which keeps the job's user from lowering it again.
@@ -174,7 +181,7 @@ class Child {
   std::vector<cpu_set_t> binding_;
   std::vector<ResourceLimit> earlyLimits_;
   // Sorted; -1 for none.
-  std::array<int, 5> kept_{};
+  std::vector<int> kept_;
 };
 
 }  // namespace

@@ -69,9 +69,9 @@ struct Handover {
   int killPriority = 0;
   // Makes `input` the child's controlling terminal.
   bool terminal = false;
-  // It enters that namespace, from makeMountNamespace(). The job's first process also mounts its /tmp there.
+  // It enters that namespace. The job's first process also mounts its /tmp there.
+  const MountNamespace* mountNamespace = nullptr;
   const PrivateTmp* privateTmp = nullptr;
-  int mountNamespace = -1;
 };
 
 class Starter {
