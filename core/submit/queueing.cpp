@@ -66,16 +66,18 @@ class JobVariables {
   }
 
   // Either alone is common, but an undefined macro beside a variable that nothing reads is a slip.
-  std::string slip() const {
+  void checkForSlip() const {
     const auto unused = std::ranges::find_if(hidden_, [](const Hidden& one) { return !one.macro->used; });
     const auto missed =
         std::ranges::find_if(macros_.all(), [](const Macro& one) { return one.missed && !one.definition; });
-    if (unused == hidden_.end() || missed == macros_.all().end()) return {};
+    if (unused == hidden_.end() || missed == macros_.all().end()) return;
     const bool unnamed = statement_.variables == std::vector<std::string>{"Item"};
-    return fmt::format(
-        "$({}) is not defined, so it is empty, and no job uses $({}); {}", missed->name, unused->macro->name,
-        unnamed ? "name the items, as in queue a, b from FILE, or write from TABLE to read a header"
-                : "the items' names are " + shown(join(statement_.variables, ", ")));
+    throw Error(
+        fmt::format("$({0}) is not defined, and no job uses $({1}); {2}, or add the line \"{0} =\" if it is "
+                    "meant to be empty",
+                    missed->name, unused->macro->name,
+                    unnamed ? "name the items, as in queue a, b from FILE, write from TABLE to read a header"
+                            : "use one of the items' names, " + shown(join(statement_.variables, ", "))));
   }
 
   void enterJob(std::size_t step, std::uint32_t row) {
@@ -116,7 +118,11 @@ void checkUnhonoured(Job& job) {
     const auto setting = job.get(*macro);
     if (!setting || isOwnMacro) continue;
     const std::string value = lowerCase(setting->text);
-    if (value == "false" || value == "no" || value == "never") continue;
+    const bool off = value == "false" || value == "no" || value == "never";
+    if ((off && equalIgnoringCase(macro->name, "want_job_networking")) ||
+        (value == "none" && equalIgnoringCase(macro->name, "docker_network_type")))
+      setting->fail("a job cannot be cut off from its node's network; remove the line if it may have that");
+    if (off) continue;
     if (macro->term->handling == Handling::refused) {
       setting->fail(fmt::format("{} is not supported: {}", macro->name, macro->term->reason));
     }
@@ -186,7 +192,7 @@ void queueJobs(const QueueStatement& statement, Job& job) {
       if (job.row == first) {
         varying = describeFirstJob(job, first + static_cast<std::uint32_t>(count));
         variables.checkHeadingsUsed();
-        if (const std::string slip = variables.slip(); !slip.empty()) job.warnings.add(job.statement, slip);
+        variables.checkForSlip();
       } else {
         for (const Rule& rule : varying) rule(job);
       }

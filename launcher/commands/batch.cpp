@@ -15,6 +15,22 @@
 #include "launcher/sbatch/translation.hpp"
 
 namespace gangway::verbs {
+namespace {
+
+// Taken as it stands, such a name would be the same for every job, and each would overwrite the last one's.
+void refuseSlurmPattern(const std::string& option, const std::optional<std::string>& file) {
+  if (!file) return;
+  for (std::size_t at = file->find('%'); at != std::string::npos; at = file->find('%', at + 1)) {
+    const std::size_t letter = file->find_first_not_of("0123456789", at + 1);
+    if (letter == std::string::npos || std::string_view("jJAaxuN").find((*file)[letter]) == std::string::npos)
+      continue;
+    throw UsageError(option + ": " + file->substr(at, letter + 1 - at) +
+                     " is Slurm's pattern; write '$(Cluster)' for the job's number and '$(Index)' for an "
+                     "array's index, or use sbatch");
+  }
+}
+
+}  // namespace
 
 int batch(CommandLine& line) {
   submit::JobSpec job;
@@ -42,6 +58,9 @@ int batch(CommandLine& line) {
   options.finish();
   job.after = after.dependencies();
   report.check();
+  refuseSlurmPattern("--output", job.output);
+  refuseSlurmPattern("--error", job.error);
+  refuseSlurmPattern("--input", job.input);
   if (job.command.empty()) throw UsageError("no script is named; give one, or \"-\" for standard input");
   job.batch.emplace().script = readScript(job.command.front());
   if (array) parseArray(*array, *job.batch);

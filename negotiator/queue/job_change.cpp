@@ -21,6 +21,11 @@ constexpr std::size_t maxReasonBytes = 2000;
 constexpr std::size_t maxEditAttributes = 2000;
 constexpr std::size_t maxEditBytes = std::size_t{1} << 20;
 
+bool endsAtAnyExit(const classad::Ad& job) {
+  const classad::Expr* rule = job.find(attr::onExitRemove);
+  return rule == nullptr || (rule->literal() != nullptr && rule->literal()->isTrue());
+}
+
 }  // namespace
 
 JobChange::JobChange(Verb verb, const Caller& caller, const std::string& reason)
@@ -59,6 +64,11 @@ JobChange::JobChange(const Caller& caller, const std::map<std::string, std::stri
   if (const auto queue = attributes_->get(attr::batchQueue).string())
     attributes_->set(attr::batchQueue, lowerCase(*queue));
   unsupportedReads_ = UnsupportedReads(*attributes_);
+  if (attributes_->find(attr::jobMaxRetries) == nullptr || attributes_->find(attr::onExitRemove) != nullptr)
+    return;
+  withRetryRule_ = std::make_shared<classad::Ad>(*attributes_);
+  withRetryRule_->set(attr::onExitRemove,
+                      classad::Expr::parse("NumJobCompletions > JobMaxRetries || ExitCode =?= 0"));
 }
 
 std::optional<std::string> JobChange::objection(const Span& jobs, const std::string& owner,
@@ -125,7 +135,7 @@ void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {
     case Verb::requeue:
       return life.requeue(jobs, reason_, now);
     case Verb::edit:
-      return life.edit(jobs, attributes_, now);
+      return life.edit(jobs, withRetryRule_ && endsAtAnyExit(jobs.ad()) ? withRetryRule_ : attributes_, now);
   }
 }
 

@@ -26,6 +26,7 @@ class JobChange {
 
   // Whether the caller may change the jobs of `owner` at all.
   bool isAllowedFor(const std::string& owner) const { return caller_.admin || owner == caller_.user; }
+  bool isEdit() const { return verb_ == Verb::edit; }
   // Why the jobs cannot be changed so, in words that follow "job 12.3".
   std::optional<std::string> objection(const Span& jobs, const std::string& owner, const PoolConfig& config,
                                        Time now) const;
@@ -43,6 +44,8 @@ class JobChange {
   std::string reason_;
   // Empty but for an edit.
   std::shared_ptr<classad::Ad> attributes_ = std::make_shared<classad::Ad>();
+  // If they set JobMaxRetries: the same, with the rule that reads it, for jobs that were submitted without.
+  std::shared_ptr<classad::Ad> withRetryRule_;
   // Some states with which they have been found not to be too large. Many spans may share each.
   mutable std::set<std::shared_ptr<const JobState>> roomy_;
   // One of them that changes only between attempts, or empty.

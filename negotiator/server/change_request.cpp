@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/classad/budget.hpp"
+#include "core/text/strings.hpp"
 #include "negotiator/queue/job_expr_inputs.hpp"
 
 namespace gangway {
@@ -28,6 +29,12 @@ constexpr std::size_t workOfJobAd = 50;
 constexpr std::size_t workOfChange = 400;
 // The loop works on one slice while the store commits another, and gets no further ahead than that.
 constexpr int mostUnstoredSlices = 2;
+
+struct Unedited {
+  JobId first;
+  std::string objection;
+  std::int64_t count = 0;
+};
 
 // First it chooses all the jobs, so that a constraint which is too costly changes none. Then it changes them.
 class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
@@ -183,6 +190,10 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
                              : namesSingleJobs(jobs.range.cluster) ? jobs.range.front().text()
                                                                    : JobName{jobs.range.cluster}.text();
     if (auto objection = api_.engine().change().change(jobs, change_, now_)) {
+      if (change_.isEdit() && jobs.state->status != JobStatus::removed) {
+        Unedited& left = unedited_.try_emplace(name, jobs.range.front(), *objection).first->second;
+        left.count += jobs.range.count;
+      }
       objections_[name] = *std::move(objection);
     } else {
       changed_ += jobs.range.count;
@@ -194,6 +205,11 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
     for (const auto& [name, objection] : objections_) {
       if (!name.empty() && !served_.contains(name))
         problems_.push_back(fmt::format("job {} {}", name, objection));
+    }
+    for (const auto& [name, left] : unedited_) {
+      if (!name.empty() && !served_.contains(name)) continue;
+      problems_.push_back(fmt::format("{} could not be edited: job {} {}", counted(left.count, "job"),
+                                      left.first.text(), left.objection));
     }
     if (problems_.size() > maxProblems) {
       problems_[maxProblems] = fmt::format("and {} more", problems_.size() - maxProblems);
@@ -228,6 +244,9 @@ class ChangeRequest : public std::enable_shared_from_this<ChangeRequest> {
   std::vector<std::string> problems_;
   std::map<std::string, std::string> objections_;
   std::set<std::string> served_;
+  // A job that is passed over needs no release, but one that misses an edit differs from the rest of its
+  // sweep.
+  std::map<std::string, Unedited> unedited_;
 };
 
 }  // namespace

@@ -72,6 +72,26 @@ class Attributes(HostsTest):
         self.alice.gangway("hold", job)
         self.alice.gangway("edit", job, 'Out="other"')
 
+    def test_an_edit_that_misses_part_of_a_sweep_fails(self) -> None:
+        cluster = self.alice.submit(SLEEPER + "queue\nhold = true\nqueue 2")
+        self.alice.wait_status(f"{cluster}.0", RUNNING)
+        for jobs in [cluster], ["--constraint", f"ClusterId == {cluster}"]:
+            answer = self.alice.json("edit", *jobs, 'Out="other"', status=1)
+            self.assertEqual(answer, {"changed": 2, "problems": [
+                f"1 job could not be edited: job {cluster}.0 is running, and its attempt uses Out; hold it first"]})
+
+    def test_a_job_that_had_no_retries_can_be_given_some(self) -> None:
+        job = self.alice.submit("executable = /bin/false\nhold = true\nqueue")
+        self.alice.gangway("edit", job, "max_retries=2")
+        self.alice.gangway("release", job)
+        self.alice.gangway("wait", job, status=1)
+        self.assertEqual(self.alice.job(job)["NumJobStarts"], 3)
+
+    def test_a_job_that_wants_no_network_does_not_get_one(self) -> None:
+        for line in "want_job_networking = False", "docker_network_type = none":
+            self.alice.write("alone.sub", f"executable = /bin/true\n{line}\nqueue")
+            self.assertIn("cannot be cut off", self.alice.refusal("submit", "alone.sub"))
+
     def test_a_submit_cannot_steer_the_choice_to_transfer(self) -> None:
         common: dict[str, Any] = {"Cmd": "/bin/pwd", "Iwd": str(self.alice.directory), "Out": "pwd", "ShouldTransferFiles": "IF_NEEDED",
                                   "FileSystemDomain": "n1", "NeedsSubmitHost": False}

@@ -38,6 +38,11 @@ class WithoutAPool(PoolTest):
         for array in "5-1", "a", "1-3:0", "0-3%0", "0-999999999", ",":
             self.assertIn("--array: ", self.pool.refusal("batch", "--dry-run", "--array", array, "job.sh"))
 
+    def test_a_name_that_every_job_would_share_is_refused(self):
+        for option, name, pattern in ("--output", "run-%j.out", "%j"), ("--error", "5%-%3a", "%3a"):
+            self.assertIn(f"{option}: {pattern} is Slurm's", self.pool.refusal("batch", "--dry-run", option, name, "job.sh"))
+        self.assertEqual(self.pool.json("batch", "--dry-run", "--output", "at-50%.out", "job.sh")[0]["Out"], "at-50%.out")
+
     def test_a_script_as_people_save_it_runs_or_is_explained(self):
         for text, cause in ((b"#!/bin/sh\r\necho\r\n", "dos2unix"), (b"echo\n", "#!/bin/bash"), (b"", "is empty"),
                             ("#!/bin/sh\n".encode("utf-16"), "UTF-16"), (b"executable = x\nqueue\n", "gangway submit"),

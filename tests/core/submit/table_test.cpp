@@ -94,18 +94,24 @@ TEST(Tables, WhatCouldBeMisreadIsRefused) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, words, jobsFrom(statement, contents)) << contents;
 }
 
-TEST(Tables, AnUndefinedMacroBesideAnUnusedVariableGetsAWarning) {
-  const auto warnings = [](const std::string& arguments, const std::string& statement) {
+TEST(Tables, AnUndefinedMacroBesideAnUnusedVariableIsRefused) {
+  const auto problem = [](const std::string& arguments, const std::string& statement) -> std::string {
     const std::string file = "executable = /bin/true\narguments = " + arguments + "\nqueue " + statement;
-    return join(expand({"job.sub", file}, {.directory = "/"}).warnings, "\n");
+    try {
+      EXPECT_EQ(join(expand({"job.sub", file}, {.directory = "/"}).warnings, "\n"), "");
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
   };
   const std::string table = "from TABLE (\na,b\n1,2\n)";
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "$(bb) is not defined, so it is empty, and no job uses $(b)",
-                      warnings("$(a) $(bb)", table));
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "from TABLE", warnings("$(a)", "from (\na\n1\n)"));
-  EXPECT_EQ(warnings("$(a) $(bb:0)", table), "");
-  EXPECT_EQ(warnings("$(a) $(b) $(more)", table), "");
-  EXPECT_EQ(warnings("$(more)", "3"), "");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "$(bb) is not defined, and no job uses $(b)",
+                      problem("$(a) $(bb)", table));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "from TABLE", problem("$(a)", "from (\na\n1\n)"));
+  EXPECT_EQ(problem("$(a) $(bb:0)", table), "");
+  EXPECT_EQ(problem("$(a) $(b) $(more)", table), "");
+  EXPECT_EQ(problem("$(a) $(bb)\nbb =", table), "");
+  EXPECT_EQ(problem("$(more)", "3"), "");
 }
 
 }  // namespace
