@@ -1009,7 +1009,7 @@ paths:
 
   /v1/usage:
     get:
-      summary: Report what was held and used in a period (docs/accounting.md)
+      summary: Report what was held and used in a period (docs/site-rules.md#accounting)
       parameters:
         - {name: since, in: query, schema: {type: integer}, description: Unix seconds; by default from the first job}
         - {name: until, in: query, schema: {type: integer}, description: Unix seconds; by default now}

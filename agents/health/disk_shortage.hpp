@@ -4,6 +4,9 @@
 // A shortage lasts while less than the reserve is free. Size alone does not make a job its cause: one that
 // wrote 100 GiB yesterday, and only a log since, is not what fills the disk now. So a job answers for what it
 // has written since the shortage began, or just before, as far as that goes beyond its request.
+//
+// A job is stopped if what it answers for is over a tenth of what is still free. Below half of the reserve,
+// so is one that fills the disk within its request.
 #pragma once
 
 #include <cstdint>

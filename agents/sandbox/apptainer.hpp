@@ -1,4 +1,6 @@
 // Runs Apptainer for the node itself: to see whether it works, and to unpack images. Everything blocks.
+//
+// Images are unpacked, so that a node needs neither FUSE nor a set-user-ID Apptainer.
 #pragma once
 
 #include <functional>

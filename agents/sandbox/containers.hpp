@@ -1,4 +1,4 @@
-// Gets a job's image ready on its node, and says how its processes enter it (docs/containers.md).
+// Gets a job's image ready on its node, and says how its processes enter it (docs/environment.md#containers).
 //
 // Attempts that need one image take turns. The first finds it missing and has it fetched and unpacked, and
 // the others then find it in the cache. An image is unpacked with its user's rights and serves only that

@@ -1,4 +1,4 @@
-// The images that a node keeps unpacked, beside its scratch directories (docs/containers.md).
+// The images that a node keeps unpacked, beside its scratch directories (docs/environment.md#containers).
 //
 //   images/KEY/work/root    the image's files, which belong to the user who needed them
 //   images/KEY/size         its bytes, once it is whole; the file's time is that of the last use

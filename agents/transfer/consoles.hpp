@@ -1,5 +1,8 @@
 // Takes an attempt's standard output and error from a node to the submit host. Blocks; throws Error and
 // Cancelled. All of it may be repeated, by a restarted agent too.
+//
+// Jobs that run in place also send the lines of a file that they share through the submit host, since
+// appends from several NFS clients overwrite each other.
 #pragma once
 
 #include <sys/types.h>

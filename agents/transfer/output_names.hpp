@@ -4,6 +4,9 @@
 // different files named "sum", in that order. Rank 2's becomes "sum". Rank 0's then takes that name, and rank
 // 2's moves to "sum.rank2". Rank 1's becomes "sum.rank1". So the lowest has the name, whoever comes first.
 //
+// Each line of CLUSTER.names has the first 64 bits of a path's SHA-256, the job, the rank and the attempt,
+// which is 0 for a file that several jobs returned alike.
+//
 // Safe to use from many threads. Its methods block, and throw Error. They touch the job's files with the
 // calling thread's rights, and their own records with the agent's.
 #pragma once

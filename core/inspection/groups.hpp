@@ -35,6 +35,7 @@ struct Stragglers {
 };
 
 // The ranks that spend far less of their time in MPI than most, if most spend half of it or more there.
+// That is no finding, since a master with idle workers looks the same.
 std::optional<Stragglers> findStragglers(const std::vector<RankView>& ranks);
 
 }  // namespace gangway::inspection

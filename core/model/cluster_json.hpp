@@ -1,4 +1,4 @@
-// A cluster as it is submitted and stored (docs/api.md).
+// A cluster as it is submitted and stored (docs/openapi.yaml).
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -1,4 +1,4 @@
-// Which image a job runs in (docs/containers.md).
+// Which image a job runs in (docs/environment.md#containers).
 #pragma once
 
 #include <string>

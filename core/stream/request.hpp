@@ -1,6 +1,7 @@
-// How a client and a job's node begin to talk (docs/streams.md). The client's first frame is a Request, and
-// the node's a Reply. If the request opens standard streams, all later frames belong to an Endpoint. The
-// agents between the two pass frames on unread, but either may answer in the node's place with a Reply.
+// How a client and a job's node begin to talk (docs/batch.md#what-a-stream-promises). The client's first
+// frame is a Request, and the node's a Reply. If the request opens standard streams, all later frames belong
+// to an Endpoint. The agents between the two pass frames on unread, but either may answer in the node's place
+// with a Reply.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// The commands that put a job into a container (docs/containers.md).
+// The commands that put a job into a container (docs/environment.md#containers).
 #pragma once
 
 #include <optional>

@@ -45,8 +45,9 @@ class SpecFields {
     for (const auto& item : fields_.items()) {
       if (std::ranges::find(known_, item.key()) != known_.end()) continue;
       const auto closest = closestWord(lowerCase(item.key().substr(0, 100)), known_);
-      throw Error(fmt::format("a spec has no field {}; {}", shown(item.key()),
-                              closest ? "did you mean \"" + *closest + "\"?" : "docs/api.md lists them"));
+      throw Error(
+          fmt::format("a spec has no field {}; {}", shown(item.key()),
+                      closest ? "did you mean \"" + *closest + "\"?" : "docs/openapi.yaml lists them"));
     }
   }
 

@@ -1,4 +1,4 @@
-// A JobSpec as the API takes it (docs/api.md).
+// A JobSpec as the API takes it (docs/openapi.yaml).
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

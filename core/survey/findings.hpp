@@ -1,4 +1,7 @@
 // What an admin should notice in a survey: odd and changed nodes, and how much could start now.
+//
+// Nodes are of one kind when they agree in processor model, in the counts of packages, NUMA nodes, cores and
+// threads, in caches, GPUs and network cards, and in memory to within 2%.
 #pragma once
 
 #include <string>
@@ -16,7 +19,7 @@ struct Finding {
   std::string words;
 };
 
-// Nodes of which the same is to be said share one finding. docs/topology.md says when a node is odd.
+// Nodes of which the same is to be said share one finding. docs/nodes.md#topology says when a node is odd.
 std::vector<Finding> findOddities(const Survey& survey, const std::vector<NodeKind>& kinds);
 // The findings that concern one node, naming it alone.
 std::vector<Finding> findingsAbout(const Survey& survey, const std::string& node);

@@ -1,5 +1,5 @@
 // Surveys from the API's answer, and as the facts that `gangway topology --json` and the portal show
-// (docs/topology.md).
+// (docs/nodes.md#topology).
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

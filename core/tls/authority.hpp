@@ -4,6 +4,11 @@
 // An authority can be replaced by a successor, which has the same name and a new key. The old key signs one
 // last certificate, a link, for the new one, and is then dropped. A host that knows only the old authority
 // follows the link, so it still recognises the negotiator, and can be given a certificate of the new one.
+//
+// Its file has its key and certificate in PEM; then for each former authority, the latest first, that one's
+// link and its own certificate.
+// The keys are ECDSA P-256. A certificate's subject has the role as OU, the name as CN and the enrolment as
+// serialNumber. A host's own key never leaves it, and the authority's is never in etcd.
 #pragma once
 
 #include <string>

@@ -1,5 +1,9 @@
 // What lets a host join a pool. Its secret is a TLS pre-shared key, so it proves the manager to the joiner as
 // well, and never crosses the network. The manager derives the secret from the terms, and keeps no list.
+//
+// Its text is gangway1.ROLE.ISSUED.EXPIRES.SECRET, in Unix milliseconds and hexadecimal. One that names hosts
+// begins with gangway2, and has its node list in hexadecimal before the secret. The secret is the
+// HMAC-SHA-256 of the rest under the authority's key.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
-// A client's connection to a job, through this host's agent and that of the job's node (docs/streams.md), and
-// the requests that get one answer on it.
+// A client's connection to a job, through this host's agent and that of the job's node
+// (docs/batch.md#what-a-stream-promises), and the requests that get one answer on it.
 #pragma once
 
 #include <cstdint>

@@ -151,7 +151,8 @@ struct Dag {
   std::deque<std::string> paths;
 };
 
-// Pairs of a parent and a child, each counted once.
+// Pairs of a parent and a child, each counted once. That is as `condor_dag_checker -NoJoinNodes` counts, but
+// where a splice is on the same side of several PARENT lines, that counts only the first line's edges.
 std::uint64_t countEdges(const Dag& dag);
 
 // For each node, the number of links on the longest way to it. Throws Error at a line that closes a cycle,

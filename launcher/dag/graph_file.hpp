@@ -1,5 +1,5 @@
 // FILE.dagman.graph: a DAG's outline with the state of its nodes, which the API and the portal show
-// (docs/api.md).
+// (docs/openapi.yaml).
 #pragma once
 
 #include <string>

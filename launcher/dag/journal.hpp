@@ -3,6 +3,10 @@
 //
 // The pool's store is the record of which jobs were queued and how they ended, so a line for those need not
 // reach the disk at once. A script's result is known nowhere else, and is synced before anything follows it.
+//
+// The first line has the version, the job, its QDate, its NumRetries and the rescue file. Each further one is
+// "pre", "jobs" or "post" with a node, its retry, the result, a cluster and its jobs' results. The last is
+// "ended STATUS".
 #pragma once
 
 #include <cstdint>

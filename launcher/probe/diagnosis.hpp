@@ -1,4 +1,9 @@
-// What a probe's figures say. docs/topology.md gives each rule.
+// What a probe's figures say.
+//
+// Like nodes are those of one kind of hardware. A domain is slow if it is a third below their median, or 15%
+// where eight or more agree closely, or if a core was the probe's for under 60% of the time in a quiet pool.
+// A link is slow if it has under half the bandwidth of like nodes' best links, or four times their latency
+// and 20 µs more; between groups, if it has a quarter of the bandwidth of other such links.
 #pragma once
 
 #include <string>

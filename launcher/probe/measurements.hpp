@@ -1,4 +1,7 @@
-// What a probe has measured (docs/topology.md), as its program prints it and as the pool keeps it.
+// What a probe has measured (docs/nodes.md#probing), as its program prints it and as the pool keeps it.
+//
+// The pool keeps each node's 16 fastest and 16 slowest links. It takes results on a user's word, for the
+// nodes that an exclusive job of that user had within the last hour.
 #pragma once
 
 #include <cstdint>

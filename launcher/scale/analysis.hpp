@@ -1,4 +1,5 @@
-// What a study's runs say about the program. A failed run enters no figure. docs/scaling.md has the formulas.
+// What a study's runs say about the program. A failed run enters no figure.
+// docs/inspecting.md#scaling-studies has the formulas.
 #pragma once
 
 #include "launcher/scale/study.hpp"

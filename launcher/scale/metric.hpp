@@ -1,4 +1,6 @@
 // Finds a study's figure in a program's output.
+//
+// "1.5e2" and "1.5D+02" are read. "1,500" and "01:30" are refused, since each has two readings.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// A scaling study: what is to be run, and what each run measured (docs/scaling.md).
+// A scaling study: what is to be run, and what each run measured (docs/inspecting.md#scaling-studies).
 #pragma once
 
 #include <cstdint>

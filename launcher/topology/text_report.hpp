@@ -1,4 +1,4 @@
-// Topology reports for the terminal (docs/topology.md). Each returns whole lines.
+// Topology reports for the terminal (docs/nodes.md#topology). Each returns whole lines.
 #pragma once
 
 #include <string>

@@ -1,4 +1,7 @@
 // The measurements of gangway-probe. Each is the best of several tries, since noise only ever slows one.
+//
+// The arithmetic loop is portable code, so it compares nodes and is no peak. The triad runs over four times
+// the L3 cache, within an eighth of the node's memory and 2 GiB. Messages have up to 4 MiB.
 #pragma once
 
 #include <mpi.h>

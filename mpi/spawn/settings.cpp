@@ -54,6 +54,7 @@ void addLibrarySettings(Environment& environment, const GangPlan& plan, const Ma
   for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
     environment.suggest(fmt::format("OMPI_MCA_{}_backing_directory", component), ownDirectory(plan));
   }
+  // Such a node binds nothing, so waiting ranks would spin on cores that others need.
   if (plan.sharedCores) environment.suggest("OMPI_MCA_mpi_yield_when_idle", "1");
   // Left to itself, Open MPI uses every interface but this one.
   if (plan.oneHost && machine.onlyLoopback && !environment.find("OMPI_MCA_btl_tcp_if_exclude")) {

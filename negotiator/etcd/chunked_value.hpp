@@ -1,5 +1,8 @@
 // Edits as etcd values: compressed, checksummed, and cut into pieces well within etcd's limit on a request
 // (docs/formats.md).
+//
+// A chunked value is a line "FORMAT BYTES PIECES NONCE", and then a zlib stream in pieces of 512 KiB. The
+// stream is a CBOR array of edits, each an array of its kind and its cells.
 #pragma once
 
 #include <cstdint>

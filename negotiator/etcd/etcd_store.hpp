@@ -1,5 +1,8 @@
 // The leader's store with failover. A batch is committed to etcd, and then applied to this negotiator's own
 // copy, from which it loads and reads its history. A thread of its own keeps what etcd holds bounded.
+//
+// It writes a snapshot after each 4 MiB of batches, or after as much as the last snapshot if that is more. It
+// then deletes the earlier snapshot and the batches up to that one, and compacts.
 #pragma once
 
 #include <atomic>

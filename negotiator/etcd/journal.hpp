@@ -1,6 +1,16 @@
 // A store as etcd holds it: a snapshot, the numbered batches since, and a head that names the last of them
 // (docs/formats.md). Calls block, throw Error, and come from one thread at a time. Every write takes a
 // leader's fence, and is safe to repeat.
+//
+// The keys under the pool's prefix:
+//   /leader                         the leader's name, on a lease; its creation revision fences every write
+//   /head                           "IDENTITY BATCH": the store, named anew by a restore, and its last batch
+//   /stores/IDENTITY/batches/N      a chunked value, written in one transaction with the head
+//   /stores/IDENTITY/snapshots/N    all tables as of batch N, but only the last 10,000 rows of the history
+//                                   with 32 MiB of their clusters, and as many attempts and transitions
+//   …/batches-pieces/N/NONCE-I, …/snapshots-pieces/N/NONCE-I   further pieces, which are written first
+//   /reclaim-turn, /trimmed         empty
+// No transaction has more than seven operations.
 #pragma once
 
 #include <optional>

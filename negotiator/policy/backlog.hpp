@@ -1,5 +1,8 @@
 // The waiting jobs, kept as ranges. Jobs with one profile form a bucket, of which only the first job is ever
 // tried, and an account's buckets form its queue, but for those that are set aside or parked.
+//
+// A job's age counts from its submit, its release or the end of its last run; or from when its deferral_time,
+// its dependencies, max_idle or max_materialize let it through. An edit or a restart does not reset it.
 #pragma once
 
 #include <functional>

@@ -4,6 +4,10 @@
 // jobs are let onto its nodes on guesses. A guarantee stands beside it. It is given to a long overdue job
 // that has the first reservation, once declared limits ensure its room. From then on the job is tried first
 // in each pass, and that room goes only to jobs whose limits end in time, whatever else the pass decides.
+//
+// None is given to a job that has unlike parts, comes under a cap or a concurrency limit, has a match that
+// depends on the time, or has no limit while its nodes have a window ahead; nor under "easy" or "fcfs". The
+// promised time is the last limit in its way, plus kill_grace and a minute.
 #pragma once
 
 #include <cstdint>

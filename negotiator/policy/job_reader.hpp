@@ -1,5 +1,8 @@
 // Turns jobs' ads into profiles. Rows of a cluster are read again only where they differ in something that
 // matters, so a million jobs with different arguments cost one reading.
+//
+// A time limit that reads the time, or what the queue records such as NumJobStarts, is enforced, but does not
+// let its job backfill.
 #pragma once
 
 #include <functional>

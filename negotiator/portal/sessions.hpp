@@ -1,6 +1,10 @@
 // Who may use the portal. A sign-in link works once and soon expires; using it begins a session. Both are
 // random secrets kept only in memory, so a restart ends them all. The time is passed in, from
 // timeSinceBoot().
+//
+// A link's secret is in the URL's fragment, which reaches no log. A session's is a header that only the
+// portal's script adds, and no cookie, so that other sites cannot make requests with it. It is bound to the
+// port's holder, so that a user who takes a port that the portal has left gains nothing.
 #pragma once
 
 #include <functional>

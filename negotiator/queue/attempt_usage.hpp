@@ -69,7 +69,8 @@ struct UsageTotals {
 
   // `held` is for how long the attempt had its grant.
   UsageTotals with(const Grant& granted, Duration held, const AttemptUsage& used) const;
-  // Sets GrantedCpus, GrantedMemory and GrantedGPUs; and the attributes that grow with use (docs/api.md).
+  // Sets GrantedCpus, GrantedMemory and GrantedGPUs; and the attributes that grow with use
+  // (docs/attributes.md).
   void showGrants(classad::Ad& ad) const;
   void showUse(classad::Ad& ad) const;
   bool operator==(const UsageTotals&) const = default;

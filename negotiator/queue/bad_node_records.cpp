@@ -1,4 +1,4 @@
-// The part of BadNodes that stores a node's witnesses, as the fact "witnesses/NODE" (docs/formats.md).
+// The part of BadNodes that stores a node's witnesses, as the fact "witnesses/NODE".
 #include <nlohmann/json.hpp>
 
 #include "core/text/error.hpp"

@@ -47,7 +47,18 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
-// Small things to remember, by keys such as "revoked/NAME".
+// Small things to remember, by key. They are stored without a version, so each may only gain optional parts.
+//   host/NAME                   JSON (server/host_record.hpp)
+//   revoked/NAME/ENROLMENT, tokens-void, restored   a time
+//   authority                   the SHA-256 of the public key that a leader must have
+//   clock                       Unix milliseconds (server/pool_clock.hpp)
+//   restores                    their count, a space, and the last cluster of the latest backup restored
+//   stopped/JOB                 a time, "forgotten" or "requeued", and the owner
+//   let-through/CLUSTER         up to 64 pairs of a job's number and a time (admission_times.hpp)
+//   failed-parent/CLUSTER.PROC  how many jobs from that one on have failed (dependencies.hpp)
+//   mail/CLUSTER                whether its start and a failure were told; how many succeeded, failed and
+//                               were removed; the first failure
+//   witnesses/NODE, probe/NODE  JSON
 using Facts = std::map<std::string, std::string>;
 
 // A store has this fact from a restore until its nodes are accounted for.

@@ -107,7 +107,7 @@ struct Span {
   Span part(ProcId first, std::uint32_t count = 1) const {
     return {cluster, {range.cluster, first, count}, state};
   }
-  // A job's whole ad (docs/api.md). In a gang, `row` is the part.
+  // A job's whole ad (docs/attributes.md). In a gang, `row` is the part.
   classad::Ad ad(ProcId row) const;
   classad::Ad ad() const { return ad(range.first); }
   // Less a gang's AllRemoteHosts, which grows with its width.

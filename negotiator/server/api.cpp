@@ -29,7 +29,7 @@ HttpResponse responseToException() {
   } catch (const json::exception& failure) {
     return HttpResponse::error(
         ErrorCode::invalidRequest,
-        fmt::format("the request's body is not as docs/api.md describes: {}", failure.what()));
+        fmt::format("the request's body is not as docs/openapi.yaml describes: {}", failure.what()));
   } catch (const std::exception& failure) {
     return HttpResponse::error(ErrorCode::internalFault,
                                fmt::format("a fault in the negotiator: {}", failure.what()));
@@ -264,7 +264,7 @@ void Api::route(const Caller& caller, HttpRequest request, const Reply& reply) {
   }
   if (chosen == nullptr)
     throw ApiError(ErrorCode::notFound,
-                   fmt::format("there is no route {}; docs/api.md lists them", target.path));
+                   fmt::format("there is no route {}; docs/openapi.yaml lists them", target.path));
   Reply to = engine_.leads() ? reply : markingStale(reply, engine_.whyNotLeading());
   if (const auto notice = engine_.queue().stoppedByRestore().noticeFor(caller.user, engine_.now()))
     to = addingNotice(to, target.path, *notice);

@@ -1,5 +1,5 @@
-// The routes of the HTTP API (docs/api.md). A handler that throws Error answers 400 with its message, and one
-// that throws ApiError answers with its code.
+// The routes of the HTTP API (docs/openapi.yaml). A handler that throws Error answers 400 with its message,
+// and one that throws ApiError answers with its code.
 #pragma once
 
 #include <functional>

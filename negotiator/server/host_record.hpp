@@ -1,4 +1,4 @@
-// What the pool remembers of a host that has joined, and its form as a fact of the store (docs/formats.md).
+// What the pool remembers of a host that has joined, and its form as a fact of the store.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
-// The hosts that have joined the pool, and the ones that are revoked, kept among the store's facts
-// (docs/formats.md). It issues their certificates. What it refuses throws Error.
+// The hosts that have joined the pool, and the ones that are revoked, kept among the store's facts.
+// It issues their certificates. What it refuses throws Error.
 #pragma once
 
 #include <cstdint>

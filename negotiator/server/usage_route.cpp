@@ -1,4 +1,4 @@
-// GET /v1/usage: who held what in a period (docs/accounting.md).
+// GET /v1/usage: who held what in a period (docs/site-rules.md#accounting).
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>

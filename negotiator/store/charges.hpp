@@ -1,5 +1,5 @@
-// What each attempt adds to the pool's accounts (docs/accounting.md). A batch's charges are one row,
-// committed with it. UsageSums later folds such rows into sums.
+// What each attempt adds to the pool's accounts (docs/site-rules.md#accounting). A batch's charges are one
+// row, committed with it. UsageSums later folds such rows into sums.
 #pragma once
 
 #include <array>

@@ -28,6 +28,25 @@ constexpr std::size_t oldestFormat = 2;
 
 // The first entry makes the oldest format, and each further one the next. Never change one that has been
 // released.
+//
+// Records are JSON, with ads in HTCondor's JSON form and times in Unix milliseconds. A row is, in
+//   clusters      a submit as the API takes it, with its owner, token and origin; it is written once
+//   spans         consecutive queued jobs in one state, with the latest attempt and the earlier ones' totals.
+//                 An ended job that leave_in_queue keeps on view is here as well as in the history
+//   history       the same for ended jobs, in the order of their ends; its outcome is 0 for succeeded, 1 for
+//                 failed and 2 for removed
+//   states        a state that many rows of one cluster share; they have its id as their record
+//   attempts      an attempt whose job has begun another
+//   transitions   up to 500 of one batch, under the number of the last. A restore leaves one empty row with a
+//                 higher number
+//   charges       what the attempts that ended in one batch held and used, until it is added to the sums
+//   usage         the sums of one payer for one stretch of time; usage_marks says since when a level is whole
+//   usage_shapes  a user's attempts of one day and one size of slot, with the most that any used
+//   capacity      the pool's CPUs and GPUs from some time on
+//   nodes         a node's last offer, and the one before its hardware changed
+//   events        a log event that its submit host has not yet taken over
+//   finished      a cluster whose jobs have all ended, and when; retention goes by it
+//   origin        in a copy of a store in etcd, that store's identity and the last batch that the copy has
 constexpr std::array migrations{R"(
   CREATE TABLE counters (epoch INTEGER, last_cluster INTEGER, last_event INTEGER, logged_event INTEGER,
                          lease INTEGER NOT NULL);

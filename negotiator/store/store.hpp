@@ -26,7 +26,7 @@ struct Retention {
 inline constexpr Duration prunePause = std::chrono::seconds(10);
 Retention retentionOf(const PoolConfig& config, Time now);
 
-// The register of hosts (docs/formats.md). The first two are how keys begin.
+// The register of hosts. The first two are how keys begin.
 inline constexpr const char* hostFacts = "host/";
 inline constexpr const char* revocationFacts = "revoked/";
 inline constexpr const char* tokensVoidFact = "tokens-void";

@@ -1,4 +1,4 @@
-// The answer of GET /v1/usage (docs/accounting.md), from a store's sums.
+// The answer of GET /v1/usage (docs/site-rules.md#accounting), from a store's sums.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,9 @@
-"""The chaos run: overlapping faults on real daemons, while jobs run and the promises are watched."""
+"""The chaos run: overlapping faults on real daemons, while jobs run and the promises are watched.
+
+The pool has a lease of 4 s, 4 nodes, a submit host, and 2 managers on etcd or one on SQLite. A fault lasts for up to 9 s,
+and every 40th takes all managers away until the jobs are frozen. A fifth of the submits are MPI gangs with file transfer.
+Each job appends its attempt's number to a file 20 times a second, and those numbers must never fall.
+"""
 
 import collections
 import contextlib

@@ -1,4 +1,8 @@
 // One seed: a pool of some shape gets jobs and faults for a while, and must then come to rest.
+//
+// The pool has up to 3 negotiators, 4 nodes and 2 submit hosts. The faults are delays, drops and partitions;
+// kills, stops and power cuts; deposed leaders; stalled and late writes; and drifting clocks. A fifth of the
+// seeds have only an outage of all negotiators, which must requeue no job that has started.
 #pragma once
 
 #include <cstdint>
