@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "agents/daemon/nvidia_smi.hpp"
 #include "agents/isolation/place.hpp"
 #include "agents/keeper/messages.hpp"
 #include "agents/sandbox/apptainer.hpp"
@@ -159,7 +160,9 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
   placeScratch(directory, options.host.scratch);
 
   const bool discovers = options.topology.empty();
-  const auto cards = discovers ? chooseGpus(readGpuCards(), options.host.isolation) : std::vector<GpuCard>();
+  std::vector<GpuCard> cards = discovers ? readGpuCards() : std::vector<GpuCard>();
+  AdText cuda = askNvidiaSmi(cards);
+  if (discovers) cards = chooseGpus(std::move(cards), options.host.isolation);
   const std::string host = discovers ? discoverWithin(options.bindCpus, cards) : discoverTopology();
   NodeOffer offer{.name = options.name,
                   .host = hostName(),
@@ -195,6 +198,7 @@ Discovery discoverNode(const Options& options, const wire::Settings& settings) {
   site.gpuCards = cards.empty() ? cardsOfTopology(topology, options.host.isolation) : cards;
   site.gpuDevices = gpuDevicesOf(site.gpuCards);
   describeUnusable(offer.attributes, cards);
+  offer.attributes.merge(cuda);
   site.wantsPrivateTmp = options.host.joined() && options.host.isolation.privateTmp;
   site.privateTmp = site.wantsPrivateTmp && MountNamespace::make();
   site.imageCache = options.host.isolation.imageCache;

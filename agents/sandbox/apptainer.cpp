@@ -2,16 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 
+#include "agents/sandbox/node_tools.hpp"
 #include "agents/sandbox/sandbox.hpp"
 #include "core/attributes/containers.hpp"
 #include "core/model/container_image.hpp"
@@ -19,51 +14,14 @@
 #include "core/os/system.hpp"
 #include "core/process/environment.hpp"
 #include "core/process/starter.hpp"
-#include "core/process/tree.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
 namespace gangway::agent {
 namespace {
 
-constexpr const char* systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-std::string lastWordsIn(const Descriptor& output) {
-  std::array<char, 1000> tail{};
-  const off_t start = std::max<off_t>(::lseek(output.get(), 0, SEEK_END) - std::ssize(tail), 0);
-  const ssize_t size = std::max<ssize_t>(::pread(output.get(), tail.data(), tail.size(), start), 0);
-  std::string_view text(tail.data(), static_cast<std::size_t>(size));
-  if (const std::size_t fatal = text.rfind("FATAL:"); fatal != std::string_view::npos)
-    text.remove_prefix(text.find(':', fatal) + 1);
-  return join(split(text, " \t\r\n"), " ");
-}
-
-// Gives the end of what it printed. Throws Error with that, if it fails.
-std::string runToItsEnd(const ProcessPlan& plan, const std::function<std::optional<std::string>()>& whyStop) {
-  const Descriptor output(::memfd_create("gangway-apptainer", MFD_CLOEXEC));
-  if (!output) throw systemError("cannot keep Apptainer's output");
-  Starter starter;
-  const pid_t pid =
-      starter.start(plan, {.output = output.get(), .error = output.get(), .killPriority = 1000});
-  const Descriptor handle(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-  std::optional<std::string> reason;
-  if (!handle) reason = systemError("cannot watch Apptainer").what();
-  while (!reason && !awaitReady(handle.get(), POLLIN, Duration(200))) reason = whyStop();
-  signalTree(pid, SIGKILL);
-  ::killpg(pid, SIGKILL);
-  int status = 0;
-  ::waitpid(pid, &status, 0);
-  if (reason) throw Error(*reason);
-  if (const auto fault = starter.faultOf(pid)) throw Error(fault->reason.substr(0, fault->reason.find(';')));
-  if (status != 0) throw Error(lastWordsIn(output));
-  return lastWordsIn(output);
-}
-
 std::string apptainerOnPath() {
-  for (const std::string& folder : split(ownVariable("PATH") + ":" + systemPath, ":")) {
-    if (folder.starts_with('/') && ::access((folder + "/apptainer").c_str(), X_OK) == 0)
-      return folder + "/apptainer";
-  }
+  if (std::string found = findTool("apptainer"); !found.empty()) return found;
   throw Error("Apptainer is not installed; install it, or give its path as isolation.apptainer in host.toml");
 }
 
@@ -79,18 +37,16 @@ std::string startTrialContainer(const Site& site, const std::string& apptainer) 
     openSiteToOwners(site);
     plan.user = findUnixUser("nobody");
   }
-  const auto whyStop = [deadline = timeSinceBoot() + std::chrono::seconds(20)] {
-    return timeSinceBoot() < deadline ? std::nullopt : std::optional<std::string>("it did not end in 20 s");
-  };
+  const WhyStop whyStop = stopAfter(std::chrono::seconds(20));
   try {
-    std::string version = runToItsEnd(plan, whyStop);
+    std::string version = join(split(runTool(plan, whyStop), " \t\r\n"), " ");
     plan.executable = "/bin/true";
     plan.arguments.clear();
     plan.container = ContainerPlan{.apptainer = apptainer, .image = image, .options = {"--no-home"}};
     for (const char* folder : {"/usr", "/bin", "/lib", "/lib64"}) {
       if (::access(folder, F_OK) == 0) plan.container->shared.emplace_back(folder);
     }
-    runToItsEnd(plan, whyStop);
+    runTool(plan, whyStop);
     return version;
   } catch (const Error& failure) {
     throw Error(
@@ -147,7 +103,7 @@ void unpackImage(const Site& site, const Unpacking& unpacking) {
                            "APPTAINER_DOCKER_USERNAME", "APPTAINER_DOCKER_PASSWORD", "APPTAINER_NOHTTPS"}) {
     if (const auto value = job.find(name)) plan.environment.push_back(fmt::format("{}={}", name, *value));
   }
-  runToItsEnd(plan, unpacking.whyStop);
+  runTool(plan, unpacking.whyStop);
 }
 
 }  // namespace gangway::agent

@@ -21,6 +21,8 @@ struct GpuCard {
   std::string uuid;
   std::string model;
   MiB memory;
+  // CUDA's compute capability; 0 if that is not known.
+  double capability = 0;
   // Level Zero shows each tile of an Intel card as a device.
   std::uint32_t tiles = 1;
   // The number of the character device by which programs reach it; 0 if that is not known.

@@ -78,6 +78,8 @@ MiB statedMemory(hwloc_obj_t device) {
 
 // NVML states no size, but most models carry it in their name, as in "Tesla V100-SXM3-32GB-H".
 MiB memoryInName(const std::string& model) {
+  // That of "GH200 480GB" is its processor's.
+  if (model.find("GH200") != std::string::npos) return {};
   for (const std::string_view word : split(model, " -")) {
     if (!word.ends_with("GB") || word.size() > 6) continue;
     if (const auto gib = parseInteger(word.substr(0, word.size() - 2))) return {*gib * 1024};
@@ -108,7 +110,7 @@ Gpu completed(const HwlocTree& tree, Gpu gpu, hwloc_obj_t card, const std::vecto
   }
   if (!model.empty()) gpu.model = model;
   if (gpu.memory.count == 0) gpu.memory = memoryInName(gpu.model);
-  gpu.capability = capabilityOf(gpu.model);
+  if (gpu.capability == 0) gpu.capability = capabilityOf(gpu.model);
   return gpu;
 }
 
@@ -131,7 +133,8 @@ std::vector<Gpu> recordedGpus(const HwlocTree& tree, const std::vector<GpuView>&
     const Gpu gpu{.device = field("Name"),
                   .vendor = vendorIn(field("Vendor")),
                   .model = field("Model"),
-                  .memory = {parseInteger(field("MiB")).value_or(0)}};
+                  .memory = {parseInteger(field("MiB")).value_or(0)},
+                  .capability = std::strtod(field("Capability").c_str(), nullptr)};
     gpus.push_back(completed(tree, gpu, card != nullptr ? card : root, views));
   }
   return gpus;
@@ -194,6 +197,7 @@ void recordGpus(const HwlocTree& tree, const std::vector<GpuCard>& cards) {
     note("Address", card.address);
     note("Model", card.model);
     note("MiB", std::to_string(card.memory.count));
+    if (card.capability > 0) note("Capability", fmt::format("{}", card.capability));
     ++index;
   }
 }

@@ -12,6 +12,11 @@ for card in /mnt/cards/*; do (true < $card) 2>&1 | grep -q 'not permitted' || pr
 echo
 """
 
+NVIDIA_SMI = """#!/bin/sh
+    if [ $1 = -q ]; then printf 'Driver Version      : 550.54.15\\nCUDA Version        : 12.4\\n'; exit; fi
+    echo '00000000:3B:00.0, 46068, 8.9, [N/A]'
+    echo '00000000:3C:00.0, 40960, 8.0, Enabled'"""
+
 
 def without_gpus(host: Host) -> None:
     host.script("mount -t tmpfs none /proc/driver\nmount -t tmpfs none /sys/class\nmkdir /mnt/cards")
@@ -67,6 +72,23 @@ class Gpus(HostsTest):
         listed = json.loads(self.alice.gangway("topology", "--json").stdout)["nodes"]
         self.assertEqual({node["name"]: node["gpus"] for node in listed}, {"green": 2, "red": 2})
         self.assertRegex(self.alice.gangway("status").stdout, "green: the NVIDIA A100-SXM4-40GB at 0000:c3:00.0 is split into MIG")
+
+    def test_what_only_nvidia_smi_knows_is_matched(self) -> None:
+        network = self.new_network(shared_home=True)
+        alice = network.manager().user("alice")
+        host = network.host("told")
+        without_gpus(host)
+        for address, minor in ("0000:3b:00.0", 0), ("0000:3c:00.0", 1):
+            add_nvidia(host, address, minor)
+        host.script("mount -t tmpfs none /usr/local/bin; touch /usr/local/bin/nvidia-smi; chmod 755 /usr/local/bin/*")
+        host.path("/usr/local/bin/nvidia-smi").write_text(NVIDIA_SMI)
+        network.join("told")
+        node, = alice.json("status")
+        self.assertEqual([node[name] for name in ("TotalGPUs", "CUDAGlobalMemoryMb", "CUDACapability", "CUDADriverVersion")],
+                         [1, 46068, 8.9, 12.4])
+        self.assertIn("0000:3c:00.0 is in MIG mode", alice.gangway("status").stdout)
+        alice.gangway("wait", alice.submit("executable = /bin/true\nrequest_gpus = 1\ngpus_minimum_memory = 44G\n"
+                                           "gpus_minimum_capability = 8.9\ngpus_minimum_runtime = 12.4\nqueue"))
 
     def test_an_nvidia_card_is_guarded_before_it_has_a_device_file(self) -> None:
         request = 'request_gpus = 1\nrequire_gpus = Vendor == "NVIDIA" && Id == "1"'
