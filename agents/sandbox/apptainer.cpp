@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "agents/sandbox/node_tools.hpp"
 #include "agents/sandbox/sandbox.hpp"

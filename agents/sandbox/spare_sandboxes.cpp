@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <initializer_list>
 #include <iterator>
 
@@ -20,21 +21,27 @@ namespace {
 // A directory does not shrink, and would count as the next job's use of the disk.
 constexpr off_t largestSpareDirectory = 16 << 10;
 
-// After this, nobody else can rename what is in it, and nothing that a job has set on it is left.
+// After this, nobody else can rename what is in it, and no permission that a job has given is left.
 bool takeBack(const std::string& path) {
   const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!directory || ::fchown(directory.get(), ::geteuid(), ::getegid()) != 0) return false;
   ::fremovexattr(directory.get(), "system.posix_acl_default");
+  ::fremovexattr(directory.get(), "system.posix_acl_access");
   return ::fchmod(directory.get(), 0700) == 0;
 }
 
 bool emptyBut(const std::string& directory, std::initializer_list<std::string_view> kept) {
   struct stat facts{};
   if (::lstat(directory.c_str(), &facts) != 0 || facts.st_size > largestSpareDirectory) return false;
-  for (const std::string& name : namesIn(directory)) {
-    if (std::ranges::count(kept, name) == 0) removeTree(std::string(directory).append("/").append(name));
+  try {
+    for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+      if (std::ranges::count(kept, entry.path().filename().native()) == 0) removeTree(entry.path());
+    }
+    return true;
+  } catch (const std::exception&) {
+    // Whoever removes the whole sandbox meets the same fault, and tells of it.
+    return false;
   }
-  return true;
 }
 
 }  // namespace
@@ -64,8 +71,11 @@ bool SpareSandboxes::keep(const Sandbox& sandbox) {
 
 std::optional<AttemptId> SpareSandboxes::take(const Sandbox& sandbox) {
   const auto wanted = describe(sandbox);
-  if (!wanted) return std::nullopt;
   std::unique_lock lock(mutex_);
+  // Should an attempt's id come again, its new sandbox must not expire as the old one.
+  if (std::erase_if(spares_, [&](const Spare& each) { return each.attempt == sandbox.order->attempt; }) > 0)
+    remove({sandbox.order->attempt});
+  if (!wanted) return std::nullopt;
   const auto found = std::find_if(spares_.rbegin(), spares_.rend(), [&](const Spare& each) {
     return each.owner == wanted->owner && each.nested == wanted->nested;
   });

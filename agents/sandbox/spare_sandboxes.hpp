@@ -21,7 +21,7 @@ class SpareSandboxes {
   SpareSandboxes(const SpareSandboxes&) = delete;
   ~SpareSandboxes();
 
-  // For an attempt of which no process is left. False if its sandbox is to be removed instead. Throws Error.
+  // For an attempt of which no process is left. False if its sandbox is to be removed instead.
   bool keep(const Sandbox& sandbox);
   // Moves one to where `sandbox` is planned, and gives the attempt that had it.
   std::optional<AttemptId> take(const Sandbox& sandbox);

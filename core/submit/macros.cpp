@@ -210,7 +210,10 @@ Piece Macros::parseReference(std::string_view body, std::size_t depth) {
   } else {
     piece.inner = parse(name, depth + 1);
   }
-  if (colon < body.size()) piece.fallback = parse(body.substr(colon + 1), depth + 1);
+  if (colon >= body.size()) return piece;
+  piece.fallback = parse(body.substr(colon + 1), depth + 1);
+  // An empty default is one too.
+  if (piece.fallback.empty()) piece.fallback.emplace_back();
   return piece;
 }
 

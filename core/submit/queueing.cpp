@@ -22,6 +22,7 @@ class JobVariables {
           {&macro, std::exchange(macro.definition, std::nullopt), std::exchange(macro.pinned, false)});
       macros_.define(name, "", job.statement).definition->varies = true;
     }
+    for (Macro& macro : macros_.all()) macro.missed = false;
   }
   JobVariables(const JobVariables&) = delete;
   JobVariables& operator=(const JobVariables&) = delete;
@@ -73,8 +74,7 @@ class JobVariables {
     if (unused == hidden_.end() || missed == macros_.all().end()) return;
     const bool unnamed = statement_.variables == std::vector<std::string>{"Item"};
     throw Error(
-        fmt::format("$({0}) is not defined, and no job uses $({1}); {2}, or add the line \"{0} =\" if it is "
-                    "meant to be empty",
+        fmt::format("$({0}) is not defined, and no job uses $({1}); {2}, or write $({0}:) if it may be empty",
                     missed->name, unused->macro->name,
                     unnamed ? "name the items, as in queue a, b from FILE, write from TABLE to read a header"
                             : "use one of the items' names, " + shown(join(statement_.variables, ", "))));

@@ -1,6 +1,7 @@
 // gangway batch: queues an allocation, and a script that runs once on its first node.
 #include <fmt/core.h>
 
+#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "core/text/strings.hpp"
@@ -22,7 +23,8 @@ void refuseSlurmPattern(const std::string& option, const std::optional<std::stri
   if (!file) return;
   for (std::size_t at = file->find('%'); at != std::string::npos; at = file->find('%', at + 1)) {
     const std::size_t letter = file->find_first_not_of("0123456789", at + 1);
-    if (letter == std::string::npos || std::string_view("jJAaxuN").find((*file)[letter]) == std::string::npos)
+    if (letter == std::string::npos || std::string_view("jJAa").find((*file)[letter]) == std::string::npos ||
+        std::isalpha(static_cast<unsigned char>((*file)[letter + 1])) != 0)
       continue;
     throw UsageError(option + ": " + file->substr(at, letter + 1 - at) +
                      " is Slurm's pattern; write '$(Cluster)' for the job's number and '$(Index)' for an "

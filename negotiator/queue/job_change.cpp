@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <initializer_list>
 #include <string_view>
 
@@ -21,7 +22,10 @@ constexpr std::size_t maxReasonBytes = 2000;
 constexpr std::size_t maxEditAttributes = 2000;
 constexpr std::size_t maxEditBytes = std::size_t{1} << 20;
 
-bool endsAtAnyExit(const classad::Ad& job) {
+bool endsAtAnyExit(const Span& jobs) {
+  const auto isRule = [](const Column& column) { return attr::onExitRemove.is(column.name); };
+  if (std::ranges::any_of(jobs.cluster->columns, isRule)) return false;
+  const classad::Ad job = jobs.ad();
   const classad::Expr* rule = job.find(attr::onExitRemove);
   return rule == nullptr || (rule->literal() != nullptr && rule->literal()->isTrue());
 }
@@ -135,7 +139,7 @@ void JobChange::apply(LifeCycle& life, const Span& jobs, Time now) const {
     case Verb::requeue:
       return life.requeue(jobs, reason_, now);
     case Verb::edit:
-      return life.edit(jobs, withRetryRule_ && endsAtAnyExit(jobs.ad()) ? withRetryRule_ : attributes_, now);
+      return life.edit(jobs, withRetryRule_ && endsAtAnyExit(jobs) ? withRetryRule_ : attributes_, now);
   }
 }
 

@@ -15,17 +15,21 @@ JOB = """#!/bin/sh
     stat -c '%F %a %U %G %h' .job.ad .machine.ad
     stat -c '%a %U %G' . /tmp /dev/shm
     grep -c '^ProcId = ' .job.ad; test $(sed -n 's/^ProcId = //p' .job.ad) = ${GANGWAY_JOB#*.} || echo stale
+    ls -ld . | cut -c 1-11
     grep -c junk .job.ad .machine.ad
     touch made; stat -c %a made; rm made
     eval "$(cat $1)"
     true"""
 
+# As the kernel stores an ACL that lets the owner, bob, the group and all others do anything.
+ACL = "02000000 01000700ffffffff 020007004aee0000 04000700ffffffff 10000700ffffffff 20000700ffffffff"
+
 LITTER = ["", "mkdir -p a/b /tmp/a/b; touch a/b/c /tmp/a/b/c; chmod 0 a/b /tmp/a/b; chmod 0 a", "", "echo x >/dev/shm/x", "",
           "chmod 2777 .; chgrp team .", "seq -f junk%g 5000 >>.job.ad; chmod 666 .machine.ad", "rm .job.ad; mkfifo .job.ad",
           "rm .machine.ad; mkdir .machine.ad", "rm .job.ad .machine.ad", "rm .job.ad; ln -s $HOME/mine .job.ad",
           "ln -f .job.ad .machine.ad",
-          "python3 -c \"import os; os.setxattr('.', 'system.posix_acl_default', bytes.fromhex('02000000' + ''.join("
-          "tag + '000700ffffffff' for tag in ('01', '04', '20'))))\"", ""]
+          f"python3 -c \"import os; [os.setxattr('.', 'system.posix_acl_' + kind, bytes.fromhex('{ACL}')) for kind in ('access', 'default')]\"",
+          ""]
 
 
 class ShortJobs(HostsTest):

@@ -111,6 +111,8 @@ TEST(Tables, AnUndefinedMacroBesideAnUnusedVariableIsRefused) {
   EXPECT_EQ(problem("$(a) $(bb:0)", table), "");
   EXPECT_EQ(problem("$(a) $(b) $(more)", table), "");
   EXPECT_EQ(problem("$(a) $(bb)\nbb =", table), "");
+  EXPECT_EQ(problem("$(a) $(bb:)", table), "");
+  EXPECT_EQ(problem("$(more)", "1\narguments = $(a)\nqueue " + table), "");
   EXPECT_EQ(problem("$(more)", "3"), "");
 }
 
