@@ -21,6 +21,11 @@ namespace {
 // A directory does not shrink, and would count as the next job's use of the disk.
 constexpr off_t largestSpareDirectory = 16 << 10;
 
+// The scratch directory's own name goes when its job ends.
+std::string sparePathOf(const std::string& directory) {
+  return directory + ".spare";
+}
+
 // After this, nobody else can rename what is in it, and no permission that a job has given is left.
 bool takeBack(const std::string& path) {
   const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -64,6 +69,7 @@ bool SpareSandboxes::keep(const Sandbox& sandbox) {
   if (spare->nested && !(takeBack(sandbox.directory) && emptyBut(sandbox.directory, {"0"}))) return false;
   if (!takeBack(setup.scratch) || !emptyBut(setup.scratch, {jobAdName, machineAdName})) return false;
   if (site_.privateTmp && !emptyBut(sandbox.privateDirectory() + "/tmp", {})) return false;
+  if (std::rename(sandbox.directory.c_str(), sparePathOf(sandbox.directory).c_str()) != 0) return false;
   const std::lock_guard lock(mutex_);
   spares_.push_back(*spare);
   return true;
@@ -74,7 +80,7 @@ std::optional<AttemptId> SpareSandboxes::take(const Sandbox& sandbox) {
   std::unique_lock lock(mutex_);
   // Should an attempt's id come again, its new sandbox must not expire as the old one.
   if (std::erase_if(spares_, [&](const Spare& each) { return each.attempt == sandbox.order->attempt; }) > 0)
-    remove({sandbox.order->attempt});
+    remove({sandbox.order->attempt, sandbox.directory});
   if (!wanted) return std::nullopt;
   const auto found = std::find_if(spares_.rbegin(), spares_.rend(), [&](const Spare& each) {
     return each.owner == wanted->owner && each.nested == wanted->nested;
@@ -84,11 +90,13 @@ std::optional<AttemptId> SpareSandboxes::take(const Sandbox& sandbox) {
   spares_.erase(std::next(found).base());
   lock.unlock();
 
-  const auto move = [&](std::string_view suffix) {
-    return std::rename(std::string(spare.directory).append(suffix).c_str(),
-                       std::string(sandbox.directory).append(suffix).c_str()) == 0;
+  const auto move = [](const std::string& from, const std::string& to) {
+    return std::rename(from.c_str(), to.c_str()) == 0;
   };
-  if (move("") && (!site_.privateTmp || move(privateSuffix))) return spare.attempt;
+  if (move(sparePathOf(spare.directory), sandbox.directory) &&
+      (!site_.privateTmp ||
+       move(std::string(spare.directory).append(privateSuffix), sandbox.privateDirectory())))
+    return spare.attempt;
   remove(spare);
   return std::nullopt;
 }
@@ -106,7 +114,8 @@ bool SpareSandboxes::expire(Duration time) {
 
 void SpareSandboxes::remove(const Spare& spare) const {
   try {
-    removeSandbox(site_, spare.attempt, false);
+    removePrivateDirectory(site_, spare.attempt);
+    removeTree(sparePathOf(spare.directory));
   } catch (const Error& failure) {
     logWarning("{}", failure.what());
   }

@@ -212,7 +212,12 @@ pid_t Starter::start(const ProcessPlan& plan, const Handover& handover) {
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   pid_t pid = handover.cgroup >= 0 ? forkIntoCgroup(handover.cgroup) : -1;
   const bool bornInCgroup = pid >= 0;
+#ifdef __SANITIZE_THREAD__
+  // ThreadSanitizer does not know _Fork(), so the child could inherit one of its locks and spin for ever.
+  if (!bornInCgroup) pid = ::fork();
+#else
   if (!bornInCgroup) pid = ::_Fork();
+#endif
   if (pid == 0) child.become(bornInCgroup);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0) throw systemError("cannot make a process for " + plan.executable);

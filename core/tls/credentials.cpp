@@ -1,6 +1,7 @@
 #include "core/tls/credentials.hpp"
 
 #include <fmt/core.h>
+#include <openssl/x509v3.h>
 
 #include <atomic>
 #include <mutex>
@@ -16,8 +17,11 @@ namespace {
 
 std::shared_ptr<X509_STORE> storeOf(const std::vector<Certificate>& authorities) {
   auto store = openssl::own(X509_STORE_new(), X509_STORE_free, "cannot trust an authority");
-  for (const Certificate& authority : authorities)
+  for (const Certificate& authority : authorities) {
+    // OpenSSL would parse its extensions in the first handshake, while those of other threads read them.
+    X509_check_purpose(authority.handle(), -1, 0);
     openssl::check(X509_STORE_add_cert(store.get(), authority.handle()) == 1, "cannot trust an authority");
+  }
   return store;
 }
 

@@ -41,7 +41,7 @@ class WithoutAPool(PoolTest):
     def test_a_name_that_every_job_would_share_is_refused(self):
         for option, name, pattern in ("--output", "run-%j.out", "%j"), ("--error", "5%-%3a", "%3a"):
             self.assertIn(f"{option}: {pattern} is Slurm's", self.pool.refusal("batch", "--dry-run", option, name, "job.sh"))
-        self.assertEqual(self.pool.json("batch", "--dry-run", "--output", "50%agreed.out", "job.sh")[0]["Out"], "50%agreed.out")
+        self.assertEqual(json.loads(self.pool.gangway("batch", "--dry-run", "--json", "--output", "50%agreed.out", "job.sh").stdout)[0]["Out"], "50%agreed.out")
 
     def test_a_script_as_people_save_it_runs_or_is_explained(self):
         for text, cause in ((b"#!/bin/sh\r\necho\r\n", "dos2unix"), (b"echo\n", "#!/bin/bash"), (b"", "is empty"),
