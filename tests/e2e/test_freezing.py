@@ -130,7 +130,7 @@ class LocalPool(PoolTest):
         wait_for(lambda: is_frozen(pid), "the job to freeze")
         self.pool.start()
         self.pool.wait_status(self.cluster, HELD)
-        job = wait_for(lambda: "RunSeconds" in (ad := self.pool.job(self.cluster)) and ad, "the attempt's end")
+        job = wait_for(lambda: "LastRemoteHost" in (ad := self.pool.job(self.cluster)) and ad, "the attempt's end")
         self.assertGreater(job["FrozenSeconds"], 3)
         self.assertGreater(job["RunSeconds"], limit - 0.5)
 

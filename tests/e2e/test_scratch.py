@@ -96,7 +96,7 @@ class Elsewhere(ScratchTest):
         before = peak()
         dig = "import os\nfor _ in range(20000): os.mkdir('d'); os.chdir('d')"
         self.alice.gangway("wait", self.start(self.alice, "job", f'{SYSTEM_PYTHON} -c "{dig}"', "should_transfer_files = YES"))
-        self.assertEqual(os.listdir(self.scratch_of(node)), [])
+        wait_for(lambda: not os.listdir(self.scratch_of(node)), "the scratch directory to go")
         self.assertLess(peak() - before, 32 * MIB)
 
 

@@ -142,7 +142,8 @@ class SiteRules(HostsTest):
         wait_for(lambda: wait() > 29 * 86400, "the plan to follow the higher limit")
         self.assertIn("allows a job at most 2d", self.bob.refusal("edit", gang, "max_runtime=3d"))
         self.bob.gangway("edit", gang, "batch_queue=debug", "max_runtime=1s")
-        self.assertEqual(self.bob.wait_status(gang, HELD)["LastRemoteHost"], "n2")
+        self.bob.wait_status(gang, HELD)
+        self.assertEqual(wait_for(lambda: self.bob.job(gang).get("LastRemoteHost"), "the attempt's end"), "n2")
 
     def test_a_barred_user_starts_nothing(self) -> None:
         job = self.bob.submit(SLEEPER + "hold = true\nqueue")
