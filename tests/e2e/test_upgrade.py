@@ -91,7 +91,7 @@ class OtherVersions(UpgradeTest):
 
         def greet():
             with listener, listener.accept()[0] as agent:
-                agent.sendall(struct.pack("<I5Q", 40, 3, 2, process.pid, attempts, 0))
+                agent.sendall(struct.pack("<I5Q", 40, 4, 2, process.pid, attempts, 0))
 
         threading.Thread(target=greet, daemon=True).start()
         return process
@@ -100,7 +100,7 @@ class OtherVersions(UpgradeTest):
         self.start(1)
         keeper = self.keeper_of_the_next_version(attempts=2)
         self.assertRegex(self.pool.refusal("pool", "start"),
-                         f'keeper speaks version 3.2, and this agent 2.2; it holds 2 jobs.*"kill {keeper.pid}"')
+                         f'keeper speaks version 4.2, and this agent 3.2; it holds 2 jobs.*"kill {keeper.pid}"')
         self.assertIsNone(keeper.poll())
 
     def test_an_idle_keeper_is_replaced(self):
