@@ -214,7 +214,8 @@ pid_t Starter::start(const ProcessPlan& plan, const Handover& handover) {
   const bool bornInCgroup = pid >= 0;
 #ifdef __SANITIZE_THREAD__
   // ThreadSanitizer does not know _Fork(), so the child could inherit one of its locks and spin for ever.
-  if (!bornInCgroup) pid = ::fork();
+  // After fork() it gives the child a thread, with which that could not enter a mount namespace.
+  if (!bornInCgroup) pid = handover.mountNamespace == nullptr ? ::fork() : ::_Fork();
 #else
   if (!bornInCgroup) pid = ::_Fork();
 #endif
