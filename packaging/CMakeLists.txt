@@ -51,7 +51,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libpmix2 (>= 4.2
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "etcd-server, libopenmpi-dev")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
-# The preinst has the versions that this release's keeper speaks, such as 2.2.
+# The preinst has the versions that this release's keeper speaks, such as 3.2.
 set(versioned ${PROJECT_SOURCE_DIR}/agents/keeper/greeting.hpp ${PROJECT_SOURCE_DIR}/mpi/link/version.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${versioned})
 foreach(header ${versioned})

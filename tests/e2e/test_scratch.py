@@ -58,7 +58,7 @@ class SmallDisk(ScratchTest):
             with self.subTest(name):
                 self.held_for(self.start(self.alice, name, f"cd $TMPDIR; {script}"), cause)
                 self.alice.gangway("run", "true")
-                self.assertEqual(os.listdir(self.scratch_of(self.node)), [])
+                wait_for(lambda: not os.listdir(self.scratch_of(self.node)), "the scratch directory to go")
 
     def test_the_reserve_is_not_offered(self) -> None:
         self.assertAlmostEqual(self.alice.json("status")[0]["TotalDisk"] / 1024, 180, delta=3)
